@@ -1,0 +1,40 @@
+import { MastboundError } from "./errors.js";
+
+const MIB = 1024 * 1024;
+
+/** The most that one message may hold, in either direction. */
+export const MESSAGE_BYTES = 10 * MIB;
+
+/** The most that `mastbound.yaml` or a declaration may hold. */
+export const CONFIG_BYTES = MIB;
+
+/** The lock file holds every server's definitions, so it has more room than a file that people write. */
+export const LOCK_BYTES = 16 * MIB;
+
+/** How deeply arguments, results and config files may nest. */
+export const NESTING_LEVELS = 64;
+
+/** Whether lists and objects nest more than `levels` deep. It never descends further than that. */
+export function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (levels === 0) return true;
+  return Object.values(value).some((inner) => nestsDeeperThan(inner, levels - 1));
+}
+
+/** The error for something past a size limit. */
+export function tooLarge(what: string, bytes: number): MastboundError {
+  return new MastboundError(
+    "over_limit",
+    `${what} is over the size limit of ${bytes / MIB} MiB`,
+    "Make it smaller, or split it into parts.",
+  );
+}
+
+/** The error for something past the nesting limit. */
+export function tooDeep(what: string): MastboundError {
+  return new MastboundError(
+    "over_limit",
+    `${what} is over the nesting limit of ${NESTING_LEVELS} levels`,
+    "Flatten the lists and objects in it.",
+  );
+}

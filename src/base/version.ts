@@ -1,0 +1,10 @@
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
+/** The folder in which this package is installed. */
+export const PACKAGE_FOLDER = fileURLToPath(new URL("../..", import.meta.url));
+
+/** This package's version. */
+export function packageVersion(): string {
+  return JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
+}

@@ -1,0 +1,37 @@
+const INVISIBLE = String.raw`[\p{Default_Ignorable_Code_Point}\0-\x08\x0B\x0C\x0E-\x1F\x7F-\x9F\uFFF9-\uFFFB]`;
+
+const JOINING_SCRIPTS = (
+  "Arabic Syriac Nko Mongolian Devanagari Bengali Gurmukhi Gujarati Oriya Tamil Telugu Kannada " +
+  "Malayalam Sinhala Myanmar Khmer Tibetan"
+)
+  .split(" ")
+  .map((script) => String.raw`\p{Script_Extensions=${script}}`)
+  .join("");
+
+const tagged = (letters: string) =>
+  Array.from(letters, (letter) => String.fromCodePoint(0xe0000 + letter.charCodeAt(0))).join("");
+
+// Each stays only singly, and beside a visible character that needs it, so that a run cannot spell anything.
+const NEEDED = [
+  String.raw`(?<=[${JOINING_SCRIPTS}])(?<=[\p{L}\p{M}])(?<!${INVISIBLE})[\u200C\u200D]`,
+  String.raw`(?<=\p{Extended_Pictographic}\uFE0F?|\p{Emoji_Modifier})\u200D(?=\p{Extended_Pictographic})`,
+  String.raw`(?<=\p{Extended_Pictographic})[\uFE0E\uFE0F]`,
+  String.raw`(?<=[0-9#*])\uFE0F(?=\u20E3)`,
+  String.raw`(?<=\p{Ideographic})[\uFE00-\uFE02\u{E0100}-\u{E011F}]`,
+  String.raw`(?<=\p{Script=Mongolian})(?<=\p{L})[\u180B-\u180F]`,
+  String.raw`(?<=\u{1F3F4})(?:${["gbeng", "gbsct", "gbwls"].map(tagged).join("|")})\u{E007F}`,
+].join("|");
+
+const NEEDED_OR_INVISIBLE = new RegExp(`(?=${INVISIBLE})(?:(${NEEDED})|.)`, "gsu");
+const UNSEEN_ON_A_LINE = new RegExp(String.raw`${INVISIBLE}|[\t\n\r\u2028\u2029\u2800\p{Surrogate}]`, "gu");
+
+/** Removes characters that a model reads and a person cannot see. Joiners and selectors in real text stay. */
+export function withoutInvisible(text: string): string {
+  // Lone surrogates go first: removing what stands between two could fuse them into an invisible character.
+  return text.toWellFormed().replace(NEEDED_OR_INVISIBLE, "$1");
+}
+
+/** One line that is safe to show a person: every control or invisible character is written as `\u{…}`. */
+export function revealInvisible(text: string): string {
+  return text.replace(UNSEEN_ON_A_LINE, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`);
+}

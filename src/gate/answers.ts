@@ -1,0 +1,74 @@
+import type { Call } from "./call.js";
+import type { Condition } from "./conditions.js";
+import { advance, decide } from "./decide.js";
+import type { Decision } from "./decision.js";
+import { type Grants, labelIn } from "./grant.js";
+import { isList, type Json, sameJson } from "./json.js";
+import { destinationsOf, type Label } from "./label.js";
+import type { Permit } from "./permits.js";
+import type { State } from "./state.js";
+
+/** How far a person's yes reaches. */
+export const SCOPES = ["once", "similar", "always", "task", "session"] as const;
+
+/** One of `SCOPES`. */
+export type Scope = (typeof SCOPES)[number];
+
+/** The answers that a card offers besides `deny`, and the permit that `similar` and `always` would give. */
+export interface Offer {
+  readonly scopes: readonly Scope[];
+  readonly permit?: Permit;
+}
+
+/** Besides `once`, offers only the answers that would stop the same ask from coming back. */
+export function offerFor(grants: Grants, state: State, call: Call, ask: Decision): Offer {
+  const after = { ...advance(state, { ...ask, verdict: "allow" }), spent: state.spent };
+  const ends = (scope: Scope, permit?: Permit) =>
+    decide(grants, withAnswer(after, scope, permit), call).verdict === "allow";
+  const label = labelIn(grants[0], call);
+  const permit = label && permitLike(call, label, decide(grants, after, call).carries);
+  const scopes = SCOPES.filter((scope) => scope === "once" || ends(scope, permit));
+  return scopes.includes("similar") ? { scopes, permit } : { scopes };
+}
+
+/** The state once a person has answered. An answer reaches no further than the design of each scope says. */
+export function withAnswer(state: State, scope: Scope, permit: Permit | undefined): State {
+  switch (scope) {
+    case "once":
+      return state;
+    case "similar":
+    case "always":
+      return permit === undefined ? state : { ...state, similar: [...state.similar, permit] };
+    case "task":
+      return { ...state, task: true };
+    case "session":
+      return state.starter.via === "person"
+        ? { ...state, session: [...state.session, state.starter.name] }
+        : state;
+  }
+}
+
+/** The permit for the same tool, the same destinations and the same private sources, with any content. */
+export function permitLike(
+  call: Pick<Call, "name" | "args">,
+  label: Label,
+  carries: readonly string[],
+): Permit {
+  const permit = { id: "similar", tools: [call.name], may_carry: carries };
+  if (label.content === "all") return { ...permit, args: "any" };
+  const values = new Map<string, Json[]>();
+  for (const { name, value } of destinationsOf(label, call.args)) {
+    const known = values.get(name) ?? [];
+    const allowed = soleText(value) ?? value;
+    if (!known.some((other) => sameJson(other, allowed))) known.push(allowed);
+    values.set(name, known);
+  }
+  const destinations = [...values].map(([name, one_of]): [string, Condition[]] => [name, [{ one_of }]]);
+  const content = label.content.map((name): [string, Condition[]] => [name, ["any"]]);
+  return { ...permit, args: Object.fromEntries([...destinations, ...content]) };
+}
+
+// A longer list stays whole: in a command's arguments, say, the order is part of the meaning.
+function soleText(value: Json): string | undefined {
+  return isList(value) && value.length === 1 && typeof value[0] === "string" ? value[0] : undefined;
+}

@@ -1,0 +1,32 @@
+/** What one run may spend. Duration is in milliseconds, and money in millionths. */
+export interface Budget {
+  readonly steps: number;
+  readonly tool_calls: number;
+  readonly duration: number;
+  readonly tokens: number;
+  readonly money: number;
+}
+
+/** What a run has spent. Its duration leaves out the time spent waiting for a person. */
+export interface Spent {
+  readonly steps: number;
+  readonly tool_calls: number;
+  readonly duration: number;
+}
+
+/** What one call would spend. */
+export interface Cost {
+  readonly steps: number;
+  readonly tool_calls: number;
+}
+
+/** What a new run has spent. */
+export const NOTHING_SPENT: Spent = { steps: 0, tool_calls: 0, duration: 0 };
+
+/** The part of the budget that cannot cover the cost, if there is one. */
+export function exhaustedBy(cost: Cost, budget: Budget, spent: Spent): keyof Spent | undefined {
+  if (cost.steps > 0 && spent.steps + cost.steps > budget.steps) return "steps";
+  if (cost.tool_calls > 0 && spent.tool_calls + cost.tool_calls > budget.tool_calls) return "tool_calls";
+  if (spent.duration >= budget.duration) return "duration";
+  return undefined;
+}

@@ -1,0 +1,50 @@
+import type { Operation } from "./grant.js";
+import type { JsonObject } from "./json.js";
+
+/** A call, with every fact that the rules need looked up beforehand. None is taken on the caller's word. */
+export interface Call extends Operation {
+  readonly args: JsonObject;
+  /** The host that the tool's integration really has. */
+  readonly host?: string;
+  /** Whether the tool's definition is missing from the lock file, or differs from it. */
+  readonly unpinned?: boolean;
+  /** One entry for each value in the label's `paths`. */
+  readonly files: readonly LocalFile[];
+  /** The ref that a page operation reads. */
+  readonly ref?: string;
+  /** The page that a page operation names: as it is and, for an edit, also as it would become. */
+  readonly pages?: readonly PageFacts[];
+  /** How the texts that permits test were parsed, by text. */
+  readonly readings: ReadonlyMap<string, Reading>;
+}
+
+/** Where a value in a label's `paths` really leads. */
+export interface LocalFile {
+  /** The argument's dotted name. */
+  readonly arg: string;
+  /** Its absolute path and, if that is a link, the link's target. Empty if it is no usable path. */
+  readonly places: readonly string[];
+  readonly exists: boolean;
+  /** Whether it is the state folder or lies in it, or is a folder that holds it. */
+  readonly state: "inside" | "holds" | "apart";
+  /** Whether it is a protected file, or a folder that holds one. */
+  readonly protected: boolean;
+}
+
+/** What retrieval scopes test of a page. */
+export interface PageFacts {
+  readonly path: string;
+  readonly type?: string;
+  readonly locale?: string;
+}
+
+/** What one text is, beyond doubt. Whatever is left out matches no condition. */
+export interface Reading {
+  /** The domain of a single mail address, or the host of a URL, in lower-case ASCII. */
+  readonly domain?: string;
+  /** The scheme of a URL, without its colon. */
+  readonly scheme?: string;
+  /** As in `LocalFile`. */
+  readonly places?: readonly string[];
+  readonly linkless?: boolean;
+}

@@ -1,0 +1,46 @@
+import { own } from "./json.js";
+import { type Effect, type Label, UNLABELLED } from "./label.js";
+
+const reading = (effect: Effect, isPrivate: boolean): Label => ({
+  ...UNLABELLED,
+  effects: [effect],
+  result: "workspace_untrusted",
+  private: isPrivate,
+  content: "all",
+});
+
+const writing = (effects: readonly Effect[], content: readonly string[]): Label => ({
+  ...UNLABELLED,
+  effects,
+  result: "system",
+  private: false,
+  content,
+});
+
+const LABELS = {
+  list_pages: reading("read_workspace", false),
+  read_page: reading("read_workspace", false),
+  search_pages: reading("read_workspace", false),
+  similar_pages: reading("read_workspace", false),
+  write_page: writing(["write_workspace"], ["body", "title"]),
+  publish: writing(["write_workspace", "external_side_effect"], []),
+} satisfies Record<string, Label>;
+
+/** The name of a built-in operation. */
+export type Capability = keyof typeof LABELS;
+
+/** Whether a name is that of a built-in operation. */
+export function isCapability(name: string): name is Capability {
+  return Object.hasOwn(LABELS, name);
+}
+
+/** Every built-in operation. */
+export const CAPABILITIES: readonly Capability[] = Object.keys(LABELS).filter(isCapability);
+
+/** The label of a built-in operation. */
+export function capabilityLabel(name: string): Label | undefined {
+  return own(LABELS, name);
+}
+
+/** The label of a connection to a declared host. */
+export const HOST_LABEL: Label = { ...UNLABELLED, effects: ["network_egress"], private: false };

@@ -1,0 +1,83 @@
+import type { Call } from "./call.js";
+import { standsInGoal } from "./goal.js";
+import { elementsOf, isList, isObject, type Json, own, sameJson } from "./json.js";
+import { isWithin } from "./protected.js";
+import type { State } from "./state.js";
+
+/** What a permit asks of one argument. */
+export type Condition = "any" | "absent" | Tests;
+
+/** Tests of a value, all of which must hold. */
+export interface Tests {
+  readonly one_of?: readonly Json[];
+  /** Exact domains, in lower-case ASCII. */
+  readonly domain?: readonly string[];
+  readonly scheme?: readonly string[];
+  /** Real, absolute folders. */
+  readonly under?: readonly string[];
+  readonly min?: number;
+  readonly max?: number;
+  readonly links?: "none";
+  readonly from?: Origin;
+}
+
+/** Where a value must have come from. */
+export type Origin =
+  | { readonly kind: "goal" }
+  | { readonly kind: "fact"; readonly name: string }
+  | { readonly kind: "result"; readonly tool: string; readonly field: string };
+
+/** Whether a value that was sent meets any of the conditions. A list must meet them in every element. */
+export function meets(value: Json, conditions: readonly Condition[], call: Call, state: State): boolean {
+  const passes = (condition: Condition) =>
+    condition === "any" || (condition !== "absent" && passesAll(value, condition, call, state));
+  if (conditions.some(passes)) return true;
+  // An empty list has no element that fails, but a tool may take it to mean "everyone".
+  return isList(value) && value.length > 0 && value.every((item) => meets(item, conditions, call, state));
+}
+
+/** Every text in a value, its keys included. */
+export function textsIn(value: Json): string[] {
+  if (isList(value)) return value.flatMap(textsIn);
+  if (isObject(value)) return Object.entries(value).flatMap(([key, inner]) => [key, ...textsIn(inner)]);
+  return typeof value === "string" ? [value] : [];
+}
+
+function passesAll(value: Json, tests: Tests, call: Call, state: State): boolean {
+  const { one_of, domain, scheme, under, min, max, links, from } = tests;
+  const reading = typeof value === "string" ? call.readings.get(value) : undefined;
+  if (one_of !== undefined && !one_of.some((allowed) => sameJson(allowed, value))) return false;
+  if (domain !== undefined && !domain.some((allowed) => allowed === reading?.domain)) return false;
+  if (scheme !== undefined && !scheme.some((allowed) => allowed === reading?.scheme)) return false;
+  if (under !== undefined && !isUnder(reading?.places ?? [], under)) return false;
+  if ((min !== undefined || max !== undefined) && !isInRange(value, min, max)) return false;
+  if (links !== undefined && !isLinkless(value, call)) return false;
+  return from === undefined || comesFrom(value, from, state);
+}
+
+function isUnder(places: readonly string[], folders: readonly string[]): boolean {
+  return places.length > 0 && places.every((place) => folders.some((folder) => isWithin(folder, place)));
+}
+
+// Whoever writes only `max: 100` does not mean to allow a million in the other direction.
+function isInRange(value: Json, min = 0, max = Number.MAX_SAFE_INTEGER): boolean {
+  return typeof value === "number" && value >= min && value <= max;
+}
+
+function isLinkless(value: Json, call: Call): boolean {
+  if (isList(value)) return false;
+  return textsIn(value).every((text) => call.readings.get(text)?.linkless === true);
+}
+
+function comesFrom(value: Json, origin: Origin, state: State): boolean {
+  if (typeof value !== "string" && typeof value !== "number") return false;
+  if (value === "") return false;
+  switch (origin.kind) {
+    case "goal":
+      return standsInGoal(String(value), state.goal);
+    case "fact":
+      return elementsOf(own(state.facts, origin.name) ?? null).includes(value);
+    case "result":
+      return own(state.returned, `${origin.tool}.${origin.field}`)?.includes(value) === true;
+  }
+}

@@ -1,0 +1,152 @@
+import { type Cost, exhaustedBy } from "./budget.js";
+import type { Call } from "./call.js";
+import { CODES, type Code, type Decision, type Shown, VERDICTS } from "./decision.js";
+import { type Grant, type Grants, labelIn } from "./grant.js";
+import { own } from "./json.js";
+import { type Effect, effectsOf, isHighImpact, type Label } from "./label.js";
+import { addMarks, type Marks, NO_MARKS, union, WORKSPACE_SOURCE } from "./marks.js";
+import { changesFiles, isOutbound } from "./outbound.js";
+import { type Permission, permissionFor } from "./permits.js";
+import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, unpinned } from "./reasons.js";
+import { scopeFault } from "./scope.js";
+import type { State } from "./state.js";
+
+type Refusal = readonly [Code, string];
+
+const NO_PERMISSION: Permission = { carries: false, misses: [] };
+
+/**
+ * The one place that decides. A call must pass every grant: refuse beats ask, and ask beats allow.
+ * `shown` is given only when a person has approved this very call.
+ */
+export function decide(grants: Grants, state: State, call: Call, shown?: Shown): Decision {
+  return grants.map((grant) => judge(grant, state, call, shown)).reduce(stricter);
+}
+
+/** The state after a decision: every attempt is paid for, and only an allowed call marks or uses a permit. */
+export function advance(state: State, { verdict, cost, marks, permits }: Decision): State {
+  const steps = state.spent.steps + cost.steps;
+  if (verdict !== "allow") return { ...state, spent: { ...state.spent, steps } };
+  let uses = state.uses;
+  for (const { id, counted } of permits) {
+    if (counted) uses = { ...uses, [id]: (own(state.uses, id) ?? 0) + 1 };
+  }
+  const spent = { ...state.spent, steps, tool_calls: state.spent.tool_calls + cost.tool_calls };
+  return { ...state, spent, uses, marks: addMarks(state.marks, marks) };
+}
+
+/** The mark that an error's text from outside leaves, whatever the tool's label says. */
+export function marksOfError(source: string): Marks {
+  return { untrusted: [source], private: [] };
+}
+
+function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined): Decision {
+  // The step of an approved call was paid when it asked.
+  const cost = { steps: shown === undefined ? 1 : 0, tool_calls: call.kind === "tool" ? 1 : 0 };
+  const label = labelIn(grant, call);
+  if (label === undefined) {
+    return refuse([["not_declared", notHeld(grant, call)], ...budgetRefusal(grant, state, cost)], [], cost);
+  }
+
+  const effects = effectsOf(label, call.args);
+  const outbound = isOutbound(call, label, effects, state.marks.private);
+  const refusals = [
+    ...declarationRefusal(grant, call, effects),
+    ...scopeRefusal(grant, call, effects, outbound),
+    ...budgetRefusal(grant, state, cost),
+  ];
+  if (refusals.length > 0) return refuse(refusals, effects, cost);
+
+  const attached = outbound && call.files.some((file) => file.exists) ? [WORKSPACE_SOURCE] : [];
+  const carries = outbound ? union(state.marks.private, attached) : [];
+  const marked = state.marks.untrusted.length > 0;
+  const afterUntrusted = marked && effects.some(isHighImpact) && !personLetsItGoOn(state);
+  const exfiltration = marked && carries.length > 0;
+  const { permit, ...permission } =
+    afterUntrusted || exfiltration ? permissionFor(grant, label, call, state, carries) : NO_PERMISSION;
+
+  const asked: Code[] = [];
+  if (grant.ask_first.includes(call.name)) asked.push("ask_first");
+  if (afterUntrusted && permit === undefined) asked.push("after_untrusted");
+  if (exfiltration && !permission.carries) asked.push("exfiltration");
+
+  // An approval lifts all of the ask or none of it, so that a new card never hides an older reason.
+  const codes = shown !== undefined && covers(shown, asked, carries) ? [] : asked;
+  const lifted = permit !== undefined && (afterUntrusted || permission.carries);
+  return {
+    verdict: codes.length > 0 ? "ask" : "allow",
+    codes,
+    reason: codes.length > 0 ? askReason(call, codes, state.marks.untrusted, carries) : "",
+    effects,
+    outbound,
+    carries,
+    cost,
+    marks: predictedMarks(call, label, attached),
+    permits: lifted ? [{ id: permit.id, counted: permit.times !== undefined }] : [],
+    misses: codes.length > 0 ? permission.misses : [],
+  };
+}
+
+function declarationRefusal(grant: Grant, call: Call, effects: readonly Effect[]): Refusal[] {
+  const above = effects.filter((effect) => !grant.effects.includes(effect));
+  if (above.length > 0) return [["not_declared", aboveItsEffects(grant, call, above)]];
+  return call.unpinned ? [["not_declared", unpinned(call)]] : [];
+}
+
+function scopeRefusal(grant: Grant, call: Call, effects: readonly Effect[], outbound: boolean): Refusal[] {
+  const fault = scopeFault(grant, call, { changes: changesFiles(effects), outbound });
+  return fault === undefined ? [] : [["out_of_scope", outOfScope(grant, call, fault)]];
+}
+
+function budgetRefusal(grant: Grant, state: State, cost: Cost): Refusal[] {
+  const part = exhaustedBy(cost, grant.budget, state.spent);
+  return part === undefined ? [] : [["over_budget", overBudget(grant, part)]];
+}
+
+function refuse(refusals: readonly Refusal[], effects: readonly Effect[], cost: Cost): Decision {
+  return {
+    verdict: "refuse",
+    codes: refusals.map(([code]) => code),
+    reason: refusals.map(([, reason]) => reason).join("; "),
+    effects,
+    outbound: false,
+    carries: [],
+    cost,
+    marks: NO_MARKS,
+    permits: [],
+    misses: [],
+  };
+}
+
+/** Whether a `task` or `session` answer lifts rule 7. The second holds only while that person drives. */
+function personLetsItGoOn({ task, session, starter }: State): boolean {
+  return task || (starter.via === "person" && session.includes(starter.name));
+}
+
+function covers(shown: Shown, codes: readonly Code[], carries: readonly string[]): boolean {
+  return (
+    codes.every((code) => shown.codes.includes(code)) && carries.every((name) => shown.private.includes(name))
+  );
+}
+
+function predictedMarks(call: Call, label: Label, attached: readonly string[]): Marks {
+  const source = call.kind === "host" ? `host:${call.name}` : call.name;
+  return {
+    untrusted: label.result === "system" ? [] : [source],
+    private: label.private ? [source, ...attached] : attached,
+  };
+}
+
+function stricter(a: Decision, b: Decision): Decision {
+  const [milder, worse] = VERDICTS.indexOf(b.verdict) > VERDICTS.indexOf(a.verdict) ? [a, b] : [b, a];
+  const behind = milder.verdict === worse.verdict ? [...worse.codes, ...milder.codes] : worse.codes;
+  return {
+    ...worse,
+    codes: CODES.filter((code) => behind.includes(code)),
+    effects: [...new Set([...a.effects, ...b.effects])],
+    outbound: a.outbound || b.outbound,
+    carries: union(a.carries, b.carries),
+    marks: addMarks(a.marks, b.marks),
+    permits: [...a.permits, ...b.permits],
+  };
+}

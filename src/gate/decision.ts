@@ -1,0 +1,49 @@
+import type { Cost } from "./budget.js";
+import type { Effect } from "./label.js";
+import type { Marks } from "./marks.js";
+import type { Miss } from "./permits.js";
+
+/** What the gate can say, from the mildest. */
+export const VERDICTS = ["allow", "ask", "refuse"] as const;
+
+/** One of `VERDICTS`. */
+export type Verdict = (typeof VERDICTS)[number];
+
+/** The rules, in order. */
+export const CODES = [
+  "not_declared",
+  "out_of_scope",
+  "over_budget",
+  "ask_first",
+  "after_untrusted",
+  "exfiltration",
+] as const;
+
+/** One of `CODES`. */
+export type Code = (typeof CODES)[number];
+
+/** The gate's answer to one call, and all that follows from it. */
+export interface Decision {
+  readonly verdict: Verdict;
+  /** Each rule behind the verdict. */
+  readonly codes: readonly Code[];
+  /** For the model. It quotes no private or untrusted text, and is empty for `allow`. */
+  readonly reason: string;
+  readonly effects: readonly Effect[];
+  readonly outbound: boolean;
+  /** The private sources that could leave with this call. Empty unless it is outbound. */
+  readonly carries: readonly string[];
+  /** What the attempt spends. */
+  readonly cost: Cost;
+  /** The marks that the call brings if it goes ahead. */
+  readonly marks: Marks;
+  /** The permits that lifted a rule. */
+  readonly permits: readonly { readonly id: string; readonly counted: boolean }[];
+  readonly misses: readonly Miss[];
+}
+
+/** What a person was shown when they said yes to this very call. It lifts nothing else. */
+export interface Shown {
+  readonly codes: readonly Code[];
+  readonly private: readonly string[];
+}

@@ -1,0 +1,92 @@
+import type { Budget } from "./budget.js";
+import { type Capability, capabilityLabel, HOST_LABEL, isCapability } from "./capabilities.js";
+import { own } from "./json.js";
+import { EFFECTS, type Effect, type Label } from "./label.js";
+import type { Permit } from "./permits.js";
+
+/** How far an agent may go, from the least. */
+export const AUTONOMIES = ["propose", "draft", "publish"] as const;
+
+/** One of `AUTONOMIES`. */
+export type Autonomy = (typeof AUTONOMIES)[number];
+
+const PROPOSE: readonly Effect[] = ["read_public", "read_workspace", "read_private", "network_egress"];
+
+/** The effects that each autonomy covers. */
+export const COVERED_BY: Readonly<Record<Autonomy, readonly Effect[]>> = {
+  propose: PROPOSE,
+  draft: [...PROPOSE, "write_workspace", "write_private", "execute_code"],
+  publish: EFFECTS,
+};
+
+/** The host of a tool that reaches nothing. */
+export const LOCAL = "local";
+
+/** The host of a tool that reaches anything. */
+export const OPEN_WEB = "open_web";
+
+/** The pages that are published, and those that are not yet. */
+export const REFS = ["live", "draft"] as const;
+
+/** One of `REFS`. */
+export type Ref = (typeof REFS)[number];
+
+/** Which pages an agent may touch. A list that is left out does not restrict. */
+export interface Retrieval {
+  readonly refs: readonly Ref[];
+  readonly types?: readonly string[];
+  readonly locales?: readonly string[];
+  readonly path: string;
+}
+
+/** All that one declaration lets a run do, with every label looked up. Plain data, so a run can store it. */
+export interface Grant {
+  readonly agent: string;
+  readonly capabilities: readonly Capability[];
+  readonly tools: Readonly<Record<string, { readonly label: Label; readonly host: string }>>;
+  readonly hosts: readonly string[];
+  /** The effects that its autonomy, and any narrowing, leave it. */
+  readonly effects: readonly Effect[];
+  readonly retrieval: Retrieval;
+  /** Real, absolute folders, with `/` between their parts. */
+  readonly workspace: readonly string[];
+  readonly ask_first: readonly string[];
+  readonly budget: Budget;
+  readonly permits: readonly Permit[];
+  /** What narrowing took away, and why. */
+  readonly lost: readonly Loss[];
+}
+
+/** A tool or capability that the declaration has and the run does not. */
+export interface Loss {
+  readonly name: string;
+  readonly cause: string;
+}
+
+/** Every grant that bounds a run. A call must pass each of them. */
+export type Grants = readonly [Grant, ...Grant[]];
+
+/** What a call is aimed at. */
+export interface Operation {
+  readonly kind: "tool" | "capability" | "host";
+  readonly name: string;
+}
+
+/** The label of an operation that the grant holds. */
+export function labelIn(grant: Grant, { kind, name }: Operation): Label | undefined {
+  switch (kind) {
+    case "tool":
+      return own(grant.tools, name)?.label;
+    case "capability":
+      return isCapability(name) && grant.capabilities.includes(name) ? capabilityLabel(name) : undefined;
+    case "host":
+      return HOST_LABEL;
+  }
+}
+
+/** The least autonomy that covers all of these effects. */
+export function autonomyFor(effects: readonly Effect[]): Autonomy {
+  return (
+    AUTONOMIES.find((level) => effects.every((effect) => COVERED_BY[level].includes(effect))) ?? "publish"
+  );
+}

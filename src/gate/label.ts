@@ -1,0 +1,92 @@
+import { fieldsOf, mayHide } from "./fields.js";
+import type { Json, JsonObject } from "./json.js";
+
+/** Everything that a tool can do, from the mildest. */
+export const EFFECTS = [
+  "read_public",
+  "read_workspace",
+  "read_private",
+  "write_workspace",
+  "write_private",
+  "execute_code",
+  "network_egress",
+  "external_side_effect",
+  "admin_change",
+  "destructive",
+] as const;
+
+/** One thing that a tool can do. */
+export type Effect = (typeof EFFECTS)[number];
+
+/** Whose words a result can hold. */
+export const RESULT_CLASSES = ["system", "workspace_untrusted", "external_untrusted"] as const;
+
+/** One of `RESULT_CLASSES`. */
+export type ResultClass = (typeof RESULT_CLASSES)[number];
+
+/** What one tool can do, and what its result is. It comes from us or a person, never from the tool. */
+export interface Label {
+  readonly effects: readonly Effect[];
+  /** Further effects, of a call that sends the argument. */
+  readonly when_present: Readonly<Record<string, readonly Effect[]>>;
+  readonly result: ResultClass;
+  /** Whether the result is private material. */
+  readonly private: boolean;
+  /** The arguments that cannot change where a call goes, what it touches or what it runs. */
+  readonly content: "all" | readonly string[];
+  /** The arguments that name local files. */
+  readonly paths: readonly string[];
+  /** Content that carries nothing, such as a page size. Permits need not list it. */
+  readonly inert: readonly string[];
+}
+
+/** The label of a declared tool that nobody has labelled. */
+export const UNLABELLED: Label = {
+  effects: EFFECTS,
+  when_present: {},
+  result: "external_untrusted",
+  private: true,
+  content: [],
+  paths: [],
+  inert: [],
+};
+
+/** An argument that can change where a call goes, what it touches or what it runs. */
+export interface Destination {
+  readonly name: string;
+  readonly value: Json;
+}
+
+/** Whether an effect only reads. */
+export function isRead(effect: Effect): boolean {
+  return effect === "read_public" || effect === "read_workspace" || effect === "read_private";
+}
+
+/** Whether a stranger's words must not cause this effect unasked. */
+export function isHighImpact(effect: Effect): boolean {
+  return effect !== "read_public" && effect !== "read_workspace";
+}
+
+/** The effects of one call: the label's own, and those that its arguments bring. */
+export function effectsOf(label: Label, args: JsonObject): readonly Effect[] {
+  let effects = label.effects;
+  for (const [name, added] of Object.entries(label.when_present)) {
+    const present = fieldsOf(args, [name]).some((field) => field.kind === "named" || mayHide(field, name));
+    if (present) effects = [...new Set([...effects, ...added])];
+  }
+  return effects;
+}
+
+/** Whether the argument with this dotted name is content, or lies inside content. */
+export function isContent(label: Label, name: string): boolean {
+  if (label.content === "all") return true;
+  return [...label.content, ...label.inert].some((known) => name === known || name.startsWith(`${known}.`));
+}
+
+/** Every argument that was sent and is not content. */
+export function destinationsOf(label: Label, args: JsonObject): Destination[] {
+  if (label.content === "all") return [];
+  return fieldsOf(args, [...label.content, ...label.inert]).flatMap((field) =>
+    field.kind === "other" ? [{ name: field.name, value: field.value }] : [],
+  );
+}

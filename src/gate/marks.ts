@@ -1,0 +1,31 @@
+/** The untrusted sources and the private sources that a session has read. They only grow. */
+export interface Marks {
+  readonly untrusted: readonly string[];
+  readonly private: readonly string[];
+}
+
+/** The marks of a fresh session. */
+export const NO_MARKS: Marks = { untrusted: [], private: [] };
+
+/** The private source that local files count as when they go out with a call. */
+export const WORKSPACE_SOURCE = "workspace";
+
+/** Both lists, each name once. It returns `held` itself when nothing is new. */
+export function union(held: readonly string[], added: readonly string[]): readonly string[] {
+  return added.every((name) => held.includes(name)) ? held : [...new Set([...held, ...added])];
+}
+
+/** Both sets of marks. It returns `held` itself when nothing is new. */
+export function addMarks(held: Marks, added: Marks): Marks {
+  const marks = {
+    untrusted: union(held.untrusted, added.untrusted),
+    private: union(held.private, added.private),
+  };
+  return marks.untrusted === held.untrusted && marks.private === held.private ? held : marks;
+}
+
+/** The integration of a tool named `INTEGRATION.TOOL`. A name with no dot belongs to none. */
+export function integrationOf(tool: string): string | undefined {
+  const dot = tool.indexOf(".");
+  return dot === -1 ? undefined : tool.slice(0, dot);
+}

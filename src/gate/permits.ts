@@ -1,0 +1,119 @@
+import type { Call } from "./call.js";
+import { type Condition, meets } from "./conditions.js";
+import { type Field, fieldsOf } from "./fields.js";
+import type { Grant, Operation } from "./grant.js";
+import { labelIn } from "./grant.js";
+import { own } from "./json.js";
+import { isContent, type Label } from "./label.js";
+import { integrationOf } from "./marks.js";
+import type { State } from "./state.js";
+
+/** A person's standing, narrow yes: these tools, with such arguments, carrying this. */
+export interface Permit {
+  /** Stays the same when only `times` or the order of permits changes, so that an edit resets no count. */
+  readonly id: string;
+  readonly tools: readonly string[];
+  /** For each dotted name, the conditions of which one must hold. */
+  readonly args: "any" | Readonly<Record<string, readonly Condition[]>>;
+  /** The private sources that may go out with the call: integrations, tools and Mastbound's own stores. */
+  readonly may_carry: "any" | readonly string[];
+  readonly times?: number;
+}
+
+/** Why a permit for this tool did not lift the ask. It is for the person: the model chose the argument's name. */
+export type Miss = { readonly permit: string } & (
+  | { readonly why: "not_met" | "not_named" | "not_sent"; readonly arg: string }
+  | { readonly why: "used_up" }
+  | { readonly why: "may_not_carry"; readonly sources: readonly string[] }
+);
+
+/** What the permits come to for one call. */
+export interface Permission {
+  /** The matching permit that lifts the most. Any match lifts rule 7. */
+  readonly permit?: Permit;
+  /** Whether that permit also lifts rule 8. */
+  readonly carries: boolean;
+  readonly misses: readonly Miss[];
+}
+
+/** Tries every permit for the call. `carried` is the private sources that could leave with it. */
+export function permissionFor(
+  grant: Grant,
+  label: Label,
+  call: Call,
+  state: State,
+  carried: readonly string[],
+): Permission {
+  const misses: Miss[] = [];
+  const matching: Permit[] = [];
+  const carrying: Permit[] = [];
+  for (const permit of [...state.similar, ...grant.permits]) {
+    if (!namesOperation(permit, call)) continue;
+    const miss = missOf(permit, label, call, state);
+    if (miss !== undefined) {
+      misses.push(miss);
+      continue;
+    }
+    matching.push(permit);
+    const sources = carryFault(permit, label, grant) ? carried : uncarried(permit, carried);
+    if (sources.length === 0) carrying.push(permit);
+    else misses.push({ permit: permit.id, why: "may_not_carry", sources });
+  }
+  const best = carrying.length > 0 ? carrying : matching;
+  const permit = best.find(({ times }) => times === undefined) ?? best[0];
+  return { permit, carries: carrying.length > 0, misses };
+}
+
+/** Whether a permit is for this tool or capability. */
+export function namesOperation(permit: Permit, { kind, name }: Operation): boolean {
+  return kind !== "host" && permit.tools.includes(name);
+}
+
+/** The sources that a permit's `may_carry` does not cover. */
+export function uncarried({ may_carry }: Permit, sources: readonly string[]): readonly string[] {
+  if (may_carry === "any") return [];
+  return sources.filter(
+    (source) => !may_carry.some((name) => name === source || name === integrationOf(source)),
+  );
+}
+
+/** Why a permit may carry nothing for a tool with this label: it leaves a stranger the choice of destination. */
+export function carryFault(permit: Permit, label: Label, grant: Grant): string | undefined {
+  if (permit.args === "any") return label.content === "all" ? undefined : "it allows any arguments";
+  for (const [name, conditions] of Object.entries(permit.args)) {
+    for (const condition of conditions) {
+      if (condition === "any" && !isContent(label, name)) return `the destination ${name} may be any`;
+      if (typeof condition === "string" || condition.from?.kind !== "result") continue;
+      const { tool } = condition.from;
+      if (labelIn(grant, { kind: "tool", name: tool })?.result !== "system") {
+        return `${name} may come from ${tool}, whose result is untrusted`;
+      }
+    }
+  }
+  return undefined;
+}
+
+function missOf(permit: Permit, label: Label, call: Call, state: State): Miss | undefined {
+  const { id, args, times } = permit;
+  if (times !== undefined && (own(state.uses, id) ?? 0) >= times) return { permit: id, why: "used_up" };
+  if (args === "any") return undefined;
+  const named = Object.keys(args);
+  // An inert name that the permit reaches into would swallow the permit's own condition.
+  const inert = label.inert.filter((name) => !named.some((other) => other.startsWith(`${name}.`)));
+  for (const field of fieldsOf(call.args, [...named, ...inert])) {
+    const why = faultIn(field, own(args, field.name) ?? ["any"], call, state);
+    if (why !== undefined) return { permit: id, why, arg: field.name };
+  }
+  return undefined;
+}
+
+function faultIn(field: Field, conditions: readonly Condition[], call: Call, state: State) {
+  switch (field.kind) {
+    case "other":
+      return "not_named";
+    case "missing":
+      return conditions.includes("any") || conditions.includes("absent") ? undefined : "not_sent";
+    case "named":
+      return meets(field.value, conditions, call, state) ? undefined : "not_met";
+  }
+}

@@ -1,0 +1,68 @@
+// Every sentence here goes to the model. They are built from the declaration's own names, and never from
+// an argument or from a name that only the caller gave.
+import type { Spent } from "./budget.js";
+import { isCapability } from "./capabilities.js";
+import type { Code } from "./decision.js";
+import type { Grant, Operation } from "./grant.js";
+import type { Effect } from "./label.js";
+import { integrationOf } from "./marks.js";
+
+const LISTED_AT_MOST = 12;
+
+/** For a tool or capability that the grant does not hold. */
+export function notHeld(grant: Grant, { kind, name }: Operation): string {
+  const loss = grant.lost.find((lost) => lost.name === name);
+  if (loss !== undefined) return `${grant.agent} may not use ${name} in this run: ${loss.cause}`;
+  if (kind === "tool") {
+    return `${grant.agent} may not call that tool: its tools are ${listed(Object.keys(grant.tools))}`;
+  }
+  const what = isCapability(name) ? name : "do that";
+  return `${grant.agent} may not ${what}: its capabilities are ${listed(grant.capabilities)}`;
+}
+
+/** For a call with an effect that the grant's autonomy, or its starter's role, does not cover. */
+export function aboveItsEffects(grant: Grant, call: Operation, above: readonly Effect[]): string {
+  return `${grant.agent} may not use ${subject(call)} so: its autonomy in this run does not cover ${listed(above)}`;
+}
+
+/** For a tool that is not what a person approved. */
+export function unpinned({ name }: Operation): string {
+  const approve = `mastbound integrations approve ${integrationOf(name)}`;
+  return `${name} has changed since it was pinned, or was never pinned: a person can review it with \`${approve}\``;
+}
+
+/** For rule 3. */
+export function outOfScope(grant: Grant, call: Operation, fault: string): string {
+  return `${grant.agent} may not use ${subject(call)} here: ${fault}`;
+}
+
+/** For rule 4. */
+export function overBudget(grant: Grant, part: keyof Spent): string {
+  const limit = part === "duration" ? `${grant.budget.duration / 1000}s` : grant.budget[part];
+  return `this run of ${grant.agent} has spent its budget (${part}: ${limit})`;
+}
+
+/** For an ask, with a clause for each rule behind it. */
+export function askReason(
+  call: Operation,
+  codes: readonly Code[],
+  untrusted: readonly string[],
+  carries: readonly string[],
+): string {
+  const clauses = [
+    codes.includes("ask_first") && "its declaration says to ask first",
+    codes.some((code) => code === "after_untrusted" || code === "exfiltration") &&
+      `this session has read untrusted content (${listed(untrusted)})`,
+    codes.includes("exfiltration") && `the call could carry out private material (${listed(carries)})`,
+  ];
+  return `${subject(call)} needs a person's approval: ${clauses.filter(Boolean).join(", and ")}`;
+}
+
+function subject({ kind, name }: Operation): string {
+  return kind === "host" ? "that host" : name;
+}
+
+function listed(names: readonly string[]): string {
+  const more = names.length > LISTED_AT_MOST ? ` and ${names.length - LISTED_AT_MOST} more` : "";
+  return names.length === 0 ? "none" : names.slice(0, LISTED_AT_MOST).join(", ") + more;
+}

@@ -1,0 +1,51 @@
+import type { Call, LocalFile, PageFacts } from "./call.js";
+import { type Grant, OPEN_WEB, type Retrieval } from "./grant.js";
+import { own } from "./json.js";
+import { isWithin } from "./protected.js";
+
+/** What a call would do with the files that it names. */
+export interface FileUse {
+  readonly changes: boolean;
+  readonly outbound: boolean;
+}
+
+/** Rule 3: why the call is out of scope, if it is. The reason quotes nothing of the call. */
+export function scopeFault(grant: Grant, call: Call, use: FileUse): string | undefined {
+  if (call.kind === "tool" && own(grant.tools, call.name)?.host !== call.host) {
+    return "the host that its declaration gives is not its integration's";
+  }
+  if (call.kind === "host" && !grant.hosts.includes(call.name) && !grant.hosts.includes(OPEN_WEB)) {
+    return `the hosts that it may reach are ${grant.hosts.join(", ") || "none"}`;
+  }
+  if (call.ref !== undefined && !grant.retrieval.refs.some((ref) => ref === call.ref)) {
+    return `it may read only ${grant.retrieval.refs.join(" and ")} pages`;
+  }
+  if (call.pages?.some((page) => !coversPage(grant.retrieval, page))) {
+    return "there is no such page within its scope";
+  }
+  for (const file of call.files) {
+    const fault = fileFault(grant, file, use);
+    if (fault !== undefined) return `${file.arg} ${fault}`;
+  }
+  return undefined;
+}
+
+/** Whether a page's path, type and locale are all within scope. A page with none is outside one that names one. */
+export function coversPage({ path, types, locales }: Retrieval, page: PageFacts): boolean {
+  const among = (allowed: readonly string[] | undefined, value: string | undefined) =>
+    allowed === undefined || (value !== undefined && allowed.includes(value));
+  const climbs = page.path.split("/").includes("..");
+  return !climbs && isWithin(path, page.path) && among(types, page.type) && among(locales, page.locale);
+}
+
+function fileFault(grant: Grant, file: LocalFile, use: FileUse): string | undefined {
+  if (file.places.length === 0) return "is not a usable path";
+  if (file.state === "inside") return "names Mastbound's own state, which is protected";
+  if (!file.places.every((place) => grant.workspace.some((folder) => isWithin(folder, place)))) {
+    return "is outside the workspace";
+  }
+  if (file.state === "holds" && (use.changes || use.outbound)) {
+    return "holds Mastbound's own state, which is protected";
+  }
+  return file.protected && use.changes ? "is a protected file, or a folder that holds one" : undefined;
+}

@@ -1,0 +1,49 @@
+import { NOTHING_SPENT, type Spent } from "./budget.js";
+import type { Json, JsonObject } from "./json.js";
+import { type Marks, NO_MARKS } from "./marks.js";
+import type { Role } from "./narrow.js";
+import type { Permit } from "./permits.js";
+
+/** Who started a run, and how. Only `person` means that a human is watching it. */
+export interface Starter {
+  readonly name: string;
+  readonly role: Role;
+  readonly via: "person" | "connection" | "token";
+}
+
+/** All that the rules know of a session and its current run. */
+export interface State {
+  readonly starter: Starter;
+  readonly marks: Marks;
+  readonly spent: Spent;
+  /** Whether a person answered `task` in this run. */
+  readonly task: boolean;
+  /** The owners of the runs in which a person answered `session`. */
+  readonly session: readonly string[];
+  /** The permits that `similar` and `always` answers gave this run. */
+  readonly similar: readonly Permit[];
+  /** How often the session has used each permit that has `times`, by id. */
+  readonly uses: Readonly<Record<string, number>>;
+  /** What the person typed. Empty if they typed nothing, or if a model wrote the goal. */
+  readonly goal: string;
+  /** What host code told the run. */
+  readonly facts: JsonObject;
+  /** Values that structured results held in this session, by `TOOL.FIELD`. */
+  readonly returned: Readonly<Record<string, readonly Json[]>>;
+}
+
+/** The state of the first run in a fresh session. */
+export function freshState(starter: Starter): State {
+  return {
+    starter,
+    marks: NO_MARKS,
+    spent: NOTHING_SPENT,
+    task: false,
+    session: [],
+    similar: [],
+    uses: {},
+    goal: "",
+    facts: {},
+    returned: {},
+  };
+}
