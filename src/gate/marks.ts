@@ -10,6 +10,9 @@ export const NO_MARKS: Marks = { untrusted: [], private: [] };
 /** The private source that local files count as when they go out with a call. */
 export const WORKSPACE_SOURCE = "workspace";
 
+/** The private sources that are Mastbound's own, and not a tool's. */
+export const STORES: readonly string[] = [WORKSPACE_SOURCE, "drafts", "memory"];
+
 /** Both lists, each name once. It returns `held` itself when nothing is new. */
 export function union(held: readonly string[], added: readonly string[]): readonly string[] {
   return added.every((name) => held.includes(name)) ? held : [...new Set([...held, ...added])];

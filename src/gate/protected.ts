@@ -41,7 +41,7 @@ const BESIDE_A_CONFIG = ["agents", "evals", "playbooks", "playbooks.yaml"];
 
 /** What is known of the disk around a path. */
 export interface Surroundings {
-  /** The real paths of the files and folders that this installation runs on. */
+  /** The real paths, folded, of the files and folders that this installation runs on. */
   readonly inUse: readonly string[];
   readonly holdsConfig: (folder: string) => boolean;
 }
@@ -64,7 +64,7 @@ export function folded(path: string): string {
 /** Whether no tool may change what is at this real, absolute path. */
 export function isProtected(path: string, { inUse, holdsConfig }: Surroundings): boolean {
   const name = folded(path);
-  if (inUse.some((used) => isWithin(folded(used), name) || isWithin(name, folded(used)))) return true;
+  if (inUse.some((used) => isWithin(used, name) || isWithin(name, used))) return true;
   const parts = path.split("/");
   const names = parts.map(folded);
   return names.some(

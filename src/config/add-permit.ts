@@ -1,0 +1,96 @@
+import { applyEdits, modify } from "jsonc-parser";
+import { Document, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
+import { MastboundError } from "../base/errors.js";
+import { sameJson } from "../gate/json.js";
+import type { Permit } from "../gate/permits.js";
+import { parseSource } from "./source.js";
+import { json } from "./values.js";
+
+/** A permit as a person would write it in a declaration. */
+export type PermitText = Readonly<Record<string, unknown>>;
+
+/** The written form of a permit whose conditions name no folder and no origin. */
+export function permitText({ tools, args, may_carry, times }: Permit): PermitText {
+  const single = <T>(list: readonly T[]) => (list.length === 1 ? list[0] : list);
+  const conditions = Object.entries(args).map(([name, list]) => [name, single(list)]);
+  return {
+    tools,
+    args: args === "any" ? args : Object.fromEntries(conditions),
+    ...(may_carry.length > 0 && { may_carry }),
+    ...(times !== undefined && { times }),
+  };
+}
+
+/** A permit as one item of a YAML list, with each condition on a line of its own. */
+export function permitYaml(permit: PermitText, flow = false): string {
+  const document = new Document(flow ? permit : [permit], { aliasDuplicateObjects: false });
+  visit(document, {
+    Collection(_, collection, path) {
+      collection.flow = flow || path.length > 4 || (isSeq(collection) && path.length > 1);
+    },
+    Scalar(_, scalar) {
+      if (typeof scalar.value === "string" && /[^ -~]/.test(scalar.value)) scalar.type = "QUOTE_DOUBLE";
+    },
+  });
+  const text = document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd();
+  // JSON's escapes leave these as they are, and a person who reviews the file must be able to see them.
+  return text.replace(/[\p{Default_Ignorable_Code_Point}\x7F-\x9F\u2028\u2029]/gu, (unseen) => {
+    return `\\U${unseen.codePointAt(0)?.toString(16).padStart(8, "0")}`;
+  });
+}
+
+/** A declaration's text with one more permit. Every other byte stays as it was. */
+export function withPermit(text: string, file: string, permit: PermitText): string {
+  const eol = text.includes("\r\n") ? "\r\n" : "\n";
+  const edited = file.endsWith(".json") ? inJson(text, permit, eol) : inYaml(text, permit, eol);
+  const [before, after] = [text, edited].map((version) => permitsIn(version, file));
+  if (!sameJson(after, [...(before ?? []), json.parse(permit)])) {
+    const hint = "Write `permits:` there as a plain list, or add the permit by hand.";
+    throw new MastboundError("bad_config", `a permit cannot be added to ${file} as it is laid out`, hint);
+  }
+  return edited;
+}
+
+function permitsIn(text: string, file: string) {
+  const entries = Object.entries(Object(parseSource(text, file).data));
+  return [json.parse(entries.find(([key]) => key.toLowerCase() === "permits")?.[1] ?? [])].flat();
+}
+
+function inJson(text: string, permit: PermitText, eol: string): string {
+  const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2, eol };
+  return applyEdits(text, modify(text, ["permits", -1], permit, { formattingOptions }));
+}
+
+function inYaml(text: string, permit: PermitText, eol: string): string {
+  const splice = (from: number, to: number, added: string) =>
+    text.slice(0, from) + added.replaceAll("\n", eol) + text.slice(to);
+  const columnOf = (offset: number) => offset - text.lastIndexOf("\n", offset - 1) - 1;
+  const lineEnd = (offset: number) => offset + text.slice(offset).search(/\r?\n|$/);
+  const lastCharacter = (end: number) => text.slice(0, end).trimEnd().length;
+  const block = (column: number) => `\n${permitYaml(permit)}`.replaceAll("\n", `\n${" ".repeat(column)}`);
+
+  const root = parseDocument(text, { uniqueKeys: false }).contents;
+  if (!isMap(root)) return text;
+  const indent = columnOf(root.range[0]);
+  const pair = root.items.find(({ key }) => isScalar(key) && String(key.value).toLowerCase() === "permits");
+  const list = pair?.value;
+  if (!isNode(list)) {
+    if (root.flow)
+      return splice(root.range[0] + 1, root.range[0] + 1, ` permits: [${permitYaml(permit, true)}],`);
+    const end = lineEnd(lastCharacter(root.range[1]));
+    return splice(end, end, `\n${" ".repeat(indent)}permits:${block(indent + 2)}`);
+  }
+  const last = isSeq(list) ? list.items.at(-1) : undefined;
+  if (isSeq(list) && list.flow && (isNode(last) || root.flow)) {
+    const end = isNode(last) ? last.range[1] : list.range[0] + 1;
+    return splice(end, end, `${last ? ", " : ""}${permitYaml(permit, true)}`);
+  }
+  if (isNode(last)) {
+    const end = lineEnd(lastCharacter(last.range[1]));
+    return splice(end, end, block(columnOf(list.range[0])));
+  }
+  // An empty list: `[]` goes, and a comment after it stays on the key's line.
+  const end = lineEnd(list.range[1]);
+  const comment = text.slice(list.range[1], end).replace(/^#/, " #").replaceAll("\r", "");
+  return splice(lastCharacter(list.range[0]), end, comment + block(indent + 2));
+}

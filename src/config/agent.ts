@@ -1,0 +1,133 @@
+import type { MastboundError } from "../base/errors.js";
+import { capabilityLabel, isCapability } from "../gate/capabilities.js";
+import { autonomyFor, COVERED_BY, type Grant, labelIn } from "../gate/grant.js";
+import { type Effect, type Label, UNLABELLED } from "../gate/label.js";
+import { integrationOf, STORES } from "../gate/marks.js";
+import { carryFault } from "../gate/permits.js";
+import { type Declaration, declarationSchema } from "./declaration.js";
+import { resolvePermit } from "./permits.js";
+import { mistake, type Path, parseWith, type Source } from "./source.js";
+
+/** What a declaration is read against: a project, or the little that a probe's question gives. */
+export interface Setting {
+  readonly folder: string;
+  readonly workspace: readonly string[];
+  readonly labels: ReadonlyMap<string, Label>;
+}
+
+/** A declaration that has been checked, and what it grants. */
+export interface Agent {
+  readonly declaration: Declaration;
+  readonly grant: Grant;
+  readonly source: Source;
+}
+
+type Fail = (path: Path, cause: string, fix: string) => MastboundError;
+
+/** Checks a declaration and works out what it grants. */
+export function agentFrom(source: Source, setting: Setting): Agent {
+  const declaration = parseWith(declarationSchema, source);
+  const fail: Fail = (path, cause, fix) => mistake(source, path, cause, fix);
+  const tools = toolsOf(declaration, setting, fail);
+  const { ref, ...retrieval } = declaration.retrieval;
+  const grant: Grant = {
+    agent: declaration.name,
+    capabilities: declaration.capabilities.filter(isCapability),
+    tools,
+    hosts: declaration.hosts.map(({ host }) => host),
+    effects: COVERED_BY[declaration.kind === "retrieval" ? "propose" : declaration.autonomy],
+    retrieval: { refs: ref, ...retrieval },
+    workspace: setting.workspace,
+    ask_first: declaration.ask_first,
+    budget: declaration.budget,
+    permits: declaration.permits.map((permit, at) =>
+      resolvePermit(permit, {
+        folder: setting.folder,
+        tools: Object.keys(tools),
+        fail: (name, cause, fix) => fail(["permits", at, "args", name], cause, fix),
+      }),
+    ),
+    lost: [],
+  };
+  checkReach(declaration, grant, fail);
+  checkPermits(grant, fail);
+  return { declaration, grant, source };
+}
+
+/** The cause and the fix, if these effects are more than the declaration's kind and autonomy cover. */
+export function aboveAutonomy(name: string, effects: readonly Effect[], declaration: Declaration) {
+  const needed = autonomyFor(effects);
+  if (declaration.kind === "retrieval" && needed !== "propose") {
+    return {
+      cause: `${name} does more than read, and a retrieval agent only reads`,
+      fix: "Remove it, or write kind: task.",
+    };
+  }
+  if (effects.every((effect) => COVERED_BY[declaration.autonomy].includes(effect))) return undefined;
+  return {
+    cause: `${name} is above the autonomy ${declaration.autonomy}`,
+    fix: `Remove it, or write autonomy: ${needed}.`,
+  };
+}
+
+function toolsOf(declaration: Declaration, { labels }: Setting, fail: Fail): Grant["tools"] {
+  const tools = new Map<string, Grant["tools"][string]>();
+  declaration.tools.forEach(({ name: names, host }, entry) => {
+    names.forEach((name, at) => {
+      const path = ["tools", entry, "name", at];
+      if (isCapability(name) || STORES.includes(name)) {
+        throw fail(path, `${name} is a name of Mastbound's own`, "Name a tool as INTEGRATION.TOOL.");
+      }
+      if ((tools.get(name)?.host ?? host) !== host)
+        throw fail(path, `${name} has two hosts`, "Declare it once.");
+      tools.set(name, { label: labels.get(name) ?? UNLABELLED, host });
+    });
+  });
+  return Object.fromEntries(tools);
+}
+
+function checkReach(declaration: Declaration, grant: Grant, fail: Fail): void {
+  grant.capabilities.forEach((name, at) => {
+    const above = aboveAutonomy(name, capabilityLabel(name)?.effects ?? [], declaration);
+    if (above) throw fail(["capabilities", at], above.cause, above.fix);
+  });
+  if (declaration.delegates.length > 0 && declaration.kind !== "supervisor") {
+    throw fail(["delegates"], "only a supervisor has delegates", "Remove them, or write kind: supervisor.");
+  }
+  grant.ask_first.forEach((name, at) => {
+    // A misspelt name here would let the tool run unasked.
+    if (!heldLabel(grant, name)) throw fail(["ask_first", at], ...undeclared(name));
+  });
+}
+
+function checkPermits(grant: Grant, fail: Fail): void {
+  grant.permits.forEach((permit, at) => {
+    const carries = permit.may_carry === "any" || permit.may_carry.length > 0;
+    permit.tools.forEach((name, index) => {
+      const label = heldLabel(grant, name);
+      if (!label) throw fail(["permits", at, "tools", index], ...undeclared(name));
+      const fault = carries ? carryFault(permit, label, grant) : undefined;
+      if (fault === undefined) return;
+      const fix = "Give each destination a condition that a stranger cannot choose, or remove may_carry.";
+      throw fail(
+        ["permits", at, "may_carry"],
+        `private material may not go with ${name}, since ${fault}`,
+        fix,
+      );
+    });
+  });
+}
+
+/** Whether `may_carry` could mean something by this name. */
+export function isSourceIn(grant: Grant, name: string): boolean {
+  const tools = Object.keys(grant.tools);
+  return STORES.includes(name) || tools.some((tool) => tool === name || integrationOf(tool) === name);
+}
+
+function heldLabel(grant: Grant, name: string): Label | undefined {
+  return labelIn(grant, { kind: isCapability(name) ? "capability" : "tool", name });
+}
+
+function undeclared(name: string): [string, string] {
+  return [`${name} is not declared`, "Spell it as in tools or capabilities, or remove it here."];
+}

@@ -1,0 +1,69 @@
+import { posix } from "node:path";
+import { z } from "zod";
+import { CAPABILITIES, isCapability } from "../gate/capabilities.js";
+import { AUTONOMIES, REFS } from "../gate/grant.js";
+import { complaint } from "./explain.js";
+import { permitSchema } from "./permit-schema.js";
+import { agentName, count, duration, exactName, host, keyed, listOf, money, word } from "./values.js";
+
+const TEN_MINUTES = 600_000;
+
+const purpose = z.string().trim().min(1, complaint("is empty", "Say in a few words what it is for."));
+
+const capability = exactName
+  .toLowerCase()
+  .refine(isCapability, complaint("is not a capability", `The capabilities are ${CAPABILITIES.join(", ")}.`))
+  .meta({ examples: [...CAPABILITIES] });
+
+const lowerCaseNames = listOf(exactName.toLowerCase());
+
+const retrieval = keyed({
+  ref: listOf(word(REFS)).default(["live"]).describe("Which pages it reads: live, draft, or both."),
+  types: lowerCaseNames.optional().describe("Only pages of these types."),
+  locales: lowerCaseNames.optional().describe("Only pages in these locales."),
+  path: exactName
+    .transform((path) => posix.resolve("/", path.normalize("NFC")))
+    .default("/")
+    .describe("Only pages at or under this path."),
+});
+
+const budget = keyed({
+  steps: count.describe("Attempts in one run, whatever their verdict."),
+  tool_calls: count.describe("Calls that reach an integration."),
+  duration: duration.describe("How long a run may take, not counting waits for a person."),
+  tokens: count.default(0).describe("Model tokens. Without it, no model may be called."),
+  money: money.default(0).describe("Spending on models. Without it, no priced model may be called."),
+});
+
+/** One file per agent: all that it may ever do. A field that is left out grants nothing. */
+export const declarationSchema = keyed({
+  $schema: z.string().optional(),
+  name: agentName.describe("The agent's name, which is also the file's."),
+  kind: word(["retrieval", "task", "supervisor", "program"]).describe("A retrieval agent only reads."),
+  purpose: purpose.describe("What the agent is for."),
+  capabilities: listOf(capability).default([]).describe("The built-in operations that it may use."),
+  retrieval: retrieval.prefault({}).describe("The pages that it may touch."),
+  tools: listOf(keyed({ name: listOf(exactName), host, purpose: purpose.optional() }))
+    .default([])
+    .describe("The tools that it may call, as INTEGRATION.TOOL, each with its integration's host."),
+  hosts: listOf(keyed({ host, purpose: purpose.optional() }))
+    .default([])
+    .describe("The hosts that it may reach by itself."),
+  delegates: listOf(agentName).default([]).describe("The agents to which a supervisor may hand work."),
+  ask_first: listOf(exactName)
+    .default([])
+    .describe("The tools and capabilities that always need a person's yes."),
+  autonomy: word(AUTONOMIES)
+    .default("propose")
+    .describe("propose reads; draft also writes; publish does all."),
+  budget: budget.describe("What one run may spend."),
+  permits: listOf(permitSchema)
+    .default([])
+    .describe("Standing, narrow answers that spare a person the asking."),
+  approvals: keyed({
+    expires: duration.default(TEN_MINUTES).describe("How long an approval lasts."),
+  }).prefault({}),
+});
+
+/** A declaration, checked for its shape. */
+export type Declaration = z.output<typeof declarationSchema>;

@@ -1,0 +1,58 @@
+import type { z } from "zod";
+
+type Issue = z.core.$ZodIssue;
+
+/** A schema's complaint in a person's words. */
+export interface Explanation {
+  readonly path: readonly PropertyKey[];
+  readonly cause: string;
+  readonly fix: string;
+}
+
+const KINDS: Readonly<Record<string, string>> = {
+  object: "a set of keys and values",
+  record: "a set of keys and values",
+  array: "a list",
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+};
+
+/** A schema's own message: the cause, then the fix. */
+export function complaint(cause: string, fix: string): string {
+  return `${cause}\n${fix}`;
+}
+
+/** The most telling of a schema's issues. A misspelt key comes first, since it explains a missing one. */
+export function explain(issues: readonly Issue[], above: readonly PropertyKey[] = []): Explanation {
+  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
+  if (issue === undefined) return { path: above, cause: "is not valid", fix: "See the manual." };
+  const path = [...above, ...issue.path];
+  if (issue.input === undefined && issue.code !== "custom" && issue.code !== "invalid_key") {
+    return { path, cause: "is missing", fix: `Add ${String(path.at(-1))}.` };
+  }
+  if (issue.code === "invalid_key") return explain(issue.issues, path);
+  if (issue.code === "invalid_union") {
+    const meant = issue.errors.find((branch) => !branch.every(isOtherShape));
+    if (meant !== undefined) return explain(meant, path);
+    if (!issue.message.includes("\n")) return explain(issue.errors[0] ?? [], path);
+  }
+  const [cause = "", fix] = issue.message.split("\n");
+  if (issue.code === "unrecognized_keys")
+    return { path: [...path, issue.keys[0] ?? ""], cause, fix: fix ?? "" };
+  if (fix !== undefined) return { path, cause, fix };
+  if (issue.code === "invalid_type") {
+    const kind = KINDS[issue.expected] ?? issue.expected;
+    return { path, cause: `must be ${kind}`, fix: `Write ${kind} there.` };
+  }
+  return { path, cause, fix: "Correct the value." };
+}
+
+/** Whether a branch of a union failed because the value is of another kind altogether. */
+function isOtherShape(issue: Issue): boolean {
+  if (issue.path.length > 0) return false;
+  if (issue.code === "invalid_union") return issue.errors.every((branch) => branch.every(isOtherShape));
+  if (issue.code === "invalid_value") return typeof issue.input !== "string" || issue.values.length === 1;
+  return issue.code === "invalid_type";
+}

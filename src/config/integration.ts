@@ -1,0 +1,119 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { digestOf } from "../base/digest.js";
+import { MastboundError } from "../base/errors.js";
+import { OPEN_WEB } from "../gate/grant.js";
+import { type CatalogEntry, catalogEntry, catalogNames } from "./catalog.js";
+import { placesOf } from "./places.js";
+import { expand, type Variables } from "./secrets.js";
+import type { WrittenIntegration } from "./settings.js";
+import { normalHost } from "./values.js";
+
+/** How to reach a server, with every secret filled in. */
+export type Launch =
+  | {
+      readonly kind: "stdio";
+      readonly command: string;
+      readonly args: readonly string[];
+      readonly env: Readonly<Record<string, string>>;
+      readonly cwd: string;
+    }
+  | { readonly kind: "http"; readonly url: string; readonly headers: Readonly<Record<string, string>> };
+
+/** An MCP server that the config names. */
+export interface Integration {
+  readonly name: string;
+  readonly written: WrittenIntegration;
+  readonly catalog?: CatalogEntry;
+  /** Unknown only while its URL needs a variable that is not set. */
+  readonly host?: string;
+  /** A digest of its command or URL, as written. The lock file pins it. */
+  readonly source: string;
+  /** The error, if a variable is not set: that stops this integration and no other. */
+  readonly launch: Launch | MastboundError;
+  /** The folder against which its tools' relative paths are read. */
+  readonly base: string;
+}
+
+/** What an entry under `integrations` is read against. */
+export interface IntegrationSetting {
+  readonly folder: string;
+  readonly variables: Variables;
+  readonly fail: (key: string, cause: string, fix: string) => Error;
+}
+
+/** Works out an integration's host, launch and catalog entry. */
+export function integrationFrom(
+  name: string,
+  written: WrittenIntegration,
+  setting: IntegrationSetting,
+): Integration {
+  const catalog = written.catalog === undefined ? undefined : catalogEntry(written.catalog);
+  if (written.catalog !== undefined && catalog === undefined) {
+    throw setting.fail("catalog", "is not in the catalog", `The catalog has ${catalogNames().join(", ")}.`);
+  }
+  const launch = launchOf(name, written, setting);
+  const cwd = "cwd" in launch ? launch.cwd : setting.folder;
+  return {
+    name,
+    written,
+    catalog,
+    host: hostOf(written, catalog, setting),
+    source: digestOf([written.url ?? null, written.command ?? null, written.args ?? []]).slice(0, 32),
+    launch,
+    base: (catalog?.folders_in_args ? foldersIn(launch)[0] : undefined) ?? cwd,
+  };
+}
+
+/** The existing folders among a command's arguments. */
+export function foldersIn(launch: Integration["launch"]): string[] {
+  if (!("args" in launch)) return [];
+  return launch.args
+    .flatMap((arg) => placesOf(arg, launch.cwd).slice(-1))
+    .filter((place) => statSync(place, { throwIfNoEntry: false })?.isDirectory());
+}
+
+function launchOf(
+  name: string,
+  written: WrittenIntegration,
+  setting: IntegrationSetting,
+): Integration["launch"] {
+  const fill = (text: string) => expand(text, setting.variables, `the integration ${name}`);
+  const fillAll = (texts: Readonly<Record<string, string>> = {}) =>
+    Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, fill(text)]));
+  try {
+    if (written.url !== undefined)
+      return { kind: "http", url: fill(written.url), headers: fillAll(written.headers) };
+    return {
+      kind: "stdio",
+      command: fill(written.command ?? ""),
+      args: (written.args ?? []).map(fill),
+      env: fillAll(written.env),
+      cwd: resolve(setting.folder, fill(written.cwd ?? ".")),
+    };
+  } catch (error) {
+    if (error instanceof MastboundError) return error;
+    throw error;
+  }
+}
+
+function hostOf(written: WrittenIntegration, catalog: CatalogEntry | undefined, setting: IntegrationSetting) {
+  const { fail, variables } = setting;
+  if (written.url === undefined) {
+    const stated = written.host ?? catalog?.host;
+    if (stated !== undefined) return stated;
+    throw fail("host", "is missing", "Say what the command reaches: one exact name, local, or open_web.");
+  }
+  // A secret in the path or query need not be set for the host to be known.
+  const unset = "unset.invalid";
+  const url = URL.parse(expand(written.url, (name) => variables(name) ?? unset, "the url"));
+  if ((url?.hostname ?? written.url).includes(unset) || (url === null && written.url.includes("${")))
+    return written.host;
+  const real = url && /^https?:$/.test(url.protocol) ? normalHost(url.hostname) : undefined;
+  if (real === undefined) throw fail("url", "is not an http or https URL", "Write it as https://HOST/PATH.");
+  const stated = written.host ?? (catalog?.host === OPEN_WEB ? OPEN_WEB : real);
+  // A server on this machine is like a command: its address says nothing of what it reaches.
+  if (stated === real || stated === OPEN_WEB || /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(real))
+    return stated;
+  throw fail("host", `is not the URL's host, ${real}`, "Remove it: a URL gives its own host.");
+}

@@ -1,0 +1,83 @@
+import { existsSync } from "node:fs";
+import { z } from "zod";
+import { MastboundError, messageOf } from "../base/errors.js";
+import { LOCK_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
+import { type JsonObject, own } from "../gate/json.js";
+import { inlineSource, parseWith } from "./source.js";
+import { readText } from "./text.js";
+import { jsonObject } from "./values.js";
+
+/** The tool under which an integration's resources are declared, labelled and gated. */
+export const READ_RESOURCE = "resources/read";
+
+/** The tool under which an integration's prompts are declared, labelled and gated. */
+export const GET_PROMPT = "prompts/get";
+
+/** The kinds of definition that a server lists. */
+export const DEFINITION_KINDS = ["tools", "prompts", "resources", "resourceTemplates"] as const;
+
+const definitions = z.record(z.string(), jsonObject).optional();
+
+const pinSchema = z.strictObject({
+  /** The digest of the command or URL that was approved. */
+  source: z.string(),
+  /** Remembered, since finding it out starts a stdio server twice. */
+  era: z.enum(["legacy", "modern"]),
+  /** Each kind is there only if the server offers it: tools and prompts by name, the others by URI. */
+  tools: definitions,
+  prompts: definitions,
+  resources: definitions,
+  resourceTemplates: definitions,
+});
+
+const lockSchema = z.strictObject({ version: z.literal(1), integrations: z.record(z.string(), pinSchema) });
+
+/** The definitions of one integration, as a person approved them. */
+export type Pin = z.output<typeof pinSchema>;
+
+/** Every pin, by integration. */
+export type Lock = Readonly<Record<string, Pin>>;
+
+/** Reads the lock file. Where there is none, nothing is pinned. */
+export function readLock(file: string): Lock {
+  if (!existsSync(file)) return {};
+  const text = readText(file, LOCK_BYTES);
+  try {
+    const data: unknown = JSON.parse(text);
+    if (nestsDeeperThan(data, NESTING_LEVELS + 8)) throw tooDeep("it");
+    return parseWith(lockSchema, inlineSource(data, "")).integrations;
+  } catch (cause) {
+    const hint =
+      "Restore it, or delete it and run `mastbound integrations approve NAME` for each integration.";
+    throw new MastboundError("bad_config", `${file} is not a lock file: ${messageOf(cause)}`, hint, {
+      cause,
+    });
+  }
+}
+
+/** The text of a lock file. */
+export function lockText(lock: Lock): string {
+  const integrations = Object.fromEntries(Object.entries(lock).sort(([a], [b]) => (a < b ? -1 : 1)));
+  const text = `${JSON.stringify({ version: 1, integrations }, null, 2)}\n`;
+  if (Buffer.byteLength(text) > LOCK_BYTES) throw tooLarge("the lock file", LOCK_BYTES);
+  return text;
+}
+
+/** The names, without the integration's, of all that a declaration can name in this pin. */
+export function toolNamesIn(pin: Pin): string[] {
+  return [
+    ...Object.keys(pin.tools ?? {}),
+    ...(pin.resources ? [READ_RESOURCE] : []),
+    ...(pin.prompts ? [GET_PROMPT] : []),
+  ];
+}
+
+/**
+ * What a call of this tool rests on, if the pin has it. Resources come and go as data does, so a read rests
+ * only on the server's offering them.
+ */
+export function definitionIn(pin: Pin, tool: string, args: JsonObject): JsonObject | undefined {
+  if (tool === READ_RESOURCE) return pin.resources && { name: READ_RESOURCE };
+  if (tool !== GET_PROMPT) return own(pin.tools ?? {}, tool);
+  return typeof args.name === "string" ? own(pin.prompts ?? {}, args.name) : undefined;
+}

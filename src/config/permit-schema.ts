@@ -1,0 +1,73 @@
+import { z } from "zod";
+import { LOCAL, OPEN_WEB } from "../gate/grant.js";
+import { complaint } from "./explain.js";
+import { count, exactName, host, json, keyed, listOf, mapOf, word } from "./values.js";
+
+const filled = <List extends z.ZodType<unknown[]>>(list: List) =>
+  list.refine((items) => items.length > 0, complaint("is empty", "Name at least one, or remove the key."));
+
+const domain = host.refine(
+  (name) => name !== LOCAL && name !== OPEN_WEB,
+  complaint("is not a domain", "Write one exact domain, such as acme.example."),
+);
+
+const scheme = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^[a-z][a-z\d+.-]*$/, complaint("is not a scheme", "Write it without its colon, such as https."));
+
+const tests = keyed({
+  one_of: filled(listOf(json)).optional().describe("The value is exactly one of these."),
+  domain: filled(listOf(domain)).optional().describe("One address or URL, at exactly this domain."),
+  scheme: filled(listOf(scheme)).optional().describe("A URL with this scheme."),
+  under: filled(listOf(exactName))
+    .optional()
+    .describe("A path that resolves to somewhere under this folder."),
+  min: z.number().optional().describe("A number no smaller than this."),
+  max: z.number().optional().describe("A number no larger than this, and not negative unless min allows it."),
+  links: word(["none"]).optional().describe("Text with no link, bare domain or address in it."),
+  from: exactName.optional().describe("goal, run.NAME or TOOL.FIELD."),
+})
+  .refine(
+    (given) => Object.keys(given).length > 0,
+    complaint("tests nothing", "Write a condition, or the word any."),
+  )
+  .refine(
+    ({ min = 0, max = Number.POSITIVE_INFINITY }) => min <= max,
+    complaint("allows no number", "Give a min that is no larger than max. Without one, min is 0."),
+  );
+
+const conditions = filled(listOf(z.union([word(["any", "absent"]), tests])));
+
+const argumentConditions = mapOf(exactName, conditions).superRefine((args, context) => {
+  for (const name of Object.keys(args)) {
+    const outer = Object.keys(args).find((other) => name.startsWith(`${other}.`));
+    if (outer === undefined) continue;
+    const message = complaint(
+      `lies inside ${outer}, which is also named`,
+      "Name either the whole or its parts.",
+    );
+    context.addIssue({ code: "custom", path: [name], message });
+  }
+});
+
+/** A permit as a person writes it. */
+export const permitSchema = keyed({
+  tools: filled(listOf(exactName)).describe("The tools and capabilities that it is for."),
+  args: z
+    .union([word(["any"]), argumentConditions])
+    .default({})
+    .describe("Conditions by argument. An argument that is not named may not be sent."),
+  may_carry: z
+    .union([word(["any"]), listOf(exactName)])
+    .default([])
+    .describe("The private sources that may go out with the call."),
+  times: count.optional().describe("How often it may be used in one session."),
+});
+
+/** A permit as it was written, before its paths and sources are looked up. */
+export type WrittenPermit = z.output<typeof permitSchema>;
+
+/** The tests of a written condition. */
+export type WrittenTests = z.output<typeof tests>;

@@ -1,0 +1,54 @@
+import { digestOf } from "../base/digest.js";
+import type { Condition, Origin } from "../gate/conditions.js";
+import type { Permit } from "../gate/permits.js";
+import type { WrittenPermit, WrittenTests } from "./permit-schema.js";
+import { placesOf } from "./places.js";
+
+/** What a written permit's names refer to. */
+export interface PermitSetting {
+  /** The folder against which `under` is read. */
+  readonly folder: string;
+  readonly tools: readonly string[];
+  readonly fail: (argument: string, cause: string, fix: string) => Error;
+}
+
+/** A written permit as the gate takes it: its folders made real, and each `from` told apart. */
+export function resolvePermit(
+  { tools, args, may_carry, times }: WrittenPermit,
+  setting: PermitSetting,
+): Permit {
+  const id = digestOf({ tools: tools.toSorted(), args, may_carry }).slice(0, 16);
+  if (args === "any") return { id, tools, args, may_carry, times };
+  const resolved = Object.entries(args).map(([name, conditions]): [string, Condition[]] => [
+    name,
+    conditions.map((condition) =>
+      typeof condition === "string" ? condition : resolveTests(condition, name, setting),
+    ),
+  ]);
+  return { id, tools, args: Object.fromEntries(resolved), may_carry, times };
+}
+
+function resolveTests(
+  { under, from, ...tests }: WrittenTests,
+  name: string,
+  setting: PermitSetting,
+): Condition {
+  return {
+    ...tests,
+    ...(under && { under: under.flatMap((folder) => placesOf(folder, setting.folder)) }),
+    ...(from && { from: originOf(from, name, setting) }),
+  };
+}
+
+function originOf(from: string, name: string, { tools, fail }: PermitSetting): Origin {
+  if (from.toLowerCase() === "goal") return { kind: "goal" };
+  // Both a tool's name and a field's may hold dots, so the longest declared tool wins.
+  const [tool] = tools.filter((known) => from.startsWith(`${known}.`)).sort((a, b) => b.length - a.length);
+  if (tool !== undefined) return { kind: "result", tool, field: from.slice(tool.length + 1) };
+  if (/^run\../i.test(from)) return { kind: "fact", name: from.slice("run.".length) };
+  throw fail(
+    name,
+    `from: ${from} names no source`,
+    "Write goal, run.NAME, or TOOL.FIELD for a declared tool.",
+  );
+}

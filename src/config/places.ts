@@ -1,0 +1,52 @@
+import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { codeOf } from "../base/errors.js";
+
+const LONGEST_PATH = 4096;
+const MOST_LINKS = 40;
+
+/**
+ * Everywhere that a path may lead, whether or not it exists yet. The first place is the path itself, made
+ * absolute through real folders; the others are where a link or a `..` behind a link would take a tool.
+ * What is no usable path leads nowhere.
+ */
+export function placesOf(given: string, base: string): string[] {
+  if (given === "" || given.length > LONGEST_PATH || /^[a-z][a-z\d+.-]+:\/|\0/i.test(given)) return [];
+  const expanded = given.replace(/^~(?=$|[\\/])/, homedir);
+  const tidy = resolve(base, expanded);
+  const literal = isAbsolute(expanded) ? expanded : `${base}${sep}${expanded}`;
+  try {
+    const places = [join(realPath(dirname(tidy)), basename(tidy)), realPath(tidy), realPath(literal)];
+    return [...new Set(places.map(withSlashes))];
+  } catch {
+    return [];
+  }
+}
+
+/** A path with `/` between its parts, which is how the gate compares them. */
+export function withSlashes(path: string): string {
+  return path.split(sep).join("/");
+}
+
+function realPath(path: string, links = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT" || dirname(path) === path || links > MOST_LINKS) throw error;
+  }
+  const folder = realPath(dirname(path), links);
+  const place = join(folder, entryFor(folder, basename(path)));
+  if (!lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink()) return place;
+  // A link to nothing still decides where a write would land.
+  const target = readlinkSync(place);
+  return realPath(isAbsolute(target) ? target : `${dirname(place)}${sep}${target}`, links + 1);
+}
+
+/** Some tools and file systems take a name for an entry that spells its accents the other way. */
+function entryFor(folder: string, name: string): string {
+  if (!/[^ -~]|[K;`]/.test(name) || !lstatSync(folder, { throwIfNoEntry: false })) return name;
+  const entries = readdirSync(folder);
+  if (entries.includes(name)) return name;
+  return entries.find((entry) => entry.normalize("NFC") === name.normalize("NFC")) ?? name;
+}

@@ -1,0 +1,115 @@
+import type { MastboundError } from "../base/errors.js";
+import { isObject } from "../gate/json.js";
+import { UNLABELLED } from "../gate/label.js";
+import { type Agent, aboveAutonomy, isSourceIn } from "./agent.js";
+import { definitionIn, toolNamesIn } from "./lock.js";
+import { homeOf, type Project, pinOf } from "./project.js";
+import { mistake, type Path } from "./source.js";
+
+/**
+ * Where a sound declaration disagrees with the project around it. The gate refuses each tool that is named
+ * here, and the agent's other tools go on working.
+ */
+export function problemsOf(project: Project, agent: Agent): MastboundError[] {
+  const { declaration, source } = agent;
+  const problems = declaration.tools.flatMap(({ name: names, host }, entry) =>
+    names.flatMap((name, at) => {
+      const problem = toolProblem(project, agent, name, host);
+      const path: Path = problem?.key === "host" ? ["tools", entry, "host"] : ["tools", entry, "name", at];
+      return problem ? [mistake(source, path, problem.cause, problem.fix)] : [];
+    }),
+  );
+  return [...problems, ...permitProblems(project, agent)];
+}
+
+/** Labels that cannot do what their writer meant: they name no tool, or a path argument that it lacks. */
+export function labelProblems(project: Project): MastboundError[] {
+  return Object.entries(project.settings.labels).flatMap(([tool, label]) => {
+    const home = homeOf(project, tool);
+    const pin = home && pinOf(project, home.integration);
+    const check = "Check its spelling against the lock file.";
+    if (!home || (pin && !toolNamesIn(pin).includes(home.name))) {
+      return [mistake(project.source, ["labels", tool], "is no tool of any integration", check)];
+    }
+    return label.paths
+      .filter((name) => !takes(project, tool, name))
+      .map((name) =>
+        mistake(project.source, ["labels", tool, "paths"], `${name} is no argument of it`, check),
+      );
+  });
+}
+
+function toolProblem(
+  project: Project,
+  { declaration }: Agent,
+  tool: string,
+  host: string,
+): { key?: "host"; cause: string; fix: string } | undefined {
+  const home = homeOf(project, tool);
+  if (home === undefined) {
+    const known = [...project.integrations.keys()].join(", ") || "none";
+    return {
+      cause: `${tool} belongs to no integration`,
+      fix: `Name it INTEGRATION.TOOL. The integrations are ${known}.`,
+    };
+  }
+  const { integration, name } = home;
+  if (integration.host !== undefined && integration.host !== host) {
+    return {
+      key: "host",
+      cause: `is not the host of ${integration.name}`,
+      fix: `Write host: ${integration.host}.`,
+    };
+  }
+  const pin = pinOf(project, integration);
+  const approve = `\`mastbound integrations approve ${integration.name}\``;
+  if (pin === undefined)
+    return { cause: `${integration.name} has not been approved as it stands`, fix: `Run ${approve}.` };
+  if (!toolNamesIn(pin).includes(name)) {
+    return {
+      cause: `${tool} is not in the lock file`,
+      fix: `Check its spelling, or run ${approve} if it is new.`,
+    };
+  }
+  const label = project.labels.get(tool);
+  const above = aboveAutonomy(tool, (label ?? UNLABELLED).effects, declaration);
+  if (!above || label) return above;
+  return { cause: `${above.cause}: with no label, it has every effect`, fix: `Label it in ${project.file}.` };
+}
+
+function permitProblems(project: Project, { grant, source }: Agent): MastboundError[] {
+  return grant.permits.flatMap(({ tools, args, may_carry }, at) => {
+    const strangers = may_carry === "any" ? [] : may_carry.filter((name) => !isSourceIn(grant, name));
+    const unknown =
+      args === "any"
+        ? []
+        : Object.keys(args).filter((name) => !tools.some((tool) => takes(project, tool, name)));
+    return [
+      ...strangers.map((name) =>
+        mistake(
+          source,
+          ["permits", at, "may_carry"],
+          `${name} is no source`,
+          "Name a declared integration or tool, workspace, drafts or memory.",
+        ),
+      ),
+      ...unknown.map((name) =>
+        mistake(
+          source,
+          ["permits", at, "args", name],
+          "is no argument of these tools",
+          "Check its spelling against the lock file.",
+        ),
+      ),
+    ];
+  });
+}
+
+/** False only when the pinned schema lists its arguments, and this is not among them. */
+function takes(project: Project, tool: string, dottedName: string): boolean {
+  const home = homeOf(project, tool);
+  const pin = home && pinOf(project, home.integration);
+  const schema = pin && definitionIn(pin, home.name, {})?.inputSchema;
+  if (!isObject(schema) || !isObject(schema.properties) || schema.additionalProperties) return true;
+  return Object.hasOwn(schema.properties, dottedName.split(".")[0] ?? "");
+}

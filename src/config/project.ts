@@ -1,0 +1,140 @@
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { MastboundError } from "../base/errors.js";
+import { own } from "../gate/json.js";
+import type { Label } from "../gate/label.js";
+import { integrationOf } from "../gate/marks.js";
+import { type Agent, agentFrom, type Setting } from "./agent.js";
+import { type Integration, integrationFrom } from "./integration.js";
+import { type Lock, type Pin, readLock } from "./lock.js";
+import type { Machine } from "./machine.js";
+import { placesOf } from "./places.js";
+import { type Secrets, secretsOf } from "./redaction.js";
+import { type Variables, variablesOf } from "./secrets.js";
+import { type Settings, settingsSchema } from "./settings.js";
+import { mistake, parseWith, readSource, type Source } from "./source.js";
+
+/** The name of the config file. It is looked for in the working folder, and never further up. */
+export const CONFIG_NAME = "mastbound.yaml";
+
+const EXTENSIONS = [".yaml", ".yml", ".json"];
+
+/** `mastbound.yaml`, and what stands beside it. */
+export interface Project extends Setting {
+  /** The config file, in its real folder. Sessions and secrets belong to this path. */
+  readonly file: string;
+  readonly lockFile: string;
+  readonly settings: Settings;
+  readonly source: Source;
+  readonly integrations: ReadonlyMap<string, Integration>;
+  readonly lock: Lock;
+  readonly variables: Variables;
+  readonly secrets: Secrets;
+}
+
+/** An agent whose declaration is a file. */
+export interface DeclaredAgent extends Agent {
+  readonly file: string;
+}
+
+/** The path by which a project is known, whichever links led to its folder. The file need not exist. */
+export function projectFile(configFile: string): string {
+  const folder = dirname(resolve(configFile));
+  return join(existsSync(folder) ? realpathSync.native(folder) : folder, basename(configFile));
+}
+
+/** Reads and checks a project's config and lock file. */
+export function loadProject(configFile: string, machine: Machine): Project {
+  const file = projectFile(configFile);
+  if (!existsSync(file)) {
+    const hint = "Run `mastbound init` there, or name the file with --config.";
+    throw new MastboundError("not_found", `there is no ${basename(file)} in ${dirname(file)}`, hint);
+  }
+  const folder = dirname(file);
+  const source = readSource(file);
+  const settings = parseWith(settingsSchema, source);
+  const variables = variablesOf(machine, file);
+  const integrations = new Map<string, Integration>();
+  for (const [name, written] of Object.entries(settings.integrations)) {
+    const fail = (key: string, cause: string, fix: string) =>
+      mistake(source, ["integrations", name, key], cause, fix);
+    integrations.set(name, integrationFrom(name, written, { folder, variables, fail }));
+  }
+  const lockFile = join(folder, "mastbound.lock");
+  return {
+    file,
+    folder,
+    lockFile,
+    settings,
+    source,
+    integrations,
+    variables,
+    workspace: settings.workspace.flatMap((path) => placesOf(path, folder)),
+    labels: labelsOf(settings, integrations),
+    lock: readLock(lockFile),
+    secrets: secretsOf(settings, variables),
+  };
+}
+
+/** The names of the agents that a project declares. */
+export function agentNames({ folder }: Project): string[] {
+  const files = existsSync(join(folder, "agents")) ? readdirSync(join(folder, "agents")) : [];
+  const names = files.flatMap((file) => /^([^.]+)\.(?:ya?ml|json)$/.exec(file)?.[1] ?? []);
+  return [...new Set(names)].sort();
+}
+
+/** Every path at which an agent's declaration may stand. */
+export function declarationPaths(folder: string, name: string): string[] {
+  return EXTENSIONS.map((extension) => join(folder, "agents", name + extension));
+}
+
+/** Reads and checks one agent's declaration. */
+export function loadAgent(project: Project, name: string): DeclaredAgent {
+  const names = agentNames(project);
+  const [file, twin] = names.includes(name) ? declarationPaths(project.folder, name).filter(existsSync) : [];
+  if (file === undefined) {
+    const hint =
+      names.length > 0 ? `The agents are ${names.join(", ")}.` : "Run `mastbound init`, or write one.";
+    throw new MastboundError(
+      "not_found",
+      `there is no agent ${name} in ${join(project.folder, "agents")}`,
+      hint,
+    );
+  }
+  if (twin !== undefined)
+    throw new MastboundError("bad_config", `${file} and ${twin} declare one agent`, "Remove one.");
+  const agent = agentFrom(readSource(file), project);
+  if (agent.declaration.name.toLowerCase() !== name.toLowerCase()) {
+    throw mistake(
+      agent.source,
+      ["name"],
+      "is not the file's name",
+      `Write name: ${name}, or rename the file.`,
+    );
+  }
+  return { ...agent, grant: { ...agent.grant, agent: name }, file };
+}
+
+/** The integration that a tool belongs to, and the tool's name there. */
+export function homeOf(
+  project: Project,
+  tool: string,
+): { integration: Integration; name: string } | undefined {
+  const integration = project.integrations.get(integrationOf(tool) ?? "");
+  return integration && { integration, name: tool.slice(integration.name.length + 1) };
+}
+
+/** An integration's pin, unless its command or URL has changed since a person approved it. */
+export function pinOf({ lock }: Project, integration: Integration): Pin | undefined {
+  const pin = own(lock, integration.name);
+  return pin?.source === integration.source ? pin : undefined;
+}
+
+function labelsOf(settings: Settings, integrations: Project["integrations"]): Map<string, Label> {
+  const labels = new Map<string, Label>();
+  for (const { name, catalog } of integrations.values()) {
+    for (const [tool, label] of Object.entries(catalog?.labels ?? {})) labels.set(`${name}.${tool}`, label);
+  }
+  for (const [tool, label] of Object.entries(settings.labels)) labels.set(tool, label);
+  return labels;
+}

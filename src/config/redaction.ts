@@ -1,0 +1,53 @@
+import { isList, isObject, type Json } from "../gate/json.js";
+import { namesIn, type Variables } from "./secrets.js";
+import type { Settings } from "./settings.js";
+
+/** Shorter values turn up in ordinary text by chance. */
+const SHORTEST_SECRET = 6;
+const NEVER_SECRET =
+  /^(?:HOME|PWD|USER|USERNAME|USERPROFILE|LOGNAME|PATH|SHELL|TMPDIR|TEMP|LANG|APPDATA|XDG_\w+)$/;
+const SOUNDS_SECRET = /key|token|secret|pass|auth|credential|cookie|session/i;
+
+/** The configured secrets, by name. None of them is ever recorded. */
+export type Secrets = ReadonlyMap<string, string>;
+
+/** The value of every `${NAME}` in the settings, and each literal header or variable that sounds secret. */
+export function secretsOf({ integrations, database }: Settings, variables: Variables): Secrets {
+  const secrets = new Map<string, string>();
+  const add = (name: string, value: string | undefined) => {
+    if (value !== undefined && value.length >= SHORTEST_SECRET) secrets.set(name, value);
+  };
+  for (const name of namesIn(JSON.stringify([integrations, database]))) {
+    if (!NEVER_SECRET.test(name)) add(name, variables(name));
+  }
+  for (const [integration, { env, headers }] of Object.entries(integrations)) {
+    for (const [key, value] of Object.entries({ ...env, ...headers })) {
+      const literal = SOUNDS_SECRET.test(key) && namesIn(value).length === 0;
+      if (literal) add(`${integration}.${key}`, value.replace(/^(?:bearer|basic|token) +/i, ""));
+    }
+  }
+  // Longest first, so that a secret which holds another goes whole.
+  return new Map([...secrets].sort(([, a], [, b]) => b.length - a.length));
+}
+
+/** The text with each secret replaced by its name. */
+export function redactText(text: string, secrets: Secrets): string {
+  let redacted = text;
+  for (const [name, value] of secrets) redacted = redacted.replaceAll(value, () => `[secret ${name}]`);
+  return redacted;
+}
+
+/** The value with each secret, in any text, key or number, replaced by its name. */
+export function redact(value: Json, secrets: Secrets): Json {
+  if (secrets.size === 0) return value;
+  if (isList(value)) return value.map((item) => redact(item, secrets));
+  if (isObject(value)) {
+    const entries = Object.entries(value).map(([key, inner]) => [
+      redactText(key, secrets),
+      redact(inner, secrets),
+    ]);
+    return Object.fromEntries(entries);
+  }
+  const redacted = redactText(String(value), secrets);
+  return redacted === String(value) ? value : redacted;
+}

@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { complaint } from "./explain.js";
+import { labelsSchema } from "./label-schema.js";
+import { duration, exactName, host, integrationName, keyed, listOf, mapOf, scalarText } from "./values.js";
+
+const FORTY_FIVE_SECONDS = 45_000;
+
+const texts = mapOf(z.string(), scalarText);
+
+const integration = keyed({
+  url: z.string().trim().optional().describe("A Streamable HTTP server. Its host is the URL's."),
+  headers: texts.optional().describe("Sent with each request. Write a secret as ${NAME}."),
+  command: z.string().min(1).optional().describe("A stdio server."),
+  args: listOf(scalarText).optional(),
+  env: texts.optional().describe("Added to a minimal environment. Write a secret as ${NAME}."),
+  cwd: z.string().optional().describe("Where the command runs. By default, this file's folder."),
+  catalog: exactName.toLowerCase().optional().describe("The catalog entry that gives its labels and host."),
+  host: host.optional().describe("What the server reaches: one exact name, local or open_web."),
+}).superRefine((given, context) => {
+  const complain = (cause: string, fix: string, path: string[] = []) =>
+    context.addIssue({ code: "custom", path, message: complaint(cause, fix) });
+  if ((given.url === undefined) === (given.command === undefined)) {
+    complain("needs either a url or a command", "Give exactly one of the two.");
+  }
+  const foreign = given.url === undefined ? (["headers"] as const) : (["args", "env", "cwd"] as const);
+  for (const key of foreign.filter((name) => given[name] !== undefined)) {
+    complain(`does not go with a ${given.url === undefined ? "command" : "url"}`, "Remove it.", [key]);
+  }
+});
+
+/** `mastbound.yaml`. */
+export const settingsSchema = keyed({
+  $schema: z.string().optional(),
+  workspace: listOf(z.string().min(1)).default(["."]).describe("The folders in which tools may touch files."),
+  integrations: mapOf(integrationName, integration).default({}).describe("The MCP servers behind the gate."),
+  labels: labelsSchema.default({}).describe("Labels by INTEGRATION.TOOL. Each replaces the catalog's."),
+  approvals: keyed({
+    wait: duration.default(FORTY_FIVE_SECONDS).describe("How long a held MCP call waits for an answer."),
+    notify: z.boolean().default(true).describe("Whether a held call raises a desktop notification."),
+  }).prefault({}),
+  database: z.string().optional().describe("A postgres:// URL for the ledger. By default it is SQLite."),
+});
+
+/** `mastbound.yaml`, checked for its shape. */
+export type Settings = z.output<typeof settingsSchema>;
+
+/** One entry under `integrations`, with every `${NAME}` still in it. */
+export type WrittenIntegration = Settings["integrations"][string];

@@ -1,0 +1,119 @@
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  parseDocument,
+  visit,
+} from "yaml";
+import type { z } from "zod";
+import { MastboundError, messageOf } from "../base/errors.js";
+import { CONFIG_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
+import { explain } from "./explain.js";
+import { readText } from "./text.js";
+
+/** The keys and indexes that lead to a value. */
+export type Path = readonly PropertyKey[];
+
+/** Data that a person wrote, and the way back from a part of it to the place where they wrote it. */
+export interface Source {
+  readonly data: unknown;
+  /** `FILE:LINE`, or as much of that as is known. */
+  readonly locate: (path: Path) => string;
+}
+
+/** Reads a YAML or JSON file. */
+export function readSource(file: string): Source {
+  return parseSource(readText(file, CONFIG_BYTES), file);
+}
+
+/** Parses YAML, of which JSON is a part. */
+export function parseSource(text: string, file: string): Source {
+  if (bracketsNestTooDeep(text)) throw tooDeep(file);
+  const lineCounter = new LineCounter();
+  // The library's own check for repeated keys takes quadratic time.
+  const document = parseDocument(text, { lineCounter, uniqueKeys: false, prettyErrors: false, merge: true });
+  const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
+  const [error] = document.errors;
+  if (error?.code === "RESOURCE_EXHAUSTION") throw tooDeep(file);
+  if (error) {
+    const hint = "Mend the YAML there. Indent with spaces, and quote a value that holds : # * @ or ${…}.";
+    throw new MastboundError("bad_config", `${at(error.pos[0])}: ${error.message}`, hint);
+  }
+  refuseRepeatedKeys(document, at);
+  const data = plainData(document, file);
+  if (nestsDeeperThan(data, NESTING_LEVELS)) throw tooDeep(file);
+  return { data, locate: (path) => at(offsetOf(document.contents, path)) };
+}
+
+/** Data that came from no file, such as a part of a probe's question. */
+export function inlineSource(data: unknown, name: string): Source {
+  return { data, locate: () => name };
+}
+
+/** Checks a source against a schema. The error gives the file, the line and the fix. */
+export function parseWith<T>(schema: z.ZodType<T>, source: Source): T {
+  const parsed = schema.safeParse(source.data, { reportInput: true });
+  if (parsed.success) return parsed.data;
+  const { path, cause, fix } = explain(parsed.error.issues);
+  throw mistake(source, path, cause, fix);
+}
+
+/** The error for a mistake at one place in a source. */
+export function mistake(source: Source, path: Path, cause: string, fix: string): MastboundError {
+  const name = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
+  const place = [source.locate(path), name.replace(/^\./, "")].filter(Boolean).join(": ");
+  return new MastboundError("bad_config", `${place}: ${cause}`, fix);
+}
+
+// Counted on tokens, since building the document for a megabyte of brackets takes seconds.
+function bracketsNestTooDeep(text: string): boolean {
+  let depth = 0;
+  for (const token of new Lexer().lex(text)) {
+    if (token === "[" || token === "{") depth += 1;
+    if (token === "]" || token === "}") depth -= 1;
+    if (depth > NESTING_LEVELS) return true;
+  }
+  return false;
+}
+
+function refuseRepeatedKeys(document: Document, at: (offset: number) => string): void {
+  visit(document, {
+    Map(_, map) {
+      const seen = new Set<string>();
+      for (const { key } of map.items) {
+        if (!isScalar(key)) continue;
+        if (seen.has(String(key.value))) {
+          const message = `${at(key.range?.[0] ?? 0)}: the key ${String(key.value)} stands twice`;
+          throw new MastboundError("bad_config", message, "Merge the two, or remove one.");
+        }
+        seen.add(String(key.value));
+      }
+    },
+  });
+}
+
+function plainData(document: Document, file: string): unknown {
+  try {
+    return document.toJS() ?? {};
+  } catch (cause) {
+    const hint = "A value that starts with * is a YAML alias. Wildcards are not allowed: name each one.";
+    throw new MastboundError("bad_config", `${file}: ${messageOf(cause)}`, hint, { cause });
+  }
+}
+
+function offsetOf(node: unknown, [step, ...rest]: Path, offset = 0): number {
+  if (isSeq(node) && typeof step === "number") {
+    const item = node.items[step];
+    return isNode(item) ? offsetOf(item, rest, item.range?.[0]) : offset;
+  }
+  if (!isMap(node) || step === undefined) return offset;
+  const spelled = (key: unknown) => (isScalar(key) ? String(key.value) : "");
+  const pair =
+    node.items.find(({ key }) => spelled(key) === step) ??
+    node.items.find(({ key }) => spelled(key).toLowerCase() === step);
+  return isNode(pair?.key) ? offsetOf(pair.value, rest, pair.key.range?.[0]) : offset;
+}
