@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import { Kysely } from "kysely";
+import { MastboundError, messageOf } from "../base/errors.js";
+import type { Backend } from "./backend.js";
+import { isCurrent, migrate } from "./migrations.js";
+import { LedgerReader } from "./reader.js";
+import { type Session, sessionFrom } from "./rows.js";
+import { type Signer, signerOf } from "./signing.js";
+import { compileStatements, type Statements } from "./statements.js";
+import type { Tables } from "./tables.js";
+import { SessionTransaction } from "./transaction.js";
+
+/** Where the ledger is. */
+export interface LedgerPlace {
+  /** The state folder, which must exist. It holds the signing key and, without `url`, the SQLite file. */
+  readonly home: string;
+  /** A PostgreSQL URL. */
+  readonly url?: string;
+}
+
+/** All state: sessions, runs, approvals, and a hash chain of records for each run. */
+export class Ledger extends LedgerReader {
+  readonly signer: Signer;
+  readonly #statements: Statements;
+
+  constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
+    super(db);
+    this.signer = signer;
+    this.#statements = compileStatements(db, backend.locksRows);
+  }
+
+  /** Stores a new session. If it is a standing one and another already stands, that one is returned. */
+  async addSession(session: Session): Promise<Session> {
+    const { standing } = session;
+    for (;;) {
+      const stands = this.db.selectFrom("sessions").selectAll().where("standing", "=", standing);
+      const found = standing === null ? undefined : await stands.executeTakeFirst();
+      if (found) return sessionFrom(found);
+      const insert = this.db
+        .insertInto("sessions")
+        .values({ ...session, memory: JSON.stringify(session.memory) })
+        .onConflict((conflict) => conflict.column("standing").doNothing());
+      const added = await this.db.transaction().execute((db) => db.executeQuery(insert));
+      if (added.numAffectedRows === 1n) return session;
+    }
+  }
+
+  /** Locks a session, does the work and commits it durably. If the work throws, none of it is kept. */
+  inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+    return this.db.transaction().execute(async (db) => {
+      const [row] = (await this.#statements.lockSession(db, id)).rows;
+      if (!row)
+        throw new MastboundError("not_found", `there is no session ${id}`, "See `mastbound sessions list`.");
+      return work(new SessionTransaction(db, this.#statements, this.signer, sessionFrom(row)));
+    });
+  }
+
+  close(): Promise<void> {
+    return this.db.destroy();
+  }
+}
+
+/** Opens the ledger, and brings its format up to date. */
+export async function openLedger({ home, url }: LedgerPlace): Promise<Ledger> {
+  const file = join(home, "ledger.db");
+  const backend =
+    url === undefined
+      ? (await import("./sqlite.js")).sqliteBackend(file)
+      : (await import("./postgres.js")).postgresBackend(url);
+  const db = new Kysely<Tables>({ dialect: backend.dialect });
+  try {
+    if (!(await isCurrent(db))) {
+      await db.transaction().execute(async (transaction) => {
+        await backend.migrationLock?.execute(transaction);
+        await migrate(transaction);
+      });
+    }
+    return new Ledger(db, backend, signerOf(home));
+  } catch (cause) {
+    await db.destroy().catch(() => {});
+    if (cause instanceof MastboundError) throw cause;
+    const message = `the ledger ${url === undefined ? file : "on PostgreSQL"} cannot be opened: ${messageOf(cause)}`;
+    const hint =
+      url === undefined
+        ? "Check the disk's free space and the file's owner."
+        : "Check `database:`, and that the server is up.";
+    throw new MastboundError("ledger_unavailable", message, hint, { cause });
+  }
+}

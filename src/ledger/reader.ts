@@ -1,0 +1,121 @@
+import type { Kysely } from "kysely";
+import type { Grant } from "../gate/grant.js";
+import type { Kept, LedgerRecord } from "./records.js";
+import { type Approval, approvalFrom, type Run, runFrom, type Session, sessionFrom } from "./rows.js";
+import type { Tables } from "./tables.js";
+
+const PAGE = 500;
+
+/** A record as it is stored. */
+export interface StoredRecord {
+  readonly record: LedgerRecord;
+  readonly hash: string;
+  readonly kept?: Kept;
+}
+
+/** Which runs to list. */
+export interface RunFilter {
+  readonly project?: string;
+  readonly agent?: string;
+  readonly session?: string;
+}
+
+/** Everything that can be read from the ledger without a lock. */
+export class LedgerReader {
+  protected readonly db: Kysely<Tables>;
+
+  constructor(db: Kysely<Tables>) {
+    this.db = db;
+  }
+
+  async session(id: string): Promise<Session | undefined> {
+    const row = await this.db.selectFrom("sessions").selectAll().where("id", "=", id).executeTakeFirst();
+    return row && sessionFrom(row);
+  }
+
+  /** The sessions that are not closed, or all of them; the newest first. */
+  async sessions(which: "open" | "all"): Promise<Session[]> {
+    const all = this.db.selectFrom("sessions").selectAll().orderBy("created_at", "desc");
+    return (await (which === "all" ? all : all.where("closed_at", "is", null)).execute()).map(sessionFrom);
+  }
+
+  async run(id: string): Promise<Run | undefined> {
+    const row = await this.db.selectFrom("runs").selectAll().where("id", "=", id).executeTakeFirst();
+    return row && runFrom(row);
+  }
+
+  /** Runs, the newest first, read a page at a time. */
+  async *runs(filter: RunFilter = {}): AsyncGenerator<Run> {
+    const { project, agent, session } = filter;
+    let query = this.db.selectFrom("runs").selectAll().orderBy("started_at", "desc").orderBy("id", "desc");
+    if (project !== undefined) query = query.where("project", "=", project);
+    if (agent !== undefined) query = query.where("agent", "=", agent);
+    if (session !== undefined) query = query.where("session", "=", session);
+    let rows = await query.limit(PAGE).execute();
+    for (let last = rows.at(-1); last !== undefined; last = rows.at(-1)) {
+      yield* rows.map(runFrom);
+      const { started_at, id } = last;
+      const older = query.where((row) =>
+        row(row.refTuple("started_at", "id"), "<", row.tuple(started_at, id)),
+      );
+      rows = rows.length < PAGE ? [] : await older.limit(PAGE).execute();
+    }
+  }
+
+  async grant(digest: string): Promise<Grant> {
+    const query = this.db.selectFrom("grants").select("body").where("digest", "=", digest);
+    return JSON.parse((await query.executeTakeFirstOrThrow()).body);
+  }
+
+  /** A run's records as stored text, in order, after record number `after`. */
+  async *chain(run: string, after = 0): AsyncGenerator<Tables["records"]> {
+    const query = this.db.selectFrom("records").selectAll().where("run", "=", run).orderBy("seq").limit(PAGE);
+    for (let seq: number | undefined = after; seq !== undefined; ) {
+      const rows: Tables["records"][] = await query.where("seq", ">", seq).execute();
+      yield* rows;
+      seq = rows[PAGE - 1]?.seq;
+    }
+  }
+
+  /** A run's records, in order, after record number `after`. */
+  async *records(run: string, after = 0): AsyncGenerator<StoredRecord> {
+    for await (const { body, hash, kept } of this.chain(run, after)) {
+      yield { record: JSON.parse(body), hash, kept: kept === null ? undefined : JSON.parse(kept) };
+    }
+  }
+
+  /** The runs that records name and the ledger does not have. */
+  async missingRuns(): Promise<string[]> {
+    const query = this.db.selectFrom("records").select("run").where("seq", "=", 1);
+    const rows = await query.where("run", "not in", this.db.selectFrom("runs").select("id")).execute();
+    return rows.map(({ run }) => run);
+  }
+
+  async approval(id: string): Promise<Approval | undefined> {
+    const row = await this.db.selectFrom("approvals").selectAll().where("id", "=", id).executeTakeFirst();
+    return row && approvalFrom(row);
+  }
+
+  /** Changes whenever an approval does, or a person answers another in its run. Cheap enough to poll. */
+  async approvalPulse(id: string): Promise<{ status: Approval["status"]; answers: number } | undefined> {
+    const query = this.db.selectFrom("approvals").innerJoin("runs", "runs.id", "approvals.run");
+    const row = await query.select(["status", "tally"]).where("approvals.id", "=", id).executeTakeFirst();
+    return row && { status: row.status, answers: JSON.parse(row.tally).answers };
+  }
+
+  /** The approvals that wait for an answer, the oldest first. */
+  async waiting(now: number): Promise<Approval[]> {
+    const query = this.db.selectFrom("approvals").selectAll().where("status", "=", "pending");
+    return (await query.where("expires_at", ">", now).orderBy("created_at").execute()).map(approvalFrom);
+  }
+
+  /** Every approval of a run, the oldest first. */
+  async approvalsOf({ id, session }: Run): Promise<Approval[]> {
+    const query = this.db
+      .selectFrom("approvals")
+      .selectAll()
+      .where("session", "=", session)
+      .where("run", "=", id);
+    return (await query.orderBy("created_at").execute()).map(approvalFrom);
+  }
+}

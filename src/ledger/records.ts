@@ -1,0 +1,123 @@
+import { canonical, sha256 } from "../base/digest.js";
+import type { Scope } from "../gate/answers.js";
+import type { Budget, Spent } from "../gate/budget.js";
+import type { Code, Verdict } from "../gate/decision.js";
+import type { Loss, Operation } from "../gate/grant.js";
+import type { JsonObject } from "../gate/json.js";
+import type { Effect } from "../gate/label.js";
+import type { Marks } from "../gate/marks.js";
+import type { Starter } from "../gate/state.js";
+
+/** Something that happened in a run. None holds a result's content, a call's content or a secret. */
+export type Entry = RunStarted | Decided | Returned | Failed | Answered | RunEnded;
+
+/** The first record of every run. */
+export interface RunStarted {
+  readonly kind: "run_started";
+  readonly agent: string;
+  readonly session: string;
+  readonly starter: Starter;
+  /** The digest of all that the run may do. */
+  readonly grant: string;
+  readonly budget: Budget;
+  readonly lost: readonly Loss[];
+  /** What the session had already read. */
+  readonly marks: Marks;
+}
+
+/** The gate's decision on one attempt. For `allow`, it is on disk before the act. */
+export interface Decided {
+  readonly kind: "decision";
+  readonly op: Operation;
+  /** The digest of the arguments. */
+  readonly args: string;
+  /** Each destination, as JSON that is cut short if it is long. */
+  readonly destinations: readonly { readonly name: string; readonly value: string }[];
+  readonly verdict: Verdict;
+  readonly codes: readonly Code[];
+  readonly reason: string;
+  readonly effects: readonly Effect[];
+  /** The marks that it brought. */
+  readonly marks: Marks;
+  readonly permits: readonly string[];
+  /** The approval that it opened, joined or used. */
+  readonly approval?: string;
+  /** The run's spending, this attempt included. */
+  readonly spent: Spent;
+}
+
+/** What came back from the call that record number `call` allowed. */
+export interface Returned {
+  readonly kind: "result";
+  readonly call: number;
+  readonly source: string;
+  readonly size: number;
+  readonly digest: string;
+  readonly error: boolean;
+  /** Marks beyond those of the decision. */
+  readonly marks: Marks;
+}
+
+/** An attempt that never reached a decision or, with `call`, an act from which no answer came. */
+export interface Failed {
+  readonly kind: "failure";
+  readonly op?: Operation;
+  readonly call?: number;
+  readonly reason: string;
+  readonly spent?: Spent;
+}
+
+/** A person's answer to an approval. */
+export interface Answered extends Answer {
+  readonly kind: "answer";
+  readonly approval: string;
+  readonly op: Operation;
+}
+
+/** Who answered, and how. */
+export interface Answer {
+  readonly answer: Scope | "deny";
+  readonly by: string;
+  /** With `deny`: the person says that the call came from a planted instruction. */
+  readonly planted?: boolean;
+}
+
+/** The end of a run. Only the result of a call that was still under way can follow it. */
+export interface RunEnded {
+  readonly kind: "run_ended";
+  readonly reason: string;
+  readonly spent: Spent;
+}
+
+/** An entry in its place in a run's chain. */
+export type LedgerRecord = Entry & { readonly run: string; readonly seq: number; readonly at: number };
+
+/** What is kept beside a record, outside the chain. */
+export interface Kept {
+  /** A decision's arguments, without secrets, for replay. */
+  readonly args?: JsonObject;
+  /** Digests of a result's words, for telling where a destination came from. */
+  readonly words?: string;
+  /** Whether the result had more words than were kept. */
+  readonly partial?: boolean;
+}
+
+/** An entry on its way into the chain. */
+export interface Draft {
+  readonly entry: Entry;
+  readonly at: number;
+  readonly kept?: Kept;
+}
+
+/** The hash that stands before a run's first record. */
+export const GENESIS = "0".repeat(64);
+
+/** A record's hash: SHA-256 over the hash before it, then the record's RFC 8785 JSON. */
+export function chained(previous: string, body: string): string {
+  return sha256(previous + body);
+}
+
+/** The text that is stored and hashed. */
+export function bodyOf({ entry, at }: Draft, run: string, seq: number): string {
+  return canonical({ ...entry, run, seq, at });
+}

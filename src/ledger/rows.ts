@@ -1,0 +1,118 @@
+// Sessions, runs and approvals as the rest of the code sees them, and the way to and from their rows.
+import { randomBytes } from "node:crypto";
+import type { Offer } from "../gate/answers.js";
+import type { Code } from "../gate/decision.js";
+import type { Operation } from "../gate/grant.js";
+import type { JsonObject } from "../gate/json.js";
+import type { Destination, Effect, ResultClass } from "../gate/label.js";
+import type { Marks } from "../gate/marks.js";
+import type { Miss } from "../gate/permits.js";
+import type { State } from "../gate/state.js";
+import type { Answer } from "./records.js";
+import type { Tables } from "./tables.js";
+
+/** One model context. */
+export interface Session extends Readonly<Omit<Tables["sessions"], "memory">> {
+  readonly memory: Pick<State, "marks" | "session" | "uses">;
+}
+
+/** One task in a session. */
+export interface Run extends Readonly<Omit<Tables["runs"], "terms" | "tally">> {
+  /** What is fixed when it starts. `grant` is a digest. */
+  readonly terms: Pick<State, "starter" | "goal" | "facts"> & { readonly grant: string };
+  readonly tally: Tally;
+}
+
+/** What changes as a run goes on. */
+export interface Tally extends Pick<State, "task" | "similar"> {
+  readonly steps: number;
+  readonly tool_calls: number;
+  /** When a call was last allowed or approved. */
+  readonly active_at: number;
+  /** Time spent waiting for a person, before the wait that is under way. */
+  readonly waited: number;
+  readonly waiting?: { readonly since: number; readonly until: number };
+  /** When the last of its approvals expires. */
+  readonly asks_until: number;
+  /** How many answers people have given in it. */
+  readonly answers: number;
+}
+
+/** A call that waits for a person, or did. */
+export interface Approval extends Readonly<Omit<Tables["approvals"], "ask" | "answer">> {
+  readonly ask: Ask;
+  readonly answer?: Answer & { readonly at: number };
+}
+
+/** What an approval is bound to, besides the arguments. */
+export interface Sealed {
+  readonly op: Operation;
+  /** The digest of the pinned definition. */
+  readonly definition: string;
+  readonly effects: readonly Effect[];
+  readonly result: ResultClass;
+  readonly owner: string;
+  readonly session: string;
+  readonly run: string;
+  readonly workspace: readonly string[];
+  readonly codes: readonly Code[];
+  readonly private: readonly string[];
+  readonly documents: readonly SealedDocument[];
+}
+
+/** A file or page as it was when the person was asked. */
+export interface SealedDocument {
+  readonly identity: string;
+  readonly version: string;
+  readonly digest: string;
+}
+
+/** An ask, as it is stored. Only `seal` has authority: the rest is a copy, for the card. */
+export interface Ask {
+  readonly seal: string;
+  readonly sealed: Sealed;
+  readonly project: string;
+  readonly agent: string;
+  readonly host?: string;
+  /** The arguments, with each secret replaced by its name. */
+  readonly args: JsonObject;
+  /** Only if they held a secret: their JSON, cut at each one. */
+  readonly parts?: readonly (string | { readonly secret: string })[];
+  readonly destinations: readonly Destination[];
+  readonly reason: string;
+  readonly outbound: boolean;
+  readonly carries: readonly string[];
+  readonly marks: Marks;
+  readonly misses: readonly (Miss & { readonly number?: number })[];
+  readonly offer: Offer;
+}
+
+/** A new random id, easy to read aloud and to type. */
+export function newId(prefix: "s" | "r" | "a"): string {
+  const letters = Array.from(randomBytes(12), (byte) => "0123456789abcdefghjkmnpqrstvwxyz"[byte % 32]);
+  return `${prefix}_${letters.join("")}`;
+}
+
+/** A session from its row. */
+export function sessionFrom(row: Tables["sessions"]): Session {
+  return { ...row, memory: JSON.parse(row.memory) };
+}
+
+/** A run from its row. */
+export function runFrom(row: Tables["runs"]): Run {
+  return { ...row, terms: JSON.parse(row.terms), tally: JSON.parse(row.tally) };
+}
+
+/** An approval from its row. */
+export function approvalFrom(row: Tables["approvals"]): Approval {
+  return {
+    ...row,
+    ask: JSON.parse(row.ask),
+    answer: row.answer === null ? undefined : JSON.parse(row.answer),
+  };
+}
+
+/** What is signed when a run ends, so that its chain cannot be cut short or written anew without the key. */
+export function chainEnd({ id, records, head }: Pick<Run, "id" | "records" | "head">): JsonObject {
+  return { type: "mastbound chain end", run: id, records, head };
+}

@@ -1,0 +1,41 @@
+import { type CompiledQuery, type Kysely, type QueryResult, sql } from "kysely";
+import type { Tables } from "./tables.js";
+
+/** Runs a statement with values in the order of its placeholders. */
+type Statement<Values extends unknown[], Row> = (
+  db: Kysely<Tables>,
+  ...values: Values
+) => Promise<QueryResult<Row>>;
+
+/** The statements that every gated call runs. Building one anew costs more than running it. */
+export function compileStatements(db: Kysely<Tables>, locksRows: boolean) {
+  const later = sql<never>`${null}`;
+  return {
+    lockSession: statement<[id: string], Tables["sessions"]>(
+      db
+        .selectFrom("sessions")
+        .selectAll()
+        .where("id", "=", later)
+        .$if(locksRows, (query) => query.forUpdate()),
+    ),
+    run: statement<[id: string, session: string], Tables["runs"]>(
+      db.selectFrom("runs").selectAll().where("id", "=", later).where("session", "=", later),
+    ),
+    append: statement<[run: string, seq: number, body: string, hash: string, kept: string | null], never>(
+      db.insertInto("records").values({ run: later, seq: later, body: later, hash: later, kept: later }),
+    ),
+    advanceRun: statement<[tally: string, records: number, head: string, id: string], never>(
+      db.updateTable("runs").set({ tally: later, records: later, head: later }).where("id", "=", later),
+    ),
+  };
+}
+
+/** The result of `compileStatements`. */
+export type Statements = ReturnType<typeof compileStatements>;
+
+function statement<Values extends unknown[], Row>(query: {
+  compile(): CompiledQuery<unknown>;
+}): Statement<Values, Row> {
+  const compiled = query.compile();
+  return (db, ...parameters) => db.executeQuery<Row>({ ...compiled, parameters });
+}

@@ -1,0 +1,56 @@
+// Whatever an agent controls is stored JSON-encoded, since PostgreSQL refuses NUL in text.
+// Times are milliseconds since 1970.
+
+/** The ledger's tables, as Kysely sees them. */
+export interface Tables {
+  sessions: {
+    id: string;
+    project: string;
+    agent: string;
+    owner: string;
+    /** Unique, and set only while this is the standing session of a bare connection. */
+    standing: string | null;
+    created_at: number;
+    closed_at: number | null;
+    /** The latest run. */
+    run: string | null;
+    memory: string;
+  };
+  runs: {
+    id: string;
+    session: string;
+    project: string;
+    agent: string;
+    started_at: number;
+    ended_at: number | null;
+    terms: string;
+    tally: string;
+    /** How many records its chain has, and the hash of the last. */
+    records: number;
+    head: string;
+    signature: string | null;
+  };
+  grants: { digest: string; body: string };
+  records: {
+    run: string;
+    seq: number;
+    body: string;
+    hash: string;
+    /** Outside the chain, so it can be deleted. */
+    kept: string | null;
+  };
+  approvals: {
+    id: string;
+    session: string;
+    run: string;
+    /** A digest of the tool and arguments, by which a retry finds it. */
+    call: string;
+    status: "pending" | "approved" | "denied" | "used" | "void";
+    created_at: number;
+    expires_at: number;
+    ask: string;
+    answer: string | null;
+  };
+  /** Digests of the values that `from: TOOL.FIELD` may match. */
+  returned: { session: string; digest: string };
+}

@@ -1,0 +1,150 @@
+import type { Kysely } from "kysely";
+import type { Grant } from "../gate/grant.js";
+import { bodyOf, chained, type Draft } from "./records.js";
+import { type Approval, approvalFrom, chainEnd, type Run, runFrom, type Session } from "./rows.js";
+import type { Signer } from "./signing.js";
+import type { Statements } from "./statements.js";
+import type { Tables } from "./tables.js";
+
+/** The only way to change a session, its runs or its approvals. While it is open, the session is locked. */
+export class SessionTransaction {
+  readonly #db: Kysely<Tables>;
+  readonly #statements: Statements;
+  readonly #signer: Signer;
+  #session: Session;
+
+  constructor(db: Kysely<Tables>, statements: Statements, signer: Signer, session: Session) {
+    this.#db = db;
+    this.#statements = statements;
+    this.#signer = signer;
+    this.#session = session;
+  }
+
+  /** The session, with the changes made so far. */
+  get session(): Session {
+    return this.#session;
+  }
+
+  async changeSession(
+    changes: Partial<Pick<Session, "memory" | "run" | "standing" | "closed_at">>,
+  ): Promise<void> {
+    this.#session = { ...this.#session, ...changes };
+    const { id, memory, run, standing, closed_at } = this.#session;
+    const row = { memory: JSON.stringify(memory), run, standing, closed_at };
+    await this.#db.updateTable("sessions").set(row).where("id", "=", id).execute();
+  }
+
+  /** A run of this session. */
+  async run(id: string): Promise<Run | undefined> {
+    const [row] = (await this.#statements.run(this.#db, id, this.#session.id)).rows;
+    return row && runFrom(row);
+  }
+
+  async addRun(run: Run, grant: Grant): Promise<void> {
+    const stored = { digest: run.terms.grant, body: JSON.stringify(grant) };
+    await this.#db
+      .insertInto("grants")
+      .values(stored)
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    const row = { ...run, terms: JSON.stringify(run.terms), tally: JSON.stringify(run.tally) };
+    await this.#db.insertInto("runs").values(row).execute();
+    await this.changeSession({ run: run.id });
+  }
+
+  /** Adds entries to a run's chain, and saves its tally with them. Once it has ended, its chain is signed. */
+  async record(run: Run, drafts: readonly Draft[]): Promise<Run> {
+    let { records, head } = run;
+    for (const draft of drafts) {
+      records += 1;
+      const body = bodyOf(draft, run.id, records);
+      head = chained(head, body);
+      await this.#statements.append(
+        this.#db,
+        run.id,
+        records,
+        body,
+        head,
+        draft.kept ? JSON.stringify(draft.kept) : null,
+      );
+    }
+    await this.#statements.advanceRun(this.#db, JSON.stringify(run.tally), records, head, run.id);
+    if (run.ended_at === null) return { ...run, records, head };
+    const signature = this.#signer.sign(chainEnd({ id: run.id, records, head }));
+    await this.#db
+      .updateTable("runs")
+      .set({ ended_at: run.ended_at, signature })
+      .where("id", "=", run.id)
+      .execute();
+    return { ...run, records, head, signature };
+  }
+
+  /** An approval of this session. */
+  async approval(id: string): Promise<Approval | undefined> {
+    const row = await this.#approvals().selectAll().where("id", "=", id).executeTakeFirst();
+    return row && approvalFrom(row);
+  }
+
+  /** The run's approval for this very call that still counts: it waits, or was answered and not used. */
+  async approvalFor(run: string, call: string, now: number): Promise<Approval | undefined> {
+    const row = await this.#approvals()
+      .selectAll()
+      .where("expires_at", ">", now)
+      .where("run", "=", run)
+      .where("call", "=", call)
+      .where("status", "in", ["pending", "approved", "denied"])
+      .executeTakeFirst();
+    return row && approvalFrom(row);
+  }
+
+  /** The run of each approval that waits in this session. */
+  async waitingRuns(now: number): Promise<string[]> {
+    const waiting = this.#approvals()
+      .select("run")
+      .where("expires_at", ">", now)
+      .where("status", "=", "pending");
+    return (await waiting.execute()).map(({ run }) => run);
+  }
+
+  async addApproval({ ask, answer: _, ...approval }: Approval): Promise<void> {
+    await this.#db
+      .insertInto("approvals")
+      .values({ ...approval, ask: JSON.stringify(ask), answer: null })
+      .execute();
+  }
+
+  async changeApproval(id: string, status: Approval["status"], answer?: Approval["answer"]): Promise<void> {
+    const changes = answer ? { status, answer: JSON.stringify(answer) } : { status };
+    await this.#db.updateTable("approvals").set(changes).where("id", "=", id).execute();
+  }
+
+  async voidApprovalsOf(run: string): Promise<void> {
+    await this.#db
+      .updateTable("approvals")
+      .set({ status: "void" })
+      .where("session", "=", this.#session.id)
+      .where("run", "=", run)
+      .where("status", "in", ["pending", "approved"])
+      .execute();
+  }
+
+  async addReturned(digests: Iterable<string>): Promise<void> {
+    for (const digest of digests) {
+      const row = { session: this.#session.id, digest };
+      await this.#db
+        .insertInto("returned")
+        .values(row)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
+  }
+
+  async hasReturned(digest: string): Promise<boolean> {
+    const query = this.#db.selectFrom("returned").select("digest").where("session", "=", this.#session.id);
+    return (await query.where("digest", "=", digest).executeTakeFirst()) !== undefined;
+  }
+
+  #approvals() {
+    return this.#db.selectFrom("approvals").where("session", "=", this.#session.id);
+  }
+}
