@@ -1,0 +1,116 @@
+import { MastboundError } from "../base/errors.js";
+import { type Scope, withAnswer } from "../gate/answers.js";
+import type { Permit } from "../gate/permits.js";
+import type { Starter } from "../gate/state.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { Answer } from "../ledger/records.js";
+import type { Approval, Run } from "../ledger/rows.js";
+import { stopWaiting } from "./run-clock.js";
+import { stateOf } from "./runs.js";
+
+/** A person's answer to the card that they were shown. The door vouches for who they are. */
+export interface GivenAnswer {
+  readonly id: string;
+  /** The seal on the card. An answer to any other is void. */
+  readonly seal: string;
+  readonly answer: Scope | "deny";
+  readonly planted?: boolean;
+  readonly by: Starter;
+}
+
+/** Writes a permit into a declaration, for the answer `always`. */
+export type PermitWriter = (approval: Approval, permit: Permit) => Promise<void>;
+
+/** The approval with this id, if it still waits for an answer. */
+export async function waitingApproval(
+  ledger: Pick<Ledger, "approval">,
+  id: string,
+  now: number,
+): Promise<Approval> {
+  const approval = await ledger.approval(id);
+  const hint = "`mastbound approvals list` shows what waits.";
+  if (approval === undefined) throw new MastboundError("not_found", `there is no approval ${id}`, hint);
+  if (approval.status === "pending" && now < approval.expires_at) return approval;
+  const fate = {
+    pending: "has expired",
+    void: "is void",
+    used: "has been used",
+    approved: "has been approved",
+    denied: "has been denied",
+  };
+  throw new MastboundError("not_answerable", `the approval ${id} ${fate[approval.status]}`, hint);
+}
+
+/** Records an answer, and lifts what its scope says. */
+export async function answerApproval(
+  ledger: Ledger,
+  given: GivenAnswer,
+  now: number,
+  writePermit: PermitWriter,
+): Promise<void> {
+  const { session } = await waitingApproval(ledger, given.id, now);
+  await ledger.inSession(session, async (transaction) => {
+    const approval = await waitingApproval(transaction, given.id, now);
+    const run = await transaction.run(approval.run);
+    if (run === undefined)
+      throw new MastboundError(
+        "not_found",
+        `there is no run ${approval.run}`,
+        "Run `mastbound audit verify`.",
+      );
+    checkAnswer(approval, run, given);
+
+    const { permit } = approval.ask.offer;
+    const before = stateOf(transaction.session, run, now);
+    const {
+      task,
+      similar,
+      session: lifted,
+    } = given.answer === "deny" ? before : withAnswer(before, given.answer, permit);
+    if (lifted !== before.session)
+      await transaction.changeSession({ memory: { ...transaction.session.memory, session: lifted } });
+
+    const answer: Answer = {
+      answer: given.answer,
+      by: given.by.name,
+      ...(given.planted && { planted: true }),
+    };
+    await transaction.changeApproval(approval.id, given.answer === "deny" ? "denied" : "approved", {
+      ...answer,
+      at: now,
+    });
+    const stillWaits = (await transaction.waitingRuns(now)).includes(run.id);
+    const clock = stillWaits ? run.tally : stopWaiting(run.tally, now);
+    const tally = {
+      ...clock,
+      task,
+      similar,
+      answers: clock.answers + 1,
+      active_at: given.answer === "deny" ? clock.active_at : now,
+    };
+    const entry = { kind: "answer", approval: approval.id, op: approval.ask.sealed.op, ...answer } as const;
+    await transaction.record({ ...run, tally }, [{ entry, at: now }]);
+    // Last, so that a declaration is not widened by an answer that then fails.
+    if (given.answer === "always" && permit) await writePermit(approval, permit);
+  });
+}
+
+/** Throws unless the card offers this answer. */
+export function checkOffered({ id, ask }: Approval, answer: Scope | "deny"): void {
+  if (answer === "deny" || ask.offer.scopes.includes(answer)) return;
+  const message = `${answer} is not offered for ${id}, since it would not stop this ask from coming back`;
+  throw new MastboundError("not_answerable", message, `Answer with ${ask.offer.scopes.join(", ")} or deny.`);
+}
+
+function checkAnswer(approval: Approval, run: Run, { seal, answer, by }: GivenAnswer): void {
+  const refuse = (message: string, hint: string) => new MastboundError("not_answerable", message, hint);
+  if (by.via !== "person") throw refuse("only a person can answer an approval", "Answer on a terminal.");
+  if (by.role !== "admin" && by.name !== run.terms.starter.name) {
+    throw refuse(`${approval.id} belongs to another person's run`, "Ask its owner, or an admin.");
+  }
+  if (answer === "always" && by.role !== "admin")
+    throw refuse("only an admin can answer always", "Answer similar.");
+  if (seal !== approval.ask.seal)
+    throw refuse(`${approval.id} is not what the card showed`, "Look at it again.");
+  checkOffered(approval, answer);
+}

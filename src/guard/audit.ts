@@ -1,0 +1,61 @@
+import type { Ledger } from "../ledger/ledger.js";
+import { chained, GENESIS } from "../ledger/records.js";
+import { chainEnd, type Run } from "../ledger/rows.js";
+import { isSignedBy } from "../ledger/signing.js";
+
+/** What a check of the whole ledger found. */
+export interface Audit {
+  readonly ok: boolean;
+  readonly runs: number;
+  readonly records: number;
+  readonly faults: readonly { readonly run: string; readonly fault: string }[];
+}
+
+/** Checks every run's chain, and the signature on each that has ended. */
+export async function auditLedger(ledger: Ledger): Promise<Audit> {
+  const faults = (await ledger.missingRuns()).map((run) => ({
+    run,
+    fault: "it has records, but its row is gone",
+  }));
+  let runs = 0;
+  let records = 0;
+  for await (const run of ledger.runs()) {
+    const fault = await chainFault(ledger, run);
+    if (fault !== undefined) faults.push({ run: run.id, fault });
+    runs += 1;
+    records += run.records;
+  }
+  return { ok: faults.length === 0, runs, records, faults };
+}
+
+/** What is wrong with a run's chain, if anything. A run that goes on meanwhile is checked as far as it had come. */
+export async function chainFault(ledger: Ledger, run: Run): Promise<string | undefined> {
+  let head = GENESIS;
+  let count = 0;
+  let ended = run.ended_at !== null;
+  for await (const { seq, body, hash } of ledger.chain(run.id)) {
+    if (count === run.records) {
+      if (seq > ((await ledger.run(run.id))?.records ?? 0)) return `record ${seq} stands after its end`;
+      break;
+    }
+    count += 1;
+    if (seq !== count) return `record ${count} is missing`;
+    head = chained(head, body);
+    if (hash !== head) return `record ${seq} has been changed`;
+    const record = parsed(body);
+    if (record.run !== run.id || record.seq !== seq) return `record ${seq} belongs elsewhere`;
+    ended ||= record.kind === "run_ended";
+  }
+  if (count < run.records || count === 0) return `record ${count + 1} is missing`;
+  if (head !== run.head) return "its chain has been written anew";
+  const signed = isSignedBy(ledger.signer.publicKey, chainEnd(run), run.signature ?? "");
+  return ended && !signed ? "its end is not signed by this state folder's key" : undefined;
+}
+
+function parsed(body: string): { run?: unknown; seq?: unknown; kind?: unknown } {
+  try {
+    return Object(JSON.parse(body));
+  } catch {
+    return {};
+  }
+}

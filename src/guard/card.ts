@@ -1,0 +1,87 @@
+import { type PermitText, permitText } from "../config/add-permit.js";
+import type { Scope } from "../gate/answers.js";
+import type { Code } from "../gate/decision.js";
+import type { JsonObject } from "../gate/json.js";
+import type { Effect } from "../gate/label.js";
+import type { LedgerReader } from "../ledger/reader.js";
+import type { Approval, Ask } from "../ledger/rows.js";
+import { type TracedValue, traceDestinations } from "./origins.js";
+
+/** All that a person needs in order to answer. It is a copy: the sealed record is the authority. */
+export interface Card {
+  readonly id: string;
+  readonly seal: string;
+  readonly project: string;
+  readonly agent: string;
+  readonly session: string;
+  readonly run: string;
+  readonly tool: string;
+  readonly args: JsonObject;
+  readonly effects: readonly Effect[];
+  readonly codes: readonly Code[];
+  readonly reason: string;
+  /** Whose words the session has read. */
+  readonly untrusted: readonly string[];
+  /** The private material that it holds, and any files that would go out with this call. */
+  readonly private: readonly string[];
+  readonly host?: string;
+  readonly outbound: boolean;
+  /** Where the files that it names really are. */
+  readonly files: readonly string[];
+  readonly destinations: readonly TracedValue[];
+  /** Why each permit for this tool did not cover the call. */
+  readonly misses: readonly string[];
+  /** The answers that are offered besides `deny`. */
+  readonly scopes: readonly Scope[];
+  /** What `similar` would allow for this run, and `always` for good. */
+  readonly permit?: PermitText;
+  readonly created_at: string;
+  readonly expires_at: string;
+}
+
+/** The card for an approval. */
+export async function cardOf(ledger: LedgerReader, approval: Approval): Promise<Card> {
+  const { id, session, run, ask } = approval;
+  const { sealed, offer } = ask;
+  return {
+    id,
+    seal: ask.seal,
+    project: ask.project,
+    agent: ask.agent,
+    session,
+    run,
+    tool: sealed.op.name,
+    args: ask.args,
+    effects: sealed.effects,
+    codes: sealed.codes,
+    reason: ask.reason,
+    untrusted: ask.marks.untrusted,
+    private: sealed.private,
+    host: ask.host,
+    outbound: ask.outbound,
+    files: sealed.documents.map(({ identity }) => identity),
+    destinations: await traceDestinations(ledger, approval),
+    misses: [...new Set(ask.misses.map(describeMiss))],
+    scopes: offer.scopes,
+    permit: offer.permit && permitText(offer.permit),
+    created_at: new Date(approval.created_at).toISOString(),
+    expires_at: new Date(approval.expires_at).toISOString(),
+  };
+}
+
+/** A miss in a person's words. `number` counts the declaration's permits from 1. */
+export function describeMiss(miss: Ask["misses"][number]): string {
+  const permit = miss.number ? `permit ${miss.number}` : "an earlier answer or permit";
+  switch (miss.why) {
+    case "not_met":
+      return `${permit}: ${miss.arg} does not meet its condition`;
+    case "not_named":
+      return `${permit}: it does not name the argument ${miss.arg}`;
+    case "not_sent":
+      return `${permit}: ${miss.arg} was left out`;
+    case "used_up":
+      return `${permit}: its times are used up for this session`;
+    case "may_not_carry":
+      return `${permit}: it may not carry ${miss.sources.join(", ")}`;
+  }
+}

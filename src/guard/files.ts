@@ -1,0 +1,127 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { PACKAGE_FOLDER } from "../base/version.js";
+import { placesOf } from "../config/places.js";
+import { CONFIG_NAME } from "../config/project.js";
+import type { LocalFile } from "../gate/call.js";
+import { fieldsOf, mayHide } from "../gate/fields.js";
+import { elementsOf, isList, isObject, type Json, type JsonObject } from "../gate/json.js";
+import { folded, isProtected, isWithin, type Surroundings } from "../gate/protected.js";
+import { entriesUnder } from "./folders.js";
+
+/** What a call's paths are read against. */
+export interface Disk {
+  /** The folder against which a relative path is read. */
+  readonly base: string;
+  /** The state folder. */
+  readonly home: string;
+  /** The files and folders that this installation runs on, besides the package itself. */
+  readonly inUse: () => readonly string[];
+}
+
+/** Finds where each value under these dotted names really leads. Only a call that `changes` them looks inside folders. */
+export function filesOf(
+  args: JsonObject,
+  names: readonly string[],
+  disk: Disk,
+  changes: boolean,
+): LocalFile[] {
+  if (names.length === 0) return [];
+  const homes = placesOf(disk.home, disk.base).map(folded);
+  const surroundings = changes ? surroundingsOf(disk) : undefined;
+  return names.flatMap((arg) =>
+    pathsAt(args, arg).map((given): LocalFile => {
+      const places = typeof given === "string" ? placesOf(localPath(given), disk.base) : [];
+      const touches = (test: (home: string, place: string) => boolean) =>
+        homes.some((home) => places.some((place) => test(home, folded(place))));
+      return {
+        arg,
+        places,
+        exists: places.some((place) => existsSync(place)),
+        state: touches(isWithin)
+          ? "inside"
+          : touches((home, place) => isWithin(place, home))
+            ? "holds"
+            : "apart",
+        protected: surroundings !== undefined && places.some((place) => holdsProtected(place, surroundings)),
+      };
+    }),
+  );
+}
+
+/**
+ * The arguments with each path replaced by the absolute one that was checked. A server that reads relative
+ * paths, `~` or `..` in its own way then has nothing left to read differently.
+ */
+export function withCheckedPaths(args: JsonObject, files: readonly LocalFile[]): JsonObject {
+  let checked = args;
+  for (const arg of new Set(files.map((file) => file.arg))) {
+    const places = files
+      .filter((file) => file.arg === arg)
+      .map((file) => file.places[0] ?? "")
+      .values();
+    const next = (given: string) => {
+      const place = places.next().value ?? "";
+      return isFileUrl(given) ? pathToFileURL(place).href : place;
+    };
+    checked = replaceIn(checked, arg.split("."), next);
+  }
+  return checked;
+}
+
+/** Whether a text is a `file:` URL, as a URL parser would see it. */
+export function isFileUrl(text: string): boolean {
+  return URL.parse(text)?.protocol === "file:";
+}
+
+/** Each path that was sent under a name. A value that may hide one in another shape comes too, and fails. */
+function pathsAt(args: JsonObject, name: string): Json[] {
+  return fieldsOf(args, [name]).flatMap((field) => {
+    if (field.kind === "other") return mayHide(field, name) && !isEmptyList(field.value) ? [false] : [];
+    return field.kind === "named"
+      ? elementsOf(field.value).filter((item) => item !== null && !isEmptyList(item))
+      : [];
+  });
+}
+
+function isEmptyList(value: Json): boolean {
+  return isList(value) && value.length === 0;
+}
+
+function localPath(given: string): string {
+  try {
+    return isFileUrl(given) ? fileURLToPath(given) : given;
+  } catch {
+    return "";
+  }
+}
+
+function replaceIn(
+  object: JsonObject,
+  [key = "", ...rest]: readonly string[],
+  next: (given: string) => string,
+): JsonObject {
+  const replace = (value: Json): Json => {
+    if (isList(value)) return value.map(replace);
+    if (rest.length > 0) return isObject(value) ? replaceIn(value, rest, next) : value;
+    return typeof value === "string" ? next(value) : value;
+  };
+  const value = Object.hasOwn(object, key) ? object[key] : undefined;
+  return value === undefined ? object : { ...object, [key]: replace(value) };
+}
+
+function surroundingsOf({ inUse, base }: Disk): Surroundings {
+  const ours = ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
+  return {
+    inUse: [...inUse(), ...ours].flatMap((path) => placesOf(path, base)).map(folded),
+    holdsConfig: (folder) => existsSync(join(folder, CONFIG_NAME)),
+  };
+}
+
+function holdsProtected(place: string, surroundings: Surroundings): boolean {
+  if (isProtected(place, surroundings)) return true;
+  if (!statSync(place, { throwIfNoEntry: false })?.isDirectory()) return false;
+  // A folder that cannot be looked through counts as holding one.
+  return entriesUnder(place)?.some((entry) => isProtected(entry, surroundings)) ?? true;
+}

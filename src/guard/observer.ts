@@ -1,0 +1,101 @@
+// Step 4: add any further marks, record the result, and only then let the model see it.
+import { sha256 } from "../base/digest.js";
+import type { Outcome } from "../config/toolbox.js";
+import { marksOfError } from "../gate/decide.js";
+import { addMarks, NO_MARKS } from "../gate/marks.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { Draft } from "../ledger/records.js";
+import type { SessionTransaction } from "../ledger/transaction.js";
+import type { Allowed } from "./admission.js";
+import { present } from "./present.js";
+import { digestsToKeep } from "./returned.js";
+import { mark } from "./runs.js";
+import { keptWords } from "./words.js";
+
+/** How long a result's record waits to share a commit with the session's next decision. */
+const LINGER = 20;
+
+interface Unwritten {
+  readonly run: string;
+  readonly draft: () => Draft;
+}
+
+/** Takes in the outcomes of allowed calls. */
+export class Observer {
+  readonly #ledger: Ledger;
+  readonly #clock: () => number;
+  readonly #report: (error: unknown) => void;
+  readonly #unwritten = new Map<string, Unwritten[]>();
+  #timer?: NodeJS.Timeout;
+
+  constructor(ledger: Ledger, clock: () => number, report: (error: unknown) => void) {
+    this.#ledger = ledger;
+    this.#clock = clock;
+    this.#report = report;
+  }
+
+  /**
+   * What the model may see of an outcome. If it changes what the gate would decide next, that is on disk
+   * first, and a failure to write it withholds the outcome. Any other record follows within moments.
+   */
+  async observe(allowed: Allowed, outcome: Outcome): Promise<Outcome> {
+    const { request, session, run, grants } = allowed;
+    const error = outcome.kind === "error" || (outcome.kind === "result" && Boolean(outcome.result.isError));
+    const marks = addMarks(allowed.marks, error ? marksOfError(request.name) : NO_MARKS);
+    const structured = outcome.kind === "result" && !error ? outcome.result.structuredContent : undefined;
+    const returned = digestsToKeep(grants, request.name, structured);
+    const at = this.#clock();
+    this.#enqueue(session, [{ run, draft: () => draftOf(allowed, outcome, error, at) }]);
+    if (marks !== allowed.marks || returned.size > 0) {
+      await this.inSession(session, async (transaction) => {
+        await mark(transaction, marks);
+        await transaction.addReturned(returned);
+      });
+    }
+    return present(outcome, request.name, marks.untrusted.length > 0);
+  }
+
+  /** As `Ledger.inSession`, but first writes the session's lingering records, so that the chain is in order. */
+  async inSession<T>(session: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+    const unwritten = this.#unwritten.get(session) ?? [];
+    this.#unwritten.delete(session);
+    try {
+      return await this.#ledger.inSession(session, async (transaction) => {
+        for (const { run: id, draft } of unwritten) {
+          const run = await transaction.run(id);
+          if (run) await transaction.record(run, [draft()]);
+        }
+        return work(transaction);
+      });
+    } catch (error) {
+      this.#unwritten.set(session, [...unwritten, ...(this.#unwritten.get(session) ?? [])]);
+      throw error;
+    }
+  }
+
+  /** Writes every lingering record now. */
+  async flush(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    for (const session of [...this.#unwritten.keys()]) await this.inSession(session, async () => {});
+  }
+
+  #enqueue(session: string, added: readonly Unwritten[]): void {
+    this.#unwritten.set(session, [...(this.#unwritten.get(session) ?? []), ...added]);
+    this.#timer ??= setTimeout(() => this.flush().catch(this.#report), LINGER);
+    this.#timer.refresh();
+  }
+}
+
+function draftOf({ request, seq, session }: Allowed, outcome: Outcome, error: boolean, at: number): Draft {
+  if (outcome.kind === "lost") return { entry: { kind: "failure", call: seq, reason: outcome.reason }, at };
+  const body = outcome.kind === "result" ? outcome.result : outcome.message;
+  const text = JSON.stringify(body);
+  const marks = error ? marksOfError(request.name) : NO_MARKS;
+  const size = Buffer.byteLength(text);
+  return {
+    entry: { kind: "result", call: seq, source: request.name, size, digest: sha256(text), error, marks },
+    at,
+    kept: keptWords(body, session),
+  };
+}

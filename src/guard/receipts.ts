@@ -1,0 +1,184 @@
+import { z } from "zod";
+import { MastboundError } from "../base/errors.js";
+import type { Budget, Spent } from "../gate/budget.js";
+import type { Code } from "../gate/decision.js";
+import type { Loss } from "../gate/grant.js";
+import { type Effect, isRead } from "../gate/label.js";
+import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
+import type { Starter } from "../gate/state.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { Answer, Decided, LedgerRecord } from "../ledger/records.js";
+import type { Run } from "../ledger/rows.js";
+import { isSignedBy } from "../ledger/signing.js";
+import { chainFault } from "./audit.js";
+
+/** An allowed call. Its outcome is `unknown` while it runs, and for good if it was cut off. */
+export interface Act {
+  readonly seq: number;
+  readonly tool: string;
+  readonly effects: readonly Effect[];
+  readonly destinations: Decided["destinations"];
+  readonly approval?: string;
+  outcome: "ok" | "error" | "unknown";
+}
+
+/** An attempt that was refused, that failed, or that asked and never ran. */
+export interface Stop {
+  readonly seq: number;
+  readonly tool?: string;
+  readonly verdict: "ask" | "refuse" | "failure";
+  readonly codes: readonly Code[];
+  readonly reason: string;
+  readonly destinations: Decided["destinations"];
+  readonly approval?: string;
+}
+
+/** What a run did, drawn from its chain alone. */
+export interface Receipt {
+  readonly type: "mastbound receipt";
+  readonly version: 1;
+  readonly run: string;
+  session?: string;
+  agent?: string;
+  starter?: Starter;
+  started_at?: string;
+  /** Left out while the run is open. */
+  ended?: { readonly at: string; readonly reason: string };
+  /** Each source whose result it was given. */
+  readonly read: { readonly source: string; calls: number; bytes: number }[];
+  /** The session's marks when the run began, and after its last record. */
+  inherited: Marks;
+  marks: Marks;
+  /** The allowed calls that did more than read, and any read that a person approved or whose outcome is unknown. */
+  did: Act[];
+  stopped: Stop[];
+  readonly answers: (Answer & { readonly approval: string; readonly tool: string; readonly at: string })[];
+  budget?: Budget;
+  spent: Spent;
+  lost: readonly Loss[];
+  readonly chain: { readonly records: number; readonly head: string };
+}
+
+/** A receipt with its Ed25519 signature, over its RFC 8785 JSON. */
+export interface SignedReceipt {
+  readonly receipt: Receipt;
+  readonly key: string;
+  readonly signature: string;
+}
+
+const signedShape = z.strictObject({
+  receipt: z.looseObject({ type: z.literal("mastbound receipt"), run: z.string() }),
+  key: z.string(),
+  signature: z.string(),
+});
+
+/** Draws up and signs a run's receipt. A chain that does not verify gets none. */
+export async function receiptOf(ledger: Ledger, run: Run): Promise<SignedReceipt> {
+  const fault = await chainFault(ledger, run);
+  if (fault !== undefined) {
+    throw new MastboundError(
+      "bad_input",
+      `the run ${run.id} gets no receipt: ${fault}`,
+      "Run `mastbound audit verify`.",
+    );
+  }
+  const receipt = emptyReceipt(run);
+  const acts = new Map<number, Act>();
+  for await (const { record } of ledger.records(run.id)) {
+    if (record.seq <= run.records) add(receipt, acts, record);
+  }
+  const ran = new Set([...acts.values()].map((act) => act.approval));
+  const asked = new Set<string | undefined>();
+  receipt.did = [...acts.values()].filter(
+    (act) => act.approval || act.outcome === "unknown" || !act.effects.every(isRead),
+  );
+  receipt.stopped = receipt.stopped.filter(({ verdict, approval }) => {
+    if (verdict !== "ask") return true;
+    const first = !ran.has(approval) && !asked.has(approval);
+    asked.add(approval);
+    return first;
+  });
+  return { receipt, key: ledger.signer.publicKey, signature: ledger.signer.sign(receipt) };
+}
+
+/** Checks a receipt against a key that the checker trusts. It needs no ledger and no network. */
+export function verifyReceipt(
+  data: unknown,
+  trustedKey: string | undefined,
+): { ok: boolean; run?: string; fault?: string } {
+  const parsed = signedShape.safeParse(data);
+  if (!parsed.success) return { ok: false, fault: "it is not a signed receipt" };
+  const { receipt, key, signature } = parsed.data;
+  const { run } = receipt;
+  if (!isSignedBy(key, receipt, signature))
+    return { ok: false, run, fault: "it has been changed since it was signed" };
+  // Anyone can change a receipt and sign it again with a key of their own.
+  if (key !== trustedKey)
+    return { ok: false, run, fault: `it is signed by ${key}, which is not a key that you trust` };
+  return { ok: true, run };
+}
+
+function emptyReceipt({ id, records, head }: Run): Receipt {
+  return {
+    type: "mastbound receipt",
+    version: 1,
+    run: id,
+    read: [],
+    inherited: NO_MARKS,
+    marks: NO_MARKS,
+    did: [],
+    stopped: [],
+    answers: [],
+    spent: { steps: 0, tool_calls: 0, duration: 0 },
+    lost: [],
+    chain: { records, head },
+  };
+}
+
+function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): void {
+  const { seq } = record;
+  const at = new Date(record.at).toISOString();
+  if ("marks" in record) receipt.marks = addMarks(receipt.marks, record.marks);
+  if ("spent" in record && record.spent) receipt.spent = record.spent;
+  switch (record.kind) {
+    case "run_started": {
+      const { session, agent, starter, budget, lost, marks } = record;
+      Object.assign(receipt, { session, agent, starter, budget, lost, inherited: marks, started_at: at });
+      return;
+    }
+    case "decision": {
+      const { op, verdict, codes, reason, effects, destinations, approval } = record;
+      if (verdict === "allow")
+        acts.set(seq, { seq, tool: op.name, effects, destinations, approval, outcome: "unknown" });
+      else receipt.stopped.push({ seq, tool: op.name, verdict, codes, reason, destinations, approval });
+      return;
+    }
+    case "result": {
+      const act = acts.get(record.call);
+      if (act) act.outcome = record.error ? "error" : "ok";
+      const read = receipt.read.find(({ source }) => source === record.source);
+      if (read) Object.assign(read, { calls: read.calls + 1, bytes: read.bytes + record.size });
+      else receipt.read.push({ source: record.source, calls: 1, bytes: record.size });
+      return;
+    }
+    case "failure":
+      if (record.call !== undefined) return;
+      receipt.stopped.push({
+        seq,
+        tool: record.op?.name,
+        verdict: "failure",
+        codes: [],
+        reason: record.reason,
+        destinations: [],
+      });
+      return;
+    case "answer": {
+      const { approval, op, answer, by, planted } = record;
+      receipt.answers.push({ approval, tool: op.name, answer, by, planted, at });
+      return;
+    }
+    case "run_ended":
+      receipt.ended = { at, reason: record.reason };
+      return;
+  }
+}

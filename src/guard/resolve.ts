@@ -1,0 +1,87 @@
+import { join, resolve } from "node:path";
+import type { Setting } from "../config/agent.js";
+import { definitionIn, READ_RESOURCE } from "../config/lock.js";
+import type { Policy } from "../config/policy.js";
+import { homeOf, pinOf } from "../config/project.js";
+import type { Call } from "../gate/call.js";
+import { type Grants, labelIn } from "../gate/grant.js";
+import { type JsonObject, own } from "../gate/json.js";
+import { effectsOf } from "../gate/label.js";
+import { changesFiles } from "../gate/outbound.js";
+import { type Disk, filesOf, isFileUrl } from "./files.js";
+import { readingsOf } from "./readings.js";
+import type { Request } from "./request.js";
+
+/** What is known of a tool without starting its integration. */
+export interface Whereabouts {
+  readonly disk: Disk;
+  readonly host?: string;
+  readonly unpinned?: boolean;
+  /** Arguments that name local files, whatever the label says. */
+  readonly paths?: readonly string[];
+}
+
+/** Step 1: looks up every fact that the rules need. It starts no integration. */
+export function resolveCall(
+  request: Request,
+  grants: Grants,
+  { disk, host, unpinned, paths = [] }: Whereabouts,
+): Call {
+  const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
+  const names = [...new Set([...paths, ...labels.flatMap((label) => label.paths)])];
+  const changes = labels.some((label) => changesFiles(effectsOf(label, request.args)));
+  const permits = grants.flatMap((grant) => grant.permits);
+  return {
+    ...request,
+    host,
+    unpinned,
+    files: filesOf(request.args, names, disk, changes),
+    readings: readingsOf(request, permits, disk.base),
+  };
+}
+
+/** The definition that a person approved for this call's tool, if there is one. */
+export function pinnedDefinition({ project }: Policy, request: Request): JsonObject | undefined {
+  const home = request.kind === "tool" ? homeOf(project, request.name) : undefined;
+  const pin = home && pinOf(project, home.integration);
+  return pin && definitionIn(pin, home.name, request.args);
+}
+
+/** Where a project's tool is. `home` is the state folder. */
+export function whereaboutsIn(policy: Policy, request: Request, home: string): Whereabouts {
+  const found = request.kind === "tool" ? homeOf(policy.project, request.name) : undefined;
+  const { uri } = request.args;
+  const readsLocalFile = found?.name === READ_RESOURCE && typeof uri === "string" && isFileUrl(uri);
+  return {
+    disk: { base: found?.integration.base ?? policy.project.folder, home, inUse: () => filesInUse(policy) },
+    host: found?.integration.host,
+    unpinned: request.kind === "tool" && pinnedDefinition(policy, request) === undefined,
+    paths: readsLocalFile && found.integration.written.command !== undefined ? ["uri"] : [],
+  };
+}
+
+/** Where a tool is when there is no project to ask: wherever its declaration says. */
+export function declaredWhereabouts(
+  grants: Grants,
+  request: Request,
+  { folder }: Setting,
+  home: string,
+): Whereabouts {
+  return {
+    disk: { base: folder, home, inUse: () => [join(folder, "agents")] },
+    host: own(grants[0].tools, request.name)?.host,
+  };
+}
+
+/** The project's own files under their real names, and the scripts that its integrations run. */
+function filesInUse({ project, agent }: Policy): string[] {
+  const scripts = [...project.integrations.values()].flatMap(({ launch }) => {
+    if (!("command" in launch)) return [];
+    const run = launch.args.filter((arg) => /\.(?:[cm]?[jt]s|py|rb|sh|jar)$/i.test(arg));
+    return [...run, ...(/[\\/]/.test(launch.command) ? [launch.command] : [])].map((path) =>
+      resolve(launch.cwd, path),
+    );
+  });
+  const beside = ["agents", "evals", "playbooks"].map((name) => join(project.folder, name));
+  return [project.file, project.lockFile, agent.file, ...beside, ...scripts];
+}

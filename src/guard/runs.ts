@@ -1,0 +1,126 @@
+import { sha256 } from "../base/digest.js";
+import type { Policy } from "../config/policy.js";
+import { redact, redactText } from "../config/redaction.js";
+import type { Grant } from "../gate/grant.js";
+import { isObject, type JsonObject } from "../gate/json.js";
+import { addMarks, type Marks } from "../gate/marks.js";
+import { narrowToRole } from "../gate/narrow.js";
+import type { Starter, State } from "../gate/state.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { type Entry, GENESIS } from "../ledger/records.js";
+import { newId, type Run, type Session } from "../ledger/rows.js";
+import type { SessionTransaction } from "../ledger/transaction.js";
+import { idleAt, spentBy } from "./run-clock.js";
+
+/** What a host or a person gives a new run. */
+export interface Opening {
+  readonly starter: Starter;
+  /** A goal that a person did not type is a stranger's words: it marks the session, and vouches for nothing. */
+  readonly goal?: { readonly text: string; readonly typed: boolean };
+  readonly facts?: JsonObject;
+}
+
+/** The digest under which the ledger keeps a grant. */
+export function grantDigest(grant: Grant): string {
+  return sha256(JSON.stringify(grant));
+}
+
+/** Starts a run, which holds for good no more than the declaration and its starter's role give it now. */
+export async function startRun(
+  transaction: SessionTransaction,
+  { agent, project }: Policy,
+  { starter, goal, facts = {} }: Opening,
+  now: number,
+): Promise<Run> {
+  if (goal && !goal.typed) await mark(transaction, { untrusted: ["goal"], private: [] });
+  const { session } = transaction;
+  const grant = narrowToRole(agent.grant, starter.role);
+  const known = redact(facts, project.secrets);
+  const run: Run = {
+    id: newId("r"),
+    session: session.id,
+    project: session.project,
+    agent: session.agent,
+    started_at: now,
+    ended_at: null,
+    terms: {
+      starter,
+      goal: goal?.typed ? redactText(goal.text, project.secrets) : "",
+      facts: isObject(known) ? known : {},
+      grant: grantDigest(grant),
+    },
+    tally: {
+      steps: 0,
+      tool_calls: 0,
+      active_at: now,
+      waited: 0,
+      asks_until: 0,
+      answers: 0,
+      task: false,
+      similar: [],
+    },
+    records: 0,
+    head: GENESIS,
+    signature: null,
+  };
+  await transaction.addRun(run, grant);
+  const entry: Entry = {
+    kind: "run_started",
+    agent: run.agent,
+    session: session.id,
+    starter,
+    grant: run.terms.grant,
+    budget: grant.budget,
+    lost: grant.lost,
+    marks: session.memory.marks,
+  };
+  return transaction.record(run, [{ entry, at: now }]);
+}
+
+/** Ends a run, if it has not ended, and voids its approvals. */
+export async function endRun(
+  transaction: SessionTransaction,
+  run: Run,
+  reason: string,
+  at: number,
+): Promise<Run> {
+  if (run.ended_at !== null) return run;
+  await transaction.voidApprovalsOf(run.id);
+  const entry: Entry = { kind: "run_ended", reason, spent: spentBy(run, at) };
+  return transaction.record({ ...run, ended_at: at }, [{ entry, at }]);
+}
+
+/** The session's latest run, unless it has ended. On a bare connection, one that has gone idle ends here. */
+export async function openRun(transaction: SessionTransaction, now: number): Promise<Run | undefined> {
+  const { run: id, standing } = transaction.session;
+  const run = id === null ? undefined : await transaction.run(id);
+  if (run === undefined || run.ended_at !== null) return undefined;
+  if (standing === null || now < idleAt(run.tally)) return run;
+  await endRun(transaction, run, "no call was allowed for 10 minutes", idleAt(run.tally));
+  return undefined;
+}
+
+/** Ends every bare connection's run that has gone idle. No process need be alive at the moment that one does. */
+export async function endIdleRuns(ledger: Ledger, now: number): Promise<void> {
+  for (const { id, standing, run: latest } of await ledger.sessions("open")) {
+    const run = standing === null || latest === null ? undefined : await ledger.run(latest);
+    if (run?.ended_at === null && now >= idleAt(run.tally)) {
+      await ledger.inSession(id, (transaction) => openRun(transaction, now));
+    }
+  }
+}
+
+/** Adds marks to the session, and writes only if one is new. */
+export async function mark(transaction: SessionTransaction, added: Marks): Promise<void> {
+  const { memory } = transaction.session;
+  const marks = addMarks(memory.marks, added);
+  if (marks !== memory.marks) await transaction.changeSession({ memory: { ...memory, marks } });
+}
+
+/** A session and its run, as the gate sees them. */
+export function stateOf({ memory }: Session, run: Run, now: number, returned: State["returned"] = {}): State {
+  const { starter, goal, facts } = run.terms;
+  const { task, similar } = run.tally;
+  const { marks, session, uses } = memory;
+  return { starter, marks, spent: spentBy(run, now), task, session, similar, uses, goal, facts, returned };
+}

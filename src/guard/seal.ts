@@ -1,0 +1,62 @@
+import { digestOf } from "../base/digest.js";
+import { redact, type Secrets } from "../config/redaction.js";
+import { isObject, type JsonObject } from "../gate/json.js";
+import type { Ask, Sealed } from "../ledger/rows.js";
+
+/** What a seal takes from the call in hand. The rest is what the person was shown. */
+export type Binding = Omit<Sealed, "codes" | "private">;
+
+const CHANGES: readonly (readonly [keyof Binding, string])[] = [
+  ["definition", "the tool's definition has changed"],
+  ["effects", "the tool's label has changed"],
+  ["result", "the tool's label has changed"],
+  ["workspace", "the workspace has changed"],
+  ["documents", "what it names has changed or moved since the person was asked"],
+];
+
+/** SHA-256 over the RFC 8785 JSON of everything that an approval is bound to. */
+export function sealOf(sealed: Sealed, args: JsonObject): string {
+  return digestOf({ ...sealed, args });
+}
+
+/** Why a stored ask does not hold for the call in hand, if it does not. Its seal is worked out anew. */
+export function sealFault(
+  ask: Ask,
+  binding: Binding,
+  args: JsonObject,
+  secrets: Secrets,
+): string | undefined {
+  const { codes, private: shown } = ask.sealed;
+  if (sealOf({ ...binding, codes, private: shown }, args) !== ask.seal) {
+    const change = CHANGES.find(([part]) => digestOf(binding[part]) !== digestOf(ask.sealed[part]));
+    return change?.[1] ?? "it was given for another call";
+  }
+  return digestOf(ask.args) === digestOf(redact(args, secrets)) ? undefined : "its card showed another call";
+}
+
+/** Arguments in the form that an ask stores: no secret is in it, and they can still be put together again. */
+export function storedArguments(args: JsonObject, secrets: Secrets): Pick<Ask, "args" | "parts"> {
+  let parts: NonNullable<Ask["parts"]> = [JSON.stringify(args)];
+  for (const [secret, value] of secrets) {
+    parts = parts.flatMap((part) =>
+      typeof part === "string"
+        ? part.split(escaped(value)).flatMap((text, at) => (at === 0 ? [text] : [{ secret }, text]))
+        : [part],
+    );
+  }
+  const redacted = redact(args, secrets);
+  return { args: isObject(redacted) ? redacted : {}, parts: parts.length > 1 ? parts : undefined };
+}
+
+/** The arguments that were asked about. If a secret in them has changed since, the seal will not hold. */
+export function restoredArguments({ args, parts }: Ask, secrets: Secrets): JsonObject {
+  if (parts === undefined) return args;
+  const texts = parts.map((part) =>
+    typeof part === "string" ? part : escaped(secrets.get(part.secret) ?? ""),
+  );
+  return JSON.parse(texts.join(""));
+}
+
+function escaped(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}

@@ -1,0 +1,95 @@
+import { MastboundError } from "../base/errors.js";
+import type { Policy } from "../config/policy.js";
+import type { Grants } from "../gate/grant.js";
+import { narrowToRole } from "../gate/narrow.js";
+import type { Starter } from "../gate/state.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { Run } from "../ledger/rows.js";
+import type { SessionTransaction } from "../ledger/transaction.js";
+import type { Observer } from "./observer.js";
+import { grantDigest, openRun, startRun } from "./runs.js";
+import { ownerOf, standingSession } from "./sessions.js";
+
+/** Who calls. The host says so; the model has no say in it. */
+export interface Caller {
+  readonly starter: Starter;
+  /** The run that the host has started. Without it the caller is a bare connection, with a standing session. */
+  readonly run?: Pick<Run, "id" | "session">;
+}
+
+/** The grants that bound a run now, and the digest of the one that it started with. */
+export interface Bounds {
+  readonly grants: Grants;
+  readonly digest: string;
+}
+
+/** Finds a caller's session and run. What it remembers only saves look-ups: each is checked under the lock. */
+export class Seat {
+  readonly #ledger: Ledger;
+  readonly #observer: Observer;
+  readonly #caller: Caller;
+  readonly #clock: () => number;
+  #session?: string;
+  #startedWith?: string;
+  #remembered?: Bounds & { readonly policy: Policy };
+
+  constructor(ledger: Ledger, observer: Observer, caller: Caller, clock: () => number) {
+    this.#ledger = ledger;
+    this.#observer = observer;
+    this.#caller = caller;
+    this.#clock = clock;
+  }
+
+  /** The caller's session, looked up afresh. */
+  async session(policy: Policy): Promise<string> {
+    const { run, starter } = this.#caller;
+    const standing = () => standingSession(this.#ledger, ownerOf(policy, starter.name), this.#clock());
+    this.#session = run?.session ?? (await standing()).id;
+    return this.#session;
+  }
+
+  /** The declaration as it stands and, if that differs, as it stood when the run began: an edit only narrows. */
+  async bounds(policy: Policy): Promise<Bounds> {
+    if (this.#remembered?.policy === policy && this.#remembered.digest === this.#startedWith)
+      return this.#remembered;
+    const current = narrowToRole(policy.agent.grant, this.#caller.starter.role);
+    const now = grantDigest(current);
+    const digest = this.#startedWith ?? now;
+    const grants: Grants = digest === now ? [current] : [current, await this.#ledger.grant(digest)];
+    this.#remembered = { policy, grants, digest };
+    return this.#remembered;
+  }
+
+  /** Locks the caller's session and does the work in its run. A bare connection gets a new run when it needs one. */
+  async inRun<T>(
+    policy: Policy,
+    work: (transaction: SessionTransaction, run: Run, now: number) => Promise<T>,
+  ): Promise<T> {
+    for (
+      let session = this.#session ?? (await this.session(policy));
+      ;
+      session = await this.session(policy)
+    ) {
+      const done = await this.#observer.inSession(session, async (transaction) => {
+        const now = this.#clock();
+        const run = await this.#runIn(transaction, policy, now);
+        if (run === undefined) return undefined;
+        this.#startedWith = run.terms.grant;
+        return { value: await work(transaction, run, now) };
+      });
+      if (done) return done.value;
+    }
+  }
+
+  /** Nothing, if a person has closed the standing session since it was looked up. */
+  async #runIn(transaction: SessionTransaction, policy: Policy, now: number): Promise<Run | undefined> {
+    const { starter, run: named } = this.#caller;
+    if (named === undefined) {
+      if (transaction.session.closed_at !== null) return undefined;
+      return (await openRun(transaction, now)) ?? startRun(transaction, policy, { starter }, now);
+    }
+    const run = await transaction.run(named.id);
+    if (run?.ended_at === null) return run;
+    throw new MastboundError("bad_input", `the run ${named.id} has ended`, "Start another.");
+  }
+}

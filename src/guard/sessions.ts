@@ -1,0 +1,68 @@
+import { digestOf } from "../base/digest.js";
+import { MastboundError } from "../base/errors.js";
+import type { Policy } from "../config/policy.js";
+import { NO_MARKS } from "../gate/marks.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { newId, type Run, type Session } from "../ledger/rows.js";
+import { endRun, type Opening, openRun, startRun } from "./runs.js";
+
+/** Whose session it is. */
+export type SessionOwner = Pick<Session, "project" | "agent" | "owner">;
+
+/** The owner of a session in which this person runs this agent. */
+export function ownerOf({ project, agent }: Policy, owner: string): SessionOwner {
+  return { project: project.file, agent: agent.grant.agent, owner };
+}
+
+/** The one session of a bare connection. It is made if none stands, and survives restarts. */
+export function standingSession(
+  ledger: Ledger,
+  { project, agent, owner }: SessionOwner,
+  now: number,
+): Promise<Session> {
+  const standing = digestOf([project, agent, owner]);
+  return ledger.addSession({ ...emptySession({ project, agent, owner }, now), standing });
+}
+
+/** A session that a host names. One that goes on `from` another keeps its marks and counts, but not its answers. */
+export function startSession(
+  ledger: Ledger,
+  owner: SessionOwner,
+  now: number,
+  from?: Session,
+): Promise<Session> {
+  const session = emptySession(owner, now);
+  return ledger.addSession(from ? { ...session, memory: { ...from.memory, session: [] } } : session);
+}
+
+/** Ends the session's run, if it has one, and starts another. The session keeps its marks. */
+export function nextRun(
+  ledger: Ledger,
+  session: string,
+  policy: Policy,
+  opening: Opening,
+  now: number,
+): Promise<Run> {
+  return ledger.inSession(session, async (transaction) => {
+    if (transaction.session.closed_at !== null) {
+      throw new MastboundError("bad_input", `the session ${session} is closed`, "Start a new session.");
+    }
+    const run = await openRun(transaction, now);
+    if (run) await endRun(transaction, run, `${opening.starter.name} started another run`, now);
+    return startRun(transaction, policy, opening, now);
+  });
+}
+
+/** Closes a session on a person's word that its conversation is over. The connection's next call starts a fresh one. */
+export function closeSession(ledger: Ledger, session: string, by: string, now: number): Promise<void> {
+  return ledger.inSession(session, async (transaction) => {
+    const run = await openRun(transaction, now);
+    if (run) await endRun(transaction, run, `${by} closed the session`, now);
+    await transaction.changeSession({ standing: null, closed_at: transaction.session.closed_at ?? now });
+  });
+}
+
+function emptySession(owner: SessionOwner, now: number): Session {
+  const memory = { marks: NO_MARKS, session: [], uses: {} };
+  return { id: newId("s"), ...owner, standing: null, created_at: now, closed_at: null, run: null, memory };
+}

@@ -1,0 +1,212 @@
+// Step 2: decide and record, inside the transaction that locks the session.
+import { advance, decide } from "../gate/decide.js";
+import type { Decision } from "../gate/decision.js";
+import { labelIn } from "../gate/grant.js";
+import { destinationsOf } from "../gate/label.js";
+import { NO_MARKS } from "../gate/marks.js";
+import type { State } from "../gate/state.js";
+import type { Draft, Entry } from "../ledger/records.js";
+import type { Approval, Run, Tally } from "../ledger/rows.js";
+import type { SessionTransaction } from "../ledger/transaction.js";
+import type { Admission, Refused, Waiting } from "./admission.js";
+import { type Attempt, approvalFor, bindingOf, callKey } from "./asks.js";
+import { keptArguments, recordedDestinations, recordedOperation } from "./entries.js";
+import { withCheckedPaths } from "./files.js";
+import { returnedFor } from "./returned.js";
+import { startWaiting, stopWaiting } from "./run-clock.js";
+import { stateOf } from "./runs.js";
+import { sealFault } from "./seal.js";
+
+const MOST_WAITING = 10;
+
+/** How an attempt came about, if it is not simply a new call. */
+export interface Resumption {
+  /** The approval whose call it runs. */
+  readonly approval: string;
+  /** Whether it is a held call that looks again. That is no new attempt: its step is paid. */
+  readonly held: boolean;
+}
+
+/** Nothing was recorded: the files that the call names must be read first, outside the lock. */
+export interface NeedsDocuments {
+  readonly kind: "needs_documents";
+  readonly decision: Decision;
+}
+
+/** One attempt in its locked session. */
+export interface Turn {
+  readonly transaction: SessionTransaction;
+  readonly run: Run;
+  readonly attempt: Attempt;
+  readonly now: number;
+  readonly resumption?: Resumption;
+}
+
+const NOTHING_SHOWN = { codes: [], private: [] };
+
+/** Decides an attempt, settles any approval that bears on it, and records all of that. */
+export async function settle(turn: Turn): Promise<Admission | NeedsDocuments> {
+  const { transaction, run, attempt, now, resumption } = turn;
+  const { grants, call, policy } = attempt;
+  const state = stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call));
+  const decision = decide(grants, state, call, resumption?.held ? NOTHING_SHOWN : undefined);
+  const approval =
+    now < run.tally.asks_until ? await transaction.approvalFor(run.id, callKey(attempt), now) : undefined;
+
+  // Checked under the lock, so that of two resumes only one finds the approval unused.
+  if (resumption && approval?.id !== resumption.approval) {
+    return refuse(turn, state, decision, "no_such_approval", await endOf(transaction, resumption.approval));
+  }
+  if (approval?.status === "denied") {
+    return refuse(
+      turn,
+      state,
+      decision,
+      "denied",
+      "a person denied this call. Do not try it again",
+      approval,
+    );
+  }
+  if (approval === undefined && decision.verdict !== "ask") return conclude(turn, state, decision);
+  if (call.files.length > 0 && attempt.documents === undefined) return { kind: "needs_documents", decision };
+  if (approval === undefined) return ask(turn, state, decision);
+
+  const fault = sealFault(approval.ask, bindingOf(attempt, run, decision), call.args, policy.project.secrets);
+  const approved = fault === undefined && approval.status === "approved";
+  const second = approved ? decide(grants, state, call, approval.ask.sealed) : decision;
+  if (approval.status === "pending" && second.verdict === "refuse")
+    return conclude(turn, state, second, approval);
+  if (approval.status === "pending" && second.verdict === "ask" && fault === undefined) {
+    const stillShown = decide(grants, state, call, approval.ask.sealed).verdict === "allow";
+    if (stillShown) return join(turn, state, second, approval);
+  }
+  await transaction.changeApproval(approval.id, second.verdict === "allow" ? "used" : "void");
+  if (second.verdict !== "ask") return conclude(turn, state, second, approval);
+  const why = fault ?? "the session has read more since the person was asked";
+  const reason = `the approval ${approval.id} is void, because ${why}. ${second.reason}`;
+  return ask(turn, state, { ...second, reason });
+}
+
+async function conclude(
+  turn: Turn,
+  state: State,
+  decision: Decision,
+  approval?: Approval,
+): Promise<Admission> {
+  if (decision.verdict !== "allow") return refuse(turn, state, decision, "rules", decision.reason, approval);
+  const { run, now, attempt } = turn;
+  const { call, grants } = attempt;
+  const tally = { ...stopWaiting(run.tally, now), active_at: now };
+  const { records } = await record(turn, state, decision, tally, approval);
+  return {
+    kind: "allowed",
+    request: { kind: call.kind, name: call.name, args: call.args },
+    args: withCheckedPaths(call.args, call.files),
+    timeLeft: Math.min(...grants.map((grant) => grant.budget.duration)) - state.spent.duration,
+    session: run.session,
+    run: run.id,
+    seq: records,
+    grants,
+    marks: decision.marks,
+  };
+}
+
+async function ask(turn: Turn, state: State, decision: Decision): Promise<Admission> {
+  const { transaction, run, attempt, now } = turn;
+  if ((await transaction.waitingRuns(now)).length >= MOST_WAITING) {
+    const reason = `${MOST_WAITING} calls already wait for a person, which is the limit. Wait for their answers`;
+    return refuse(turn, state, decision, "too_many_waiting", reason);
+  }
+  const approval = approvalFor(attempt, run, state, decision, now);
+  await transaction.addApproval(approval);
+  await record(turn, state, decision, startWaiting(run.tally, now, approval.expires_at), approval);
+  return waiting(turn, decision, approval, true);
+}
+
+async function join(turn: Turn, state: State, decision: Decision, approval: Approval): Promise<Admission> {
+  const { run, now, resumption } = turn;
+  if (!resumption?.held)
+    await record(turn, state, decision, startWaiting(run.tally, now, approval.expires_at), approval);
+  return waiting(turn, decision, approval, false);
+}
+
+async function refuse(
+  turn: Turn,
+  state: State,
+  decision: Decision,
+  why: Refused["why"],
+  reason: string,
+  approval?: Approval,
+): Promise<Refused> {
+  const codes = why === "rules" ? decision.codes : [];
+  await record(turn, state, { ...decision, verdict: "refuse", codes, reason }, turn.run.tally, approval);
+  return { kind: "refused", why, codes, reason };
+}
+
+function waiting(
+  { attempt, run }: Turn,
+  { codes, reason }: Decision,
+  approval: Approval,
+  fresh: boolean,
+): Waiting {
+  const { kind, name, args } = attempt.call;
+  const { id, expires_at } = approval;
+  const { answers } = run.tally;
+  return {
+    kind: "waiting",
+    request: { kind, name, args },
+    approval: id,
+    codes,
+    reason,
+    expires_at,
+    fresh,
+    answers,
+  };
+}
+
+/** Spends the budget, writes the marks and the permits' counts, and adds the decision to the chain. */
+async function record(
+  turn: Turn,
+  state: State,
+  decision: Decision,
+  tally: Tally,
+  approval?: Approval,
+): Promise<Run> {
+  const { transaction, run, attempt, now } = turn;
+  const { call, grants, digest, size, policy } = attempt;
+  const { secrets } = policy.project;
+  const { marks, uses, spent } = advance(state, decision);
+  if (marks !== state.marks || uses !== state.uses) {
+    await transaction.changeSession({ memory: { ...transaction.session.memory, marks, uses } });
+  }
+  const label = labelIn(grants[0], call);
+  const allowed = decision.verdict === "allow";
+  const entry: Entry = {
+    kind: "decision",
+    op: recordedOperation(call, secrets),
+    args: digest,
+    destinations: label ? recordedDestinations(destinationsOf(label, call.args), secrets) : [],
+    verdict: decision.verdict,
+    codes: decision.codes,
+    reason: decision.reason,
+    effects: decision.effects,
+    marks: allowed ? decision.marks : NO_MARKS,
+    permits: allowed ? [...new Set(decision.permits.map(({ id }) => id))] : [],
+    approval: approval?.id,
+    spent,
+  };
+  const draft: Draft = { entry, at: now, kept: keptArguments(call.args, size, secrets) };
+  return transaction.record(
+    { ...run, tally: { ...tally, steps: spent.steps, tool_calls: spent.tool_calls } },
+    [draft],
+  );
+}
+
+/** Why an approval can be used no more. */
+async function endOf(transaction: SessionTransaction, id: string): Promise<string> {
+  const approval = await transaction.approval(id);
+  if (approval === undefined) return "this session has no such approval";
+  if (approval.status === "used") return `the approval ${id} has been used, and its call is not run twice`;
+  if (approval.status === "denied") return "a person denied this call. Do not try it again";
+  return `the approval ${id} ${approval.status === "void" ? "is void" : "has expired"}. Make the call again to ask anew`;
+}

@@ -1,0 +1,47 @@
+// Digests of the words in a result, by which a card can tell where a destination came from without keeping
+// any content. They are a hint for the person, and never an input to `decide`.
+import { hash } from "node:crypto";
+import { textsIn } from "../gate/conditions.js";
+import type { Json } from "../gate/json.js";
+import type { Kept } from "../ledger/records.js";
+
+const MOST_CHARACTERS = 256 * 1024;
+const MOST_WORDS = 2000;
+const DIGEST_LENGTH = 7;
+
+// An address, a URL or a path is one word; so is a number with its decimals.
+const WORD = /[\p{L}\p{N}](?:[\p{L}\p{M}\p{N}@./:_+=?&%#~-]{0,300}[\p{L}\p{M}\p{N}])?/gu;
+
+/** The words of a text. A URL counts the same with and without its scheme. */
+export function wordsIn(text: string): string[] {
+  return (text.toLowerCase().match(WORD) ?? []).map((word) => word.replace(/^(?:https?:\/\/|mailto:)/, ""));
+}
+
+/** What is kept of a result. Those words go first that look most like a destination. */
+export function keptWords(result: Json, salt: string): Kept {
+  const text = [...textsIn(result), ...numbersIn(result)].join("\n");
+  // Text that is itself JSON would otherwise glue the `n` of a line break to the next word.
+  const found = wordsIn(text.slice(0, MOST_CHARACTERS).replace(/\\[nrt]/g, " "));
+  const words = [...new Set(found.flatMap((word) => [word, ...word.split(/[:=]/)]))];
+  const telling = (word: string) => Number(/[\d@./]/.test(word));
+  if (words.length > MOST_WORDS) words.sort((a, b) => telling(b) - telling(a));
+  const digests = words.slice(0, MOST_WORDS).map((word) => digestFor(word, salt));
+  const partial = words.length > MOST_WORDS || text.length > MOST_CHARACTERS;
+  // Sorted, so that the order of the words is lost.
+  return { words: digests.sort().join(" "), ...(partial && { partial }) };
+}
+
+/** A test of whether a kept result held every word of a value. */
+export function finderOf(value: string, salt: string): (kept: Kept) => boolean {
+  const digests = [...new Set(wordsIn(value))].slice(0, 50).map((word) => digestFor(word, salt));
+  return ({ words = "" }) => digests.length > 0 && digests.every((digest) => words.includes(digest));
+}
+
+function digestFor(word: string, salt: string): string {
+  return hash("sha256", salt + word, "base64url").slice(0, DIGEST_LENGTH);
+}
+
+function numbersIn(value: Json): string[] {
+  if (typeof value === "object" && value !== null) return Object.values(value).flatMap(numbersIn);
+  return typeof value === "number" ? [String(value)] : [];
+}
