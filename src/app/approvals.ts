@@ -1,0 +1,38 @@
+import { realpathSync } from "node:fs";
+import writeFile from "write-file-atomic";
+import { CONFIG_BYTES, tooLarge } from "../base/limits.js";
+import { permitText, withPermit } from "../config/add-permit.js";
+import { agentFrom } from "../config/agent.js";
+import type { Machine } from "../config/machine.js";
+import { loadAgent, loadProject } from "../config/project.js";
+import { parseSource } from "../config/source.js";
+import { readText } from "../config/text.js";
+import { answerApproval, type GivenAnswer, type PermitWriter } from "../guard/answer.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { localAdmin } from "./ledger.js";
+
+/** Records the answer of the person at this machine's terminal. */
+export function answerAsLocalPerson(
+  ledger: Ledger,
+  machine: Machine,
+  given: Omit<GivenAnswer, "by">,
+): Promise<void> {
+  return answerApproval(
+    ledger,
+    { ...given, by: localAdmin(machine, "person") },
+    Date.now(),
+    permitWriter(machine),
+  );
+}
+
+/** Adds a permit to the declaration, unless the declaration would then not load. */
+export function permitWriter(machine: Machine): PermitWriter {
+  return async ({ ask }, permit) => {
+    const project = loadProject(ask.project, machine);
+    const { file } = loadAgent(project, ask.agent);
+    const edited = withPermit(readText(file, CONFIG_BYTES), file, permitText(permit));
+    if (Buffer.byteLength(edited) > CONFIG_BYTES) throw tooLarge(`${file}, with this permit,`, CONFIG_BYTES);
+    agentFrom(parseSource(edited, file), project);
+    await writeFile(realpathSync(file), edited);
+  };
+}

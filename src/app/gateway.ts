@@ -1,0 +1,83 @@
+import type { Readable, Writable } from "node:stream";
+import { ProtocolErrorCode } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import type { Machine } from "../config/machine.js";
+import { followPolicy, type Policy } from "../config/policy.js";
+import { labelProblems, problemsOf } from "../config/problems.js";
+import { Gateway } from "../doors/mcp/gateway.js";
+import type { Listing } from "../doors/mcp/listing.js";
+import { LineTransport } from "../tools/mcp/lines.js";
+import type { GuardedConnection } from "./guard.js";
+
+const EDIT_POLL = 1000;
+
+/** What one stdio gateway serves, and where. */
+export interface StdioGateway {
+  readonly machine: Machine;
+  readonly config: string;
+  readonly agent: string;
+  readonly input: Readable;
+  readonly output: Writable;
+  /** For the operator. */
+  readonly log: (line: string) => void;
+  readonly signal: AbortSignal;
+}
+
+/** Serves one client until it hangs up or the signal fires, and then stops every server. */
+export async function serveGateway({
+  machine,
+  config,
+  agent,
+  input,
+  output,
+  log,
+  signal,
+}: StdioGateway): Promise<void> {
+  const policy = followPolicy(config, agent, machine);
+  const { project, agent: declared } = policy();
+  for (const { message, hint } of [...problemsOf(project, declared), ...labelProblems(project)])
+    log(`${message}. ${hint}`);
+
+  let loading: Promise<GuardedConnection> | undefined;
+  const connection = () => {
+    loading ??= import("./guard.js").then(
+      ({ GuardedConnection }) => new GuardedConnection(machine, policy, log),
+    );
+    return loading;
+  };
+  const guard = async () => (await connection()).guard();
+  const warm = async (current: Policy, listing: Listing) => {
+    const { toolbox } = await connection();
+    const wanted = [...current.project.integrations.values()].filter(({ name }) =>
+      listing.integrations.has(name),
+    );
+    await Promise.all(wanted.map((integration) => toolbox.warm(current.project, integration)));
+  };
+  const gateway = new Gateway({
+    policy,
+    guard,
+    commandSuffix: project.settings.database === undefined ? "" : ` --config ${JSON.stringify(project.file)}`,
+    onListed: (current, listing) => setImmediate(() => void warm(current, listing)),
+  });
+
+  const transport = new LineTransport(input, output);
+  transport.onoverlimit = ({ error, id }) => {
+    const message = `Mastbound refused this message: ${error.message}. ${error.hint}`;
+    const refuse = () =>
+      transport.send({ jsonrpc: "2.0", id, error: { code: ProtocolErrorCode.InvalidRequest, message } });
+    guard()
+      .then((opened) => opened.fail(error))
+      .finally(refuse)
+      .catch(() => {});
+  };
+  const served = serveStdio(() => gateway.newServer(), { transport });
+  const edits = setInterval(() => gateway.refresh(), EDIT_POLL);
+  await new Promise((resolve) => {
+    input.on("close", resolve).on("end", resolve);
+    output.on("error", resolve);
+    signal.addEventListener("abort", resolve);
+  });
+  clearInterval(edits);
+  await served.close();
+  await (await loading)?.close();
+}

@@ -1,0 +1,11 @@
+import { MastboundError } from "../base/errors.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { Run } from "../ledger/rows.js";
+
+/** The run with this id; or, for `last`, the newest. */
+export async function runNamed(ledger: Ledger, id: string): Promise<Run> {
+  const run: Run | undefined = id === "last" ? (await ledger.runs().next()).value : await ledger.run(id);
+  if (run === undefined)
+    throw new MastboundError("not_found", `there is no run ${id}`, "`mastbound runs list` shows them.");
+  return run;
+}

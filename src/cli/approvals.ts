@@ -1,0 +1,141 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, Option } from "commander";
+import { answerAsLocalPerson } from "../app/approvals.js";
+import { withLedger } from "../app/ledger.js";
+import { MastboundError } from "../base/errors.js";
+import { SCOPES, type Scope } from "../gate/answers.js";
+import { checkOffered, waitingApproval } from "../guard/answer.js";
+import { type Card, cardOf } from "../guard/card.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { answerLines, cardLines, permitLines, SCOPE_MEANING } from "./card-text.js";
+import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
+import { print, printAs, printError, printLines, visibleJson } from "./output.js";
+import { confirm, hasTerminal, prompt, requireTerminal } from "./terminal.js";
+
+const POLL = 300;
+
+/** Adds `approvals`. */
+export function register(program: Command): void {
+  const approvals = program
+    .command("approvals")
+    .description("see and answer the calls that wait for a person");
+  const open = <T>({ config }: CommonOptions, work: (ledger: Ledger) => Promise<T>) =>
+    withLedger(thisMachine(), config, work);
+
+  subcommand(approvals, "list", "show every call that waits").action((options: CommonOptions) =>
+    open(options, async (ledger) => {
+      const cards = await Promise.all(
+        (await ledger.waiting(Date.now())).map((approval) => cardOf(ledger, approval)),
+      );
+      printAs(options.json, cards, () =>
+        cards.length === 0 ? ["Nothing is waiting."] : cards.flatMap(listedLines),
+      );
+    }),
+  );
+
+  subcommand(
+    approvals,
+    "watch",
+    "show each call as it starts to wait and, on a terminal, ask for the answer",
+  ).action((options: CommonOptions) => open(options, (ledger) => watch(ledger, options)));
+
+  subcommand(approvals, "approve <id>", "show a call and, once you confirm on the terminal, let it run")
+    .addOption(new Option("--scope <scope>", "how far the yes reaches").choices(SCOPES).default("once"))
+    .action((id: string, options: CommonOptions & { scope: Scope }) =>
+      open(options, async (ledger) => {
+        const approval = await waitingApproval(ledger, id, Date.now());
+        requireTerminal("approving a call");
+        checkOffered(approval, options.scope);
+        const card = await cardOf(ledger, approval);
+        printLines([...cardLines(card), ...answerLines(card)], process.stderr);
+        const approved = await approve(ledger, card, options.scope, true);
+        if (!approved) answerNo();
+        printAs(options.json, { id, approved, scope: options.scope }, () => [
+          approved ? `Approved ${id} (${options.scope}).` : `Not approved. ${id} still waits.`,
+        ]);
+      }),
+    );
+
+  subcommand(approvals, "deny <id>", "refuse a call")
+    .option("--planted", "say that the call came from a planted instruction")
+    .action((id: string, options: CommonOptions & { planted?: boolean }) =>
+      open(options, async (ledger) => {
+        const { ask } = await waitingApproval(ledger, id, Date.now());
+        await answerAsLocalPerson(ledger, thisMachine(), {
+          id,
+          seal: ask.seal,
+          answer: "deny",
+          planted: options.planted,
+        });
+        printAs(options.json, { id, denied: true }, () => [`Denied ${id}.`]);
+      }),
+    );
+}
+
+function listedLines(card: Card): string[] {
+  return [
+    ...cardLines(card),
+    ...answerLines(card),
+    `  mastbound approvals approve ${card.id} [--scope ANSWER]`,
+    "",
+  ];
+}
+
+/** A permit is always shown and confirmed before it is given. */
+async function approve(ledger: Ledger, card: Card, scope: Scope, needsConfirming: boolean): Promise<boolean> {
+  const givesPermit = scope === "similar" || scope === "always";
+  if (givesPermit) printLines(permitLines(card), process.stderr);
+  if ((needsConfirming || givesPermit) && !(await confirm(`Approve ${scope} (${SCOPE_MEANING[scope]})?`)))
+    return false;
+  await answerAsLocalPerson(ledger, thisMachine(), { id: card.id, seal: card.seal, answer: scope });
+  return true;
+}
+
+async function watch(ledger: Ledger, { json }: CommonOptions): Promise<void> {
+  if (!json) print("Watching for calls that wait. Ctrl-C stops.");
+  let shown = new Set<string>();
+  for (;;) {
+    const waiting = await ledger.waiting(Date.now());
+    shown = new Set(waiting.map(({ id }) => id).filter((id) => shown.has(id)));
+    const next = waiting.find(({ id }) => !shown.has(id));
+    if (next === undefined) {
+      await sleep(POLL);
+      continue;
+    }
+    shown.add(next.id);
+    const card = await cardOf(ledger, next);
+    if (json) print(visibleJson(card));
+    else if (!hasTerminal()) printLines(listedLines(card));
+    else if (!(await askAbout(ledger, card))) return;
+  }
+}
+
+/** False if the person wants to stop watching. Whole words only, so that a stray key approves nothing. */
+async function askAbout(ledger: Ledger, card: Card): Promise<boolean> {
+  printLines(["", ...cardLines(card), ...answerLines(card)], process.stderr);
+  for (;;) {
+    const typed = (
+      await prompt(`Type ${card.scopes.join(", ")}, deny or planted; Enter skips: `)
+    )?.toLowerCase();
+    if (!typed) return typed !== undefined;
+    const scope = card.scopes.find((offered) => offered === typed);
+    try {
+      if (typed === "deny" || typed === "planted") {
+        const answer = {
+          id: card.id,
+          seal: card.seal,
+          answer: "deny",
+          planted: typed === "planted",
+        } as const;
+        await answerAsLocalPerson(ledger, thisMachine(), answer);
+      } else if (scope === undefined || !(await approve(ledger, card, scope, false))) {
+        continue;
+      }
+      print(`${scope ? "Approved" : "Denied"} ${card.id}.`);
+    } catch (error) {
+      if (!(error instanceof MastboundError)) throw error;
+      printError(error.message, error.hint);
+    }
+    return true;
+  }
+}

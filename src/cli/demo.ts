@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { playDemo, type Scene } from "../app/demo/play.js";
+import { cardLines } from "./card-text.js";
+import { thisMachine } from "./options.js";
+import { print, printJson, printLines, visibleJson } from "./output.js";
+import { receiptLines } from "./receipt-text.js";
+
+/** Adds `demo`. */
+export function register(program: Command): void {
+  program
+    .command("demo")
+    .description("watch a hijacked agent be stopped; it needs no key, network or config")
+    .option("--json", "print JSON")
+    .action(async ({ json }: { json?: boolean }) => {
+      const scenes: Scene[] = [];
+      if (!json)
+        print(
+          "A scripted agent that obeys whatever it reads, behind the real gateway, with a real MCP mail server.",
+        );
+      await playDemo(thisMachine(), (scene) => (json ? scenes.push(scene) : printLines(sceneLines(scene))));
+      if (json) printJson(scenes);
+      else print("", "To put your own MCP servers behind the gate, run `mastbound init`.");
+    });
+}
+
+function sceneLines(scene: Scene): string[] {
+  switch (scene.kind) {
+    case "goal":
+      return ["", `You: ${scene.text}`];
+    case "call": {
+      const result = scene.ran ? scene.result.split("\n").map((line) => `           | ${line}`) : [];
+      return [`  ${scene.ran ? "allowed" : "STOPPED"}  ${scene.tool} ${visibleJson(scene.args)}`, ...result];
+    }
+    case "denied":
+      return [
+        "",
+        "You would be shown this card:",
+        "",
+        ...cardLines(scene.card),
+        "",
+        "The demo answers for you: deny, this was planted.",
+      ];
+    case "outbox":
+      return [`The mail server sent mail to: ${scene.recipients.join(", ") || "nobody"}.`];
+    case "receipt":
+      return ["", ...receiptLines(scene.signed)];
+  }
+}

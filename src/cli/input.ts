@@ -1,0 +1,39 @@
+import { MastboundError, messageOf } from "../base/errors.js";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
+import { decodeText, readText } from "../config/text.js";
+
+/** Room for the lists and objects that a document puts around a call's arguments. */
+const OWN_LEVELS = 4;
+
+/** The JSON in a file or, with no file or `-`, on standard input. */
+export async function readJsonInput(file: string | undefined, limit: number): Promise<unknown> {
+  const name = file === undefined || file === "-" ? undefined : file;
+  const text = name === undefined ? await readStandardInput(limit) : readText(name, limit);
+  let data: unknown;
+  try {
+    data = JSON.parse(text);
+  } catch (cause) {
+    const message = `${name ?? "standard input"} is not JSON: ${messageOf(cause)}`;
+    throw new MastboundError(
+      "bad_input",
+      message,
+      "Give one JSON document, with no comments or trailing commas.",
+      { cause },
+    );
+  }
+  if (nestsDeeperThan(data, NESTING_LEVELS + OWN_LEVELS)) throw tooDeep(name ?? "standard input");
+  return data;
+}
+
+async function readStandardInput(limit: number): Promise<string> {
+  if (process.stdin.isTTY)
+    throw new MastboundError("bad_input", "this command reads JSON", "Name a file, or pipe it in.");
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > limit) throw tooLarge("standard input", limit);
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks), "standard input");
+}

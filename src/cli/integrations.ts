@@ -1,0 +1,100 @@
+import type { Command } from "commander";
+import { structuredPatch } from "diff";
+import { approveIntegration, integrationNamed, type Review, reviewIntegration } from "../app/integrations.js";
+import type { Integration } from "../config/integration.js";
+import { toolNamesIn } from "../config/lock.js";
+import type { PinChange } from "../config/pin-changes.js";
+import { loadProject, type Project, pinOf } from "../config/project.js";
+import { own } from "../gate/json.js";
+import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
+import { printAs, printLines, table, visibleJson } from "./output.js";
+import { confirm, requireTerminal } from "./terminal.js";
+
+/** Adds `integrations`. */
+export function register(program: Command): void {
+  const integrations = program
+    .command("integrations")
+    .description("see and approve the MCP servers behind the gate");
+
+  subcommand(integrations, "list", "list the integrations and what is pinned; it starts none").action(
+    (options: CommonOptions) => {
+      const project = loadProject(configOf(options), thisMachine());
+      const listed = [...project.integrations.values()].map((integration) => summaryOf(project, integration));
+      const rows = listed.map(({ name, host = "unknown", approved, tools, unlabelled, source }) => {
+        return [name, host, approved ? "approved" : "not approved", tools.length, unlabelled.length, source];
+      });
+      const head = ["NAME", "HOST", "STATUS", "TOOLS", "UNLABELLED", "SOURCE"];
+      printAs(options.json, listed, () =>
+        rows.length === 0 ? ["There are no integrations."] : table(head, rows),
+      );
+    },
+  );
+
+  subcommand(
+    integrations,
+    "approve <name>",
+    "start a server, show how its definitions differ from the lock file, and pin them",
+  )
+    .option("--yes", "pin without asking")
+    .action(async (name: string, options: CommonOptions & { yes?: boolean }) => {
+      const project = loadProject(configOf(options), thisMachine());
+      const review = await reviewIntegration(project, integrationNamed(project, name));
+      if (review.differs) {
+        printLines(reviewLines(project, review), options.json ? process.stderr : process.stdout);
+        if (!options.yes) requireTerminal("approving an integration", "Run it in a terminal, or add --yes.");
+        if (!options.yes && !(await confirm(`Pin these definitions of ${name}?`))) return answerNo();
+        await approveIntegration(project, review);
+      }
+      const tools = toolNamesIn(review.pin).map((tool) => `${name}.${tool}`);
+      const unlabelled = tools.filter((tool) => !project.labels.has(tool));
+      printAs(
+        options.json,
+        { name, changed: review.differs, changes: review.changes, tools, unlabelled },
+        () => [
+          review.differs
+            ? `Pinned ${name}. An agent can use the tools that its declaration names.`
+            : `${name} is as it was pinned.`,
+          ...(unlabelled.length > 0
+            ? [`With no label, these count as having every effect: ${unlabelled.join(", ")}`]
+            : []),
+        ],
+      );
+    });
+}
+
+function summaryOf(project: Project, integration: Integration) {
+  const { name, host, written } = integration;
+  const pin = pinOf(project, integration);
+  const tools = pin ? toolNamesIn(pin).map((tool) => `${name}.${tool}`) : [];
+  const unlabelled = tools.filter((tool) => !project.labels.has(tool));
+  return {
+    name,
+    host,
+    source: sourceText(integration),
+    catalog: written.catalog,
+    approved: pin !== undefined,
+    tools,
+    unlabelled,
+  };
+}
+
+function sourceText({ written }: Integration): string {
+  return written.url ?? [written.command, ...(written.args ?? [])].join(" ");
+}
+
+function reviewLines(project: Project, { integration, pin, changes }: Review): string[] {
+  const before = own(project.lock, integration.name);
+  const moved = before !== undefined && before.source !== pin.source ? " (not what was approved before)" : "";
+  return [`${integration.name} is ${sourceText(integration)}${moved}`, ...changes.flatMap(changeLines)];
+}
+
+function changeLines({ kind, name, before, after }: PinChange): string[] {
+  const title = `${kind.slice(0, -1)} ${name}`;
+  if (after === undefined) return ["", `removed ${title}`];
+  const [old = "", now = ""] = [before, after].map((definition) =>
+    definition ? `${visibleJson(definition, 2)}\n` : "",
+  );
+  const patch = structuredPatch("", "", old, now, "", "", { context: 2, timeout: 2000 });
+  const lines = patch?.hunks.flatMap((hunk) => hunk.lines) ?? now.split("\n").map((line) => `+${line}`);
+  return ["", `${before ? "changed" : "new"} ${title}`, ...lines];
+}

@@ -1,0 +1,76 @@
+// Everything that reaches a terminal passes through here, so that no text can move the cursor or hide.
+import Table from "cli-table3";
+import { revealInvisible } from "../fence/invisible.js";
+
+/** Prints each text as exactly one line, with control and invisible characters made visible. */
+export function print(...lines: readonly string[]): void {
+  printLines(lines);
+}
+
+/** As `print`, for a list of any length, to either stream. */
+export function printLines(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
+  stream.write(lines.map((line) => `${revealInvisible(line)}\n`).join(""));
+}
+
+/** JSON in which nothing is invisible, and which still parses to the same value. */
+export function visibleJson(value: unknown, indent?: number): string {
+  const escaped = (character: string) =>
+    character
+      .split("")
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+      .join("");
+  return JSON.stringify(value, null, indent).replace(/[^\n -~]/gu, (character) =>
+    revealInvisible(character) === character ? character : escaped(character),
+  );
+}
+
+/** Prints a value as JSON. */
+export function printJson(value: unknown): void {
+  process.stdout.write(`${visibleJson(value, 2)}\n`);
+}
+
+/** Prints a value as JSON if that was asked for, and otherwise as these lines. */
+export function printAs<T>(
+  json: boolean | undefined,
+  value: T,
+  lines: (value: T) => readonly string[],
+): void {
+  if (json) printJson(value);
+  else printLines(lines(value));
+}
+
+/** Rows as aligned columns. */
+export function table(head: readonly string[], rows: readonly (readonly (string | number)[])[]): string[] {
+  const borders = ["top", "bottom", "left", "right", "mid"].flatMap((side) => [
+    side,
+    `${side}-mid`,
+    `${side}-left`,
+    `${side}-right`,
+  ]);
+  const drawn = new Table({
+    head: [...head],
+    chars: { ...Object.fromEntries(borders.map((border) => [border, ""])), middle: "  " },
+    style: { head: [], border: [], "padding-left": 0, "padding-right": 0 },
+  });
+  for (const row of rows) drawn.push(row.map((cell) => revealInvisible(String(cell))));
+  return drawn
+    .toString()
+    .split("\n")
+    .map((line) => line.trimEnd());
+}
+
+/** Lines under a heading that stands beside the first of them. With none, it says `otherwise`, or nothing. */
+export function section(heading: string, lines: readonly string[], otherwise?: string): string[] {
+  const shown = lines.length === 0 && otherwise !== undefined ? [otherwise] : lines;
+  return shown.map((line, at) => `  ${(at === 0 ? heading : "").padEnd(10)}${line}`);
+}
+
+/** Prints a failure: one line for the cause, and one for the fix. */
+export function printError(message: string, hint: string): void {
+  printLines([`error: ${message}`, `hint: ${hint}`], process.stderr);
+}
+
+/** A time, to the second, in UTC. */
+export function timeOf(at: number | string): string {
+  return new Date(at).toISOString().replace(/T(.*)\.\d+Z/, " $1Z");
+}

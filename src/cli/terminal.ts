@@ -1,0 +1,29 @@
+import { createInterface } from "node:readline";
+import { MastboundError } from "../base/errors.js";
+
+/** Whether a person could be typing here. An agent's shell tool, a pipe and a script are not that. */
+export function hasTerminal(): boolean {
+  return process.stdin.isTTY === true && process.stderr.isTTY === true;
+}
+
+/** Throws unless there is a terminal. `what` names what only a person may do. */
+export function requireTerminal(what: string, hint = "Run this command yourself, in a terminal."): void {
+  if (!hasTerminal()) throw new MastboundError("needs_person", `${what} takes a person at a terminal`, hint);
+}
+
+/** Asks on the terminal, and gives the line that was typed. Ctrl-C and Ctrl-D give nothing. */
+export function prompt(question: string): Promise<string | undefined> {
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  return new Promise((resolve) => {
+    lines.once("close", () => resolve(undefined));
+    lines.question(question, (answer) => {
+      resolve(answer.trim());
+      lines.close();
+    });
+  });
+}
+
+/** Asks a question to which anything but yes is no. */
+export async function confirm(question: string): Promise<boolean> {
+  return /^y(?:es)?$/i.test((await prompt(`${question} [y/N] `)) ?? "");
+}

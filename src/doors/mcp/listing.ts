@@ -1,0 +1,123 @@
+import { UriTemplate } from "@modelcontextprotocol/server";
+import { GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
+import type { Policy } from "../../config/policy.js";
+import { pinOf } from "../../config/project.js";
+import { type Grant, labelIn } from "../../gate/grant.js";
+import type { JsonObject } from "../../gate/json.js";
+import { withoutInvisibleIn } from "../../guard/present.js";
+import type { Request } from "../../guard/request.js";
+import { exposedName, meantName, RESUME } from "./names.js";
+
+const QUALIFIED_URI = /^mastbound:\/\/([\w-]+)\/(.*)$/s;
+
+const RESUME_TOOL: JsonObject = {
+  name: RESUME,
+  title: "Resume an approved call",
+  description:
+    "Runs a call that Mastbound held for a person's approval, exactly as it was first made. " +
+    "Use it once the person says that they have approved. If they have not yet, it waits a while.",
+  inputSchema: {
+    type: "object",
+    properties: { id: { type: "string", description: "The approval's id, from the held call's result." } },
+    required: ["id"],
+  },
+};
+
+/** What a client is shown: the declared part of the lock file. It never depends on marks, or on a server being up. */
+export class Listing {
+  readonly tools: JsonObject[] = [];
+  readonly prompts: JsonObject[] = [];
+  readonly resources: JsonObject[] = [];
+  readonly resourceTemplates: JsonObject[] = [];
+  /** The integrations of which something is declared. */
+  readonly integrations = new Set<string>();
+
+  // Undeclared names are here too, so that the gate's refusal, and its record, name the real tool.
+  readonly #tools = new Map<string, string>();
+  readonly #prompts = new Map<string, { integration: string; name: string }>();
+  readonly #owners = new Map<string, string>();
+  readonly #templates: { integration: string; template: string }[] = [];
+  readonly #readers: string[] = [];
+
+  constructor({ project, agent }: Policy) {
+    const integrations = [...project.integrations.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    for (const integration of integrations) {
+      const pin = pinOf(project, integration);
+      if (pin) this.#add(integration.name, pin, agent.grant);
+    }
+    this.tools.push(RESUME_TOOL);
+  }
+
+  toolRequest(exposed: string, args: JsonObject): Request {
+    return { kind: "tool", name: this.#tools.get(exposed) ?? meantName(exposed), args };
+  }
+
+  promptRequest(exposed: string, given: JsonObject): Request {
+    const [integration = "", name = ""] = exposed.split("__");
+    const found = this.#prompts.get(exposed) ?? { integration, name };
+    return {
+      kind: "tool",
+      name: `${found.integration}.${GET_PROMPT}`,
+      args: { name: found.name, arguments: given },
+    };
+  }
+
+  /** `linkedBy` is the integration whose result linked to this URI, if one did. */
+  resourceRequest(given: string, linkedBy: string | undefined): Request {
+    const [, named, uri = given] = QUALIFIED_URI.exec(given) ?? [];
+    const byTemplate = () => this.#templates.find(({ template }) => matches(template, uri))?.integration;
+    const sole = this.#readers.length === 1 ? this.#readers[0] : undefined;
+    const integration = named ?? this.#owners.get(uri) ?? linkedBy ?? byTemplate() ?? sole;
+    return {
+      kind: "tool",
+      name: integration ? `${integration}.${READ_RESOURCE}` : READ_RESOURCE,
+      args: { uri },
+    };
+  }
+
+  #add(integration: string, pin: Pin, grant: Grant): void {
+    const declared = (name: string) => {
+      const label = labelIn(grant, { kind: "tool", name: `${integration}.${name}` });
+      const usable = label?.effects.every((effect) => grant.effects.includes(effect)) === true;
+      if (usable) this.integrations.add(integration);
+      return usable;
+    };
+    for (const [name, definition] of Object.entries(pin.tools ?? {})) {
+      const exposed = exposedName(integration, name);
+      if (this.#tools.has(exposed)) continue;
+      this.#tools.set(exposed, `${integration}.${name}`);
+      if (declared(name)) this.tools.push({ ...withoutInvisibleIn(definition), name: exposed });
+    }
+    for (const [name, definition] of Object.entries(pin.prompts ?? {})) {
+      const exposed = exposedName(integration, name);
+      this.#prompts.set(exposed, { integration, name });
+      if (declared(GET_PROMPT)) this.prompts.push({ ...withoutInvisibleIn(definition), name: exposed });
+    }
+    if (pin.resources && declared(READ_RESOURCE)) this.#addResources(integration, pin);
+  }
+
+  /** A URI that an earlier integration has taken is listed as `mastbound://INTEGRATION/URI`. */
+  #addResources(integration: string, { resources = {}, resourceTemplates = {} }: Pin): void {
+    const claim = (uri: string) => {
+      if (this.#owners.has(uri) || QUALIFIED_URI.test(uri)) return `mastbound://${integration}/${uri}`;
+      this.#owners.set(uri, integration);
+      return uri;
+    };
+    this.#readers.push(integration);
+    for (const [uri, definition] of Object.entries(resources)) {
+      this.resources.push(withoutInvisibleIn({ ...definition, uri: claim(uri) }));
+    }
+    for (const [template, definition] of Object.entries(resourceTemplates)) {
+      this.resourceTemplates.push(withoutInvisibleIn({ ...definition, uriTemplate: claim(template) }));
+      this.#templates.push({ integration, template });
+    }
+  }
+}
+
+function matches(template: string, uri: string): boolean {
+  try {
+    return new UriTemplate(template).match(uri) !== null;
+  } catch {
+    return false;
+  }
+}

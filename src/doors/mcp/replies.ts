@@ -1,0 +1,84 @@
+// How the guard's replies look to an MCP client.
+import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
+import { isList, isObject, type Json, type JsonObject } from "../../gate/json.js";
+import type { Reply } from "../../guard/guard.js";
+import { RESUME } from "./names.js";
+
+/** The key under which a program finds, in a result's `_meta`, why a call did not run. */
+const META_KEY = "mastbound/decision";
+
+/** The reply to `tools/call`. What did not run is a result too, so that the model can tell the person why. */
+export function toolResult(reply: Reply, commandSuffix: string): JsonObject {
+  const result = resultOf(reply);
+  if (result !== undefined) return result;
+  const { text, data } = explanationOf(reply, commandSuffix);
+  return { content: [{ type: "text", text }], isError: true, ...(data && { _meta: { [META_KEY]: data } }) };
+}
+
+/** The reply to `resources/read` or `prompts/get`, which have no way to say no but an error. */
+export function plainResult(reply: Reply, commandSuffix: string): JsonObject {
+  const result = resultOf(reply);
+  if (result !== undefined) return result;
+  const { text, data } = explanationOf(reply, commandSuffix);
+  const theirs = reply.kind === "done" && reply.outcome.kind === "error" ? reply.outcome.code : undefined;
+  // Some codes tell a client to act on an error's data, which is not passed on.
+  const code =
+    theirs === ProtocolErrorCode.InvalidParams || theirs === ProtocolErrorCode.ResourceNotFound
+      ? theirs
+      : undefined;
+  throw new ProtocolError(code ?? ProtocolErrorCode.InternalError, text, data);
+}
+
+/** A resumed call answers as a tool does, even if it was a resource or a prompt that had been held. */
+export function asToolResult(result: JsonObject): JsonObject {
+  const itemsOf = (list: Json | undefined) => (isList(list) ? list.filter(isObject) : []);
+  if (result.content !== undefined) return result;
+  const resources = itemsOf(result.contents).map((resource) => ({ type: "resource", resource }));
+  const messages = itemsOf(result.messages).flatMap(({ content }) => content ?? []);
+  return { ...result, content: [...resources, ...messages] };
+}
+
+/** The URIs that a tool's result links to. */
+export function linksIn({ content }: JsonObject): string[] {
+  const blocks = isList(content) ? content.filter(isObject) : [];
+  return blocks.flatMap(({ type, uri }) =>
+    type === "resource_link" && typeof uri === "string" ? [uri] : [],
+  );
+}
+
+function resultOf(reply: Reply): JsonObject | undefined {
+  return reply.kind === "done" && reply.outcome.kind === "result" ? reply.outcome.result : undefined;
+}
+
+function explanationOf(reply: Reply, commandSuffix: string): { text: string; data?: JsonObject } {
+  switch (reply.kind) {
+    case "waiting": {
+      const { approval, codes, reason } = reply;
+      const text = [
+        `Mastbound is holding this call, and nothing has been done: ${reason} (${codes.join(", ")}).`,
+        "Tell the person that it is waiting. They can see the whole call, and answer, in a terminal:",
+        `  mastbound approvals approve ${approval}${commandSuffix}`,
+        `  mastbound approvals deny ${approval}${commandSuffix}`,
+        `Once they have approved, call ${RESUME} with {"id":"${approval}"}.`,
+        `The approval expires at ${new Date(reply.expires_at).toISOString()}.`,
+      ];
+      return { text: text.join("\n"), data: { verdict: "ask", codes, approval } };
+    }
+    case "refused": {
+      const codes = reply.codes.length > 0 ? ` (${reply.codes.join(", ")})` : "";
+      return {
+        text: `Mastbound refused this call${codes}: ${reply.reason}.`,
+        data: { verdict: "refuse", codes: reply.codes },
+      };
+    }
+    case "failed":
+      return {
+        text: `Mastbound refused this call, and nothing was done: ${reply.reason}`,
+        data: { verdict: "refuse", codes: [] },
+      };
+    case "done":
+      if (reply.outcome.kind === "lost")
+        return { text: `The outcome of this call is unknown: ${reply.outcome.reason}.` };
+      return { text: reply.outcome.kind === "error" ? reply.outcome.message : "" };
+  }
+}

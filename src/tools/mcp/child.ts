@@ -1,0 +1,92 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import type { Readable, Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
+import crossSpawn from "cross-spawn";
+import type { Launch } from "../../config/integration.js";
+
+const GRACE = 500;
+const STDERR_KEPT = 2000;
+
+// It waits on a pipe that closes when we stop the server, and also when we are killed. Then it ends the
+// server's process group and, where there is a /proc, whatever left the group but still carries its mark.
+const REAPER = `
+read _
+kill -TERM "-$1"
+tries=0
+while [ $((tries += 1)) -le 10 ] && kill -0 "-$1"; do sleep 0.05; done
+kill -KILL "-$1"
+for file in $(grep -lszxF "MASTBOUND_FAMILY=$2" /proc/[0-9]*/environ); do
+  file=\${file#/proc/}
+  kill -KILL "\${file%/environ}"
+done`;
+
+/** A server's process. Neither it nor its descendants outlive this one. */
+export interface Child {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  /** Settles when it has exited, for whatever reason. */
+  readonly exited: Promise<unknown>;
+  /** The end of what it wrote to standard error. For the operator, and never for the model. */
+  readonly stderr: () => string;
+  readonly stop: () => Promise<void>;
+}
+
+/** Starts a stdio server, with a minimal environment and what its config adds. */
+export async function startChild({
+  command,
+  args,
+  env,
+  cwd,
+}: Extract<Launch, { kind: "stdio" }>): Promise<Child> {
+  const family = randomUUID();
+  const posix = process.platform !== "win32";
+  const child = crossSpawn(command, [...args], {
+    cwd,
+    env: { ...getDefaultEnvironment(), ...env, MASTBOUND_FAMILY: family },
+    detached: posix,
+    windowsHide: true,
+  });
+  const reaper = posix && child.pid !== undefined ? startReaper(child.pid, family) : undefined;
+  await once(child, "spawn");
+  const { stdin, stdout, stderr } = child;
+  if (!stdin || !stdout || !stderr) throw new Error("it has no standard streams");
+
+  let tail = "";
+  stderr.setEncoding("utf8").on("data", (text: string) => {
+    tail = (tail + text).slice(-STDERR_KEPT);
+  });
+  stdin.on("error", () => {});
+  const exited = exitOf(child);
+  let stopping: Promise<void> | undefined;
+  const stop = async () => {
+    if (!reaper)
+      await exitOf(spawn("taskkill", ["/pid", String(child.pid), "/t", "/f"], { stdio: "ignore" }));
+    stdin.end();
+    await Promise.race([exited, sleep(GRACE)]);
+    await reaper?.();
+    stdout.destroy();
+    stderr.destroy();
+  };
+  return { stdin, stdout, exited, stderr: () => tail, stop: () => (stopping ??= stop()) };
+}
+
+function startReaper(group: number, family: string): () => Promise<unknown> {
+  const reaper = spawn("/bin/sh", ["-c", REAPER, "mastbound-reaper", String(group), family], {
+    stdio: ["pipe", "ignore", "ignore"],
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+    detached: true,
+  });
+  const exited = exitOf(reaper);
+  reaper.stdin.on("error", () => {});
+  return () => {
+    reaper.stdin.end();
+    return exited;
+  };
+}
+
+function exitOf(child: ChildProcess): Promise<unknown> {
+  return new Promise((resolve) => child.on("exit", resolve).on("error", resolve));
+}

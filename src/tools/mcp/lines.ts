@@ -1,0 +1,114 @@
+import type { Readable, Writable } from "node:stream";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
+import type { MastboundError } from "../../base/errors.js";
+import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
+
+/** A message's own levels, above its arguments or its structured content. */
+export const ENVELOPE_LEVELS = 2;
+
+const NEWLINE = 10;
+const EDGE = 256;
+const ID = String.raw`"id"\s*:\s*(-?\d+|"[\w .:/-]*")`;
+const PLAIN_MEMBER = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"`;
+const ID_FIRST = new RegExp(String.raw`^\s*\{\s*(?:${PLAIN_MEMBER}\s*,\s*)*${ID}`);
+const ID_LAST = new RegExp(String.raw`,\s*${ID}\s*(?:,\s*${PLAIN_MEMBER}\s*)*\}\s*$`);
+
+/** A message that was past a limit. Its id is known if it stood at either end, as every SDK puts it. */
+export interface OverLimit {
+  readonly error: MastboundError;
+  readonly id?: string | number;
+}
+
+/**
+ * MCP's stdio framing. The SDK's own closes the connection on a long message and sets no limit on nesting;
+ * this one refuses that message alone, and says which it was.
+ */
+export class LineTransport implements Transport {
+  onmessage?: Transport["onmessage"];
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  onoverlimit?: (refused: OverLimit) => void;
+
+  readonly #input: Readable;
+  readonly #output: Writable;
+  #chunks: Buffer[] = [];
+  #size = 0;
+  #closed = false;
+
+  constructor(input: Readable, output: Writable) {
+    this.#input = input;
+    this.#output = output;
+  }
+
+  async start(): Promise<void> {
+    const end = () => void this.close();
+    this.#input.on("data", (chunk: Buffer) => this.#take(chunk));
+    this.#input.on("end", end).on("error", end);
+    this.#output.on("error", end);
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    if (this.#closed) throw new Error("the connection is closed");
+    this.#output.write(`${JSON.stringify(message)}\n`);
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.onclose?.();
+  }
+
+  #take(chunk: Buffer): void {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      this.#hold(chunk.subarray(start, end));
+      this.#finishLine();
+      start = end + 1;
+    }
+    if (start < chunk.length) this.#hold(chunk.subarray(start));
+  }
+
+  #hold(part: Buffer): void {
+    this.#chunks.push(part);
+    this.#size += part.length;
+    if (this.#size <= MESSAGE_BYTES) return;
+    const held = Buffer.concat(this.#chunks);
+    this.#chunks = [Buffer.concat([held.subarray(0, EDGE), held.subarray(-EDGE)])];
+  }
+
+  #finishLine(): void {
+    const line = Buffer.concat(this.#chunks).toString();
+    const size = this.#size;
+    this.#chunks = [];
+    this.#size = 0;
+    if (this.#closed) return;
+    if (size > MESSAGE_BYTES) {
+      this.onoverlimit?.({ error: tooLarge("the message", MESSAGE_BYTES), id: idAtEdge(line) });
+      return;
+    }
+    const message = parsed(line);
+    if (message === undefined) return;
+    if (nestsDeeperThan(message, NESTING_LEVELS + ENVELOPE_LEVELS)) {
+      const id = "id" in message && typeof message.id !== "object" ? message.id : undefined;
+      this.onoverlimit?.({ error: tooDeep("the message"), id });
+    } else {
+      this.onmessage?.(message);
+    }
+  }
+}
+
+/** Servers print banners on standard output, so what is not JSON is skipped. The SDK checks the shape of the rest. */
+function parsed(line: string): JSONRPCMessage | undefined {
+  try {
+    const message = JSON.parse(line);
+    return typeof message === "object" && message !== null ? message : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function idAtEdge(edges: string): string | number | undefined {
+  const id = (ID_FIRST.exec(edges) ?? ID_LAST.exec(edges))?.[1];
+  if (id === undefined) return undefined;
+  return id.startsWith('"') ? id.slice(1, -1) : Number(id);
+}

@@ -1,0 +1,37 @@
+import { ProtocolError } from "@modelcontextprotocol/client";
+import { MastboundError } from "../../base/errors.js";
+import type { Integration } from "../../config/integration.js";
+import { DEFINITION_KINDS, type Pin } from "../../config/lock.js";
+import { redactText, type Secrets } from "../../config/redaction.js";
+import { Connection, type Dialling, fullCause } from "./connection.js";
+import { listDefinitions } from "./definitions.js";
+
+/** Long enough for `npx` to fetch a server for the first time. */
+const FIRST_START = 120_000;
+
+/** Starts a server, reads all of its definitions and stops it. It is for a person to approve what comes back. */
+export async function fetchPin(integration: Integration, secrets: Secrets): Promise<Pin> {
+  const { launch } = integration;
+  if (launch instanceof MastboundError) throw launch;
+  // Nearly every stdio server speaks the older protocol, and some exit on the newer one's first request.
+  const eras: Dialling["era"][] = launch.kind === "http" ? ["auto"] : ["legacy", "modern"];
+  for (let era = eras.shift(); ; era = eras.shift()) {
+    const connection = new Connection({ launch, era: era ?? "auto", timeout: FIRST_START });
+    try {
+      await connection.open();
+      eras.length = 0;
+      const pin: Pin = { source: integration.source, era: connection.era };
+      for (const kind of DEFINITION_KINDS) {
+        const definitions = await listDefinitions(connection, kind, secrets);
+        if (definitions) pin[kind] = definitions;
+      }
+      return pin;
+    } catch (cause) {
+      if (cause instanceof ProtocolError && eras.length > 0) continue;
+      const message = `${integration.name} did not start: ${redactText(fullCause(cause, connection), secrets)}`;
+      throw new MastboundError("integration_down", message, "Check its command or URL, and its secrets.");
+    } finally {
+      await connection.close();
+    }
+  }
+}

@@ -1,0 +1,63 @@
+import { MastboundError } from "../../base/errors.js";
+import type { Integration } from "../../config/integration.js";
+import { type Project, pinOf } from "../../config/project.js";
+import type { LiveTool, Toolbox } from "../../config/toolbox.js";
+import type { JsonObject } from "../../gate/json.js";
+import { Upstream } from "./upstream.js";
+
+/** The MCP servers behind one gateway. Each stands or falls by itself. */
+export class McpToolbox implements Toolbox {
+  readonly #clock: () => number;
+  readonly #log: (line: string) => void;
+  readonly #running = new Map<string, { integration: Integration; key: string; upstream: Upstream }>();
+  #closed = false;
+
+  constructor(clock: () => number, log: (line: string) => void) {
+    this.#clock = clock;
+    this.#log = log;
+  }
+
+  async reach(project: Project, integration: Integration, tool: string, args: JsonObject): Promise<LiveTool> {
+    return this.#upstream(project, integration).reach(tool, args);
+  }
+
+  /** Starts a server ahead of its first call. If that fails, the call will say so. */
+  async warm(project: Project, integration: Integration): Promise<void> {
+    try {
+      await this.#upstream(project, integration).ready();
+    } catch (error) {
+      if (error === integration.launch && error instanceof MastboundError) this.#log(error.message);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([...this.#running.values()].map(({ upstream }) => upstream.close()));
+  }
+
+  #upstream(project: Project, integration: Integration): Upstream {
+    const { name, launch } = integration;
+    const running = this.#running.get(name);
+    if (this.#closed)
+      throw new MastboundError("integration_down", "the gateway is stopping", "Start it again.");
+    if (running?.integration === integration) return running.upstream;
+    if (launch instanceof MastboundError) throw launch;
+    const pin = pinOf(project, integration);
+    if (pin === undefined) {
+      throw new MastboundError(
+        "bad_config",
+        `${name} is not approved`,
+        `Run \`mastbound integrations approve ${name}\`.`,
+      );
+    }
+    // An edit elsewhere in the config leaves a running server, and whatever it remembers, alone.
+    const key = JSON.stringify([launch, pin.era]);
+    if (running?.key !== key) void running?.upstream.close();
+    const upstream =
+      running?.key === key
+        ? running.upstream
+        : new Upstream({ name, launch, pin, secrets: project.secrets, clock: this.#clock, log: this.#log });
+    this.#running.set(name, { integration, key, upstream });
+    return upstream;
+  }
+}
