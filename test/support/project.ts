@@ -3,16 +3,25 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { afterAll, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 export const CLI = join(CHECKOUT, "dist/cli/main.js");
 
+/** A `cleanUp` for what several tests share: it runs when their file or `describe` block ends. */
+export function afterTheseTests() {
+  const steps = [];
+  afterAll(async () => {
+    for (const step of steps.reverse()) await step();
+  });
+  return (step) => void steps.push(step);
+}
+
 /** A folder that is removed when the test ends. */
-export function scratch() {
+export function scratch(cleanUp = onTestFinished) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "mastbound-test-")));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  cleanUp(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
   return folder;
 }
 
@@ -46,8 +55,8 @@ export function runOnTerminal(words, answer, options) {
 }
 
 /** A project folder with a state folder of its own beside it. An object is written as YAML. */
-export function project(files = {}) {
-  const root = scratch();
+export function project(files = {}, cleanUp = onTestFinished) {
+  const root = scratch(cleanUp);
   const folder = join(root, "project");
   const home = join(root, "state");
   const env = { PATH: process.env.PATH, HOME: root, MASTBOUND_HOME: home };

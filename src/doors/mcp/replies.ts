@@ -7,6 +7,9 @@ import { RESUME } from "./names.js";
 /** The key under which a program finds, in a result's `_meta`, why a call did not run. */
 const META_KEY = "mastbound/decision";
 
+/** Keys of `_meta` by which a server could speak as Mastbound, or as the protocol. */
+const RESERVED_META = /^(?:mastbound|io\.modelcontextprotocol)\//;
+
 /** The reply to `tools/call`. What did not run is a result too, so that the model can tell the person why. */
 export function toolResult(reply: Reply, commandSuffix: string): JsonObject {
   const result = resultOf(reply);
@@ -47,7 +50,11 @@ export function linksIn({ content }: JsonObject): string[] {
 }
 
 function resultOf(reply: Reply): JsonObject | undefined {
-  return reply.kind === "done" && reply.outcome.kind === "result" ? reply.outcome.result : undefined;
+  if (reply.kind !== "done" || reply.outcome.kind !== "result") return undefined;
+  const { result } = reply.outcome;
+  if (!isObject(result._meta)) return result;
+  const theirs = Object.entries(result._meta).filter(([key]) => !RESERVED_META.test(key));
+  return { ...result, _meta: Object.fromEntries(theirs) };
 }
 
 function explanationOf(reply: Reply, commandSuffix: string): { text: string; data?: JsonObject } {
