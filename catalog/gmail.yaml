@@ -14,7 +14,8 @@ labels:
   # So are `htmlBody` and `mimeType`: HTML loads remote images when the mail is opened.
   send_email:
     { effects: [external_side_effect], result: system, private: false, content: [body], paths: [attachments] }
-  draft_email: { effects: [write_private], result: system, private: false, content: [body], paths: [attachments] }
+  draft_email:
+    { effects: [write_private], result: system, private: false, content: [body], paths: [attachments] }
 
   # Adding TRASH or SPAM makes Gmail delete the message later.
   modify_email:

@@ -38,7 +38,9 @@ const tests = keyed({
     complaint("allows no number", "Give a min that is no larger than max. Without one, min is 0."),
   );
 
-const conditions = filled(listOf(z.union([word(["any", "absent"]), tests])));
+const conditions = filled(
+  listOf(z.union([word(["any", "absent"], ", or a test such as { one_of: [VALUE] }"), tests])),
+);
 
 const argumentConditions = mapOf(exactName, conditions).superRefine((args, context) => {
   for (const name of Object.keys(args)) {

@@ -32,7 +32,7 @@ export function readSource(file: string): Source {
 
 /** Parses YAML, of which JSON is a part. */
 export function parseSource(text: string, file: string): Source {
-  if (bracketsNestTooDeep(text)) throw tooDeep(file);
+  if (tokensNestTooDeep(text)) throw tooDeep(file);
   const lineCounter = new LineCounter();
   // The library's own check for repeated keys takes quadratic time.
   const document = parseDocument(text, { lineCounter, uniqueKeys: false, prettyErrors: false, merge: true });
@@ -69,13 +69,16 @@ export function mistake(source: Source, path: Path, cause: string, fix: string):
   return new MastboundError("bad_config", `${place}: ${cause}`, fix);
 }
 
-// Counted on tokens, since building the document for a megabyte of brackets takes seconds.
-function bracketsNestTooDeep(text: string): boolean {
-  let depth = 0;
+// Counted on tokens, since building the document for a megabyte of brackets or dashes takes seconds.
+function tokensNestTooDeep(text: string): boolean {
+  let brackets = 0;
+  let onThisLine = 0;
   for (const token of new Lexer().lex(text)) {
-    if (token === "[" || token === "{") depth += 1;
-    if (token === "]" || token === "}") depth -= 1;
-    if (depth > NESTING_LEVELS) return true;
+    if (token === "[" || token === "{") brackets += 1;
+    if (token === "]" || token === "}") brackets -= 1;
+    if (brackets === 0 && (token === "-" || token === "?" || token === ":")) onThisLine += 1;
+    if (token.endsWith("\n")) onThisLine = 0;
+    if (brackets + onThisLine > NESTING_LEVELS) return true;
   }
   return false;
 }

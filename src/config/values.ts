@@ -14,8 +14,8 @@ export function keyed<Shape extends z.ZodRawShape>(shape: Shape) {
 }
 
 /** One of a few fixed words, in any letter case. */
-export function word<const Words extends readonly [string, ...string[]]>(words: Words) {
-  const error = complaint("is not a known word", `Write one of: ${words.join(", ")}.`);
+export function word<const Words extends readonly [string, ...string[]]>(words: Words, otherwise = "") {
+  const error = complaint("is not a known word", `Write one of: ${words.join(", ")}${otherwise}.`);
   const tidy = (value: unknown) => (typeof value === "string" ? value.trim().toLowerCase() : value);
   return z.preprocess(tidy, z.enum(words, { error }));
 }

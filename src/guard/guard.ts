@@ -40,8 +40,8 @@ export interface GuardParts {
 
 /** What a door may ask of one call. */
 export interface CallOptions {
-  /** How long to hold the call for a person's answer. */
-  readonly wait?: number;
+  /** Whether to hold the call, for as long as `approvals.wait` says, while a person answers. */
+  readonly hold?: boolean;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
@@ -170,7 +170,8 @@ export class Guard {
     }
   }
 
-  async #finish(first: Admitted, { wait = 0, signal, onProgress }: CallOptions): Promise<Reply> {
+  async #finish(first: Admitted, { hold, signal, onProgress }: CallOptions): Promise<Reply> {
+    const wait = hold ? this.#policy.project.settings.approvals.wait : 0;
     const admitted = await this.#hold(first, this.#parts.clock() + wait, signal);
     if (admitted.kind !== "allowed") return admitted;
     const { request, args, timeLeft, marks, tool } = admitted;

@@ -27,6 +27,7 @@ export class Observer {
   readonly #report: (error: unknown) => void;
   readonly #unwritten = new Map<string, Unwritten[]>();
   #timer?: NodeJS.Timeout;
+  #flushing: Promise<void> = Promise.resolve();
 
   constructor(ledger: Ledger, clock: () => number, report: (error: unknown) => void) {
     this.#ledger = ledger;
@@ -45,7 +46,11 @@ export class Observer {
     const structured = outcome.kind === "result" && !error ? outcome.result.structuredContent : undefined;
     const returned = digestsToKeep(grants, request.name, structured);
     const at = this.#clock();
-    this.#enqueue(session, [{ run, draft: () => draftOf(allowed, outcome, error, at) }]);
+    let draft: Draft | undefined;
+    const drafted = () => (draft ??= draftOf(allowed, outcome, error, at));
+    this.#enqueue(session, [{ run, draft: drafted }]);
+    // Digesting a result can wait until the model has it, and need not wait until its next call.
+    setImmediate(drafted);
     if (marks !== allowed.marks || returned.size > 0) {
       await this.inSession(session, async (transaction) => {
         await mark(transaction, marks);
@@ -73,11 +78,15 @@ export class Observer {
     }
   }
 
-  /** Writes every lingering record now. */
-  async flush(): Promise<void> {
+  /** Writes every lingering record now, and waits for any that are already on their way. */
+  flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    for (const session of [...this.#unwritten.keys()]) await this.inSession(session, async () => {});
+    const write = async () => {
+      for (const session of [...this.#unwritten.keys()]) await this.inSession(session, async () => {});
+    };
+    this.#flushing = this.#flushing.then(write, write);
+    return this.#flushing;
   }
 
   #enqueue(session: string, added: readonly Unwritten[]): void {

@@ -51,7 +51,10 @@ export class Ledger extends LedgerReader {
       const [row] = (await this.#statements.lockSession(db, id)).rows;
       if (!row)
         throw new MastboundError("not_found", `there is no session ${id}`, "See `mastbound sessions list`.");
-      return work(new SessionTransaction(db, this.#statements, this.signer, sessionFrom(row)));
+      const transaction = new SessionTransaction(db, this.#statements, this.signer, sessionFrom(row));
+      const result = await work(transaction);
+      await transaction.writeRuns();
+      return result;
     });
   }
 

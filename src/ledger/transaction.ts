@@ -11,6 +11,8 @@ export class SessionTransaction {
   readonly #db: Kysely<Tables>;
   readonly #statements: Statements;
   readonly #signer: Signer;
+  /** The runs that have been recorded in. Each row is written once, when the work is done. */
+  readonly #changed = new Map<string, Run>();
   #session: Session;
 
   constructor(db: Kysely<Tables>, statements: Statements, signer: Signer, session: Session) {
@@ -36,6 +38,7 @@ export class SessionTransaction {
 
   /** A run of this session. */
   async run(id: string): Promise<Run | undefined> {
+    if (this.#changed.has(id)) return this.#changed.get(id);
     const [row] = (await this.#statements.run(this.#db, id, this.#session.id)).rows;
     return row && runFrom(row);
   }
@@ -52,7 +55,7 @@ export class SessionTransaction {
     await this.changeSession({ run: run.id });
   }
 
-  /** Adds entries to a run's chain, and saves its tally with them. Once it has ended, its chain is signed. */
+  /** Adds entries to a run's chain, and saves its tally with them. */
   async record(run: Run, drafts: readonly Draft[]): Promise<Run> {
     let { records, head } = run;
     for (const draft of drafts) {
@@ -68,15 +71,20 @@ export class SessionTransaction {
         draft.kept ? JSON.stringify(draft.kept) : null,
       );
     }
-    await this.#statements.advanceRun(this.#db, JSON.stringify(run.tally), records, head, run.id);
-    if (run.ended_at === null) return { ...run, records, head };
-    const signature = this.#signer.sign(chainEnd({ id: run.id, records, head }));
-    await this.#db
-      .updateTable("runs")
-      .set({ ended_at: run.ended_at, signature })
-      .where("id", "=", run.id)
-      .execute();
-    return { ...run, records, head, signature };
+    const recorded = { ...run, records, head };
+    this.#changed.set(run.id, recorded);
+    return recorded;
+  }
+
+  /** For the ledger, just before it commits. The chain of a run that has ended is signed. */
+  async writeRuns(): Promise<void> {
+    for (const run of this.#changed.values()) {
+      const { id, tally, records, head, ended_at } = run;
+      await this.#statements.advanceRun(this.#db, JSON.stringify(tally), records, head, id);
+      if (ended_at === null) continue;
+      const signature = this.#signer.sign(chainEnd(run));
+      await this.#db.updateTable("runs").set({ ended_at, signature }).where("id", "=", id).execute();
+    }
   }
 
   /** An approval of this session. */

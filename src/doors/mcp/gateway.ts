@@ -91,7 +91,9 @@ export class Gateway {
     params: unknown,
     context: ServerContext,
   ): Promise<JsonObject> {
-    const listing = this.refresh();
+    // A call needs only the names, and the guard reads the files for itself.
+    const listing =
+      method === "tools/call" && this.#listing.knows(Object(params).name) ? this.#listing : this.refresh();
     const { commandSuffix } = this.#parts;
     switch (method) {
       case "tools/list":
@@ -154,8 +156,11 @@ export class Gateway {
         .notify({ method: "notifications/progress", params: { ...progress, progressToken } })
         .catch(() => {});
     };
-    const { wait } = this.#policy.project.settings.approvals;
-    return { wait, signal: mcpReq.signal, onProgress: progressToken === undefined ? undefined : onProgress };
+    return {
+      hold: true,
+      signal: mcpReq.signal,
+      onProgress: progressToken === undefined ? undefined : onProgress,
+    };
   }
 
   #rememberLinks(integration: string, result: JsonObject): void {

@@ -48,6 +48,10 @@ export class Listing {
     this.tools.push(RESUME_TOOL);
   }
 
+  knows(exposed: string): boolean {
+    return this.#tools.has(exposed);
+  }
+
   toolRequest(exposed: string, args: JsonObject): Request {
     return { kind: "tool", name: this.#tools.get(exposed) ?? meantName(exposed), args };
   }
