@@ -10,6 +10,7 @@ type Group = () => Promise<{ register: (program: Command) => void }>;
 
 /** Only the group that was asked for is loaded, since a client waits while the gateway starts. */
 const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] = [
+  [["init", "doctor"], () => import("./setup.js")],
   [["demo"], () => import("./demo.js")],
   [["mcp"], () => import("./mcp.js")],
   [["integrations"], () => import("./integrations.js")],

@@ -1,0 +1,34 @@
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { PACKAGE_FOLDER } from "../base/version.js";
+import type { Machine } from "../config/machine.js";
+import { notifier } from "../oversight/desktop.js";
+import type { Shell } from "../setup/clients/clients.js";
+import type { DoctorPowers } from "../setup/doctor/doctor.js";
+import type { InitPowers } from "../setup/init.js";
+import { lastingProgram } from "../setup/program.js";
+import { fetchPin } from "../tools/mcp/pin.js";
+
+/** Where this process was started. */
+export function thisShell({ env }: Machine): Shell {
+  return { cwd: realpathSync.native("."), home: homedir(), platform: process.platform, env };
+}
+
+/** What `init` needs from the rest of Mastbound. */
+export function initPowers(machine: Machine): InitPowers {
+  return { pin: fetchPin, program: () => lastingProgram(PACKAGE_FOLDER, machine) };
+}
+
+/** What `doctor` needs from the rest of Mastbound. */
+export function doctorPowers(machine: Machine): DoctorPowers {
+  return {
+    nodeVersion: process.versions.node,
+    pin: fetchPin,
+    notifier: notifier(process.platform, "", "").command,
+    async tryLedger(project) {
+      // Loaded here, so that a database driver that cannot load is a finding and not a crash.
+      const { ledgerOf } = await import("./ledger.js");
+      await (await ledgerOf(machine, project)).close();
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { isDeepStrictEqual } from "node:util";
+import { MastboundError } from "../base/errors.js";
+import { ensureHome } from "../config/machine.js";
+import { loadAgent, loadProject } from "../config/project.js";
+import { secretsFile, storeSecrets } from "../config/secrets.js";
+import { backupsOf, type Repointing } from "./backups.js";
+import type { Section } from "./clients/clients.js";
+import { GATEWAY, gatewayEntry, passing } from "./clients/gateway-entry.js";
+import { readSettings, serversIn, withServers } from "./clients/settings-file.js";
+import type { Plan } from "./plan.js";
+import { allOrNothing, type Changes } from "./transaction.js";
+
+/** Writes the project's files and secrets, then repoints each client. If any of it fails, none of it stays. */
+export async function apply(
+  plan: Plan,
+  files: ReadonlyMap<string, string>,
+  program: () => readonly string[],
+): Promise<Repointing[]> {
+  const { machine, configFile, agent } = plan.request;
+  ensureHome(machine.home);
+  return allOrNothing(async (changes) => {
+    for (const [file, text] of files) changes.write(file, text);
+    const secrets = plan.moves.flatMap((move) => [...move.secrets]);
+    if (secrets.length > 0) {
+      changes.remember(secretsFile(machine, configFile));
+      await storeSecrets(machine, configFile, Object.fromEntries(secrets));
+    }
+    // No client is pointed at files that do not load.
+    loadAgent(loadProject(configFile, machine), agent);
+    const sections = new Set(plan.moves.map(({ section }) => section));
+    return [...sections].map((section) => repoint(changes, plan, section, program()));
+  });
+}
+
+function repoint(changes: Changes, plan: Plan, section: Section, program: readonly string[]): Repointing {
+  const { machine, configFile, agent } = plan.request;
+  const moves = plan.moves.filter((move) => move.section === section);
+  // Read afresh: a running client rewrites its file while a person reads the plan.
+  const before = readSettings(section.file);
+  const servers = serversIn(before, section.path);
+  if (moves.some(({ key, entry }) => !isDeepStrictEqual(servers.get(key), entry))) {
+    const message = `the servers in ${section.file} changed while init ran`;
+    throw new MastboundError("bad_input", message, "Nothing was changed. Run init again.");
+  }
+  const held = servers.get(GATEWAY);
+  const entry = passing(
+    held ?? gatewayEntry({ program, agent, configFile }, machine.home, section),
+    moves.flatMap(({ variables }) => variables),
+    section,
+  );
+  const keys = moves.map(({ key }) => key);
+  const edits = new Map<string, unknown>(isDeepStrictEqual(entry, held) ? [] : [[GATEWAY, entry]]);
+  for (const key of keys) edits.set(key, undefined);
+  const after = withServers(before, section.path, edits);
+  const repointing = backupsOf(machine, configFile).add(changes, section, keys, before, after);
+  changes.write(section.file, after.bytes);
+  return repointing;
+}

@@ -1,0 +1,81 @@
+import { resolve } from "node:path";
+import { z } from "zod";
+import { CONFIG_NAME, projectFile } from "../../config/project.js";
+import { isTable } from "../syntax/syntax.js";
+import type { Section } from "./clients.js";
+import type { Variable } from "./variables.js";
+
+/** The name of the gateway in a client's list of servers. */
+export const GATEWAY = "mastbound";
+
+/** Codex hands a server almost none of its environment, and a notification needs these. */
+const DESKTOP_VARIABLES = ["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"];
+
+/** A gateway as a client starts it. */
+export interface Gateway {
+  /** The command, and the arguments that come before `mcp`. */
+  readonly program: readonly string[];
+  readonly agent: string;
+  readonly configFile: string;
+}
+
+const commandSchema = z.object({ command: z.string(), args: z.array(z.string()) });
+
+const passedSchema = z.object({
+  env: z.record(z.string(), z.unknown()).catch({}),
+  env_vars: z.array(z.unknown()).catch([]),
+});
+
+/** The gateway that an entry starts, under whatever name it is listed. */
+export function gatewayIn(name: string, entry: unknown, { project }: Section): Gateway | undefined {
+  const parsed = commandSchema.safeParse(entry);
+  if (!parsed.success) return undefined;
+  const words = [parsed.data.command, ...parsed.data.args.flatMap((arg) => arg.split(/(?<=^--\w+)=/))];
+  const after = (flag: string) => (words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined);
+  const program = words.slice(0, Math.max(0, words.indexOf("mcp")));
+  const agent = after("--agent");
+  if (agent === undefined || program.length === 0 || ![name, ...program].join().includes(GATEWAY))
+    return undefined;
+  return {
+    program,
+    agent,
+    configFile: projectFile(resolve(project ?? ".", after("--config") ?? CONFIG_NAME)),
+  };
+}
+
+/** The entry that starts the gateway. It names the state folder, since clients thin out the environment. */
+export function gatewayEntry(
+  { program, agent, configFile }: Gateway,
+  home: string,
+  { client }: Section,
+): object {
+  const [command, ...args] = program;
+  return {
+    ...(client === "VS Code" && { type: "stdio" }),
+    command,
+    args: [...args, "mcp", "--agent", agent, "--config", configFile],
+    ...(client === "Codex" && { env_vars: DESKTOP_VARIABLES }),
+    env: { MASTBOUND_HOME: home },
+  };
+}
+
+/** The entry, now also handing the gateway these variables. What a person set in it stays. */
+export function passing(entry: unknown, variables: readonly Variable[], { client }: Section): unknown {
+  if (!isTable(entry) || variables.length === 0) return entry;
+  const { env, env_vars } = passedSchema.parse(entry);
+  if (client === "Codex") {
+    return { ...entry, env_vars: [...new Set([...env_vars, ...variables.map(({ name }) => name)])] };
+  }
+  // The default itself may be a secret, so it is applied on our side.
+  const references = variables.map(({ name, reference, fallback }) => [
+    name,
+    fallback === undefined ? reference : `\${${name}:-}`,
+  ]);
+  return { ...entry, env: { ...Object.fromEntries(references), ...env } };
+}
+
+/** What an entry puts into its server's environment: by name, with the value where it gives one. */
+export function environmentOf(entry: unknown): ReadonlyMap<unknown, unknown> {
+  const { env, env_vars } = passedSchema.parse(entry);
+  return new Map([...env_vars.map((name): [unknown, unknown] => [name, undefined]), ...Object.entries(env)]);
+}

@@ -1,0 +1,91 @@
+import { readFileSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { MastboundError } from "../../base/errors.js";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../../base/limits.js";
+import { decodeText, readText } from "../../config/text.js";
+import { jsonc } from "../syntax/jsonc.js";
+import { isTable, type KeyPath, type Syntax, valueAt } from "../syntax/syntax.js";
+import { toml } from "../syntax/toml.js";
+
+/** Claude Code keeps its history beside its servers, so a client's file has more room than our own. */
+const SETTINGS_BYTES = 64 * 1024 * 1024;
+
+/** A client's settings, as they stood when they were read. */
+export interface SettingsFile {
+  readonly file: string;
+  readonly bytes: Buffer;
+  readonly text: string;
+  readonly data: unknown;
+}
+
+/** Changes to one list of servers: a value sets that server, and `undefined` removes it. */
+export type ServerEdits = ReadonlyMap<string, unknown>;
+
+/** Reads a client's settings: TOML if the name says so, and otherwise JSON with comments. */
+export function readSettings(file: string): SettingsFile {
+  const text = readText(file, SETTINGS_BYTES);
+  return { file, bytes: readFileSync(file), text, data: parsed(file, text) };
+}
+
+/** The settings that these bytes would be, were they in `file`. */
+export function settingsFrom(file: string, bytes: Buffer): SettingsFile {
+  const text = decodeText(bytes, file);
+  return { file, bytes, text, data: parsed(file, text) };
+}
+
+/** The servers listed at `path`, by name. */
+export function serversIn({ data }: SettingsFile, path: KeyPath): Map<string, unknown> {
+  const servers = valueAt(data, path);
+  return new Map(isTable(servers) ? Object.entries(servers) : []);
+}
+
+/** The file with some servers changed. Its comments, encoding, line endings and other settings stay. */
+export function withServers(settings: SettingsFile, path: KeyPath, edits: ServerEdits): SettingsFile {
+  const syntax = syntaxOf(settings.file);
+  const expected = serversIn(settings, path);
+  try {
+    let { text } = settings;
+    for (const [name, value] of edits) {
+      text = syntax.remove(text, [...path, name]);
+      if (value === undefined) expected.delete(name);
+      else {
+        text = syntax.add(text, [...path, name], value);
+        expected.set(name, value);
+      }
+    }
+    const edited = settingsFrom(settings.file, encodedLike(settings.bytes, text));
+    if (isDeepStrictEqual(serversIn(edited, path), expected)) return edited;
+  } catch {
+    // Reported below: whatever went wrong, the fix is the same.
+  }
+  throw new MastboundError(
+    "bad_input",
+    `the servers in ${settings.file} cannot be edited safely`,
+    `Give each server one entry of its own under ${path.join(".")}, and no name twice.`,
+  );
+}
+
+function syntaxOf(file: string): Syntax {
+  return /\.toml$/i.test(file) ? toml : jsonc;
+}
+
+function parsed(file: string, text: string): unknown {
+  let data: unknown;
+  try {
+    data = syntaxOf(file).parse(text);
+  } catch (error) {
+    if (error instanceof RangeError) throw tooDeep(file);
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new MastboundError("bad_input", `${file}: ${error.message}`, "Mend the file there, and try again.");
+  }
+  if (nestsDeeperThan(data, NESTING_LEVELS)) throw tooDeep(file);
+  return data;
+}
+
+function encodedLike(original: Buffer, text: string): Buffer {
+  const encoding = getBOMEncoding(original);
+  if (encoding === null) return Buffer.from(text);
+  const marked = Buffer.from(`\uFEFF${text}`, encoding === "utf-8" ? "utf8" : "utf16le");
+  return encoding === "utf-16be" ? marked.swap16() : marked;
+}

@@ -1,0 +1,79 @@
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import which from "which";
+import { backupsOf } from "../backups.js";
+import { knownSections, type Section } from "../clients/clients.js";
+import { environmentOf, type Gateway, gatewayIn } from "../clients/gateway-entry.js";
+import { listedAt } from "../clients/listed.js";
+import type { Request } from "../plan.js";
+import { type Finding, ok, problem, warning } from "./finding.js";
+
+/** The project and machine to look at. */
+export type Patient = Pick<Request, "configFile" | "machine" | "shell">;
+
+/** What the clients' settings show, and the variables that they hand this project's gateway. */
+export function checkClients(patient: Patient, agents: readonly string[]) {
+  const { listings, unreadable } = listedAt(sectionsOf(patient), patient.shell);
+  const findings = unreadable.map(({ message, hint }) => warning("clients", message, hint));
+  const handedOn = new Set<unknown>();
+  for (const { section, servers, limits } of listings) {
+    for (const [key, entry] of [...servers].filter(([name, value]) => limits.starts(name, value))) {
+      const gateway = gatewayIn(key, entry, section);
+      if (gateway === undefined) {
+        const message = `${key} in ${section.file} bypasses the gate`;
+        findings.push(
+          warning(
+            "clients",
+            message,
+            `Run \`mastbound init\` to move it, or remove it from ${section.client}.`,
+          ),
+        );
+      } else if (gateway.configFile === patient.configFile) {
+        for (const name of environmentOf(entry).keys()) handedOn.add(name);
+        findings.push(checkEntry(gateway, entry, section, patient, agents));
+      }
+    }
+  }
+  return { findings, handedOn };
+}
+
+/** The usual places, and any other file that `init --from` repointed. */
+function sectionsOf({ machine, configFile, shell }: Patient): Section[] {
+  const repointed = backupsOf(machine, configFile)
+    .list()
+    .map(({ section }) => section);
+  const all = [...repointed, ...knownSections(shell)];
+  return [...new Map(all.map((section) => [JSON.stringify([section.file, section.path]), section])).values()];
+}
+
+function checkEntry(
+  { program, agent }: Gateway,
+  entry: unknown,
+  { client, file }: Section,
+  { machine, shell }: Patient,
+  agents: readonly string[],
+): Finding {
+  const isGone = (word: string, at: number) =>
+    isAbsolute(word)
+      ? !existsSync(word)
+      : at === 0 && !which.sync(word, { path: shell.env.PATH, nothrow: true });
+  const gone = program.find(isGone);
+  if (gone !== undefined) {
+    return problem(
+      "clients",
+      `${file} starts ${gone}, which is gone`,
+      "Run `mastbound init --undo`, then `mastbound init`.",
+    );
+  }
+  if (!agents.includes(agent)) {
+    return problem(
+      "clients",
+      `${file} starts the agent ${agent}, which does not load`,
+      `Write or mend agents/${agent}.yaml.`,
+    );
+  }
+  const home = environmentOf(entry).get("MASTBOUND_HOME") ?? machine.home;
+  if (home === machine.home) return ok("clients", `${client} goes through the gate (${file})`);
+  const message = `${file} uses another state folder, so its approvals do not show here`;
+  return problem("clients", message, `Set MASTBOUND_HOME to ${String(home)} in this shell.`);
+}

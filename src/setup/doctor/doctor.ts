@@ -1,0 +1,139 @@
+import { MastboundError } from "../../base/errors.js";
+import type { Integration } from "../../config/integration.js";
+import { pinChanges } from "../../config/pin-changes.js";
+import { labelProblems, problemsOf } from "../../config/problems.js";
+import { agentNames, loadAgent, loadProject, type Project, pinOf } from "../../config/project.js";
+import { namesIn, secretsFile } from "../../config/secrets.js";
+import type { Pinner } from "../pinning.js";
+import { checkClients, type Patient } from "./clients.js";
+import { type Finding, failed, ok, problem, warning } from "./finding.js";
+import { checkNode, checkNotifications, checkState, checkStatePlace } from "./machine.js";
+
+/** What `doctor` is handed. */
+export interface DoctorPowers {
+  readonly nodeVersion: string;
+  readonly pin: Pinner;
+  /** Opens the ledger that the project uses, and closes it. */
+  readonly tryLedger: (project: Project | undefined) => Promise<void>;
+  /** The program that shows desktop notifications. */
+  readonly notifier: string;
+}
+
+/** Looks at everything that a working gateway depends on. One failure does not hide the next. */
+export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Finding[]> {
+  const { machine, shell } = patient;
+  const state = checkState(machine.home, shell);
+  const { project, agents, findings: files } = checkFiles(patient);
+  const clients = checkClients(patient, agents);
+  const integrations = project
+    ? [...project.integrations.values()].map((integration) => {
+        return (
+          checkSecrets(project, integration, clients.handedOn, patient) ??
+          checkServer(project, integration, powers)
+        );
+      })
+    : [];
+  return [
+    checkNode(powers.nodeVersion),
+    state,
+    ...checkStatePlace(machine.home, project?.workspace ?? []),
+    // Opening it would change the state folder's mode behind the finding's back.
+    ...(state.status === "ok" ? [await checkLedger(project, powers)] : []),
+    ...files,
+    ...(await Promise.all(integrations)),
+    ...clients.findings,
+    project?.settings.approvals.notify === false
+      ? ok("notifications", "switched off in the config")
+      : checkNotifications(powers.notifier, shell),
+  ];
+}
+
+function checkFiles({ configFile, machine }: Patient) {
+  const agents: string[] = [];
+  let project: Project;
+  try {
+    project = loadProject(configFile, machine);
+  } catch (error) {
+    return { agents, findings: [failed("config", error)] };
+  }
+  const findings = [
+    ok("config", project.file),
+    ...labelProblems(project).map((error) => failed("config", error)),
+  ];
+  if (agentNames(project).length === 0) {
+    findings.push(
+      problem("agents", "no agent is declared", "Run `mastbound init`, or write agents/NAME.yaml."),
+    );
+  }
+  for (const name of agentNames(project)) {
+    try {
+      const problems = problemsOf(project, loadAgent(project, name));
+      agents.push(name);
+      // One integration that is not approved would otherwise be named once for each of its tools.
+      const distinct = [...new Map(problems.toReversed().map((error) => [error.hint, error])).values()];
+      findings.push(
+        ...(distinct.length === 0 ? [ok("agents", name)] : distinct.map((error) => failed("agents", error))),
+      );
+    } catch (error) {
+      findings.push(failed("agents", error));
+    }
+  }
+  return { project, agents, findings };
+}
+
+async function checkLedger(project: Project | undefined, { tryLedger }: DoctorPowers): Promise<Finding> {
+  try {
+    await tryLedger(project);
+    return ok("ledger", "it opens");
+  } catch (error) {
+    return failed("ledger", error, "Check the state folder, and `database` in mastbound.yaml.");
+  }
+}
+
+function checkSecrets(
+  project: Project,
+  { name, written, launch }: Integration,
+  handedOn: ReadonlySet<unknown>,
+  { machine }: Patient,
+): Finding | undefined {
+  if (!(launch instanceof MastboundError)) return undefined;
+  const required = JSON.stringify(written).replace(/\$\{\w+:-/g, "");
+  const unset = [...new Set(namesIn(required))].filter(
+    (variable) => project.variables(variable) === undefined,
+  );
+  const missing = unset.filter((variable) => !handedOn.has(variable));
+  if (missing.length === 0) {
+    const message = `${name} was not tried: only a client can fill in ${unset.join(", ")}`;
+    return warning("secrets", message, "To try it, set that in this shell too.");
+  }
+  const fix = `Set it in the environment that starts Mastbound, or add it to ${secretsFile(machine, project.file)}.`;
+  return problem("secrets", `${name} needs ${missing.join(", ")}, which is not set`, fix);
+}
+
+async function checkServer(
+  project: Project,
+  integration: Integration,
+  { pin }: DoctorPowers,
+): Promise<Finding> {
+  const { name } = integration;
+  const approved = pinOf(project, integration);
+  const approve = `Run \`mastbound integrations approve ${name}\`.`;
+  // A command that nobody has approved is not one to start.
+  if (approved === undefined)
+    return problem("integrations", `${name} has not been approved as it stands`, approve);
+  try {
+    // Resources come and go as data does, and no call rests on their definitions.
+    const changes = pinChanges(approved, await pin(integration, project.secrets)).filter(
+      ({ kind }) => kind === "tools" || kind === "prompts",
+    );
+    if (changes.length === 0) return ok("integrations", `${name} starts, and matches its pin`);
+    const report = changes.some(({ before }) => before !== undefined) ? problem : warning;
+    return report(
+      "integrations",
+      `${name} differs from its pin in ${changes.map((change) => change.name).join(", ")}`,
+      approve,
+    );
+  } catch (error) {
+    return failed("integrations", error);
+  }
+}

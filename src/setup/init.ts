@@ -1,0 +1,65 @@
+import { MastboundError } from "../base/errors.js";
+import { integrationOf } from "../gate/marks.js";
+import { type Additions, additionsFor } from "./additions.js";
+import { apply } from "./apply.js";
+import type { Repointing } from "./backups.js";
+import { type PinnedPlan, type Pinner, pinned, without } from "./pinning.js";
+import type { Plan } from "./plan.js";
+import { projectFiles } from "./project-files.js";
+
+/** What `init` is handed. */
+export interface InitPowers {
+  readonly pin: Pinner;
+  /** The command that starts this Mastbound. Asked for only when a client is repointed. */
+  readonly program: () => readonly string[];
+}
+
+/** What `init` asks once it has seen the servers' tools. */
+export interface Questions {
+  /** Whether to use the labels proposed for one integration. If not, its server stays in its client. */
+  acceptLabels(integration: string, labels: Additions["labels"]): Promise<boolean>;
+  /** Whether the agent may write under these folders unasked. */
+  allowWrites(folders: readonly string[]): Promise<boolean>;
+}
+
+/** What `init` did. */
+export interface Outcome {
+  readonly plan: PinnedPlan;
+  readonly additions: Additions;
+  readonly allowWrites: boolean;
+  readonly written: readonly string[];
+  readonly repointed: readonly Repointing[];
+}
+
+/** Throws if the clients' settings list nothing at all that `init` could work from. */
+export function checkFound({ moves, stays, gateways, unreadable, request }: Plan): void {
+  if (moves.length + stays.length + gateways.length > 0) return;
+  const hint = "Add a server to your client first, or name its settings with --from FILE.";
+  const place = request.from ?? "any known client's settings";
+  throw unreadable[0] ?? new MastboundError("not_found", `there are no MCP servers in ${place}`, hint);
+}
+
+/** Carries out a plan that a person has agreed to. This is where servers are first started. */
+export async function init(agreed: Plan, questions: Questions, powers: InitPowers): Promise<Outcome> {
+  const started = await pinned(agreed, powers.pin);
+  const plan = without(started, await declined(additionsFor(started), questions));
+  const additions = additionsFor(plan);
+  if (plan.moves.length === 0 && plan.declared === undefined) {
+    return { plan, additions, allowWrites: false, written: [], repointed: [] };
+  }
+  const allowWrites = additions.writable.length > 0 && (await questions.allowWrites(additions.writable));
+  const files = projectFiles(plan, additions, allowWrites);
+  const repointed = await apply(plan, files, powers.program);
+  return { plan, additions, allowWrites, written: [...files.keys()], repointed };
+}
+
+async function declined({ groups, labels }: Additions, questions: Questions): Promise<Map<string, string>> {
+  const reasons = new Map<string, string>();
+  for (const { integration } of groups) {
+    const proposed = new Map([...labels].filter(([tool]) => integrationOf(tool) === integration));
+    if (proposed.size > 0 && !(await questions.acceptLabels(integration, proposed))) {
+      reasons.set(integration, "you declined its labels");
+    }
+  }
+  return reasons;
+}

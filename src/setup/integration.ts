@@ -1,0 +1,123 @@
+import { relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { MastboundError } from "../base/errors.js";
+import { catalogEntry } from "../config/catalog.js";
+import { foldersIn, type Integration, integrationFrom } from "../config/integration.js";
+import { withSlashes } from "../config/places.js";
+import type { Variables } from "../config/secrets.js";
+import type { WrittenIntegration } from "../config/settings.js";
+import { OPEN_WEB } from "../gate/grant.js";
+import type { Shell } from "./clients/clients.js";
+import type { ClientServer } from "./clients/server.js";
+import { Immovable, type Variable } from "./clients/variables.js";
+import { catalogNameFor, hostInArguments } from "./recognise.js";
+import { writtenFrom } from "./written.js";
+
+/** Most servers list their tools whatever their token is, so one that only the client knows need not stop init. */
+const STAND_IN = "unset";
+
+/** A client's server as an integration. */
+export interface Proposal {
+  readonly integration: Integration;
+  readonly secrets: ReadonlyMap<string, string>;
+  readonly variables: readonly Variable[];
+  /** The variables that have no value here. */
+  readonly unset: readonly string[];
+}
+
+/** The project that a server is to join. */
+export interface Joining {
+  readonly folder: string;
+  readonly env: Shell["env"];
+  readonly variables: Variables;
+  /** Those in the config, and those about to be. */
+  readonly integrations: readonly Integration[];
+}
+
+/** The integration that stands for a server: one that starts the very same way, or else a new one. */
+export function proposalFor(key: string, server: ClientServer, joining: Joining): Proposal {
+  for (const known of joining.integrations) {
+    const same = proposalNamed(known.name, server, joining);
+    if (isDeepStrictEqual(launchAsWritten(same.integration), launchAsWritten(known))) {
+      return {
+        ...same,
+        integration: integrationOf(known.name, known.written, joining, same.secrets, same.unset),
+      };
+    }
+  }
+  const proposal = proposalNamed(freeName(key, joining.integrations), server, joining);
+  return { ...proposal, integration: classified(proposal, joining) };
+}
+
+/** The folders that a file server was given. */
+export function foldersOf({ catalog, launch }: Integration): string[] {
+  return catalog?.folders_in_args ? foldersIn(launch) : [];
+}
+
+/** A path as the config should have it: relative if it lies under the config's folder. */
+export function pathFrom(folder: string, path: string): string {
+  const inside = withSlashes(relative(folder, path));
+  return /^\.\.(?:\/|$)/.test(inside) ? withSlashes(path) : inside || ".";
+}
+
+function proposalNamed(name: string, server: ClientServer, joining: Joining): Proposal {
+  const { folder, env, variables: taken } = joining;
+  const cwd = (server.kind === "stdio" ? server.cwd : undefined) ?? folder;
+  const { written, secrets, variables } = writtenFrom(server, { name, cwd, env, taken });
+  const unset = variables
+    .filter(({ name, fallback }) => fallback === undefined && taken(name) === undefined)
+    .map(({ name }) => name);
+  const placed = { ...written, cwd: cwd === folder ? undefined : pathFrom(folder, cwd), host: OPEN_WEB };
+  return { integration: integrationOf(name, placed, joining, secrets, unset), secrets, variables, unset };
+}
+
+/** Narrows the host from `open_web`, and names a catalog entry, where there are grounds to. */
+function classified({ integration, secrets, unset }: Proposal, joining: Joining): Integration {
+  const { name, launch } = integration;
+  const { host: _, ...written } = integration.written;
+  const rewritten = (more: WrittenIntegration) =>
+    integrationOf(name, { ...written, ...more }, joining, secrets, unset);
+  if (launch instanceof MastboundError) throw new Immovable(launch.message);
+  if (launch.kind === "http") {
+    const stated = /^https?:\/\/([^/$]+)(?:\/|$)/.exec(written.url ?? "")?.[1];
+    // A server on this machine may reach anything, as a command may.
+    return stated === undefined || /^(?:localhost|127\.|\[::1\])/i.test(stated) ? integration : rewritten({});
+  }
+  const catalog = catalogNameFor(launch.command, launch.args, launch.cwd);
+  if (catalog === undefined) return integration;
+  const known = rewritten({ catalog, host: catalogEntry(catalog)?.host ?? hostInArguments(launch) });
+  if (known.catalog?.folders_in_args && foldersOf(known).length === 0) {
+    throw new Immovable("its arguments name no folder that exists, and the gateway hands on no roots");
+  }
+  return known;
+}
+
+function integrationOf(
+  name: string,
+  written: WrittenIntegration,
+  { folder, variables }: Joining,
+  secrets: Proposal["secrets"],
+  unset: Proposal["unset"],
+): Integration {
+  return integrationFrom(name, written, {
+    folder,
+    variables: (key) =>
+      variables(key) || secrets.get(key) || (unset.includes(key) ? STAND_IN : variables(key)),
+    fail: (key, cause) => new Immovable(`its ${key} ${cause}`),
+  });
+}
+
+function launchAsWritten({ written: { url, headers, command, args, env, cwd } }: Integration) {
+  return [url, headers ?? {}, command, args ?? [], env ?? {}, cwd ?? "."];
+}
+
+function freeName(key: string, integrations: readonly Integration[]): string {
+  const words = key.normalize("NFKD").match(/[A-Za-z0-9]+/g) ?? ["server"];
+  const joined = /^[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*$/.test(key) ? key : words.join("-");
+  const stem = joined.slice(0, 28).replace(/[-_]$/, "");
+  const isTaken = (name: string) =>
+    integrations.some((other) => other.name.toLowerCase() === name.toLowerCase());
+  let name = stem;
+  for (let count = 2; isTaken(name); count += 1) name = `${stem}-${count}`;
+  return name;
+}

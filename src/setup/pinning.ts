@@ -1,0 +1,53 @@
+import { messageOf } from "../base/errors.js";
+import type { Integration } from "../config/integration.js";
+import type { Pin } from "../config/lock.js";
+import { pinOf } from "../config/project.js";
+import { type Secrets, secretsOf } from "../config/redaction.js";
+import { settingsSchema } from "../config/settings.js";
+import { integrationsIn, type Plan, type Stay, variablesAfter } from "./plan.js";
+
+/** Starts a server, and lists its definitions with these secrets taken out. */
+export type Pinner = (integration: Integration, secrets: Secrets) => Promise<Pin>;
+
+/** A plan whose servers have been started. Those that would not start have become stays. */
+export interface PinnedPlan extends Plan {
+  readonly pins: ReadonlyMap<string, Pin>;
+}
+
+/** Pins each new integration. One that is pinned already keeps its pin: init never approves a change. */
+export async function pinned(plan: Plan, pin: Pinner): Promise<PinnedPlan> {
+  const pins = new Map<string, Pin>();
+  const failures = new Map<string, string>();
+  const secrets = secretsAfter(plan);
+  const attempts = integrationsIn(plan.moves).map(async (integration) => {
+    const { name } = integration;
+    try {
+      pins.set(name, (plan.project && pinOf(plan.project, integration)) ?? (await pin(integration, secrets)));
+    } catch (error) {
+      const unset = plan.moves.find((move) => move.integration.name === name)?.unset ?? [];
+      const hint = unset.length > 0 ? `; set ${unset.join(" and ")} and run init again` : "";
+      failures.set(name, messageOf(error) + hint);
+    }
+  });
+  await Promise.all(attempts);
+  return without({ ...plan, pins }, failures);
+}
+
+/** The plan with some integrations' servers left in their clients, each for its reason. */
+export function without(plan: PinnedPlan, reasons: ReadonlyMap<string, string>): PinnedPlan {
+  const failed = plan.moves.flatMap(({ section, key, integration }): Stay[] => {
+    const reason = reasons.get(integration.name);
+    return reason === undefined ? [] : [{ section, key, reason, bypasses: true }];
+  });
+  const moves = plan.moves.filter(({ integration }) => !reasons.has(integration.name));
+  const pins = new Map([...plan.pins].filter(([name]) => !reasons.has(name)));
+  return { ...plan, moves, stays: [...plan.stays, ...failed], pins };
+}
+
+/** The very secrets that the gateway will take out of the definitions, so that they go on matching the pin. */
+function secretsAfter({ project, moves, request }: Plan): Secrets {
+  const settings = project?.settings ?? settingsSchema.parse({});
+  const added = Object.fromEntries(integrationsIn(moves).map(({ name, written }) => [name, written]));
+  const integrations = { ...settings.integrations, ...added };
+  return secretsOf({ ...settings, integrations }, variablesAfter(request, moves));
+}

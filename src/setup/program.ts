@@ -1,0 +1,36 @@
+import { cpSync, existsSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { delimiter, join, relative } from "node:path";
+import { sha256 } from "../base/digest.js";
+import { packageVersion } from "../base/version.js";
+import type { Machine } from "../config/machine.js";
+
+/** Where `npx`, `pnpm dlx` and `bunx` put a package for a while. */
+const CACHED = /^.*?[\\/](?:_npx[\\/][^\\/]+|dlx[\\/].+?|bunx-[^\\/]+)[\\/]node_modules(?=[\\/])/;
+
+/** The command and first argument that start this Mastbound from any folder, with any PATH. */
+export function lastingProgram(packageFolder: string, machine: Machine): string[] {
+  return [lastingNode(machine), join(lastingFolder(packageFolder, machine), "dist", "cli", "main.js")];
+}
+
+/** A package manager's link to Node outlives an upgrade, where the versioned folder behind it does not. */
+function lastingNode({ env }: Machine): string {
+  const links = ["/opt/homebrew/bin", "/usr/local/bin", "/usr/bin"]
+    .filter((folder) => env.PATH?.split(delimiter).includes(folder))
+    .map((folder) => join(folder, "node"));
+  return (
+    links.find((link) => existsSync(link) && realpathSync(link) === process.execPath) ?? process.execPath
+  );
+}
+
+/** A cache may be cleared at any time, so a package that runs from one is copied into the state folder. */
+function lastingFolder(packageFolder: string, { home }: Machine): string {
+  const modules = CACHED.exec(packageFolder)?.[0];
+  if (modules === undefined) return packageFolder;
+  const copy = join(home, "program", `${packageVersion()}-${sha256(modules).slice(0, 8)}`, "node_modules");
+  if (!existsSync(copy)) {
+    rmSync(`${copy}.part`, { recursive: true, force: true });
+    cpSync(modules, `${copy}.part`, { recursive: true, verbatimSymlinks: true });
+    renameSync(`${copy}.part`, copy);
+  }
+  return join(copy, relative(modules, packageFolder));
+}

@@ -1,0 +1,121 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isSeq, stringify } from "yaml";
+import { CONFIG_BYTES } from "../base/limits.js";
+import { jsonSchemas } from "../config/json-schemas.js";
+import { lockText, readLock } from "../config/lock.js";
+import { readText } from "../config/text.js";
+import { OPEN_WEB } from "../gate/grant.js";
+import type { Additions, NewPermit } from "./additions.js";
+import type { PinnedPlan } from "./pinning.js";
+import type { Plan } from "./plan.js";
+import { YamlEdit } from "./yaml-edit.js";
+
+/** Editors need a schema at a path that is the same on every machine, so a copy stands beside the config. */
+const SCHEMAS = ".mastbound";
+
+const NEW_CONFIG = `# yaml-language-server: $schema=${SCHEMAS}/mastbound.schema.json
+# The MCP servers behind the gate. This file is fit to commit: each \${NAME} is filled in from the
+# environment, or else from the secrets in Mastbound's state folder.
+
+# After changing a command or URL, run \`mastbound integrations approve NAME\`.
+integrations: {}
+`;
+
+const newDeclaration = (name: string) => `# yaml-language-server: $schema=../${SCHEMAS}/agent.schema.json
+# All that this agent may ever do. After an edit, run \`mastbound agent check\`.
+
+${stringify({ name })}kind: task
+purpose: Help me in my chat and coding apps
+
+# A tool that is not listed here is refused. Remove any that you do not need.
+tools: []
+
+# Tools listed here always wait for your yes.
+ask_first: []
+
+# propose only reads; draft also writes; publish also sends, deletes and changes settings.
+autonomy: propose
+
+# For one run: room for a day's chat, and an end to a loop.
+budget: { steps: 5000, tool_calls: 5000, duration: 24h }
+
+# Once the agent has read a stranger's words, each high-impact call waits for your yes, unless a
+# permit covers it. A hijacked agent can do all that a permit allows, so keep them narrow.
+permits: []
+`;
+
+/** Where a plan's config, lock file and declaration stand. */
+export function projectPaths({ request: { configFile, agent }, declared }: Plan) {
+  const folder = dirname(configFile);
+  return {
+    config: configFile,
+    lock: join(folder, "mastbound.lock"),
+    declaration: declared?.file ?? join(folder, "agents", `${agent}.yaml`),
+  };
+}
+
+/** The new text of each of the project's files that changes. */
+export function projectFiles(
+  plan: PinnedPlan,
+  additions: Additions,
+  allowWrites: boolean,
+): Map<string, string> {
+  const { config, lock, declaration } = projectPaths(plan);
+  const files = new Map<string, string>();
+  const edit = (file: string, fresh: string, change: (yaml: YamlEdit) => void) => {
+    const yaml = new YamlEdit(existsSync(file) ? readText(file, CONFIG_BYTES) : fresh, file);
+    const before = String(yaml);
+    change(yaml);
+    if (!existsSync(file) || String(yaml) !== before) files.set(file, String(yaml));
+  };
+  edit(config, NEW_CONFIG, (yaml) => addToConfig(yaml, plan, additions));
+  edit(declaration, newDeclaration(plan.request.agent), (yaml) =>
+    addToDeclaration(yaml, plan, additions, allowWrites),
+  );
+  const pins = lockText({ ...readLock(lock), ...Object.fromEntries(plan.pins) });
+  if (!existsSync(lock) || pins !== lockText(readLock(lock))) files.set(lock, pins);
+  if (plan.project === undefined || plan.declared === undefined) {
+    for (const [name, schema] of Object.entries(jsonSchemas())) {
+      files.set(join(dirname(config), SCHEMAS, name), `${JSON.stringify(schema, null, 2)}\n`);
+    }
+  }
+  return files;
+}
+
+function addToConfig(yaml: YamlEdit, { project }: Plan, additions: Additions): void {
+  for (const { name, written } of additions.integrations) {
+    const guessed = written.host === OPEN_WEB && written.catalog === undefined;
+    const comment = guessed
+      ? "Not in the catalog, so it is taken to reach anything. Narrow its host if you know better."
+      : undefined;
+    yaml.put("integrations", name, written, { comment, oneLine: (_, value) => isSeq(value) });
+  }
+  // With no key, the workspace was the config's own folder, and it must not shrink.
+  const implied = project !== undefined && !yaml.has("workspace") && additions.folders.length > 0;
+  for (const folder of [...(implied ? ["."] : []), ...additions.folders]) yaml.append("workspace", folder);
+  [...additions.labels].forEach(([tool, effects], at) => {
+    const comment =
+      at === 0 ? "Proposed from the servers' own hints, which may be wrong. Check each." : undefined;
+    const label = { effects, result: "external_untrusted", private: true };
+    yaml.put("labels", tool, label, { comment, oneLine: () => true });
+  });
+}
+
+function addToDeclaration(
+  yaml: YamlEdit,
+  { declared }: Plan,
+  additions: Additions,
+  allowWrites: boolean,
+): void {
+  for (const { integration, host, tools } of additions.groups) {
+    yaml.append("tools", { name: tools, host, purpose: `Use ${integration}` });
+  }
+  if (additions.autonomy !== (declared?.declaration.autonomy ?? "propose"))
+    yaml.set("autonomy", additions.autonomy);
+  const permits: NewPermit[] = [...additions.readPermits, ...(allowWrites ? additions.writePermits : [])];
+  for (const { comment, ...permit } of permits) {
+    const oneLine = (depth: number) => depth > 0 && permit.tools.length <= 3;
+    yaml.append("permits", permit, { comment, oneLine });
+  }
+}

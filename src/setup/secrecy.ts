@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, resolve } from "node:path";
+
+/*
+ * Nobody can recognise a secret by looking at it. So these functions recognise the few kinds of value
+ * that are plainly not one, and everything else is kept out of the files that people commit.
+ */
+
+const SECRET_WORD =
+  /key|token|secret|passw|passphrase|pwd|auth|credential|cookie|session|signature|bearer|private/i;
+const SECRET_SHORT_WORD = /(?:^|[^a-z])(?:p|k|t|pw|pass|pat|pin|sig|otp|dsn|code|salt|seed)(?:$|[^a-z])/i;
+const SETTING_WORD =
+  /^(?:true|false|yes|no|on|off|none|auto|trace|debug|info|warn|warning|error|production|development|stdio|\d{0,5})$/i;
+const FLAG = /^(?:-[A-Za-z]{1,2}|--[A-Za-z][A-Za-z-]*|--|\/c)$/;
+const VERSION = String.raw`(?:(?:@|==|:)(?:latest|next|[\^~v]?\d[\d.]*))?`;
+const SCOPED_PACKAGE = new RegExp(`^@[a-z0-9-]+/[a-z0-9._-]+${VERSION}$`);
+const PACKAGE = new RegExp(`^[a-z0-9._/-]+${VERSION}$`);
+const BEFORE_A_PACKAGE = /^(?:npx|bunx|uvx|dlx|-y|--yes)$/;
+const LAUNCHER_WORD = /^(?:run|exec|dlx|tool|start|serve|npx|uvx|node|python|mcp|sse|http|streamableHttp)$/;
+const PATH_LIKE = /^(?:~|\.{1,2}|[A-Za-z]:)?[\\/][\w .\\/-]*\.[a-z]{1,6}$|^~[\\/][\w .\\/-]*$/;
+const PLAIN_HEADER = /^(?:accept|content-type|user-agent|[\w-]*-version)$/i;
+
+/** Whether the name of a variable, flag or header suggests that its value is a secret. */
+function namesSecret(name: string): boolean {
+  return SECRET_WORD.test(name) || SECRET_SHORT_WORD.test(name);
+}
+
+/** Whether a text holds a long, unbroken run of the kind that generated keys have and words do not. */
+export function looksGenerated(text: string): boolean {
+  return (text.match(/[A-Za-z0-9]{8,}/g) ?? []).some(
+    (run) => run.length > 24 || (run.match(/\d/g) ?? []).length > 1,
+  );
+}
+
+/** Whether the value of an environment variable, or of `--flag=`, is plainly no secret. */
+export function isPlainSetting(name: string, value: string, cwd: string): boolean {
+  if (/^(?:true|false|)$/i.test(value)) return true;
+  // A key's file is no secret, but a password may happen to spell the name of a folder here.
+  if (namesSecret(name)) return isAbsolute(value) && isOnDisk(value, cwd);
+  if (isOnDisk(value, cwd)) return true;
+  if (looksGenerated(value)) return false;
+  return SETTING_WORD.test(value) || PATH_LIKE.test(value) || isPlainUrl(value);
+}
+
+/** Whether an argument is plainly no secret, given the argument or command before it. */
+export function isPlainArgument(value: string, previous: string, cwd: string): boolean {
+  const flag = previous.startsWith("-") && !previous.includes("=") ? previous : "";
+  if (SCOPED_PACKAGE.test(value) || isPlainSetting(flag, value, cwd)) return true;
+  if (FLAG.test(value)) return value.startsWith("--") || !namesSecret(flag);
+  // Docker's `-e NAME` hands on a variable without giving its value.
+  if (/^(?:-e|--env)$/.test(flag) && /^[A-Z][A-Z_]*$/.test(value)) return true;
+  if (namesSecret(flag) || namesSecret(value) || looksGenerated(value)) return false;
+  const isPackage = PACKAGE.test(value) && (BEFORE_A_PACKAGE.test(previous) || /mcp|server/.test(value));
+  return isPackage || LAUNCHER_WORD.test(value);
+}
+
+/** Whether a command is only a program's name or path, with no arguments hidden in it. */
+export function isPlainCommand(value: string, cwd: string): boolean {
+  return /^[\w./\\:~@-]+$/.test(value) || isOnDisk(value, cwd);
+}
+
+/** Whether the value of an HTTP header is plainly no secret. */
+export function isPlainHeader(name: string, value: string): boolean {
+  return PLAIN_HEADER.test(name) && !namesSecret(name) && !looksGenerated(value);
+}
+
+/** Whether a text is a web address with no sign-in, no query, and only the usual words in its path. */
+export function isPlainUrl(value: string): boolean {
+  const url = URL.parse(value);
+  if (url === null || !/^https?:$/.test(url.protocol) || /[@?#$]/.test(value)) return false;
+  return !looksGenerated(url.hostname) && /^(?:\/(?:mcp|api|sse|http|stream|v\d+)?)*$/.test(url.pathname);
+}
+
+function isOnDisk(value: string, cwd: string): boolean {
+  return !value.includes("${") && existsSync(resolve(cwd, value));
+}

@@ -1,0 +1,97 @@
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  parseDocument,
+  visit,
+  YAMLMap,
+  YAMLSeq,
+} from "yaml";
+import { lineEnding } from "./syntax/syntax.js";
+
+/** How to lay out something that is added. */
+export interface Layout {
+  /** Our own words. Never a server's: a line break in them would end the comment. */
+  readonly comment?: string;
+  /** Whether a list or map at this depth of the value stands on one line. */
+  readonly oneLine?: (depth: number, value: YAMLMap | YAMLSeq) => boolean;
+}
+
+/** A YAML or JSON file to which things are added. Whatever is added stays a value, whatever it spells. */
+export class YamlEdit {
+  readonly #document: Document;
+  readonly #eol: string;
+  readonly #isJson: boolean;
+
+  constructor(text: string, file: string) {
+    this.#document = parseDocument(text.replaceAll("\r\n", "\n"));
+    this.#eol = lineEnding(text);
+    this.#isJson = file.endsWith(".json");
+  }
+
+  /** Whether the file has this top-level key. */
+  has(key: string): boolean {
+    return this.#document.has(this.#spelling(key));
+  }
+
+  /** Sets a top-level value, keeping the comment beside it. */
+  set(key: string, value: string): void {
+    this.#document.set(this.#spelling(key), value);
+  }
+
+  /** Adds an item to a top-level list. */
+  append(key: string, value: unknown, layout: Layout = {}): void {
+    const held = this.#document.get(this.#spelling(key), true);
+    const list = isSeq(held) ? held : this.#replace(key, new YAMLSeq());
+    // One item may stand alone, without its list.
+    if (list !== held && isNode(held) && !(isScalar(held) && held.value === null)) list.add(held);
+    if (list.items.length === 0) list.flow = false;
+    list.add(Object.assign(this.#nodeOf(value, layout), commented(layout)));
+  }
+
+  /** Adds an entry to a top-level map. */
+  put(key: string, name: string, value: unknown, layout: Layout = {}): void {
+    const held = this.#document.get(this.#spelling(key), true);
+    const map = isMap(held) ? held : this.#replace(key, new YAMLMap());
+    if (map.items.length === 0) map.flow = false;
+    map.set(Object.assign(this.#document.createNode(name), commented(layout)), this.#nodeOf(value, layout));
+  }
+
+  /** The file's text. */
+  toString(): string {
+    const text = this.#isJson
+      ? `${JSON.stringify(this.#document.toJS(), null, 2)}\n`
+      : this.#document.toString({ lineWidth: 0 });
+    return text.replaceAll("\n", this.#eol);
+  }
+
+  #spelling(key: string): string {
+    const { contents } = this.#document;
+    const keys = isMap(contents) ? contents.items.map((pair) => String(pair.key)) : [];
+    return keys.find((written) => written.toLowerCase() === key) ?? key;
+  }
+
+  #replace<Collection extends Node>(key: string, collection: Collection): Collection {
+    const isNew = !this.has(key);
+    const spelled = Object.assign(this.#document.createNode(this.#spelling(key)), { spaceBefore: isNew });
+    this.#document.set(spelled, collection);
+    return collection;
+  }
+
+  #nodeOf(value: unknown, { oneLine }: Layout): Node {
+    const node = this.#document.createNode(value, { aliasDuplicateObjects: false });
+    visit(node, {
+      Collection(_, collection, path) {
+        collection.flow = oneLine?.(path.filter((above) => isNode(above)).length, collection) ?? false;
+      },
+    });
+    return node;
+  }
+}
+
+function commented({ comment }: Layout) {
+  return comment === undefined ? {} : { commentBefore: comment.replace(/^/gm, " ") };
+}

@@ -1,0 +1,68 @@
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { expand } from "../../src/config/secrets.js";
+import { serverFrom } from "../../src/setup/clients/server.js";
+import { writtenFrom } from "../../src/setup/written.js";
+
+function written(entry: object, client: "Claude Code" | "Claude Desktop" = "Claude Code") {
+  const cwd = process.cwd();
+  const shell = { cwd, home: cwd, platform: process.platform, env: {} };
+  const server = serverFrom(entry, { client, file: "a.json", path: [] }, shell);
+  return writtenFrom(server, { name: "s", cwd, env: {}, taken: () => undefined });
+}
+
+describe("what goes into mastbound.yaml", () => {
+  it.each([
+    ["hunter", { command: "x", env: { ANYTHING: "hunter" } }],
+    ["docs", { command: "x", env: { DB_PASSWORD: "docs" } }],
+    ["4711", { command: "x", env: { PIN: "4711" } }],
+    ["hunter", { command: "x", args: ["hunter"] }],
+    ["my-server", { command: "x", args: ["--token", "my-server"] }],
+    ["4711", { command: "x", args: ["-p", "4711"] }],
+    ["hunter", { command: "x", args: ["-phunter"] }],
+    ["hunter", { command: "x", args: ["--api-key=hunter"] }],
+    ["4711", { command: "x", args: ["--password=${P:-4711}"] }],
+    ["hunter", { command: "docker", args: ["run", "-e", "API_KEY=hunter"] }],
+    ["QUJDREVG", { command: "x", args: ["QUJDREVG=="] }],
+    ["hunter", { command: "x", args: ["--header", "Authorization: Bearer hunter"] }],
+    ["hunter", { command: "x", args: ["--config", '{"key":"hunter"}'] }],
+    ["hunter", { command: "x", args: ["Server=db;Password=hunter"] }],
+    ["hunter", { command: "x", args: ["postgres://me:hunter@${HOST}/db"] }],
+    ["hunter", { command: "x --key hunter" }],
+    ["hunter", { url: "https://me:hunter@a.example/mcp" }],
+    ["hunter", { url: "https://a.example/mcp?k=hunter" }],
+    ["hunter", { url: "https://a.example/hunter/mcp" }],
+    ["a1b2c3d4e5", { url: "https://a1b2c3d4e5.a.example/mcp" }],
+    ["hunter", { url: "https://a.example/mcp", headers: { "X-Team": "hunter" } }],
+  ])("does not hold %s from %j", (secret, entry) => {
+    const result = written(entry);
+    expect(JSON.stringify(result.written)).not.toContain(secret);
+    expect([...result.secrets.values()].join()).toContain(secret);
+  });
+
+  it.each([
+    { command: "npx", args: ["-y", "@upstash/context7-mcp@1.2.0", "--port", "8080", "--verbose", "src"] },
+    { command: "uvx", args: ["mcp-server-git", "--repository", "."], env: { LOG_LEVEL: "debug" } },
+    {
+      command: "docker",
+      args: ["run", "-i", "--rm", "-e", "GITHUB_TOKEN", "ghcr.io/github/github-mcp-server"],
+    },
+    { url: "https://mcp.acme.example/v1/mcp", headers: { Authorization: "Bearer ${TOKEN}" } },
+  ])("keeps %j as it is", (entry) => {
+    expect(written(entry)).toMatchObject({ written: entry, secrets: new Map() });
+  });
+
+  it("gives a server back exactly the arguments and variables that it had", () => {
+    const text = fc.string({
+      unit: fc.constantFrom("${", "A", "}", "--k=", "-", ":", "/", "$&", " ", "1", "é"),
+    });
+    fc.assert(
+      fc.property(fc.array(text, { minLength: 1 }), text, text, (args, lower, upper) => {
+        const result = written({ command: "x", args, env: { a: lower, A: upper } }, "Claude Desktop");
+        const filled = (value: string) => expand(value, (name) => result.secrets.get(name), "s");
+        expect(result.written.args?.map(filled)).toEqual(args);
+        expect(Object.values(result.written.env ?? {}).map(filled)).toEqual([lower, upper]);
+      }),
+    );
+  });
+});
