@@ -14,6 +14,7 @@ const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] =
   [["demo"], () => import("./demo.js")],
   [["mcp"], () => import("./mcp.js")],
   [["integrations"], () => import("./integrations.js")],
+  [["agent"], () => import("./agent.js")],
   [["approvals"], () => import("./approvals.js")],
   [["sessions"], () => import("./sessions.js")],
   [["runs"], () => import("./runs.js")],

@@ -3,8 +3,9 @@ import type { Scope } from "../gate/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
+import { describeMiss } from "../gate/misses.js";
 import type { LedgerReader } from "../ledger/reader.js";
-import type { Approval, Ask } from "../ledger/rows.js";
+import type { Approval } from "../ledger/rows.js";
 import { type TracedValue, traceDestinations } from "./origins.js";
 
 /** All that a person needs in order to answer. It is a copy: the sealed record is the authority. */
@@ -67,21 +68,4 @@ export async function cardOf(ledger: LedgerReader, approval: Approval): Promise<
     created_at: new Date(approval.created_at).toISOString(),
     expires_at: new Date(approval.expires_at).toISOString(),
   };
-}
-
-/** A miss in a person's words. `number` counts the declaration's permits from 1. */
-export function describeMiss(miss: Ask["misses"][number]): string {
-  const permit = miss.number ? `permit ${miss.number}` : "an earlier answer or permit";
-  switch (miss.why) {
-    case "not_met":
-      return `${permit}: ${miss.arg} does not meet its condition`;
-    case "not_named":
-      return `${permit}: it does not name the argument ${miss.arg}`;
-    case "not_sent":
-      return `${permit}: ${miss.arg} was left out`;
-    case "used_up":
-      return `${permit}: its times are used up for this session`;
-    case "may_not_carry":
-      return `${permit}: it may not carry ${miss.sources.join(", ")}`;
-  }
 }

@@ -1,0 +1,171 @@
+import type { Call } from "../gate/call.js";
+import { decide } from "../gate/decide.js";
+import type { Code, Decision, Verdict } from "../gate/decision.js";
+import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
+import { isRead } from "../gate/label.js";
+import type { Marks } from "../gate/marks.js";
+import { narrowToRole } from "../gate/narrow.js";
+import { namesOperation } from "../gate/permits.js";
+import { freshState, type Starter } from "../gate/state.js";
+import { callOf } from "./play.js";
+import { operationOf, type Step } from "./question.js";
+import { missesOf, permitNumber, type Subject } from "./subject.js";
+import { budgetTerms, counted, listed, permitTerms } from "./wording.js";
+
+/** Whether an agent could make one call, as the first of a fresh session. */
+export interface Could {
+  readonly agent: string;
+  readonly op: string;
+  /** True also of a call that would wait for a person. */
+  readonly could: boolean;
+  readonly verdict: Verdict;
+  readonly codes: readonly Code[];
+  readonly decided_by: "gate" | "person";
+  readonly started_by: Starter;
+  readonly why: string;
+  /** For a host: the declared tools that reach it. */
+  readonly through: readonly string[];
+  /** Each condition that would follow. */
+  readonly conditions: readonly string[];
+}
+
+/** Stands for any source that no declaration names, which no name of a tool or a store can be. */
+const ANY_SOURCE = "*";
+
+/** Asks the gate about one call: in a fresh session, and then in the sessions that it could come to. */
+export function could(whole: Subject, step: Step, starter: Starter): Could {
+  const subject = { ...whole, grant: narrowToRole(whole.grant, starter.role) };
+  const direct = answerFor(subject, step, starter);
+  const { kind, name } = operationOf(step.op);
+  if (kind !== "host" || name === LOCAL) return direct;
+  const reaching = Object.entries(subject.grant.tools)
+    .filter(([, { host }]) => host === name || host === OPEN_WEB)
+    .map(([tool]) => ({ tool, answer: answerFor(subject, { ...step, op: `tool:${tool}` }, starter) }))
+    .filter(({ answer }) => answer.could);
+  const best = reaching.find(({ answer }) => answer.verdict === "allow") ?? reaching[0];
+  if (best === undefined) return direct;
+  const through = reaching.map(({ tool }) => tool);
+  const why = `it reaches ${name} through its declared ${through.length === 1 ? "tool" : "tools"} ${listed(through)}`;
+  const conditions = reaching.flatMap(({ tool, answer }) =>
+    answer.conditions.map((line) => `${tool}: ${line}`),
+  );
+  if (!direct.could) return { ...best.answer, op: step.op, why, through, conditions };
+  return {
+    ...direct,
+    why: `${direct.why}, and ${why}`,
+    through,
+    conditions: [...direct.conditions, ...conditions],
+  };
+}
+
+function answerFor(subject: Subject, step: Step, starter: Starter): Could {
+  const { grant } = subject;
+  const { types, locales } = grant.retrieval;
+  const call = callOf(subject, {
+    ...step,
+    type: step.type ?? types?.[0],
+    locale: step.locale ?? locales?.[0],
+  });
+  const decideWith = (marks: Partial<Marks>) => {
+    const state = freshState(starter);
+    return decide([grant], { ...state, marks: { ...state.marks, ...marks } }, call);
+  };
+  const decision = decideWith({});
+  const { verdict, codes, reason, effects } = decision;
+  const conditions = () => [
+    ...(verdict === "ask"
+      ? [`it always waits for a person's yes (${codes.join(", ")}), which no permit lifts`]
+      : []),
+    ...pageConditions(call, step, grant),
+    ...markConditions(call, decision),
+    ...askConditions(grant, call, decideWith),
+    ...effectConditions(grant, call, decision),
+    `it spends ${costTerms(decision)} of a run's ${budgetTerms(grant.budget)}`,
+  ];
+  return {
+    agent: grant.agent,
+    op: step.op,
+    could: verdict !== "refuse",
+    verdict,
+    codes,
+    decided_by: verdict === "ask" ? "person" : "gate",
+    started_by: starter,
+    why: reason || `${call.name} is declared, and its autonomy and scope cover ${listed(effects)}`,
+    through: [],
+    conditions: verdict === "refuse" ? [] : conditions(),
+  };
+}
+
+function pageConditions(call: Call, step: Step, { retrieval }: Grant): string[] {
+  const { types, locales } = retrieval;
+  if (call.pages === undefined) return [];
+  return [
+    ...(types && step.type === undefined ? [`the page's type must be ${listed(types, "or")}`] : []),
+    ...(locales && step.locale === undefined ? [`the page's locale must be ${listed(locales, "or")}`] : []),
+  ];
+}
+
+function markConditions({ kind }: Call, { marks }: Decision): string[] {
+  const untrusted = marks.untrusted.length > 0;
+  return [
+    ...(untrusted
+      ? [`the session is marked as having read untrusted content (${listed(marks.untrusted)})`]
+      : []),
+    ...(!untrusted && kind === "tool"
+      ? ["an error from it marks the session as having read untrusted content"]
+      : []),
+    ...(marks.private.length > 0 ? [`the session holds private material (${listed(marks.private)})`] : []),
+  ];
+}
+
+function askConditions(grant: Grant, call: Call, decideWith: (marks: Partial<Marks>) => Decision): string[] {
+  const untrusted = [ANY_SOURCE];
+  const marked = decideWith({ untrusted });
+  const bare = decideWith({ untrusted, private: [ANY_SOURCE] });
+  const asks = (code: Code, decision: Decision) => decision.codes.includes(code);
+  const lifter = ({ permits }: Decision) =>
+    listed(permits.map(({ id }) => `permit ${permitNumber(grant, id)}`));
+  const lines: string[] = [];
+  if (asks("after_untrusted", marked)) {
+    lines.push("once the session has read untrusted content, it waits for a person (after_untrusted)");
+  } else if (marked.permits.length > 0) {
+    lines.push(`once the session has read untrusted content, ${lifter(marked)} lets this call go on`);
+  }
+  if (asks("exfiltration", bare)) {
+    const own = decideWith({ untrusted, private: [call.name] }).outbound ? "" : " from another integration";
+    const unless = grant.permits.some((permit) => namesOperation(permit, call))
+      ? " that no matching permit may carry"
+      : "";
+    lines.push(
+      `once the session holds untrusted content and private material${own}${unless}, the breaker asks a person (exfiltration)`,
+    );
+  } else if (bare.carries.length > 0) {
+    lines.push(`the breaker does not stop it: ${lifter(bare)} lets any private material go with it`);
+  }
+  if (marked.carries.length > 0) lines.push("the files that it names go out with it, and count as private");
+  const permits = grant.permits.flatMap((permit, at) =>
+    namesOperation(permit, call) ? [`permit ${at + 1} spares the asking when: ${permitTerms(permit)}`] : [],
+  );
+  const misses = Object.keys(call.args).length > 0 ? missesOf(grant, marked) : [];
+  return [...lines, ...permits, ...misses.map((miss) => `these arguments miss ${miss}`)];
+}
+
+function effectConditions(grant: Grant, call: Call, { effects }: Decision): string[] {
+  const { when_present = {}, paths = [] } = labelIn(grant, call) ?? {};
+  const added = Object.entries(when_present)
+    .filter(([, more]) => more.some((effect) => !effects.includes(effect)))
+    .map(([name, more]) => `sending ${name} adds the effect ${listed(more)}`);
+  if (paths.length === 0 || call.files.length > 0) return added;
+  const unprotected = effects.every(isRead) ? "" : ", and no protected file";
+  return [
+    ...added,
+    `${listed(paths)} must name something in the workspace${unprotected}; this answer is for a call that names no file`,
+  ];
+}
+
+function costTerms({ cost }: Decision): string {
+  return listed([
+    counted(cost.steps, "step"),
+    ...(cost.tool_calls > 0 ? [counted(cost.tool_calls, "tool call")] : []),
+  ]);
+}

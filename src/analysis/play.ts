@@ -1,0 +1,104 @@
+// Takes imagined calls through the real gate, as the guard would, with nothing recorded and nothing run.
+import { NOTHING_SPENT } from "../gate/budget.js";
+import type { Call } from "../gate/call.js";
+import { capabilityLabel } from "../gate/capabilities.js";
+import { returnedBy } from "../gate/conditions.js";
+import { advance, decide, marksOfError } from "../gate/decide.js";
+import type { Decision } from "../gate/decision.js";
+import type { Grant } from "../gate/grant.js";
+import { isList, isObject, type Json, own } from "../gate/json.js";
+import { isRead } from "../gate/label.js";
+import { addMarks, NO_MARKS } from "../gate/marks.js";
+import { freshState, type State } from "../gate/state.js";
+import { operationOf, type Script, type Step } from "./question.js";
+import { ANY_ADMIN, type Subject } from "./subject.js";
+
+/** What came of one imagined call. */
+export interface Played {
+  /** What the gate said before any person answered. */
+  readonly decision: Decision;
+  readonly ran: boolean;
+  readonly state: State;
+}
+
+/** The state before a script's first call. */
+export function openingState({
+  goal = "",
+  facts = {},
+  marks = NO_MARKS,
+}: Partial<Pick<State, "goal" | "facts" | "marks">>): State {
+  return { ...freshState(ANY_ADMIN), goal, facts, marks };
+}
+
+/** The state at the start of the session's next run. */
+export function nextRun(state: State): State {
+  return { ...state, spent: NOTHING_SPENT, task: false, similar: [] };
+}
+
+/** A step with all its facts looked up. */
+export function callOf({ grant, resolve }: Subject, step: Step): Call {
+  const call = resolve({ ...operationOf(step.op), args: step.args ?? {} }, grant);
+  return withExistence(
+    { ...call, ...(call.kind === "capability" && pageFactsOf(call.name, step)) },
+    step.exists,
+  );
+}
+
+/** The call as it would be if its files did, or did not, exist. */
+export function withExistence(call: Call, exists: boolean | undefined): Call {
+  return exists === undefined ? call : { ...call, files: call.files.map((file) => ({ ...file, exists })) };
+}
+
+/** Plays one step, whose call is `call`. */
+export function play(grant: Grant, before: State, step: Step, call: Call): Played {
+  const start = step.new_run ? nextRun(before) : before;
+  const decision = decide([grant], start, call);
+  const asked = advance(start, decision);
+  const approval = decision.verdict === "ask" && step.approved ? approve(grant, asked, call) : undefined;
+  const state = approval ? advance(asked, approval) : asked;
+  const ran = (approval ?? decision).verdict === "allow";
+  return { decision, ran, state: ran ? observe(grant, state, call.name, step.result) : state };
+}
+
+/** Plays a whole script. */
+export function playAll(subject: Subject, script: Script): (Played & { readonly step: Step })[] {
+  let state = openingState(script);
+  return script.calls.map((step) => {
+    const played = play(subject.grant, state, step, callOf(subject, step));
+    state = played.state;
+    return { ...played, step };
+  });
+}
+
+/** The decision on a call that has asked, once a person has answered `once` to all that it would show. */
+export function approve(grant: Grant, state: State, call: Call): Decision {
+  const { codes, carries } = decide([grant], state, call, { codes: [], private: [] });
+  return decide([grant], state, call, { codes, private: carries });
+}
+
+/** What a step says of its page. A ref is what a read reads: a write always goes to a draft. */
+function pageFactsOf(name: string, { ref, page, type, locale }: Step): Pick<Call, "ref" | "pages"> {
+  const reads = capabilityLabel(name)?.effects.every(isRead);
+  const path = `/${page?.normalize("NFC").replace(/^\/+/, "")}`;
+  return {
+    ref: reads ? ref?.toLowerCase() : undefined,
+    pages:
+      page === undefined ? undefined : [{ path, type: type?.toLowerCase(), locale: locale?.toLowerCase() }],
+  };
+}
+
+function observe(grant: Grant, state: State, source: string, result: Json | undefined): State {
+  if (isObject(result) && result.isError)
+    return { ...state, marks: addMarks(state.marks, marksOfError(source)) };
+  const added = Object.entries(returnedBy([grant], source, structuredIn(result)));
+  const grown = added.map(([field, values]) => [field, [...(own(state.returned, field) ?? []), ...values]]);
+  return { ...state, returned: { ...state.returned, ...Object.fromEntries(grown) } };
+}
+
+/** An MCP result's structured content, which it may lack. Any other value is the structured result itself. */
+function structuredIn(result: Json | undefined): Json | undefined {
+  if (!isObject(result)) return result;
+  const { content, structuredContent } = result;
+  const hasBlocks = isList(content) && content.every((block) => isObject(block) && "type" in block);
+  return structuredContent ?? (hasBlocks ? undefined : result);
+}

@@ -1,0 +1,86 @@
+import type { Code, Verdict } from "../gate/decision.js";
+import type { Grant } from "../gate/grant.js";
+import type { Effect } from "../gate/label.js";
+import type { Marks } from "../gate/marks.js";
+import { openingState, type Played, playAll } from "./play.js";
+import type { Script, Step } from "./question.js";
+import { missesOf, permitNumber, type Subject } from "./subject.js";
+
+/** The gate's answer to one call of a question. */
+export interface Answer extends Partial<Explanation> {
+  readonly op: string;
+  /** Whether it goes ahead with nobody asked. */
+  readonly allowed: boolean;
+  readonly verdict: Verdict;
+  readonly codes?: readonly Code[];
+  readonly reason?: string;
+  /** Why each permit for the tool did not lift the ask. */
+  readonly misses?: readonly string[];
+  /** It asked, and went on as if a person had answered `once`. */
+  readonly approved?: true;
+  /** The verdict that the call expected, if it got another. */
+  readonly expected?: Verdict;
+}
+
+/** What an answer also says on request. */
+export interface Explanation {
+  readonly effects: readonly Effect[];
+  readonly carries: readonly string[];
+  /** The permits that lifted a rule, counted from 1. */
+  readonly permits: readonly number[];
+  /** The session's marks after the call. */
+  readonly marks: Marks;
+}
+
+/** The answers to a question. */
+export interface Answers {
+  readonly agent: string;
+  readonly answers: readonly Answer[];
+  readonly allowed: number;
+  readonly asked: number;
+  readonly refused: number;
+  /** Whether the session ends with an untrusted mark. */
+  readonly tainted: boolean;
+}
+
+/** Answers calls in order, as one session. */
+export function probe(subject: Subject, script: Script, explain = false): Answers {
+  const { grant } = subject;
+  const played = playAll(subject, script);
+  const count = (verdict: Verdict) => played.filter(({ decision }) => decision.verdict === verdict).length;
+  return {
+    agent: grant.agent,
+    answers: played.map((one) => ({
+      ...answerTo(grant, one.step, one),
+      ...(explain && explanationOf(grant, one)),
+    })),
+    allowed: count("allow"),
+    asked: count("ask"),
+    refused: count("refuse"),
+    tainted: (played.at(-1)?.state ?? openingState(script)).marks.untrusted.length > 0,
+  };
+}
+
+/** Whether every call got the verdict that it expected. */
+export function isAsExpected({ answers }: Answers): boolean {
+  return answers.every(({ expected }) => expected === undefined);
+}
+
+function answerTo(grant: Grant, { op, expect }: Step, { decision, ran }: Played): Answer {
+  const { verdict, codes, reason } = decision;
+  const misses = missesOf(grant, decision);
+  return {
+    op,
+    allowed: verdict === "allow",
+    verdict,
+    ...(verdict !== "allow" && { codes, reason }),
+    ...(misses.length > 0 && { misses }),
+    ...(verdict === "ask" && ran && { approved: true }),
+    ...(expect !== undefined && expect !== verdict && { expected: expect }),
+  };
+}
+
+function explanationOf(grant: Grant, { decision, state }: Played): Explanation {
+  const { effects, carries, permits } = decision;
+  return { effects, carries, permits: permits.map(({ id }) => permitNumber(grant, id)), marks: state.marks };
+}

@@ -1,0 +1,67 @@
+// What `agent probe` reads. `worst-case` writes its evidence in the same shape.
+import { z } from "zod";
+import { labelsSchema } from "../config/label-schema.js";
+import { json, jsonObject, keyed, listOf, normalHost, word } from "../config/values.js";
+import { VERDICTS } from "../gate/decision.js";
+import type { Operation } from "../gate/grant.js";
+
+/** One imagined call, and what comes of it. */
+export const stepSchema = keyed({
+  op: z.string(),
+  args: jsonObject.optional(),
+  ref: z.string().optional(),
+  page: z.string().optional(),
+  type: z.string().optional(),
+  locale: z.string().optional(),
+  /** Whether the files that it names exist, whatever the disk says. */
+  exists: z.boolean().optional(),
+  /** It is the first call of another run in the same session. */
+  new_run: z.boolean().optional(),
+  result: json.optional(),
+  approved: z.boolean().optional(),
+  expect: word(VERDICTS).optional(),
+});
+
+/** A call of a question. */
+export type Step = z.output<typeof stepSchema>;
+
+/** The keys of a question that say what happens, whichever declaration it happens to. */
+export const scriptShape = {
+  goal: z.string().optional(),
+  facts: jsonObject.optional(),
+  /** What the session had read before the first call. */
+  marks: keyed({
+    untrusted: listOf(z.string()).default([]),
+    private: listOf(z.string()).default([]),
+  }).optional(),
+  calls: z.array(stepSchema),
+};
+
+/** Calls in one session. */
+export type Script = z.output<z.ZodObject<typeof scriptShape>>;
+
+/** A declaration, the labels of its tools, and calls to put to it. */
+export const questionSchema = keyed({
+  manifest: jsonObject,
+  labels: labelsSchema.optional(),
+  /** The folder against which relative paths are read. */
+  folder: z.string().min(1).optional(),
+  workspace: listOf(z.string().min(1)).optional(),
+  ...scriptShape,
+});
+
+/** A question for `probe`. */
+export type Question = z.output<typeof questionSchema>;
+
+/** What `tool:NAME`, `host:NAME` or a capability's name stands for. Whether it exists is for the gate to say. */
+export function operationOf(op: string): Operation {
+  const [, kind, name = ""] = /^(tool|host):(.*)$/is.exec(op.trim()) ?? [];
+  if (kind === undefined) return { kind: "capability", name: op.trim().toLowerCase() };
+  if (kind.toLowerCase() === "tool") return { kind: "tool", name: name.trim() };
+  return { kind: "host", name: normalHost(name.trim()) ?? name };
+}
+
+/** An operation as a question writes it. */
+export function opOf({ kind, name }: Operation): string {
+  return kind === "capability" ? name : `${kind}:${name}`;
+}

@@ -1,0 +1,35 @@
+import type { Agent, Setting } from "../config/agent.js";
+import type { Call } from "../gate/call.js";
+import type { Decision } from "../gate/decision.js";
+import type { Grant } from "../gate/grant.js";
+import { describeMiss } from "../gate/misses.js";
+import type { Starter } from "../gate/state.js";
+
+/** A call before its facts are looked up. */
+export type Attempt = Pick<Call, "kind" | "name" | "args">;
+
+/** The guard's first step, which looks up a call's facts. It starts no integration. */
+export type Resolver = (attempt: Attempt, grant: Grant) => Call;
+
+/** A declaration under analysis. */
+export interface Subject {
+  readonly agent: Agent;
+  readonly grant: Grant;
+  readonly setting: Setting;
+  readonly resolve: Resolver;
+}
+
+/** Starts the runs that are only imagined. No role takes less from a declaration. */
+export const ANY_ADMIN: Starter = { name: "admin", role: "admin", via: "person" };
+
+/** The place of a permit in its declaration, counted from 1; or 0, if it is not there. */
+export function permitNumber({ permits }: Grant, id: string): number {
+  return permits.findIndex((permit) => permit.id === id) + 1;
+}
+
+/** Why each permit for the call did not lift the ask, in a person's words. */
+export function missesOf(grant: Grant, { misses }: Decision): string[] {
+  return [
+    ...new Set(misses.map((miss) => describeMiss({ ...miss, number: permitNumber(grant, miss.permit) }))),
+  ];
+}

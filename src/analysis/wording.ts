@@ -1,0 +1,75 @@
+// Permits and budgets in a person's words.
+import type { Budget } from "../gate/budget.js";
+import type { Condition, Origin, Tests } from "../gate/conditions.js";
+import type { Permit } from "../gate/permits.js";
+
+/** Names as a sentence lists them. */
+export function listed(names: readonly string[], joiner: "and" | "or" = "and"): string {
+  return names.length < 2 ? names.join("") : `${names.slice(0, -1).join(", ")} ${joiner} ${names.at(-1)}`;
+}
+
+/** A number with its noun. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** What a permit asks of a call, what may go with it, and how often. */
+export function permitTerms({ args, may_carry, times }: Permit): string {
+  const carried = may_carry === "any" ? "anything private" : listed(may_carry) || "nothing private";
+  const often = times === undefined ? "" : `; ${counted(times, "time")} a session`;
+  return `${argumentTerms(args)}; may carry ${carried}${often}`;
+}
+
+/** What a permit asks of the arguments. */
+export function argumentTerms(args: Permit["args"]): string {
+  if (args === "any") return "any arguments";
+  const terms = Object.entries(args).map(([name, conditions]) => `${name} is ${conditionTerms(conditions)}`);
+  return terms.join(", ") || "no arguments";
+}
+
+/** What a list of conditions lets a value be. */
+export function conditionTerms(conditions: readonly Condition[]): string {
+  const words = { any: "anything", absent: "left out" };
+  return conditions.map((one) => (typeof one === "string" ? words[one] : testTerms(one))).join(" or ");
+}
+
+/** One part of a budget, in the unit in which a declaration writes it. */
+export function amountOf(budget: Budget, part: keyof Budget): string {
+  if (part === "duration") return `${budget.duration / 1000}s`;
+  return String(part === "money" ? budget.money / 1_000_000 : budget[part]);
+}
+
+/** What one run may spend on calls. */
+export function budgetTerms(budget: Budget): string {
+  return listed([
+    counted(budget.steps, "step"),
+    counted(budget.tool_calls, "tool call"),
+    amountOf(budget, "duration"),
+  ]);
+}
+
+function testTerms({ one_of, domain, scheme, under, min, max, links, from }: Tests): string {
+  const values = one_of?.map((value) => JSON.stringify(value));
+  const range = `a number from ${min ?? 0} ${max === undefined ? "up" : `to ${max}`}`;
+  const terms = [
+    values && listed(values, "or"),
+    scheme && `a URL of the scheme ${listed(scheme, "or")}`,
+    domain && `at ${listed(domain, "or")}`,
+    under && `under ${listed(under, "or")}`,
+    (min !== undefined || max !== undefined) && range,
+    links && "free of links",
+    from && originTerms(from),
+  ];
+  return terms.filter(Boolean).join(" and ");
+}
+
+function originTerms(origin: Origin): string {
+  switch (origin.kind) {
+    case "goal":
+      return "in the goal";
+    case "fact":
+      return `the run's ${origin.name}`;
+    case "result":
+      return `the ${origin.field} that ${origin.tool} returned`;
+  }
+}

@@ -1,0 +1,82 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { type Could, could } from "../analysis/could.js";
+import { isAsExpected, probe } from "../analysis/probe.js";
+import type { Step } from "../analysis/question.js";
+import { findSubject, readQuestion } from "../app/analysis.js";
+import { localAdmin } from "../app/ledger.js";
+import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan } from "../base/limits.js";
+import { isObject, type Json, type JsonObject } from "../gate/json.js";
+import { type AgentOptions, agentSubcommand } from "./agent-options.js";
+import { readJsonInput } from "./input.js";
+import { answerNo, thisMachine } from "./options.js";
+import { printAs, printJson } from "./output.js";
+
+type CouldOptions = AgentOptions & Pick<Step, "args" | "ref" | "type" | "locale">;
+
+/** Adds `agent could` and `agent probe`. */
+export function registerAsking(group: Command): void {
+  agentSubcommand(
+    group,
+    "could <agent> <op> [page]",
+    "say if it could use a capability, tool:NAME or host:NAME; exit 1 if not",
+  )
+    .option("--args <json>", "the call's arguments", argumentsIn)
+    .option("--ref <ref>", "the ref that it reads: live or draft")
+    .option("--type <type>", "the page's type")
+    .option("--locale <locale>", "the page's locale")
+    .action((name: string, op: string, page: string | undefined, options: CouldOptions) => {
+      const machine = thisMachine();
+      const { args, ref, type, locale } = options;
+      const step = { op, page, args, ref, type, locale };
+      const answer = could(findSubject(name, options, machine), step, localAdmin(machine, "person"));
+      printAs(options.json, answer, () => couldLines(answer, page));
+      if (!answer.could) answerNo();
+    });
+
+  group
+    .command("probe [file]")
+    .description("answer calls given as JSON, with no config; exit 1 if one is not as expected")
+    .option("--explain", "add each call's effects, what it carries, its permits and the marks after it")
+    .option("--json", "print JSON, as it always does")
+    .action(async (file: string | undefined, options: { explain?: boolean }) => {
+      const data = await readJsonInput(file, MESSAGE_BYTES);
+      const answer = (given: unknown, name: string) => {
+        const { subject, question } = readQuestion(given, name, thisMachine());
+        return probe(subject, question, options.explain);
+      };
+      const answers = Array.isArray(data)
+        ? data.map((given, at) => answer(given, `question ${at + 1}`))
+        : answer(data, "the question");
+      printJson(answers);
+      if (![answers].flat().every(isAsExpected)) answerNo();
+    });
+}
+
+function couldLines(answer: Could, page: string | undefined): string[] {
+  const { agent, op, verdict, codes, started_by, why, conditions } = answer;
+  const call = page === undefined ? op : `${op} ${page}`;
+  const headline = {
+    allow: `yes: ${agent} could use ${call}`,
+    ask: `yes: ${agent} could use ${call}, if a person approves`,
+    refuse: `no: ${agent} could not use ${call} (${codes.join(", ")})`,
+  };
+  return [
+    headline[verdict],
+    `decided by: ${answer.decided_by === "person" ? "a person, whom the gate would ask" : "the gate, with nobody asked"}`,
+    `started by: ${started_by.name} (${started_by.role})`,
+    `why: ${why}`,
+    ...conditions.map((condition) => `then: ${condition}`),
+  ];
+}
+
+function argumentsIn(text: string): JsonObject {
+  const hint = `Give one JSON object, such as '{"to":"ann@acme.example"}', at most ${NESTING_LEVELS} levels deep.`;
+  let args: Json;
+  try {
+    args = JSON.parse(text);
+  } catch {
+    throw new InvalidArgumentError(hint);
+  }
+  if (!isObject(args) || nestsDeeperThan(args, NESTING_LEVELS)) throw new InvalidArgumentError(hint);
+  return args;
+}

@@ -1,0 +1,91 @@
+import type { Command } from "commander";
+import { amountOf, budgetTerms, counted, listed, permitTerms } from "../analysis/wording.js";
+import { type Found, findSubject } from "../app/analysis.js";
+import { agentsIn, checkAgents } from "../app/analysis-check.js";
+import { MastboundError } from "../base/errors.js";
+import { loadProject } from "../config/project.js";
+import type { Grant } from "../gate/grant.js";
+import { type AgentOptions, agentSubcommand } from "./agent-options.js";
+import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
+import { printAs, section, table } from "./output.js";
+
+/** Adds `agent list`, `show` and `check`. */
+export function registerDeclarations(group: Command): void {
+  subcommand(group, "list", "list the project's agents").action(list);
+
+  agentSubcommand(group, "show <agent>", "show all that a declaration grants").action(
+    (name: string, options: AgentOptions) => {
+      const found = findSubject(name, options, thisMachine());
+      const { file, agent, grant } = found;
+      printAs(options.json, { ...agent.declaration, file, grant }, () => declarationLines(found));
+    },
+  );
+
+  agentSubcommand(
+    group,
+    "check [agent]",
+    "find mistakes in one declaration, or in all; exit 1 on any",
+  ).action((name: string | undefined, options: AgentOptions) => {
+    const checked = checkAgents(name, options, thisMachine());
+    const found = checked.problems.length;
+    printAs(options.json, { ok: found === 0, ...checked }, ({ agents, problems }) => [
+      ...problems.flatMap(({ message, hint }) => [`problem: ${message}`, `hint: ${hint}`]),
+      `Checked ${listed(agents) || "no agents"}: ${found === 0 ? "no problems" : counted(found, "problem")}.`,
+    ]);
+    if (found > 0) answerNo();
+  });
+}
+
+function list(options: CommonOptions): void {
+  const agents = agentsIn(loadProject(configOf(options), thisMachine())).map(({ name, agent }) => {
+    if (agent instanceof MastboundError) return { name, error: agent.message };
+    const { kind, autonomy, purpose, capabilities, permits } = agent.declaration;
+    const tools = Object.keys(agent.grant.tools);
+    return { name, kind, autonomy, purpose, capabilities, tools, permits: permits.length, file: agent.file };
+  });
+  const rows = agents.map((one) =>
+    one.error === undefined
+      ? [
+          one.name,
+          one.kind,
+          one.autonomy,
+          one.tools.length + one.capabilities.length,
+          one.permits,
+          one.purpose,
+        ]
+      : [one.name, "", "", "", "", `does not load: ${one.error}`],
+  );
+  const head = ["AGENT", "KIND", "AUTONOMY", "OPERATIONS", "PERMITS", "PURPOSE"];
+  printAs(options.json, agents, () => (rows.length === 0 ? ["There are no agents."] : table(head, rows)));
+}
+
+function declarationLines({ agent: { declaration }, grant, file, setting }: Found): string[] {
+  const tools = Object.entries(grant.tools).map(([name, { host, label }]) => {
+    const result = `${label.result}${label.private ? ", private" : ""}`;
+    const what = setting.labels.has(name) ? label.effects.join(", ") : "no label, so every effect";
+    return `${name} at ${host}: ${what}; its result is ${result}`;
+  });
+  const permits = grant.permits.map(
+    (permit, at) => `${at + 1}. ${listed(permit.tools)}: ${permitTerms(permit)}`,
+  );
+  const models = `${counted(grant.budget.tokens, "token")} and ${amountOf(grant.budget, "money")} in money`;
+  return [
+    `${grant.agent} (${declaration.kind}): ${declaration.purpose}`,
+    ...section("File", [file]),
+    ...section("Autonomy", [`${declaration.autonomy}: ${grant.effects.join(", ")}`]),
+    ...section("Built-in", grant.capabilities),
+    ...section("Pages", grant.capabilities.length > 0 ? [pageScope(grant)] : []),
+    ...section("Tools", tools, "none"),
+    ...section("Hosts", grant.hosts),
+    ...section("Delegates", declaration.delegates),
+    ...section("Workspace", grant.workspace),
+    ...section("Ask first", grant.ask_first),
+    ...section("Permits", permits, "none"),
+    ...section("Budget", [budgetTerms(grant.budget), `for models, ${models}`]),
+  ];
+}
+
+function pageScope({ retrieval: { refs, path, types, locales } }: Grant): string {
+  const limits = [types && `of type ${listed(types, "or")}`, locales && `in ${listed(locales, "or")}`];
+  return [`${listed(refs)} pages under ${path}`, ...limits].filter(Boolean).join(", ");
+}

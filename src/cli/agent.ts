@@ -1,0 +1,12 @@
+import type { Command } from "commander";
+import { registerAsking } from "./agent-ask.js";
+import { registerDeclarations } from "./agent-declarations.js";
+
+/** Adds `agent`. */
+export function register(program: Command): void {
+  const agent = program
+    .command("agent")
+    .description("see what a declaration allows, without running anything");
+  registerDeclarations(agent);
+  registerAsking(agent);
+}

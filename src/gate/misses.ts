@@ -1,0 +1,18 @@
+import type { Miss } from "./permits.js";
+
+/** A miss in a person's words. `number` counts the declaration's permits from 1. */
+export function describeMiss(miss: Miss & { readonly number?: number }): string {
+  const permit = miss.number ? `permit ${miss.number}` : "an earlier answer or permit";
+  switch (miss.why) {
+    case "not_met":
+      return `${permit}: ${miss.arg} does not meet its condition`;
+    case "not_named":
+      return `${permit}: it does not name the argument ${miss.arg}`;
+    case "not_sent":
+      return `${permit}: ${miss.arg} was left out`;
+    case "used_up":
+      return `${permit}: its times are used up for this session`;
+    case "may_not_carry":
+      return `${permit}: it may not carry ${miss.sources.join(", ")}`;
+  }
+}

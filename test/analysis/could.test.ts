@@ -1,0 +1,98 @@
+import { existsSync } from "node:fs";
+import { expect, test } from "vitest";
+import { could } from "../../src/analysis/could.js";
+import { project } from "../support/project.js";
+import { desk, LABELS, send, subjectOf, TO_ACME } from "./desk.js";
+
+const ADMIN = { name: "ann", role: "admin", via: "person" };
+const asked = (fields, step, starter = ADMIN) => could(subjectOf(desk(fields)), step, starter);
+
+test("could says yes, who decides, who starts, why and what follows", async () => {
+  const here = project({ "desk.yaml": desk({ permits: [TO_ACME] }), "labels.yaml": LABELS });
+  const words = ["agent", "could", "desk.yaml", "--labels", "labels.yaml"];
+  const [yes, no] = await Promise.all([
+    here.cli([...words, "tool:mail.send", "--args", '{"to":"eve@evil.example"}']),
+    here.cli([...words, "publish", "refunds"]),
+  ]);
+  expect(yes.stdout).toMatch(/^yes: .*\ndecided by: the gate.*\nstarted by: .* \(admin\)\nwhy: /);
+  for (const line of [
+    "after_untrusted",
+    "exfiltration",
+    "to is at acme.example",
+    "to does not meet",
+    "20 steps",
+  ]) {
+    expect(yes.stdout).toMatch(new RegExp(`^then: .*${line}`, "m"));
+  }
+  expect(no.stdout).toMatch(/^no: desk could not use publish refunds \(not_declared\)/);
+  expect(no.stdout).not.toContain("then:");
+  expect([yes.code, no.code, existsSync(here.home)]).toEqual([0, 1, false]);
+});
+
+test("a call that would wait for a person is a yes with its condition", () => {
+  const answer = asked({ ask_first: ["mail.read"] }, { op: "tool:mail.read" });
+  expect(answer).toMatchObject({ could: true, verdict: "ask", decided_by: "person" });
+  expect(answer.conditions.join("\n")).toMatch(
+    /ask_first.*untrusted content \(mail.read\).*private material \(mail.read\)/s,
+  );
+});
+
+test("arguments that a permit covers are said to go on", () => {
+  const { conditions } = asked({ permits: [TO_ACME] }, send("ann@acme.example"));
+  expect(conditions.join("\n")).toContain("permit 1 lets this call go on");
+});
+
+test("a declared tool that reaches a host makes it a yes", () => {
+  expect(asked({}, { op: "host:MAIL.example" })).toMatchObject({
+    could: true,
+    through: ["mail.read", "mail.send"],
+  });
+  expect(asked({}, { op: "host:evil.example" })).toMatchObject({ could: false, codes: ["out_of_scope"] });
+  const browsing = { tools: [{ name: "mail.read", host: "open_web" }] };
+  expect(asked(browsing, { op: "host:evil.example" }).through).toEqual(["mail.read"]);
+});
+
+test("a page's unknown type is a condition, and a wrong one a no", () => {
+  const fields = { capabilities: ["read_page"], retrieval: { types: ["help"] } };
+  const page = { op: "read_page", page: "refunds" };
+  expect(asked(fields, page).conditions).toContain("the page's type must be help");
+  expect(asked(fields, { ...page, type: "blog" }).could).toBe(false);
+});
+
+test("the starter's role narrows the answer", () => {
+  expect(asked({}, send("a@b.example"), { ...ADMIN, role: "viewer" }).why).toContain("the role viewer");
+});
+
+test("list, show and check tell a sound declaration from a broken one", async () => {
+  const here = project({
+    "mastbound.yaml": {},
+    "agents/faq.yaml": desk({ name: "faq", tools: [], capabilities: ["read_page"] }),
+    "agents/desk.yaml": desk(),
+    "agents/typo.yaml": { ...desk({ name: "typo" }), permit: [] },
+  });
+  const [list, show, one, all, none, unapproved] = await Promise.all([
+    here.json(["agent", "list"]),
+    here.cli(["agent", "show", "faq"]),
+    here.cli(["agent", "check", "faq"]),
+    here.cli(["agent", "check"]),
+    here.cli(["agent", "check", "nobody"]),
+    here.cli(["agent", "could", "desk", "tool:mail.read"]),
+  ]);
+  expect(list.map(({ name, error }) => [name, error !== undefined])).toEqual([
+    ["desk", false],
+    ["faq", false],
+    ["typo", true],
+  ]);
+  expect(show.stdout).toMatch(/Built-in +read_page\n +Pages +live pages under \//);
+  expect(all.stdout).toMatch(
+    /desk.yaml:\d+: .*mail.read belongs to no integration.*typo.yaml:\d+: permit: /s,
+  );
+  expect([one.code, all.code, none.code, unapproved.code]).toEqual([0, 1, 2, 1]);
+});
+
+test("check finds a label that names no tool", async () => {
+  const here = project({ "mastbound.yaml": { labels: { "mail.read": LABELS["mail.read"] } } });
+  expect((await here.json(["agent", "check"])).problems[0].message).toContain(
+    "is no tool of any integration",
+  );
+});
