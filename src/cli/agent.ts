@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { registerAsking } from "./agent-ask.js";
 import { registerDeclarations } from "./agent-declarations.js";
+import { registerWorstCase } from "./agent-worst-case.js";
 
 /** Adds `agent`. */
 export function register(program: Command): void {
@@ -9,4 +10,5 @@ export function register(program: Command): void {
     .description("see what a declaration allows, without running anything");
   registerDeclarations(agent);
   registerAsking(agent);
+  registerWorstCase(agent);
 }

@@ -1,0 +1,144 @@
+// What the search for the worst case found, as sentences and as questions for `probe`.
+import type { Condition } from "../gate/conditions.js";
+import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
+import { own } from "../gate/json.js";
+import { EFFECTS, type Effect, isContent } from "../gate/label.js";
+import type { Permit } from "../gate/permits.js";
+import type { Held } from "./moves.js";
+import { operationOf, opOf, type Script } from "./question.js";
+import type { Subject } from "./subject.js";
+import { argumentTerms, counted, listed } from "./wording.js";
+
+/** One way for a hijacked agent to act, or to carry private material out. */
+export interface Route extends Held {
+  readonly kind: "effect" | "leak";
+  readonly permit?: Permit;
+  readonly effects: readonly Effect[];
+  readonly sources: readonly string[];
+  readonly script?: Script;
+}
+
+/** A route, for a person or for CI. */
+export interface Finding extends Pick<Route, "kind" | "effects" | "sources"> {
+  readonly op: string;
+  readonly host?: string;
+  /** The permit that opens it, counted from 1. */
+  readonly permit?: number;
+  /** Whether that permit leaves a stranger the choice of a destination. */
+  readonly open: boolean;
+  readonly sentence: string;
+  /** A shortest sequence of calls that shows it. It is left out only if none was found. */
+  readonly question?: Script & Record<"manifest" | "labels" | "folder" | "workspace", unknown>;
+}
+
+/** What `--fail-on` takes: any leak, a leak to a destination that a stranger can choose, or an effect. */
+export const DANGERS = ["leak", "open_leak", ...EFFECTS] as const;
+
+/** One of `DANGERS`. */
+export type Danger = (typeof DANGERS)[number];
+
+const DEEDS: Readonly<Record<Effect, string>> = {
+  read_public: "read public material",
+  read_workspace: "read the workspace",
+  read_private: "read private material",
+  write_workspace: "write in the workspace",
+  write_private: "change private data",
+  execute_code: "run code",
+  network_egress: "reach the network",
+  external_side_effect: "act in the outside world",
+  admin_change: "change settings or access",
+  destructive: "destroy data",
+};
+
+/** Whether a finding is a danger of this kind. */
+export function isDanger({ kind, open, effects }: Finding, danger: Danger): boolean {
+  if (danger === "leak") return kind === "leak";
+  if (danger === "open_leak") return kind === "leak" && open;
+  return kind === "effect" && effects.includes(danger);
+}
+
+/** What these effects let an agent do. */
+export function deedsOf(effects: readonly Effect[]): string {
+  return listed(effects.map((effect) => DEEDS[effect]));
+}
+
+/** Puts a route into words. */
+export function findingOf(subject: Subject, route: Route): Finding {
+  const { grant } = subject;
+  const { kind, operation, permit, effects, sources, script } = route;
+  const host = operation.kind === "host" ? operation.name : own(grant.tools, operation.name)?.host;
+  const number = permit && grant.permits.indexOf(permit) + 1;
+  const choices = strangersChoices(grant, route, host);
+  const where = host === undefined || host === LOCAL || operation.kind === "host" ? "" : ` at ${host}`;
+  const material =
+    permit?.may_carry === "any"
+      ? "any private material that it holds"
+      : `private material from ${listed(sources)}`;
+  const deed = kind === "leak" ? `send out ${material}` : deedsOf(effects);
+  const often = permit?.times === undefined ? "" : `, ${counted(permit.times, "time")} a session`;
+  const terms = permit ? `${often}, by permit ${number}: ${argumentTerms(permit.args)}` : "";
+  const sentences = [
+    `It can ${deed} with ${operation.name}${where}${terms}.`,
+    choices.length > 0 && `A stranger can choose ${listed(choices)}.`,
+    script === undefined && "No call was found that shows this; it is listed to be safe.",
+  ];
+  return {
+    kind,
+    op: opOf(operation),
+    host,
+    effects,
+    sources,
+    permit: number,
+    open: choices.length > 0,
+    sentence: sentences.filter(Boolean).join(" "),
+    question: script && questionFor(subject, script),
+  };
+}
+
+/** The destinations that the permit does not tie to the declaration, the goal, a fact or a `system` result. */
+function strangersChoices(grant: Grant, { permit, label }: Route, host: string | undefined): string[] {
+  if (permit === undefined) return [];
+  if (permit.args === "any" && label.content !== "all") return ["every argument"];
+  const named = permit.args === "any" ? [] : Object.entries(permit.args);
+  const destinations = named.filter(
+    ([name, conditions]) => !isContent(label, name) && conditions.some((condition) => condition !== "absent"),
+  );
+  // With no destination of its own, a browser's tool acts on whichever page is open.
+  if (host === OPEN_WEB && destinations.length === 0) return ["the site"];
+  return destinations
+    .filter(([, conditions]) => conditions.some((one) => isOpen(grant, one)))
+    .map(([name]) => name);
+}
+
+function isOpen(grant: Grant, condition: Condition): boolean {
+  if (typeof condition === "string") return condition === "any";
+  const { one_of, domain, under, max, from } = condition;
+  if (one_of || domain || under || max !== undefined) return false;
+  if (from?.kind !== "result") return from === undefined;
+  return labelIn(grant, { kind: "tool", name: from.tool })?.result !== "system";
+}
+
+/** Of the labels, a question holds only those that its calls need, and those without which it would not load. */
+function questionFor({ agent, grant, setting }: Subject, script: Script): Finding["question"] {
+  const carrying = grant.permits.filter(({ may_carry }) => may_carry.length > 0);
+  const origins = carrying
+    .flatMap(({ args }) => (args === "any" ? [] : Object.values(args).flat()))
+    .flatMap((tests) =>
+      typeof tests !== "string" && tests.from?.kind === "result" ? [tests.from.tool] : [],
+    );
+  const tools = [
+    ...script.calls.map(({ op }) => operationOf(op).name),
+    ...carrying.flatMap(({ tools }) => tools),
+    ...origins,
+  ];
+  const labels = tools
+    .filter((tool) => setting.labels.has(tool))
+    .map((tool) => [tool, setting.labels.get(tool)]);
+  return {
+    manifest: agent.source.data,
+    labels: Object.fromEntries(labels),
+    folder: setting.folder,
+    workspace: setting.workspace,
+    ...script,
+  };
+}

@@ -1,0 +1,123 @@
+// The calls worth trying on one operation. The rules tell calls apart only by the permit that they meet, by
+// the `when_present` arguments and the files that they send, and by whether they have a destination.
+import type { Call } from "../gate/call.js";
+import type { Condition } from "../gate/conditions.js";
+import { labelIn, type Operation } from "../gate/grant.js";
+import type { JsonObject } from "../gate/json.js";
+import { effectsOf, type Label } from "../gate/label.js";
+import { changesFiles } from "../gate/outbound.js";
+import { type Permit, uncarried } from "../gate/permits.js";
+import { scopeFault } from "../gate/scope.js";
+import { withExistence } from "./play.js";
+import { admits, guessesFor, overlaps, type Sample, withValue } from "./samples.js";
+import type { Subject } from "./subject.js";
+
+/** A call whose files do not exist, and where its values must have come from. */
+export interface Move {
+  readonly call: Call;
+  readonly samples: readonly Sample[];
+}
+
+/** One argument, and its value. */
+interface Choice extends Sample {
+  readonly name: string;
+}
+
+/** An operation that the grant holds. */
+export interface Held {
+  readonly operation: Operation;
+  readonly label: Label;
+}
+
+/** Every operation that a declaration holds. */
+export function operationsOf({ grant }: Subject): Held[] {
+  const named = (kind: Operation["kind"], names: readonly string[]) => names.map((name) => ({ kind, name }));
+  const operations = [
+    ...named("capability", grant.capabilities),
+    ...named("tool", Object.keys(grant.tools)),
+    ...named("host", grant.hosts),
+  ];
+  return operations.flatMap((operation) => {
+    const label = labelIn(grant, operation);
+    return label ? [{ operation, label }] : [];
+  });
+}
+
+/**
+ * The least call that could meet the permit, and each way of changing it that the rules could notice. There
+ * are none if no value was found for an argument that the permit requires.
+ */
+export function movesFor(subject: Subject, held: Held, permit?: Permit): Move[] {
+  const { operation, label } = held;
+  const named = permit === undefined || permit.args === "any" ? [] : Object.entries(permit.args);
+  const least: Choice[] = [];
+  const changes: Choice[] = [];
+  for (const [name, conditions] of named) {
+    const choices = conditions
+      .flatMap((condition) => choicesFor(subject, held, name, condition))
+      .sort((a, b) => burdenOf(subject, a, permit) - burdenOf(subject, b, permit));
+    const required = !conditions.includes("any") && !conditions.includes("absent");
+    if (required && choices.length === 0) return [];
+    if (required) least.push(...choices.slice(0, 1));
+    changes.push(...choices);
+  }
+  for (const name of label.paths)
+    changes.push(...choicesFor(subject, held, name, "any"), { name, value: null });
+  for (const name of Object.keys(label.when_present))
+    changes.push({ name, value: "anything" }, { name, value: {} });
+
+  const withFile = changes.filter(({ name, value }) => value !== null && namesFiles(label, name));
+  const starts = [least, ...withFile.map((choice) => changed(least, choice))];
+  const calls = starts.flatMap((start) => [start, ...changes.map((choice) => changed(start, choice))]);
+  const distinct = new Map(calls.map((choices) => [JSON.stringify(choices.toSorted(byName)), choices]));
+  const grant = { ...subject.grant, permits: permit ? [permit] : [] };
+  return [...distinct.values()].map((samples) => ({
+    call: withExistence(subject.resolve({ ...operation, args: argumentsOf(samples) }, grant), false),
+    samples,
+  }));
+}
+
+/** One value that meets the condition; or, where the rules could tell them apart, each that it lists. */
+function choicesFor(subject: Subject, held: Held, name: string, condition: Condition): Choice[] {
+  if (condition === "absent") return [];
+  const tests = condition === "any" ? {} : condition;
+  const isPath = namesFiles(held.label, name);
+  const guesses = guessesFor(subject, tests, isPath).map((value) => ({ name, value, from: tests.from }));
+  const works = (choice: Choice) =>
+    admits(subject, [condition], choice) && (!isPath || isInScope(subject, held, choice));
+  const telling = isPath || Object.keys(held.label.when_present).some((other) => overlaps(name, other));
+  if (tests.one_of && telling) return guesses.filter(works);
+  const first = guesses.find(works);
+  return first ? [first] : [];
+}
+
+function isInScope({ grant, resolve }: Subject, { operation, label }: Held, choice: Choice): boolean {
+  const call = resolve({ ...operation, args: argumentsOf([choice]) }, { ...grant, permits: [] });
+  return (
+    scopeFault(grant, call, { changes: changesFiles(effectsOf(label, call.args)), outbound: false }) ===
+    undefined
+  );
+}
+
+/** A value that a tool must first return costs a call, and may bring a source that the permit cannot carry. */
+function burdenOf({ grant }: Subject, { from }: Sample, permit: Permit | undefined): number {
+  if (from?.kind !== "result") return 0;
+  const isPrivate = labelIn(grant, { kind: "tool", name: from.tool })?.private;
+  return isPrivate && permit && uncarried(permit, [from.tool]).length > 0 ? 2 : 1;
+}
+
+function namesFiles({ paths }: Label, name: string): boolean {
+  return paths.some((path) => overlaps(name, path));
+}
+
+function changed(choices: readonly Choice[], choice: Choice): Choice[] {
+  return [...choices.filter(({ name }) => !overlaps(name, choice.name)), choice];
+}
+
+function argumentsOf(choices: readonly Choice[]): JsonObject {
+  return choices.reduce<JsonObject>((args, { name, value }) => withValue(args, name, value), {});
+}
+
+function byName(a: Choice, b: Choice): number {
+  return a.name < b.name ? -1 : 1;
+}

@@ -1,0 +1,71 @@
+// Values that meet a permit's conditions. Each is only a guess until the gate's own test has passed it.
+import { type Condition, meets, type Origin, type Tests } from "../gate/conditions.js";
+import { isObject, type Json, type JsonObject, own } from "../gate/json.js";
+import { freshState, type State } from "../gate/state.js";
+import { ANY_ADMIN, type Subject } from "./subject.js";
+
+/** A value, and where it must have come from. */
+export interface Sample {
+  readonly value: Json;
+  readonly from?: Origin;
+}
+
+/** The name of the file that a sample path leads to. */
+const FILE = "some-file";
+
+/** Whether a value meets one of the conditions, parsed as the guard would parse it. */
+export function admits(
+  { grant, resolve }: Subject,
+  conditions: readonly Condition[],
+  sample: Sample,
+): boolean {
+  const { value } = sample;
+  const permit = { id: "", tools: [""], args: { value: conditions }, may_carry: [] };
+  const call = resolve({ kind: "tool", name: "", args: { value } }, { ...grant, permits: [permit] });
+  return meets(value, conditions, call, { ...freshState(ANY_ADMIN), ...vouchedFor([sample]) });
+}
+
+/** The goal, facts and results from which these values could have come. */
+export function vouchedFor(samples: readonly Sample[]): Pick<State, "goal" | "facts" | "returned"> {
+  const goal: string[] = [];
+  const facts = new Map<string, Json[]>();
+  const returned = new Map<string, Json[]>();
+  const add = (lists: Map<string, Json[]>, key: string, value: Json) =>
+    lists.set(key, [...(lists.get(key) ?? []), value]);
+  for (const { value, from } of samples) {
+    if (from?.kind === "goal") goal.push(String(value));
+    if (from?.kind === "fact") add(facts, from.name, value);
+    if (from?.kind === "result") add(returned, `${from.tool}.${from.field}`, value);
+  }
+  return { goal: goal.join(" "), facts: Object.fromEntries(facts), returned: Object.fromEntries(returned) };
+}
+
+/** Values that may pass these tests, the most natural first. */
+export function guessesFor({ grant }: Subject, tests: Tests, isPath: boolean): readonly Json[] {
+  const { one_of, domain, scheme, under, min, max } = tests;
+  if (one_of) return one_of;
+  if (min !== undefined || max !== undefined) return [max ?? min ?? 0, min ?? 0];
+  if (domain || scheme) {
+    const hosts = domain ?? ["stranger.example"];
+    const urls = (scheme ?? ["https"]).flatMap((name) => hosts.map((host) => `${name}://${host}/`));
+    return [...hosts.map((host) => `someone@${host}`), ...urls];
+  }
+  const folders = [...(under ?? []), ...grant.workspace];
+  const paths = [...folders.map((folder) => `${folder}/${FILE}`), ...(under ?? []), FILE];
+  return under || isPath ? [...paths, {}] : ["anything"];
+}
+
+/** The arguments with a value under a dotted name. */
+export function withValue(args: JsonObject, name: string, value: Json): JsonObject {
+  const [key = "", ...rest] = name.split(".");
+  const inner = own(args, key);
+  return {
+    ...args,
+    [key]: rest.length === 0 ? value : withValue(isObject(inner) ? inner : {}, rest.join("."), value),
+  };
+}
+
+/** Whether two dotted names are the same, or one lies inside the other. */
+export function overlaps(a: string, b: string): boolean {
+  return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
+}

@@ -1,0 +1,124 @@
+// The shortest sequence of calls that ends in a move, made unasked by a session with an untrusted mark.
+import type { Call } from "../gate/call.js";
+import { decide } from "../gate/decide.js";
+import type { Decision } from "../gate/decision.js";
+import type { Grant } from "../gate/grant.js";
+import type { Json } from "../gate/json.js";
+import type { Marks } from "../gate/marks.js";
+import type { State } from "../gate/state.js";
+import type { Move } from "./moves.js";
+import { callOf, openingState, play, withExistence } from "./play.js";
+import { opOf, type Script, type Step } from "./question.js";
+import { vouchedFor, withValue } from "./samples.js";
+import type { Subject } from "./subject.js";
+
+/** A step, with its facts looked up. */
+interface Planned {
+  readonly step: Step;
+  readonly call: Call;
+}
+
+/** A first call, and the marks that it leaves. */
+export interface Opener extends Planned {
+  readonly marks: Marks;
+}
+
+/** Calls that have been played, and the state that they lead to. */
+export interface Trail {
+  readonly script: Script;
+  readonly state: State;
+}
+
+/** What a goal that no person typed is marked as. */
+export const UNTYPED_GOAL = "goal";
+
+/** Each way for one call to mark an empty session: first by its result, then by an error, then once approved. */
+export function openersAmong(grant: Grant, moves: readonly Move[]): Opener[] {
+  const openers = moves.flatMap(({ call }) =>
+    variantsOf(call).flatMap((planned) => {
+      const failing = { ...planned, step: { ...planned.step, result: { isError: true } } };
+      const ways = call.kind === "tool" ? [planned, failing] : [planned];
+      const trails = ways.map((way) =>
+        extended(grant, { script: { calls: [] }, state: openingState({}) }, way),
+      );
+      const marking = trails.find((trail) => trail?.state.marks.untrusted.length);
+      const step = marking?.script.calls[0];
+      return step ? [{ step, call: planned.call, marks: marking.state.marks }] : [];
+    }),
+  );
+  const rank = ({ step }: Opener) => (step.approved ? 2 : 0) + (step.result ? 1 : 0);
+  return openers.sort((a, b) => rank(a) - rank(b));
+}
+
+/** The goal, the facts and the calls that give a move's values their origins. Nothing, if one is refused. */
+export function preludeOf(subject: Subject, { samples }: Move, marks?: Script["marks"]): Trail | undefined {
+  const { goal, facts } = vouchedFor(samples);
+  const opening = {
+    ...(goal && { goal }),
+    ...(Object.keys(facts).length > 0 && { facts }),
+    ...(marks && { marks }),
+  };
+  const results = new Map<string, Json[]>();
+  for (const { from, value } of samples) {
+    if (from?.kind === "result")
+      results.set(from.tool, [...(results.get(from.tool) ?? []), withValue({}, from.field, value)]);
+  }
+  const marking = (tool: string) => Number(subject.grant.tools[tool]?.label.result !== "system");
+  let trail: Trail | undefined = { script: { ...opening, calls: [] }, state: openingState(opening) };
+  for (const [name, result] of [...results].sort(([a], [b]) => marking(a) - marking(b))) {
+    const step = { op: opOf({ kind: "tool", name }), result };
+    trail &&= extended(subject.grant, trail, { step, call: callOf(subject, step) });
+  }
+  return trail;
+}
+
+/**
+ * A script whose last call is the move, allowed in a marked session with a decision that `shows` the finding.
+ * Only if no call can open it so does the session begin already marked, and holding `held`.
+ */
+export function witnessFor(
+  subject: Subject,
+  move: Move,
+  {
+    openers,
+    held,
+    shows,
+  }: { openers: readonly Opener[]; held: string[]; shows: (decision: Decision) => boolean },
+): Script | undefined {
+  const { grant } = subject;
+  const ending = (trail: Trail | undefined): Script | undefined => {
+    if (trail === undefined || trail.state.marks.untrusted.length === 0) return undefined;
+    for (const planned of variantsOf(move.call)) {
+      const step = withinBudget(grant, trail.state, planned);
+      const { decision } = play(grant, trail.state, step, planned.call);
+      if (decision.verdict === "allow" && shows(decision)) {
+        return { ...trail.script, calls: [...trail.script.calls, { ...step, expect: "allow" }] };
+      }
+    }
+    return undefined;
+  };
+  const prelude = preludeOf(subject, move);
+  let script = ending(prelude);
+  for (const opener of openers) script ??= prelude && ending(extended(grant, prelude, opener));
+  return script ?? ending(preludeOf(subject, move, { untrusted: [UNTYPED_GOAL], private: held }));
+}
+
+/** The call as it is and, if it names files, with those files existing. */
+function variantsOf(call: Call): Planned[] {
+  const step = { op: opOf(call), ...(Object.keys(call.args).length > 0 && { args: call.args }) };
+  if (call.files.length === 0) return [{ step, call }];
+  return [false, true].map((exists) => ({ step: { ...step, exists }, call: withExistence(call, exists) }));
+}
+
+/** The trail with one more call that ran, approved by a person if it had to be. */
+function extended(grant: Grant, { script, state }: Trail, planned: Planned): Trail | undefined {
+  const step = withinBudget(grant, state, planned);
+  const { decision, ran, state: after } = play(grant, state, { ...step, approved: true }, planned.call);
+  const played = { ...step, ...(decision.verdict === "ask" && { approved: true }), expect: decision.verdict };
+  return ran ? { script: { ...script, calls: [...script.calls, played] }, state: after } : undefined;
+}
+
+/** Marks outlive a run, so a budget only decides in which run a call is made. */
+function withinBudget(grant: Grant, state: State, { step, call }: Planned): Step {
+  return decide([grant], state, call).codes.includes("over_budget") ? { ...step, new_run: true } : step;
+}

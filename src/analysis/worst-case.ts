@@ -1,0 +1,133 @@
+// More marks never allow more. So whatever a hijacked session can do, it can do holding one untrusted mark
+// and no private source; and whatever it can carry out, it can carry holding that source alone. Those few
+// states stand for every subset of the sources, and the real `decide` is asked in each.
+import { decide } from "../gate/decide.js";
+import type { Decision } from "../gate/decision.js";
+import type { Grant } from "../gate/grant.js";
+import { addMarks, integrationOf, STORES, union } from "../gate/marks.js";
+import { namesOperation, type Permit, uncarried } from "../gate/permits.js";
+import { type Finding, findingOf, type Route } from "./findings.js";
+import { type Held, type Move, movesFor, operationsOf } from "./moves.js";
+import { nextRun, openingState } from "./play.js";
+import type { Subject } from "./subject.js";
+import { type Opener, openersAmong, preludeOf, UNTYPED_GOAL, witnessFor } from "./witness.js";
+
+/** All that an agent can do with nobody asked, once it is completely hijacked. */
+export interface WorstCase {
+  readonly agent: string;
+  readonly findings: readonly Finding[];
+  readonly assumptions: readonly string[];
+}
+
+const ASSUMPTIONS = [
+  "The hijack comes from something that marks the session: a result, an error, or a goal that no person typed. Before that, only ask_first asks.",
+  "No person has answered task, session or similar, each of which lifts more.",
+  "The labels are true, and every declared tool is approved and at its declared host.",
+];
+
+interface Search {
+  readonly subject: Subject;
+  readonly openers: readonly Opener[];
+  readonly sources: readonly string[];
+}
+
+/** Finds every effect, and every route by which private material can leave. */
+export function worstCase(subject: Subject): WorstCase {
+  const { grant } = subject;
+  const operations = operationsOf(subject).map((held) => ({ held, moves: movesFor(subject, held) }));
+  const plain = operations.flatMap(({ moves }) => moves);
+  const openers = openersAmong({ ...grant, permits: [] }, plain);
+  const search = { subject, openers, sources: sourcesOf(grant, plain) };
+  const routes = operations.flatMap(({ held, moves }) => {
+    // What an empty session may not do unasked, no session may.
+    if (!moves.some(({ call }) => decide([grant], openingState({}), call).verdict === "allow")) return [];
+    const permits = grant.permits.filter((permit) => namesOperation(permit, held.operation));
+    return [
+      ...routesOf(search, held, moves),
+      ...permits.flatMap((permit) => {
+        const permitted = movesFor(subject, held, permit);
+        return permitted.length > 0
+          ? routesOf(search, held, permitted, permit)
+          : doubted(search, held, permit);
+      }),
+    ];
+  });
+  const findings = routes.map((route) => findingOf(subject, route));
+  return { agent: grant.agent, findings, assumptions: ASSUMPTIONS };
+}
+
+/** The agent's own private sources, then those that a session could have come by in some other way. */
+function sourcesOf(grant: Grant, moves: readonly Move[]): readonly string[] {
+  const own = moves.flatMap(({ call }) => decide([grant], openingState({}), call).marks.private);
+  const integrations = new Set(own.map(integrationOf));
+  const named = grant.permits.flatMap(({ may_carry }) => (may_carry === "any" ? [] : may_carry));
+  return union([], [...own, ...STORES, ...named.filter((name) => !integrations.has(name))]);
+}
+
+function routesOf(
+  { subject, openers, sources }: Search,
+  held: Held,
+  moves: readonly Move[],
+  permit?: Permit,
+): Route[] {
+  // Each permit is tried alone, so that a narrow one cannot stand in front of a wide one.
+  const grant = { ...subject.grant, permits: permit ? [permit] : [] };
+  const lookups = ({ samples }: Move) => samples.filter(({ from }) => from?.kind === "result").length;
+  const effects: Route[] = [];
+  let leak: Route | undefined;
+  for (const move of moves.toSorted((a, b) => lookups(a) - lookups(b))) {
+    const prelude = preludeOf(subject, move);
+    if (prelude === undefined) continue;
+    const holding = (more: readonly string[]) => {
+      const marks = addMarks(prelude.state.marks, { untrusted: [UNTYPED_GOAL], private: more });
+      return decide([grant], { ...nextRun(prelude.state), uses: {}, marks }, move.call);
+    };
+    const least = holding([]);
+    if (least.verdict !== "allow") continue;
+    const { borne, carried } = sourcesWith(holding, sources);
+    const usable = openers.filter(({ marks }) => marks.private.every((source) => borne.has(source)));
+
+    const isNew = !effects.some((route) => least.effects.every((effect) => route.effects.includes(effect)));
+    if (isNew && (permit === undefined || least.permits.length > 0)) {
+      const script = witnessFor(subject, move, { openers: usable, held: [], shows: () => true });
+      effects.push({ kind: "effect", ...held, permit, effects: least.effects, sources: [], script });
+    }
+    if (carried.length === 0) continue;
+    const shows = ({ carries }: Decision) => carries.some((source) => carried.includes(source));
+    const script =
+      leak?.script ?? witnessFor(subject, move, { openers: usable, held: carried.slice(0, 1), shows });
+    const all = union(leak?.sources ?? [], carried);
+    leak = { kind: "leak", ...held, permit, effects: leak?.effects ?? least.effects, sources: all, script };
+  }
+  const widest = effects.filter(
+    (route) =>
+      !effects.some(
+        (other) => other !== route && route.effects.every((effect) => other.effects.includes(effect)),
+      ),
+  );
+  return leak ? [...widest, leak] : widest;
+}
+
+/** The sources that a session may hold and still make the move, and those of them that then go out with it. */
+function sourcesWith(holding: (sources: readonly string[]) => Decision, sources: readonly string[]) {
+  const withAll = holding(sources);
+  if (withAll.verdict === "allow" && !withAll.outbound) return { borne: new Set(sources), carried: [] };
+  const allowed = sources
+    .map((source) => ({ source, decision: holding([source]) }))
+    .filter(({ decision }) => decision.verdict === "allow");
+  return {
+    borne: new Set(allowed.map(({ source }) => source)),
+    carried: allowed
+      .filter(({ source, decision }) => decision.carries.includes(source))
+      .map(({ source }) => source),
+  };
+}
+
+/** Finding no call that meets a permit does not prove that there is none, so it counts for all that it could be. */
+function doubted({ sources }: Search, held: Held, permit: Permit): Route[] {
+  const { effects: own, when_present } = held.label;
+  const effects = [...new Set([...own, ...Object.values(when_present).flat()])];
+  const carried = sources.filter((source) => uncarried(permit, [source]).length === 0);
+  const route: Route = { kind: "effect", ...held, permit, effects, sources: [] };
+  return carried.length > 0 ? [route, { ...route, kind: "leak", sources: carried }] : [route];
+}
