@@ -5,6 +5,17 @@ import { codeOf } from "../base/errors.js";
 
 const LONGEST_PATH = 4096;
 const MOST_LINKS = 40;
+const DEEPEST_PATH = 128;
+
+/** How many parts the paths of one argument may have in all. Each part costs look-ups on the disk. */
+export const PATH_PARTS = 10_000;
+
+/** Whether these values have more than `PATH_PARTS` parts. */
+export function arePastPathLimit(paths: readonly unknown[]): boolean {
+  return (
+    paths.reduce((sum: number, path) => sum + (typeof path === "string" ? partsIn(path) : 1), 0) > PATH_PARTS
+  );
+}
 
 /**
  * Everywhere that a path may lead, whether or not it exists yet. The first place is the path itself, made
@@ -13,6 +24,7 @@ const MOST_LINKS = 40;
  */
 export function placesOf(given: string, base: string): string[] {
   if (given === "" || given.length > LONGEST_PATH || /^[a-z][a-z\d+.-]+:\/|\0/i.test(given)) return [];
+  if (partsIn(given) > DEEPEST_PATH) return [];
   const expanded = given.replace(/^~(?=$|[\\/])/, homedir);
   const tidy = resolve(base, expanded);
   const literal = isAbsolute(expanded) ? expanded : `${base}${sep}${expanded}`;
@@ -27,6 +39,10 @@ export function placesOf(given: string, base: string): string[] {
 /** A path with `/` between its parts, which is how the gate compares them. */
 export function withSlashes(path: string): string {
   return path.split(sep).join("/");
+}
+
+function partsIn(path: string): number {
+  return path.split(/[\\/]/, PATH_PARTS + 1).length;
 }
 
 function realPath(path: string, links = 0): string {

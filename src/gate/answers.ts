@@ -5,7 +5,7 @@ import type { Decision } from "./decision.js";
 import { type Grants, labelIn } from "./grant.js";
 import { isList, type Json, sameJson } from "./json.js";
 import { destinationsOf, type Label } from "./label.js";
-import type { Permit } from "./permits.js";
+import { type Permit, uncarried } from "./permits.js";
 import type { State } from "./state.js";
 
 /** How far a person's yes reaches. */
@@ -26,7 +26,8 @@ export function offerFor(grants: Grants, state: State, call: Call, ask: Decision
   const ends = (scope: Scope, permit?: Permit) =>
     decide(grants, withAnswer(after, scope, permit), call).verdict === "allow";
   const label = labelIn(grants[0], call);
-  const permit = label && permitLike(call, label, decide(grants, after, call).carries);
+  const like = label && permitLike(call, label, decide(grants, after, call).carries);
+  const permit = like && !mixesDestinations(like) && !carriesOthers(like, grants) ? like : undefined;
   const scopes = SCOPES.filter((scope) => scope === "once" || ends(scope, permit));
   return scopes.includes("similar") ? { scopes, permit } : { scopes };
 }
@@ -66,6 +67,20 @@ export function permitLike(
   const destinations = [...values].map(([name, one_of]): [string, Condition[]] => [name, [{ one_of }]]);
   const content = label.content.map((name): [string, Condition[]] => [name, ["any"]]);
   return { ...permit, args: Object.fromEntries([...destinations, ...content]) };
+}
+
+// A permit tests each name by itself, so it would let one element's host go with another's port.
+function mixesDestinations({ args }: Permit): boolean {
+  const hasChoice = (condition: Condition) =>
+    typeof condition !== "string" && (condition.one_of ?? []).length > 1;
+  return args !== "any" && Object.values(args).flat().filter(hasChoice).length > 1;
+}
+
+// A source such as `workspace` may share its name with an integration, all of which `may_carry` would then cover.
+function carriesOthers(permit: Permit, grants: Grants): boolean {
+  const tools = grants.flatMap((grant) => Object.keys(grant.tools));
+  const others = tools.filter((tool) => permit.may_carry === "any" || !permit.may_carry.includes(tool));
+  return uncarried(permit, others).length < others.length;
 }
 
 // A longer list stays whole: in a command's arguments, say, the order is part of the meaning.

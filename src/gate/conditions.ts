@@ -1,4 +1,4 @@
-import type { Call } from "./call.js";
+import type { Call, Reading } from "./call.js";
 import { valuesAt } from "./fields.js";
 import { standsInGoal } from "./goal.js";
 import type { Grants } from "./grant.js";
@@ -29,13 +29,17 @@ export type Origin =
   | { readonly kind: "fact"; readonly name: string }
   | { readonly kind: "result"; readonly tool: string; readonly field: string };
 
+/** A value with more texts or elements than this is not looked through, and so is in doubt. */
+export const MOST_PARTS = 2000;
+
 /** Whether a value that was sent meets any of the conditions. A list must meet them in every element. */
 export function meets(value: Json, conditions: readonly Condition[], call: Call, state: State): boolean {
   const passes = (condition: Condition) =>
     condition === "any" || (condition !== "absent" && passesAll(value, condition, call, state));
   if (conditions.some(passes)) return true;
   // An empty list has no element that fails, but a tool may take it to mean "everyone".
-  return isList(value) && value.length > 0 && value.every((item) => meets(item, conditions, call, state));
+  if (!isList(value) || value.length === 0 || elementsOf(value).length > MOST_PARTS) return false;
+  return value.every((item) => meets(item, conditions, call, state));
 }
 
 /** Every text in a value, its keys included. */
@@ -65,11 +69,20 @@ function passesAll(value: Json, tests: Tests, call: Call, state: State): boolean
   const reading = typeof value === "string" ? call.readings.get(value) : undefined;
   if (one_of !== undefined && !one_of.some((allowed) => sameJson(allowed, value))) return false;
   if (domain !== undefined && !domain.some((allowed) => allowed === reading?.domain)) return false;
+  if (domain !== undefined && scheme === undefined && !isAddressOrWebUrl(value, reading)) return false;
   if (scheme !== undefined && !scheme.some((allowed) => allowed === reading?.scheme)) return false;
   if (under !== undefined && !isUnder(reading?.places ?? [], under)) return false;
   if ((min !== undefined || max !== undefined) && !isInRange(value, min, max)) return false;
   if (links !== undefined && !isLinkless(value, call)) return false;
   return from === undefined || comesFrom(value, from, state);
+}
+
+/**
+ * A domain alone does not say which of the two the tool expects. A mail program would find another address in a
+ * URL with an `@`, and a browser ignores the host of a `javascript:` or `file:` URL.
+ */
+function isAddressOrWebUrl(value: Json, { scheme }: Reading = {}): boolean {
+  return scheme === undefined || (/^https?$/.test(scheme) && !String(value).includes("@"));
 }
 
 function isUnder(places: readonly string[], folders: readonly string[]): boolean {
@@ -82,7 +95,8 @@ function isInRange(value: Json, min = 0, max = Number.MAX_SAFE_INTEGER): boolean
 }
 
 function isLinkless(value: Json, call: Call): boolean {
-  if (isList(value)) return false;
+  // To a tool, null is an argument left out: its own default would apply.
+  if (value === null || isList(value)) return false;
   return textsIn(value).every((text) => call.readings.get(text)?.linkless === true);
 }
 

@@ -24,10 +24,18 @@ export function valuesAt(args: JsonObject, name: string): Json[] {
   return fieldsOf(args, [name]).flatMap((field) => (field.kind === "named" ? [field.value] : []));
 }
 
-/** Whether a field that no name covers may still hold `name`, in a shape that we cannot look into. */
+/**
+ * Whether a field that no name covers may still hold `name`: in a shape that we cannot look into, or in another
+ * letter case, which some JSON libraries accept.
+ */
 export function mayHide(field: Field, name: string): boolean {
   if (field.kind !== "other" || field.value === null) return false;
-  return name === field.name || name.startsWith(`${field.name}.`);
+  return caseless(`${name}.`).startsWith(caseless(`${field.name}.`));
+}
+
+/** A name without its letter case. Upper case comes first, since only that takes `ı` and `ſ` to ASCII. */
+export function caseless(name: string): string {
+  return name.toUpperCase().toLowerCase();
 }
 
 function collect(object: JsonObject, prefix: string, names: readonly string[], fields: Field[]): void {

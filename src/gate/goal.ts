@@ -1,15 +1,20 @@
 // Punctuation that belongs to the sentence around a token, and not to the token.
-const OPENS = /["'`([{<“‘«„¿¡\p{Sc}]/u;
+const OPENS = /["'`([{<“‘«„¿¡]/u;
+const OPENS_AN_AMOUNT = new RegExp(`${OPENS.source}|\\p{Sc}`, "u");
 const CLOSES = /["'`)\]}>”’».,;:!?。、，]/u;
+
+/** Nobody types a longer value, and looking for one in a repetitive goal takes quadratic time. */
+const LONGEST_VALUE = 2048;
 
 /**
  * Whether a value stands in the goal as whole tokens. A token runs from space to space, so neither
  * `bob@acme.example` in `jimbob@acme.example` nor `10` in `10.50` does.
  */
 export function standsInGoal(value: string, goal: string): boolean {
-  if (!/[\p{L}\p{N}]/u.test(value) || value !== value.trim()) return false;
+  if (value.length > LONGEST_VALUE || !/[\p{L}\p{N}]/u.test(value) || value !== value.trim()) return false;
+  const opens = /^\d/.test(value) ? OPENS_AN_AMOUNT : OPENS;
   for (let at = goal.indexOf(value); at !== -1; at = goal.indexOf(value, at + 1)) {
-    if (reachesSpace(goal, at - 1, -1, OPENS) && reachesSpace(goal, at + value.length, 1, CLOSES))
+    if (reachesSpace(goal, at - 1, -1, opens) && reachesSpace(goal, at + value.length, 1, CLOSES))
       return true;
   }
   return false;

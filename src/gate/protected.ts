@@ -1,4 +1,5 @@
 import { withoutInvisible } from "../fence/invisible.js";
+import { caseless } from "./fields.js";
 
 /**
  * Files that decide what an agent may do, or that run as code outside the gate, wherever they stand.
@@ -51,14 +52,21 @@ export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }
 
-/** A path as the most forgiving file system would match it: without case, accents' form or trailing dots. */
+/** A path as the most forgiving file system would match it: without case, accents' form, streams or trailing dots. */
 export function folded(path: string): string {
-  return withoutInvisible(path)
-    .normalize("NFKC")
-    .toLowerCase()
+  return caseless(withoutInvisible(path).normalize("NFKC"))
     .split("/")
-    .map((part) => part.replace(/::\$.*|(?<![. ])[. ]+$/s, ""))
+    .map((part) => part.replace(/(?<=.):.+/s, "").replace(/(?<![. ])[. ]+$/, ""))
     .join("/");
+}
+
+/** The protected names that may stand in a folder, from the folder down. */
+export function protectedNamesIn(
+  folder: string,
+  { holdsConfig }: Pick<Surroundings, "holdsConfig">,
+): string[] {
+  const anywhere = [...ANYWHERE.map((entry) => entry.join("/")), ".git/hooks"];
+  return holdsConfig(folder) ? [...anywhere, ...BESIDE_A_CONFIG] : anywhere;
 }
 
 /** Whether no tool may change what is at this real, absolute path. */

@@ -3,6 +3,7 @@ import emailAddresses from "email-addresses";
 import { normalHost } from "../config/values.js";
 
 const LONGEST_ADDRESS = 320;
+const LONGEST_AUTHORITY = 260;
 
 // Parsers disagree about whatever is outside these, and a tool's parser is not ours.
 const PLAIN_LOCAL_PART = /^[\w.+'=-]+$/;
@@ -13,7 +14,8 @@ const PLAIN_NAME = /^[\p{L}\p{M}\p{N} .'-]*$/u;
  * taken for an address or a domain, a comment, a quoted part or a `%` route all leave it in doubt.
  */
 export function addressDomain(text: string): string | undefined {
-  if (text.length > LONGEST_ADDRESS) return undefined;
+  // The library is slow on comments and groups, which are in doubt anyway.
+  if (text.length > LONGEST_ADDRESS || /[(:]/.test(text)) return undefined;
   const parsed = emailAddresses.parseOneAddress({ input: text, rfc6532: true });
   if (parsed?.type !== "mailbox" || !PLAIN_LOCAL_PART.test(parsed.local)) return undefined;
   const name = parsed.name ?? "";
@@ -25,9 +27,11 @@ export function addressDomain(text: string): string | undefined {
 
 /** The scheme and host of a text that is exactly one URL, written so that every parser finds that host. */
 export function urlParts(text: string): { scheme: string; domain?: string } | undefined {
-  const url = /[\s\\\p{C}]/u.test(text) ? null : URL.parse(text);
   const authority = /^[a-z][a-z\d+.-]*:\/\/([^/?#]*)/i.exec(text)?.[1];
-  if (url === null || authority === undefined || authority.includes("@")) return undefined;
+  if (authority === undefined || authority.length > LONGEST_AUTHORITY || authority.includes("@"))
+    return undefined;
+  const url = /[\s\\\p{C}]/u.test(text) ? null : URL.parse(text);
+  if (url === null) return undefined;
   // Some tools split a text at commas, and would find a second URL in it.
   if (/[,;|](?:[a-z][a-z\d+.-]*:)?\/\//i.test(text)) return undefined;
   // Another port may be another service, run by someone else.
@@ -40,6 +44,8 @@ export function urlParts(text: string): { scheme: string; domain?: string } | un
 
 /** A host in ASCII, unless getting there takes a mapping, such as of full-width letters, that not every tool makes. */
 function exactHost(host: string): string | undefined {
+  // The older standard for such names maps these to other letters, and so to another owner's domain.
+  if (/[ßς]|\p{Join_Control}/u.test(host)) return undefined;
   const ascii = normalHost(host);
   const spelled = host.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
   return ascii !== undefined && [ascii, domainToUnicode(ascii)].includes(spelled) ? ascii : undefined;

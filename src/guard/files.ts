@@ -1,14 +1,16 @@
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { MastboundError } from "../base/errors.js";
 import { PACKAGE_FOLDER } from "../base/version.js";
-import { placesOf } from "../config/places.js";
+import { arePastPathLimit, PATH_PARTS, placesOf, withSlashes } from "../config/places.js";
 import { CONFIG_NAME } from "../config/project.js";
 import type { LocalFile } from "../gate/call.js";
 import { fieldsOf, mayHide } from "../gate/fields.js";
 import { elementsOf, isList, isObject, type Json, type JsonObject } from "../gate/json.js";
 import { folded, isProtected, isWithin, type Surroundings } from "../gate/protected.js";
 import { entriesUnder } from "./folders.js";
+import { linkTargets } from "./link-targets.js";
 
 /** What a call's paths are read against. */
 export interface Disk {
@@ -29,10 +31,12 @@ export function filesOf(
 ): LocalFile[] {
   if (names.length === 0) return [];
   const homes = placesOf(disk.home, disk.base).map(folded);
-  const surroundings = changes ? surroundingsOf(disk) : undefined;
+  const around = changes ? surroundingsOf(disk) : undefined;
   return names.flatMap((arg) =>
-    pathsAt(args, arg).map((given): LocalFile => {
+    withinLimit(pathsAt(args, arg)).map((given): LocalFile => {
       const places = typeof given === "string" ? placesOf(localPath(given), disk.base) : [];
+      // A protected folder may itself be a link, and the real places then no longer show its name.
+      const spelled = places.length > 0 ? [withSlashes(resolve(disk.base, localPath(String(given))))] : [];
       const touches = (test: (home: string, place: string) => boolean) =>
         homes.some((home) => places.some((place) => test(home, folded(place))));
       return {
@@ -44,7 +48,9 @@ export function filesOf(
           : touches((home, place) => isWithin(place, home))
             ? "holds"
             : "apart",
-        protected: surroundings !== undefined && places.some((place) => holdsProtected(place, surroundings)),
+        protected:
+          around !== undefined &&
+          [...new Set([...places, ...spelled])].some((place) => holdsProtected(place, around(place))),
       };
     }),
   );
@@ -85,6 +91,12 @@ function pathsAt(args: JsonObject, name: string): Json[] {
   });
 }
 
+function withinLimit(paths: Json[]): Json[] {
+  if (!arePastPathLimit(paths)) return paths;
+  const message = `the call names paths with more than ${PATH_PARTS} parts in all`;
+  throw new MastboundError("over_limit", message, "Split it into several calls.");
+}
+
 function isEmptyList(value: Json): boolean {
   return isList(value) && value.length === 0;
 }
@@ -111,12 +123,12 @@ function replaceIn(
   return value === undefined ? object : { ...object, [key]: replace(value) };
 }
 
-function surroundingsOf({ inUse, base }: Disk): Surroundings {
+function surroundingsOf({ inUse, base }: Disk): (place: string) => Surroundings {
   const ours = ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
-  return {
-    inUse: [...inUse(), ...ours].flatMap((path) => placesOf(path, base)).map(folded),
-    holdsConfig: (folder) => existsSync(join(folder, CONFIG_NAME)),
-  };
+  const used = [...inUse(), ...ours].flatMap((path) => placesOf(path, base)).map(folded);
+  const holdsConfig = (folder: string) => existsSync(join(folder, CONFIG_NAME));
+  const targetsAbove = linkTargets(holdsConfig);
+  return (place) => ({ inUse: [...used, ...targetsAbove(place).map(folded)], holdsConfig });
 }
 
 function holdsProtected(place: string, surroundings: Surroundings): boolean {

@@ -21,7 +21,8 @@ export function entriesUnder(folder: string): string[] | undefined {
   return paths;
 }
 
-function entriesOf(folder: string): Dirent[] | undefined {
+/** What stands directly in a folder, if it is one and can be read. */
+export function entriesOf(folder: string): Dirent[] | undefined {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {

@@ -9,30 +9,40 @@ const SPECIAL_USE = ["example", "test", "invalid", "localhost", "local", "intern
 
 // What a reader's program turns into a link or a request, whatever stands in it, and what may hide such a thing.
 const LINK_MARKUP = [
-  /:[/\\]{2}|\\\\\w/,
-  /\b(?:https?|ftp|file|mailto|data|javascript|tel|sms):\S/i,
-  /\]\(|^ {0,3}\[[^\]\n]{1,200}\]:/m,
-  /<(?:a|img|image|link|iframe|form|meta|script|style|svg|video|audio|object|embed|base)[\s/>]/i,
-  /\b(?:href|src|srcset|action|background)\s?=|url\(/i,
-  /&#|&(?:period|colon|sol|commat);|%2e/i,
-  /[\p{L}\p{N}]\.(?:\p{L}{2,63}\/|xn--)|\bwww\./iu,
+  /:[/\\]{2}|\\\\\w|(?<![^\s"'(<=])\/\/\w/,
+  /\b(?:https?|ftp|file|mailto|data|javascript|tel|sms):\S|\w:\?\w|<[a-z][a-z\d+.-]{1,31}:[^\s<>]/,
+  /\]\(|^[ \t>*+\d.)-]{0,40}\[[^[\]]{1,999}\]:/m,
+  /<(?:a|img|image|link|iframe|form|meta|script|style|svg|video|audio|object|embed|base)[\s/>]/,
+  /\b(?:href|src|srcset|action|formaction|background|poster)\s*=|url\(/,
+  /&#|&(?:period|colon|sol|commat);|%2e/,
+  /[\p{L}\p{N}]\.(?:\p{L}{2,63}\/|xn--)|\bwww\./u,
+  /(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)/,
 ];
 
-const ENDING = /(?<=[\p{L}\p{M}\p{N}*_\\])\.([\p{L}\p{M}]{2,63})/gu;
+// A Latin ending stops where another script begins, since Chinese and Japanese put no space after it.
+const ENDING = /(?<=[\p{L}\p{M}\p{N}*_\\-])\.(\p{Script=Latin}{2,63}|[\p{L}\p{M}]{2,63})/gu;
+
+// Browsers take this full stop for a dot. Between Chinese or Japanese words, it only ends a sentence.
+const WIDE_DOT = /(?<=[\w\p{Script=Cyrillic}\p{Script=Greek}\p{Script=Arabic}])。/gu;
+
+const FORMATTING = /<[^<>]*>|[*_~`\\]/g;
 
 const endings = new Set([...tlds, ...SPECIAL_USE]);
 const linkify = new LinkifyIt({ fuzzyLink: true, fuzzyIP: true, urlAuth: true });
 
 /** Whether a text holds, beyond doubt, no link, no bare domain and no mail address. */
 export function isLinkless(text: string): boolean {
-  if (text.length > LONGEST_TEXT) return false;
-  // A browser reads look-alike letters as the real ones, and skips invisible characters.
-  const plain = withoutInvisible(text)
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/(?<=\w)。(?=\w)/g, ".");
-  if (LINK_MARKUP.some((markup) => markup.test(plain))) return false;
+  // One program skips an invisible character and another ends a link at it, and some reverse what is shown.
+  if (text.length > LONGEST_TEXT || withoutInvisible(text) !== text) return false;
+  const asBrowsersRead = text.normalize("NFKC").replace(WIDE_DOT, ".");
+  const views = new Set([text, asBrowsersRead].flatMap((view) => [view, view.replace(FORMATTING, "")]));
+  return ![...views].some((view) => showsLink(view.toLowerCase()));
+}
+
+function showsLink(text: string): boolean {
+  if (LINK_MARKUP.some((markup) => markup.test(text))) return true;
   // The library wants a domain to stand apart from its neighbours. Not every reader's program does.
-  if (Array.from(plain.matchAll(ENDING)).some(([, ending = ""]) => endings.has(ending))) return false;
-  return !linkify.test(plain);
+  return (
+    Array.from(text.matchAll(ENDING)).some(([, ending = ""]) => endings.has(ending)) || linkify.test(text)
+  );
 }

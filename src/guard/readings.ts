@@ -1,11 +1,15 @@
-import { placesOf } from "../config/places.js";
+import { arePastPathLimit, placesOf } from "../config/places.js";
 import type { Reading } from "../gate/call.js";
-import { type Tests, textsIn } from "../gate/conditions.js";
+import { MOST_PARTS, type Tests, textsIn } from "../gate/conditions.js";
 import { valuesAt } from "../gate/fields.js";
 import { namesOperation, type Permit } from "../gate/permits.js";
 import { addressDomain, urlParts } from "./addresses.js";
+import { isFileUrl } from "./files.js";
 import { isLinkless } from "./links.js";
 import type { Request } from "./request.js";
+
+/** Addresses are slow to parse, so one argument may hold only this many characters of them. */
+const ADDRESS_CHARACTERS = 20_000;
 
 /** Each set of tests that a permit puts to this call, with the argument that it is put to. */
 export function testsFor(request: Request, permits: readonly Permit[]): { name: string; tests: Tests }[] {
@@ -18,16 +22,21 @@ export function testsFor(request: Request, permits: readonly Permit[]): { name: 
   );
 }
 
-/** Parses the texts that permits test, and only in the ways that they test them. */
+/** Parses the texts that permits test, and only in the ways that they test them. Too many are left in doubt. */
 export function readingsOf(request: Request, permits: readonly Permit[], base: string): Map<string, Reading> {
   const readings = new Map<string, Reading>();
   for (const { name, tests } of testsFor(request, permits)) {
-    for (const text of valuesAt(request.args, name).flatMap(textsIn)) {
+    const texts = [...new Set(valuesAt(request.args, name).flatMap(textsIn))];
+    if (texts.length > MOST_PARTS || (tests.under && arePastPathLimit(texts))) continue;
+    const domainOf = texts.join("").length > ADDRESS_CHARACTERS ? () => undefined : addressDomain;
+    for (const text of texts) {
       const known = readings.get(text);
       readings.set(text, {
         ...known,
-        ...((tests.domain || tests.scheme) && (urlParts(text) ?? { domain: addressDomain(text) })),
-        ...(tests.under && { places: placesOf(text, base) }),
+        ...((tests.domain || tests.scheme) &&
+          (urlParts(text) ?? { domain: known?.domain ?? domainOf(text) })),
+        // A `file:` URL leads to one place as a URL, and to another as a relative path.
+        ...(tests.under && { places: known?.places ?? (isFileUrl(text) ? [] : placesOf(text, base)) }),
         ...(tests.links && { linkless: known?.linkless ?? isLinkless(text) }),
       });
     }
