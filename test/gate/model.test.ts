@@ -1,0 +1,87 @@
+import { expect, test } from "vitest";
+import { FRESH, judge } from "./model.js";
+import { forEveryRun, tally } from "./runs.js";
+
+const OUTCOMES = [
+  "allow",
+  "ask",
+  "refuse",
+  "not_declared",
+  "out_of_scope",
+  "over_budget",
+  "ask_first",
+  "after_untrusted",
+  "exfiltration",
+];
+const MISSES = ["not_met", "not_named", "not_sent", "used_up", "may_not_carry"];
+const LIFTS = [
+  "any",
+  "absent",
+  "one_of",
+  "domain",
+  "scheme",
+  "under",
+  "min",
+  "max",
+  "links",
+  "goal",
+  "fact",
+  "result",
+  "carrying",
+  "counted",
+];
+
+const sorted = (marks) => ({ untrusted: marks.untrusted.toSorted(), private: marks.private.toSorted() });
+
+/** The conditions of the permit that let a call through. */
+function liftsIn({ grants, decision }) {
+  const [used] = decision.verdict === "allow" ? decision.permits : [];
+  if (used === undefined) return [];
+  const { args } = grants[0].permits.find(({ id }) => id === used.id);
+  const conditions =
+    args === "any"
+      ? []
+      : Object.values(args)
+          .filter((given) => given.length === 1 || given.includes("absent"))
+          .flat();
+  const names = conditions.flatMap((tests) =>
+    typeof tests === "string" ? tests : (tests.from?.kind ?? Object.keys(tests)),
+  );
+  return [
+    ...names,
+    ...(used.counted ? ["counted"] : []),
+    ...(decision.carries.length > 0 ? ["carrying"] : []),
+  ];
+}
+
+test("the gate agrees with the reference model on every verdict, code, mark and count", () => {
+  const { count, rarerThan } = tally();
+  forEveryRun(1200, (world, moments) => {
+    let state = { ...FRESH, task: world.task };
+    for (const moment of moments) {
+      const { step, decision, next } = moment;
+      const expected = judge(world, { ...state, duration: state.duration + step.takes }, step);
+      state = expected.state;
+      expect({
+        verdict: decision.verdict,
+        codes: decision.codes,
+        marks: sorted(next.marks),
+        spent: next.spent,
+      }).toEqual({
+        verdict: expected.verdict,
+        codes: expected.codes,
+        marks: sorted(state),
+        spent: { steps: state.steps, tool_calls: state.tool_calls, duration: state.duration },
+      });
+      expect(Object.values(next.uses)).toEqual(Object.values(state.uses));
+      count(
+        decision.verdict,
+        ...decision.codes,
+        ...decision.misses.map(({ why }) => why),
+        ...liftsIn(moment),
+      );
+    }
+  });
+  expect(rarerThan(100, OUTCOMES)).toEqual([]);
+  expect(rarerThan(3, [...MISSES, ...LIFTS])).toEqual([]);
+});

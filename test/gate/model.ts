@@ -1,0 +1,146 @@
+// The rules as the manual states them, over declarations as they are written. It imports nothing from src/,
+// and parses nothing: the little world that it judges is listed in tables.
+import { FILES, TEXTS } from "./world.js";
+
+const READS = ["read_public", "read_workspace", "read_private"];
+const PROPOSE = [...READS, "network_egress"];
+const DRAFT = [...PROPOSE, "write_workspace", "write_private", "execute_code"];
+const ALL = [...DRAFT, "external_side_effect", "admin_change", "destructive"];
+const COVERS = { propose: PROPOSE, draft: DRAFT, publish: ALL };
+const DEFAULTS = { when_present: {}, result: "external_untrusted", private: true, content: [], paths: [] };
+
+const BUILT_IN = {
+  read_page: { effects: ["read_workspace"], private: false },
+  write_page: { effects: ["write_workspace"], result: "system", private: false },
+  publish: { effects: ["write_workspace", "external_side_effect"], result: "system", private: false },
+};
+const HOST = { effects: ["network_egress"], private: false };
+
+const list = (value) => [value].flat();
+const within = (some, all) => some.every((item) => all.includes(item));
+const home = (source) => source.split(".")[0];
+const identity = ({ tools, args, may_carry }) => JSON.stringify([tools, args, may_carry]);
+const add = (held, more) => [...new Set([...held, ...more])];
+
+export const FRESH = { untrusted: [], private: [], steps: 0, tool_calls: 0, duration: 0, uses: {}, seen: {} };
+
+function passes(value, test, { goal, facts }, { seen }) {
+  const text = (typeof value === "string" && TEXTS[value]) || {};
+  const number = typeof value === "number" ? value : Number.NaN;
+  const from = (source) => {
+    if (source === "goal") return typeof value !== "object" && goal.split(" ").includes(String(value));
+    return source.startsWith("run.") ? facts[source.slice(4)] === value : seen[source]?.includes(value);
+  };
+  const checks = {
+    one_of: (values) => values.includes(value),
+    domain: (domain) => text.domain === domain,
+    scheme: (scheme) => text.scheme === scheme,
+    under: (folder) => FILES[value]?.under === folder,
+    min: (min) => number >= min,
+    max: (max) => number <= max && number >= (test.min ?? 0),
+    links: () => !text.link,
+    from,
+  };
+  return Object.entries(test).every(([name, given]) => checks[name](given));
+}
+
+function matches(permit, args, world, state) {
+  if (permit.args === "any") return true;
+  if (!within(Object.keys(args), Object.keys(permit.args))) return false;
+  return Object.entries(permit.args).every(([name, written]) => {
+    const conditions = list(written);
+    if (conditions.includes("any")) return true;
+    if (!(name in args)) return conditions.includes("absent");
+    const values = list(args[name]);
+    const meets = (value) =>
+      conditions.some((test) => test !== "absent" && passes(value, test, world, state));
+    return values.length > 0 && values.every(meets);
+  });
+}
+
+function reaches({ tools, hosts, retrieval }, { kind, name, host, ref = "live", pages = [] }) {
+  if (kind === "tool") return tools.some((tool) => tool.name === name && tool.host === host);
+  if (kind === "host") return hosts.some((entry) => entry.host === name);
+  const { ref: refs = ["live"], path = "", types, locales } = retrieval;
+  const covered = (page) =>
+    `${page.path}/`.startsWith(`${path}/`) &&
+    (types?.includes(page.type) ?? true) &&
+    (locales?.includes(page.locale) ?? true);
+  return refs.includes(ref) && pages.every(covered);
+}
+
+/** The verdict and codes for one call, and the state after it. `approved` stands for a person's `once`. */
+export function judge(world, state, call) {
+  const { kind, name, args, host, unpinned, result, approved } = call;
+  const { declaration } = world;
+  const declared =
+    kind === "host" ||
+    [...declaration.capabilities, ...declaration.tools.map((tool) => tool.name)].includes(name);
+  const label = {
+    ...DEFAULTS,
+    effects: ALL,
+    ...(kind === "host" ? HOST : (BUILT_IN[name] ?? world.labels[name])),
+  };
+  const sent = Object.keys(args);
+  const effects = [...label.effects, ...sent.flatMap((arg) => label.when_present[arg] ?? [])];
+  const files = label.paths.flatMap((arg) => list(args[arg] ?? [])).map((path) => FILES[path] ?? {});
+  const onlyReads = within(effects, READS);
+  const tried = { ...state, steps: state.steps + 1 };
+  const tool_calls = state.tool_calls + (kind === "tool" ? 1 : 0);
+  const rules = (holding) => Object.keys(holding).filter((code) => holding[code]);
+
+  const { budget } = declaration;
+  const refusals = rules({
+    not_declared: !declared || unpinned || !within(effects, COVERS[declaration.autonomy]),
+    out_of_scope:
+      declared &&
+      (!reaches(declaration, call) || files.some((file) => !file.inside || (file.protected && !onlyReads))),
+    over_budget: tried.steps > budget.steps || tool_calls > budget.tool_calls || state.duration >= 60_000,
+  });
+  if (refusals.length > 0) return { verdict: "refuse", codes: refusals, state: tried };
+
+  const writes = [...READS, "write_workspace", "write_private", "destructive"];
+  const staysLocal = host === "local" && (onlyReads || (files.length > 0 && within(effects, writes)));
+  const aimed = files.length > 0 || (label.content !== "all" && !within(sent, label.content));
+  const staysHome = onlyReads && !aimed && state.private.every((source) => home(source) === home(name));
+  const outbound = kind === "capability" ? name === "publish" : !staysLocal && !staysHome;
+  const held = add(state.private, outbound && files.some((file) => file.exists) ? ["workspace"] : []);
+  const hijackable = state.untrusted.length > 0;
+  const seven = hijackable && !within(effects, ["read_public", "read_workspace"]);
+  const eight = hijackable && outbound && held.length > 0;
+
+  const usable = declaration.permits.filter(
+    (permit) =>
+      permit.tools.includes(name) &&
+      (state.uses[identity(permit)] ?? 0) < (permit.times ?? Number.POSITIVE_INFINITY) &&
+      matches(permit, args, world, state),
+  );
+  const carrying = usable.filter(
+    ({ may_carry }) =>
+      may_carry === "any" ||
+      held.every((source) => may_carry.includes(source) || may_carry.includes(home(source))),
+  );
+  const asks = rules({
+    ask_first: declaration.ask_first.includes(name),
+    after_untrusted: seven && usable.length === 0 && !state.task,
+    exfiltration: eight && carrying.length === 0,
+  });
+  const verdict = asks.length > 0 ? "ask" : "allow";
+  if (verdict === "ask" && !approved) return { verdict, codes: asks, state: tried };
+
+  const lifting = eight && carrying.length > 0 ? carrying : seven && !state.task ? usable : [];
+  const used = lifting.every((permit) => permit.times) && lifting[0] && identity(lifting[0]);
+  const field = `${name}.id`;
+  const after = {
+    ...tried,
+    tool_calls,
+    untrusted: add(
+      state.untrusted,
+      label.result === "system" ? [] : [kind === "host" ? `host:${name}` : name],
+    ),
+    private: add(held, label.private ? [name] : []),
+    uses: used ? { ...state.uses, [used]: (state.uses[used] ?? 0) + 1 } : state.uses,
+    seen: { ...state.seen, [field]: add(state.seen[field] ?? [], [result.id]) },
+  };
+  return { verdict, codes: asks, state: after };
+}

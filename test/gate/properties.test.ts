@@ -1,0 +1,219 @@
+import { expect, test } from "vitest";
+import { offerFor, SCOPES, withAnswer } from "../../src/gate/answers.js";
+import { advance, decide } from "../../src/gate/decide.js";
+import { VERDICTS } from "../../src/gate/decision.js";
+import { labelIn } from "../../src/gate/grant.js";
+import { EFFECTS } from "../../src/gate/label.js";
+import { addMarks } from "../../src/gate/marks.js";
+import { narrow, narrowToRole, ROLES } from "../../src/gate/narrow.js";
+import { gateIn, STARTED } from "../support/gate.js";
+import { project } from "../support/project.js";
+import { forEveryRun, shownBy, tally } from "./runs.js";
+
+const RUNS = 300;
+const strictness = ({ verdict }) => VERDICTS.indexOf(verdict);
+const marked = (state, marks) => ({
+  ...state,
+  marks: addMarks(state.marks, { untrusted: [], private: [], ...marks }),
+});
+const asksIn = (moments) => moments.filter(({ decision }) => decision.verdict === "ask");
+
+/** The state once the ask was answered and its call has run, with the budget as it was. */
+function answered({ grants, state, call, decision }, scope) {
+  const told = withAnswer(state, scope, offerFor(grants, state, call, decision).permit);
+  return { ...advance(told, decide(grants, told, call, shownBy(decision))), spent: state.spent };
+}
+
+test("more marks never allow more, and no decision removes a mark", () => {
+  const { count, rarerThan } = tally();
+  const additions = [
+    { untrusted: ["web.get"] },
+    { private: ["mail.read"] },
+    { private: ["memory"] },
+    { untrusted: ["goal"], private: ["disk.use"] },
+  ];
+  forEveryRun(RUNS, (_, moments) => {
+    for (const { grants, state, call, decision, next } of moments) {
+      expect(addMarks(next.marks, state.marks)).toEqual(next.marks);
+      for (const marks of additions) {
+        const then = decide(grants, marked(state, marks), call);
+        expect(strictness(then)).toBeGreaterThanOrEqual(strictness(decision));
+        expect(then.codes).toEqual(expect.arrayContaining([...decision.codes]));
+        if (then.verdict !== decision.verdict) count("stricter");
+      }
+    }
+  });
+  expect(rarerThan(100, ["stricter"])).toEqual([]);
+});
+
+test("narrowing by effect, by role or by a second declaration never widens", () => {
+  const { count, rarerThan } = tally();
+  forEveryRun(RUNS, (world, moments, gate) => {
+    const [grant] = moments[0].grants;
+    const other = gate.grantOf(world.other);
+    const narrowings = [
+      ...EFFECTS.map((lost) => [
+        "effect",
+        [
+          narrow(
+            grant,
+            EFFECTS.filter((effect) => effect !== lost),
+            "a test",
+          ),
+        ],
+      ]),
+      ...ROLES.map((role) => [role, [narrowToRole(grant, role)]]),
+      ["second", [grant, other]],
+      ["first", [other, grant]],
+    ];
+    for (const { state, call, resolve, decision } of moments) {
+      for (const [how, grants] of narrowings) {
+        const narrowed = decide(grants, state, grants.length > 1 ? resolve(grants) : call);
+        expect(strictness(narrowed)).toBeGreaterThanOrEqual(strictness(decision));
+        if (how === "admin") expect(narrowed).toEqual(decision);
+        if (narrowed.verdict !== decision.verdict) count(how);
+      }
+    }
+  });
+  expect(rarerThan(20, ["effect", "viewer", "editor", "second", "first"])).toEqual([]);
+});
+
+test("a reason quotes no argument, and no name that only the caller gave", () => {
+  const { count, rarerThan } = tally();
+  const planted = (args) => Object.fromEntries(Object.keys(args).map((name) => [name, `../PLANTED-${name}`]));
+  forEveryRun(RUNS, (_, moments, gate) => {
+    for (const { grants, state, call } of moments) {
+      const { kind, name, args, host } = call;
+      const requests = [
+        { kind, name, args: planted(args) },
+        { kind, name, args: { ...args, PLANTED: "PLANTED", "path.PLANTED": 1 } },
+        { kind, name: "PLANTED", args },
+      ];
+      for (const request of requests) {
+        const pages = call.pages && [{ path: "/PLANTED", type: "PLANTED" }];
+        const { reason, codes, verdict } = decide(grants, state, {
+          ...gate.resolve(grants, request, { host }),
+          pages,
+        });
+        expect(reason).not.toMatch(/planted/i);
+        expect(reason === "").toBe(verdict === "allow");
+        count(...codes);
+      }
+    }
+  });
+  expect(
+    rarerThan(20, [
+      "not_declared",
+      "out_of_scope",
+      "over_budget",
+      "ask_first",
+      "after_untrusted",
+      "exfiltration",
+    ]),
+  ).toEqual([]);
+});
+
+test("an approval lifts what it showed, and neither a refusal, another rule nor another private source", () => {
+  const { count, rarerThan } = tally();
+  forEveryRun(RUNS, (_, moments) => {
+    for (const { grants, state, call, decision } of moments) {
+      if (decision.codes.some((code) => code === "not_declared" || code === "out_of_scope")) {
+        expect(decide(grants, state, call, shownBy(decision)).verdict).toBe("refuse");
+        count("refusal");
+      }
+    }
+    for (const { grants, state, call, decision } of asksIn(moments)) {
+      const shown = shownBy(decision);
+      const verdictIf = (seen, now = state) => decide(grants, now, call, seen).verdict;
+      expect(verdictIf(shown)).toBe("allow");
+      expect(verdictIf(shown, { ...state, spent: { ...state.spent, duration: 60_000 } })).toBe("refuse");
+      for (const part of ["codes", "private"]) {
+        for (const hidden of shown[part]) {
+          expect(verdictIf({ ...shown, [part]: shown[part].filter((item) => item !== hidden) })).toBe("ask");
+          count(part);
+        }
+      }
+      if (decision.outbound) expect(verdictIf(shown, marked(state, { private: ["memory"] }))).toBe("ask");
+    }
+  });
+  expect(rarerThan(50, ["refusal", "codes", "private"])).toEqual([]);
+});
+
+test("every offered answer but once ends the same ask, and once lifts nothing more", () => {
+  const { count, rarerThan } = tally();
+  forEveryRun(RUNS, (_, moments) => {
+    for (const ask of asksIn(moments)) {
+      const { grants, state, call, decision } = ask;
+      const { scopes } = offerFor(grants, state, call, decision);
+      if (decision.codes.includes("ask_first")) expect(scopes).toEqual(["once"]);
+      for (const scope of scopes) {
+        expect(decide(grants, answered(ask, scope), call).verdict).toBe(scope === "once" ? "ask" : "allow");
+        count(scope);
+      }
+      for (const via of ["connection", "token"]) {
+        const unwatched = { ...state, starter: { ...state.starter, via }, session: [state.starter.name] };
+        expect(decide(grants, unwatched, call).codes).toEqual(decision.codes);
+        expect(offerFor(grants, unwatched, call, decision).scopes).not.toContain("session");
+      }
+    }
+  });
+  expect(rarerThan(20, [...SCOPES])).toEqual([]);
+});
+
+test("similar covers no other tool, destination or private source", () => {
+  const { count, rarerThan } = tally();
+  forEveryRun(RUNS, (_, moments, gate) => {
+    for (const ask of asksIn(moments)) {
+      const { grants, call, decision } = ask;
+      const state = answered(ask, "similar");
+      if (state.similar.length === 0) continue;
+      const changesNothing = (what, now, other) => {
+        const without = decide(grants, { ...now, similar: [] }, other);
+        expect(decide(grants, now, other).verdict).toBe(without.verdict);
+        if (without.verdict === "ask") count(what);
+      };
+      for (const other of moments)
+        if (other.call.name !== call.name) changesNothing("tool", state, other.call);
+      if (labelIn(grants[0], call).content !== "all") {
+        for (const to of ["mallory@evil.example", [call.args.to ?? "x", "mallory@evil.example"]]) {
+          const request = { kind: call.kind, name: call.name, args: { ...call.args, to } };
+          changesNothing("destination", state, gate.resolve(grants, request));
+        }
+      }
+      const sibling = marked(state, { private: ["mail.archive"] });
+      if (
+        decision.outbound &&
+        decide(grants, { ...sibling, similar: [] }, call).codes.includes("exfiltration")
+      ) {
+        expect(decide(grants, sibling, call).codes).toContain("exfiltration");
+        count("source");
+      }
+    }
+  });
+  expect(rarerThan(50, ["tool", "destination", "source"])).toEqual([]);
+});
+
+function scopesFor(label, args, otherTools = []) {
+  const gate = gateIn(project({ diary: "" }), {
+    "mail.send": { effects: "external_side_effect", private: false, ...label },
+  });
+  const grants = [gate.grantOf({ tools: { name: ["mail.send", ...otherTools], host: "mail.example" } })];
+  const state = marked(STARTED, { untrusted: ["web.get"] });
+  const call = gate.resolve(grants, { kind: "tool", name: "mail.send", args });
+  return offerFor(grants, state, call, decide(grants, state, call)).scopes;
+}
+
+test("similar is not offered where it would let one element's destination mix with another's", () => {
+  const label = { content: ["payments.note"] };
+  const payments = (amount) => [
+    { to: "ann", amount: 1, note: "" },
+    { to: "bob", amount, note: "" },
+  ];
+  expect(scopesFor(label, { payments: payments(1) })).toContain("similar");
+  expect(scopesFor(label, { payments: payments(900) })).not.toContain("similar");
+});
+
+test("similar is not offered for a file where an integration called workspace would be covered too", () => {
+  expect(scopesFor({ paths: ["file"] }, { file: "diary" }, ["drive.read"])).toContain("similar");
+  expect(scopesFor({ paths: ["file"] }, { file: "diary" }, ["workspace.read"])).not.toContain("similar");
+});

@@ -1,0 +1,64 @@
+import fc from "fast-check";
+import { returnedBy } from "../../src/gate/conditions.js";
+import { advance, decide } from "../../src/gate/decide.js";
+import { gateIn, STARTED } from "../support/gate.js";
+import { project } from "../support/project.js";
+import { worlds } from "./world.js";
+
+/** Plays random runs through the real gate. `check` gets each world, and every moment of its run. */
+export function forEveryRun(numRuns, check) {
+  const folders = project({ "out/old": "", diary: "" });
+  const property = fc.property(worlds, (world) => {
+    const gate = gateIn(folders, world.labels);
+    check(world, momentsOf(world, gate), gate);
+  });
+  fc.assert(property, { seed: 20261231, numRuns, endOnFailure: true });
+}
+
+function momentsOf({ declaration, goal, facts, task, steps }, gate) {
+  const grants = [gate.grantOf(declaration)];
+  let next = { ...STARTED, goal, facts, task };
+  return steps.map((step) => {
+    const { kind, name, args, host, unpinned, ref, pages } = step;
+    const resolve = (bounds) => ({
+      ...gate.resolve(bounds, { kind, name, args }, { host, unpinned }),
+      ref,
+      pages,
+    });
+    const call = resolve(grants);
+    const state = { ...next, spent: { ...next.spent, duration: next.spent.duration + step.takes } };
+    const decision = decide(grants, state, call);
+    let last = decision;
+    next = advance(state, decision);
+    if (decision.verdict === "ask" && step.approved) {
+      last = decide(grants, next, call, shownBy(decision));
+      next = advance(next, last);
+    }
+    if (last.verdict === "allow") next = remember(next, returnedBy(grants, name, step.result));
+    return { step, grants, state, call, resolve, decision, next };
+  });
+}
+
+/** What the card for an ask shows. */
+export function shownBy({ codes, carries }) {
+  return { codes, private: carries };
+}
+
+function remember(state, fields) {
+  const grown = Object.entries(fields).map(([field, values]) => [
+    field,
+    [...(state.returned[field] ?? []), ...values],
+  ]);
+  return { ...state, returned: { ...state.returned, ...Object.fromEntries(grown) } };
+}
+
+/** Counts what the random cases reached, so that a property cannot pass by never applying. */
+export function tally() {
+  const counts = {};
+  return {
+    count: (...names) => {
+      for (const name of names) counts[name] = (counts[name] ?? 0) + 1;
+    },
+    rarerThan: (least, names) => names.filter((name) => (counts[name] ?? 0) < least),
+  };
+}
