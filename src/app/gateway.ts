@@ -1,6 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import { ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { messageOf } from "../base/errors.js";
 import type { Machine } from "../config/machine.js";
 import { followPolicy, type Policy } from "../config/policy.js";
 import { labelProblems, problemsOf } from "../config/problems.js";
@@ -38,6 +39,7 @@ export async function serveGateway({
   for (const { message, hint } of [...problemsOf(project, declared), ...labelProblems(project)])
     log(`${message}. ${hint}`);
 
+  const commandSuffix = project.settings.database === undefined ? "" : ` --config ${shellWord(project.file)}`;
   let loading: Promise<GuardedConnection> | undefined;
   const connection = () => {
     loading ??= import("./guard.js").then(
@@ -56,7 +58,8 @@ export async function serveGateway({
   const gateway = new Gateway({
     policy,
     guard,
-    commandSuffix: project.settings.database === undefined ? "" : ` --config ${JSON.stringify(project.file)}`,
+    commandSuffix,
+    onFailure: (error) => log(messageOf(error)),
     onListed: (current, listing) => setImmediate(() => void warm(current, listing)),
   });
 
@@ -80,4 +83,9 @@ export async function serveGateway({
   clearInterval(edits);
   await served.close();
   await (await loading)?.close();
+}
+
+/** A text as one word of a command that a person will paste. */
+function shellWord(text: string): string {
+  return process.platform === "win32" ? `"${text}"` : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -46,7 +46,8 @@ export class GuardedConnection {
     const ledger = await ledgerOf(this.#machine, policy.project);
     const onAsk = ({ request, approval }: Waiting) => {
       const body = `${policy.agent.grant.agent} wants to use ${request.name}. Run: mastbound approvals approve ${approval}`;
-      if (policy.project.settings.approvals.notify) notifyDesktop("Mastbound is holding a call", body);
+      if (this.#policy().project.settings.approvals.notify)
+        notifyDesktop("Mastbound is holding a call", body);
     };
     const guard = new Guard({
       ledger,

@@ -73,6 +73,11 @@ export function foldersIn(launch: Integration["launch"]): string[] {
     .filter((place) => statSync(place, { throwIfNoEntry: false })?.isDirectory());
 }
 
+/** Whether a URL's host is this machine. */
+export function isLoopback(host: string): boolean {
+  return /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(host);
+}
+
 function launchOf(
   name: string,
   written: WrittenIntegration,
@@ -113,7 +118,6 @@ function hostOf(written: WrittenIntegration, catalog: CatalogEntry | undefined, 
   if (real === undefined) throw fail("url", "is not an http or https URL", "Write it as https://HOST/PATH.");
   const stated = written.host ?? (catalog?.host === OPEN_WEB ? OPEN_WEB : real);
   // A server on this machine is like a command: its address says nothing of what it reaches.
-  if (stated === real || stated === OPEN_WEB || /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(real))
-    return stated;
+  if (stated === real || stated === OPEN_WEB || isLoopback(real)) return stated;
   throw fail("host", `is not the URL's host, ${real}`, "Remove it: a URL gives its own host.");
 }

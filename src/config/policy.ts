@@ -41,8 +41,13 @@ export function followPolicy(configFile: string, name: string, machine: Machine)
 
 function stampOf(files: readonly string[]): string {
   const stamps = files.map((file) => {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : "none";
+    try {
+      const stats = statSync(file, { throwIfNoEntry: false });
+      return stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : "none";
+    } catch {
+      // Whatever needs the file, or its folder, says what is wrong with it.
+      return "unreadable";
+    }
   });
   return stamps.join();
 }

@@ -29,7 +29,7 @@ export interface ActOptions {
 export interface LiveTool {
   /** Its definition as the server gives it now, if it still has the tool. */
   readonly definition?: JsonObject;
-  /** Calls that very server, and never one that was started since. It does not throw. */
+  /** Calls the tool, and never one with another definition. It does not throw. */
   readonly act: (args: JsonObject, options: ActOptions) => Promise<Outcome>;
 }
 

@@ -1,4 +1,5 @@
 // What the chain is told of an attempt. The model chose every name and value here, so each is bounded.
+import { MastboundError } from "../base/errors.js";
 import { redact, redactText, type Secrets } from "../config/redaction.js";
 import type { Operation } from "../gate/grant.js";
 import { isObject, type JsonObject } from "../gate/json.js";
@@ -28,6 +29,12 @@ export function recordedDestinations(
 /** A text with no secret in it, cut short if it is long. */
 export function recordedText(text: string, secrets: Secrets): string {
   return shortened(redactText(text, secrets));
+}
+
+/** What the model and the chain are told of a failure. Only our own errors are known to quote no stranger. */
+export function failureReason(error: unknown, secrets: Secrets): string {
+  if (!(error instanceof MastboundError)) return "Mastbound could not check and record it";
+  return `${recordedText(error.message, secrets)}. ${recordedText(error.hint, secrets)}`;
 }
 
 /** The arguments to keep beside a decision, for replay. `size` is the length of their JSON. */

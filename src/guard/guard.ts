@@ -11,7 +11,7 @@ import type { Ledger } from "../ledger/ledger.js";
 import type { Admission, Allowed, Failed, Stopped, Waiting } from "./admission.js";
 import type { Attempt } from "./asks.js";
 import { documentsOf } from "./documents.js";
-import { recordedOperation, recordedText } from "./entries.js";
+import { failureReason, recordedOperation } from "./entries.js";
 import { Observer } from "./observer.js";
 import { presentProgress } from "./present.js";
 import type { Request } from "./request.js";
@@ -97,11 +97,7 @@ export class Guard {
   async fail(error: unknown, request?: Request): Promise<Failed> {
     this.#parts.onFailure(error);
     const { secrets } = this.#policy.project;
-    const cause =
-      error instanceof MastboundError
-        ? `${error.message}. ${error.hint}`
-        : "Mastbound could not check and record it";
-    const reason = recordedText(cause, secrets);
+    const reason = failureReason(error, secrets);
     const op = request && recordedOperation(request, secrets);
     await this.#seat
       .inRun(this.#policy, (transaction, run, now) => {

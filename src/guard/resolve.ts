@@ -1,10 +1,11 @@
 import { join, resolve } from "node:path";
 import type { Setting } from "../config/agent.js";
+import { type Integration, isLoopback } from "../config/integration.js";
 import { definitionIn, READ_RESOURCE } from "../config/lock.js";
 import type { Policy } from "../config/policy.js";
 import { homeOf, pinOf } from "../config/project.js";
 import type { Call } from "../gate/call.js";
-import { type Grants, labelIn } from "../gate/grant.js";
+import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
 import { type JsonObject, own } from "../gate/json.js";
 import { effectsOf } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
@@ -56,7 +57,7 @@ export function whereaboutsIn(policy: Policy, request: Request, home: string): W
     disk: { base: found?.integration.base ?? policy.project.folder, home, inUse: () => filesInUse(policy) },
     host: found?.integration.host,
     unpinned: request.kind === "tool" && pinnedDefinition(policy, request) === undefined,
-    paths: readsLocalFile && found.integration.written.command !== undefined ? ["uri"] : [],
+    paths: readsLocalFile && runsHere(found.integration) ? ["uri"] : [],
   };
 }
 
@@ -71,6 +72,12 @@ export function declaredWhereabouts(
     disk: { base: folder, home, inUse: () => [join(folder, "agents")] },
     host: own(grants[0].tools, request.name)?.host,
   };
+}
+
+/** Whether a server's `file:` URIs name this machine's files. */
+function runsHere({ written, host, launch }: Integration): boolean {
+  if (written.command !== undefined || host === LOCAL) return true;
+  return "url" in launch && isLoopback(URL.parse(launch.url)?.hostname ?? "");
 }
 
 /** The project's own files under their real names, and the scripts that its integrations run. */

@@ -93,7 +93,15 @@ async function conclude(
   decision: Decision,
   approval?: Approval,
 ): Promise<Admission> {
-  if (decision.verdict !== "allow") return refuse(turn, state, decision, "rules", decision.reason, approval);
+  if (decision.verdict !== "allow")
+    return refuse(
+      turn,
+      state,
+      decision,
+      "rules",
+      withPendingEdit(decision.reason, turn.attempt, state),
+      approval,
+    );
   const { run, now, attempt } = turn;
   const { call, grants } = attempt;
   const tally = { ...stopWaiting(run.tally, now), active_at: now };
@@ -109,6 +117,12 @@ async function conclude(
     grants,
     marks: decision.marks,
   };
+}
+
+/** A person who has just widened the declaration would otherwise not see why the call is still refused. */
+function withPendingEdit(reason: string, { grants, call }: Attempt, state: State): string {
+  if (grants.length === 1 || decide([grants[0]], state, call).verdict === "refuse") return reason;
+  return `${reason}. An edit since this run began holds from the next, which a person starts with \`mastbound runs new\``;
 }
 
 async function ask(turn: Turn, state: State, decision: Decision): Promise<Admission> {

@@ -27,7 +27,7 @@ export const LABELS = {
 
 /** Tries an assertion until it holds. */
 export function eventually(check) {
-  return vi.waitFor(check, { timeout: 20_000, interval: 25 });
+  return vi.waitFor(check, { timeout: 10_000, interval: 25 });
 }
 
 /** All the text of a tool's result. */

@@ -12,6 +12,7 @@ import { jsonObject } from "../../config/values.js";
 import { UNTRUSTED_POLICY } from "../../fence/envelope.js";
 import { isObject, type Json, type JsonObject } from "../../gate/json.js";
 import { integrationOf } from "../../gate/marks.js";
+import { failureReason } from "../../guard/entries.js";
 import type { CallOptions, Guard, Reply } from "../../guard/guard.js";
 import type { Request } from "../../guard/request.js";
 import { Listing } from "./listing.js";
@@ -30,6 +31,8 @@ export interface GatewayParts {
   readonly guard: () => Promise<Pick<Guard, "call" | "resume">>;
   /** What a person must add to a `mastbound` command for it to find this ledger. */
   readonly commandSuffix: string;
+  /** Told in full, for the operator, when there is no guard to be had. */
+  readonly onFailure: (error: unknown) => void;
   readonly onListed: (policy: Policy, listing: Listing) => void;
 }
 
@@ -132,12 +135,10 @@ export class Gateway {
     args: JsonObject,
     context: ServerContext,
   ): Promise<JsonObject> {
+    const id = typeof args.id === "string" ? args.id : "";
     const reply =
       name === RESUME
-        ? await (await this.#parts.guard()).resume(
-            typeof args.id === "string" ? args.id : "",
-            this.#options(context),
-          )
+        ? await this.#withGuard((guard) => guard.resume(id, this.#options(context)))
         : await this.#call(listing.toolRequest(name, args), context);
     const result = toolResult(reply, this.#parts.commandSuffix);
     const integration = reply.kind === "done" ? integrationOf(reply.request.name) : undefined;
@@ -145,8 +146,16 @@ export class Gateway {
     return name === RESUME ? asToolResult(result) : result;
   }
 
-  async #call(request: Request, context: ServerContext): Promise<Reply> {
-    return (await this.#parts.guard()).call(request, this.#options(context));
+  #call(request: Request, context: ServerContext): Promise<Reply> {
+    return this.#withGuard((guard) => guard.call(request, this.#options(context)));
+  }
+
+  /** Where the ledger cannot be opened nothing can be recorded, so nothing is done. */
+  #withGuard(use: (guard: Pick<Guard, "call" | "resume">) => Promise<Reply>): Promise<Reply> {
+    return this.#parts.guard().then(use, (error): Reply => {
+      this.#parts.onFailure(error);
+      return { kind: "failed", reason: failureReason(error, this.#policy.project.secrets) };
+    });
   }
 
   #options({ mcpReq }: ServerContext): CallOptions {

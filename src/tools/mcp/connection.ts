@@ -3,10 +3,12 @@ import {
   Client,
   ProtocolError,
   ProtocolErrorCode,
+  type RequestId,
   SdkError,
   SdkErrorCode,
+  type Transport,
 } from "@modelcontextprotocol/client";
-import { codeOf, type MastboundError, messageOf } from "../../base/errors.js";
+import type { MastboundError } from "../../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
 import { packageVersion } from "../../base/version.js";
 import type { Launch } from "../../config/integration.js";
@@ -15,11 +17,13 @@ import type { ActOptions } from "../../config/toolbox.js";
 import { jsonObject } from "../../config/values.js";
 import { isObject, type JsonObject } from "../../gate/json.js";
 import { type Child, startChild } from "./child.js";
+import { SessionLost, statusOf } from "./failures.js";
 import { httpTransport } from "./http.js";
 import { LineTransport } from "./lines.js";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 const LAST_WORDS = 100;
+const NOT_FOUND = 404;
 
 /** How to connect. */
 export interface Dialling {
@@ -34,10 +38,12 @@ export class Connection {
   readonly #dialling: Dialling;
   readonly #client: Client;
   /** Errors that we made ourselves, by the mark that they travel under. */
-  readonly #limits = new WeakMap<object, MastboundError>();
+  readonly #ours = new WeakMap<object, Error>();
   #starting?: Promise<Child>;
   #child?: Child;
   #overLimit?: MastboundError;
+  #inFlight = 0;
+  #retired = false;
   #closed = false;
 
   constructor(dialling: Dialling) {
@@ -59,6 +65,11 @@ export class Connection {
     return this.#closed;
   }
 
+  /** Whether it still takes new requests. */
+  get usable(): boolean {
+    return !this.#closed && !this.#retired;
+  }
+
   get era(): Pin["era"] {
     return this.#client.getProtocolEra() === "modern" ? "modern" : "legacy";
   }
@@ -74,11 +85,8 @@ export class Connection {
 
   async open(): Promise<void> {
     const { launch, timeout } = this.#dialling;
-    const tooLong = () => this.#giveUp(tooLarge("the message", MESSAGE_BYTES));
-    await this.#client.connect(
-      launch.kind === "http" ? httpTransport(launch, tooLong) : await this.#stdio(launch),
-      { timeout },
-    );
+    const transport = launch.kind === "http" ? this.#http(launch) : await this.#stdio(launch);
+    await this.#client.connect(transport, { timeout });
   }
 
   /** Sends a request, and gives the result with every field that the server put in it. */
@@ -93,6 +101,8 @@ export class Connection {
       signal: options.signal,
       onprogress: options.onProgress,
     };
+    const inSession = this.#client.transport?.sessionId !== undefined;
+    this.#inFlight += 1;
     try {
       const toolDefinition = this.#mirroring(definition);
       const result = toolDefinition
@@ -106,9 +116,19 @@ export class Connection {
       if (nestsDeeperThan(result, NESTING_LEVELS + 1)) throw tooDeep("the message");
       return result;
     } catch (error) {
+      if (inSession && statusOf(error) === NOT_FOUND) throw new SessionLost("it has lost the session");
       const mark = error instanceof ProtocolError ? Object(error.data) : {};
-      throw this.#limits.get(mark) ?? this.#overLimit ?? error;
+      throw this.#ours.get(mark) ?? this.#overLimit ?? error;
+    } finally {
+      this.#inFlight -= 1;
+      if (this.#retired) this.retire();
     }
+  }
+
+  /** Closes it once the requests in flight have ended, so that one failure does not cut the others off. */
+  retire(): void {
+    this.#retired = true;
+    if (this.#inFlight === 0) void this.close();
   }
 
   async close(): Promise<void> {
@@ -119,23 +139,32 @@ export class Connection {
     await (await this.#starting?.catch(() => undefined))?.stop();
   }
 
+  #http(launch: Extract<Launch, { kind: "http" }>): Transport {
+    const transport = httpTransport(launch, {
+      onTooLarge: () => this.#giveUp(tooLarge("the message", MESSAGE_BYTES)),
+      onStreamEnd: (id) =>
+        this.#fail(transport, id, new SdkError(SdkErrorCode.ConnectionClosed, "The stream ended")),
+    });
+    return transport;
+  }
+
   async #stdio(launch: Extract<Launch, { kind: "stdio" }>): Promise<LineTransport> {
     this.#starting = startChild(launch);
     this.#child = await this.#starting;
     const transport = new LineTransport(this.#child.stdout, this.#child.stdin);
-    transport.onoverlimit = ({ error, id }) => {
-      if (id === undefined) return this.#giveUp(error);
-      const data = {};
-      this.#limits.set(data, error);
-      transport.onmessage?.({
-        jsonrpc: "2.0",
-        id,
-        error: { code: ProtocolErrorCode.InternalError, message: "", data },
-      });
-    };
+    transport.onoverlimit = ({ error, id }) =>
+      id === undefined ? this.#giveUp(error) : this.#fail(transport, id, error);
     // A descendant may keep the pipe open after the server has gone.
     void this.#child.exited.then(() => sleep(LAST_WORDS)).then(() => transport.close());
     return transport;
+  }
+
+  /** Fails one request, unless it has had its answer. */
+  #fail(transport: Transport, id: RequestId, error: Error): void {
+    const data = {};
+    this.#ours.set(data, error);
+    const code = ProtocolErrorCode.InternalError;
+    transport.onmessage?.({ jsonrpc: "2.0", id, error: { code, message: error.message, data } });
   }
 
   /** With no id to fail, the only way to fail the right request is to fail them all. */
@@ -154,25 +183,4 @@ export class Connection {
       ? { name: String(name), inputSchema: { ...inputSchema, type: "object" as const } }
       : undefined;
   }
-}
-
-/** What went wrong, in words that take nothing from the server. */
-export function plainCause(error: unknown): string {
-  if (codeOf(error) === "ENOENT") return "its command or its folder was not found";
-  if (codeOf(error) === "EACCES") return "its command may not be run";
-  if (!(error instanceof SdkError))
-    return error instanceof ProtocolError ? "it refused to connect" : "it could not be reached";
-  if (error.code === SdkErrorCode.RequestTimeout) return "it did not answer in time";
-  if (error.code === SdkErrorCode.ConnectionClosed) return "it stopped";
-  if (error.code === SdkErrorCode.UnsupportedResultType) return "it asked for input, which is not passed on";
-  return "status" in error && typeof error.status === "number"
-    ? `it answered HTTP ${error.status}`
-    : "it gave no usable answer";
-}
-
-/** What went wrong, with the server's own words. For the operator alone. */
-export function fullCause(error: unknown, connection: Connection): string {
-  const cause = error instanceof Error && error.cause !== undefined ? `: ${messageOf(error.cause)}` : "";
-  const stderr = connection.stderr.trim().split("\n").slice(-6).join(" | ").slice(-600);
-  return `${messageOf(error).slice(0, 300)}${cause}${stderr && `. It wrote: ${stderr}`}`;
 }

@@ -1,16 +1,24 @@
-import { StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import { type RequestId, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
 import { MESSAGE_BYTES } from "../../base/limits.js";
 import type { Launch } from "../../config/integration.js";
 
 const NEWLINE = 10;
 const RETURN = 13;
 
-/** The transport to a Streamable HTTP server. `onTooLarge` is told when a message runs past the limit. */
+/** What the SDK would not tell its caller. */
+export interface HttpEvents {
+  /** A message has run past the size limit. */
+  readonly onTooLarge: () => void;
+  /** A request's stream has ended for good, with or without its answer. */
+  readonly onStreamEnd: (id: RequestId) => void;
+}
+
+/** The transport to a Streamable HTTP server. */
 export function httpTransport(
   { url, headers }: Extract<Launch, { kind: "http" }>,
-  onTooLarge: () => void,
+  { onTooLarge, onStreamEnd }: HttpEvents,
 ): Transport {
-  return new StreamableHTTPClientTransport(new URL(url), {
+  const transport: Transport = new StreamableHTTPClientTransport(new URL(url), {
     requestInit: { headers },
     fetch: async (target, init) => {
       // A redirect could take the call, and its credentials, to a host that nobody declared.
@@ -21,6 +29,12 @@ export function httpTransport(
         : response;
     },
   });
+  const send = transport.send.bind(transport);
+  transport.send = (message, options) => {
+    if (!("method" in message && "id" in message)) return send(message, options);
+    return send(message, { onRequestStreamEnd: () => onStreamEnd(message.id), ...options });
+  };
+  return transport;
 }
 
 /** Fails a body once it is too long; or, in a stream of events, once one event is. */

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
+import { type JSONRPCMessage, ProtocolErrorCode, type Transport } from "@modelcontextprotocol/server";
 import type { MastboundError } from "../../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
 
@@ -8,7 +8,7 @@ export const ENVELOPE_LEVELS = 2;
 
 const NEWLINE = 10;
 const EDGE = 256;
-const ID = String.raw`"id"\s*:\s*(-?\d+|"[\w .:/-]*")`;
+const ID = String.raw`"id"\s*:\s*(-?\d+|"(?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*")`;
 const PLAIN_MEMBER = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"`;
 const ID_FIRST = new RegExp(String.raw`^\s*\{\s*(?:${PLAIN_MEMBER}\s*,\s*)*${ID}`);
 const ID_LAST = new RegExp(String.raw`,\s*${ID}\s*(?:,\s*${PLAIN_MEMBER}\s*)*\}\s*$`);
@@ -47,9 +47,15 @@ export class LineTransport implements Transport {
     this.#output.on("error", end);
   }
 
+  /** A peer would close the connection on a long message too, so a long result goes as an error. */
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.#closed) throw new Error("the connection is closed");
-    this.#output.write(`${JSON.stringify(message)}\n`);
+    const line = Buffer.from(`${JSON.stringify(message)}\n`);
+    if (line.length <= MESSAGE_BYTES) return void this.#output.write(line);
+    if ("method" in message) throw tooLarge("the message", MESSAGE_BYTES);
+    const why = `The request was served, but ${tooLarge("its answer", MESSAGE_BYTES).message}.`;
+    const error = { code: ProtocolErrorCode.InternalError, message: why };
+    this.#output.write(`${JSON.stringify({ jsonrpc: "2.0", id: message.id, error })}\n`);
   }
 
   async close(): Promise<void> {
@@ -110,5 +116,5 @@ function parsed(line: string): JSONRPCMessage | undefined {
 function idAtEdge(edges: string): string | number | undefined {
   const id = (ID_FIRST.exec(edges) ?? ID_LAST.exec(edges))?.[1];
   if (id === undefined) return undefined;
-  return id.startsWith('"') ? id.slice(1, -1) : Number(id);
+  return id.startsWith('"') ? String(JSON.parse(id)) : Number(id);
 }

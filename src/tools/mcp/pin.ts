@@ -2,9 +2,10 @@ import { ProtocolError } from "@modelcontextprotocol/client";
 import { MastboundError } from "../../base/errors.js";
 import type { Integration } from "../../config/integration.js";
 import { DEFINITION_KINDS, type Pin } from "../../config/lock.js";
-import { redactText, type Secrets } from "../../config/redaction.js";
-import { Connection, type Dialling, fullCause } from "./connection.js";
+import type { Secrets } from "../../config/redaction.js";
+import { Connection, type Dialling } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
+import { fullCause } from "./failures.js";
 
 /** Long enough for `npx` to fetch a server for the first time. */
 const FIRST_START = 120_000;
@@ -28,7 +29,7 @@ export async function fetchPin(integration: Integration, secrets: Secrets): Prom
       return pin;
     } catch (cause) {
       if (cause instanceof ProtocolError && eras.length > 0) continue;
-      const message = `${integration.name} did not start: ${redactText(fullCause(cause, connection), secrets)}`;
+      const message = `${integration.name} did not start: ${fullCause(cause, connection.stderr, secrets)}`;
       throw new MastboundError("integration_down", message, "Check its command or URL, and its secrets.");
     } finally {
       await connection.close();

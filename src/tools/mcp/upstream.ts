@@ -1,12 +1,13 @@
-import { ProtocolError, SdkError } from "@modelcontextprotocol/client";
+import { ProtocolError } from "@modelcontextprotocol/client";
 import { MastboundError } from "../../base/errors.js";
 import type { Launch } from "../../config/integration.js";
 import { definitionIn, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
-import { redactText, type Secrets } from "../../config/redaction.js";
+import type { Secrets } from "../../config/redaction.js";
 import type { ActOptions, LiveTool, Outcome } from "../../config/toolbox.js";
-import type { JsonObject } from "../../gate/json.js";
-import { Connection, fullCause, plainCause } from "./connection.js";
+import { type JsonObject, sameJson } from "../../gate/json.js";
+import { Connection } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
+import { breaksConnection, fullCause, plainCause, SessionLost } from "./failures.js";
 
 const START_TIMEOUT = 40_000;
 
@@ -24,9 +25,19 @@ export interface UpstreamSetting {
   readonly log: (line: string) => void;
 }
 
+/** A call that the gate has allowed, and the definition that it was judged by. */
+interface CheckedCall {
+  readonly tool: string;
+  readonly args: JsonObject;
+  readonly definition?: JsonObject;
+}
+
 /** One integration's server. It is started when it is needed, and again after it has stopped. */
 export class Upstream {
   readonly #setting: UpstreamSetting;
+  /** The current connection, and any retired ones that still have calls in flight. */
+  #connections: Connection[] = [];
+  #closed = false;
   #current?: { readonly connection: Connection; readonly opened: Promise<void> };
   #listing?: { readonly at: number; readonly live: Promise<Pin> };
 
@@ -39,14 +50,14 @@ export class Upstream {
     const definition = definitionIn(live, tool, args);
     return {
       definition,
-      act: (checked, options) => this.#act(connection, tool, checked, options, definition),
+      act: (checked, options) => this.#act(connection, { tool, args: checked, definition }, options),
     };
   }
 
   /** A running server, and its definitions as it gives them now. */
   async ready(retries = 1): Promise<{ connection: Connection; live: Pin }> {
     const { name, clock, log, secrets } = this.#setting;
-    const reused = this.#current?.connection.closed === false && this.#listing !== undefined;
+    const reused = this.#current?.connection.usable && this.#listing !== undefined;
     const { connection, opened } = this.#connect();
     try {
       await opened;
@@ -55,11 +66,11 @@ export class Upstream {
       }
       return { connection, live: await this.#listing.live };
     } catch (error) {
-      log(`${name} is down: ${redactText(fullCause(error, connection), secrets)}`);
-      void connection.close();
+      if (!this.#closed) log(`${name} is down: ${fullCause(error, connection.stderr, secrets)}`);
+      connection.retire();
       // An old connection may only have lost its session, and nothing has been sent that a new one would repeat.
       if (reused && retries > 0) return this.ready(retries - 1);
-      const message = `the integration ${name} is down: ${error instanceof MastboundError ? error.message : plainCause(error)}`;
+      const message = `the integration ${name} is down: ${plainCause(error)}`;
       throw new MastboundError(
         "integration_down",
         message,
@@ -69,17 +80,21 @@ export class Upstream {
   }
 
   async close(): Promise<void> {
-    await this.#current?.connection.close();
+    this.#closed = true;
+    await Promise.all(this.#connections.map((connection) => connection.close()));
   }
 
   #connect() {
-    if (this.#current?.connection.closed === false) return this.#current;
-    const { launch, pin } = this.#setting;
+    if (this.#current?.connection.usable) return this.#current;
+    const { name, launch, pin } = this.#setting;
+    if (this.#closed)
+      throw new MastboundError("integration_down", `${name} was stopped`, "Make the call again.");
     const onListChanged = () => {
       this.#listing = undefined;
     };
     const connection = new Connection({ launch, era: pin.era, timeout: START_TIMEOUT, onListChanged });
     this.#listing = undefined;
+    this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
     this.#current = { connection, opened: connection.open() };
     return this.#current;
   }
@@ -96,31 +111,28 @@ export class Upstream {
     };
   }
 
-  async #act(
-    connection: Connection,
-    tool: string,
-    args: JsonObject,
-    options: ActOptions,
-    definition?: JsonObject,
-  ): Promise<Outcome> {
+  /** Sends a call. One that provably did not reach the tool is sent once more, if the tool is still the same. */
+  async #act(connection: Connection, call: CheckedCall, options: ActOptions, retries = 1): Promise<Outcome> {
     const { name, log, secrets } = this.#setting;
     try {
-      const result = await connection.request(...requestFor(tool, args), options, definition);
+      const result = await connection.request(...requestFor(call), options, call.definition);
       return { kind: "result", result };
     } catch (error) {
-      if (options.signal?.aborted) return { kind: "lost", reason: "the client cancelled it" };
+      if (options.signal?.aborted) return { kind: "lost", reason: "it was cancelled" };
       if (error instanceof ProtocolError) return { kind: "error", code: error.code, message: error.message };
-      if (error instanceof MastboundError)
-        return { kind: "lost", reason: `${name} answered, but ${error.message}` };
-      log(`${name} failed during a call: ${redactText(fullCause(error, connection), secrets)}`);
-      // An HTTP failure may mean that the server has forgotten our session.
-      if (!(error instanceof SdkError) || "status" in error) void connection.close();
+      log(`${name} failed during a call: ${fullCause(error, connection.stderr, secrets)}`);
+      if (breaksConnection(error)) connection.retire();
+      if (error instanceof SessionLost && retries > 0) {
+        const renewed = await this.ready().catch(() => undefined);
+        if (renewed && sameJson(definitionIn(renewed.live, call.tool, call.args), call.definition))
+          return this.#act(renewed.connection, call, options, retries - 1);
+      }
       return { kind: "lost", reason: `the integration ${name} gave no result: ${plainCause(error)}` };
     }
   }
 }
 
-function requestFor(tool: string, args: JsonObject): [string, JsonObject] {
+function requestFor({ tool, args }: CheckedCall): [string, JsonObject] {
   if (tool === READ_RESOURCE) return [tool, { uri: args.uri ?? null }];
   if (tool === GET_PROMPT) return [tool, { name: args.name ?? null, arguments: args.arguments ?? {} }];
   return ["tools/call", { name: tool, arguments: args }];

@@ -1,0 +1,50 @@
+// What it means when a request to a server fails.
+import { ProtocolError, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
+import { codeOf, MastboundError, messageOf } from "../../base/errors.js";
+import { redactText, type Secrets } from "../../config/redaction.js";
+
+/** An HTTP server no longer knows our session. By the protocol, it has then not acted on the request. */
+export class SessionLost extends Error {}
+
+/** The HTTP status with which a request was turned down. */
+export function statusOf(error: unknown): number | undefined {
+  return error instanceof SdkError && "status" in error && typeof error.status === "number"
+    ? error.status
+    : undefined;
+}
+
+/** Whether the next request needs a new connection. Many servers answer 400 to a session that they have lost. */
+export function breaksConnection(error: unknown): boolean {
+  if (error instanceof MastboundError) return false;
+  return (
+    !(error instanceof SdkError) || error.code === SdkErrorCode.ConnectionClosed || statusOf(error) === 400
+  );
+}
+
+/** What went wrong, in words that take nothing from the server. */
+export function plainCause(error: unknown): string {
+  if (error instanceof MastboundError || error instanceof SessionLost) return error.message;
+  if (codeOf(error) === "ENOENT") return "its command or its folder was not found";
+  if (codeOf(error) === "EACCES") return "its command may not be run";
+  if (!(error instanceof SdkError))
+    return error instanceof ProtocolError ? "it refused to connect" : "it could not be reached";
+  if (error.code === SdkErrorCode.RequestTimeout) return "it did not answer in time";
+  if (error.code === SdkErrorCode.ConnectionClosed) return "it stopped";
+  if (error.code === SdkErrorCode.UnsupportedResultType) return "it asked for input, which is not passed on";
+  const status = statusOf(error);
+  return status === undefined ? "it gave no usable answer" : `it answered HTTP ${status}`;
+}
+
+/** What went wrong, with the server's own words. For the operator alone. */
+export function fullCause(error: unknown, stderr: string, secrets: Secrets): string {
+  // Redacted before it is cut, since half of a secret would no longer be recognized.
+  const [message = "", cause, wrote = ""] = [messageOf(error), causeOf(error), stderr].map((text) =>
+    redactText(text, secrets),
+  );
+  const lastLines = wrote.trim().split("\n").slice(-6).join(" | ").slice(-600);
+  return `${message.slice(0, 300)}${cause && `: ${cause}`}${lastLines && `. It wrote: ${lastLines}`}`;
+}
+
+function causeOf(error: unknown): string {
+  return error instanceof Error && error.cause !== undefined ? messageOf(error.cause) : "";
+}

@@ -1,0 +1,4 @@
+import { CLI } from "../support/project.js";
+import { testOfficialServers } from "./official-servers.js";
+
+testOfficialServers(() => CLI);
