@@ -83,3 +83,9 @@ export function timeWorstCase() {
   }
   return elapsed;
 }
+
+/** For `npm run bench`. Nothing else does this job, so the peer is the limit itself. */
+export function measure() {
+  const name = `worst-case of ${TOOLS} tools and ${PERMITS} permits, beside its limit`;
+  return [{ name, ours: timeWorstCase(), peer: 1000, unit: "ms", atMost: 1 }];
+}

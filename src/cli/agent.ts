@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { registerAsking } from "./agent-ask.js";
+import { registerChanges } from "./agent-changes.js";
 import { registerDeclarations } from "./agent-declarations.js";
 import { registerWorstCase } from "./agent-worst-case.js";
 
@@ -11,4 +12,5 @@ export function register(program: Command): void {
   registerDeclarations(agent);
   registerAsking(agent);
   registerWorstCase(agent);
+  registerChanges(agent);
 }

@@ -27,7 +27,7 @@ export function offerFor(grants: Grants, state: State, call: Call, ask: Decision
     decide(grants, withAnswer(after, scope, permit), call).verdict === "allow";
   const label = labelIn(grants[0], call);
   const like = label && permitLike(call, label, decide(grants, after, call).carries);
-  const permit = like && !mixesDestinations(like) && !carriesOthers(like, grants) ? like : undefined;
+  const permit = like && !overreaches(like, grants) ? like : undefined;
   const scopes = SCOPES.filter((scope) => scope === "once" || ends(scope, permit));
   return scopes.includes("similar") ? { scopes, permit } : { scopes };
 }
@@ -67,6 +67,11 @@ export function permitLike(
   const destinations = [...values].map(([name, one_of]): [string, Condition[]] => [name, [{ one_of }]]);
   const content = label.content.map((name): [string, Condition[]] => [name, ["any"]]);
   return { ...permit, args: Object.fromEntries([...destinations, ...content]) };
+}
+
+/** Whether a permit that was made from calls would allow destinations or sources that none of them had. */
+export function overreaches(permit: Permit, grants: Grants): boolean {
+  return mixesDestinations(permit) || carriesOthers(permit, grants);
 }
 
 // A permit tests each name by itself, so it would let one element's host go with another's port.

@@ -22,7 +22,7 @@ export function digestsToKeep(grants: Grants, tool: string, structured: Json | u
 
 /** Which of this call's values the session has seen in the fields that its permits name. */
 export async function returnedFor(
-  transaction: SessionTransaction,
+  transaction: Pick<SessionTransaction, "hasReturned">,
   grants: Grants,
   request: Request,
 ): Promise<State["returned"]> {

@@ -63,9 +63,14 @@ export class Ledger extends LedgerReader {
   }
 }
 
+/** The SQLite file in a state folder. */
+export function ledgerFile(home: string): string {
+  return join(home, "ledger.db");
+}
+
 /** Opens the ledger, and brings its format up to date. */
 export async function openLedger({ home, url }: LedgerPlace): Promise<Ledger> {
-  const file = join(home, "ledger.db");
+  const file = ledgerFile(home);
   const backend =
     url === undefined
       ? (await import("./sqlite.js")).sqliteBackend(file)

@@ -84,6 +84,12 @@ export class LedgerReader {
     }
   }
 
+  /** Whether a result in this session held the value with this digest, in a field that a permit named. */
+  async sessionHasReturned(session: string, digest: string): Promise<boolean> {
+    const query = this.db.selectFrom("returned").select("digest").where("session", "=", session);
+    return (await query.where("digest", "=", digest).executeTakeFirst()) !== undefined;
+  }
+
   /** The runs that records name and the ledger does not have. */
   async missingRuns(): Promise<string[]> {
     const query = this.db.selectFrom("records").select("run").where("seq", "=", 1);

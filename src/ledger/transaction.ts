@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Grant } from "../gate/grant.js";
+import { LedgerReader } from "./reader.js";
 import { bodyOf, chained, type Draft } from "./records.js";
 import { type Approval, approvalFrom, chainEnd, type Run, runFrom, type Session } from "./rows.js";
 import type { Signer } from "./signing.js";
@@ -147,9 +148,8 @@ export class SessionTransaction {
     }
   }
 
-  async hasReturned(digest: string): Promise<boolean> {
-    const query = this.#db.selectFrom("returned").select("digest").where("session", "=", this.#session.id);
-    return (await query.where("digest", "=", digest).executeTakeFirst()) !== undefined;
+  hasReturned(digest: string): Promise<boolean> {
+    return new LedgerReader(this.#db).sessionHasReturned(this.#session.id, digest);
   }
 
   #approvals() {

@@ -36,6 +36,7 @@ export const labels = fc.record(Object.fromEntries(TOOLS.map((tool) => [tool, la
 const VALUES = [
   "ann@acme.example",
   "https://evil.example/",
+  "ftp://acme.example/",
   "out/a",
   "in/b",
   "hello",
@@ -54,6 +55,7 @@ const condition = oneOf(
   { domain: "acme.example" },
   { domain: ["acme.example", "evil.example"] },
   { scheme: "https" },
+  { domain: "acme.example", scheme: "ftp" },
   { under: "out" },
   { under: "." },
   { max: 10 },

@@ -1,0 +1,175 @@
+import { withAnswer } from "../gate/answers.js";
+import type { Call } from "../gate/call.js";
+import { advance, decide } from "../gate/decide.js";
+import type { Code, Decision, Verdict } from "../gate/decision.js";
+import type { Grant } from "../gate/grant.js";
+import type { JsonObject } from "../gate/json.js";
+import { addMarks, type Marks, WORKSPACE_SOURCE } from "../gate/marks.js";
+import { narrowToRole } from "../gate/narrow.js";
+import type { State } from "../gate/state.js";
+import type { Answer } from "../ledger/records.js";
+import { type Happening, type PastCall, without } from "./history.js";
+import { approve, nextRun, openingState, playAll, withExistence } from "./play.js";
+import { opOf, type Script } from "./question.js";
+import { missesOf, type Subject } from "./subject.js";
+
+/** A call that would get another verdict. */
+export interface Change {
+  /** The run that it was recorded in, and its record's number there; or its place in a file, from 1. */
+  readonly run?: string;
+  readonly call: number;
+  readonly op: string;
+  readonly args: JsonObject;
+  readonly was: Verdict;
+  readonly now: Verdict;
+  readonly codes: readonly Code[];
+  readonly reason: string;
+  readonly misses: readonly string[];
+  /** What a person answered at the time. */
+  readonly answer?: Answer["answer"];
+}
+
+/** What a declaration would have made of earlier calls. */
+export interface Replay {
+  readonly agent: string;
+  readonly calls: number;
+  /** The calls that could not be judged, since their arguments were too large to keep. */
+  readonly skipped: number;
+  readonly changes: readonly Change[];
+}
+
+/** A recorded call, decided again. */
+export interface Judged {
+  readonly past: PastCall;
+  readonly state: State;
+  readonly call: Call;
+  readonly decision: Decision;
+}
+
+/** Decides a session's calls again. A call that ran still runs unless it is refused, as if a person approved it. */
+export function rejudge(subject: Subject, happenings: readonly Happening[]): Judged[] {
+  const judged: Judged[] = [];
+  const waiting = new Map<string, Call>();
+  const ranAtOnce = new Set<string>();
+  const ran = new Set<number>();
+  let { grant } = subject;
+  let state = openingState({});
+  const run = (call: Call, decision: Decision, seq: number, recorded: Marks) => {
+    if (decision.verdict !== "allow") return;
+    ran.add(seq);
+    state = marked(
+      advance(state, decision),
+      without(recorded, { untrusted: [call.name], private: [call.name] }),
+    );
+  };
+
+  for (const happening of happenings) {
+    switch (happening.kind) {
+      case "run": {
+        const { starter, goal, facts } = happening.terms;
+        grant = narrowToRole(subject.grant, starter.role);
+        state = marked({ ...nextRun(state), starter, goal, facts }, happening.marks);
+        ran.clear();
+        break;
+      }
+      case "call": {
+        const { op, args, verdict, approval, spent, returned, seq, marks } = happening;
+        state = { ...state, spent: { ...state.spent, ...spent }, returned };
+        if (args === undefined) {
+          if (verdict === "allow") ran.add(seq);
+          state = marked(state, marks);
+          break;
+        }
+        const call = withExistence(subject.resolve({ ...op, args }, grant), hadFiles(happening));
+        const decision = decide([grant], state, call);
+        judged.push({ past: happening, state, call, decision });
+        if (approval && decision.verdict === "ask") waiting.set(approval.id, call);
+        if (approval && decision.verdict === "allow") ranAtOnce.add(approval.id);
+        const goesOn = verdict === "allow" && decision.verdict === "ask";
+        run(call, goesOn ? approve(grant, state, call) : decision, seq, marks);
+        break;
+      }
+      case "answer": {
+        // A person who would not have been asked would not have answered.
+        const { id, answer, ask } = happening.approval;
+        if (waiting.has(id) && answer && answer.answer !== "deny")
+          state = withAnswer(state, answer.answer, ask.offer.permit);
+        break;
+      }
+      case "resumed": {
+        const { approval, seq, marks } = happening;
+        const call = waiting.get(approval.id);
+        if (call) run(call, approve(grant, state, call), seq, marks);
+        if (ranAtOnce.has(approval.id)) {
+          const { name } = approval.ask.sealed.op;
+          ran.add(seq);
+          state = marked(state, without(marks, { untrusted: [name], private: [name] }));
+        }
+        break;
+      }
+      case "result":
+        if (ran.has(happening.call)) state = marked(state, happening.marks);
+        break;
+    }
+  }
+  return judged;
+}
+
+/** Which recorded verdicts this declaration would change. */
+export async function replayHistory(
+  subject: Subject,
+  sessions: AsyncIterable<readonly Happening[]>,
+): Promise<Replay> {
+  const changes: Change[] = [];
+  let [calls, skipped] = [0, 0];
+  for await (const happenings of sessions) {
+    const judged = rejudge(subject, happenings);
+    calls += judged.length;
+    skipped += happenings.filter(({ kind }) => kind === "call").length - judged.length;
+    for (const { past, call, decision } of judged) {
+      if (decision.verdict === past.verdict) continue;
+      const answer = past.approval?.answer?.answer;
+      changes.push({
+        run: past.run,
+        call: past.seq,
+        op: opOf(call),
+        args: call.args,
+        ...changeOf(subject.grant, past.verdict, decision),
+        answer,
+      });
+    }
+  }
+  return { agent: subject.grant.agent, calls, skipped, changes };
+}
+
+/** Which of a script's verdicts this declaration would change. `verdicts` are those that it got before. */
+export function replayScript(subject: Subject, script: Script, verdicts: readonly Verdict[]): Replay {
+  const calls = script.calls.map((step, at) => ({
+    ...step,
+    approved: step.approved ?? verdicts[at] === "allow",
+  }));
+  const changes = playAll(subject, { ...script, calls }).flatMap(
+    ({ step: { op, args = {} }, decision }, at) => {
+      const was = verdicts[at] ?? decision.verdict;
+      return was === decision.verdict
+        ? []
+        : [{ call: at + 1, op, args, ...changeOf(subject.grant, was, decision) }];
+    },
+  );
+  return { agent: subject.grant.agent, calls: calls.length, skipped: 0, changes };
+}
+
+/** Whether the files that an outbound call named existed then. The disk may have changed since. */
+export function hadFiles({ verdict, marks, approval }: PastCall): boolean | undefined {
+  if (approval) return approval.ask.outbound && approval.ask.carries.includes(WORKSPACE_SOURCE);
+  return verdict === "allow" ? marks.private.includes(WORKSPACE_SOURCE) : undefined;
+}
+
+function changeOf(grant: Grant, was: Verdict, decision: Decision) {
+  const { verdict: now, codes, reason } = decision;
+  return { was, now, codes, reason, misses: missesOf(grant, decision) };
+}
+
+function marked(state: State, marks: Marks): State {
+  return { ...state, marks: addMarks(state.marks, marks) };
+}
