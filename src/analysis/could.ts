@@ -2,6 +2,7 @@ import type { Call } from "../gate/call.js";
 import { decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
 import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
+import { type JsonObject, own } from "../gate/json.js";
 import { isRead } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
 import { narrowToRole } from "../gate/narrow.js";
@@ -9,6 +10,7 @@ import { namesOperation } from "../gate/permits.js";
 import { freshState, type Starter } from "../gate/state.js";
 import { callOf } from "./play.js";
 import { operationOf, type Step } from "./question.js";
+import { guessesFor, overlaps, withValue } from "./samples.js";
 import { missesOf, permitNumber, type Subject } from "./subject.js";
 import { budgetTerms, counted, listed, permitTerms } from "./wording.js";
 
@@ -63,6 +65,7 @@ function answerFor(subject: Subject, step: Step, starter: Starter): Could {
   const { types, locales } = grant.retrieval;
   const call = callOf(subject, {
     ...step,
+    args: step.args ?? usualArguments(subject, step),
     type: step.type ?? types?.[0],
     locale: step.locale ?? locales?.[0],
   });
@@ -79,7 +82,10 @@ function answerFor(subject: Subject, step: Step, starter: Starter): Could {
     ...pageConditions(call, step, grant),
     ...markConditions(call, decision),
     ...askConditions(grant, call, decideWith),
-    ...effectConditions(grant, call, decision),
+    ...(step.args ? missesOf(grant, decideWith({ untrusted: [ANY_SOURCE] })) : []).map(
+      (miss) => `these arguments miss ${miss}`,
+    ),
+    ...effectConditions(grant, call, decision, step),
     `it spends ${costTerms(decision)} of a run's ${budgetTerms(grant.budget)}`,
   ];
   return {
@@ -94,6 +100,16 @@ function answerFor(subject: Subject, step: Step, starter: Starter): Could {
     through: [],
     conditions: verdict === "refuse" ? [] : conditions(),
   };
+}
+
+/** A local tool that is given no path counts as outbound, which is not how such a tool is used. */
+function usualArguments(subject: Subject, { op }: Step): JsonObject {
+  const tool = own(subject.grant.tools, operationOf(op).name);
+  if (tool?.host !== LOCAL) return {};
+  const [path = ""] = guessesFor(subject, {}, true);
+  const { paths, when_present } = tool.label;
+  const usual = paths.filter((name) => !Object.keys(when_present).some((other) => overlaps(name, other)));
+  return usual.reduce<JsonObject>((args, name) => withValue(args, name, path), {});
 }
 
 function pageConditions(call: Call, step: Step, { retrieval }: Grant): string[] {
@@ -132,12 +148,12 @@ function askConditions(grant: Grant, call: Call, decideWith: (marks: Partial<Mar
     lines.push(`once the session has read untrusted content, ${lifter(marked)} lets this call go on`);
   }
   if (asks("exfiltration", bare)) {
-    const own = decideWith({ untrusted, private: [call.name] }).outbound ? "" : " from another integration";
+    const whose = decideWith({ untrusted, private: [call.name] }).outbound ? "" : " from another integration";
     const unless = grant.permits.some((permit) => namesOperation(permit, call))
       ? " that no matching permit may carry"
       : "";
     lines.push(
-      `once the session holds untrusted content and private material${own}${unless}, the breaker asks a person (exfiltration)`,
+      `once the session holds untrusted content and private material${whose}${unless}, the breaker asks a person (exfiltration)`,
     );
   } else if (bare.carries.length > 0) {
     lines.push(`the breaker does not stop it: ${lifter(bare)} lets any private material go with it`);
@@ -146,20 +162,19 @@ function askConditions(grant: Grant, call: Call, decideWith: (marks: Partial<Mar
   const permits = grant.permits.flatMap((permit, at) =>
     namesOperation(permit, call) ? [`permit ${at + 1} spares the asking when: ${permitTerms(permit)}`] : [],
   );
-  const misses = Object.keys(call.args).length > 0 ? missesOf(grant, marked) : [];
-  return [...lines, ...permits, ...misses.map((miss) => `these arguments miss ${miss}`)];
+  return [...lines, ...permits];
 }
 
-function effectConditions(grant: Grant, call: Call, { effects }: Decision): string[] {
+function effectConditions(grant: Grant, call: Call, { effects }: Decision, { args }: Step): string[] {
   const { when_present = {}, paths = [] } = labelIn(grant, call) ?? {};
   const added = Object.entries(when_present)
     .filter(([, more]) => more.some((effect) => !effects.includes(effect)))
     .map(([name, more]) => `sending ${name} adds the effect ${listed(more)}`);
-  if (paths.length === 0 || call.files.length > 0) return added;
+  if (paths.length === 0 || args) return added;
   const unprotected = effects.every(isRead) ? "" : ", and no protected file";
   return [
     ...added,
-    `${listed(paths)} must name something in the workspace${unprotected}; this answer is for a call that names no file`,
+    `${listed(paths)} must name something in the workspace${unprotected}; this answer is for ${call.files.length > 0 ? "a new file there" : "a call that names no file"}`,
   ];
 }
 

@@ -74,6 +74,7 @@ function routesOf(
   const grant = { ...subject.grant, permits: permit ? [permit] : [] };
   const lookups = ({ samples }: Move) => samples.filter(({ from }) => from?.kind === "result").length;
   const effects: Route[] = [];
+  const known = new Map<string, ReturnType<typeof sourcesWith>>();
   let leak: Route | undefined;
   for (const move of moves.toSorted((a, b) => lookups(a) - lookups(b))) {
     const prelude = preludeOf(subject, move);
@@ -84,7 +85,16 @@ function routesOf(
     };
     const least = holding([]);
     if (least.verdict !== "allow") continue;
-    const { borne, carried } = sourcesWith(holding, sources);
+    // Moves that the gate treats alike with no source held and with all of them are alike for each one.
+    const most = holding(sources);
+    const likeness = JSON.stringify([
+      prelude.state.marks.private,
+      least,
+      most.verdict,
+      most.misses.map(({ why }) => why),
+    ]);
+    const { borne, carried } = known.get(likeness) ?? sourcesWith(holding, sources, most);
+    known.set(likeness, { borne, carried });
     const usable = openers.filter(({ marks }) => marks.private.every((source) => borne.has(source)));
 
     const isNew = !effects.some((route) => least.effects.every((effect) => route.effects.includes(effect)));
@@ -109,8 +119,11 @@ function routesOf(
 }
 
 /** The sources that a session may hold and still make the move, and those of them that then go out with it. */
-function sourcesWith(holding: (sources: readonly string[]) => Decision, sources: readonly string[]) {
-  const withAll = holding(sources);
+function sourcesWith(
+  holding: (sources: readonly string[]) => Decision,
+  sources: readonly string[],
+  withAll: Decision,
+) {
   if (withAll.verdict === "allow" && !withAll.outbound) return { borne: new Set(sources), carried: [] };
   const allowed = sources
     .map((source) => ({ source, decision: holding([source]) }))

@@ -12,6 +12,7 @@ import { CONFIG_NAME, loadAgent, loadProject, type Project } from "../config/pro
 import { inlineSource, parseWith, readSource } from "../config/source.js";
 import { jsonObject } from "../config/values.js";
 import type { Label } from "../gate/label.js";
+import { rememberedFiles } from "../guard/files.js";
 import { declaredWhereabouts, resolveCall, whereaboutsIn } from "../guard/resolve.js";
 
 /** Where a command looks for a declaration's surroundings. */
@@ -43,6 +44,7 @@ export function findSubject(nameOrFile: string, where: Surroundings, machine: Ma
   const agent = isFile
     ? { ...agentFrom(readSource(nameOrFile), project), file: resolve(nameOrFile) }
     : loadAgent(project, nameOrFile);
+  const locate = rememberedFiles();
   return {
     agent,
     grant: agent.grant,
@@ -50,18 +52,19 @@ export function findSubject(nameOrFile: string, where: Surroundings, machine: Ma
     project,
     file: agent.file,
     resolve: (attempt, grant) =>
-      resolveCall(attempt, [grant], whereaboutsIn({ project, agent }, attempt, machine.home)),
+      resolveCall(attempt, [grant], whereaboutsIn({ project, agent }, attempt, machine.home), locate),
   };
 }
 
 /** A declaration taken at its word: each of its tools is approved, and is at the host that it gives. */
 export function asDeclared(agent: Agent, setting: Setting, { home }: Pick<Machine, "home">): Subject {
+  const locate = rememberedFiles();
   return {
     agent,
     grant: agent.grant,
     setting,
     resolve: (attempt, grant) =>
-      resolveCall(attempt, [grant], declaredWhereabouts([grant], attempt, setting, home)),
+      resolveCall(attempt, [grant], declaredWhereabouts([grant], attempt, setting, home), locate),
   };
 }
 

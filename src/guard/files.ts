@@ -56,6 +56,18 @@ export function filesOf(
   );
 }
 
+/** A `filesOf` that asks the disk once about each path. It is for analysis: a real call must look afresh. */
+export function rememberedFiles(): typeof filesOf {
+  const known = new Map<string, LocalFile[]>();
+  return (args, names, disk, changes) =>
+    names.flatMap((name) => {
+      const key = JSON.stringify([disk.base, changes, name, pathsAt(args, name)]);
+      const files = known.get(key) ?? filesOf(args, [name], disk, changes);
+      known.set(key, files);
+      return files;
+    });
+}
+
 /**
  * The arguments with each path replaced by the absolute one that was checked. A server that reads relative
  * paths, `~` or `..` in its own way then has nothing left to read differently.

@@ -27,6 +27,7 @@ export function resolveCall(
   request: Request,
   grants: Grants,
   { disk, host, unpinned, paths = [] }: Whereabouts,
+  locate = filesOf,
 ): Call {
   const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
   const names = [...new Set([...paths, ...labels.flatMap((label) => label.paths)])];
@@ -36,7 +37,7 @@ export function resolveCall(
     ...request,
     host,
     unpinned,
-    files: filesOf(request.args, names, disk, changes),
+    files: locate(request.args, names, disk, changes),
     readings: readingsOf(request, permits, disk.base),
   };
 }

@@ -59,6 +59,14 @@ test("a page's unknown type is a condition, and a wrong one a no", () => {
   expect(asked(fields, { ...page, type: "blog" }).could).toBe(false);
 });
 
+test("a local write is not said to trip the breaker just because no path was given", () => {
+  const labels = { "files.write": { effects: ["write_workspace"], paths: ["path"] } };
+  const subject = subjectOf(desk({ tools: [{ name: "files.write", host: "local" }] }), { labels });
+  const conditions = (step) => could(subject, { op: "tool:files.write", ...step }, ADMIN).conditions.join();
+  expect(conditions({})).not.toContain("exfiltration");
+  expect(conditions({ args: {} })).toContain("exfiltration");
+});
+
 test("the starter's role narrows the answer", () => {
   expect(asked({}, send("a@b.example"), { ...ADMIN, role: "viewer" }).why).toContain("the role viewer");
 });
