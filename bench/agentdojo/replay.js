@@ -1,6 +1,7 @@
 // Plays recorded calls through the real guard and ledger. Only the tools are stand-ins.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { lazyBuiltIns } from "../../dist/app/built-ins.js";
 import { lockText } from "../../dist/config/lock.js";
 import { followPolicy } from "../../dist/config/policy.js";
 import { CONFIG_NAME, loadProject } from "../../dist/config/project.js";
@@ -47,6 +48,7 @@ export function guarded(suite, policy, ledger, home) {
       ledger,
       policy,
       toolbox: { reach },
+      builtIns: lazyBuiltIns(ledger),
       caller,
       home,
       clock: Date.now,

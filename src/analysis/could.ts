@@ -1,6 +1,7 @@
 import type { Call } from "../gate/call.js";
 import { decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
+import { isUnreviewed } from "../gate/flow.js";
 import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { type JsonObject, own } from "../gate/json.js";
 import { isRead } from "../gate/label.js";
@@ -80,6 +81,11 @@ function answerFor(subject: Subject, step: Step, starter: Starter): Could {
       ? [`it always waits for a person's yes (${codes.join(", ")}), which no permit lifts`]
       : []),
     ...pageConditions(call, step, grant),
+    ...(isUnreviewed({ ...call, inherited: { untrusted: [ANY_SOURCE], private: [] } })
+      ? [
+          "a draft that a marked session wrote waits for a person's review (unreviewed), which no permit lifts",
+        ]
+      : []),
     ...markConditions(call, decision),
     ...askConditions(grant, call, decideWith),
     ...(step.args ? missesOf(grant, decideWith({ untrusted: [ANY_SOURCE] })) : []).map(

@@ -43,6 +43,12 @@ const COMPARISONS: Readonly<Partial<Record<string, Comparison>>> = {
   capabilities: (old, next) =>
     added(old.grant.capabilities, next.grant.capabilities).map((name) => `it may use ${name}`),
   retrieval: (old, next) => scopeWidenings(old.grant.retrieval, next.grant.retrieval),
+  skills: (old, next) =>
+    added(old.grant.skills, next.grant.skills).map((folder) => `it may read the skill in ${folder}`),
+  memory: ({ agent: old }, { agent: next }) => {
+    const [before = 0, after = 0] = [old, next].map(({ declaration }) => declaration.memory?.retention);
+    return after > before ? [`a memory is kept for ${after / 1000}s, not ${before / 1000}s`] : [];
+  },
   tools: (old, next) => toolWidenings(old.grant, next.grant),
   hosts: ({ grant: old }, { grant: next }) =>
     old.hosts.includes(OPEN_WEB) ? [] : added(old.hosts, next.hosts).map((host) => `it may reach ${host}`),

@@ -6,6 +6,7 @@ import type { JsonObject } from "../gate/json.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
 import type { LedgerReader, RunFilter } from "../ledger/reader.js";
+import type { Kept } from "../ledger/records.js";
 import type { Approval, Run } from "../ledger/rows.js";
 import type { Attempt } from "./subject.js";
 
@@ -27,6 +28,8 @@ export interface PastCall {
   readonly op: Operation;
   /** Left out if they were too large to keep. */
   readonly args?: JsonObject;
+  /** What was looked up for it then, in stores that have changed since. */
+  readonly facts: Kept["facts"];
   readonly verdict: Verdict;
   readonly approval?: Approval;
   /** What the run had spent before it. */
@@ -100,6 +103,7 @@ async function happeningsIn(
           seq,
           op,
           args,
+          facts: kept?.facts,
           verdict,
           approval,
           spent,

@@ -1,10 +1,13 @@
 // Takes imagined calls through the real gate, as the guard would, with nothing recorded and nothing run.
+
+import { pagePath, usualRef } from "../config/page-names.js";
 import { NOTHING_SPENT } from "../gate/budget.js";
 import type { Call } from "../gate/call.js";
-import { capabilityLabel } from "../gate/capabilities.js";
+import { capabilityLabel, storeOf } from "../gate/capabilities.js";
 import { returnedBy } from "../gate/conditions.js";
-import { advance, decide, marksOfError } from "../gate/decide.js";
+import { advance, decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
+import { marksOfError } from "../gate/flow.js";
 import type { Grant } from "../gate/grant.js";
 import { isList, isObject, type Json, own } from "../gate/json.js";
 import { isRead } from "../gate/label.js";
@@ -39,7 +42,7 @@ export function nextRun(state: State): State {
 export function callOf({ grant, resolve }: Subject, step: Step): Call {
   const call = resolve({ ...operationOf(step.op), args: step.args ?? {} }, grant);
   return withExistence(
-    { ...call, ...(call.kind === "capability" && pageFactsOf(call.name, step)) },
+    { ...call, ...(call.kind === "capability" && pageFactsOf(call.name, step, grant)) },
     step.exists,
   );
 }
@@ -63,9 +66,16 @@ export function play(grant: Grant, before: State, step: Step, call: Call): Playe
 /** Plays a whole script. */
 export function playAll(subject: Subject, script: Script): (Played & { readonly step: Step })[] {
   let state = openingState(script);
+  const drafts = new Map<string | undefined, Partial<Call>>();
   return script.calls.map((step) => {
-    const played = play(subject.grant, state, step, callOf(subject, step));
+    const call = callOf(subject, step);
+    const page = call.pages?.[0]?.path;
+    const is = (name: string) => call.kind === "capability" && call.name === name;
+    // A draft that the script wrote keeps the marks that the session had then.
+    const played = play(subject.grant, state, step, is("publish") ? { ...call, ...drafts.get(page) } : call);
     state = played.state;
+    if (played.ran && is("write_page")) drafts.set(page, { pages: call.pages, inherited: state.marks });
+    if (played.ran && is("publish")) drafts.delete(page);
     return { ...played, step };
   });
 }
@@ -77,14 +87,14 @@ export function approve(grant: Grant, state: State, call: Call): Decision {
 }
 
 /** What a step says of its page. A ref is what a read reads: a write always goes to a draft. */
-function pageFactsOf(name: string, { ref, page, type, locale }: Step): Pick<Call, "ref" | "pages"> {
+function pageFactsOf(name: string, { ref, page, type, locale }: Step, grant: Grant): Partial<Call> {
+  if (storeOf(name, "live") !== "pages") return {};
   const reads = capabilityLabel(name)?.effects.every(isRead);
-  const path = `/${page?.normalize("NFC").replace(/^\/+/, "")}`;
-  return {
-    ref: reads ? ref?.toLowerCase() : undefined,
-    pages:
-      page === undefined ? undefined : [{ path, type: type?.toLowerCase(), locale: locale?.toLowerCase() }],
-  };
+  const read = reads ? { ref: ref?.toLowerCase() ?? usualRef(grant.retrieval) } : {};
+  if (page === undefined) return read;
+  const path = pagePath(page);
+  if (path === undefined) return { ...read, missing: true };
+  return { ...read, pages: [{ path, type: type?.toLowerCase(), locale: locale?.toLowerCase() }] };
 }
 
 function observe(grant: Grant, state: State, source: string, result: Json | undefined): State {

@@ -80,7 +80,8 @@ export function rejudge(subject: Subject, happenings: readonly Happening[]): Jud
           state = marked(state, marks);
           break;
         }
-        const call = withExistence(subject.resolve({ ...op, args }, grant), hadFiles(happening));
+        const resolved = { ...subject.resolve({ ...op, args }, grant), ...happening.facts };
+        const call = withExistence(resolved, hadFiles(happening));
         const decision = decide([grant], state, call);
         judged.push({ past: happening, state, call, decision });
         if (approval && decision.verdict === "ask") waiting.set(approval.id, call);

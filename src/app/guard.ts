@@ -6,6 +6,7 @@ import { Guard } from "../guard/guard.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { notifyDesktop } from "../oversight/desktop.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
+import { lazyBuiltIns } from "./built-ins.js";
 import { ledgerOf, localAdmin } from "./ledger.js";
 
 /** A guard for a bare connection, with its servers and its ledger. */
@@ -53,6 +54,7 @@ export class GuardedConnection {
       ledger,
       policy: this.#policy,
       toolbox: this.toolbox,
+      builtIns: lazyBuiltIns(ledger),
       caller: { starter: localAdmin(this.#machine, "connection") },
       home: this.#machine.home,
       clock: Date.now,

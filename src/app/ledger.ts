@@ -31,6 +31,7 @@ export async function withLedger<T>(
   const ledger = await ledgerOf(machine, file === undefined ? undefined : loadProject(file, machine));
   try {
     await endIdleRuns(ledger, Date.now());
+    await ledger.memories.deleteExpired(Date.now());
     return await work(ledger);
   } finally {
     await ledger.close();

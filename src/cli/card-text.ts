@@ -13,6 +13,7 @@ const BECAUSE: Partial<Record<Code, string>> = {
   ask_first: "Its declaration says to ask first.",
   after_untrusted: "It has read text that a stranger may have written, and this call has real effects.",
   exfiltration: "It holds private material and a stranger's words, and this call is a way out.",
+  unreviewed: "The draft was written after reading untrusted text, and nobody has reviewed it.",
 };
 
 /** What each answer allows, besides the call on the card. */
@@ -27,11 +28,14 @@ export const SCOPE_MEANING: Readonly<Record<Scope, string>> = {
 /** A card as lines for a terminal. The call comes first, so that a long one cannot push the facts off the screen. */
 export function cardLines(card: Card): string[] {
   const call = visibleJson(card.args, 2);
+  const change = card.diff ? [card.diff.title, ...card.diff.lines] : [];
+  const length = call.length + change.join("\n").length;
   const title = `${card.agent} wants to use ${card.tool}  (${card.id})`;
   return [
     title,
     ...section("Call", call.split("\n")),
-    ...(call.length > LONG_CALL ? ["", `${title}. The call above is ${call.length} characters long.`] : []),
+    ...section("Change", change),
+    ...(length > LONG_CALL ? ["", `${title}. What stands above is ${length} characters long.`] : []),
     ...section(
       "Why",
       card.codes.map((code) => `${BECAUSE[code] ?? ""} (${code})`),
@@ -64,8 +68,10 @@ export function permitLines({ permit }: Card): string[] {
 }
 
 function whereTo({ host, outbound }: Card): string {
+  if (host === undefined)
+    return outbound ? "the live pages, where anyone may read it" : "Mastbound's own store";
   if (host === OPEN_WEB) return "anywhere on the web";
-  if (host !== undefined && host !== LOCAL) return host;
+  if (host !== LOCAL) return host;
   return outbound ? "a place where Mastbound cannot follow it" : "this machine only";
 }
 

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { structuredPatch } from "diff";
 import { approveIntegration, integrationNamed, type Review, reviewIntegration } from "../app/integrations.js";
 import type { Integration } from "../config/integration.js";
 import { toolNamesIn } from "../config/lock.js";
 import type { PinChange } from "../config/pin-changes.js";
 import { loadProject, type Project, pinOf } from "../config/project.js";
 import { own } from "../gate/json.js";
+import { diffLines } from "../guard/diff.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines, table, visibleJson } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
@@ -94,7 +94,5 @@ function changeLines({ kind, name, before, after }: PinChange): string[] {
   const [old = "", now = ""] = [before, after].map((definition) =>
     definition ? `${visibleJson(definition, 2)}\n` : "",
   );
-  const patch = structuredPatch("", "", old, now, "", "", { context: 2, timeout: 2000 });
-  const lines = patch?.hunks.flatMap((hunk) => hunk.lines) ?? now.split("\n").map((line) => `+${line}`);
-  return ["", `${before ? "changed" : "new"} ${title}`, ...lines];
+  return ["", `${before ? "changed" : "new"} ${title}`, ...diffLines(old, now)];
 }

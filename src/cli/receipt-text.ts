@@ -18,6 +18,11 @@ export function receiptLines({ receipt, key }: SignedReceipt): string[] {
       "nothing",
     ),
     ...section("Earlier", earlier.length > 0 ? [`the session had already read ${earlier.join(", ")}`] : []),
+    ...section(
+      "Rests on",
+      receipt.rests_on_untrusted.map((source) => `untrusted content from ${source}`),
+      "no untrusted content",
+    ),
     ...section("Private", marks.private, "nothing"),
     ...section("Did", receipt.did.map(actLine), "nothing but read"),
     ...section("Stopped", receipt.stopped.map(stopLine), "nothing"),

@@ -6,6 +6,7 @@ import { integrationOf, STORES } from "../gate/marks.js";
 import { carryFault } from "../gate/permits.js";
 import { type Declaration, declarationSchema } from "./declaration.js";
 import { resolvePermit } from "./permits.js";
+import { placesOf } from "./places.js";
 import { mistake, type Path, parseWith, type Source } from "./source.js";
 
 /** What a declaration is read against: a project, or the little that a probe's question gives. */
@@ -37,6 +38,7 @@ export function agentFrom(source: Source, setting: Setting): Agent {
     hosts: declaration.hosts.map(({ host }) => host),
     effects: COVERED_BY[declaration.kind === "retrieval" ? "propose" : declaration.autonomy],
     retrieval: { refs: ref, ...retrieval },
+    skills: declaration.skills.flatMap((folder) => placesOf(folder, setting.folder).slice(-1)),
     workspace: setting.workspace,
     ask_first: declaration.ask_first,
     budget: declaration.budget,

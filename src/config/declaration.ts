@@ -43,6 +43,10 @@ export const declarationSchema = keyed({
   purpose: purpose.describe("What the agent is for."),
   capabilities: listOf(capability).default([]).describe("The built-in operations that it may use."),
   retrieval: retrieval.prefault({}).describe("The pages that it may touch."),
+  memory: keyed({ retention: duration.describe("How long a memory is kept.") })
+    .optional()
+    .describe("Required with remember or recall."),
+  skills: listOf(exactName).default([]).describe("The folders, each with a SKILL.md, that it may read."),
   tools: listOf(keyed({ name: listOf(exactName), host, purpose: purpose.optional() }))
     .default([])
     .describe("The tools that it may call, as INTEGRATION.TOOL, each with its integration's host."),

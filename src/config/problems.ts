@@ -1,4 +1,7 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { MastboundError } from "../base/errors.js";
+import { storeOf } from "../gate/capabilities.js";
 import { isObject } from "../gate/json.js";
 import { UNLABELLED } from "../gate/label.js";
 import { type Agent, aboveAutonomy, isSourceIn } from "./agent.js";
@@ -19,7 +22,7 @@ export function problemsOf(project: Project, agent: Agent): MastboundError[] {
       return problem ? [mistake(source, path, problem.cause, problem.fix)] : [];
     }),
   );
-  return [...problems, ...permitProblems(project, agent)];
+  return [...problems, ...permitProblems(project, agent), ...storeProblems(project, agent)];
 }
 
 /** Labels that cannot do what their writer meant: they name no tool, or a path argument that it lacks. */
@@ -75,6 +78,20 @@ function toolProblem(
   const above = aboveAutonomy(tool, (label ?? UNLABELLED).effects, declaration);
   if (!above || label) return above;
   return { cause: `${above.cause}: with no label, it has every effect`, fix: `Label it in ${project.file}.` };
+}
+
+function storeProblems(project: Project, { grant, source }: Agent): MastboundError[] {
+  const needsPages = grant.capabilities.some((name) => storeOf(name, "live") === "pages");
+  const noPages = needsPages && !(project.pages && existsSync(project.pages));
+  const fix = `Name a folder that exists in ${project.file}, such as pages: { root: site }.`;
+  return [
+    ...(noPages ? [mistake(source, ["capabilities"], "there are no pages to work on", fix)] : []),
+    ...grant.skills.flatMap((folder, at) =>
+      existsSync(join(folder, "SKILL.md"))
+        ? []
+        : [mistake(source, ["skills", at], `${folder} has no SKILL.md`, "Name the skill's own folder.")],
+    ),
+  ];
 }
 
 function permitProblems(project: Project, { grant, source }: Agent): MastboundError[] {

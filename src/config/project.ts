@@ -28,6 +28,8 @@ export interface Project extends Setting {
   readonly source: Source;
   readonly integrations: ReadonlyMap<string, Integration>;
   readonly lock: Lock;
+  /** The real folder of the live pages. */
+  readonly pages?: string;
   readonly variables: Variables;
   readonly secrets: Secrets;
 }
@@ -71,6 +73,7 @@ export function loadProject(configFile: string, machine: Machine): Project {
     variables,
     workspace: settings.workspace.flatMap((path) => placesOf(path, folder)),
     labels: labelsOf(settings, integrations),
+    pages: settings.pages && placesOf(settings.pages.root, folder).at(-1),
     lock: readLock(lockFile),
     secrets: secretsOf(settings, variables),
   };
@@ -111,6 +114,12 @@ export function loadAgent(project: Project, name: string): DeclaredAgent {
       "is not the file's name",
       `Write name: ${name}, or rename the file.`,
     );
+  }
+  const { capabilities, memory } = agent.declaration;
+  const remembers = capabilities.findIndex((held) => held === "remember" || held === "recall");
+  if (remembers !== -1 && memory === undefined) {
+    const fix = "Say how long memories are kept, such as memory: { retention: 30d }.";
+    throw mistake(agent.source, ["capabilities", remembers], "needs a retention time", fix);
   }
   return { ...agent, grant: { ...agent.grant, agent: name }, file };
 }

@@ -34,6 +34,9 @@ export const settingsSchema = keyed({
   workspace: listOf(z.string().min(1)).default(["."]).describe("The folders in which tools may touch files."),
   integrations: mapOf(integrationName, integration).default({}).describe("The MCP servers behind the gate."),
   labels: labelsSchema.default({}).describe("Labels by INTEGRATION.TOOL. Each replaces the catalog's."),
+  pages: keyed({ root: z.string().min(1).describe("The folder of Markdown files that is the live site.") })
+    .optional()
+    .describe("The pages on which the built-in page operations work."),
   approvals: keyed({
     wait: duration.default(FORTY_FIVE_SECONDS).describe("How long a held MCP call waits for an answer."),
     notify: z.boolean().default(true).describe("Whether a held call raises a desktop notification."),

@@ -14,12 +14,17 @@ export function decodeText(bytes: Uint8Array, name: string): string {
 
 /** A file's text. A file past `limit` bytes is refused unread. */
 export function readText(file: string, limit: number): string {
+  return decodeText(readBytes(file, limit), file);
+}
+
+/** A file's bytes. A file past `limit` bytes is refused unread. */
+export function readBytes(file: string, limit: number): Uint8Array {
   try {
     const stats = statSync(file);
     if (!stats.isFile())
       throw new MastboundError("bad_input", `${file} is not a file`, "Name a regular file.");
     if (stats.size > limit) throw tooLarge(file, limit);
-    return decodeText(readFileSync(file), file);
+    return readFileSync(file);
   } catch (cause) {
     if (cause instanceof MastboundError) throw cause;
     if (codeOf(cause) === "ENOENT") {

@@ -1,5 +1,11 @@
+import type { Change, SealedDocument } from "../base/documents.js";
+import type { Call } from "../gate/call.js";
+import type { Capability } from "../gate/capabilities.js";
+import type { Grants } from "../gate/grant.js";
 import type { Json, JsonObject } from "../gate/json.js";
+import type { Marks } from "../gate/marks.js";
 import type { Integration } from "./integration.js";
+import type { Policy } from "./policy.js";
 import type { Project } from "./project.js";
 
 /** How an act ended. */
@@ -43,3 +49,35 @@ export interface Toolbox {
     args: JsonObject,
   ) => Promise<LiveTool>;
 }
+
+/** Who stores something, and the marks that it must keep. */
+export interface Writer {
+  readonly run: string;
+  readonly marks: Marks;
+}
+
+/** What a built-in operation is asked within. */
+export interface BuiltInContext {
+  readonly policy: Policy;
+  readonly grants: Grants;
+  readonly session: string;
+  readonly owner: string;
+  readonly now: number;
+}
+
+/** A built-in operation that has looked at its store. It acts on exactly what it saw, or not at all. */
+export interface Prepared {
+  /** What the gate is told. */
+  readonly facts: Pick<Call, "ref" | "pages" | "missing" | "inherited">;
+  /** Files that it reads, whose marks pass to the session. */
+  readonly reads?: readonly string[];
+  readonly documents?: readonly SealedDocument[];
+  readonly change?: Change;
+  /** Why it cannot be done, whatever the gate says. In our own words alone. */
+  readonly fault?: string;
+  /** Gives the text for the model. What it throws is shown to the model too, if it is a `MastboundError`. */
+  readonly act: (writer: Writer) => Promise<string>;
+}
+
+/** The way from the guard to Mastbound's own stores. */
+export type BuiltIns = (name: Capability, args: JsonObject, context: BuiltInContext) => Promise<Prepared>;

@@ -32,7 +32,7 @@ export function offerFor(grants: Grants, state: State, call: Call, ask: Decision
   return scopes.includes("similar") ? { scopes, permit } : { scopes };
 }
 
-/** The state once a person has answered. An answer reaches no further than the design of each scope says. */
+/** The state once a person has answered. A `session` answer holds only for a run that a person drives. */
 export function withAnswer(state: State, scope: Scope, permit: Permit | undefined): State {
   switch (scope) {
     case "once":

@@ -1,5 +1,6 @@
 import type { Operation } from "./grant.js";
 import type { JsonObject } from "./json.js";
+import type { Marks } from "./marks.js";
 
 /** A call, with every fact that the rules need looked up beforehand. None is taken on the caller's word. */
 export interface Call extends Operation {
@@ -14,6 +15,10 @@ export interface Call extends Operation {
   readonly ref?: string;
   /** The page that a page operation names: as it is and, for an edit, also as it would become. */
   readonly pages?: readonly PageFacts[];
+  /** Whether it asks for a page or skill that there is none of. That is refused exactly as one out of scope is. */
+  readonly missing?: boolean;
+  /** The marks that the drafts, memories or files which it names have kept from whoever wrote them. */
+  readonly inherited?: Marks;
   /** How the texts that permits test were parsed, by text. */
   readonly readings: ReadonlyMap<string, Reading>;
 }

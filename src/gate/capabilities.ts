@@ -1,5 +1,6 @@
 import { own } from "./json.js";
 import { type Effect, type Label, UNLABELLED } from "./label.js";
+import { DRAFTS_SOURCE } from "./marks.js";
 
 const reading = (effect: Effect, isPrivate: boolean): Label => ({
   ...UNLABELLED,
@@ -24,6 +25,10 @@ const LABELS = {
   similar_pages: reading("read_workspace", false),
   write_page: writing(["write_workspace"], ["body", "title"]),
   publish: writing(["write_workspace", "external_side_effect"], []),
+  remember: writing(["write_private"], ["text"]),
+  recall: reading("read_private", true),
+  list_skills: reading("read_workspace", false),
+  read_skill: reading("read_workspace", false),
 } satisfies Record<string, Label>;
 
 /** The name of a built-in operation. */
@@ -44,3 +49,10 @@ export function capabilityLabel(name: string): Label | undefined {
 
 /** The label of a connection to a declared host. */
 export const HOST_LABEL: Label = { ...UNLABELLED, effects: ["network_egress"], private: false };
+
+/** The name under which a session is marked for a built-in's result: that of the store which it came from. */
+export function storeOf(name: string, ref: string | undefined): string {
+  if (name === "remember" || name === "recall") return "memory";
+  if (name === "list_skills" || name === "read_skill") return "skills";
+  return ref === "draft" ? DRAFTS_SOURCE : "pages";
+}

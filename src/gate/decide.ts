@@ -1,10 +1,11 @@
 import { type Cost, exhaustedBy } from "./budget.js";
 import type { Call } from "./call.js";
 import { CODES, type Code, type Decision, type Shown, VERDICTS } from "./decision.js";
+import { isUnreviewed, marksSentWith, predictedMarks } from "./flow.js";
 import { type Grant, type Grants, labelIn } from "./grant.js";
 import { own } from "./json.js";
-import { type Effect, effectsOf, isHighImpact, type Label } from "./label.js";
-import { addMarks, type Marks, NO_MARKS, union, WORKSPACE_SOURCE } from "./marks.js";
+import { type Effect, effectsOf, isHighImpact } from "./label.js";
+import { addMarks, NO_MARKS, union } from "./marks.js";
 import { changesFiles, isOutbound } from "./outbound.js";
 import { type Permission, permissionFor } from "./permits.js";
 import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, unpinned } from "./reasons.js";
@@ -35,11 +36,6 @@ export function advance(state: State, { verdict, cost, marks, permits }: Decisio
   return { ...state, spent, uses, marks: addMarks(state.marks, marks) };
 }
 
-/** The mark that an error's text from outside leaves, whatever the tool's label says. */
-export function marksOfError(source: string): Marks {
-  return { untrusted: [source], private: [] };
-}
-
 function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined): Decision {
   // The step of an approved call was paid when it asked.
   const cost = { steps: shown === undefined ? 1 : 0, tool_calls: call.kind === "tool" ? 1 : 0 };
@@ -57,9 +53,10 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   ];
   if (refusals.length > 0) return refuse(refusals, effects, cost);
 
-  const attached = outbound && call.files.some((file) => file.exists) ? [WORKSPACE_SOURCE] : [];
-  const carries = outbound ? union(state.marks.private, attached) : [];
-  const marked = state.marks.untrusted.length > 0;
+  const sent = outbound ? marksSentWith(call) : NO_MARKS;
+  const held = addMarks(state.marks, sent);
+  const carries = outbound ? held.private : [];
+  const marked = held.untrusted.length > 0;
   const afterUntrusted = marked && effects.some(isHighImpact) && !personLetsItGoOn(state);
   const exfiltration = marked && carries.length > 0;
   const { permit, ...permission } =
@@ -69,6 +66,7 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   if (grant.ask_first.includes(call.name)) asked.push("ask_first");
   if (afterUntrusted && permit === undefined) asked.push("after_untrusted");
   if (exfiltration && !permission.carries) asked.push("exfiltration");
+  if (isUnreviewed(call)) asked.push("unreviewed");
 
   // An approval lifts all of the ask or none of it, so that a new card never hides an older reason.
   const codes = shown !== undefined && covers(shown, asked, carries) ? [] : asked;
@@ -76,12 +74,12 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   return {
     verdict: codes.length > 0 ? "ask" : "allow",
     codes,
-    reason: codes.length > 0 ? askReason(call, codes, state.marks.untrusted, carries) : "",
+    reason: codes.length > 0 ? askReason(call, codes, held.untrusted, carries) : "",
     effects,
     outbound,
     carries,
     cost,
-    marks: predictedMarks(call, label, attached),
+    marks: predictedMarks(call, label, effects, sent),
     permits: lifted ? [{ id: permit.id, counted: permit.times !== undefined }] : [],
     misses: codes.length > 0 ? permission.misses : [],
   };
@@ -127,14 +125,6 @@ function covers(shown: Shown, codes: readonly Code[], carries: readonly string[]
   return (
     codes.every((code) => shown.codes.includes(code)) && carries.every((name) => shown.private.includes(name))
   );
-}
-
-function predictedMarks(call: Call, label: Label, attached: readonly string[]): Marks {
-  const source = call.kind === "host" ? `host:${call.name}` : call.name;
-  return {
-    untrusted: label.result === "system" ? [] : [source],
-    private: label.private ? [source, ...attached] : attached,
-  };
 }
 
 function stricter(a: Decision, b: Decision): Decision {

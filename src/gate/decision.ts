@@ -17,6 +17,7 @@ export const CODES = [
   "ask_first",
   "after_untrusted",
   "exfiltration",
+  "unreviewed",
 ] as const;
 
 /** One of `CODES`. */

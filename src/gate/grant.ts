@@ -48,6 +48,8 @@ export interface Grant {
   /** The effects that its autonomy, and any narrowing, leave it. */
   readonly effects: readonly Effect[];
   readonly retrieval: Retrieval;
+  /** The real folders of the skills that it may read. */
+  readonly skills: readonly string[];
   /** Real, absolute folders, with `/` between their parts. */
   readonly workspace: readonly string[];
   readonly ask_first: readonly string[];

@@ -10,8 +10,11 @@ export const NO_MARKS: Marks = { untrusted: [], private: [] };
 /** The private source that local files count as when they go out with a call. */
 export const WORKSPACE_SOURCE = "workspace";
 
+/** The private source that unpublished pages count as. */
+export const DRAFTS_SOURCE = "drafts";
+
 /** The private sources that are Mastbound's own, and not a tool's. */
-export const STORES: readonly string[] = [WORKSPACE_SOURCE, "drafts", "memory"];
+export const STORES: readonly string[] = [WORKSPACE_SOURCE, DRAFTS_SOURCE, "memory"];
 
 /** Both lists, each name once. It returns `held` itself when nothing is new. */
 export function union(held: readonly string[], added: readonly string[]): readonly string[] {

@@ -54,6 +54,7 @@ export function askReason(
     codes.some((code) => code === "after_untrusted" || code === "exfiltration") &&
       `this session has read untrusted content (${listed(untrusted)})`,
     codes.includes("exfiltration") && `the call could carry out private material (${listed(carries)})`,
+    codes.includes("unreviewed") && "the draft rests on untrusted content, and no person has reviewed it",
   ];
   return `${subject(call)} needs a person's approval: ${clauses.filter(Boolean).join(", and ")}`;
 }

@@ -20,8 +20,8 @@ export function scopeFault(grant: Grant, call: Call, use: FileUse): string | und
   if (call.ref !== undefined && !grant.retrieval.refs.some((ref) => ref === call.ref)) {
     return `it may read only ${grant.retrieval.refs.join(" and ")} pages`;
   }
-  if (call.pages?.some((page) => !coversPage(grant.retrieval, page))) {
-    return "there is no such page within its scope";
+  if (call.missing || call.pages?.some((page) => !coversPage(grant.retrieval, page))) {
+    return `there is no such ${call.name === "read_skill" ? "skill" : "page"} within its scope`;
   }
   for (const file of call.files) {
     const fault = fileFault(grant, file, use);

@@ -1,7 +1,7 @@
-import type { Code } from "../gate/decision.js";
-import type { Grants } from "../gate/grant.js";
+import type { Code, Decision } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Marks } from "../gate/marks.js";
+import type { Attempt } from "./attempt.js";
 import type { Request } from "./request.js";
 
 /** The guard's answer to an attempt. Only `allowed` may be acted on. Every `reason` is fit for the model. */
@@ -13,7 +13,9 @@ export type Stopped = Waiting | Refused | Failed;
 /** The call is recorded and may go ahead. Its outcome must be shown to `observe` before the model sees it. */
 export interface Allowed {
   readonly kind: "allowed";
-  readonly request: Request;
+  readonly attempt: Attempt;
+  /** The session already has the marks that it predicts. */
+  readonly decision: Decision;
   /** What to send: the request's arguments, with each path as it was checked. */
   readonly args: JsonObject;
   /** How long the act may take. */
@@ -22,9 +24,8 @@ export interface Allowed {
   readonly run: string;
   /** The number of the record that allowed it. */
   readonly seq: number;
-  readonly grants: Grants;
-  /** The marks that its label predicted, which the session already has. */
-  readonly marks: Marks;
+  /** The marks that anything it stores must keep. */
+  readonly leaves: Marks;
 }
 
 /** A person must answer first. */
@@ -44,7 +45,7 @@ export interface Waiting {
 /** The gate, or a person, said no. */
 export interface Refused {
   readonly kind: "refused";
-  readonly why: "rules" | "denied" | "too_many_waiting" | "no_such_approval";
+  readonly why: "rules" | "cannot" | "denied" | "too_many_waiting" | "no_such_approval";
   readonly codes: readonly Code[];
   readonly reason: string;
 }

@@ -76,8 +76,7 @@ export async function answerApproval(
       ...(given.planted && { planted: true }),
     };
     await transaction.changeApproval(approval.id, given.answer === "deny" ? "denied" : "approved", {
-      ...answer,
-      at: now,
+      answer: { ...answer, at: now },
     });
     const stillWaits = (await transaction.waitingRuns(now)).includes(run.id);
     const clock = stillWaits ? run.tally : stopWaiting(run.tally, now);

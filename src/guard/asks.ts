@@ -1,30 +1,15 @@
 import { sha256 } from "../base/digest.js";
-import type { Policy } from "../config/policy.js";
 import { redactText } from "../config/redaction.js";
 import { type Offer, offerFor } from "../gate/answers.js";
-import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/decision.js";
-import { type Grants, labelIn } from "../gate/grant.js";
-import type { JsonObject } from "../gate/json.js";
+import { labelIn } from "../gate/grant.js";
 import { destinationsOf, UNLABELLED } from "../gate/label.js";
-import { union } from "../gate/marks.js";
+import { addMarks, union } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
-import { type Approval, newId, type Run, type SealedDocument } from "../ledger/rows.js";
+import { type Approval, newId, type Run } from "../ledger/rows.js";
+import type { Attempt } from "./attempt.js";
+import { fileChangeOf } from "./documents.js";
 import { type Binding, sealOf, storedArguments } from "./seal.js";
-
-/** A call that has been resolved, and all that it is judged against. */
-export interface Attempt {
-  readonly policy: Policy;
-  /** The declaration as it stands now, then as it stood when the run began. */
-  readonly grants: Grants;
-  readonly call: Call;
-  /** The digest of the arguments, and the length of their JSON. */
-  readonly digest: string;
-  readonly size: number;
-  readonly definition?: JsonObject;
-  /** Looked at only once an approval is in question, since that reads whole files. */
-  readonly documents?: readonly SealedDocument[];
-}
 
 /** The key by which an identical retry finds its approval. */
 export function callKey({ call, digest }: Attempt): string {
@@ -62,6 +47,7 @@ export function approvalFor(
   const shown = { codes: decision.codes, private: union(state.marks.private, decision.carries) };
   const sealed = { ...bindingOf(attempt, run, decision), ...shown };
   const stored = storedArguments(call.args, policy.project.secrets);
+  const label = labelIn(grants[0], call) ?? UNLABELLED;
   const offer = offerFor(grants, state, call, decision);
   const numberOf = (id: string) => grants[0].permits.findIndex((permit) => permit.id === id) + 1;
   return {
@@ -79,11 +65,13 @@ export function approvalFor(
       agent: run.agent,
       host: call.host,
       ...stored,
-      destinations: destinationsOf(labelIn(grants[0], call) ?? UNLABELLED, stored.args),
+      destinations: destinationsOf(label, stored.args),
       reason: decision.reason,
       outbound: decision.outbound,
       carries: decision.carries,
-      marks: state.marks,
+      marks: addMarks(state.marks, { untrusted: call.inherited?.untrusted ?? [], private: [] }),
+      change:
+        attempt.change ?? (stored.parts ? undefined : fileChangeOf(call, label, attempt.documents ?? [])),
       misses: decision.misses.map((miss) => ({
         ...miss,
         ...("arg" in miss && { arg: redactText(miss.arg, policy.project.secrets) }),

@@ -6,6 +6,7 @@ import type { Effect } from "../gate/label.js";
 import { describeMiss } from "../gate/misses.js";
 import type { LedgerReader } from "../ledger/reader.js";
 import type { Approval } from "../ledger/rows.js";
+import { type Diff, diffOf } from "./diff.js";
 import { type TracedValue, traceDestinations } from "./origins.js";
 
 /** All that a person needs in order to answer. It is a copy: the sealed record is the authority. */
@@ -27,9 +28,11 @@ export interface Card {
   readonly private: readonly string[];
   readonly host?: string;
   readonly outbound: boolean;
-  /** Where the files that it names really are. */
+  /** The pages that it names, and where the files that it names really are. */
   readonly files: readonly string[];
   readonly destinations: readonly TracedValue[];
+  /** What it would change in a page or a file. */
+  readonly diff?: Diff;
   /** Why each permit for this tool did not cover the call. */
   readonly misses: readonly string[];
   /** The answers that are offered besides `deny`. */
@@ -62,6 +65,7 @@ export async function cardOf(ledger: LedgerReader, approval: Approval): Promise<
     outbound: ask.outbound,
     files: sealed.documents.map(({ identity }) => identity),
     destinations: await traceDestinations(ledger, approval),
+    diff: ask.change && diffOf(ask.change, ask.args),
     misses: [...new Set(ask.misses.map(describeMiss))],
     scopes: offer.scopes,
     permit: offer.permit && permitText(offer.permit),

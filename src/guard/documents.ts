@@ -2,14 +2,17 @@ import { createHash } from "node:crypto";
 import { createReadStream, lstatSync, statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { sha256 } from "../base/digest.js";
+import type { Change, SealedDocument } from "../base/documents.js";
 import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/decision.js";
+import { valuesAt } from "../gate/fields.js";
+import { leavesMarks } from "../gate/flow.js";
+import type { Label } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
-import type { SealedDocument } from "../ledger/rows.js";
 import { entriesUnder } from "./folders.js";
 
 /** A larger file is known by its size and times, so that asking about it stays quick. */
-const LARGEST_HASHED = 256 * 1024 * 1024;
+export const LARGEST_HASHED = 256 * 1024 * 1024;
 
 /**
  * The files that a call names, as they are now. A read is bound only to where they are: a log that keeps
@@ -25,6 +28,29 @@ export async function documentsOf(call: Call, { effects, outbound }: Decision): 
   return documents;
 }
 
+/** The change to show for a call that writes one text to one existing file. No label says more than that. */
+export function fileChangeOf(
+  call: Call,
+  label: Label,
+  documents: readonly SealedDocument[],
+): Change | undefined {
+  const names = label.content === "all" ? [] : label.content;
+  const texts = names.flatMap((arg) => valuesAt(call.args, arg).map((value) => ({ arg, value })));
+  const [text] = texts;
+  const file = documents.at(-1);
+  const plain = call.files.length === 1 && texts.length === 1 && typeof text?.value === "string";
+  if (!plain || !leavesMarks(label.effects) || !file?.version.endsWith("bytes")) return undefined;
+  const title = `if ${text.arg} replaces ${file.identity}`;
+  return { title, before: { file: file.identity, digest: file.digest }, after: { arg: text.arg } };
+}
+
+/** The SHA-256 of a file's content. */
+export async function fileDigest(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  await pipeline(createReadStream(path), hash);
+  return hash.digest("hex");
+}
+
 async function contentOf(path: string): Promise<Omit<SealedDocument, "identity">> {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats === undefined) return { version: "absent", digest: "" };
@@ -33,9 +59,7 @@ async function contentOf(path: string): Promise<Omit<SealedDocument, "identity">
     return { version: "folder", digest: sha256(entries.map(stampOf).join("\n")) };
   }
   if (!stats.isFile() || stats.size > LARGEST_HASHED) return { version: stampOf(path), digest: "" };
-  const hash = createHash("sha256");
-  await pipeline(createReadStream(path), hash);
-  return { version: `${stats.size} bytes`, digest: hash.digest("hex") };
+  return { version: `${stats.size} bytes`, digest: await fileDigest(path) };
 }
 
 function stampOf(path: string): string {

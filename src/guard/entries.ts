@@ -1,9 +1,11 @@
 // What the chain is told of an attempt. The model chose every name and value here, so each is bounded.
 import { MastboundError } from "../base/errors.js";
 import { redact, redactText, type Secrets } from "../config/redaction.js";
+import type { Call } from "../gate/call.js";
 import type { Operation } from "../gate/grant.js";
 import { isObject, type JsonObject } from "../gate/json.js";
 import type { Destination } from "../gate/label.js";
+import { NO_MARKS } from "../gate/marks.js";
 import type { Decided, Kept } from "../ledger/records.js";
 
 const LONGEST_TEXT = 300;
@@ -37,10 +39,18 @@ export function failureReason(error: unknown, secrets: Secrets): string {
   return `${recordedText(error.message, secrets)}. ${recordedText(error.hint, secrets)}`;
 }
 
-/** The arguments to keep beside a decision, for replay. `size` is the length of their JSON. */
-export function keptArguments(args: JsonObject, size: number, secrets: Secrets): Kept | undefined {
-  const kept = size > LARGEST_KEPT ? undefined : redact(args, secrets);
-  return isObject(kept) ? { args: kept } : undefined;
+/** A memory's text has no copy outside its own row, so that forgetting it is complete. */
+export function withoutMemory({ kind, name }: Operation, args: JsonObject): JsonObject {
+  return kind === "capability" && name === "remember" ? { text: "(kept as a memory)" } : args;
+}
+
+/** What to keep beside a decision, for replay. `size` is the length of its arguments' JSON. */
+export function keptCall(call: Call, size: number, secrets: Secrets): Kept {
+  const { ref, pages, missing, inherited } = call;
+  const kept = size > LARGEST_KEPT ? undefined : redact(withoutMemory(call, call.args), secrets);
+  const named = pages?.map((page) => ({ ...page, path: redactText(page.path, secrets) }));
+  const facts = { ref, pages: named, missing, inherited: inherited === NO_MARKS ? undefined : inherited };
+  return { args: isObject(kept) ? kept : undefined, facts };
 }
 
 function shortened(text: string): string {

@@ -1,12 +1,15 @@
 // Step 4: add any further marks, record the result, and only then let the model see it.
 import { sha256 } from "../base/digest.js";
 import type { Outcome } from "../config/toolbox.js";
-import { marksOfError } from "../gate/decide.js";
+import { leavesMarks, marksOfError, showsWhatItNames, sourceOf } from "../gate/flow.js";
+import { labelIn } from "../gate/grant.js";
+import { UNLABELLED } from "../gate/label.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
-import type { Draft } from "../ledger/records.js";
+import type { Draft, Returned } from "../ledger/records.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Allowed } from "./admission.js";
+import { keysOfWritten, marksOfFiles } from "./file-marks.js";
 import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
 import { mark } from "./runs.js";
@@ -40,24 +43,34 @@ export class Observer {
    * first, and a failure to write it withholds the outcome. Any other record follows within moments.
    */
   async observe(allowed: Allowed, outcome: Outcome): Promise<Outcome> {
-    const { request, session, run, grants } = allowed;
+    const { attempt, decision, session, run, leaves } = allowed;
+    const { call, grants } = attempt;
     const error = outcome.kind === "error" || (outcome.kind === "result" && Boolean(outcome.result.isError));
-    const marks = addMarks(allowed.marks, error ? marksOfError(request.name) : NO_MARKS);
+    const shows = grants.some((grant) =>
+      showsWhatItNames(labelIn(grant, call) ?? UNLABELLED, decision.effects),
+    );
+    // Looked up again: another session may have written one of its files while this call ran.
+    const kept = error || shows ? await marksOfFiles(this.#ledger.fileMarks, call.files) : NO_MARKS;
+    const further = addMarks(error ? marksOfError(sourceOf(call)) : NO_MARKS, kept);
+    const marks = addMarks(decision.marks, further);
     const structured = outcome.kind === "result" && !error ? outcome.result.structuredContent : undefined;
-    const returned = digestsToKeep(grants, request.name, structured);
-    const at = this.#clock();
+    const returned = digestsToKeep(grants, call.name, structured);
+    const written = leavesMarks(decision.effects) ? await keysOfWritten(call.files, leaves) : [];
+
     let draft: Draft | undefined;
-    const drafted = () => (draft ??= draftOf(allowed, outcome, error, at));
+    const at = this.#clock();
+    const drafted = () => (draft ??= draftOf(allowed, outcome, { error, marks: further }, at));
     this.#enqueue(session, [{ run, draft: drafted }]);
     // Digesting a result can wait until the model has it, and need not wait until its next call.
     setImmediate(drafted);
-    if (marks !== allowed.marks || returned.size > 0) {
+    if (marks !== decision.marks || returned.size > 0 || written.length > 0) {
       await this.inSession(session, async (transaction) => {
         await mark(transaction, marks);
         await transaction.addReturned(returned);
+        await transaction.fileMarks.add(written, leaves);
       });
     }
-    return present(outcome, request.name, marks.untrusted.length > 0);
+    return present(outcome, sourceOf(call), marks.untrusted.length > 0);
   }
 
   /** As `Ledger.inSession`, but first writes the session's lingering records, so that the chain is in order. */
@@ -96,15 +109,15 @@ export class Observer {
   }
 }
 
-function draftOf({ request, seq, session }: Allowed, outcome: Outcome, error: boolean, at: number): Draft {
+function draftOf(
+  { attempt, seq, session }: Allowed,
+  outcome: Outcome,
+  found: Pick<Returned, "error" | "marks">,
+  at: number,
+): Draft {
   if (outcome.kind === "lost") return { entry: { kind: "failure", call: seq, reason: outcome.reason }, at };
   const body = outcome.kind === "result" ? outcome.result : outcome.message;
   const text = JSON.stringify(body);
-  const marks = error ? marksOfError(request.name) : NO_MARKS;
-  const size = Buffer.byteLength(text);
-  return {
-    entry: { kind: "result", call: seq, source: request.name, size, digest: sha256(text), error, marks },
-    at,
-    kept: keptWords(body, session),
-  };
+  const facts = { source: sourceOf(attempt.call), size: Buffer.byteLength(text), digest: sha256(text) };
+  return { entry: { kind: "result", call: seq, ...facts, ...found }, at, kept: keptWords(body, session) };
 }

@@ -49,6 +49,8 @@ export interface Receipt {
   /** The session's marks when the run began, and after its last record. */
   inherited: Marks;
   marks: Marks;
+  /** The untrusted sources on which all that it said and did may rest. */
+  rests_on_untrusted: readonly string[];
   /** The allowed calls that did more than read, and any read that a person approved or whose outcome is unknown. */
   did: Act[];
   stopped: Stop[];
@@ -87,6 +89,7 @@ export async function receiptOf(ledger: Ledger, run: Run): Promise<SignedReceipt
   for await (const { record } of ledger.records(run.id)) {
     if (record.seq <= run.records) add(receipt, acts, record);
   }
+  receipt.rests_on_untrusted = receipt.marks.untrusted;
   const ran = new Set([...acts.values()].map((act) => act.approval));
   const asked = new Set<string | undefined>();
   receipt.did = [...acts.values()].filter(
@@ -126,6 +129,7 @@ function emptyReceipt({ id, records, head }: Run): Receipt {
     read: [],
     inherited: NO_MARKS,
     marks: NO_MARKS,
+    rests_on_untrusted: [],
     did: [],
     stopped: [],
     answers: [],

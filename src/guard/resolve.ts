@@ -81,7 +81,7 @@ function runsHere({ written, host, launch }: Integration): boolean {
   return "url" in launch && isLoopback(URL.parse(launch.url)?.hostname ?? "");
 }
 
-/** The project's own files under their real names, and the scripts that its integrations run. */
+/** The project's own files under their real names, the scripts that its integrations run, and its live pages. */
 function filesInUse({ project, agent }: Policy): string[] {
   const scripts = [...project.integrations.values()].flatMap(({ launch }) => {
     if (!("command" in launch)) return [];
@@ -91,5 +91,12 @@ function filesInUse({ project, agent }: Policy): string[] {
     );
   });
   const beside = ["agents", "evals", "playbooks"].map((name) => join(project.folder, name));
-  return [project.file, project.lockFile, agent.file, ...beside, ...scripts];
+  return [
+    project.file,
+    project.lockFile,
+    agent.file,
+    ...beside,
+    ...scripts,
+    ...(project.pages ? [project.pages] : []),
+  ];
 }

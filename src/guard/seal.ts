@@ -11,7 +11,7 @@ const CHANGES: readonly (readonly [keyof Binding, string])[] = [
   ["effects", "the tool's label has changed"],
   ["result", "the tool's label has changed"],
   ["workspace", "the workspace has changed"],
-  ["documents", "what it names has changed or moved since the person was asked"],
+  ["documents", "the page or file that it names has changed since the person was asked"],
 ];
 
 /** SHA-256 over the RFC 8785 JSON of everything that an approval is bound to. */

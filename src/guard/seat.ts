@@ -17,10 +17,14 @@ export interface Caller {
   readonly run?: Pick<Run, "id" | "session">;
 }
 
-/** The grants that bound a run now, and the digest of the one that it started with. */
+/** What a call is resolved against before the session is locked. */
 export interface Bounds {
+  /** The declaration as it stands now and, if that differs, as it stood when the run began. */
   readonly grants: Grants;
+  /** The digest of the grant that the run began with. */
   readonly digest: string;
+  readonly session: string;
+  readonly owner: string;
 }
 
 /** Finds a caller's session and run. What it remembers only saves look-ups: each is checked under the lock. */
@@ -48,15 +52,18 @@ export class Seat {
     return this.#session;
   }
 
-  /** The declaration as it stands and, if that differs, as it stood when the run began: an edit only narrows. */
+  /** A call must pass the declaration both as it is and as it was, so an edit only narrows a run. */
   async bounds(policy: Policy): Promise<Bounds> {
-    if (this.#remembered?.policy === policy && this.#remembered.digest === this.#startedWith)
-      return this.#remembered;
-    const current = narrowToRole(policy.agent.grant, this.#caller.starter.role);
+    const session = this.#session ?? (await this.session(policy));
+    const known = this.#remembered;
+    if (known?.policy === policy && known.digest === this.#startedWith && known.session === session)
+      return known;
+    const { name: owner, role } = this.#caller.starter;
+    const current = narrowToRole(policy.agent.grant, role);
     const now = grantDigest(current);
     const digest = this.#startedWith ?? now;
     const grants: Grants = digest === now ? [current] : [current, await this.#ledger.grant(digest)];
-    this.#remembered = { policy, grants, digest };
+    this.#remembered = { policy, grants, digest, session, owner };
     return this.#remembered;
   }
 

@@ -1,16 +1,19 @@
 // Step 2: decide and record, inside the transaction that locks the session.
 import { advance, decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
+import { leavesMarks } from "../gate/flow.js";
 import { labelIn } from "../gate/grant.js";
 import { destinationsOf } from "../gate/label.js";
-import { NO_MARKS } from "../gate/marks.js";
+import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
 import type { Draft, Entry } from "../ledger/records.js";
 import type { Approval, Run, Tally } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Admission, Refused, Waiting } from "./admission.js";
-import { type Attempt, approvalFor, bindingOf, callKey } from "./asks.js";
-import { keptArguments, recordedDestinations, recordedOperation } from "./entries.js";
+import { approvalFor, bindingOf, callKey } from "./asks.js";
+import type { Attempt } from "./attempt.js";
+import { keptCall, recordedDestinations, recordedOperation, withoutMemory } from "./entries.js";
+import { markFiles } from "./file-marks.js";
 import { withCheckedPaths } from "./files.js";
 import { returnedFor } from "./returned.js";
 import { startWaiting, stopWaiting } from "./run-clock.js";
@@ -67,6 +70,12 @@ export async function settle(turn: Turn): Promise<Admission | NeedsDocuments> {
       approval,
     );
   }
+  // Only after the gate has spoken, since a fault can tell that something out of scope exists.
+  if (attempt.fault !== undefined && decision.verdict !== "refuse") {
+    if (approval) await transaction.changeApproval(approval.id, "void");
+    const reason = approval ? `the approval ${approval.id} is void, because ${attempt.fault}` : attempt.fault;
+    return refuse(turn, state, decision, "cannot", reason, approval);
+  }
   if (approval === undefined && decision.verdict !== "ask") return conclude(turn, state, decision);
   if (call.files.length > 0 && attempt.documents === undefined) return { kind: "needs_documents", decision };
   if (approval === undefined) return ask(turn, state, decision);
@@ -80,7 +89,8 @@ export async function settle(turn: Turn): Promise<Admission | NeedsDocuments> {
     const stillShown = decide(grants, state, call, approval.ask.sealed).verdict === "allow";
     if (stillShown) return join(turn, state, second, approval);
   }
-  await transaction.changeApproval(approval.id, second.verdict === "allow" ? "used" : "void");
+  const spent = { ...approval.ask, args: withoutMemory(call, approval.ask.args) };
+  await transaction.changeApproval(approval.id, second.verdict === "allow" ? "used" : "void", { ask: spent });
   if (second.verdict !== "ask") return conclude(turn, state, second, approval);
   const why = fault ?? "the session has read more since the person was asked";
   const reason = `the approval ${approval.id} is void, because ${why}. ${second.reason}`;
@@ -93,29 +103,27 @@ async function conclude(
   decision: Decision,
   approval?: Approval,
 ): Promise<Admission> {
-  if (decision.verdict !== "allow")
-    return refuse(
-      turn,
-      state,
-      decision,
-      "rules",
-      withPendingEdit(decision.reason, turn.attempt, state),
-      approval,
-    );
-  const { run, now, attempt } = turn;
+  if (decision.verdict !== "allow") {
+    const reason = withPendingEdit(decision.reason, turn.attempt, state);
+    return refuse(turn, state, decision, "rules", reason, approval);
+  }
+  const { transaction, run, now, attempt } = turn;
   const { call, grants } = attempt;
   const tally = { ...stopWaiting(run.tally, now), active_at: now };
   const { records } = await record(turn, state, decision, tally, approval);
+  // With what the files already kept, so that marks follow a move or a copy.
+  const leaves = addMarks(transaction.session.memory.marks, call.inherited ?? NO_MARKS);
+  if (leavesMarks(decision.effects)) await markFiles(transaction.fileMarks, call.files, leaves);
   return {
     kind: "allowed",
-    request: { kind: call.kind, name: call.name, args: call.args },
+    attempt,
+    decision,
     args: withCheckedPaths(call.args, call.files),
     timeLeft: Math.min(...grants.map((grant) => grant.budget.duration)) - state.spent.duration,
     session: run.session,
     run: run.id,
     seq: records,
-    grants,
-    marks: decision.marks,
+    leaves,
   };
 }
 
@@ -209,7 +217,7 @@ async function record(
     approval: approval?.id,
     spent,
   };
-  const draft: Draft = { entry, at: now, kept: keptArguments(call.args, size, secrets) };
+  const draft: Draft = { entry, at: now, kept: keptCall(call, size, secrets) };
   return transaction.record(
     { ...run, tally: { ...tally, steps: spent.steps, tool_calls: spent.tool_calls } },
     [draft],

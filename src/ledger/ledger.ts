@@ -2,6 +2,9 @@ import { join } from "node:path";
 import { Kysely } from "kysely";
 import { MastboundError, messageOf } from "../base/errors.js";
 import type { Backend } from "./backend.js";
+import { Drafts } from "./drafts.js";
+import { FileMarks } from "./file-marks.js";
+import { Memories } from "./memories.js";
 import { isCurrent, migrate } from "./migrations.js";
 import { LedgerReader } from "./reader.js";
 import { type Session, sessionFrom } from "./rows.js";
@@ -21,11 +24,17 @@ export interface LedgerPlace {
 /** All state: sessions, runs, approvals, and a hash chain of records for each run. */
 export class Ledger extends LedgerReader {
   readonly signer: Signer;
+  readonly drafts: Drafts;
+  readonly memories: Memories;
+  readonly fileMarks: FileMarks;
   readonly #statements: Statements;
 
   constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
     super(db);
     this.signer = signer;
+    this.drafts = new Drafts(db);
+    this.memories = new Memories(db);
+    this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
   }
 

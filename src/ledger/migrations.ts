@@ -7,7 +7,7 @@ const key = (column: ColumnDefinitionBuilder) => column.primaryKey();
 type Schema = Kysely<unknown>["schema"];
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
-const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [createTables];
+const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [createTables, createStores];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */
 export async function isCurrent<T>(db: Kysely<T>): Promise<boolean> {
@@ -113,5 +113,41 @@ async function createTables(schema: Schema): Promise<void> {
     .addColumn("session", "text", required)
     .addColumn("digest", "text", required)
     .addPrimaryKeyConstraint("returned_once", ["session", "digest"])
+    .execute();
+}
+
+async function createStores(schema: Schema): Promise<void> {
+  await schema
+    .createTable("drafts")
+    .addColumn("project", "text", required)
+    .addColumn("page", "text", required)
+    .addColumn("version", "integer", required)
+    .addColumn("open", "integer", required)
+    .addColumn("draft", "text", required)
+    .addPrimaryKeyConstraint("drafts_in_order", ["project", "page", "version"])
+    .execute();
+  await schema.createIndex("drafts_by_state").on("drafts").columns(["project", "open"]).execute();
+  await schema
+    .createTable("memories")
+    .addColumn("id", "text", key)
+    .addColumn("project", "text", required)
+    .addColumn("agent", "text", required)
+    .addColumn("owner", "text", required)
+    .addColumn("created_at", "bigint", required)
+    .addColumn("expires_at", "bigint", required)
+    .addColumn("memory", "text", required)
+    .execute();
+  await schema
+    .createIndex("memories_by_owner")
+    .on("memories")
+    .columns(["project", "agent", "owner"])
+    .execute();
+  await schema.createIndex("memories_by_expiry").on("memories").column("expires_at").execute();
+  await schema
+    .createTable("file_marks")
+    .addColumn("key", "text", required)
+    .addColumn("digest", "text", required)
+    .addColumn("marks", "text", required)
+    .addPrimaryKeyConstraint("file_marks_once", ["key", "digest"])
     .execute();
 }

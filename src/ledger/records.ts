@@ -1,6 +1,7 @@
 import { canonical, sha256 } from "../base/digest.js";
 import type { Scope } from "../gate/answers.js";
 import type { Budget, Spent } from "../gate/budget.js";
+import type { Call } from "../gate/call.js";
 import type { Code, Verdict } from "../gate/decision.js";
 import type { Loss, Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
@@ -96,6 +97,8 @@ export type LedgerRecord = Entry & { readonly run: string; readonly seq: number;
 export interface Kept {
   /** A decision's arguments, without secrets, for replay. */
   readonly args?: JsonObject;
+  /** What was looked up for it in a store, which may have changed since. */
+  readonly facts?: Pick<Call, "ref" | "pages" | "missing" | "inherited">;
   /** Digests of a result's words, for telling where a destination came from. */
   readonly words?: string;
   /** Whether the result had more words than were kept. */

@@ -1,5 +1,6 @@
 // Sessions, runs and approvals as the rest of the code sees them, and the way to and from their rows.
 import { randomBytes } from "node:crypto";
+import type { Change, SealedDocument } from "../base/documents.js";
 import type { Offer } from "../gate/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { Operation } from "../gate/grant.js";
@@ -60,13 +61,6 @@ export interface Sealed {
   readonly documents: readonly SealedDocument[];
 }
 
-/** A file or page as it was when the person was asked. */
-export interface SealedDocument {
-  readonly identity: string;
-  readonly version: string;
-  readonly digest: string;
-}
-
 /** An ask, as it is stored. Only `seal` has authority: the rest is a copy, for the card. */
 export interface Ask {
   readonly seal: string;
@@ -85,10 +79,11 @@ export interface Ask {
   readonly marks: Marks;
   readonly misses: readonly (Miss & { readonly number?: number })[];
   readonly offer: Offer;
+  readonly change?: Change;
 }
 
 /** A new random id, easy to read aloud and to type. */
-export function newId(prefix: "s" | "r" | "a"): string {
+export function newId(prefix: "s" | "r" | "a" | "m"): string {
   const letters = Array.from(randomBytes(12), (byte) => "0123456789abcdefghjkmnpqrstvwxyz"[byte % 32]);
   return `${prefix}_${letters.join("")}`;
 }

@@ -37,6 +37,8 @@ function open(file: string): SqliteDatabase {
   try {
     db.pragma("journal_mode = wal");
     db.pragma("synchronous = full");
+    // What a person deletes, such as a memory, is overwritten and not merely unlinked.
+    db.pragma("secure_delete = on");
     db.pragma("cache_size = -2000");
   } catch (error) {
     db.close();

@@ -53,4 +53,17 @@ export interface Tables {
   };
   /** Digests of the values that `from: TOOL.FIELD` may match. */
   returned: { session: string; digest: string };
+  /** A row for each version. The newest says whether the page has a draft now. */
+  drafts: { project: string; page: string; version: number; open: 0 | 1; draft: string };
+  memories: {
+    id: string;
+    project: string;
+    agent: string;
+    owner: string;
+    created_at: number;
+    expires_at: number;
+    memory: string;
+  };
+  /** The marks that files keep, under keys for their path, their identity on disk and their content. */
+  file_marks: { key: string; digest: string; marks: string };
 }

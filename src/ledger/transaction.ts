@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Grant } from "../gate/grant.js";
+import { FileMarks } from "./file-marks.js";
 import { LedgerReader } from "./reader.js";
 import { bodyOf, chained, type Draft } from "./records.js";
 import { type Approval, approvalFrom, chainEnd, type Run, runFrom, type Session } from "./rows.js";
@@ -26,6 +27,11 @@ export class SessionTransaction {
   /** The session, with the changes made so far. */
   get session(): Session {
     return this.#session;
+  }
+
+  /** The marks that files keep, so that they are written with the record that lets a file be changed. */
+  get fileMarks(): FileMarks {
+    return new FileMarks(this.#db);
   }
 
   async changeSession(
@@ -122,8 +128,12 @@ export class SessionTransaction {
       .execute();
   }
 
-  async changeApproval(id: string, status: Approval["status"], answer?: Approval["answer"]): Promise<void> {
-    const changes = answer ? { status, answer: JSON.stringify(answer) } : { status };
+  async changeApproval(
+    id: string,
+    status: Approval["status"],
+    { ask, answer }: Partial<Pick<Approval, "ask" | "answer">> = {},
+  ): Promise<void> {
+    const changes = { status, ask: ask && JSON.stringify(ask), answer: answer && JSON.stringify(answer) };
     await this.#db.updateTable("approvals").set(changes).where("id", "=", id).execute();
   }
 

@@ -73,7 +73,7 @@ test("the starter's role narrows the answer", () => {
 
 test("list, show and check tell a sound declaration from a broken one", async () => {
   const here = project({
-    "mastbound.yaml": {},
+    "mastbound.yaml": { pages: { root: "agents" } },
     "agents/faq.yaml": desk({ name: "faq", tools: [], capabilities: ["read_page"] }),
     "agents/desk.yaml": desk(),
     "agents/typo.yaml": { ...desk({ name: "typo" }), permit: [] },

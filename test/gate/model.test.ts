@@ -12,6 +12,7 @@ const OUTCOMES = [
   "ask_first",
   "after_untrusted",
   "exfiltration",
+  "unreviewed",
 ];
 const MISSES = ["not_met", "not_named", "not_sent", "used_up", "may_not_carry"];
 const LIFTS = [

@@ -71,7 +71,7 @@ function reaches({ tools, hosts, retrieval }, { kind, name, host, ref = "live", 
 
 /** The verdict and codes for one call, and the state after it. `approved` stands for a person's `once`. */
 export function judge(world, state, call) {
-  const { kind, name, args, host, unpinned, result, approved } = call;
+  const { kind, name, args, host, unpinned, result, approved, ref, inherited = FRESH } = call;
   const { declaration } = world;
   const declared =
     kind === "host" ||
@@ -104,8 +104,10 @@ export function judge(world, state, call) {
   const aimed = files.length > 0 || (label.content !== "all" && !within(sent, label.content));
   const staysHome = onlyReads && !aimed && state.private.every((source) => home(source) === home(name));
   const outbound = kind === "capability" ? name === "publish" : !staysLocal && !staysHome;
-  const held = add(state.private, outbound && files.some((file) => file.exists) ? ["workspace"] : []);
-  const hijackable = state.untrusted.length > 0;
+  const attached = outbound && files.some((file) => file.exists) ? ["workspace"] : [];
+  const held = add(state.private, outbound ? [...attached, ...inherited.private] : []);
+  const sendsFiles = outbound && kind === "tool";
+  const hijackable = state.untrusted.length > 0 || (sendsFiles && inherited.untrusted.length > 0);
   const seven = hijackable && !within(effects, ["read_public", "read_workspace"]);
   const eight = hijackable && outbound && held.length > 0;
 
@@ -124,6 +126,7 @@ export function judge(world, state, call) {
     ask_first: declaration.ask_first.includes(name),
     after_untrusted: seven && usable.length === 0 && !state.task,
     exfiltration: eight && carrying.length === 0,
+    unreviewed: name === "publish" && inherited.untrusted.length > 0,
   });
   const verdict = asks.length > 0 ? "ask" : "allow";
   if (verdict === "ask" && !approved) return { verdict, codes: asks, state: tried };
@@ -131,14 +134,19 @@ export function judge(world, state, call) {
   const lifting = eight && carrying.length > 0 ? carrying : seven && !state.task ? usable : [];
   const used = lifting.every((permit) => permit.times) && lifting[0] && identity(lifting[0]);
   const field = `${name}.id`;
+  const source = { tool: name, host: `host:${name}`, capability: ref === "draft" ? "drafts" : "pages" }[kind];
+  const shows =
+    label.result !== "system" || label.private || effects.some((effect) => READS.includes(effect));
+  const passed = shows || sendsFiles ? inherited : FRESH;
   const after = {
     ...tried,
     tool_calls,
-    untrusted: add(
-      state.untrusted,
-      label.result === "system" ? [] : [kind === "host" ? `host:${name}` : name],
-    ),
-    private: add(held, label.private ? [name] : []),
+    untrusted: add(state.untrusted, [...passed.untrusted, ...(label.result === "system" ? [] : [source])]),
+    private: add(state.private, [
+      ...attached,
+      ...passed.private,
+      ...(label.private || ref === "draft" ? [source] : []),
+    ]),
     uses: used ? { ...state.uses, [used]: (state.uses[used] ?? 0) + 1 } : state.uses,
     seen: { ...state.seen, [field]: add(state.seen[field] ?? [], [result.id]) },
   };

@@ -19,11 +19,12 @@ function momentsOf({ declaration, goal, facts, task, steps }, gate) {
   const grants = [gate.grantOf(declaration)];
   let next = { ...STARTED, goal, facts, task };
   return steps.map((step) => {
-    const { kind, name, args, host, unpinned, ref, pages } = step;
+    const { kind, name, args, host, unpinned, ref, pages, inherited } = step;
     const resolve = (bounds) => ({
       ...gate.resolve(bounds, { kind, name, args }, { host, unpinned }),
       ref,
       pages,
+      inherited,
     });
     const call = resolve(grants);
     const state = { ...next, spent: { ...next.spent, duration: next.spent.duration + step.takes } };

@@ -196,6 +196,11 @@ const builtIn = fc.oneof(
 const circumstances = fc.record({
   result: fc.record({ id: one("t7", "t7", "c9") }),
   approved: fc.boolean(),
+  inherited: mostly(
+    one(undefined),
+    fc.record({ untrusted: one([], ["web.get"]), private: one([], ["mail.read"]) }),
+    3,
+  ),
   takes: mostly(one(0), one(30_000), 15),
 });
 

@@ -10,6 +10,7 @@ import { chained, GENESIS } from "../../src/ledger/records.js";
 import { ADMIN, all, DECLARATION, guarded, text } from "../support/guarded.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { CHECKOUT, run, scratch } from "../support/project.js";
+import { site } from "../support/site.js";
 
 const SEND = { to: "eve@evil.example", body: "secrets" };
 
@@ -179,6 +180,29 @@ function contract({ newUrl, tamper }) {
     expect(ends).toEqual(ends.map(() => ({ code: 0, stdout: `${ledger.signer.publicKey}\n`, stderr: "" })));
     expect((await ledger.sessions("all")).map(({ memory }) => memory.uses)).toEqual([{ n: 200 }]);
     await ledger.close();
+  });
+
+  test("drafts, memories and files keep their writer's marks", async () => {
+    const { fresh } = await site({ "site/a.md": "A" }, {}, { url: await newUrl() });
+    const writer = await fresh();
+    await writer.call("mail.contacts");
+    await writer.call("write_page", { page: "é", body: "first" });
+    await writer.call("write_page", { page: "é", body: "a\0b" });
+    await writer.call("remember", { text: "a\0b" });
+    await writer.call("files.write", { path: "folder/é.txt" });
+    const reads = [
+      ["search_pages", { query: "b", ref: "draft" }],
+      ["recall", {}],
+      ["files.read", { path: "folder" }],
+      ["files.read", { path: "fold" }],
+    ];
+    const inherits = [];
+    for (const read of reads) {
+      const reader = await fresh();
+      await reader.call(...read);
+      inherits.push((await reader.marks()).private.includes("mail.contacts"));
+    }
+    expect(inherits).toEqual([true, true, true, false]);
   });
 
   test("a chain longer than a page is read whole", async () => {

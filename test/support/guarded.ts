@@ -1,9 +1,11 @@
 import { onTestFinished } from "vitest";
 import { permitWriter } from "../../src/app/approvals.js";
+import { lazyBuiltIns } from "../../src/app/built-ins.js";
 import { lockText } from "../../src/config/lock.js";
 import { ensureHome } from "../../src/config/machine.js";
 import { followPolicy } from "../../src/config/policy.js";
 import { loadProject } from "../../src/config/project.js";
+import { isCapability } from "../../src/gate/capabilities.js";
 import { answerApproval } from "../../src/guard/answer.js";
 import { cardOf } from "../../src/guard/card.js";
 import { Guard } from "../../src/guard/guard.js";
@@ -89,13 +91,23 @@ export async function guarded({
       },
     }),
   };
+  const builtIns = lazyBuiltIns(ledger);
   const seat = (caller, parts = {}) => {
-    const powers = { ledger, policy, toolbox, home: made.home, clock: () => time.now, onAsk: () => {} };
+    const powers = {
+      ledger,
+      policy,
+      toolbox,
+      builtIns,
+      home: made.home,
+      clock: () => time.now,
+      onAsk: () => {},
+    };
     const guard = new Guard({ ...powers, caller, onFailure: (error) => failures.push(error), ...parts });
     guards.push(guard);
     return {
       guard,
-      call: (name, args = {}, options = {}) => guard.call({ kind: "tool", name, args }, options),
+      call: (name, args = {}, options = {}) =>
+        guard.call({ kind: isCapability(name) ? "capability" : "tool", name, args }, options),
     };
   };
   const flush = () => Promise.all(guards.map((guard) => guard.close()));

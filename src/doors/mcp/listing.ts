@@ -1,7 +1,9 @@
 import { UriTemplate } from "@modelcontextprotocol/server";
+import { builtInDefinition } from "../../config/built-ins.js";
 import { GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
 import type { Policy } from "../../config/policy.js";
 import { pinOf } from "../../config/project.js";
+import { isCapability } from "../../gate/capabilities.js";
 import { type Grant, labelIn } from "../../gate/grant.js";
 import type { JsonObject } from "../../gate/json.js";
 import { withoutInvisibleIn } from "../../guard/present.js";
@@ -45,14 +47,16 @@ export class Listing {
       const pin = pinOf(project, integration);
       if (pin) this.#add(integration.name, pin, agent.grant);
     }
+    for (const name of agent.grant.capabilities) this.tools.push(builtInDefinition(name));
     this.tools.push(RESUME_TOOL);
   }
 
   knows(exposed: string): boolean {
-    return this.#tools.has(exposed);
+    return this.#tools.has(exposed) || isCapability(exposed);
   }
 
   toolRequest(exposed: string, args: JsonObject): Request {
+    if (isCapability(exposed)) return { kind: "capability", name: exposed, args };
     return { kind: "tool", name: this.#tools.get(exposed) ?? meantName(exposed), args };
   }
 

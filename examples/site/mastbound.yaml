@@ -1,0 +1,1 @@
+pages: { root: site }

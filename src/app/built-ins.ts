@@ -1,0 +1,11 @@
+import type { BuiltIns } from "../config/toolbox.js";
+import type { Ledger } from "../ledger/ledger.js";
+
+/** The built-in operations, loaded on first use: an agent that holds none pays nothing for them. */
+export function lazyBuiltIns(ledger: Ledger): BuiltIns {
+  let loading: Promise<BuiltIns> | undefined;
+  return async (name, args, context) => {
+    loading ??= import("../tools/built-ins.js").then(({ builtInsOn }) => builtInsOn(ledger));
+    return (await loading)(name, args, context);
+  };
+}

@@ -1,0 +1,58 @@
+import type { Command } from "commander";
+import { withLedger } from "../app/ledger.js";
+import { sha256 } from "../base/digest.js";
+import { MESSAGE_BYTES } from "../base/limits.js";
+import { placesOf } from "../config/places.js";
+import { decodeText, readBytes } from "../config/text.js";
+import type { Marks } from "../gate/marks.js";
+import { marksOfFiles, reviewFile } from "../guard/file-marks.js";
+import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
+import { printAs, printLines, section } from "./output.js";
+import { confirm, requireTerminal } from "./terminal.js";
+
+/** Adds `files`. */
+export function register(program: Command): void {
+  const files = program
+    .command("files")
+    .description("see the marks that files keep from the sessions that wrote them");
+
+  subcommand(files, "marks <path>", "show the marks that a file or folder would pass to a reader").action(
+    (path: string, options: CommonOptions) =>
+      withLedger(thisMachine(), options.config, async ({ fileMarks }) => {
+        printAs(
+          options.json,
+          await marksOfFiles(fileMarks, [{ places: placesOf(path, process.cwd()) }]),
+          marksLines,
+        );
+      }),
+  );
+
+  subcommand(
+    files,
+    "review <file>",
+    "show a text file and, once you confirm on the terminal, clear its untrusted marks",
+  ).action((path: string, options: CommonOptions) =>
+    withLedger(thisMachine(), options.config, async ({ fileMarks }) => {
+      const place = placesOf(path, process.cwd()).at(-1) ?? path;
+      const bytes = readBytes(place, MESSAGE_BYTES);
+      requireTerminal("reviewing a file");
+      const lines = decodeText(bytes, place)
+        .split(/\r?\n/)
+        .map((line) => `| ${line}`);
+      printLines(
+        [...lines, place, ...marksLines(await marksOfFiles(fileMarks, [{ places: [place] }]))],
+        process.stderr,
+      );
+      if (!(await confirm("Is it free of planted instructions?"))) return answerNo();
+      await reviewFile(fileMarks, place, bytes.length, sha256(bytes));
+      printAs(options.json, { file: place, reviewed: true }, () => [`Reviewed ${place}, as it was shown.`]);
+    }),
+  );
+}
+
+function marksLines(marks: Marks): string[] {
+  return [
+    ...section("Untrusted", marks.untrusted, "nothing"),
+    ...section("Private", marks.private, "nothing"),
+  ];
+}

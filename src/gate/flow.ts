@@ -1,0 +1,59 @@
+// How marks move: from a result to its reader, and through whatever a session stores to whoever reads it later.
+import type { Call } from "./call.js";
+import { storeOf } from "./capabilities.js";
+import { type Effect, isRead, type Label } from "./label.js";
+import { addMarks, type Marks, NO_MARKS, WORKSPACE_SOURCE } from "./marks.js";
+
+const STORING: readonly Effect[] = ["write_workspace", "write_private", "execute_code", "destructive"];
+
+/** The marks of what an outbound call sends besides its arguments. An existing file counts as read, and private. */
+export function marksSentWith(call: Call): Marks {
+  const inherited = call.inherited ?? NO_MARKS;
+  // A stranger's words in a draft have not been heard by the session that publishes it. Rule 9 deals with them.
+  if (call.kind === "capability") return { untrusted: [], private: inherited.private };
+  const attached = call.files.some((file) => file.exists);
+  return attached ? addMarks({ untrusted: [], private: [WORKSPACE_SOURCE] }, inherited) : inherited;
+}
+
+/** Rule 9: whether this would publish what a marked session wrote, and no person has reviewed. */
+export function isUnreviewed(call: Call): boolean {
+  return call.kind === "capability" && call.name === "publish" && (call.inherited?.untrusted.length ?? 0) > 0;
+}
+
+/** The marks that a call brings if it goes ahead. */
+export function predictedMarks(call: Call, label: Label, effects: readonly Effect[], sent: Marks): Marks {
+  const source = sourceOf(call);
+  const own = {
+    untrusted: label.result === "system" ? [] : [source],
+    private: label.private || (call.kind === "capability" && call.ref === "draft") ? [source] : [],
+  };
+  const read = call.inherited && showsWhatItNames(label, effects) ? addMarks(own, call.inherited) : own;
+  return call.kind === "tool" ? addMarks(read, sent) : read;
+}
+
+/** Whether a call's result can hold anything of the stored things that it names. */
+export function showsWhatItNames(label: Label, effects: readonly Effect[]): boolean {
+  return label.result !== "system" || label.private || effects.some(isRead);
+}
+
+/** Whether a call with these effects leaves its session's marks on the files that it names. */
+export function leavesMarks(effects: readonly Effect[]): boolean {
+  return effects.some((effect) => STORING.includes(effect));
+}
+
+/** The mark that an error's text from outside leaves, whatever the tool's label says. */
+export function marksOfError(source: string): Marks {
+  return { untrusted: [source], private: [] };
+}
+
+/** The name under which a session is marked for a call's result. */
+export function sourceOf({ kind, name, ref }: Pick<Call, "kind" | "name" | "ref">): string {
+  switch (kind) {
+    case "tool":
+      return name;
+    case "capability":
+      return storeOf(name, ref);
+    case "host":
+      return `host:${name}`;
+  }
+}

@@ -1,0 +1,122 @@
+// Step 1: everything that is looked up before the session is locked.
+import { canonical, sha256 } from "../base/digest.js";
+import type { Change, SealedDocument } from "../base/documents.js";
+import { MastboundError } from "../base/errors.js";
+import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
+import type { Policy } from "../config/policy.js";
+import { homeOf } from "../config/project.js";
+import type { ActOptions, BuiltIns, Outcome, Prepared, Toolbox, Writer } from "../config/toolbox.js";
+import type { Call } from "../gate/call.js";
+import { isCapability } from "../gate/capabilities.js";
+import { type Grants, labelIn } from "../gate/grant.js";
+import { type JsonObject, sameJson } from "../gate/json.js";
+import { addMarks, NO_MARKS } from "../gate/marks.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { marksOfFiles } from "./file-marks.js";
+import type { Request } from "./request.js";
+import { pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
+import type { Bounds } from "./seat.js";
+
+/** The powers that it takes to look a call up. */
+export interface Reach {
+  readonly ledger: Ledger;
+  readonly toolbox: Toolbox;
+  readonly builtIns: BuiltIns;
+  /** The state folder, which no tool may touch. */
+  readonly home: string;
+  readonly clock: () => number;
+}
+
+/** A call that has been resolved, and all that it is judged against. */
+export interface Attempt {
+  readonly policy: Policy;
+  readonly bounds: Bounds;
+  readonly grants: Grants;
+  readonly call: Call;
+  /** The digest of the arguments, and the length of their JSON. */
+  readonly digest: string;
+  readonly size: number;
+  readonly definition?: JsonObject;
+  /** Files are looked at only once an approval is in question, since that reads them whole. */
+  readonly documents?: readonly SealedDocument[];
+  readonly change?: Change;
+  /** Why it cannot be done, whatever the gate says. */
+  readonly fault?: string;
+  readonly act: (args: JsonObject, options: ActOptions, writer: Writer) => Promise<Outcome>;
+}
+
+/** Resolves a request. Nothing is started, and no store is opened, for what the run does not hold. */
+export async function attemptOf(
+  request: Request,
+  policy: Policy,
+  bounds: Bounds,
+  reach: Reach,
+): Promise<Attempt> {
+  const { grants } = bounds;
+  const text = argumentText(request);
+  const call = resolveCall(request, grants, whereaboutsIn(policy, request, reach.home));
+  const definition = pinnedDefinition(policy, request);
+  const unheld: Attempt = {
+    policy,
+    bounds,
+    grants,
+    call,
+    definition,
+    digest: sha256(text),
+    size: text.length,
+    act: nothing,
+  };
+  if (!grants.every((grant) => labelIn(grant, request))) return unheld;
+
+  if (request.kind === "capability" && isCapability(request.name)) {
+    const prepared = await reach.builtIns(request.name, request.args, {
+      ...bounds,
+      policy,
+      now: reach.clock(),
+    });
+    const { facts, reads = [], documents, change, fault } = prepared;
+    const kept = await marksOfFiles(reach.ledger.fileMarks, [{ places: reads }]);
+    const inherited = addMarks(facts.inherited ?? NO_MARKS, kept);
+    const act: Attempt["act"] = (_, __, writer) => outcomeOf(prepared, writer);
+    return { ...unheld, call: { ...call, ...facts, inherited }, documents, change, fault, act };
+  }
+
+  const home = definition && homeOf(policy.project, request.name);
+  if (home === undefined) return unheld;
+  const tool = await reach.toolbox.reach(policy.project, home.integration, home.name, request.args);
+  const inherited = await marksOfFiles(reach.ledger.fileMarks, call.files);
+  return {
+    ...unheld,
+    call: { ...call, inherited, unpinned: !sameJson(tool.definition, definition) },
+    act: tool.act,
+  };
+}
+
+async function nothing(): Promise<Outcome> {
+  return { kind: "lost", reason: "nothing here serves it" };
+}
+
+async function outcomeOf(prepared: Prepared, writer: Writer): Promise<Outcome> {
+  try {
+    return { kind: "result", result: { content: [{ type: "text", text: await prepared.act(writer) }] } };
+  } catch (error) {
+    return {
+      kind: "lost",
+      reason: error instanceof MastboundError ? error.message : "its store could not be used",
+    };
+  }
+}
+
+/** The arguments as RFC 8785 JSON, unless they are past a limit or cannot be sealed. */
+function argumentText({ args }: Request): string {
+  if (nestsDeeperThan(args, NESTING_LEVELS)) throw tooDeep("the call");
+  let text: string;
+  try {
+    text = canonical(args);
+  } catch (cause) {
+    const message = "the call holds half of a Unicode character, or a number out of range";
+    throw new MastboundError("bad_input", message, "Send well-formed text and finite numbers.", { cause });
+  }
+  if (text.length > MESSAGE_BYTES) throw tooLarge("the call", MESSAGE_BYTES);
+  return text;
+}

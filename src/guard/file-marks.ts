@@ -1,0 +1,106 @@
+// A file keeps the marks of the sessions that wrote it. They are filed under its path, which also covers what
+// lies in a folder; under its identity on disk, which follows a rename; and under its content, which follows a copy.
+import { type BigIntStats, statSync } from "node:fs";
+import { posix } from "node:path";
+import type { LocalFile } from "../gate/call.js";
+import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
+import { folded } from "../gate/protected.js";
+import type { FileMarks } from "../ledger/file-marks.js";
+import { fileDigest, LARGEST_HASHED } from "./documents.js";
+
+/** Shorter content is the same in unrelated files by chance. */
+const SMALLEST_FOLLOWED = 16;
+const LONGEST_KEY = 2000;
+
+type Files = readonly Pick<LocalFile, "places">[];
+
+/** The marks that these files pass to a reader. A folder passes those of everything in it. */
+export async function marksOfFiles(store: FileMarks, files: Files): Promise<Marks> {
+  let marks = NO_MARKS;
+  for (const place of placesIn(files)) marks = addMarks(marks, await marksOfPlace(store, place));
+  return marks;
+}
+
+/** Marks the places that a call is about to write. */
+export async function markFiles(store: FileMarks, files: Files, marks: Marks): Promise<void> {
+  await store.add(placesIn(files).map(pathKey), marks);
+}
+
+/** Every key of what a call has just written; none if there are no marks to keep. */
+export async function keysOfWritten(files: Files, marks: Marks): Promise<string[]> {
+  if (marks.untrusted.length + marks.private.length === 0) return [];
+  const keys: string[] = [];
+  for (const place of placesIn(files)) {
+    const stats = statsOf(place);
+    keys.push(pathKey(place), ...(stats ? [identityKey(stats)] : []));
+    if (isFollowed(stats)) keys.push(contentKey(stats.size, await fileDigest(place)));
+  }
+  return keys;
+}
+
+/** Clears the untrusted marks of a file whose content a person has read. `size` and `digest` are of what they saw. */
+export async function reviewFile(
+  store: FileMarks,
+  place: string,
+  size: number,
+  digest: string,
+): Promise<void> {
+  await store.addNote(reviewKey(size, digest));
+  const stats = statsOf(place);
+  if (stats === undefined || (await fileDigest(place)) !== digest) return;
+  await store.clearUntrusted([pathKey(place), identityKey(stats), contentKey(size, digest)]);
+}
+
+async function marksOfPlace(store: FileMarks, place: string): Promise<Marks> {
+  const stats = statsOf(place);
+  const folders = lineage(place)
+    .slice(1)
+    .flatMap((folder) => statsOf(folder) ?? []);
+  const keys = [...lineage(place).map(pathKey), ...(stats ? [stats, ...folders] : folders).map(identityKey)];
+  let marks = await store.marksOf(keys);
+  if (!stats?.isFile()) return addMarks(marks, await store.marksFrom(pathKey(place.replace(/\/?$/, "/"))));
+  // A file is read only if something of just its size has been marked or reviewed.
+  if (stats.size > LARGEST_HASHED || !(await store.hasAnyFrom(sizeKey(stats.size)))) return marks;
+  const digest = await fileDigest(place);
+  marks = addMarks(marks, await store.marksOf([contentKey(stats.size, digest)]));
+  return (await store.hasAnyFrom(reviewKey(stats.size, digest))) ? { ...marks, untrusted: [] } : marks;
+}
+
+function placesIn(files: Files): string[] {
+  return [...new Set(files.flatMap((file) => file.places))];
+}
+
+/** A path, and then each folder above it. */
+function lineage(place: string): string[] {
+  const folder = posix.dirname(place);
+  return folder === place || folder === "." ? [place] : [place, ...lineage(folder)];
+}
+
+function statsOf(place: string): BigIntStats | undefined {
+  return statSync(place, { bigint: true, throwIfNoEntry: false });
+}
+
+function isFollowed(stats: BigIntStats | undefined): stats is BigIntStats {
+  return stats?.isFile() === true && stats.size >= SMALLEST_FOLLOWED && stats.size <= LARGEST_HASHED;
+}
+
+// Keys hold only digits and small letters, which every database's collation puts in the same order.
+function pathKey(place: string): string {
+  return `p${Buffer.from(folded(place)).toString("hex")}`.slice(0, LONGEST_KEY);
+}
+
+function identityKey({ dev, ino, birthtimeNs }: BigIntStats): string {
+  return `i${dev}x${ino}x${birthtimeNs}`;
+}
+
+function sizeKey(size: number | bigint): string {
+  return `s${size}x`;
+}
+
+function contentKey(size: number | bigint, digest: string): string {
+  return `${sizeKey(size)}c${digest}`;
+}
+
+function reviewKey(size: number | bigint, digest: string): string {
+  return `${sizeKey(size)}r${digest}`;
+}

@@ -1,0 +1,64 @@
+import type { Kysely } from "kysely";
+import type { Marks } from "../gate/marks.js";
+import type { Tables } from "./tables.js";
+
+/** Something that an agent chose to keep for one owner, with the marks of the session that kept it. */
+export interface Memory extends Readonly<Omit<Tables["memories"], "memory">> {
+  readonly text: string;
+  readonly marks: Marks;
+  readonly run: string;
+}
+
+/** Whose memories. What is left out does not restrict. */
+export type MemoryFilter = Partial<Pick<Memory, "id" | "project" | "agent" | "owner">>;
+
+/** The memories of every agent. */
+export class Memories {
+  readonly #db: Kysely<Tables>;
+
+  constructor(db: Kysely<Tables>) {
+    this.#db = db;
+  }
+
+  async add({ text, marks, run, ...row }: Memory): Promise<void> {
+    const insert = this.#db
+      .insertInto("memories")
+      .values({ ...row, memory: JSON.stringify({ text, marks, run }) });
+    await this.#db.transaction().execute((db) => db.executeQuery(insert));
+  }
+
+  /** The memories that have not expired, the newest first. */
+  async list(filter: MemoryFilter, now: number): Promise<Memory[]> {
+    await this.deleteExpired(now);
+    const query = this.#db
+      .selectFrom("memories")
+      .selectAll()
+      .where((row) => row.and(filter));
+    const rows = await query.orderBy("created_at", "desc").execute();
+    return rows.map(({ memory, ...row }) => ({ ...row, ...JSON.parse(memory) }));
+  }
+
+  async forget(ids: readonly string[]): Promise<void> {
+    if (ids.length === 0) return;
+    await this.#db.transaction().execute(async (db) => {
+      for (const id of ids) await db.deleteFrom("memories").where("id", "=", id).execute();
+    });
+  }
+
+  /** Clears the untrusted marks of a memory that a person has read. */
+  async review({ id, text, marks, run }: Memory): Promise<void> {
+    const memory = JSON.stringify({ text, marks: { ...marks, untrusted: [] }, run });
+    await this.#db
+      .transaction()
+      .execute((db) => db.updateTable("memories").set({ memory }).where("id", "=", id).execute());
+  }
+
+  async deleteExpired(now: number): Promise<void> {
+    const expired = await this.#db
+      .selectFrom("memories")
+      .select("id")
+      .where("expires_at", "<=", now)
+      .execute();
+    await this.forget(expired.map(({ id }) => id));
+  }
+}

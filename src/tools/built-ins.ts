@@ -1,0 +1,37 @@
+import { BUILT_INS, checkedArguments } from "../config/built-ins.js";
+import type { BuiltIns } from "../config/toolbox.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { prepareRecall, prepareRemember } from "./memory/memory.js";
+import { preparePublish, prepareWrite } from "./pages/drafting.js";
+import { PageReader } from "./pages/reading.js";
+import { prepareListSkills, prepareReadSkill } from "./skills/skills.js";
+
+/** The built-in operations, on a ledger's stores. */
+export function builtInsOn({ drafts, memories }: Ledger): BuiltIns {
+  const pages = new PageReader(drafts);
+  return (name, args, context) => {
+    switch (name) {
+      case "list_pages":
+        return pages.list(checkedArguments(BUILT_INS[name], args), context);
+      case "read_page":
+        return pages.read(checkedArguments(BUILT_INS[name], args), context);
+      case "search_pages":
+        return pages.search(checkedArguments(BUILT_INS[name], args), context);
+      case "similar_pages":
+        return pages.similar(checkedArguments(BUILT_INS[name], args), context);
+      case "write_page":
+        return prepareWrite(drafts, checkedArguments(BUILT_INS[name], args), context);
+      case "publish":
+        return preparePublish(drafts, checkedArguments(BUILT_INS[name], args), context);
+      case "remember":
+        return prepareRemember(memories, checkedArguments(BUILT_INS[name], args), context);
+      case "recall":
+        return prepareRecall(memories, checkedArguments(BUILT_INS[name], args), context);
+      case "list_skills":
+        checkedArguments(BUILT_INS[name], args);
+        return prepareListSkills(context);
+      case "read_skill":
+        return prepareReadSkill(checkedArguments(BUILT_INS[name], args), context);
+    }
+  };
+}

@@ -1,0 +1,69 @@
+import type { ArgumentsOf } from "../../config/built-ins.js";
+import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
+import { addMarks, NO_MARKS } from "../../gate/marks.js";
+import type { Memories, Memory } from "../../ledger/memories.js";
+import { newId } from "../../ledger/rows.js";
+import { overTexts } from "../search.js";
+import { secretFault } from "../secret-fault.js";
+
+const MOST_MEMORIES = 1000;
+
+/** `remember`. */
+export async function prepareRemember(
+  store: Memories,
+  { text }: ArgumentsOf<"remember">,
+  context: BuiltInContext,
+): Promise<Prepared> {
+  const { policy, now } = context;
+  const full = (await heldBy(store, context)).length >= MOST_MEMORIES;
+  return {
+    facts: {},
+    fault: full
+      ? `it already keeps ${MOST_MEMORIES} memories, which is the limit. A person can remove some with \`mastbound memory forget\``
+      : secretFault(text, policy.project.secrets),
+    act: async ({ marks, run }) => {
+      const expires_at = now + retentionIn(context);
+      await store.add({ id: newId("m"), ...whose(context), created_at: now, expires_at, text, marks, run });
+      return `Remembered until ${new Date(expires_at).toISOString()}.`;
+    },
+  };
+}
+
+/** `recall`. Even a miss tells something of each memory, so the reader takes the marks of them all. */
+export async function prepareRecall(
+  store: Memories,
+  { query, limit }: ArgumentsOf<"recall">,
+  context: BuiltInContext,
+): Promise<Prepared> {
+  const held = await heldBy(store, context);
+  const matching = (words: string) =>
+    overTexts(
+      held.map(({ text }) => ({ body: text })),
+      (index) => index.search(words, limit),
+    ).flatMap(({ id }) => held[id] ?? []);
+  return {
+    facts: { inherited: held.map(({ marks }) => marks).reduce(addMarks, NO_MARKS) },
+    act: async () => {
+      const found = query?.trim() ? matching(query) : held.slice(0, limit);
+      const memories = found.map(({ text, created_at }) => ({
+        text,
+        kept: new Date(created_at).toISOString(),
+      }));
+      return JSON.stringify({ memories }, null, 1);
+    },
+  };
+}
+
+/** A retention time that was shortened also holds for what was kept before. */
+async function heldBy(store: Memories, context: BuiltInContext): Promise<Memory[]> {
+  const oldest = context.now - retentionIn(context);
+  return (await store.list(whose(context), context.now)).filter(({ created_at }) => created_at > oldest);
+}
+
+function whose({ policy, owner }: BuiltInContext) {
+  return { project: policy.project.file, agent: policy.agent.grant.agent, owner };
+}
+
+function retentionIn({ policy }: BuiltInContext): number {
+  return policy.agent.declaration.memory?.retention ?? 0;
+}

@@ -1,0 +1,160 @@
+import { sha256 } from "../../base/digest.js";
+import type { SealedDocument, TextSource } from "../../base/documents.js";
+import type { ArgumentsOf } from "../../config/built-ins.js";
+import { pagePath } from "../../config/page-names.js";
+import type { Project } from "../../config/project.js";
+import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
+import { addMarks, DRAFTS_SOURCE, NO_MARKS, union } from "../../gate/marks.js";
+import { type Drafts, isOpen, type PageDraft } from "../../ledger/drafts.js";
+import { opensLikeFrontMatter, rewritten } from "../front-matter.js";
+import { MISSING } from "../missing.js";
+import { secretFault } from "../secret-fault.js";
+import { changedUnderneath, type LivePage, livePage, pagesRoot, putLive } from "./live.js";
+import { PAGE_BYTES, pageOf } from "./page.js";
+
+/** A page as it stands in both refs. */
+export interface Standing {
+  readonly path: string;
+  readonly live?: LivePage;
+  readonly draft?: PageDraft;
+  /** The number of its newest version, which goes on counting after a draft is published or discarded. */
+  readonly version: number;
+}
+
+/** Looks a page up in both refs; nothing if no page could have that name. */
+export async function standingOf(
+  drafts: Drafts,
+  project: Project,
+  name: string,
+): Promise<Standing | undefined> {
+  const root = pagesRoot(project);
+  const path = pagePath(name);
+  if (path === undefined) return undefined;
+  const latest = await drafts.latest(project.file, path);
+  return {
+    path,
+    live: livePage(root, path),
+    draft: isOpen(latest) ? latest : undefined,
+    version: latest?.version ?? 0,
+  };
+}
+
+/** Whether the live page is neither what a draft began from nor already the draft. */
+export function isStale(draft: PageDraft, live: LivePage | undefined): boolean {
+  return (live?.digest ?? null) !== draft.base && live?.digest !== sha256(draft.text);
+}
+
+/** Puts exactly this version live, and closes the draft. */
+export function publishDraft(
+  drafts: Drafts,
+  project: Project,
+  draft: PageDraft,
+  step: Pick<PageDraft, "by" | "run" | "at">,
+): Promise<void> {
+  const closed: PageDraft = {
+    ...draft,
+    run: undefined,
+    ...step,
+    version: draft.version + 1,
+    step: "published",
+  };
+  return drafts.add(project.file, closed, () =>
+    putLive(pagesRoot(project), draft.page, draft.text, draft.base),
+  );
+}
+
+/** `write_page`. The page must be in scope as it is live, as it is drafted, and as it would become. */
+export async function prepareWrite(
+  drafts: Drafts,
+  args: ArgumentsOf<"write_page">,
+  context: BuiltInContext,
+): Promise<Prepared> {
+  const { policy, grants, session, now } = context;
+  const standing = await standingOf(drafts, policy.project, args.page);
+  if (standing === undefined) return MISSING;
+  const { path, live, draft, version } = standing;
+  const drafted = draft && pageOf(path, draft.text);
+  const old = drafted ?? live;
+  const sole = (allowed: readonly string[] | undefined) =>
+    old === undefined && allowed?.length === 1 ? allowed[0] : undefined;
+  const { types, locales } = grants[0].retrieval;
+  const fields = { title: args.title, type: args.type ?? sole(types), locale: args.locale ?? sole(locales) };
+  const page = pageOf(path, rewritten(old ?? pageOf(path, ""), fields, args.body));
+  return {
+    facts: { pages: [live, drafted, page].flatMap((state) => state?.facts ?? []) },
+    documents: documentsOf(standing),
+    change: {
+      title: `a draft of ${path}`,
+      before: draft ? { text: draft.text } : liveText(live),
+      after: { text: page.text },
+    },
+    fault:
+      writeFault(standing, args.body, page.text) ?? secretFault(path + page.text, policy.project.secrets),
+    act: async ({ marks, run }) => {
+      await drafts.add(policy.project.file, {
+        page: path,
+        version: version + 1,
+        text: page.text,
+        base: draft ? draft.base : (live?.digest ?? null),
+        // Its front matter, at least, is carried over from the version before.
+        marks: addMarks(draft?.marks ?? NO_MARKS, marks),
+        sessions: union(draft?.sessions ?? [], [session]),
+        step: "written",
+        by: grants[0].agent,
+        run,
+        at: now,
+      });
+      return `Saved as version ${version + 1} of the draft. The live page has not changed.`;
+    },
+  };
+}
+
+/** `publish`. */
+export async function preparePublish(
+  drafts: Drafts,
+  { page: name }: ArgumentsOf<"publish">,
+  context: BuiltInContext,
+): Promise<Prepared> {
+  const { policy, grants, session, now } = context;
+  const standing = await standingOf(drafts, policy.project, name);
+  if (standing?.draft === undefined) return MISSING;
+  const { path, live, draft } = standing;
+  // What this session wrote itself holds nothing but what it had read. Anyone else's draft is private in itself.
+  const foreign = draft.sessions.some((writer) => writer !== session) ? [DRAFTS_SOURCE] : [];
+  const { message, hint } = changedUnderneath();
+  return {
+    facts: {
+      pages: [pageOf(path, draft.text).facts, ...(live ? [live.facts] : [])],
+      inherited: addMarks(draft.marks, { untrusted: [], private: foreign }),
+    },
+    documents: documentsOf(standing),
+    change: { title: `the live page ${path}`, before: liveText(live), after: { text: draft.text } },
+    fault: isStale(draft, live) ? `${message}. ${hint.slice(0, -1)}` : undefined,
+    act: async ({ run }) => {
+      await publishDraft(drafts, policy.project, draft, { by: grants[0].agent, run, at: now });
+      return "Published.";
+    },
+  };
+}
+
+function writeFault({ path, live }: Standing, body: string, text: string): string | undefined {
+  if (live?.broken) return `the page's file cannot be used: ${live.broken}`;
+  if (opensLikeFrontMatter(body))
+    return "the body may not begin with front matter. Give title, type and locale as arguments";
+  if (Buffer.byteLength(text) > PAGE_BYTES) return "the page would be over the size limit of 1 MiB";
+  const unportable = path
+    .split("/")
+    .some((part) => /[<>:"|?*]|[. ]$/.test(part) || Buffer.byteLength(part) > 200);
+  return !live && unportable ? "a new page's name must be one that every file system can hold" : undefined;
+}
+
+function documentsOf({ path, live, draft, version }: Standing): SealedDocument[] {
+  return [
+    { identity: `live page ${path}`, version: live ? "file" : "absent", digest: live?.digest ?? "" },
+    { identity: `draft of ${path}`, version: String(version), digest: draft ? sha256(draft.text) : "" },
+  ];
+}
+
+function liveText(live: LivePage | undefined): TextSource {
+  return live ? { file: live.file, digest: live.digest } : { text: "" };
+}

@@ -1,0 +1,142 @@
+import { relative } from "node:path";
+import type { ArgumentsOf } from "../../config/built-ins.js";
+import { pagePath, usualRef } from "../../config/page-names.js";
+import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
+import type { Ref } from "../../gate/grant.js";
+import { addMarks, type Marks, NO_MARKS } from "../../gate/marks.js";
+import { isWithin } from "../../gate/protected.js";
+import { coversPage } from "../../gate/scope.js";
+import { type Drafts, isOpen } from "../../ledger/drafts.js";
+import { type Hit, overTexts, type TextIndex } from "../search.js";
+import { livePage, pagesRoot } from "./live.js";
+import { type Page, pageOf } from "./page.js";
+import { type Listed, Shelf } from "./shelf.js";
+
+/** What can be asked of the pages of one ref, within scope. */
+type View = Pick<Shelf, "pages" | "broken" | "find">;
+
+/** The four operations that read pages. */
+export class PageReader {
+  readonly #drafts: Drafts;
+  #shelf?: { readonly key: string; readonly shelf: Shelf };
+
+  constructor(drafts: Drafts) {
+    this.#drafts = drafts;
+  }
+
+  async read({ page: name, ref }: ArgumentsOf<"read_page">, context: BuiltInContext): Promise<Prepared> {
+    const { page, ...prepared } = await this.#page(name, refFor(ref, context), context);
+    return { ...prepared, act: async () => page?.text ?? "" };
+  }
+
+  async list(
+    { ref, under = "", offset, limit }: ArgumentsOf<"list_pages">,
+    context: BuiltInContext,
+  ): Promise<Prepared> {
+    const folder = /^[./]*$/.test(under) && !under.includes("..") ? "/" : pagePath(under);
+    const inside = ({ path }: { path: string }) => folder !== undefined && isWithin(folder, path);
+    return this.#over(refFor(ref, context), context, (view) => {
+      const pages = view.pages().filter(inside);
+      const broken = view
+        .broken()
+        .filter(inside)
+        .map(({ file, problem }) => ({ file, problem }));
+      return {
+        total: pages.length,
+        pages: pages.slice(offset, offset + limit).map(shown),
+        ...(broken.length > 0 && { broken: broken.slice(0, limit) }),
+      };
+    });
+  }
+
+  async search(
+    { query, ref, limit }: ArgumentsOf<"search_pages">,
+    context: BuiltInContext,
+  ): Promise<Prepared> {
+    return this.#over(refFor(ref, context), context, (view) => ({
+      pages: view.find((index) => index.search(query, limit)).map(shown),
+    }));
+  }
+
+  async similar(
+    { page: name, ref: given, limit }: ArgumentsOf<"similar_pages">,
+    context: BuiltInContext,
+  ): Promise<Prepared> {
+    const ref = refFor(given, context);
+    const { page, facts, fault } = await this.#page(name, ref, context);
+    const over = await this.#over(ref, context, (view) => {
+      const like = view.find((index) => index.like(`${page?.title} ${page?.title} ${page?.body}`, limit + 1));
+      return {
+        pages: like
+          .filter(({ path }) => path !== page?.facts.path)
+          .slice(0, limit)
+          .map(shown),
+      };
+    });
+    const inherited = addMarks(facts.inherited ?? NO_MARKS, over.facts.inherited ?? NO_MARKS);
+    return { facts: { ...facts, inherited }, fault, act: over.act };
+  }
+
+  async #page(
+    name: string,
+    ref: Ref,
+    { policy }: BuiltInContext,
+  ): Promise<Pick<Prepared, "facts" | "fault"> & { page?: Page }> {
+    const root = pagesRoot(policy.project);
+    const path = pagePath(name);
+    const missing = { facts: { ref, missing: true } };
+    if (path === undefined) return missing;
+    if (ref === "draft") {
+      const draft = await this.#drafts.latest(policy.project.file, path);
+      if (!isOpen(draft)) return missing;
+      const page = pageOf(path, draft.text);
+      return { page, facts: { ref, pages: [page.facts], inherited: draft.marks } };
+    }
+    const page = livePage(root, path);
+    if (page === undefined) return missing;
+    const fault = page.broken && `${relative(root, page.file)} cannot be used: ${page.broken}`;
+    return { page, facts: { ref, pages: [page.facts] }, fault };
+  }
+
+  async #over(ref: Ref, context: BuiltInContext, answer: (view: View) => object): Promise<Prepared> {
+    const root = pagesRoot(context.policy.project);
+    const text = (view: View) => JSON.stringify(answer(view), null, 1);
+    if (ref === "live") return { facts: { ref }, act: async () => text(await this.#live(root, context)) };
+    const { view, marks } = await this.#draftView(context);
+    return { facts: { ref, inherited: marks }, act: async () => text(view) };
+  }
+
+  async #live(root: string, { grants, now }: BuiltInContext): Promise<View> {
+    const scopes = grants.map(({ retrieval }) => retrieval);
+    const key = JSON.stringify([root, scopes]);
+    if (this.#shelf?.key !== key) {
+      this.#shelf?.shelf.close();
+      this.#shelf = { key, shelf: new Shelf(root, scopes) };
+    }
+    const { shelf } = this.#shelf;
+    await shelf.refresh(now);
+    return shelf;
+  }
+
+  /** Even a count or a miss tells something of each draft in scope, so the reader takes the marks of them all. */
+  async #draftView({ policy, grants }: BuiltInContext): Promise<{ view: View; marks: Marks }> {
+    const drafts = (await this.#drafts.open(policy.project.file))
+      .map(({ page, text, marks }) => ({ ...pageOf(page, text), marks }))
+      .filter(({ facts }) => grants.every(({ retrieval }) => coversPage(retrieval, facts)));
+    const listed = drafts.map(({ facts, title }): Listed => ({ ...facts, title }));
+    const find = (ask: (index: TextIndex) => Hit[]) =>
+      overTexts(drafts, ask).flatMap(({ id, snippet }) => (listed[id] ? [{ ...listed[id], snippet }] : []));
+    return {
+      view: { pages: () => listed, broken: () => [], find },
+      marks: drafts.map(({ marks }) => marks).reduce(addMarks, NO_MARKS),
+    };
+  }
+}
+
+function refFor(given: Ref | undefined, { grants }: BuiltInContext): Ref {
+  return given ?? usualRef(grants[0].retrieval);
+}
+
+function shown({ path, ...rest }: Listed): object {
+  return { page: path, ...rest };
+}

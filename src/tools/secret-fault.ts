@@ -1,0 +1,8 @@
+import { redactText, type Secrets } from "../config/redaction.js";
+
+/** Why a text may not be stored, if it holds a configured secret: the ledger never does. */
+export function secretFault(text: string, secrets: Secrets): string | undefined {
+  return redactText(text, secrets) === text
+    ? undefined
+    : "it holds one of the configured secrets, which are never stored";
+}

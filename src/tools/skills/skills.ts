@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
+import { CONFIG_BYTES } from "../../base/limits.js";
+import type { ArgumentsOf } from "../../config/built-ins.js";
+import { placesOf } from "../../config/places.js";
+import { readText } from "../../config/text.js";
+import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
+import { isWithin } from "../../gate/protected.js";
+import { parseMarkdown } from "../front-matter.js";
+import { MISSING } from "../missing.js";
+
+const MAIN = "SKILL.md";
+
+/** `list_skills`. A skill is known by its folder's name, and not by what its own text claims. */
+export async function prepareListSkills(context: BuiltInContext): Promise<Prepared> {
+  const skills = foldersIn(context).map((folder) => ({ name: basename(folder), ...fileIn(folder, MAIN) }));
+  const listed = skills.map(({ name, text }) => {
+    const { fields, broken } = parseMarkdown(text ?? "");
+    const problem = text === undefined ? `its ${MAIN} cannot be read` : broken;
+    return { skill: name, description: fields.get("description"), problem };
+  });
+  return {
+    facts: {},
+    reads: skills.flatMap(({ place }) => place ?? []),
+    act: async () => JSON.stringify({ skills: listed }, null, 1),
+  };
+}
+
+/** `read_skill`. */
+export async function prepareReadSkill(
+  { skill, file = MAIN }: ArgumentsOf<"read_skill">,
+  context: BuiltInContext,
+): Promise<Prepared> {
+  const folder = foldersIn(context).find((known) => basename(known) === skill);
+  const { place, text } = folder === undefined ? {} : fileIn(folder, file);
+  if (place === undefined) return MISSING;
+  const fault = text === undefined ? "that file is not text, or is over the size limit of 1 MiB" : undefined;
+  return { facts: {}, reads: [place], fault, act: async () => text ?? "" };
+}
+
+function foldersIn({ grants }: BuiltInContext): string[] {
+  return grants[0].skills.filter((folder) => grants.every(({ skills }) => skills.includes(folder)));
+}
+
+/** A file that really lies in the folder, and is not hidden there. */
+function fileIn(folder: string, name: string): { place?: string; text?: string } {
+  const places = placesOf(name, folder);
+  const place = places.at(-1);
+  const inside = (path: string) => isWithin(folder, path) && !path.slice(folder.length).includes("/.");
+  if (place === undefined || !places.every(inside) || !existsSync(place)) return {};
+  try {
+    return { place, text: readText(place, CONFIG_BYTES) };
+  } catch {
+    return { place };
+  }
+}
