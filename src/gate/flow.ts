@@ -28,7 +28,7 @@ export function predictedMarks(call: Call, label: Label, effects: readonly Effec
     private: label.private || (call.kind === "capability" && call.ref === "draft") ? [source] : [],
   };
   const read = call.inherited && showsWhatItNames(label, effects) ? addMarks(own, call.inherited) : own;
-  return call.kind === "tool" ? addMarks(read, sent) : read;
+  return call.kind === "capability" ? read : addMarks(read, sent);
 }
 
 /** Whether a call's result can hold anything of the stored things that it names. */

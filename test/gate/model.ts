@@ -106,7 +106,7 @@ export function judge(world, state, call) {
   const outbound = kind === "capability" ? name === "publish" : !staysLocal && !staysHome;
   const attached = outbound && files.some((file) => file.exists) ? ["workspace"] : [];
   const held = add(state.private, outbound ? [...attached, ...inherited.private] : []);
-  const sendsFiles = outbound && kind === "tool";
+  const sendsFiles = outbound && kind !== "capability";
   const hijackable = state.untrusted.length > 0 || (sendsFiles && inherited.untrusted.length > 0);
   const seven = hijackable && !within(effects, ["read_public", "read_workspace"]);
   const eight = hijackable && outbound && held.length > 0;
