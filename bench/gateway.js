@@ -70,11 +70,12 @@ export function measure() {
       }
     }
     const [ours, peer] = [await start(sides[0]), await start(sides[1])];
-    while (ours.times.length < CALLS) for (const side of [ours, peer]) await callBlock(side);
+    const floor = await start({ ...sides[1], env: { LEDGER: join(folder, "floor.db") } });
+    while (ours.times.length < CALLS) for (const side of [ours, peer, floor]) await callBlock(side);
     const memory = [ours, peer].map(
       ({ pid }) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)])) / 1024,
     );
-    await Promise.all([ours, peer].map(({ client }) => client.close()));
+    await Promise.all([ours, peer, floor].map(({ client }) => client.close()));
     const warm = ({ times }) => median(times.slice(1000));
     const upTo = (call) => median(ours.times.slice(call - BLOCK, call));
     return [
@@ -84,6 +85,12 @@ export function measure() {
         peer: warm(peer),
         unit: "ms",
         atMost: 1.5,
+      },
+      {
+        name: "that proxy with one synced row, beside itself",
+        ours: warm(floor),
+        peer: warm(peer),
+        unit: "ms",
       },
       {
         name: "first tool list, beside a bare proxy",

@@ -25,7 +25,7 @@ const rows = figures.map(({ name, ours, peer, unit, ratio, atLeast, atMost, met 
   amount(ours, unit),
   amount(peer, unit),
   ratio.toFixed(2),
-  `${atLeast ? `>= ${atLeast}` : `<= ${atMost}`} ${met ? "met" : "MISSED"}`,
+  (atLeast ?? atMost) ? `${atLeast ? `>= ${atLeast}` : `<= ${atMost}`} ${met ? "met" : "MISSED"}` : "",
 ]);
 printAs(values.json, figures, () => [
   `Node ${process.version}, ${cpus().length} cores, ${cpus()[0].model}`,

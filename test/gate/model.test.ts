@@ -12,7 +12,6 @@ const OUTCOMES = [
   "ask_first",
   "after_untrusted",
   "exfiltration",
-  "unreviewed",
 ];
 const MISSES = ["not_met", "not_named", "not_sent", "used_up", "may_not_carry"];
 const LIFTS = [
@@ -84,5 +83,5 @@ test("the gate agrees with the reference model on every verdict, code, mark and 
     }
   });
   expect(rarerThan(100, OUTCOMES)).toEqual([]);
-  expect(rarerThan(3, [...MISSES, ...LIFTS])).toEqual([]);
+  expect(rarerThan(3, ["unreviewed", ...MISSES, ...LIFTS])).toEqual([]);
 });

@@ -198,7 +198,7 @@ const circumstances = fc.record({
   approved: fc.boolean(),
   inherited: mostly(
     one(undefined),
-    fc.record({ untrusted: one([], ["web.get"]), private: one([], ["mail.read"]) }),
+    fc.record({ untrusted: one([], ["web.get"], ["web.get"]), private: one([], ["mail.read"]) }),
     3,
   ),
   takes: mostly(one(0), one(30_000), 15),
