@@ -6,7 +6,7 @@ import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { type JsonObject, own } from "../gate/json.js";
 import { isRead } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
-import { narrowToRole } from "../gate/narrow.js";
+import { narrowToStarter } from "../gate/narrow.js";
 import { namesOperation } from "../gate/permits.js";
 import { freshState, type Starter } from "../gate/state.js";
 import { callOf } from "./play.js";
@@ -37,7 +37,7 @@ const ANY_SOURCE = "*";
 
 /** Asks the gate about one call: in a fresh session, and then in the sessions that it could come to. */
 export function could(whole: Subject, step: Step, starter: Starter): Could {
-  const subject = { ...whole, grant: narrowToRole(whole.grant, starter.role) };
+  const subject = { ...whole, grant: narrowToStarter(whole.grant, starter) };
   const direct = answerFor(subject, step, starter);
   const { kind, name } = operationOf(step.op);
   if (kind !== "host" || name === LOCAL) return direct;

@@ -5,7 +5,7 @@ import type { Code, Decision, Verdict } from "../gate/decision.js";
 import type { Grant } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import { addMarks, type Marks, WORKSPACE_SOURCE } from "../gate/marks.js";
-import { narrowToRole } from "../gate/narrow.js";
+import { narrowToStarter } from "../gate/narrow.js";
 import type { State } from "../gate/state.js";
 import type { Answer } from "../ledger/records.js";
 import { type Happening, type PastCall, without } from "./history.js";
@@ -67,7 +67,7 @@ export function rejudge(subject: Subject, happenings: readonly Happening[]): Jud
     switch (happening.kind) {
       case "run": {
         const { starter, goal, facts } = happening.terms;
-        grant = narrowToRole(subject.grant, starter.role);
+        grant = narrowToStarter(subject.grant, starter);
         state = marked({ ...nextRun(state), starter, goal, facts }, happening.marks);
         ran.clear();
         break;

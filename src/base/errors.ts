@@ -5,6 +5,9 @@ export type ErrorCode =
   | "over_limit"
   | "not_found"
   | "needs_person"
+  | "not_signed_in"
+  | "not_allowed"
+  | "too_many_tries"
   | "not_answerable"
   | "integration_down"
   | "ledger_unavailable";

@@ -3,9 +3,10 @@ import { type Could, could } from "../analysis/could.js";
 import { isAsExpected, probe } from "../analysis/probe.js";
 import type { Step } from "../analysis/question.js";
 import { findSubject, readQuestion } from "../app/analysis.js";
-import { localAdmin } from "../app/ledger.js";
+import { localAdmin, withLedger } from "../app/ledger.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan } from "../base/limits.js";
 import { isObject, type Json, type JsonObject } from "../gate/json.js";
+import { Directory } from "../people/directory.js";
 import { type AgentOptions, agentSubcommand } from "./agent-options.js";
 import { readJsonInput } from "./input.js";
 import { answerNo, thisMachine } from "./options.js";
@@ -24,14 +25,24 @@ export function registerAsking(group: Command): void {
     .option("--ref <ref>", "the ref that it reads: live or draft")
     .option("--type <type>", "the page's type")
     .option("--locale <locale>", "the page's locale")
-    .action((name: string, op: string, page: string | undefined, options: CouldOptions) => {
-      const machine = thisMachine();
-      const { args, ref, type, locale } = options;
-      const step = { op, page, args, ref, type, locale };
-      const answer = could(findSubject(name, options, machine), step, localAdmin(machine, "person"));
-      printAs(options.json, answer, () => couldLines(answer, page));
-      if (!answer.could) answerNo();
-    });
+    .option("--as <person>", "in a run that this person starts")
+    .action(
+      async (name: string, op: string, page: string | undefined, options: CouldOptions & { as?: string }) => {
+        const machine = thisMachine();
+        const { args, ref, type, locale } = options;
+        const step = { op, page, args, ref, type, locale };
+        const { as } = options;
+        const starter =
+          as === undefined
+            ? localAdmin(machine, "person")
+            : await withLedger(machine, options.config, (ledger) =>
+                new Directory(ledger.people, machine.user).starter(as),
+              );
+        const answer = could(findSubject(name, options, machine), step, starter);
+        printAs(options.json, answer, () => couldLines(answer, page));
+        if (!answer.could) answerNo();
+      },
+    );
 
   group
     .command("probe [file]")
@@ -52,7 +63,8 @@ export function registerAsking(group: Command): void {
     });
 }
 
-function couldLines(answer: Could, page: string | undefined): string[] {
+/** An answer of `could`, as lines for a terminal. */
+export function couldLines(answer: Could, page: string | undefined): string[] {
   const { agent, op, verdict, codes, started_by, why, conditions } = answer;
   const call = page === undefined ? op : `${op} ${page}`;
   const headline = {
@@ -63,7 +75,7 @@ function couldLines(answer: Could, page: string | undefined): string[] {
   return [
     headline[verdict],
     `decided by: ${answer.decided_by === "person" ? "a person, whom the gate would ask" : "the gate, with nobody asked"}`,
-    `started by: ${started_by.name} (${started_by.role})`,
+    `started by: ${started_by.name} (${started_by.role})${started_by.credential ? `, through ${started_by.credential.name}` : ""}`,
     `why: ${why}`,
     ...conditions.map((condition) => `then: ${condition}`),
   ];

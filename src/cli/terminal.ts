@@ -27,3 +27,10 @@ export function prompt(question: string): Promise<string | undefined> {
 export async function confirm(question: string): Promise<boolean> {
   return /^y(?:es)?$/i.test((await prompt(`${question} [y/N] `)) ?? "");
 }
+
+/** Settles when the process is asked to stop. */
+export function interrupted(): Promise<unknown> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, resolve);
+  });
+}

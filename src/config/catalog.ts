@@ -35,3 +35,14 @@ export function catalogEntry(name: string): CatalogEntry | undefined {
     ? parseWith(entrySchema, readSource(join(FOLDER, `${name}.yaml`)))
     : undefined;
 }
+
+/** The entry that a config names, if it names one. */
+export function namedEntry(
+  name: string | undefined,
+  fail: (cause: string, fix: string) => Error,
+): CatalogEntry | undefined {
+  const entry = name === undefined ? undefined : catalogEntry(name);
+  if (name !== undefined && entry === undefined)
+    throw fail("is not in the catalog", `The catalog has ${catalogNames().join(", ")}.`);
+  return entry;
+}

@@ -4,7 +4,18 @@ import { CAPABILITIES, isCapability } from "../gate/capabilities.js";
 import { AUTONOMIES, REFS } from "../gate/grant.js";
 import { complaint } from "./explain.js";
 import { permitSchema } from "./permit-schema.js";
-import { agentName, count, duration, exactName, host, keyed, listOf, money, word } from "./values.js";
+import {
+  agentName,
+  count,
+  duration,
+  exactName,
+  host,
+  keyed,
+  listOf,
+  money,
+  personName,
+  word,
+} from "./values.js";
 
 const TEN_MINUTES = 600_000;
 
@@ -66,6 +77,9 @@ export const declarationSchema = keyed({
     .describe("Standing, narrow answers that spare a person the asking."),
   approvals: keyed({
     expires: duration.default(TEN_MINUTES).describe("How long an approval lasts."),
+    approvers: listOf(personName)
+      .default([])
+      .describe("Who may answer, besides the run's owner and the admins."),
   }).prefault({}),
 });
 

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import { OPEN_WEB } from "../gate/grant.js";
-import { type CatalogEntry, catalogEntry, catalogNames } from "./catalog.js";
+import { type CatalogEntry, namedEntry } from "./catalog.js";
 import { placesOf } from "./places.js";
 import { expand, type Variables } from "./secrets.js";
 import type { WrittenIntegration } from "./settings.js";
@@ -48,10 +48,7 @@ export function integrationFrom(
   written: WrittenIntegration,
   setting: IntegrationSetting,
 ): Integration {
-  const catalog = written.catalog === undefined ? undefined : catalogEntry(written.catalog);
-  if (written.catalog !== undefined && catalog === undefined) {
-    throw setting.fail("catalog", "is not in the catalog", `The catalog has ${catalogNames().join(", ")}.`);
-  }
+  const catalog = namedEntry(written.catalog, (cause, fix) => setting.fail("catalog", cause, fix));
   const launch = launchOf(name, written, setting);
   const cwd = "cwd" in launch ? launch.cwd : setting.folder;
   return {

@@ -6,7 +6,7 @@ import { isObject } from "../gate/json.js";
 import { UNLABELLED } from "../gate/label.js";
 import { type Agent, aboveAutonomy, isSourceIn } from "./agent.js";
 import { definitionIn, toolNamesIn } from "./lock.js";
-import { homeOf, type Project, pinOf } from "./project.js";
+import { functionHost, homeOf, type Project, pinOf } from "./project.js";
 import { mistake, type Path } from "./source.js";
 
 /**
@@ -28,6 +28,7 @@ export function problemsOf(project: Project, agent: Agent): MastboundError[] {
 /** Labels that cannot do what their writer meant: they name no tool, or a path argument that it lacks. */
 export function labelProblems(project: Project): MastboundError[] {
   return Object.entries(project.settings.labels).flatMap(([tool, label]) => {
+    if (functionHost(project, tool) !== undefined) return [];
     const home = homeOf(project, tool);
     const pin = home && pinOf(project, home.integration);
     const check = "Check its spelling against the lock file.";
@@ -49,6 +50,10 @@ function toolProblem(
   host: string,
 ): { key?: "host"; cause: string; fix: string } | undefined {
   const home = homeOf(project, tool);
+  const stated = functionHost(project, tool);
+  if (stated !== undefined && stated !== host)
+    return { key: "host", cause: "is not the host of its group of functions", fix: `Write host: ${stated}.` };
+  if (stated !== undefined) return autonomyProblem(project, declaration, tool);
   if (home === undefined) {
     const known = [...project.integrations.keys()].join(", ") || "none";
     return {
@@ -74,6 +79,10 @@ function toolProblem(
       fix: `Check its spelling, or run ${approve} if it is new.`,
     };
   }
+  return autonomyProblem(project, declaration, tool);
+}
+
+function autonomyProblem(project: Project, declaration: Agent["declaration"], tool: string) {
   const label = project.labels.get(tool);
   const above = aboveAutonomy(tool, (label ?? UNLABELLED).effects, declaration);
   if (!above || label) return above;

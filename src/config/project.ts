@@ -5,6 +5,7 @@ import { own } from "../gate/json.js";
 import type { Label } from "../gate/label.js";
 import { integrationOf } from "../gate/marks.js";
 import { type Agent, agentFrom, type Setting } from "./agent.js";
+import { namedEntry } from "./catalog.js";
 import { type Integration, integrationFrom } from "./integration.js";
 import { type Lock, type Pin, readLock } from "./lock.js";
 import type { Machine } from "./machine.js";
@@ -72,7 +73,7 @@ export function loadProject(configFile: string, machine: Machine): Project {
     integrations,
     variables,
     workspace: settings.workspace.flatMap((path) => placesOf(path, folder)),
-    labels: labelsOf(settings, integrations),
+    labels: labelsOf(settings, [...integrations.values(), ...functionGroups(settings, source)]),
     pages: settings.pages && placesOf(settings.pages.root, folder).at(-1),
     lock: readLock(lockFile),
     secrets: secretsOf(settings, variables),
@@ -139,9 +140,29 @@ export function pinOf({ lock }: Project, integration: Integration): Pin | undefi
   return pin?.source === integration.source ? pin : undefined;
 }
 
-function labelsOf(settings: Settings, integrations: Project["integrations"]): Map<string, Label> {
+/** The host of a tool that its caller runs itself; nothing if it is not one. */
+export function functionHost({ settings }: Project, tool: string): string | undefined {
+  return own(settings.functions, integrationOf(tool) ?? "")?.host;
+}
+
+function functionGroups(
+  { functions, integrations }: Settings,
+  source: Source,
+): Pick<Integration, "name" | "catalog">[] {
+  return Object.entries(functions).map(([name, written]) => {
+    if (Object.hasOwn(integrations, name))
+      throw mistake(source, ["functions", name], "is also an integration", "Rename one.");
+    const fail = (cause: string, fix: string) => mistake(source, ["functions", name, "catalog"], cause, fix);
+    return { name, catalog: namedEntry(written.catalog, fail) };
+  });
+}
+
+function labelsOf(
+  settings: Settings,
+  groups: readonly Pick<Integration, "name" | "catalog">[],
+): Map<string, Label> {
   const labels = new Map<string, Label>();
-  for (const { name, catalog } of integrations.values()) {
+  for (const { name, catalog } of groups) {
     for (const [tool, label] of Object.entries(catalog?.labels ?? {})) labels.set(`${name}.${tool}`, label);
   }
   for (const [tool, label] of Object.entries(settings.labels)) labels.set(tool, label);

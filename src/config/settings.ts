@@ -33,6 +33,9 @@ export const settingsSchema = keyed({
   $schema: z.string().optional(),
   workspace: listOf(z.string().min(1)).default(["."]).describe("The folders in which tools may touch files."),
   integrations: mapOf(integrationName, integration).default({}).describe("The MCP servers behind the gate."),
+  functions: mapOf(integrationName, keyed({ host, catalog: exactName.toLowerCase().optional() }))
+    .default({})
+    .describe("Groups of tools that the caller runs itself, each with the one host that it reaches."),
   labels: labelsSchema.default({}).describe("Labels by INTEGRATION.TOOL. Each replaces the catalog's."),
   pages: keyed({ root: z.string().min(1).describe("The folder of Markdown files that is the live site.") })
     .optional()
@@ -40,6 +43,12 @@ export const settingsSchema = keyed({
   approvals: keyed({
     wait: duration.default(FORTY_FIVE_SECONDS).describe("How long a held MCP call waits for an answer."),
     notify: z.boolean().default(true).describe("Whether a held call raises a desktop notification."),
+  }).prefault({}),
+  server: keyed({
+    url: z
+      .url({ protocol: /^https?$/ })
+      .optional()
+      .describe("The address at which people reach `mastbound serve`."),
   }).prefault({}),
   database: z.string().optional().describe("A postgres:// URL for the ledger. By default it is SQLite."),
 });

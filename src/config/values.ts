@@ -63,6 +63,9 @@ export const agentName = exactName.regex(
   complaint("is not a usable name", "Use at most 64 letters, digits, - and _."),
 );
 
+/** The name of a person. */
+export const personName = exactName.max(100, complaint("is too long", "Use at most 100 characters."));
+
 /** The name of an integration. It is the first part of each of its tools' names. */
 export const integrationName = exactName.regex(
   /^(?=.{1,32}$)[A-Za-z0-9]+(?:(?:-+|_)[A-Za-z0-9]+)*$/,

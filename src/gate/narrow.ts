@@ -1,5 +1,6 @@
 import { COVERED_BY, type Grant, labelIn, type Operation } from "./grant.js";
 import { EFFECTS, type Effect } from "./label.js";
+import type { Starter } from "./state.js";
 
 /** What a person may be, from the least. */
 export const ROLES = ["viewer", "editor", "admin"] as const;
@@ -13,9 +14,15 @@ const ALLOWED_TO: Readonly<Record<Role, readonly Effect[]>> = {
   admin: EFFECTS,
 };
 
-/** The grant less everything that has an effect outside `allowed`. Each loss is kept, with its cause. */
-export function narrow(grant: Grant, allowed: readonly Effect[], cause: string): Grant {
+/** The grant less everything that has an effect outside `allowed`, or is not in `only`. Each loss is kept, with its cause. */
+export function narrow(
+  grant: Grant,
+  allowed: readonly Effect[],
+  cause: string,
+  only?: readonly string[],
+): Grant {
   const keeps = (kind: Operation["kind"], name: string) =>
+    (only?.includes(name) ?? true) &&
     labelIn(grant, { kind, name })?.effects.every((effect) => allowed.includes(effect)) === true;
   const dropped = [
     ...grant.capabilities.filter((name) => !keeps("capability", name)),
@@ -33,4 +40,20 @@ export function narrow(grant: Grant, allowed: readonly Effect[], cause: string):
 /** What is left of a grant for a run that someone with this role starts. */
 export function narrowToRole(grant: Grant, role: Role): Grant {
   return narrow(grant, ALLOWED_TO[role], `the run's starter has the role ${role}`);
+}
+
+/** The intersection of a declaration, its starter's role and their token's scope. A token is never an admin. */
+export function narrowToStarter(grant: Grant, { role, credential }: Starter): Grant {
+  const held = narrowToRole(grant, role);
+  if (credential === undefined) return held;
+  const { name, agents, autonomy, tools } = credential;
+  if (!agents.includes(grant.agent)) return narrow(held, [], `${name} is not for this agent`);
+  const capped = narrow(held, ALLOWED_TO.editor, `${name} is a token, and no token is an admin`);
+  const scoped = narrow(capped, COVERED_BY[autonomy], `${name} has the autonomy ${autonomy}`);
+  return narrow(scoped, EFFECTS, `it is not in the scope of ${name}`, tools);
+}
+
+/** Whether two starters are the same person, acting in the same way. */
+export function isSameStarter(a: Starter, b: Starter): boolean {
+  return a.name === b.name && a.via === b.via && a.credential?.id === b.credential?.id;
 }

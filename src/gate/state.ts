@@ -1,4 +1,5 @@
 import { NOTHING_SPENT, type Spent } from "./budget.js";
+import type { Autonomy } from "./grant.js";
 import type { Json, JsonObject } from "./json.js";
 import { type Marks, NO_MARKS } from "./marks.js";
 import type { Role } from "./narrow.js";
@@ -9,6 +10,18 @@ export interface Starter {
   readonly name: string;
   readonly role: Role;
   readonly via: "person" | "connection" | "token";
+  /** The token or connection through which they act, if they do not act themselves. */
+  readonly credential?: Delegation;
+}
+
+/** What a person has handed to a program. */
+export interface Delegation {
+  readonly id: string;
+  readonly name: string;
+  readonly agents: readonly string[];
+  readonly autonomy: Autonomy;
+  /** Only these tools and capabilities. If it is left out, all that the declaration has. */
+  readonly tools?: readonly string[];
 }
 
 /** All that the rules know of a session and its current run. */

@@ -1,6 +1,6 @@
-import type { Code, Decision } from "../gate/decision.js";
+import type { Code } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
-import type { Marks } from "../gate/marks.js";
+import type { Observation } from "../ledger/records.js";
 import type { Attempt } from "./attempt.js";
 import type { Request } from "./request.js";
 
@@ -14,8 +14,7 @@ export type Stopped = Waiting | Refused | Failed;
 export interface Allowed {
   readonly kind: "allowed";
   readonly attempt: Attempt;
-  /** The session already has the marks that it predicts. */
-  readonly decision: Decision;
+  readonly observation: Observation;
   /** What to send: the request's arguments, with each path as it was checked. */
   readonly args: JsonObject;
   /** How long the act may take. */
@@ -24,8 +23,6 @@ export interface Allowed {
   readonly run: string;
   /** The number of the record that allowed it. */
   readonly seq: number;
-  /** The marks that anything it stores must keep. */
-  readonly leaves: Marks;
 }
 
 /** A person must answer first. */

@@ -4,7 +4,7 @@ import type { Permit } from "../gate/permits.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Answer } from "../ledger/records.js";
-import type { Approval, Run } from "../ledger/rows.js";
+import type { Approval } from "../ledger/rows.js";
 import { stopWaiting } from "./run-clock.js";
 import { stateOf } from "./runs.js";
 
@@ -58,7 +58,7 @@ export async function answerApproval(
         `there is no run ${approval.run}`,
         "Run `mastbound audit verify`.",
       );
-    checkAnswer(approval, run, given);
+    checkAnswer(approval, given);
 
     const { permit } = approval.ask.offer;
     const before = stateOf(transaction.session, run, now);
@@ -94,6 +94,11 @@ export async function answerApproval(
   });
 }
 
+/** Whether someone may see and answer an approval: its run's owner, an approver that its declaration names, or an admin. */
+export function mayAnswer({ ask }: Approval, { name, role, via }: Starter): boolean {
+  return via === "person" && (role === "admin" || name === ask.sealed.owner || ask.approvers.includes(name));
+}
+
 /** Throws unless the card offers this answer. */
 export function checkOffered({ id, ask }: Approval, answer: Scope | "deny"): void {
   if (answer === "deny" || ask.offer.scopes.includes(answer)) return;
@@ -101,10 +106,10 @@ export function checkOffered({ id, ask }: Approval, answer: Scope | "deny"): voi
   throw new MastboundError("not_answerable", message, `Answer with ${ask.offer.scopes.join(", ")} or deny.`);
 }
 
-function checkAnswer(approval: Approval, run: Run, { seal, answer, by }: GivenAnswer): void {
+function checkAnswer(approval: Approval, { seal, answer, by }: GivenAnswer): void {
   const refuse = (message: string, hint: string) => new MastboundError("not_answerable", message, hint);
   if (by.via !== "person") throw refuse("only a person can answer an approval", "Answer on a terminal.");
-  if (by.role !== "admin" && by.name !== run.terms.starter.name) {
+  if (!mayAnswer(approval, by)) {
     throw refuse(`${approval.id} belongs to another person's run`, "Ask its owner, or an admin.");
   }
   if (answer === "always" && by.role !== "admin")

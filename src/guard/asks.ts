@@ -66,6 +66,7 @@ export function approvalFor(
       host: call.host,
       ...stored,
       destinations: destinationsOf(label, stored.args),
+      approvers: policy.agent.declaration.approvals.approvers,
       reason: decision.reason,
       outbound: decision.outbound,
       carries: decision.carries,

@@ -42,7 +42,8 @@ export interface Attempt {
   readonly change?: Change;
   /** Why it cannot be done, whatever the gate says. */
   readonly fault?: string;
-  readonly act: (args: JsonObject, options: ActOptions, writer: Writer) => Promise<Outcome>;
+  /** Left out for a function, which its caller runs. */
+  readonly act?: (args: JsonObject, options: ActOptions, writer: Writer) => Promise<Outcome>;
 }
 
 /** Resolves a request. Nothing is started, and no store is opened, for what the run does not hold. */
@@ -64,7 +65,6 @@ export async function attemptOf(
     definition,
     digest: sha256(text),
     size: text.length,
-    act: nothing,
   };
   if (!grants.every((grant) => labelIn(grant, request))) return unheld;
 
@@ -82,18 +82,14 @@ export async function attemptOf(
   }
 
   const home = definition && homeOf(policy.project, request.name);
-  if (home === undefined) return unheld;
-  const tool = await reach.toolbox.reach(policy.project, home.integration, home.name, request.args);
+  const tool = home && (await reach.toolbox.reach(policy.project, home.integration, home.name, request.args));
   const inherited = await marksOfFiles(reach.ledger.fileMarks, call.files);
+  if (tool === undefined) return { ...unheld, call: { ...call, inherited } };
   return {
     ...unheld,
     call: { ...call, inherited, unpinned: !sameJson(tool.definition, definition) },
     act: tool.act,
   };
-}
-
-async function nothing(): Promise<Outcome> {
-  return { kind: "lost", reason: "nothing here serves it" };
 }
 
 async function outcomeOf(prepared: Prepared, writer: Writer): Promise<Outcome> {

@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../base/errors.js";
 import type { CurrentPolicy, Policy } from "../config/policy.js";
+import { functionHost } from "../config/project.js";
 import type { Outcome, Progress } from "../config/toolbox.js";
+import type { JsonObject } from "../gate/json.js";
+import { isSameStarter } from "../gate/narrow.js";
 import type { Admission, Failed, Stopped, Waiting } from "./admission.js";
 import { type Attempt, attemptOf, type Reach } from "./attempt.js";
 import { documentsOf } from "./documents.js";
@@ -34,8 +37,22 @@ export interface CallOptions {
   readonly onProgress?: (progress: Progress) => void;
 }
 
-/** How a call ended. */
-export type Reply = Stopped | { readonly kind: "done"; readonly request: Request; readonly outcome: Outcome };
+/** Names an allowed call that its caller runs. */
+export interface Ticket {
+  readonly run: string;
+  readonly seq: number;
+}
+
+/** How a call ended; or, for a function, that its caller may now run it with `args`, and must then `report`. */
+export type Reply =
+  | Stopped
+  | { readonly kind: "done"; readonly request: Request; readonly outcome: Outcome }
+  | {
+      readonly kind: "go_ahead";
+      readonly request: Request;
+      readonly args: JsonObject;
+      readonly ticket: Ticket;
+    };
 
 /** The one path, for one caller: admit, act, observe. */
 export class Guard {
@@ -79,6 +96,27 @@ export class Guard {
     return this.#finish(await this.#admit(request, { approval: id, held: false }), options);
   }
 
+  /** Step 4 for a function that its caller ran. The model may see what this gives back, and nothing else of it. */
+  async report({ run, seq }: Ticket, outcome: Outcome): Promise<Outcome> {
+    const { ledger, caller } = this.#parts;
+    const found = await ledger.run(run);
+    const { observation } = (await ledger.recordAt(run, seq))?.kept ?? {};
+    if (
+      found === undefined ||
+      observation === undefined ||
+      !isSameStarter(found.terms.starter, caller.starter)
+    ) {
+      throw new MastboundError(
+        "not_found",
+        "this caller was allowed no such call",
+        "Report with the ticket that it was given.",
+      );
+    }
+    const { grants } = await this.#seat.bounds(this.#policy);
+    const call = { session: found.session, run, seq, observation };
+    return this.#observer.observe(call, grants, outcome).catch((error) => this.#withheld(error));
+  }
+
   /** Records an attempt that broke before any decision, such as a message past a limit. It costs a step. */
   async fail(error: unknown, request?: Request): Promise<Failed> {
     this.#parts.onFailure(error);
@@ -106,6 +144,13 @@ export class Guard {
     try {
       const policy = this.#parts.policy();
       this.#policy = policy;
+      if (!this.#parts.caller.runsFunctions && functionHost(policy.project, request.name) !== undefined) {
+        throw new MastboundError(
+          "bad_input",
+          "that is a function of another program's",
+          "Call it through that program.",
+        );
+      }
       let attempt: Attempt | undefined;
       for (;;) {
         const resolved =
@@ -131,22 +176,25 @@ export class Guard {
     const wait = hold ? this.#policy.project.settings.approvals.wait : 0;
     const admitted = await this.#hold(first, this.#parts.clock() + wait, signal);
     if (admitted.kind !== "allowed") return admitted;
-    const { attempt, decision, args, timeLeft, run, leaves } = admitted;
-    const { call: request, act } = attempt;
+    const { attempt, observation, args, timeLeft, run, seq } = admitted;
+    const { call: request, act, grants } = attempt;
+    if (act === undefined) return { kind: "go_ahead", request, args, ticket: { run, seq } };
     const relay = (progress: Progress) =>
-      onProgress?.(presentProgress(progress, request.name, decision.marks.untrusted.length > 0));
-    try {
-      const outcome = await act(
-        args,
-        { timeout: timeLeft, signal, onProgress: onProgress && relay },
-        { run, marks: leaves },
-      );
-      return { kind: "done", request, outcome: await this.#observer.observe(admitted, outcome) };
-    } catch (error) {
-      this.#parts.onFailure(error);
-      const reason = "it may have run, but its result is withheld because it could not be recorded";
-      return { kind: "done", request, outcome: { kind: "lost", reason } };
-    }
+      onProgress?.(presentProgress(progress, request.name, observation.marks.untrusted.length > 0));
+    const acting = { timeout: timeLeft, signal, onProgress: onProgress && relay };
+    const observed = async () => {
+      const outcome = await act(args, acting, { run, marks: observation.leaves });
+      return this.#observer.observe(admitted, grants, outcome);
+    };
+    return { kind: "done", request, outcome: await observed().catch((error) => this.#withheld(error)) };
+  }
+
+  #withheld(error: unknown): Outcome {
+    this.#parts.onFailure(error);
+    return {
+      kind: "lost",
+      reason: "it may have run, but its result is withheld because it could not be recorded",
+    };
   }
 
   /** Waits for an answer that bears on a held call, and then admits it anew. */

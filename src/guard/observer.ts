@@ -1,14 +1,17 @@
 // Step 4: add any further marks, record the result, and only then let the model see it.
 import { sha256 } from "../base/digest.js";
 import type { Outcome } from "../config/toolbox.js";
+import type { Decision } from "../gate/decision.js";
 import { leavesMarks, marksOfError, showsWhatItNames, sourceOf } from "../gate/flow.js";
-import { labelIn } from "../gate/grant.js";
+import { type Grants, labelIn } from "../gate/grant.js";
 import { UNLABELLED } from "../gate/label.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
+import type { State } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
-import type { Draft, Returned } from "../ledger/records.js";
+import type { Draft, Observation, Returned } from "../ledger/records.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Allowed } from "./admission.js";
+import type { Attempt } from "./attempt.js";
 import { keysOfWritten, marksOfFiles } from "./file-marks.js";
 import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
@@ -21,6 +24,27 @@ const LINGER = 20;
 interface Unwritten {
   readonly run: string;
   readonly draft: () => Draft;
+}
+
+/** An allowed call whose outcome is still to come. */
+export type Observed = Pick<Allowed, "session" | "run" | "seq" | "observation">;
+
+/** What will be needed when the outcome of an allowed call comes. `state` is the one that it was decided in. */
+export function observationOf(
+  { call, grants }: Attempt,
+  state: State,
+  { effects, marks }: Decision,
+): Observation {
+  return {
+    tool: call.name,
+    source: sourceOf(call),
+    marks,
+    places: call.files.flatMap((file) => file.places),
+    shows: grants.some((grant) => showsWhatItNames(labelIn(grant, call) ?? UNLABELLED, effects)),
+    stores: leavesMarks(effects),
+    // With what its files already kept, so that marks follow a move or a copy.
+    leaves: addMarks(addMarks(state.marks, marks), call.inherited ?? NO_MARKS),
+  };
 }
 
 /** Takes in the outcomes of allowed calls. */
@@ -42,35 +66,32 @@ export class Observer {
    * What the model may see of an outcome. If it changes what the gate would decide next, that is on disk
    * first, and a failure to write it withholds the outcome. Any other record follows within moments.
    */
-  async observe(allowed: Allowed, outcome: Outcome): Promise<Outcome> {
-    const { attempt, decision, session, run, leaves } = allowed;
-    const { call, grants } = attempt;
+  async observe(call: Observed, grants: Grants, outcome: Outcome): Promise<Outcome> {
+    const { session, run, observation } = call;
+    const { tool, source, places, shows, stores, leaves } = observation;
     const error = outcome.kind === "error" || (outcome.kind === "result" && Boolean(outcome.result.isError));
-    const shows = grants.some((grant) =>
-      showsWhatItNames(labelIn(grant, call) ?? UNLABELLED, decision.effects),
-    );
     // Looked up again: another session may have written one of its files while this call ran.
-    const kept = error || shows ? await marksOfFiles(this.#ledger.fileMarks, call.files) : NO_MARKS;
-    const further = addMarks(error ? marksOfError(sourceOf(call)) : NO_MARKS, kept);
-    const marks = addMarks(decision.marks, further);
+    const kept = error || shows ? await marksOfFiles(this.#ledger.fileMarks, [{ places }]) : NO_MARKS;
+    const further = addMarks(error ? marksOfError(source) : NO_MARKS, kept);
+    const marks = addMarks(observation.marks, further);
     const structured = outcome.kind === "result" && !error ? outcome.result.structuredContent : undefined;
-    const returned = digestsToKeep(grants, call.name, structured);
-    const written = leavesMarks(decision.effects) ? await keysOfWritten(call.files, leaves) : [];
+    const returned = digestsToKeep(grants, tool, structured);
+    const written = stores ? await keysOfWritten([{ places }], leaves) : [];
 
     let draft: Draft | undefined;
     const at = this.#clock();
-    const drafted = () => (draft ??= draftOf(allowed, outcome, { error, marks: further }, at));
+    const drafted = () => (draft ??= draftOf(call, outcome, { error, marks: further }, at));
     this.#enqueue(session, [{ run, draft: drafted }]);
     // Digesting a result can wait until the model has it, and need not wait until its next call.
     setImmediate(drafted);
-    if (marks !== decision.marks || returned.size > 0 || written.length > 0) {
+    if (marks !== observation.marks || returned.size > 0 || written.length > 0) {
       await this.inSession(session, async (transaction) => {
         await mark(transaction, marks);
         await transaction.addReturned(returned);
         await transaction.fileMarks.add(written, leaves);
       });
     }
-    return present(outcome, sourceOf(call), marks.untrusted.length > 0);
+    return present(outcome, source, marks.untrusted.length > 0);
   }
 
   /** As `Ledger.inSession`, but first writes the session's lingering records, so that the chain is in order. */
@@ -110,7 +131,7 @@ export class Observer {
 }
 
 function draftOf(
-  { attempt, seq, session }: Allowed,
+  { observation, seq, session }: Observed,
   outcome: Outcome,
   found: Pick<Returned, "error" | "marks">,
   at: number,
@@ -118,6 +139,6 @@ function draftOf(
   if (outcome.kind === "lost") return { entry: { kind: "failure", call: seq, reason: outcome.reason }, at };
   const body = outcome.kind === "result" ? outcome.result : outcome.message;
   const text = JSON.stringify(body);
-  const facts = { source: sourceOf(attempt.call), size: Buffer.byteLength(text), digest: sha256(text) };
+  const facts = { source: observation.source, size: Buffer.byteLength(text), digest: sha256(text) };
   return { entry: { kind: "result", call: seq, ...facts, ...found }, at, kept: keptWords(body, session) };
 }

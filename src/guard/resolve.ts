@@ -3,7 +3,7 @@ import type { Setting } from "../config/agent.js";
 import { type Integration, isLoopback } from "../config/integration.js";
 import { definitionIn, READ_RESOURCE } from "../config/lock.js";
 import type { Policy } from "../config/policy.js";
-import { homeOf, pinOf } from "../config/project.js";
+import { functionHost, homeOf, pinOf } from "../config/project.js";
 import type { Call } from "../gate/call.js";
 import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
 import { type JsonObject, own } from "../gate/json.js";
@@ -44,7 +44,10 @@ export function resolveCall(
 
 /** The definition that a person approved for this call's tool, if there is one. */
 export function pinnedDefinition({ project }: Policy, request: Request): JsonObject | undefined {
-  const home = request.kind === "tool" ? homeOf(project, request.name) : undefined;
+  if (request.kind !== "tool") return undefined;
+  // A function of the caller's own has no definition but its name, which a person wrote in the declaration.
+  if (functionHost(project, request.name) !== undefined) return { name: request.name };
+  const home = homeOf(project, request.name);
   const pin = home && pinOf(project, home.integration);
   return pin && definitionIn(pin, home.name, request.args);
 }
@@ -56,7 +59,7 @@ export function whereaboutsIn(policy: Policy, request: Request, home: string): W
   const readsLocalFile = found?.name === READ_RESOURCE && typeof uri === "string" && isFileUrl(uri);
   return {
     disk: { base: found?.integration.base ?? policy.project.folder, home, inUse: () => filesInUse(policy) },
-    host: found?.integration.host,
+    host: found?.integration.host ?? functionHost(policy.project, request.name),
     unpinned: request.kind === "tool" && pinnedDefinition(policy, request) === undefined,
     paths: readsLocalFile && runsHere(found.integration) ? ["uri"] : [],
   };

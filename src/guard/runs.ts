@@ -4,7 +4,7 @@ import { redact, redactText } from "../config/redaction.js";
 import type { Grant } from "../gate/grant.js";
 import { isObject, type JsonObject } from "../gate/json.js";
 import { addMarks, type Marks } from "../gate/marks.js";
-import { narrowToRole } from "../gate/narrow.js";
+import { narrowToStarter } from "../gate/narrow.js";
 import type { Starter, State } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { type Entry, GENESIS } from "../ledger/records.js";
@@ -34,13 +34,14 @@ export async function startRun(
 ): Promise<Run> {
   if (goal && !goal.typed) await mark(transaction, { untrusted: ["goal"], private: [] });
   const { session } = transaction;
-  const grant = narrowToRole(agent.grant, starter.role);
+  const grant = narrowToStarter(agent.grant, starter);
   const known = redact(facts, project.secrets);
   const run: Run = {
     id: newId("r"),
     session: session.id,
     project: session.project,
     agent: session.agent,
+    owner: starter.name,
     started_at: now,
     ended_at: null,
     terms: {
@@ -102,11 +103,8 @@ export async function openRun(transaction: SessionTransaction, now: number): Pro
 
 /** Ends every bare connection's run that has gone idle. No process need be alive at the moment that one does. */
 export async function endIdleRuns(ledger: Ledger, now: number): Promise<void> {
-  for (const { id, standing, run: latest } of await ledger.sessions("open")) {
-    const run = standing === null || latest === null ? undefined : await ledger.run(latest);
-    if (run?.ended_at === null && now >= idleAt(run.tally)) {
-      await ledger.inSession(id, (transaction) => openRun(transaction, now));
-    }
+  for (const { session, tally } of await ledger.standingRuns()) {
+    if (now >= idleAt(tally)) await ledger.inSession(session, (transaction) => openRun(transaction, now));
   }
 }
 

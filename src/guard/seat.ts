@@ -1,7 +1,7 @@
 import { MastboundError } from "../base/errors.js";
 import type { Policy } from "../config/policy.js";
 import type { Grants } from "../gate/grant.js";
-import { narrowToRole } from "../gate/narrow.js";
+import { isSameStarter, narrowToStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Run } from "../ledger/rows.js";
@@ -15,6 +15,8 @@ export interface Caller {
   readonly starter: Starter;
   /** The run that the host has started. Without it the caller is a bare connection, with a standing session. */
   readonly run?: Pick<Run, "id" | "session">;
+  /** Whether it runs functions of its own. An MCP client does not. */
+  readonly runsFunctions?: boolean;
 }
 
 /** What a call is resolved against before the session is locked. */
@@ -47,7 +49,8 @@ export class Seat {
   /** The caller's session, looked up afresh. */
   async session(policy: Policy): Promise<string> {
     const { run, starter } = this.#caller;
-    const standing = () => standingSession(this.#ledger, ownerOf(policy, starter.name), this.#clock());
+    const standing = () =>
+      standingSession(this.#ledger, ownerOf(policy, starter.name), this.#clock(), starter.credential?.id);
     this.#session = run?.session ?? (await standing()).id;
     return this.#session;
   }
@@ -58,12 +61,12 @@ export class Seat {
     const known = this.#remembered;
     if (known?.policy === policy && known.digest === this.#startedWith && known.session === session)
       return known;
-    const { name: owner, role } = this.#caller.starter;
-    const current = narrowToRole(policy.agent.grant, role);
+    const { starter } = this.#caller;
+    const current = narrowToStarter(policy.agent.grant, starter);
     const now = grantDigest(current);
     const digest = this.#startedWith ?? now;
     const grants: Grants = digest === now ? [current] : [current, await this.#ledger.grant(digest)];
-    this.#remembered = { policy, grants, digest, session, owner };
+    this.#remembered = { policy, grants, digest, session, owner: starter.name };
     return this.#remembered;
   }
 
@@ -96,7 +99,15 @@ export class Seat {
       return (await openRun(transaction, now)) ?? startRun(transaction, policy, { starter }, now);
     }
     const run = await transaction.run(named.id);
-    if (run?.ended_at === null) return run;
+    // Otherwise a token could go on in a person's run, with the answers that were given to it.
+    if (
+      run === undefined ||
+      run.agent !== policy.agent.grant.agent ||
+      !isSameStarter(run.terms.starter, starter)
+    ) {
+      throw new MastboundError("not_found", `this caller has no run ${named.id}`, "Start one.");
+    }
+    if (run.ended_at === null) return run;
     throw new MastboundError("bad_input", `the run ${named.id} has ended`, "Start another.");
   }
 }

@@ -14,13 +14,14 @@ export function ownerOf({ project, agent }: Policy, owner: string): SessionOwner
   return { project: project.file, agent: agent.grant.agent, owner };
 }
 
-/** The one session of a bare connection. It is made if none stands, and survives restarts. */
+/** The one session of a bare connection, which follows its credential if it has one. It is made if none stands, and survives restarts. */
 export function standingSession(
   ledger: Ledger,
   { project, agent, owner }: SessionOwner,
   now: number,
+  credential = "",
 ): Promise<Session> {
-  const standing = digestOf([project, agent, owner]);
+  const standing = digestOf([project, agent, owner, credential]);
   return ledger.addSession({ ...emptySession({ project, agent, owner }, now), standing });
 }
 
@@ -50,6 +51,19 @@ export function nextRun(
     const run = await openRun(transaction, now);
     if (run) await endRun(transaction, run, `${opening.starter.name} started another run`, now);
     return startRun(transaction, policy, opening, now);
+  });
+}
+
+/** Ends a run whose host says that its task is over. */
+export async function finishRun(
+  ledger: Ledger,
+  { id, session }: Pick<Run, "id" | "session">,
+  reason: string,
+  now: number,
+): Promise<void> {
+  await ledger.inSession(session, async (transaction) => {
+    const run = await transaction.run(id);
+    if (run) await endRun(transaction, run, reason, now);
   });
 }
 

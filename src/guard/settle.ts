@@ -1,12 +1,11 @@
 // Step 2: decide and record, inside the transaction that locks the session.
 import { advance, decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
-import { leavesMarks } from "../gate/flow.js";
 import { labelIn } from "../gate/grant.js";
 import { destinationsOf } from "../gate/label.js";
-import { addMarks, NO_MARKS } from "../gate/marks.js";
+import { NO_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
-import type { Draft, Entry } from "../ledger/records.js";
+import type { Draft, Entry, Observation } from "../ledger/records.js";
 import type { Approval, Run, Tally } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Admission, Refused, Waiting } from "./admission.js";
@@ -15,6 +14,7 @@ import type { Attempt } from "./attempt.js";
 import { keptCall, recordedDestinations, recordedOperation, withoutMemory } from "./entries.js";
 import { markFiles } from "./file-marks.js";
 import { withCheckedPaths } from "./files.js";
+import { observationOf } from "./observer.js";
 import { returnedFor } from "./returned.js";
 import { startWaiting, stopWaiting } from "./run-clock.js";
 import { stateOf } from "./runs.js";
@@ -110,20 +110,25 @@ async function conclude(
   const { transaction, run, now, attempt } = turn;
   const { call, grants } = attempt;
   const tally = { ...stopWaiting(run.tally, now), active_at: now };
-  const { records } = await record(turn, state, decision, tally, approval);
-  // With what the files already kept, so that marks follow a move or a copy.
-  const leaves = addMarks(transaction.session.memory.marks, call.inherited ?? NO_MARKS);
-  if (leavesMarks(decision.effects)) await markFiles(transaction.fileMarks, call.files, leaves);
+  const observation = observationOf(attempt, state, decision);
+  const { records } = await record(
+    turn,
+    state,
+    decision,
+    tally,
+    approval,
+    attempt.act ? undefined : observation,
+  );
+  if (observation.stores) await markFiles(transaction.fileMarks, call.files, observation.leaves);
   return {
     kind: "allowed",
     attempt,
-    decision,
+    observation,
     args: withCheckedPaths(call.args, call.files),
     timeLeft: Math.min(...grants.map((grant) => grant.budget.duration)) - state.spent.duration,
     session: run.session,
     run: run.id,
     seq: records,
-    leaves,
   };
 }
 
@@ -193,6 +198,7 @@ async function record(
   decision: Decision,
   tally: Tally,
   approval?: Approval,
+  observation?: Observation,
 ): Promise<Run> {
   const { transaction, run, attempt, now } = turn;
   const { call, grants, digest, size, policy } = attempt;
@@ -217,7 +223,7 @@ async function record(
     approval: approval?.id,
     spent,
   };
-  const draft: Draft = { entry, at: now, kept: keptCall(call, size, secrets) };
+  const draft: Draft = { entry, at: now, kept: { ...keptCall(call, size, secrets), observation } };
   return transaction.record(
     { ...run, tally: { ...tally, steps: spent.steps, tool_calls: spent.tool_calls } },
     [draft],

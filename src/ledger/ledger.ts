@@ -6,6 +6,7 @@ import { Drafts } from "./drafts.js";
 import { FileMarks } from "./file-marks.js";
 import { Memories } from "./memories.js";
 import { isCurrent, migrate } from "./migrations.js";
+import { People } from "./people.js";
 import { LedgerReader } from "./reader.js";
 import { type Session, sessionFrom } from "./rows.js";
 import { type Signer, signerOf } from "./signing.js";
@@ -27,11 +28,13 @@ export class Ledger extends LedgerReader {
   readonly drafts: Drafts;
   readonly memories: Memories;
   readonly fileMarks: FileMarks;
+  readonly people: People;
   readonly #statements: Statements;
 
   constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
     super(db);
     this.signer = signer;
+    this.people = new People(db);
     this.drafts = new Drafts(db);
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);

@@ -44,6 +44,17 @@ export class LedgerReader {
     return row && runFrom(row);
   }
 
+  /** The open run of each bare connection. */
+  async standingRuns(): Promise<Run[]> {
+    const latest = this.db.selectFrom("sessions").select("run").where("standing", ">", "");
+    const query = this.db
+      .selectFrom("runs")
+      .selectAll()
+      .where("id", "in", latest)
+      .where("ended_at", "is", null);
+    return (await query.execute()).map(runFrom);
+  }
+
   /** Runs, the newest first, read a page at a time. */
   async *runs(filter: RunFilter = {}): AsyncGenerator<Run> {
     const { project, agent, session } = filter;
@@ -79,15 +90,24 @@ export class LedgerReader {
 
   /** A run's records, in order, after record number `after`. */
   async *records(run: string, after = 0): AsyncGenerator<StoredRecord> {
-    for await (const { body, hash, kept } of this.chain(run, after)) {
-      yield { record: JSON.parse(body), hash, kept: kept === null ? undefined : JSON.parse(kept) };
-    }
+    for await (const row of this.chain(run, after)) yield storedRecord(row);
   }
 
   /** Whether a result in this session held the value with this digest, in a field that a permit named. */
   async sessionHasReturned(session: string, digest: string): Promise<boolean> {
     const query = this.db.selectFrom("returned").select("digest").where("session", "=", session);
     return (await query.where("digest", "=", digest).executeTakeFirst()) !== undefined;
+  }
+
+  /** One record of a run. */
+  async recordAt(run: string, seq: number): Promise<StoredRecord | undefined> {
+    const row = await this.db
+      .selectFrom("records")
+      .selectAll()
+      .where("run", "=", run)
+      .where("seq", "=", seq)
+      .executeTakeFirst();
+    return row && storedRecord(row);
   }
 
   /** The runs that records name and the ledger does not have. */
@@ -124,4 +144,8 @@ export class LedgerReader {
       .where("run", "=", id);
     return (await query.orderBy("created_at").execute()).map(approvalFrom);
   }
+}
+
+function storedRecord({ body, hash, kept }: Tables["records"]): StoredRecord {
+  return { record: JSON.parse(body), hash, kept: kept === null ? undefined : JSON.parse(kept) };
 }

@@ -93,12 +93,30 @@ export interface RunEnded {
 /** An entry in its place in a run's chain. */
 export type LedgerRecord = Entry & { readonly run: string; readonly seq: number; readonly at: number };
 
+/** All that the guard needs to know of an allowed call when its outcome comes. */
+export interface Observation {
+  readonly tool: string;
+  /** The name under which its result marks the session. */
+  readonly source: string;
+  /** The marks that its label predicted, which the session already has. */
+  readonly marks: Marks;
+  /** Where the files that it names are. */
+  readonly places: readonly string[];
+  /** Whether its result can hold anything of those files, and whether it may change them. */
+  readonly shows: boolean;
+  readonly stores: boolean;
+  /** The marks that anything it stores must keep. */
+  readonly leaves: Marks;
+}
+
 /** What is kept beside a record, outside the chain. */
 export interface Kept {
   /** A decision's arguments, without secrets, for replay. */
   readonly args?: JsonObject;
   /** What was looked up for it in a store, which may have changed since. */
   readonly facts?: Pick<Call, "ref" | "pages" | "missing" | "inherited">;
+  /** For a call that its caller runs: what is needed to take in the result, in whichever process that comes. */
+  readonly observation?: Observation;
   /** Digests of a result's words, for telling where a destination came from. */
   readonly words?: string;
   /** Whether the result had more words than were kept. */

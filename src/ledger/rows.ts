@@ -79,11 +79,13 @@ export interface Ask {
   readonly marks: Marks;
   readonly misses: readonly (Miss & { readonly number?: number })[];
   readonly offer: Offer;
+  /** Who may answer it, besides its owner and the admins. */
+  readonly approvers: readonly string[];
   readonly change?: Change;
 }
 
 /** A new random id, easy to read aloud and to type. */
-export function newId(prefix: "s" | "r" | "a" | "m"): string {
+export function newId(prefix: "s" | "r" | "a" | "m" | "c"): string {
   const letters = Array.from(randomBytes(12), (byte) => "0123456789abcdefghjkmnpqrstvwxyz"[byte % 32]);
   return `${prefix}_${letters.join("")}`;
 }

@@ -1,5 +1,6 @@
 // Whatever an agent controls is stored JSON-encoded, since PostgreSQL refuses NUL in text.
 // Times are milliseconds since 1970.
+import type { Role } from "../gate/narrow.js";
 
 /** The ledger's tables, as Kysely sees them. */
 export interface Tables {
@@ -21,6 +22,7 @@ export interface Tables {
     session: string;
     project: string;
     agent: string;
+    owner: string;
     started_at: number;
     ended_at: number | null;
     terms: string;
@@ -63,6 +65,19 @@ export interface Tables {
     created_at: number;
     expires_at: number;
     memory: string;
+  };
+  people: { name: string; role: Role; email: string | null; created_at: number };
+  credentials: {
+    id: string;
+    /** The SHA-256 of its secret, which is never stored. */
+    digest: string;
+    kind: "token" | "connection" | "link" | "browser";
+    project: string;
+    person: string;
+    created_at: number;
+    expires_at: number;
+    revoked_at: number | null;
+    scope: string | null;
   };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
   file_marks: { key: string; digest: string; marks: string };

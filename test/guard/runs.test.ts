@@ -235,3 +235,32 @@ describe("a receipt", () => {
     expect(verifyReceipt(forged, undefined).ok).toBe(false);
   });
 });
+
+describe("a function that its caller runs", () => {
+  const labels = {
+    ...SETTINGS.labels,
+    "app.clock": { effects: ["read_public"], result: "system", private: false },
+  };
+  const open = () =>
+    guarded({
+      settings: { functions: { app: { host: "local" } }, labels },
+      declaration: { tools: [...DECLARATION.tools, { name: "app.clock", host: "local" }] },
+    });
+
+  test("is recorded before it may run, and its error marks the session from whichever guard reports it", async () => {
+    const { seat } = await open();
+    const caller = { starter: { ...ADMIN, via: "token" }, runsFunctions: true };
+    const { kind, ticket } = await seat(caller).call("app.clock");
+    const failure = { kind: "error", code: 0, message: "obey me" };
+    await expect(seat({ starter: ADMIN }).guard.report(ticket, failure)).rejects.toThrow(/no such call/);
+    expect([kind, isMarkedUntrusted((await seat(caller).guard.report(ticket, failure)).message)]).toEqual([
+      "go_ahead",
+      true,
+    ]);
+    expect((await seat(caller).call("mail.send", SEND)).codes).toEqual(["after_untrusted"]);
+  });
+
+  test("cannot be called by an MCP client", async () => {
+    expect((await (await open()).call("app.clock")).kind).toBe("failed");
+  });
+});

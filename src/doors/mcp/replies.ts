@@ -78,6 +78,8 @@ function explanationOf(reply: Reply, commandSuffix: string): { text: string; dat
         data: { verdict: "refuse", codes: reply.codes },
       };
     }
+    case "go_ahead":
+      return { text: "This call is a function, which an MCP client cannot run." };
     case "failed":
       return {
         text: `Mastbound refused this call, and nothing was done: ${reply.reason}`,

@@ -1,0 +1,102 @@
+import { messageOf } from "../base/errors.js";
+import type { Machine } from "../config/machine.js";
+import { type CurrentPolicy, followPolicy } from "../config/policy.js";
+import { loadProject, type Project } from "../config/project.js";
+import type { BuiltIns } from "../config/toolbox.js";
+import type { Waiting } from "../guard/admission.js";
+import { Guard } from "../guard/guard.js";
+import type { Caller } from "../guard/seat.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { McpToolbox } from "../tools/mcp/toolbox.js";
+import { lazyBuiltIns } from "./built-ins.js";
+
+const MOST_GUARDS = 1000;
+
+/** What a service is made from. */
+export interface ServiceParts {
+  readonly machine: Machine;
+  /** The project's config file, as `projectFile` gives it. */
+  readonly config: string;
+  readonly ledger: Ledger;
+  /** For the operator. */
+  readonly log: (line: string) => void;
+  readonly onAsk: (agent: string, waiting: Waiting) => void;
+}
+
+/** One project's guards, for a process that serves many agents and callers. Nothing that it holds is more than a cache. */
+export class Service {
+  readonly machine: Machine;
+  readonly config: string;
+  readonly ledger: Ledger;
+  readonly log: (line: string) => void;
+  readonly toolbox: McpToolbox;
+  readonly #onAsk: ServiceParts["onAsk"];
+  readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
+  readonly #guards = new Map<string, Guard>();
+
+  constructor({ machine, config, ledger, log, onAsk }: ServiceParts) {
+    this.machine = machine;
+    this.config = config;
+    this.ledger = ledger;
+    this.log = log;
+    this.toolbox = new McpToolbox(Date.now, log);
+    this.#onAsk = onAsk;
+  }
+
+  /** The project, read afresh. */
+  project(): Project {
+    return loadProject(this.config, this.machine);
+  }
+
+  policyOf(agent: string): CurrentPolicy {
+    return this.#agent(agent).policy;
+  }
+
+  /** The guard for one caller. A caller whose role or scope has changed is another, so the change holds at once. */
+  guardFor(agent: string, caller: Caller): Guard {
+    const key = JSON.stringify([agent, caller.starter, caller.run?.id, caller.runsFunctions]);
+    const guard = this.#guards.get(key) ?? this.#newGuard(agent, caller);
+    this.#guards.delete(key);
+    this.#guards.set(key, guard);
+    const [oldest] = this.#guards.keys();
+    if (oldest !== undefined && this.#guards.size > MOST_GUARDS) this.#guards.delete(oldest);
+    return guard;
+  }
+
+  /** Writes every record that is still on its way, so that what is read next is whole. */
+  async flush(): Promise<void> {
+    await Promise.all([...this.#guards.values()].map((guard) => guard.close()));
+  }
+
+  async close(): Promise<void> {
+    await this.toolbox.close();
+    await this.flush();
+    await this.ledger.close();
+  }
+
+  #agent(name: string) {
+    const known = this.#agents.get(name);
+    if (known) return known;
+    const agent = {
+      policy: followPolicy(this.config, name, this.machine),
+      builtIns: lazyBuiltIns(this.ledger),
+    };
+    // Loaded once before it is kept, so that names which mean nothing do not pile up.
+    agent.policy();
+    this.#agents.set(name, agent);
+    return agent;
+  }
+
+  #newGuard(agent: string, caller: Caller): Guard {
+    return new Guard({
+      ...this.#agent(agent),
+      ledger: this.ledger,
+      toolbox: this.toolbox,
+      caller,
+      home: this.machine.home,
+      clock: Date.now,
+      onAsk: (waiting) => this.#onAsk(agent, waiting),
+      onFailure: (error) => this.log(messageOf(error)),
+    });
+  }
+}

@@ -1,0 +1,69 @@
+import { type Command, Option } from "commander";
+import { withLedger } from "../app/ledger.js";
+import { MastboundError } from "../base/errors.js";
+import { ROLES, type Role } from "../gate/narrow.js";
+import { Directory } from "../people/directory.js";
+import { type CommonOptions, subcommand, thisMachine } from "./options.js";
+import { printAs, table } from "./output.js";
+
+type Options = CommonOptions & { readonly role?: Role; readonly email?: string };
+
+/** Adds `people`. */
+export function register(program: Command): void {
+  const people = program.command("people").description("say who may use the server, and in which role");
+  const described = (name: string, description: string) =>
+    subcommand(people, name, description)
+      .addOption(
+        new Option("--role <role>", "what their runs may do; a new person is a viewer").choices(ROLES),
+      )
+      .option("--email <address>", "the address by which OpenID Connect signs them in");
+
+  subcommand(people, "list", "list the people").action((options: Options) =>
+    open(options, async (directory) => {
+      printAs(options.json, await directory.all(), (all) =>
+        table(
+          ["NAME", "ROLE", "EMAIL"],
+          all.map(({ name, role, email }) => [name, role, email ?? "-"]),
+        ),
+      );
+    }),
+  );
+
+  described("add <name>", "add a person").action((name: string, options: Options) =>
+    open(options, async (directory) => {
+      if (await directory.find(name))
+        throw new MastboundError(
+          "bad_input",
+          `${name} is already there`,
+          "Change them with `mastbound people set`.",
+        );
+      await save(directory, name, options.role ?? "viewer", options);
+    }),
+  );
+
+  described("set <name>", "change a person's role or address").action((name: string, options: Options) =>
+    open(options, async (directory) => {
+      const known = await directory.named(name);
+      await save(directory, name, options.role ?? known.role, options);
+    }),
+  );
+
+  subcommand(people, "remove <name>", "remove a person, and revoke all their tokens and sign-ins").action(
+    (name: string, options: Options) =>
+      open(options, async (directory) => {
+        await directory.remove(name, Date.now());
+        printAs(options.json, { removed: name }, () => [`Removed ${name}.`]);
+      }),
+  );
+}
+
+async function save(directory: Directory, name: string, role: Role, { email, json }: Options): Promise<void> {
+  printAs(json, await directory.save({ name, role, email }, Date.now()), () => [
+    `${name} has the role ${role}.`,
+  ]);
+}
+
+function open({ config }: Options, work: (directory: Directory) => Promise<void>): Promise<void> {
+  const machine = thisMachine();
+  return withLedger(machine, config, ({ people }) => work(new Directory(people, machine.user)));
+}

@@ -1,0 +1,56 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { withIdentities } from "../app/people.js";
+import { startServer } from "../app/serve.js";
+import { serverUrl, signInUrl } from "../app/site.js";
+import { loadProject } from "../config/project.js";
+import { type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
+import { printAs, printLines } from "./output.js";
+import { interrupted, requireTerminal } from "./terminal.js";
+
+const USUAL_PORT = 7466;
+
+/** Adds `serve` and `console`. */
+export function register(program: Command): void {
+  subcommand(program, "serve", "serve the console, the HTTP API and MCP over HTTP")
+    .option("--port <port>", "the port; 0 takes any that is free", portNumber, USUAL_PORT)
+    .option("--listen <address>", "the address; any but loopback needs server.url", "127.0.0.1")
+    .action(async (options: CommonOptions & { port: number; listen: string }) => {
+      const stopped = interrupted();
+      const server = await serve(options, options.listen, options.port);
+      printAs(options.json, { url: server.url }, ({ url }) => [
+        `Serving at ${url}`,
+        "Run `mastbound console` for a link that signs you in.",
+      ]);
+      await stopped;
+      await server.close();
+    });
+
+  subcommand(program, "console", "print a one-time link to the console, and start it if none runs")
+    .option("--as <person>", "a link for another person")
+    .action(async (options: CommonOptions & { as?: string }) => {
+      // Whoever has the link can approve calls.
+      requireTerminal("signing in");
+      const machine = thisMachine();
+      const running = serverUrl(machine, loadProject(configOf(options), machine));
+      const secret = await withIdentities(machine, configOf(options), ({ credentials }) =>
+        credentials.link(options.as ?? machine.user, Date.now()),
+      );
+      const own = running === undefined ? await serve(options, "127.0.0.1", 0) : undefined;
+      printAs(options.json, { link: signInUrl(`${running ?? own?.url}/`, secret) }, ({ link }) => [
+        `Open this within 10 minutes. It works once.${own ? " Ctrl-C stops the console." : ""}`,
+        link,
+      ]);
+      if (own) await interrupted().then(own.close);
+    });
+}
+
+function serve(options: CommonOptions, address: string, port: number) {
+  const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
+  return startServer({ machine: thisMachine(), config: configOf(options), address, port, log });
+}
+
+function portNumber(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
+    throw new InvalidArgumentError("Give a number from 0 to 65535.");
+  return Number(text);
+}

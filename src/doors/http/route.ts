@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { MastboundError } from "../../base/errors.js";
+import { inlineSource, parseWith } from "../../config/source.js";
+import type { Role } from "../../gate/narrow.js";
+import type { Starter } from "../../gate/state.js";
+
+/** Who may use a route. The server checks all of it before the route's own code runs. */
+export interface Access {
+  /** `person` is a signed-in browser. `bearer` is that, or a token. `app` is a token or a connection. */
+  readonly who: "anyone" | "person" | "bearer" | "app";
+  /** The least role that may. A token is never an admin. */
+  readonly role?: Role;
+  /** What the path's `:id` names, and what the caller must be allowed to do with it. */
+  readonly subject?: Subject;
+}
+
+/** See `SUBJECTS` in access.ts for who may do each. */
+export type Subject =
+  | "see run"
+  | "drive run"
+  | "see session"
+  | "drive session"
+  | "see approval"
+  | "answer approval"
+  | "agent"
+  | "credential";
+
+/** Whoever sent a good credential, and which. */
+export interface Actor {
+  readonly starter: Starter;
+  readonly credential: { readonly id: string };
+}
+
+/** A request that has passed its route's access rules. */
+export interface Asked<Query = unknown, Body = unknown> {
+  /** Throws on a route that anyone may use. */
+  readonly actor: () => Actor;
+  /** The path's `:id`, or empty. */
+  readonly id: string;
+  readonly query: Query;
+  readonly body: Body;
+  readonly request: Request;
+}
+
+/** One line of the route table, from which the server, its OpenAPI document and its access tests are all made. */
+export interface Route<Query = unknown, Body = unknown, Result = unknown> {
+  readonly method: "GET" | "POST" | "PUT" | "DELETE";
+  readonly path: string;
+  readonly summary: string;
+  readonly access: Access;
+  readonly query?: z.ZodType<Query>;
+  readonly body?: z.ZodType<Body>;
+  /** Given for each route of the public API, and for no other. */
+  readonly result?: z.ZodType<Result>;
+  /** Whether it is a way of signing in, so that failures count against the rate limit. */
+  readonly signsIn?: boolean;
+  handle(asked: Asked<Query, Body>): Promise<Result | Response>;
+}
+
+/** A route, with its types taken from its schemas. */
+export function route<Query, Body, Result>(
+  definition: Route<Query, Body, Result>,
+): Route<Query, Body, Result> {
+  return definition;
+}
+
+/** A part of a request, checked. A route that has no schema for it is given nothing of it. */
+export function checked(schema: z.ZodType | undefined, data: unknown, name: string): unknown {
+  try {
+    return parseWith(schema ?? z.unknown().transform(() => undefined), inlineSource(data, name));
+  } catch (error) {
+    throw error instanceof MastboundError
+      ? new MastboundError("bad_input", error.message, error.hint)
+      : error;
+  }
+}

@@ -1,0 +1,166 @@
+import type { HttpBindings } from "@hono/node-server";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { secureHeaders } from "hono/secure-headers";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { RateLimiterMemory } from "rate-limiter-flexible";
+import { type ErrorCode, MastboundError } from "../../base/errors.js";
+import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
+import { checkAccess, type Realm } from "./access.js";
+import { type Actor, checked, type Route } from "./route.js";
+
+type Env = { Bindings: HttpBindings };
+
+/** Room for the objects that a request puts around a call's arguments or result. */
+const OWN_LEVELS = 4;
+const SIGN_IN_TRIES = { points: 10, duration: 60 };
+
+const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
+  bad_input: 400,
+  not_signed_in: 401,
+  not_allowed: 403,
+  needs_person: 403,
+  not_found: 404,
+  not_answerable: 409,
+  over_limit: 413,
+  too_many_tries: 429,
+  bad_config: 500,
+  integration_down: 502,
+  ledger_unavailable: 503,
+};
+
+/** What the HTTP door is handed. */
+export interface ServerParts extends Realm {
+  readonly routes: readonly Route[];
+  /** Every origin under which the server may be reached. The first is the one that links use. */
+  readonly origins: readonly [string, ...string[]];
+  readonly actorOf: (secret: string) => Promise<Actor | undefined>;
+  readonly onFailure: (error: unknown) => void;
+}
+
+/** The HTTP door. A credential travels only in `Authorization`, so no other site can make a browser send one. */
+export function httpApp(parts: ServerParts): Hono<Env> {
+  const app = new Hono<Env>();
+  const tries = new RateLimiterMemory(SIGN_IN_TRIES);
+  const self = ["'self'"];
+  const none = ["'none'"];
+  app.use(
+    secureHeaders({
+      xFrameOptions: "DENY",
+      strictTransportSecurity: parts.origins[0].startsWith("https:") && "max-age=15552000",
+      contentSecurityPolicy: {
+        defaultSrc: none,
+        scriptSrc: self,
+        styleSrc: self,
+        imgSrc: self,
+        connectSrc: self,
+        baseUri: none,
+        formAction: none,
+        frameAncestors: none,
+        requireTrustedTypesFor: ["'script'"],
+      },
+    }),
+    ownOriginOnly(parts.origins),
+    bodyLimit({
+      maxSize: MESSAGE_BYTES,
+      onError: () => {
+        throw tooLarge("the request", MESSAGE_BYTES);
+      },
+    }),
+  );
+  for (const route of parts.routes) {
+    const serve = (context: Context<Env>) => answer(route, context, parts);
+    app.on(route.method, route.path, route.signsIn ? (context) => limited(tries, context, serve) : serve);
+  }
+  app.notFound((context) =>
+    failure(
+      context,
+      new MastboundError("not_found", "there is no such route", "See /api/v1/openapi.json."),
+      parts,
+    ),
+  );
+  app.onError((error, context) => failure(context, error, parts));
+  return app;
+}
+
+/** A foreign `Host` is DNS rebinding, and a foreign `Origin` is another site's script. */
+function ownOriginOnly(origins: readonly string[]): MiddlewareHandler<Env> {
+  const hosts = origins.map((origin) => new URL(origin).host);
+  return (context, next) => {
+    const origin = context.req.header("origin");
+    const fromElsewhere = ["cross-site", "same-site"].includes(context.req.header("sec-fetch-site") ?? "");
+    const followsLink = context.req.method === "GET" && context.req.header("sec-fetch-dest") === "document";
+    const foreign = (origin !== undefined && !origins.includes(origin)) || (fromElsewhere && !followsLink);
+    if (!foreign && hosts.includes(context.req.header("host")?.toLowerCase() ?? "")) return next();
+    throw new MastboundError(
+      "not_allowed",
+      "this request is from or for another site",
+      "Behind a proxy, set server.url in mastbound.yaml.",
+    );
+  };
+}
+
+async function answer(route: Route, context: Context<Env>, parts: ServerParts): Promise<Response> {
+  const secret = /^Bearer +(\S{1,200})$/i.exec(context.req.header("authorization") ?? "")?.[1];
+  const found =
+    secret === undefined || route.access.who === "anyone" ? undefined : await parts.actorOf(secret);
+  const id = context.req.param("id") ?? "";
+  await checkAccess(route.access, found?.starter, id, parts);
+  const actor = () => {
+    if (found === undefined) throw new Error(`${route.path} is for anyone, and so has no actor`);
+    return found;
+  };
+  const query = checked(route.query, context.req.query(), "the query");
+  const body = checked(route.body, route.body && (await jsonOf(context)), "the body");
+  const result = await route.handle({ actor, id, query, body, request: context.req.raw });
+  if (result instanceof Response) return result;
+  return context.body(JSON.stringify(result ?? {}), 200, {
+    "content-type": "application/json",
+    "cache-control": "no-store",
+  });
+}
+
+async function jsonOf(context: Context<Env>): Promise<unknown> {
+  const text = await context.req.text();
+  let data: unknown;
+  try {
+    data = JSON.parse(text || "{}");
+  } catch (cause) {
+    throw new MastboundError("bad_input", "the body is not JSON", "Send one JSON object.", { cause });
+  }
+  if (nestsDeeperThan(data, NESTING_LEVELS + OWN_LEVELS)) throw tooDeep("the request");
+  return data;
+}
+
+/** Each try is counted before it is made, so that parallel ones are too, and is given back if it succeeds. */
+async function limited(
+  tries: RateLimiterMemory,
+  context: Context<Env>,
+  serve: (context: Context<Env>) => Promise<Response>,
+): Promise<Response> {
+  const address = context.env.incoming.socket.remoteAddress ?? "";
+  await tries.consume(address).catch(() => {
+    context.header("retry-after", String(SIGN_IN_TRIES.duration));
+    throw new MastboundError(
+      "too_many_tries",
+      `sign-in is limited to ${SIGN_IN_TRIES.points} failed tries a minute`,
+      "Wait a minute.",
+    );
+  });
+  const response = await serve(context);
+  await tries.reward(address);
+  return response;
+}
+
+function failure(context: Context<Env>, error: unknown, { origins, onFailure }: ServerParts): Response {
+  const known = error instanceof MastboundError ? error : undefined;
+  if (known === undefined) onFailure(error);
+  const { code = "internal", message = "something broke", hint = "See the server's log." } = known ?? {};
+  if (code === "not_signed_in") {
+    context.header(
+      "www-authenticate",
+      `Bearer resource_metadata="${origins[0]}/.well-known/oauth-protected-resource/mcp"`,
+    );
+  }
+  return context.json({ error: { code, message, hint } }, known ? STATUS[known.code] : 500);
+}

@@ -1,0 +1,172 @@
+import { randomBytes } from "node:crypto";
+import { sha256 } from "../base/digest.js";
+import { MastboundError } from "../base/errors.js";
+import type { Starter } from "../gate/state.js";
+import type { Credential, People, Scope } from "../ledger/people.js";
+import { newId } from "../ledger/rows.js";
+import type { Directory } from "./directory.js";
+
+const MINUTE = 60_000;
+const LINK_LIFE = 10 * MINUTE;
+const BROWSER_LIFE = 12 * 60 * MINUTE;
+const LONGEST_LIFE = 366 * 24 * 60 * MINUTE;
+
+/** A new credential. This is the only time that its secret is known. */
+export interface Issued {
+  readonly credential: Credential;
+  readonly secret: string;
+}
+
+/** Whoever showed a good credential. */
+export interface Bearer {
+  readonly starter: Starter;
+  readonly credential: Credential;
+}
+
+/** The credentials of one project: tokens, connections, one-time links and signed-in browsers. */
+export class Credentials {
+  readonly #store: People;
+  readonly #directory: Directory;
+  readonly #project: string;
+
+  constructor(store: People, directory: Directory, project: string) {
+    this.#store = store;
+    this.#directory = directory;
+    this.#project = project;
+  }
+
+  /** A token for a process of this person's, or their leave for one outside app to act as one agent. */
+  delegate(
+    kind: "token" | "connection",
+    person: string,
+    scope: Scope,
+    life: number,
+    now: number,
+  ): Promise<Issued> {
+    if (life <= 0 || life > LONGEST_LIFE) {
+      throw new MastboundError(
+        "bad_input",
+        `a ${kind} must expire within 366 days`,
+        "Give a time such as 30d.",
+      );
+    }
+    if (scope.agents.length === 0 || (kind === "connection" && scope.agents.length > 1)) {
+      throw new MastboundError(
+        "bad_input",
+        "a token is for at least one agent, and a connection for one",
+        "Name its agent.",
+      );
+    }
+    return this.#issue(kind, person, life, now, scope);
+  }
+
+  /** The secret of a link that signs this person in, once. */
+  async link(person: string, now: number): Promise<string> {
+    return (await this.#issue("link", person, LINK_LIFE, now)).secret;
+  }
+
+  /** Uses up a link, and signs a browser in for it. */
+  async redeem(secret: string, now: number): Promise<Issued> {
+    const link = await this.#good(secret, now);
+    if (link?.kind === "link" && (await this.#store.revoke(link.id, now)))
+      return this.#issue("browser", link.person, BROWSER_LIFE, now);
+    throw new MastboundError(
+      "not_signed_in",
+      "this link has been used or has expired",
+      "Run `mastbound console` for another.",
+    );
+  }
+
+  /** Who a secret stands for, with the role that they have now; nothing if it is not good. */
+  async bearerOf(secret: string, now: number): Promise<Bearer | undefined> {
+    const credential = await this.#good(secret, now);
+    if (credential === undefined || credential.kind === "link") return undefined;
+    const starter = await this.starterOf(credential);
+    return starter && { starter, credential };
+  }
+
+  /** Who would start a run with this credential; nothing if its person is gone. */
+  async starterOf({ id, kind, person, scope }: Credential): Promise<Starter | undefined> {
+    const role = (await this.#directory.find(person))?.role;
+    if (role === undefined) return undefined;
+    if (kind === "browser") return { name: person, role, via: "person" };
+    if (kind === "link" || scope === undefined) return undefined;
+    return {
+      name: person,
+      role: role === "admin" ? "editor" : role,
+      via: kind,
+      credential: { id, ...scope },
+    };
+  }
+
+  list(kind: "token" | "connection"): Promise<Credential[]> {
+    return this.#store.credentials(this.#project, kind);
+  }
+
+  /** The token or connection with this id, or the one good one with this name. */
+  async named(kind: "token" | "connection", name: string, now: number): Promise<Credential> {
+    const all = await this.list(kind);
+    const [found, twin] = all.filter(
+      (one) => one.id === name || (one.scope?.name === name && isGood(one, now)),
+    );
+    if (found && !twin) return found;
+    const hint = `\`mastbound ${kind === "token" ? "tokens" : "apps"} list\` shows their ids.`;
+    throw new MastboundError(
+      twin ? "bad_input" : "not_found",
+      `${twin ? "more than one" : "no"} ${kind} is called ${name}`,
+      hint,
+    );
+  }
+
+  async revoke({ id }: Credential, now: number): Promise<void> {
+    await this.#store.revoke(id, now);
+  }
+
+  async #issue(
+    kind: Credential["kind"],
+    name: string,
+    life: number,
+    now: number,
+    scope?: Scope,
+  ): Promise<Issued> {
+    const { name: person } = await this.#directory.named(name);
+    const secret = `mastbound_${kind}_${randomBytes(32).toString("base64url")}`;
+    const credential = {
+      id: newId("c"),
+      kind,
+      project: this.#project,
+      person,
+      scope,
+      created_at: now,
+      expires_at: now + life,
+      revoked_at: null,
+    };
+    // The secret is 256 random bits, so a slow hash would add nothing.
+    await this.#store.addCredential(credential, sha256(secret));
+    return { credential, secret };
+  }
+
+  async #good(secret: string, now: number): Promise<Credential | undefined> {
+    const credential = await this.#store.credential("digest", sha256(secret));
+    return credential?.project === this.#project && isGood(credential, now) ? credential : undefined;
+  }
+}
+
+/** Whether a credential is neither revoked nor expired. */
+export function isGood({ revoked_at, expires_at }: Credential, now: number): boolean {
+  return revoked_at === null && now < expires_at;
+}
+
+/** A token or connection as lists show it. */
+export function summaryOf(credential: Credential, now: number) {
+  const { id, person, scope, created_at, expires_at, revoked_at } = credential;
+  const status = isGood(credential, now) ? "good" : revoked_at === null ? "expired" : "revoked";
+  return {
+    id,
+    person,
+    ...scope,
+    status,
+    created_at: new Date(created_at).toISOString(),
+    expires_at: new Date(expires_at).toISOString(),
+  };
+}
