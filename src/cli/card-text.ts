@@ -31,6 +31,7 @@ export function cardLines(card: Card): string[] {
   const change = card.diff ? [card.diff.title, ...card.diff.lines] : [];
   const length = call.length + change.join("\n").length;
   const title = `${card.agent} wants to use ${card.tool}  (${card.id})`;
+  const untraced = card.untraced > 0 ? [`and ${card.untraced} more, which only the call above shows`] : [];
   return [
     title,
     ...section("Call", call.split("\n")),
@@ -47,7 +48,12 @@ export function cardLines(card: Card): string[] {
       "nothing untrusted",
     ),
     ...section("Private", card.private, "nothing"),
-    ...section("Goes to", [whereTo(card), ...card.files, ...card.destinations.map(destinationLine)]),
+    ...section("Goes to", [
+      whereTo(card),
+      ...card.files,
+      ...card.destinations.map(destinationLine),
+      ...untraced,
+    ]),
     ...section("Permits", card.misses),
     ...section("Project", [card.project]),
     ...section("Expires", [timeOf(card.expires_at)]),

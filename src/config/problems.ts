@@ -2,8 +2,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { MastboundError } from "../base/errors.js";
 import { storeOf } from "../gate/capabilities.js";
+import type { Grant } from "../gate/grant.js";
 import { isObject } from "../gate/json.js";
 import { UNLABELLED } from "../gate/label.js";
+import { integrationOf, STORES, WORKSPACE_SOURCE } from "../gate/marks.js";
 import { type Agent, aboveAutonomy, isSourceIn } from "./agent.js";
 import { definitionIn, toolNamesIn } from "./lock.js";
 import { functionHost, homeOf, type Project, pinOf } from "./project.js";
@@ -106,6 +108,7 @@ function storeProblems(project: Project, { grant, source }: Agent): MastboundErr
 function permitProblems(project: Project, { grant, source }: Agent): MastboundError[] {
   return grant.permits.flatMap(({ tools, args, may_carry }, at) => {
     const strangers = may_carry === "any" ? [] : may_carry.filter((name) => !isSourceIn(grant, name));
+    const twofold = may_carry === "any" ? [] : may_carry.filter((name) => meansIntegration(grant, name));
     const unknown =
       args === "any"
         ? []
@@ -119,6 +122,14 @@ function permitProblems(project: Project, { grant, source }: Agent): MastboundEr
           "Name a declared integration or tool, workspace, drafts or memory.",
         ),
       ),
+      ...twofold.map((name) =>
+        mistake(
+          source,
+          ["permits", at, "may_carry"],
+          `${name} means Mastbound's own ${name} here, and not the integration of that name`,
+          `For the integration, name its tools in its place, as ${name}.TOOL.`,
+        ),
+      ),
       ...unknown.map((name) =>
         mistake(
           source,
@@ -129,6 +140,16 @@ function permitProblems(project: Project, { grant, source }: Agent): MastboundEr
       ),
     ];
   });
+}
+
+/** Whether a store's name was likely written for an integration: the agent has its tools, and no way to the store. */
+function meansIntegration(grant: Grant, name: string): boolean {
+  const tools = Object.entries(grant.tools);
+  const reachesStore =
+    name === WORKSPACE_SOURCE
+      ? tools.some(([, { label }]) => label.paths.length > 0)
+      : grant.capabilities.some((capability) => storeOf(capability, "draft") === name);
+  return STORES.includes(name) && !reachesStore && tools.some(([tool]) => integrationOf(tool) === name);
 }
 
 /** False only when the pinned schema lists its arguments, and this is not among them. */

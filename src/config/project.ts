@@ -168,3 +168,8 @@ function labelsOf(
   for (const [tool, label] of Object.entries(settings.labels)) labels.set(tool, label);
   return labels;
 }
+
+/** Whether a folder has a `mastbound.yaml` in it. */
+export function holdsConfig(folder: string): boolean {
+  return existsSync(join(folder, CONFIG_NAME));
+}

@@ -81,7 +81,7 @@ function mixesDestinations({ args }: Permit): boolean {
   return args !== "any" && Object.values(args).flat().filter(hasChoice).length > 1;
 }
 
-// A source such as `workspace` may share its name with an integration, all of which `may_carry` would then cover.
+// A tool with no dot in its name may share its name with an integration, all of which `may_carry` would then cover.
 function carriesOthers(permit: Permit, grants: Grants): boolean {
   const tools = grants.flatMap((grant) => Object.keys(grant.tools));
   const others = tools.filter((tool) => permit.may_carry === "any" || !permit.may_carry.includes(tool));

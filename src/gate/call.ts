@@ -34,6 +34,8 @@ export interface LocalFile {
   readonly state: "inside" | "holds" | "apart";
   /** Whether it is a protected file, or a folder that holds one. */
   readonly protected: boolean;
+  /** Whether a link put a name into its path that neither the caller nor the config gave. */
+  readonly renamed: boolean;
 }
 
 /** What retrieval scopes test of a page. */

@@ -23,8 +23,10 @@ export function isUnreviewed(call: Call): boolean {
 /** The marks that a call brings if it goes ahead. */
 export function predictedMarks(call: Call, label: Label, effects: readonly Effect[], sent: Marks): Marks {
   const source = sourceOf(call);
+  // A result that only repeats a path would repeat the words of whoever named the link's target.
+  const trusted = label.result === "system" && !call.files.some((file) => file.renamed);
   const own = {
-    untrusted: label.result === "system" ? [] : [source],
+    untrusted: trusted ? [] : [source],
     private: label.private || (call.kind === "capability" && call.ref === "draft") ? [source] : [],
   };
   const read = call.inherited && showsWhatItNames(label, effects) ? addMarks(own, call.inherited) : own;

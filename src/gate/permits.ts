@@ -5,7 +5,7 @@ import type { Grant, Operation } from "./grant.js";
 import { labelIn } from "./grant.js";
 import { own } from "./json.js";
 import { isContent, type Label } from "./label.js";
-import { integrationOf } from "./marks.js";
+import { integrationOf, STORES } from "./marks.js";
 import type { State } from "./state.js";
 
 /** A person's standing, narrow yes: these tools, with such arguments, carrying this. */
@@ -69,12 +69,12 @@ export function namesOperation(permit: Permit, { kind, name }: Operation): boole
   return kind !== "host" && permit.tools.includes(name);
 }
 
-/** The sources that a permit's `may_carry` does not cover. */
+/** The sources that a permit's `may_carry` does not cover. A store's name never stands for an integration. */
 export function uncarried({ may_carry }: Permit, sources: readonly string[]): readonly string[] {
   if (may_carry === "any") return [];
-  return sources.filter(
-    (source) => !may_carry.some((name) => name === source || name === integrationOf(source)),
-  );
+  const covers = (name: string, source: string) =>
+    name === source || (name === integrationOf(source) && !STORES.includes(name));
+  return sources.filter((source) => !may_carry.some((name) => covers(name, source)));
 }
 
 /** Why a permit may carry nothing for a tool with this label: it leaves a stranger the choice of destination. */

@@ -7,7 +7,7 @@ import { describeMiss } from "../gate/misses.js";
 import type { LedgerReader } from "../ledger/reader.js";
 import type { Approval } from "../ledger/rows.js";
 import { type Diff, diffOf } from "./diff.js";
-import { type TracedValue, traceDestinations } from "./origins.js";
+import { type TracedValue, traceDestinations, untracedIn } from "./origins.js";
 
 /** All that a person needs in order to answer. It is a copy: the sealed record is the authority. */
 export interface Card {
@@ -31,6 +31,8 @@ export interface Card {
   /** The pages that it names, and where the files that it names really are. */
   readonly files: readonly string[];
   readonly destinations: readonly TracedValue[];
+  /** How many more destinations the arguments hold than are listed there. */
+  readonly untraced: number;
   /** What it would change in a page or a file. */
   readonly diff?: Diff;
   /** Why each permit for this tool did not cover the call. */
@@ -65,6 +67,7 @@ export async function cardOf(ledger: LedgerReader, approval: Approval): Promise<
     outbound: ask.outbound,
     files: sealed.documents.map(({ identity }) => identity),
     destinations: await traceDestinations(ledger, approval),
+    untraced: untracedIn(approval),
     diff: ask.change && diffOf(ask.change, ask.args),
     misses: [...new Set(ask.misses.map(describeMiss))],
     scopes: offer.scopes,

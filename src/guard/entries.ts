@@ -3,7 +3,7 @@ import { MastboundError } from "../base/errors.js";
 import { redact, redactText, type Secrets } from "../config/redaction.js";
 import type { Call } from "../gate/call.js";
 import type { Operation } from "../gate/grant.js";
-import { isObject, type JsonObject } from "../gate/json.js";
+import { isObject, type JsonObject, sameJson } from "../gate/json.js";
 import type { Destination } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
 import type { Decided, Kept } from "../ledger/records.js";
@@ -48,7 +48,8 @@ export function withoutMemory({ kind, name }: Operation, args: JsonObject): Json
 export function keptCall(call: Call, size: number, secrets: Secrets): Kept {
   const { ref, pages, missing, inherited } = call;
   const kept = size > LARGEST_KEPT ? undefined : redact(withoutMemory(call, call.args), secrets);
-  const named = pages?.map((page) => ({ ...page, path: redactText(page.path, secrets) }));
+  // A page's facts are its arguments in another spelling, in which a secret would no longer be recognized.
+  const named = pages && sameJson(redact(call.args, secrets), call.args) ? pages : undefined;
   const facts = { ref, pages: named, missing, inherited: inherited === NO_MARKS ? undefined : inherited };
   return { args: isObject(kept) ? kept : undefined, facts };
 }

@@ -1,15 +1,16 @@
 import { existsSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MastboundError } from "../base/errors.js";
 import { PACKAGE_FOLDER } from "../base/version.js";
 import { arePastPathLimit, PATH_PARTS, placesOf, withSlashes } from "../config/places.js";
-import { CONFIG_NAME } from "../config/project.js";
+import { holdsConfig } from "../config/project.js";
 import type { LocalFile } from "../gate/call.js";
 import { fieldsOf, mayHide } from "../gate/fields.js";
 import { elementsOf, isList, isObject, type Json, type JsonObject } from "../gate/json.js";
 import { folded, isProtected, isWithin, type Surroundings } from "../gate/protected.js";
-import { entriesUnder } from "./folders.js";
+import { entriesWithinOneLimit } from "./folders.js";
 import { linkTargets } from "./link-targets.js";
 
 /** What a call's paths are read against. */
@@ -31,7 +32,7 @@ export function filesOf(
 ): LocalFile[] {
   if (names.length === 0) return [];
   const homes = placesOf(disk.home, disk.base).map(folded);
-  const around = changes ? surroundingsOf(disk) : undefined;
+  const holdsProtected = changes ? protectionOn(disk) : () => false;
   return names.flatMap((arg) =>
     withinLimit(pathsAt(args, arg)).map((given): LocalFile => {
       const places = typeof given === "string" ? placesOf(localPath(given), disk.base) : [];
@@ -48,9 +49,8 @@ export function filesOf(
           : touches((home, place) => isWithin(place, home))
             ? "holds"
             : "apart",
-        protected:
-          around !== undefined &&
-          [...new Set([...places, ...spelled])].some((place) => holdsProtected(place, around(place))),
+        protected: [...places, ...spelled].some(holdsProtected),
+        renamed: hasOtherNames(places[0], [...spelled, disk.base, homedir()]),
       };
     }),
   );
@@ -138,14 +138,32 @@ function replaceIn(
 function surroundingsOf({ inUse, base }: Disk): (place: string) => Surroundings {
   const ours = ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
   const used = [...inUse(), ...ours].flatMap((path) => placesOf(path, base)).map(folded);
-  const holdsConfig = (folder: string) => existsSync(join(folder, CONFIG_NAME));
   const targetsAbove = linkTargets(holdsConfig);
   return (place) => ({ inUse: [...used, ...targetsAbove(place).map(folded)], holdsConfig });
 }
 
-function holdsProtected(place: string, surroundings: Surroundings): boolean {
-  if (isProtected(place, surroundings)) return true;
-  if (!statSync(place, { throwIfNoEntry: false })?.isDirectory()) return false;
-  // A folder that cannot be looked through counts as holding one.
-  return entriesUnder(place)?.some((entry) => isProtected(entry, surroundings)) ?? true;
+/** Tells whether a place is a protected file, or holds one. It looks at each place once. */
+function protectionOn(disk: Disk): (place: string) => boolean {
+  const around = surroundingsOf(disk);
+  const entriesUnder = entriesWithinOneLimit();
+  const known = new Map<string, boolean>();
+  const look = (place: string) => {
+    const surroundings = around(place);
+    if (isProtected(place, surroundings)) return true;
+    if (!statSync(place, { throwIfNoEntry: false })?.isDirectory()) return false;
+    // A folder that cannot be looked through counts as holding one.
+    return entriesUnder(place)?.some((entry) => isProtected(entry, surroundings)) ?? true;
+  };
+  return (place) => {
+    const holds = known.get(place) ?? look(place);
+    known.set(place, holds);
+    return holds;
+  };
+}
+
+/** Whether a place has a part that none of these paths has. */
+function hasOtherNames(place: string | undefined, paths: readonly string[]): boolean {
+  const partsOf = (path: string) => folded(withSlashes(path)).split("/");
+  const known = new Set(paths.flatMap(partsOf));
+  return place !== undefined && partsOf(place).some((part) => !known.has(part));
 }

@@ -4,7 +4,7 @@ import { elementsOf, isObject, type Json } from "../gate/json.js";
 import type { LedgerReader } from "../ledger/reader.js";
 import type { Kept } from "../ledger/records.js";
 import type { Approval } from "../ledger/rows.js";
-import { finderOf } from "./words.js";
+import { finderOf, wordsIn } from "./words.js";
 
 const MOST_RECORDS = 2000;
 const MOST_VALUES = 50;
@@ -30,13 +30,18 @@ interface Heard {
   readonly source: string;
   readonly trusted: boolean;
   readonly kept: Kept;
+  /** The arguments of its call, in lower case, unless they were too long to keep. */
+  readonly told?: string;
 }
 
-/** Traces each text and number among an approval's destinations. */
+/** How many of an approval's destinations are past those that are traced. */
+export function untracedIn(approval: Approval): number {
+  return Math.max(0, valuesIn(approval).length - MOST_VALUES);
+}
+
+/** Traces each text and number among an approval's first destinations. */
 export async function traceDestinations(ledger: LedgerReader, approval: Approval): Promise<TracedValue[]> {
-  const values = approval.ask.destinations
-    .flatMap(({ name, value }) => leavesOf(name, value))
-    .slice(0, MOST_VALUES);
+  const values = valuesIn(approval).slice(0, MOST_VALUES);
   const run = await ledger.run(approval.run);
   if (run === undefined || values.length === 0) return [];
   const declared = declaredValues(await ledger.grant(run.terms.grant));
@@ -47,10 +52,16 @@ export async function traceDestinations(ledger: LedgerReader, approval: Approval
     if (declared.includes(value)) return { seen: "declaration" };
     if (facts.includes(value)) return { seen: "fact" };
     const holds = finderOf(value, approval.session);
-    const sightings = heard.filter(({ kept }) => holds(kept));
+    // A trusted tool may only be repeating what the model sent it, so it vouches for nothing that it did not say first.
+    const words = wordsIn(value).slice(0, MOST_VALUES);
+    const sent = heard.findIndex(
+      ({ told }) => told === undefined || words.every((word) => told.includes(word)),
+    );
+    const sightings = heard.filter(
+      ({ kept, trusted }, at) => holds(kept) && !(trusted && sent !== -1 && at >= sent),
+    );
     const [first] = sightings;
     if (first === undefined) return { seen: "nowhere", partly };
-    // A trusted tool may only be repeating what the model sent it, so it vouches for nothing that it did not say first.
     if (first.trusted) return { seen: "system", source: first.source };
     return {
       seen: "untrusted",
@@ -61,7 +72,7 @@ export async function traceDestinations(ledger: LedgerReader, approval: Approval
 }
 
 /** The session's goals and latest results, the oldest first. */
-async function heardBefore(ledger: LedgerReader, { session, created_at, ask }: Approval) {
+async function heardBefore(ledger: LedgerReader, { session, created_at }: Approval) {
   const goals: string[] = [];
   let heard: Heard[] = [];
   let room = MOST_RECORDS;
@@ -69,17 +80,29 @@ async function heardBefore(ledger: LedgerReader, { session, created_at, ask }: A
     if (room <= 0) return { goals, heard, partly: true };
     goals.push(run.terms.goal);
     const inRun: Heard[] = [];
+    const calls = new Map<number, Pick<Heard, "trusted" | "told">>();
     for await (const { record, kept = { partial: true } } of ledger.records(
       run.id,
       Math.max(0, run.records - room),
     )) {
+      if (record.kind === "decision" && record.verdict === "allow") {
+        const told = kept.args && JSON.stringify(kept.args).toLowerCase();
+        calls.set(record.seq, { trusted: record.marks.untrusted.length === 0, told });
+      }
       if (record.kind !== "result" || record.at > created_at) continue;
-      inRun.push({ source: record.source, trusted: !ask.marks.untrusted.includes(record.source), kept });
+      const call = calls.get(record.call);
+      // By the marks that this very call brought: a trusted tool may have read a file that a stranger wrote.
+      const trusted = call?.trusted === true && record.marks.untrusted.length === 0;
+      inRun.push({ source: record.source, trusted, kept, told: call?.told });
     }
     heard = [...inRun, ...heard];
     room -= run.records;
   }
   return { goals, heard, partly: room < 0 || heard.some(({ kept }) => kept.partial) };
+}
+
+function valuesIn({ ask }: Approval): { name: string; value: string }[] {
+  return ask.destinations.flatMap(({ name, value }) => leavesOf(name, value));
 }
 
 function declaredValues({ permits, hosts }: Grant): string[] {

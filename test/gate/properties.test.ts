@@ -193,11 +193,11 @@ test("similar covers no other tool, destination or private source", () => {
   expect(rarerThan(50, ["tool", "destination", "source"])).toEqual([]);
 });
 
-function scopesFor(label, args, otherTools = []) {
+function scopesFor(label, args) {
   const gate = gateIn(project({ diary: "" }), {
     "mail.send": { effects: "external_side_effect", private: false, ...label },
   });
-  const grants = [gate.grantOf({ tools: { name: ["mail.send", ...otherTools], host: "mail.example" } })];
+  const grants = [gate.grantOf({ tools: { name: ["mail.send"], host: "mail.example" } })];
   const state = marked(STARTED, { untrusted: ["web.get"] });
   const call = gate.resolve(grants, { kind: "tool", name: "mail.send", args });
   return offerFor(grants, state, call, decide(grants, state, call)).scopes;
@@ -213,7 +213,22 @@ test("similar is not offered where it would let one element's destination mix wi
   expect(scopesFor(label, { payments: payments(900) })).not.toContain("similar");
 });
 
-test("similar is not offered for a file where an integration called workspace would be covered too", () => {
-  expect(scopesFor({ paths: ["file"] }, { file: "diary" }, ["drive.read"])).toContain("similar");
-  expect(scopesFor({ paths: ["file"] }, { file: "diary" }, ["workspace.read"])).not.toContain("similar");
-});
+test.each(["workspace", "drafts", "memory"])(
+  "may_carry: [%s] covers our store, and no integration of that name",
+  (store) => {
+    const gate = gateIn(project(), { "mail.send": { effects: "external_side_effect", content: "all" } });
+    const verdictOf = (may_carry, source) => {
+      const permits = [{ tools: ["mail.send"], args: "any", may_carry }];
+      const grants = [
+        gate.grantOf({ tools: { name: ["mail.send", `${store}.read`], host: "mail.example" }, permits }),
+      ];
+      const state = marked(STARTED, { untrusted: ["web.get"], private: [source] });
+      return decide(grants, state, gate.resolve(grants, { kind: "tool", name: "mail.send", args: {} }))
+        .verdict;
+    };
+    expect(verdictOf([store], store)).toBe("allow");
+    expect(verdictOf([store], `${store}.read`)).toBe("ask");
+    expect(verdictOf([`${store}.read`], `${store}.read`)).toBe("allow");
+    expect(verdictOf([`${store}.read`], store)).toBe("ask");
+  },
+);

@@ -2,9 +2,10 @@ import { sha256 } from "../../base/digest.js";
 import type { SealedDocument, TextSource } from "../../base/documents.js";
 import type { ArgumentsOf } from "../../config/built-ins.js";
 import { pagePath } from "../../config/page-names.js";
-import type { Project } from "../../config/project.js";
+import { holdsConfig, type Project } from "../../config/project.js";
 import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
 import { addMarks, DRAFTS_SOURCE, NO_MARKS, union } from "../../gate/marks.js";
+import { isProtected } from "../../gate/protected.js";
 import { type Drafts, isOpen, type PageDraft } from "../../ledger/drafts.js";
 import { opensLikeFrontMatter, rewritten } from "../front-matter.js";
 import { MISSING } from "../missing.js";
@@ -89,7 +90,10 @@ export async function prepareWrite(
       after: { text: page.text },
     },
     fault:
-      writeFault(standing, args.body, page.text) ?? secretFault(path + page.text, policy.project.secrets),
+      protectedFault(policy.project, path) ??
+      writeFault(standing, args.body, page.text) ??
+      // The arguments too, since quoting and line ends can change how a secret is spelled in the page.
+      secretFault([path, page.text, ...Object.values(args)].join("\n"), policy.project.secrets),
     act: async ({ marks, run }) => {
       await drafts.add(policy.project.file, {
         page: path,
@@ -135,6 +139,12 @@ export async function preparePublish(
       return "Published.";
     },
   };
+}
+
+function protectedFault(project: Project, path: string): string | undefined {
+  return isProtected(`${pagesRoot(project)}${path}.md`, { inUse: [], holdsConfig })
+    ? "its file would be a protected one"
+    : undefined;
 }
 
 function writeFault({ path, live }: Standing, body: string, text: string): string | undefined {
