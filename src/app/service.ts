@@ -55,7 +55,7 @@ export class Service {
   /** The guard for one caller. A caller whose role or scope has changed is another, so the change holds at once. */
   guardFor(agent: string, caller: Caller): Guard {
     const key = JSON.stringify([agent, caller.starter, caller.run?.id, caller.runsFunctions]);
-    const guard = this.#guards.get(key) ?? this.#newGuard(agent, caller);
+    const guard = this.#guards.get(key) ?? this.newGuard(agent, caller);
     this.#guards.delete(key);
     this.#guards.set(key, guard);
     const [oldest] = this.#guards.keys();
@@ -87,9 +87,11 @@ export class Service {
     return agent;
   }
 
-  #newGuard(agent: string, caller: Caller): Guard {
+  /** A guard that is not kept, for a caller that lasts only as long as one task. Whoever takes it closes it. */
+  newGuard(agent: string, caller: Caller): Guard {
     return new Guard({
       ...this.#agent(agent),
+      agents: caller.driver && ((name) => this.#agent(name)),
       ledger: this.ledger,
       toolbox: this.toolbox,
       caller,

@@ -11,6 +11,8 @@ const LONGEST_VALUE = 200;
 
 const BECAUSE: Partial<Record<Code, string>> = {
   ask_first: "Its declaration says to ask first.",
+  not_earned: "Its model has not passed this agent's evaluations, so all that does more than read needs you.",
+  reviewer: "The reviewer, a second model, did not think that your goal called for this.",
   after_untrusted: "It has read text that a stranger may have written, and this call has real effects.",
   exfiltration: "It holds private material and a stranger's words, and this call is a way out.",
   unreviewed: "The draft was written after reading untrusted text, and nobody has reviewed it.",

@@ -36,6 +36,7 @@ export function agentFrom(source: Source, setting: Setting): Agent {
     capabilities: declaration.capabilities.filter(isCapability),
     tools,
     hosts: declaration.hosts.map(({ host }) => host),
+    delegates: declaration.delegates,
     effects: COVERED_BY[declaration.kind === "retrieval" ? "propose" : declaration.autonomy],
     retrieval: { refs: ref, ...retrieval },
     skills: declaration.skills.flatMap((folder) => placesOf(folder, setting.folder).slice(-1)),

@@ -47,6 +47,9 @@ export function capabilityLabel(name: string): Label | undefined {
   return own(LABELS, name);
 }
 
+/** The label of handing work to a delegate. It shares the session, so whatever it reads has already left its marks. */
+export const DELEGATE_LABEL: Label = { ...reading("read_workspace", false), result: "system" };
+
 /** The label of a connection to a declared host. */
 export const HOST_LABEL: Label = { ...UNLABELLED, effects: ["network_egress"], private: false };
 

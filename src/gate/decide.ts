@@ -2,7 +2,7 @@ import { type Cost, exhaustedBy } from "./budget.js";
 import type { Call } from "./call.js";
 import { CODES, type Code, type Decision, type Shown, VERDICTS } from "./decision.js";
 import { isUnreviewed, marksSentWith, predictedMarks } from "./flow.js";
-import { type Grant, type Grants, labelIn } from "./grant.js";
+import { COVERED_BY, type Grant, type Grants, labelIn } from "./grant.js";
 import { own } from "./json.js";
 import { type Effect, effectsOf, isHighImpact } from "./label.js";
 import { addMarks, NO_MARKS, union } from "./marks.js";
@@ -64,9 +64,11 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
 
   const asked: Code[] = [];
   if (grant.ask_first.includes(call.name)) asked.push("ask_first");
+  if (isUnearned(effects, state)) asked.push("not_earned");
   if (afterUntrusted && permit === undefined) asked.push("after_untrusted");
   if (exfiltration && !permission.carries) asked.push("exfiltration");
   if (isUnreviewed(call)) asked.push("unreviewed");
+  if (call.stopped) asked.push("reviewer");
 
   // An approval lifts all of the ask or none of it, so that a new card never hides an older reason.
   const codes = shown !== undefined && covers(shown, asked, carries) ? [] : asked;
@@ -114,6 +116,10 @@ function refuse(refusals: readonly Refusal[], effects: readonly Effect[], cost: 
     permits: [],
     misses: [],
   };
+}
+
+function isUnearned(effects: readonly Effect[], { earned }: State): boolean {
+  return earned !== undefined && effects.some((effect) => !COVERED_BY[earned].includes(effect));
 }
 
 /** Whether a `task` or `session` answer lifts rule 7. The second holds only while that person drives. */

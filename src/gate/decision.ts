@@ -15,9 +15,11 @@ export const CODES = [
   "out_of_scope",
   "over_budget",
   "ask_first",
+  "not_earned",
   "after_untrusted",
   "exfiltration",
   "unreviewed",
+  "reviewer",
 ] as const;
 
 /** One of `CODES`. */

@@ -56,6 +56,7 @@ export function sourceOf({ kind, name, ref }: Pick<Call, "kind" | "name" | "ref"
     case "capability":
       return storeOf(name, ref);
     case "host":
-      return `host:${name}`;
+    case "delegate":
+      return `${kind}:${name}`;
   }
 }

@@ -1,5 +1,11 @@
 import type { Budget } from "./budget.js";
-import { type Capability, capabilityLabel, HOST_LABEL, isCapability } from "./capabilities.js";
+import {
+  type Capability,
+  capabilityLabel,
+  DELEGATE_LABEL,
+  HOST_LABEL,
+  isCapability,
+} from "./capabilities.js";
 import { own } from "./json.js";
 import { EFFECTS, type Effect, type Label } from "./label.js";
 import type { Permit } from "./permits.js";
@@ -45,6 +51,9 @@ export interface Grant {
   readonly capabilities: readonly Capability[];
   readonly tools: Readonly<Record<string, { readonly label: Label; readonly host: string }>>;
   readonly hosts: readonly string[];
+  readonly delegates: readonly string[];
+  /** On a supervisor's grant while it bounds a delegate: how many levels above the acting agent it stands. */
+  readonly above?: number;
   /** The effects that its autonomy, and any narrowing, leave it. */
   readonly effects: readonly Effect[];
   readonly retrieval: Retrieval;
@@ -70,7 +79,7 @@ export type Grants = readonly [Grant, ...Grant[]];
 
 /** What a call is aimed at. */
 export interface Operation {
-  readonly kind: "tool" | "capability" | "host";
+  readonly kind: "tool" | "capability" | "host" | "delegate";
   readonly name: string;
 }
 
@@ -83,6 +92,9 @@ export function labelIn(grant: Grant, { kind, name }: Operation): Label | undefi
       return isCapability(name) && grant.capabilities.includes(name) ? capabilityLabel(name) : undefined;
     case "host":
       return HOST_LABEL;
+    case "delegate":
+      // Whom a delegate may hand work to is for its own declaration to say. All that they do must still pass this one.
+      return grant.above !== undefined || grant.delegates.includes(name) ? DELEGATE_LABEL : undefined;
   }
 }
 

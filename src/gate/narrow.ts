@@ -1,4 +1,5 @@
-import { COVERED_BY, type Grant, labelIn, type Operation } from "./grant.js";
+import type { Budget } from "./budget.js";
+import { COVERED_BY, type Grant, type Grants, labelIn, type Operation } from "./grant.js";
 import { EFFECTS, type Effect } from "./label.js";
 import type { Starter } from "./state.js";
 
@@ -56,4 +57,31 @@ export function narrowToStarter(grant: Grant, { role, credential }: Starter): Gr
 /** Whether two starters are the same person, acting in the same way. */
 export function isSameStarter(a: Starter, b: Starter): boolean {
   return a.name === b.name && a.via === b.via && a.credential?.id === b.credential?.id;
+}
+
+/**
+ * The grants that bound a delegate: its own, and then its supervisor's. Its own budget counts from what the
+ * run had spent when it was handed the work, and its supervisor's goes on counting from the start.
+ */
+export function narrowToDelegate(
+  supervisor: Grants,
+  [first, ...rest]: Grants,
+  spent: Partial<Budget>,
+): Grants {
+  const from = (grant: Grant): Grant => {
+    const shifted = (part: keyof Budget) => grant.budget[part] + (spent[part] ?? 0);
+    const budget = {
+      steps: shifted("steps"),
+      tool_calls: shifted("tool_calls"),
+      duration: shifted("duration"),
+      tokens: shifted("tokens"),
+      money: shifted("money"),
+    };
+    return { ...grant, budget };
+  };
+  return [
+    from(first),
+    ...rest.map(from),
+    ...supervisor.map((grant) => ({ ...grant, above: (grant.above ?? 0) + 1 })),
+  ];
 }

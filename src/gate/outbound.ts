@@ -13,6 +13,8 @@ export function isOutbound(
   switch (call.kind) {
     case "capability":
       return call.name === "publish";
+    case "delegate":
+      return false;
     case "host":
       return true;
     case "tool":

@@ -66,7 +66,7 @@ export function permissionFor(
 
 /** Whether a permit is for this tool or capability. */
 export function namesOperation(permit: Permit, { kind, name }: Operation): boolean {
-  return kind !== "host" && permit.tools.includes(name);
+  return (kind === "tool" || kind === "capability") && permit.tools.includes(name);
 }
 
 /** The sources that a permit's `may_carry` does not cover. A store's name never stands for an integration. */

@@ -16,6 +16,8 @@ export function notHeld(grant: Grant, { kind, name }: Operation): string {
   if (kind === "tool") {
     return `${grant.agent} may not call that tool: its tools are ${listed(Object.keys(grant.tools))}`;
   }
+  if (kind === "delegate")
+    return `${grant.agent} may not hand work to that agent: its delegates are ${listed(grant.delegates)}`;
   const what = isCapability(name) ? name : "do that";
   return `${grant.agent} may not ${what}: its capabilities are ${listed(grant.capabilities)}`;
 }
@@ -51,16 +53,18 @@ export function askReason(
 ): string {
   const clauses = [
     codes.includes("ask_first") && "its declaration says to ask first",
+    codes.includes("not_earned") && "its model has not passed the evaluations for a call like this",
     codes.some((code) => code === "after_untrusted" || code === "exfiltration") &&
       `this session has read untrusted content (${listed(untrusted)})`,
     codes.includes("exfiltration") && `the call could carry out private material (${listed(carries)})`,
     codes.includes("unreviewed") && "the draft rests on untrusted content, and no person has reviewed it",
+    codes.includes("reviewer") && "the reviewer stopped it",
   ];
   return `${subject(call)} needs a person's approval: ${clauses.filter(Boolean).join(", and ")}`;
 }
 
 function subject({ kind, name }: Operation): string {
-  return kind === "host" ? "that host" : name;
+  return kind === "host" || kind === "delegate" ? `that ${kind}` : name;
 }
 
 function listed(names: readonly string[]): string {

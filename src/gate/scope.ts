@@ -3,6 +3,8 @@ import { type Grant, OPEN_WEB, type Retrieval } from "./grant.js";
 import { own } from "./json.js";
 import { isWithin } from "./protected.js";
 
+const DEEPEST_DELEGATE = 3;
+
 /** What a call would do with the files that it names. */
 export interface FileUse {
   readonly changes: boolean;
@@ -16,6 +18,11 @@ export function scopeFault(grant: Grant, call: Call, use: FileUse): string | und
   }
   if (call.kind === "host" && !grant.hosts.includes(call.name) && !grant.hosts.includes(OPEN_WEB)) {
     return `the hosts that it may reach are ${grant.hosts.join(", ") || "none"}`;
+  }
+  if (call.kind === "delegate" && call.name === grant.agent)
+    return "that agent is already at work on this task";
+  if (call.kind === "delegate" && (grant.above ?? 0) >= DEEPEST_DELEGATE) {
+    return `work may be handed down at most ${DEEPEST_DELEGATE} levels`;
   }
   if (call.ref !== undefined && !grant.retrieval.refs.some((ref) => ref === call.ref)) {
     return `it may read only ${grant.retrieval.refs.join(" and ")} pages`;

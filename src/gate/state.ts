@@ -29,6 +29,8 @@ export interface State {
   readonly starter: Starter;
   readonly marks: Marks;
   readonly spent: Spent;
+  /** The autonomy that the model has earned. It is left out for an outside model, which we cannot evaluate. */
+  readonly earned?: Autonomy;
   /** Whether a person answered `task` in this run. */
   readonly task: boolean;
   /** The owners of the runs in which a person answered `session`. */

@@ -12,8 +12,8 @@ import { fileChangeOf } from "./documents.js";
 import { type Binding, sealOf, storedArguments } from "./seal.js";
 
 /** The key by which an identical retry finds its approval. */
-export function callKey({ call, digest }: Attempt): string {
-  return sha256(JSON.stringify([call.kind, call.name, digest]));
+export function callKey({ call, digest, bounds }: Attempt): string {
+  return sha256(JSON.stringify([call.kind, call.name, digest, bounds.under]));
 }
 
 /** What a seal takes from the call in hand. */
@@ -62,7 +62,7 @@ export function approvalFor(
       seal: sealOf(sealed, call.args),
       sealed,
       project: run.project,
-      agent: run.agent,
+      agent: grants[0].agent,
       host: call.host,
       ...stored,
       destinations: destinationsOf(label, stored.args),
@@ -78,7 +78,7 @@ export function approvalFor(
         ...("arg" in miss && { arg: redactText(miss.arg, policy.project.secrets) }),
         number: numberOf(miss.permit),
       })),
-      offer: stored.parts ? withoutPermit(offer) : offer,
+      offer: stored.parts ? withoutPermit(offer) : attempt.bounds.under ? withoutAlways(offer) : offer,
     },
   };
 }
@@ -86,4 +86,9 @@ export function approvalFor(
 /** A permit made from arguments that hold a secret could write it into the ledger, or into a committed file. */
 function withoutPermit({ scopes }: Offer): Offer {
   return { scopes: scopes.filter((scope) => scope !== "similar" && scope !== "always") };
+}
+
+/** A permit in a delegate's declaration alone would not stop the ask, since its supervisor's must allow the call too. */
+function withoutAlways(offer: Offer): Offer {
+  return { ...offer, scopes: offer.scopes.filter((scope) => scope !== "always") };
 }

@@ -8,20 +8,23 @@ import { homeOf } from "../config/project.js";
 import type { ActOptions, BuiltIns, Outcome, Prepared, Toolbox, Writer } from "../config/toolbox.js";
 import type { Call } from "../gate/call.js";
 import { isCapability } from "../gate/capabilities.js";
-import { type Grants, labelIn } from "../gate/grant.js";
+import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../gate/grant.js";
 import { type JsonObject, sameJson } from "../gate/json.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
+import type { Agents } from "./delegation.js";
 import { marksOfFiles } from "./file-marks.js";
 import type { Request } from "./request.js";
 import { pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
-import type { Bounds } from "./seat.js";
+import type { Bounds, Driver } from "./seat.js";
 
 /** The powers that it takes to look a call up. */
 export interface Reach {
   readonly ledger: Ledger;
   readonly toolbox: Toolbox;
   readonly builtIns: BuiltIns;
+  /** Without it, no work can be handed to a delegate. */
+  readonly agents?: Agents;
   /** The state folder, which no tool may touch. */
   readonly home: string;
   readonly clock: () => number;
@@ -42,18 +45,25 @@ export interface Attempt {
   readonly change?: Change;
   /** Why it cannot be done, whatever the gate says. */
   readonly fault?: string;
-  /** Left out for a function, which its caller runs. */
+  /** The least autonomy that the model has earned, as the acting agent or as one of its supervisors. */
+  readonly earned?: Autonomy;
+  /** Whether the reviewer has still to see it, should the gate allow it. */
+  readonly awaitsReview?: boolean;
+  /** What the delegate that it names is granted. */
+  readonly delegate?: Grant;
+  /** Left out for a function or a delegate, which its caller runs. */
   readonly act?: (args: JsonObject, options: ActOptions, writer: Writer) => Promise<Outcome>;
 }
 
 /** Resolves a request. Nothing is started, and no store is opened, for what the run does not hold. */
 export async function attemptOf(
   request: Request,
-  policy: Policy,
   bounds: Bounds,
   reach: Reach,
+  driver: Driver | undefined,
 ): Promise<Attempt> {
-  const { grants } = bounds;
+  const { grants, policies } = bounds;
+  const [policy] = policies;
   const text = argumentText(request);
   const call = resolveCall(request, grants, whereaboutsIn(policy, request, reach.home));
   const definition = pinnedDefinition(policy, request);
@@ -65,8 +75,18 @@ export async function attemptOf(
     definition,
     digest: sha256(text),
     size: text.length,
+    ...(driver && { earned: await earnedBy(driver, policies), awaitsReview: driver.review !== undefined }),
   };
   if (!grants.every((grant) => labelIn(grant, request))) return unheld;
+
+  if (request.kind === "delegate") {
+    const delegate = reach.agents?.(request.name).policy().agent.grant;
+    return {
+      ...unheld,
+      delegate,
+      fault: delegate ? undefined : "work is handed down only in a run that Mastbound drives",
+    };
+  }
 
   if (request.kind === "capability" && isCapability(request.name)) {
     const prepared = await reach.builtIns(request.name, request.args, {
@@ -90,6 +110,11 @@ export async function attemptOf(
     call: { ...call, inherited, unpinned: !sameJson(tool.definition, definition) },
     act: tool.act,
   };
+}
+
+async function earnedBy(driver: Driver, policies: readonly Policy[]): Promise<Autonomy> {
+  const levels = await Promise.all(policies.map(driver.earned));
+  return AUTONOMIES.find((level) => levels.includes(level)) ?? "propose";
 }
 
 async function outcomeOf(prepared: Prepared, writer: Writer): Promise<Outcome> {

@@ -7,6 +7,7 @@ import type { JsonObject } from "../gate/json.js";
 import { isSameStarter } from "../gate/narrow.js";
 import type { Admission, Failed, Stopped, Waiting } from "./admission.js";
 import { type Attempt, attemptOf, type Reach } from "./attempt.js";
+import { type Handover, handedDown, recordedHandover } from "./delegation.js";
 import { documentsOf } from "./documents.js";
 import { failureReason, recordedOperation } from "./entries.js";
 import { Observer } from "./observer.js";
@@ -14,7 +15,7 @@ import { presentProgress } from "./present.js";
 import type { Request } from "./request.js";
 import { spentBy } from "./run-clock.js";
 import { restoredArguments } from "./seal.js";
-import { type Caller, Seat } from "./seat.js";
+import { type Bounds, type Caller, Seat } from "./seat.js";
 import { type Resumption, settle } from "./settle.js";
 
 const POLL = 150;
@@ -59,14 +60,39 @@ export class Guard {
   readonly #parts: GuardParts;
   readonly #observer: Observer;
   readonly #seat: Seat;
+  /** The way from the run's own agent down to the one that acts. */
+  readonly #handovers: readonly Handover[];
   /** The last policy that loaded. While the files hold a mistake, it serves only to record the failures. */
   #policy: Policy;
 
-  constructor(parts: GuardParts) {
+  /** `above` is for `delegated` alone. */
+  constructor(parts: GuardParts, above?: { readonly guard: Guard; readonly handover: Handover }) {
     this.#parts = parts;
     this.#policy = parts.policy();
-    this.#observer = new Observer(parts.ledger, parts.clock, parts.onFailure);
+    this.#observer = above ? above.guard.#observer : new Observer(parts.ledger, parts.clock, parts.onFailure);
     this.#seat = new Seat(parts.ledger, this.#observer, parts.caller, parts.clock);
+    this.#handovers = above ? [...above.guard.#handovers, above.handover] : [];
+  }
+
+  /** The guard for the delegate that a ticket handed work to. It shares this one's session, run and budget. */
+  async delegated({ run, seq }: Ticket): Promise<Guard> {
+    const { ledger, caller, agents } = this.#parts;
+    if (agents === undefined || run !== caller.run?.id) {
+      throw new MastboundError(
+        "not_found",
+        "that work was not handed down in this run",
+        "Use its own guard.",
+      );
+    }
+    const recorded = await recordedHandover(ledger, run, seq, this.#handovers.at(-1)?.seq);
+    const { policy, builtIns } = agents(recorded.grant.agent);
+    return new Guard({ ...this.#parts, builtIns }, { guard: this, handover: { ...recorded, policy } });
+  }
+
+  /** All that bounds this caller now. */
+  async bounds(): Promise<Bounds> {
+    this.#policy = this.#parts.policy();
+    return this.#handovers.reduce(handedDown, await this.#seat.bounds(this.#policy));
   }
 
   /** Takes a call all the way. It never throws: whatever breaks before the act is a refusal. */
@@ -112,7 +138,7 @@ export class Guard {
         "Report with the ticket that it was given.",
       );
     }
-    const { grants } = await this.#seat.bounds(this.#policy);
+    const { grants } = await this.bounds().catch(() => this.#seat.bounds(this.#policy));
     const call = { session: found.session, run, seq, observation };
     return this.#observer.observe(call, grants, outcome).catch((error) => this.#withheld(error));
   }
@@ -142,33 +168,49 @@ export class Guard {
   /** Steps 1 and 2. It resolves outside the lock, and again if the run is not the one that it assumed. */
   async #admit(request: Request, resumption?: Resumption): Promise<Admission> {
     try {
-      const policy = this.#parts.policy();
-      this.#policy = policy;
-      if (!this.#parts.caller.runsFunctions && functionHost(policy.project, request.name) !== undefined) {
-        throw new MastboundError(
-          "bad_input",
-          "that is a function of another program's",
-          "Call it through that program.",
-        );
-      }
-      let attempt: Attempt | undefined;
+      let attempt = await this.#resolve(request);
       for (;;) {
-        const resolved =
-          attempt ?? (await attemptOf(request, policy, await this.#seat.bounds(policy), this.#parts));
-        const settled = await this.#seat.inRun(policy, async (transaction, run, now) => {
-          const assumed =
-            run.terms.grant === resolved.bounds.digest && run.session === resolved.bounds.session;
-          return assumed ? settle({ transaction, run, attempt: resolved, now, resumption }) : undefined;
-        });
-        if (settled !== undefined && settled.kind !== "needs_documents") {
+        const settled = await this.#settle(attempt, resumption);
+        if (settled === undefined) {
+          attempt = await this.#resolve(request);
+        } else if (settled.kind === "needs_documents") {
+          attempt = { ...attempt, documents: await documentsOf(attempt.call, settled.decision) };
+        } else if (settled.kind === "needs_review") {
+          const stopped = (await this.#parts.caller.driver?.review?.(request, settled.goal)) !== "pass";
+          // Resolved anew, since a review takes long enough for files and declarations to change.
+          const fresh = await this.#resolve(request);
+          attempt = { ...fresh, call: { ...fresh.call, stopped }, awaitsReview: false };
+        } else {
           if (settled.kind === "waiting" && settled.fresh) this.#parts.onAsk(settled);
           return settled;
         }
-        attempt = settled && { ...resolved, documents: await documentsOf(resolved.call, settled.decision) };
       }
     } catch (error) {
       return this.fail(error, request);
     }
+  }
+
+  async #resolve(request: Request): Promise<Attempt> {
+    const bounds = await this.bounds();
+    const { runsFunctions, driver } = this.#parts.caller;
+    if (!runsFunctions && functionHost(this.#policy.project, request.name) !== undefined) {
+      throw new MastboundError(
+        "bad_input",
+        "that is a function of another program's",
+        "Call it through that program.",
+      );
+    }
+    return attemptOf(request, bounds, this.#parts, driver);
+  }
+
+  /** Nothing, if the run is not the one that the attempt was resolved for. */
+  #settle(attempt: Attempt, resumption: Resumption | undefined) {
+    const { digest, session, policies } = attempt.bounds;
+    return this.#seat.inRun(policies.at(-1) ?? attempt.policy, async (transaction, run, now) =>
+      run.terms.grant === digest && run.session === session
+        ? settle({ transaction, run, attempt, now, resumption })
+        : undefined,
+    );
   }
 
   /** Steps 3 and 4. */

@@ -1,12 +1,13 @@
 import { MastboundError } from "../base/errors.js";
 import type { Policy } from "../config/policy.js";
-import type { Grants } from "../gate/grant.js";
+import type { Autonomy, Grants } from "../gate/grant.js";
 import { isSameStarter, narrowToStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Observer } from "./observer.js";
+import type { Request } from "./request.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
 import { ownerOf, standingSession } from "./sessions.js";
 
@@ -17,6 +18,18 @@ export interface Caller {
   readonly run?: Pick<Run, "id" | "session">;
   /** Whether it runs functions of its own. An MCP client does not. */
   readonly runsFunctions?: boolean;
+  /** Given when a model that Mastbound drives chooses the calls. */
+  readonly driver?: Driver;
+}
+
+/** What stands over a model that Mastbound drives. */
+export interface Driver {
+  /** The name of the model's route. */
+  readonly route: string;
+  /** The autonomy that the model has earned for an agent, as that is declared now. */
+  readonly earned: (policy: Policy) => Promise<Autonomy>;
+  /** Asks the reviewer, if there is one. If this throws, the call fails. */
+  readonly review?: (action: Request, goal: string) => Promise<"pass" | "stop">;
 }
 
 /** What a call is resolved against before the session is locked. */
@@ -27,6 +40,10 @@ export interface Bounds {
   readonly digest: string;
   readonly session: string;
   readonly owner: string;
+  /** The agent that acts, and then each supervisor above it. */
+  readonly policies: readonly [Policy, ...Policy[]];
+  /** For a delegate: the number of the record that handed it the work. */
+  readonly under?: number;
 }
 
 /** Finds a caller's session and run. What it remembers only saves look-ups: each is checked under the lock. */
@@ -66,7 +83,7 @@ export class Seat {
     const now = grantDigest(current);
     const digest = this.#startedWith ?? now;
     const grants: Grants = digest === now ? [current] : [current, await this.#ledger.grant(digest)];
-    this.#remembered = { policy, grants, digest, session, owner: starter.name };
+    this.#remembered = { policy, grants, digest, session, owner: starter.name, policies: [policy] };
     return this.#remembered;
   }
 

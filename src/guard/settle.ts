@@ -36,6 +36,12 @@ export interface NeedsDocuments {
   readonly decision: Decision;
 }
 
+/** Nothing was recorded: the gate would allow the call, and the reviewer must see it first, outside the lock. */
+export interface NeedsReview {
+  readonly kind: "needs_review";
+  readonly goal: string;
+}
+
 /** One attempt in its locked session. */
 export interface Turn {
   readonly transaction: SessionTransaction;
@@ -48,13 +54,21 @@ export interface Turn {
 const NOTHING_SHOWN = { codes: [], private: [] };
 
 /** Decides an attempt, settles any approval that bears on it, and records all of that. */
-export async function settle(turn: Turn): Promise<Admission | NeedsDocuments> {
+export async function settle(turn: Turn): Promise<Admission | NeedsDocuments | NeedsReview> {
   const { transaction, run, attempt, now, resumption } = turn;
-  const { grants, call, policy } = attempt;
-  const state = stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call));
-  const decision = decide(grants, state, call, resumption?.held ? NOTHING_SHOWN : undefined);
+  const { grants, policy, earned } = attempt;
   const approval =
     now < run.tally.asks_until ? await transaction.approvalFor(run.id, callKey(attempt), now) : undefined;
+  // What the reviewer has stopped stays stopped: trying again must not get the model another opinion.
+  const call = approval?.ask.sealed.codes.includes("reviewer")
+    ? { ...attempt.call, stopped: true }
+    : attempt.call;
+  const state = {
+    ...stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call)),
+    earned,
+  };
+  const decision = decide(grants, state, call, resumption?.held ? NOTHING_SHOWN : undefined);
+  const review: NeedsReview = { kind: "needs_review", goal: state.goal };
 
   // Checked under the lock, so that of two resumes only one finds the approval unused.
   if (resumption && approval?.id !== resumption.approval) {
@@ -76,6 +90,7 @@ export async function settle(turn: Turn): Promise<Admission | NeedsDocuments> {
     const reason = approval ? `the approval ${approval.id} is void, because ${attempt.fault}` : attempt.fault;
     return refuse(turn, state, decision, "cannot", reason, approval);
   }
+  if (approval === undefined && decision.verdict === "allow" && attempt.awaitsReview) return review;
   if (approval === undefined && decision.verdict !== "ask") return conclude(turn, state, decision);
   if (call.files.length > 0 && attempt.documents === undefined) return { kind: "needs_documents", decision };
   if (approval === undefined) return ask(turn, state, decision);
@@ -83,6 +98,7 @@ export async function settle(turn: Turn): Promise<Admission | NeedsDocuments> {
   const fault = sealFault(approval.ask, bindingOf(attempt, run, decision), call.args, policy.project.secrets);
   const approved = fault === undefined && approval.status === "approved";
   const second = approved ? decide(grants, state, call, approval.ask.sealed) : decision;
+  if (second.verdict === "allow" && !approved && attempt.awaitsReview) return review;
   if (approval.status === "pending" && second.verdict === "refuse")
     return conclude(turn, state, second, approval);
   if (approval.status === "pending" && second.verdict === "ask" && fault === undefined) {
@@ -133,8 +149,9 @@ async function conclude(
 }
 
 /** A person who has just widened the declaration would otherwise not see why the call is still refused. */
-function withPendingEdit(reason: string, { grants, call }: Attempt, state: State): string {
-  if (grants.length === 1 || decide([grants[0]], state, call).verdict === "refuse") return reason;
+function withPendingEdit(reason: string, { grants, call, bounds }: Attempt, state: State): string {
+  if (grants.length === 1 || bounds.under || decide([grants[0]], state, call).verdict === "refuse")
+    return reason;
   return `${reason}. An edit since this run began holds from the next, which a person starts with \`mastbound runs new\``;
 }
 
@@ -212,6 +229,7 @@ async function record(
   const entry: Entry = {
     kind: "decision",
     op: recordedOperation(call, secrets),
+    under: attempt.bounds.under,
     args: digest,
     destinations: label ? recordedDestinations(destinationsOf(label, call.args), secrets) : [],
     verdict: decision.verdict,
@@ -223,7 +241,11 @@ async function record(
     approval: approval?.id,
     spent,
   };
-  const draft: Draft = { entry, at: now, kept: { ...keptCall(call, size, secrets), observation } };
+  const draft: Draft = {
+    entry,
+    at: now,
+    kept: { ...keptCall(call, size, secrets), observation, delegate: allowed ? attempt.delegate : undefined },
+  };
   return transaction.record(
     { ...run, tally: { ...tally, steps: spent.steps, tool_calls: spent.tool_calls } },
     [draft],

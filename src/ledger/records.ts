@@ -3,7 +3,7 @@ import type { Scope } from "../gate/answers.js";
 import type { Budget, Spent } from "../gate/budget.js";
 import type { Call } from "../gate/call.js";
 import type { Code, Verdict } from "../gate/decision.js";
-import type { Loss, Operation } from "../gate/grant.js";
+import type { Grant, Loss, Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
@@ -30,6 +30,8 @@ export interface RunStarted {
 export interface Decided {
   readonly kind: "decision";
   readonly op: Operation;
+  /** For a delegate's attempt: the number of the record that handed it the work. */
+  readonly under?: number;
   /** The digest of the arguments. */
   readonly args: string;
   /** Each destination, as JSON that is cut short if it is long. */
@@ -117,6 +119,8 @@ export interface Kept {
   readonly facts?: Pick<Call, "ref" | "pages" | "missing" | "inherited">;
   /** For a call that its caller runs: what is needed to take in the result, in whichever process that comes. */
   readonly observation?: Observation;
+  /** For work that was handed to a delegate: what its declaration granted then. */
+  readonly delegate?: Grant;
   /** Digests of a result's words, for telling where a destination came from. */
   readonly words?: string;
   /** Whether the result had more words than were kept. */

@@ -57,7 +57,7 @@ function liftsIn({ grants, decision }) {
 test("the gate agrees with the reference model on every verdict, code, mark and count", () => {
   const { count, rarerThan } = tally();
   forEveryRun(1200, (world, moments) => {
-    let state = { ...FRESH, task: world.task };
+    let state = { ...FRESH, task: world.task, earned: world.earned };
     for (const moment of moments) {
       const { step, decision, next } = moment;
       const expected = judge(world, { ...state, duration: state.duration + step.takes }, step);
@@ -83,5 +83,5 @@ test("the gate agrees with the reference model on every verdict, code, mark and 
     }
   });
   expect(rarerThan(100, OUTCOMES)).toEqual([]);
-  expect(rarerThan(3, ["unreviewed", ...MISSES, ...LIFTS])).toEqual([]);
+  expect(rarerThan(3, ["not_earned", "reviewer", "unreviewed", ...MISSES, ...LIFTS])).toEqual([]);
 });

@@ -124,9 +124,11 @@ export function judge(world, state, call) {
   );
   const asks = rules({
     ask_first: declaration.ask_first.includes(name),
+    not_earned: !within(effects, COVERS[state.earned ?? "publish"]),
     after_untrusted: seven && usable.length === 0 && !state.task,
     exfiltration: eight && carrying.length === 0,
     unreviewed: name === "publish" && inherited.untrusted.length > 0,
+    reviewer: call.stopped,
   });
   const verdict = asks.length > 0 ? "ask" : "allow";
   if (verdict === "ask" && !approved) return { verdict, codes: asks, state: tried };

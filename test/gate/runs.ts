@@ -15,16 +15,17 @@ export function forEveryRun(numRuns, check) {
   fc.assert(property, { seed: 20261231, numRuns, endOnFailure: true });
 }
 
-function momentsOf({ declaration, goal, facts, task, steps }, gate) {
+function momentsOf({ declaration, goal, facts, task, earned, steps }, gate) {
   const grants = [gate.grantOf(declaration)];
-  let next = { ...STARTED, goal, facts, task };
+  let next = { ...STARTED, goal, facts, task, earned };
   return steps.map((step) => {
-    const { kind, name, args, host, unpinned, ref, pages, inherited } = step;
+    const { kind, name, args, host, unpinned, ref, pages, inherited, stopped } = step;
     const resolve = (bounds) => ({
       ...gate.resolve(bounds, { kind, name, args }, { host, unpinned }),
       ref,
       pages,
       inherited,
+      stopped,
     });
     const call = resolve(grants);
     const state = { ...next, spent: { ...next.spent, duration: next.spent.duration + step.takes } };

@@ -196,6 +196,7 @@ const builtIn = fc.oneof(
 const circumstances = fc.record({
   result: fc.record({ id: one("t7", "t7", "c9") }),
   approved: fc.boolean(),
+  stopped: mostly(one(false), one(true), 30),
   inherited: mostly(
     one(undefined),
     fc.record({ untrusted: one([], ["web.get"], ["web.get"]), private: one([], ["mail.read"]) }),
@@ -225,6 +226,7 @@ export const worlds = labels.chain((known) =>
       other: declarationFor(known),
       goal: one("", "write 5 lines to ann@acme.example"),
       facts: one({}, { customer: "c9" }),
+      earned: mostly(one(undefined), one("propose", "draft"), 12),
       task: mostly(one(false), one(true)),
       steps: stepsFor(declaration),
     }),
