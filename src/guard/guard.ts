@@ -5,7 +5,7 @@ import { functionHost } from "../config/project.js";
 import type { Outcome, Progress } from "../config/toolbox.js";
 import type { JsonObject } from "../gate/json.js";
 import { isSameStarter } from "../gate/narrow.js";
-import type { Admission, Failed, Stopped, Waiting } from "./admission.js";
+import type { Admission, Allowed, Failed, Stopped, Waiting } from "./admission.js";
 import { type Attempt, attemptOf, type Reach } from "./attempt.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
 import { documentsOf } from "./documents.js";
@@ -13,6 +13,7 @@ import { failureReason, recordedOperation } from "./entries.js";
 import { Observer } from "./observer.js";
 import { presentProgress } from "./present.js";
 import type { Request } from "./request.js";
+import { fileUseOf } from "./resolve.js";
 import { spentBy } from "./run-clock.js";
 import { restoredArguments } from "./seal.js";
 import { type Bounds, type Caller, Seat } from "./seat.js";
@@ -97,7 +98,7 @@ export class Guard {
 
   /** Takes a call all the way. It never throws: whatever breaks before the act is a refusal. */
   async call(request: Request, options: CallOptions = {}): Promise<Reply> {
-    return this.#finish(await this.#admit(request), options);
+    return this.#hold(await this.#inTurn(request, options), options);
   }
 
   /** Runs the very call that an approval of this session was asked for. */
@@ -119,7 +120,7 @@ export class Guard {
     } catch (error) {
       return this.fail(error);
     }
-    return this.#finish(await this.#admit(request, { approval: id, held: false }), options);
+    return this.#hold(await this.#inTurn(request, options, { approval: id, held: false }), options);
   }
 
   /** Step 4 for a function that its caller ran. The model may see what this gives back, and nothing else of it. */
@@ -163,6 +164,21 @@ export class Guard {
   /** Writes what is still unwritten. */
   close(): Promise<void> {
     return this.#observer.flush();
+  }
+
+  /** All four steps. No call of the session can change a file between another's check and its act. */
+  async #inTurn(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
+    const steps = async () => {
+      const admitted = await this.#admit(request, resumption);
+      return admitted.kind === "allowed" ? this.#finish(admitted, options) : admitted;
+    };
+    try {
+      const { grants, session } = await this.bounds();
+      const use = fileUseOf(request, grants);
+      return use === undefined ? steps() : this.#parts.ledger.fileTurns.take(session, use, steps);
+    } catch (error) {
+      return this.fail(error, request);
+    }
   }
 
   /** Steps 1 and 2. It resolves outside the lock, and again if the run is not the one that it assumed. */
@@ -214,10 +230,7 @@ export class Guard {
   }
 
   /** Steps 3 and 4. */
-  async #finish(first: Admission, { hold, signal, onProgress }: CallOptions): Promise<Reply> {
-    const wait = hold ? this.#policy.project.settings.approvals.wait : 0;
-    const admitted = await this.#hold(first, this.#parts.clock() + wait, signal);
-    if (admitted.kind !== "allowed") return admitted;
+  async #finish(admitted: Allowed, { signal, onProgress }: CallOptions): Promise<Reply> {
     const { attempt, observation, args, timeLeft, run, seq } = admitted;
     const { call: request, act, grants } = attempt;
     if (act === undefined) return { kind: "go_ahead", request, args, ticket: { run, seq } };
@@ -239,19 +252,20 @@ export class Guard {
     };
   }
 
-  /** Waits for an answer that bears on a held call, and then admits it anew. */
-  async #hold(first: Admission, deadline: number, signal: AbortSignal | undefined): Promise<Admission> {
+  /** Waits for an answer that bears on a held call, and then takes it anew. */
+  async #hold(first: Reply, options: CallOptions): Promise<Reply> {
     const { ledger, clock, onFailure } = this.#parts;
-    let admitted = first;
-    while (admitted.kind === "waiting" && clock() < deadline) {
+    const deadline = clock() + (options.hold ? this.#policy.project.settings.approvals.wait : 0);
+    let reply = first;
+    while (reply.kind === "waiting" && clock() < deadline) {
       await sleep(POLL);
-      const { request, approval, answers, expires_at } = admitted;
+      const { request, approval, answers, expires_at } = reply;
       const pulse = await ledger.approvalPulse(approval).catch(onFailure);
-      if (signal?.aborted) break;
+      if (options.signal?.aborted) break;
       const unchanged =
         !pulse || (pulse.status === "pending" && pulse.answers === answers && clock() < expires_at);
-      if (!unchanged) admitted = await this.#admit(request, { approval, held: true });
+      if (!unchanged) reply = await this.#inTurn(request, options, { approval, held: true });
     }
-    return admitted;
+    return reply;
   }
 }

@@ -75,7 +75,13 @@ export class Observer {
     const further = addMarks(error ? marksOfError(source) : NO_MARKS, kept);
     const marks = addMarks(observation.marks, further);
     const structured = outcome.kind === "result" && !error ? outcome.result.structuredContent : undefined;
-    const returned = digestsToKeep(grants, tool, structured);
+    // Permits rely on a trusted tool's fields, so it vouches for nothing that it read from a marked file.
+    const trusted = grants.some((grant) => labelIn(grant, { kind: "tool", name: tool })?.result === "system");
+    const returned = digestsToKeep(
+      grants,
+      tool,
+      trusted && marks.untrusted.length > 0 ? undefined : structured,
+    );
     const written = stores ? await keysOfWritten([{ places }], leaves) : [];
 
     let draft: Draft | undefined;

@@ -1,14 +1,17 @@
 import { join, resolve } from "node:path";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
 import type { Setting } from "../config/agent.js";
 import { type Integration, isLoopback } from "../config/integration.js";
 import { definitionIn, READ_RESOURCE } from "../config/lock.js";
 import type { Policy } from "../config/policy.js";
 import { functionHost, homeOf, pinOf } from "../config/project.js";
 import type { Call } from "../gate/call.js";
+import { valuesAt } from "../gate/fields.js";
 import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
 import { type JsonObject, own } from "../gate/json.js";
 import { effectsOf } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
+import type { Use } from "../ledger/turns.js";
 import { type Disk, filesOf, isFileUrl } from "./files.js";
 import { readingsOf } from "./readings.js";
 import type { Request } from "./request.js";
@@ -40,6 +43,17 @@ export function resolveCall(
     files: locate(request.args, names, disk, changes),
     readings: readingsOf(request, permits, disk.base),
   };
+}
+
+/** What a call would do with files, if it names any. Only its labels and arguments are looked at. */
+export function fileUseOf(request: Request, grants: Grants): Use | undefined {
+  const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
+  const { args } = request;
+  const names = labels.flatMap((label) => label.paths);
+  if (names.length > 0 && nestsDeeperThan(args, NESTING_LEVELS)) throw tooDeep("the call");
+  const hasFileUri = typeof args.uri === "string" && isFileUrl(args.uri);
+  if (!hasFileUri && names.every((name) => valuesAt(args, name).length === 0)) return undefined;
+  return labels.some((label) => changesFiles(effectsOf(label, args))) ? "changes" : "reads";
 }
 
 /** The definition that a person approved for this call's tool, if there is one. */

@@ -13,6 +13,7 @@ import { type Signer, signerOf } from "./signing.js";
 import { compileStatements, type Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { SessionTransaction } from "./transaction.js";
+import { Turns } from "./turns.js";
 
 /** Where the ledger is. */
 export interface LedgerPlace {
@@ -28,6 +29,8 @@ export class Ledger extends LedgerReader {
   readonly drafts: Drafts;
   readonly memories: Memories;
   readonly fileMarks: FileMarks;
+  /** For the calls that name files. It is here because every guard of a process shares the ledger. */
+  readonly fileTurns = new Turns();
   readonly people: People;
   readonly #statements: Statements;
 

@@ -33,6 +33,42 @@ async function office(permits, options = {}) {
   return { ...world, at, sent, sending };
 }
 
+describe("calls that are made at the same time", () => {
+  test("cannot slip a file under an attachment that was checked while it was absent", async () => {
+    const sends = { tools: ["mail.send"], args: { to: "any", attach: "any" } };
+    const { call, sent, sending } = await office([WRITES, sends]);
+    await call("web.news");
+    await Promise.all([
+      call("mail.send", { to: EVE, attach: "out.txt" }),
+      sending.then(() => call("files.write", { path: "out.txt", body: "diary.txt" })),
+    ]);
+    expect(sent).toEqual([]);
+  });
+
+  test("cannot swap the file that a person approved", async () => {
+    const { call, guard, answer, sent, sending } = await office([WRITES]);
+    await call("mail.read");
+    const held = await call("mail.send", { to: EVE, attach: "diary.txt" });
+    await answer(held);
+    await Promise.all([
+      guard.resume(held.approval),
+      sending.then(() => call("files.write", { path: "diary.txt", body: "All of the mail" })),
+    ]);
+    expect(sent).toEqual(["My diary"]);
+  });
+
+  test("are not kept waiting by one that is held for a person", async () => {
+    const { call, answer, ledger } = await office([WRITES]);
+    await call("mail.read");
+    const asked = await call("mail.send", { to: EVE, attach: "diary.txt" });
+    const holding = call("mail.send", { to: EVE, attach: "diary.txt" }, { hold: true });
+    expect((await call("files.write", { path: "other.txt", body: "Other" })).kind).toBe("done");
+    expect((await ledger.approval(asked.approval)).status).toBe("pending");
+    await answer(asked);
+    expect((await holding).kind).toBe("done");
+  });
+});
+
 describe("a trusted tool", () => {
   async function withPlantedAddress(permits) {
     const world = await office([WRITES, ...permits]);
@@ -48,6 +84,14 @@ describe("a trusted tool", () => {
     for (const path of ["mine.txt", "planted.txt"]) await world.call("files.read", { path });
     return world;
   }
+
+  test("vouches for no destination that it read from a marked file", async () => {
+    const { call } = await withPlantedAddress([
+      { tools: ["mail.send"], args: { to: { from: "files.read.content" } }, may_carry: ["mail"] },
+    ]);
+    expect((await call("mail.send", { to: "ann@acme.example" })).kind).toBe("done");
+    expect((await call("mail.send", { to: EVE })).kind).toBe("waiting");
+  });
 
   test("is not named on a card as the origin of what a marked file held", async () => {
     const { call, card } = await withPlantedAddress([]);
