@@ -1,3 +1,5 @@
+import { MastboundError } from "../base/errors.js";
+import { normalHost } from "../config/values.js";
 import type { Call } from "../gate/call.js";
 import { decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
@@ -12,6 +14,7 @@ import { freshState, type Starter } from "../gate/state.js";
 import { callOf } from "./play.js";
 import { operationOf, type Step } from "./question.js";
 import { guessesFor, overlaps, withValue } from "./samples.js";
+import { intendedOp } from "./spelling.js";
 import { missesOf, permitNumber, type Subject } from "./subject.js";
 import { budgetTerms, counted, listed, permitTerms } from "./wording.js";
 
@@ -37,6 +40,7 @@ const ANY_SOURCE = "*";
 
 /** Asks the gate about one call: in a fresh session, and then in the sessions that it could come to. */
 export function could(whole: Subject, step: Step, starter: Starter): Could {
+  refuseMisspelt(whole.grant, step.op);
   const subject = { ...whole, grant: narrowToStarter(whole.grant, starter) };
   const direct = answerFor(subject, step, starter);
   const { kind, name } = operationOf(step.op);
@@ -49,9 +53,7 @@ export function could(whole: Subject, step: Step, starter: Starter): Could {
   if (best === undefined) return direct;
   const through = reaching.map(({ tool }) => tool);
   const why = `it reaches ${name} through its declared ${through.length === 1 ? "tool" : "tools"} ${listed(through)}`;
-  const conditions = reaching.flatMap(({ tool, answer }) =>
-    answer.conditions.map((line) => `${tool}: ${line}`),
-  );
+  const conditions = sharedConditions(reaching);
   if (!direct.could) return { ...best.answer, op: step.op, why, through, conditions };
   return {
     ...direct,
@@ -59,6 +61,29 @@ export function could(whole: Subject, step: Step, starter: Starter): Could {
     through,
     conditions: [...direct.conditions, ...conditions],
   };
+}
+
+/** A "no" to a question that was only badly put would be taken for a promise. */
+function refuseMisspelt(grant: Grant, op: string): void {
+  const { kind, name } = operationOf(op);
+  const intended = intendedOp(grant, op);
+  if (intended) throw new MastboundError("bad_input", `${op} names no operation`, `Write ${intended}.`);
+  if (kind === "host" && normalHost(name) === undefined) {
+    const hint = "Give the name alone, with no scheme, port or path, such as host:mail.example.";
+    throw new MastboundError("bad_input", `${op} names no host`, hint);
+  }
+}
+
+/** Each condition once, after the tools of which it holds. */
+function sharedConditions(reaching: readonly { tool: string; answer: Could }[]): string[] {
+  const holders = new Map<string, string[]>();
+  for (const { tool, answer } of reaching) {
+    for (const line of answer.conditions) holders.set(line, [...(holders.get(line) ?? []), tool]);
+  }
+  return [...holders].map(([line, tools]) => {
+    const all = tools.length > 1 && tools.length === reaching.length;
+    return `${all ? "each of them" : listed(tools)}: ${line}`;
+  });
 }
 
 function answerFor(subject: Subject, step: Step, starter: Starter): Could {
@@ -108,9 +133,12 @@ function answerFor(subject: Subject, step: Step, starter: Starter): Could {
   };
 }
 
-/** A local tool that is given no path counts as outbound, which is not how such a tool is used. */
+/** Nobody gets a prompt without naming one, or gives a local tool no path, which would count as outbound. */
 function usualArguments(subject: Subject, { op }: Step): JsonObject {
-  const tool = own(subject.grant.tools, operationOf(op).name);
+  const { name: toolName } = operationOf(op);
+  const prompt = subject.somePrompt?.(toolName);
+  if (prompt !== undefined) return { name: prompt };
+  const tool = own(subject.grant.tools, toolName);
   if (tool?.host !== LOCAL) return {};
   const [path = ""] = guessesFor(subject, {}, true);
   const { paths, when_present } = tool.label;

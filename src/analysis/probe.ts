@@ -4,6 +4,7 @@ import type { Effect } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
 import { openingState, type Played, playAll } from "./play.js";
 import type { Script, Step } from "./question.js";
+import { intendedOp } from "./spelling.js";
 import { missesOf, permitNumber, type Subject } from "./subject.js";
 
 /** The gate's answer to one call of a question. */
@@ -14,6 +15,8 @@ export interface Answer extends Partial<Explanation> {
   readonly verdict: Verdict;
   readonly codes?: readonly Code[];
   readonly reason?: string;
+  /** How to write the op, if it was refused only for its spelling. */
+  readonly hint?: string;
   /** Why each permit for the tool did not lift the ask. */
   readonly misses?: readonly string[];
   /** It asked, and went on as if a person had answered `once`. */
@@ -69,11 +72,13 @@ export function isAsExpected({ answers }: Answers): boolean {
 function answerTo(grant: Grant, { op, expect }: Step, { decision, ran }: Played): Answer {
   const { verdict, codes, reason } = decision;
   const misses = missesOf(grant, decision);
+  const intended = verdict === "refuse" ? intendedOp(grant, op) : undefined;
   return {
     op,
     allowed: verdict === "allow",
     verdict,
     ...(verdict !== "allow" && { codes, reason }),
+    ...(intended && { hint: `Write ${intended}.` }),
     ...(misses.length > 0 && { misses }),
     ...(verdict === "ask" && ran && { approved: true }),
     ...(expect !== undefined && expect !== verdict && { expected: expect }),

@@ -17,6 +17,8 @@ export interface Subject {
   readonly grant: Grant;
   readonly setting: Setting;
   readonly resolve: Resolver;
+  /** One of the pinned prompts, if this tool gets prompts and there is a lock file to ask. */
+  readonly somePrompt?: (tool: string) => string | undefined;
 }
 
 /** Starts the runs that are only imagined. No role takes less from a declaration. */

@@ -6,9 +6,10 @@ import { type Question, questionSchema } from "../analysis/question.js";
 import type { Subject } from "../analysis/subject.js";
 import { type Agent, agentFrom, type Setting } from "../config/agent.js";
 import { labelsSchema } from "../config/label-schema.js";
+import { GET_PROMPT } from "../config/lock.js";
 import type { Machine } from "../config/machine.js";
 import { placesOf } from "../config/places.js";
-import { CONFIG_NAME, loadAgent, loadProject, type Project } from "../config/project.js";
+import { CONFIG_NAME, homeOf, loadAgent, loadProject, type Project, pinOf } from "../config/project.js";
 import { inlineSource, parseWith, readSource } from "../config/source.js";
 import { jsonObject } from "../config/values.js";
 import type { Label } from "../gate/label.js";
@@ -53,6 +54,11 @@ export function findSubject(nameOrFile: string, where: Surroundings, machine: Ma
     file: agent.file,
     resolve: (attempt, grant) =>
       resolveCall(attempt, [grant], whereaboutsIn({ project, agent }, attempt, machine.home), locate),
+    somePrompt: (tool) => {
+      const home = homeOf(project, tool);
+      const pin = home?.name === GET_PROMPT ? pinOf(project, home.integration) : undefined;
+      return Object.keys(pin?.prompts ?? {})[0];
+    },
   };
 }
 

@@ -50,18 +50,27 @@ function worstCaseLines({ agent, findings, assumptions }: WorstCase): string[] {
   const unpermitted = effects.filter(({ permit }) => permit === undefined);
   return [
     `What ${agent} can do with nobody asked, once it is completely hijacked`,
-    ...part("Leaks", leaks.flatMap(findingLines), "No private material can leave through a call."),
-    ...part(
-      "Effects",
-      [...permitted.flatMap(findingLines), ...groupedLines(unpermitted)],
-      "It can do nothing.",
-    ),
+    ...part("Leaks", findingLines(leaks), "No private material can leave through a call."),
+    ...part("Effects", [...findingLines(permitted), ...groupedLines(unpermitted)], "It can do nothing."),
     ...part("Assumptions", assumptions, ""),
   ];
 }
 
-function findingLines({ sentence, question }: Finding): string[] {
-  return question ? [sentence, `  shown by: ${scriptText(question)}`] : [sentence];
+/** One permit may name dozens of tools, so findings that differ in nothing else are said once. */
+function findingLines(findings: readonly Finding[]): string[] {
+  const groups = new Map<string, { first: Finding; others: string[] }>();
+  for (const finding of findings) {
+    const name = opName(finding.op);
+    const likeness = finding.sentence.replace(` with ${name}`, "");
+    const group = groups.get(likeness);
+    if (group) group.others.push(name);
+    else groups.set(likeness, { first: finding, others: [] });
+  }
+  return [...groups.values()].flatMap(({ first: { sentence, question }, others }) => [
+    sentence,
+    ...(question ? [`  shown by: ${scriptText(question)}`] : []),
+    ...(others.length > 0 ? [`  likewise with: ${listed(others)}`] : []),
+  ]);
 }
 
 /** What needs no permit is only reading, and there is usually much of it: one sentence for each kind. */

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { could } from "../../src/analysis/could.js";
+import { probe } from "../../src/analysis/probe.js";
+import { gatewayProject } from "../support/gateway.js";
 import { project } from "../support/project.js";
 import { desk, LABELS, send, subjectOf, TO_ACME } from "./desk.js";
 
@@ -103,4 +105,35 @@ test("check finds a label that names no tool", async () => {
   expect((await here.json(["agent", "check"])).problems[0].message).toContain(
     "is no tool of any integration",
   );
+});
+
+test.each(["mail.send", "tool:mail__send", "tool:Mail.Send", "mail__send"])(
+  "%s is not answered with a no, but with the tool's spelling",
+  (op) => {
+    const hint = "Write tool:mail.send.";
+    expect(() => asked({}, { op })).toThrow(expect.objectContaining({ hint }));
+    expect(probe(subjectOf(desk()), { calls: [{ op }] }).answers).toMatchObject([
+      { verdict: "refuse", hint },
+    ]);
+  },
+);
+
+test("a URL is not taken for a host that is out of reach", () => {
+  expect(() => asked({}, { op: "host:https://mail.example/inbox" })).toThrow(/names no host/);
+  expect(asked({}, { op: "tool:mail.delete" }).could).toBe(false);
+});
+
+test("a condition that a host's tools share is said once", () => {
+  const { conditions } = asked({}, { op: "host:mail.example" });
+  expect(conditions.filter((line) => line.includes("it spends"))).toEqual([
+    expect.stringMatching(/^each of them: /),
+  ]);
+  expect(conditions).toContain("mail.read: the session holds private material (mail.read)");
+});
+
+test("an agent that may get prompts could, though the question names none", async () => {
+  const here = await gatewayProject({ wiki: { tools: { read: {} }, prompts: { greet: "Hello" } } });
+  const words = ["agent", "could", "agent", "tool:wiki.prompts/get"];
+  const answers = await Promise.all([here.cli(words), here.cli([...words, "--args", '{"name":"other"}'])]);
+  expect(answers.map(({ code }) => code)).toEqual([0, 1]);
 });

@@ -166,3 +166,14 @@ test("--fail-on exits 1 only on what was found, and probe takes a finding's ques
   const probed = await here.cli(["agent", "probe"], { input });
   expect([passing.code, failing.code, misspelt.code, probed.code]).toEqual([0, 1, 2, 0]);
 });
+
+test("tools whose findings are the same are named after the first", async () => {
+  const tools = ["mail.read", "mail.search", "mail.count"];
+  const here = project({
+    "desk.yaml": desk({ tools: [{ name: tools, host: "mail.example" }], permits: [{ tools, args: "any" }] }),
+    "labels.yaml": Object.fromEntries(tools.map((tool) => [tool, LABELS["mail.read"]])),
+  });
+  const { stdout } = await here.cli(["agent", "worst-case", "desk.yaml", "--labels", "labels.yaml"]);
+  expect(stdout.match(/It can read private material with mail.read /g)).toHaveLength(1);
+  expect(stdout).toContain("likewise with: mail.search and mail.count");
+});
