@@ -145,3 +145,17 @@ test.each([
   writeFileSync(join(root, layer, "a.ts"), source);
   expect((await run(process.execPath, [join(CHECKOUT, "scripts/check-imports.js"), root])).code).toBe(1);
 });
+
+test("what is not there is said to be missing, with the fix that applies", async () => {
+  const here = project({ "mastbound.yaml": "pages: { root: stie }" });
+  const answers = await Promise.all([
+    here.cli(["files", "marks", "typo.txt"]),
+    here.cli(["pages", "list"]),
+    here.cli(["receipt", "last"]),
+  ]);
+  expect(answers).toMatchObject([
+    { code: 2, stderr: expect.stringContaining("no file or folder typo.txt") },
+    { code: 2, stderr: expect.stringContaining("create it") },
+    { code: 2, stderr: expect.stringContaining("no run yet") },
+  ]);
+});

@@ -5,7 +5,8 @@ import type { Run } from "../ledger/rows.js";
 /** The run with this id; or, for `last`, the newest. */
 export async function runNamed(ledger: Ledger, id: string): Promise<Run> {
   const run: Run | undefined = id === "last" ? (await ledger.runs().next()).value : await ledger.run(id);
-  if (run === undefined)
-    throw new MastboundError("not_found", `there is no run ${id}`, "`mastbound runs list` shows them.");
-  return run;
+  if (run !== undefined) return run;
+  throw id === "last"
+    ? new MastboundError("not_found", "there has been no run yet", "An agent's first call starts one.")
+    : new MastboundError("not_found", `there is no run ${id}`, "`mastbound runs list` shows them.");
 }

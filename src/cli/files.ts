@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { withLedger } from "../app/ledger.js";
 import { sha256 } from "../base/digest.js";
+import { MastboundError } from "../base/errors.js";
 import { MESSAGE_BYTES } from "../base/limits.js";
 import { placesOf } from "../config/places.js";
 import { decodeText, readBytes } from "../config/text.js";
@@ -19,11 +21,12 @@ export function register(program: Command): void {
   subcommand(files, "marks <path>", "show the marks that a file or folder would pass to a reader").action(
     (path: string, options: CommonOptions) =>
       withLedger(thisMachine(), options.config, async ({ fileMarks }) => {
-        printAs(
-          options.json,
-          await marksOfFiles(fileMarks, [{ places: placesOf(path, process.cwd()) }]),
-          marksLines,
-        );
+        const places = placesOf(path, process.cwd());
+        const marks = await marksOfFiles(fileMarks, [{ places }]);
+        // A mistyped path must not read as a clean file.
+        if (marks.untrusted.length + marks.private.length === 0 && !places.some(existsSync))
+          throw new MastboundError("not_found", `there is no file or folder ${path}`, "Check the path.");
+        printAs(options.json, marks, marksLines);
       }),
   );
 

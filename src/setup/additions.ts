@@ -123,11 +123,14 @@ function everyEffect({ effects, when_present }: Label): Effect[] {
   return [...effects, ...Object.values(when_present).flat()];
 }
 
-function readPermit({ name, catalog }: Integration, declared: readonly string[]): NewPermit[] {
+function readPermit({ name, host, catalog }: Integration, declared: readonly string[]): NewPermit[] {
   const tools = (catalog?.own_reads ?? [])
     .map((tool) => `${name}.${tool}`)
     .filter((tool) => declared.includes(tool));
-  const comment = `Reading on in ${name} never asks: no stranger can see what is asked for.`;
+  const comment =
+    host === OPEN_WEB
+      ? `${name} answers these itself, so they never ask. Since its host is open_web, worst-case counts them as leaks.`
+      : `Reading on in ${name} never asks: no stranger can see what is asked for.`;
   return tools.length === 0 ? [] : [{ comment, tools, args: "any", may_carry: "any" }];
 }
 

@@ -45,13 +45,14 @@ budget: { steps: 5000, tool_calls: 5000, duration: 24h }
 permits: []
 `;
 
-/** Where a plan's config, lock file and declaration stand. */
-export function projectPaths({ request: { configFile, agent }, declared }: Plan) {
+/** Where a plan's config, lock file and declaration stand, and the folder of schemas if it writes them. */
+export function projectPaths({ request: { configFile, agent }, project, declared }: Plan) {
   const folder = dirname(configFile);
   return {
     config: configFile,
     lock: join(folder, "mastbound.lock"),
     declaration: declared?.file ?? join(folder, "agents", `${agent}.yaml`),
+    ...((project === undefined || declared === undefined) && { schemas: join(folder, SCHEMAS) }),
   };
 }
 
@@ -61,7 +62,7 @@ export function projectFiles(
   additions: Additions,
   allowWrites: boolean,
 ): Map<string, string> {
-  const { config, lock, declaration } = projectPaths(plan);
+  const { config, lock, declaration, schemas } = projectPaths(plan);
   const files = new Map<string, string>();
   const edit = (file: string, fresh: string, change: (yaml: YamlEdit) => void) => {
     const yaml = new YamlEdit(existsSync(file) ? readText(file, CONFIG_BYTES) : fresh, file);
@@ -75,9 +76,9 @@ export function projectFiles(
   );
   const pins = lockText({ ...readLock(lock), ...Object.fromEntries(plan.pins) });
   if (!existsSync(lock) || pins !== lockText(readLock(lock))) files.set(lock, pins);
-  if (plan.project === undefined || plan.declared === undefined) {
+  if (schemas !== undefined) {
     for (const [name, schema] of Object.entries(jsonSchemas())) {
-      files.set(join(dirname(config), SCHEMAS, name), `${JSON.stringify(schema, null, 2)}\n`);
+      files.set(join(schemas, name), `${JSON.stringify(schema, null, 2)}\n`);
     }
   }
   return files;

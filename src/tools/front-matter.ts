@@ -22,7 +22,11 @@ export interface Markdown {
 export function parseMarkdown(text: string): Markdown {
   const plain = { fields: new Map<string, string>(), head: "", yaml: "", body: text };
   const opening = OPENING.exec(text)?.[0];
-  if (opening === undefined) return plain;
+  if (opening === undefined) {
+    // Taken for a body, it would silently lose its type and locale.
+    const crOnly = /^---[ \t]*\r/.test(text);
+    return crOnly ? { ...plain, broken: "its lines end in CR alone, and not in LF or CRLF" } : plain;
+  }
   const closing = CLOSING.exec(text.slice(opening.length, LARGEST));
   if (closing === null) return { ...plain, broken: "its front matter has no closing --- within 64 KiB" };
   const yaml = text.slice(opening.length, opening.length + closing.index);

@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { text } from "node:stream/consumers";
 import { beforeAll, expect, test } from "vitest";
 import { connectRaw, decisionOf, eventually, gatewayProject, LABELS, textOf } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";
@@ -82,4 +83,15 @@ test("an agent that is not declared stops the gateway from starting, with the na
   const { code, stdout, stderr } = await project.cli(["mcp", "--agent", "other"]);
   expect({ code, stdout }).toEqual({ code: 2, stdout: "" });
   expect(stderr).toMatch(/error: there is no agent other.*\nhint: The agents are agent\./);
+});
+
+test("a server that is still starting when the gateway closes is not said to be down", async () => {
+  const slow = await gatewayProject({ box: { tools: { echo: { does: "echo" } } } });
+  slow.servers.box.change({ start: "never" });
+  const raw = await connectRaw(slow);
+  const log = text(raw.child.stderr);
+  raw.send({ id: 1, method: "tools/call", params: { name: "box__echo" } });
+  await eventually(() => expect(slow.servers.box.received("initialize")).toHaveLength(1));
+  raw.child.stdin.end();
+  expect(await log).not.toContain("is down");
 });

@@ -46,6 +46,18 @@ describe("publishing", () => {
     expect(readdirSync(join(folder, "elsewhere"))).toEqual([]);
   });
 
+  test.each(["folder", "file/page"])(
+    "%s, where something else stands, is refused and not begun",
+    async (name) => {
+      const { call } = await site({ "site/folder.md/a.md": "A", "site/file": "B" });
+      await call("write_page", { page: name, body: "Mine" });
+      expect(await call("publish", { page: name })).toMatchObject({
+        kind: "refused",
+        reason: expect.stringContaining("stands in its place"),
+      });
+    },
+  );
+
   test.each([
     ["changed", "refunds"],
     ["appeared", "new"],

@@ -118,6 +118,11 @@ describe("the files", () => {
     expect(textOf(await call("read_page", { page: name }))).toContain("Parcels");
   });
 
+  test("whose lines end in CR alone are named, and not read as having no front matter", async () => {
+    const { ask } = await site({ "site/old.md": page("Parcels").replaceAll("\n", "\r") });
+    expect(await ask("list_pages")).toMatchObject({ total: 0, broken: [{ file: "old.md" }] });
+  });
+
   test("with broken front matter are named, and spare the rest", async () => {
     const { ask, call, cli } = await site({
       "site/bad.md": "---\ntitle: a\nobey me: [\n---\n",

@@ -87,6 +87,15 @@ describe("init", () => {
     expect(readdirSync(join(p.folder, "notes")).sort()).toEqual(files);
   });
 
+  it("writes nothing in the project that its plan did not name", async () => {
+    const p = setUp();
+    p.list({ memory: official("memory") });
+    const { files, written } = await p.json(["init", "--yes"]);
+    const planned = Object.values(files);
+    expect(written).toHaveLength(5);
+    expect(written.filter((file) => !planned.some((path) => file.startsWith(path)))).toEqual([]);
+  });
+
   it("leaves a server in its client when the person declines its labels", async () => {
     const p = setUp();
     p.list({ odd: p.standIn("odd", [{ name: "a" }]), memory: official("memory") });

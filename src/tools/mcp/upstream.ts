@@ -66,7 +66,8 @@ export class Upstream {
       }
       return { connection, live: await this.#listing.live };
     } catch (error) {
-      if (!this.#closed) log(`${name} is down: ${fullCause(error, connection.stderr, secrets)}`);
+      if (this.#closed) throw stopped(name);
+      log(`${name} is down: ${fullCause(error, connection.stderr, secrets)}`);
       connection.retire();
       // An old connection may only have lost its session, and nothing has been sent that a new one would repeat.
       if (reused && retries > 0) return this.ready(retries - 1);
@@ -87,8 +88,7 @@ export class Upstream {
   #connect() {
     if (this.#current?.connection.usable) return this.#current;
     const { name, launch, pin } = this.#setting;
-    if (this.#closed)
-      throw new MastboundError("integration_down", `${name} was stopped`, "Make the call again.");
+    if (this.#closed) throw stopped(name);
     const onListChanged = () => {
       this.#listing = undefined;
     };
@@ -130,6 +130,11 @@ export class Upstream {
       return { kind: "lost", reason: `the integration ${name} gave no result: ${plainCause(error)}` };
     }
   }
+}
+
+function stopped(name: string): MastboundError {
+  const message = `Mastbound stopped ${name} before the call was sent`;
+  return new MastboundError("integration_down", message, "Make the call again.");
 }
 
 function requestFor({ tool, args }: CheckedCall): [string, JsonObject] {

@@ -10,7 +10,7 @@ import { type Drafts, isOpen, type PageDraft } from "../../ledger/drafts.js";
 import { opensLikeFrontMatter, rewritten } from "../front-matter.js";
 import { MISSING } from "../missing.js";
 import { secretFault } from "../secret-fault.js";
-import { changedUnderneath, type LivePage, livePage, pagesRoot, putLive } from "./live.js";
+import { changedUnderneath, type LivePage, livePage, pagesRoot, publishingFault, putLive } from "./live.js";
 import { PAGE_BYTES, pageOf } from "./page.js";
 
 /** A page as it stands in both refs. */
@@ -133,7 +133,9 @@ export async function preparePublish(
     },
     documents: documentsOf(standing),
     change: { title: `the live page ${path}`, before: liveText(live), after: { text: draft.text } },
-    fault: isStale(draft, live) ? `${message}. ${hint.slice(0, -1)}` : undefined,
+    fault: isStale(draft, live)
+      ? `${message}. ${hint.slice(0, -1)}`
+      : publishingFault(pagesRoot(policy.project), path, live),
     act: async ({ run }) => {
       await publishDraft(drafts, policy.project, draft, { by: grants[0].agent, run, at: now });
       return "Published.";

@@ -2,8 +2,11 @@
 // neither letter case nor a link can lead to a page under another name.
 import { randomUUID } from "node:crypto";
 import {
+  accessSync,
+  constants,
   type Dirent,
   linkSync,
+  lstatSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -19,6 +22,8 @@ import { isPageName, PAGE_ENDING } from "../../config/page-names.js";
 import type { Project } from "../../config/project.js";
 import { decodeText } from "../../config/text.js";
 import { PAGE_BYTES, type Page, pageOf } from "./page.js";
+
+const IN_ITS_PLACE = "something that is not a page stands in its place, so it was not published";
 
 /** A page that is a file. */
 export interface LivePage extends Page {
@@ -38,7 +43,9 @@ export function pagesRoot({ pages }: Project): string {
   throw new MastboundError(
     "bad_config",
     "this project has no folder of pages",
-    "Set pages.root in mastbound.yaml.",
+    pages === undefined
+      ? "Set pages.root in mastbound.yaml."
+      : "What pages.root names in mastbound.yaml is no folder: create it, or correct the name.",
   );
 }
 
@@ -85,6 +92,20 @@ export function putLive(root: string, path: string, text: string, base: string |
   else createPage(root, path, text);
 }
 
+/** Why a page could not be put live, if that can be seen beforehand, so that the call is refused and not begun. */
+export function publishingFault(root: string, path: string, live: LivePage | undefined): string | undefined {
+  const { folder, missing, name } = descend(root, path);
+  try {
+    const first = join(folder, missing[0] ?? `${name}.md`);
+    if (!live && lstatSync(first, { throwIfNoEntry: false }))
+      return `${IN_ITS_PLACE}. Give the page another path`;
+    accessSync(folder, constants.W_OK);
+    return undefined;
+  } catch {
+    return "its folder cannot be written, so it was not published";
+  }
+}
+
 /** The error for a draft whose live page is not what it began from. */
 export function changedUnderneath(): MastboundError {
   const message = "the live page has changed since this draft was begun, so it was not published";
@@ -110,8 +131,7 @@ function createPage(root: string, path: string, text: string): void {
     }
   } catch (cause) {
     if (codeOf(cause) !== "EEXIST") throw cause;
-    const message = "something that is not a page stands in its place, so it was not published";
-    throw new MastboundError("bad_input", message, "Give the page another path.", { cause });
+    throw new MastboundError("bad_input", IN_ITS_PLACE, "Give the page another path.", { cause });
   }
 }
 
