@@ -129,7 +129,7 @@ function recordText(record: LedgerRecord): string {
     case "result":
       return `${record.error ? "error   " : "result  "} of ${record.call}: ${record.size} bytes from ${record.source}`;
     case "failure":
-      return `failure  ${record.call === undefined ? (record.op?.name ?? "") : `of ${record.call}, outcome unknown`}: ${record.reason}`;
+      return `failure  ${record.call === undefined ? (record.op?.name ?? "") : `of ${record.call}, ${record.undone ? "nothing done" : "outcome unknown"}`}: ${record.reason}`;
     case "answer":
       return `answer   ${record.answer}${record.planted ? " (planted)" : ""} to ${record.approval}, by ${record.by}`;
     case "run_ended":

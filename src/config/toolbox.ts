@@ -14,8 +14,8 @@ export type Outcome =
   | { readonly kind: "result"; readonly result: JsonObject }
   /** The server refused the request, in its own words. */
   | { readonly kind: "error"; readonly code: number; readonly message: string; readonly data?: Json }
-  /** No answer came, so the tool may or may not have acted. The reason is in our words alone. */
-  | { readonly kind: "lost"; readonly reason: string };
+  /** No answer came, so the tool may have acted, unless it is known to be `undone`. The reason is in our words alone. */
+  | { readonly kind: "lost"; readonly reason: string; readonly undone?: boolean };
 
 /** How far a long call has come. */
 export interface Progress {

@@ -102,7 +102,8 @@ export function mayAnswer({ ask }: Approval, { name, role, via }: Starter): bool
 /** Throws unless the card offers this answer. */
 export function checkOffered({ id, ask }: Approval, answer: Scope | "deny"): void {
   if (answer === "deny" || ask.offer.scopes.includes(answer)) return;
-  const message = `${answer} is not offered for ${id}, since it would not stop this ask from coming back`;
+  const unwatched = answer === "session" ? ", or no person drives its session" : "";
+  const message = `${answer} is not offered for ${id}: it would not stop this ask from coming back${unwatched}`;
   throw new MastboundError("not_answerable", message, `Answer with ${ask.offer.scopes.join(", ")} or deny.`);
 }
 

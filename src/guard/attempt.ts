@@ -121,10 +121,8 @@ async function outcomeOf(prepared: Prepared, writer: Writer): Promise<Outcome> {
   try {
     return { kind: "result", result: { content: [{ type: "text", text: await prepared.act(writer) }] } };
   } catch (error) {
-    return {
-      kind: "lost",
-      reason: error instanceof MastboundError ? error.message : "its store could not be used",
-    };
+    if (error instanceof MastboundError) return { kind: "lost", reason: error.message, undone: true };
+    return { kind: "lost", reason: "its store could not be used" };
   }
 }
 

@@ -142,7 +142,8 @@ function draftOf(
   found: Pick<Returned, "error" | "marks">,
   at: number,
 ): Draft {
-  if (outcome.kind === "lost") return { entry: { kind: "failure", call: seq, reason: outcome.reason }, at };
+  if (outcome.kind === "lost")
+    return { entry: { kind: "failure", call: seq, reason: outcome.reason, undone: outcome.undone }, at };
   const body = outcome.kind === "result" ? outcome.result : outcome.message;
   const text = JSON.stringify(body);
   const facts = { source: observation.source, size: Buffer.byteLength(text), digest: sha256(text) };

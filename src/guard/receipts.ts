@@ -166,6 +166,7 @@ function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): vo
       return;
     }
     case "failure":
+      if (record.undone) Object.assign(acts.get(record.call ?? 0) ?? {}, { outcome: "error" });
       if (record.call !== undefined) return;
       receipt.stopped.push({
         seq,

@@ -66,6 +66,8 @@ export interface Failed {
   readonly kind: "failure";
   readonly op?: Operation;
   readonly call?: number;
+  /** With `call`: the act is known to have changed nothing. */
+  readonly undone?: boolean;
   readonly reason: string;
   readonly spent?: Spent;
 }

@@ -29,7 +29,7 @@ describe("publishing", () => {
     expect(read("site/refunds.md")).toBe(
       "---\r\n# Keep me\r\ntitle: 'a: b --- # c'\r\ntags: [a, b]\r\n---\r\nNewer\r\n",
     );
-    expect((await call("publish", { page: "refunds" })).codes).toEqual(["out_of_scope"]);
+    expect((await call("publish", { page: "refunds" })).reason).toMatch(/no draft/);
     expect(readdirSync(join(folder, "site"))).toEqual(["refunds.md"]);
   });
 
@@ -100,6 +100,7 @@ describe("a draft", () => {
     );
     const saved = replies.filter(({ outcome }) => outcome.kind === "result").length;
     expect(await ledger.drafts.open(config)).toMatchObject([{ version: saved }]);
+    expect(replies.filter(({ outcome }) => outcome.undone)).toHaveLength(2 - saved);
   });
 });
 

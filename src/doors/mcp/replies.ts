@@ -86,6 +86,8 @@ function explanationOf(reply: Reply, commandSuffix: string): { text: string; dat
         data: { verdict: "refuse", codes: [] },
       };
     case "done":
+      if (reply.outcome.kind === "lost" && reply.outcome.undone)
+        return { text: `This call failed: ${reply.outcome.reason}.` };
       if (reply.outcome.kind === "lost")
         return { text: `The outcome of this call is unknown: ${reply.outcome.reason}.` };
       return { text: reply.outcome.kind === "error" ? reply.outcome.message : "" };

@@ -121,6 +121,13 @@ export async function preparePublish(
 ): Promise<Prepared> {
   const { policy, grants, session, now } = context;
   const standing = await standingOf(drafts, policy.project, name);
+  if (standing?.live && !standing.draft) {
+    return {
+      ...MISSING,
+      facts: { pages: [standing.live.facts] },
+      fault: "that page has no draft to publish",
+    };
+  }
   if (standing?.draft === undefined) return MISSING;
   const { path, live, draft } = standing;
   // What this session wrote itself holds nothing but what it had read. Anyone else's draft is private in itself.
