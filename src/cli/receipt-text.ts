@@ -1,3 +1,4 @@
+import { moneyText } from "../gate/spending.js";
 import type { Act, Receipt, SignedReceipt, Stop } from "../guard/receipts.js";
 import type { Decided } from "../ledger/records.js";
 import { section, timeOf } from "./output.js";
@@ -36,6 +37,11 @@ export function receiptLines({ receipt, key }: SignedReceipt): string[] {
     ),
     ...section("Spent", [
       `${spent.steps} of ${budget?.steps} steps, ${spent.tool_calls} of ${budget?.tool_calls} tool calls, ${seconds(spent.duration)} of ${seconds(budget?.duration)}`,
+      ...(budget?.tokens
+        ? [
+            `${spent.tokens} of ${budget.tokens} tokens, ${moneyText(spent.money)} of ${moneyText(budget.money)} in money`,
+          ]
+        : []),
     ]),
     ...section(
       "Lost",

@@ -4,6 +4,7 @@ import { runNamed } from "../app/runs.js";
 import { MastboundError } from "../base/errors.js";
 import { followPolicy } from "../config/policy.js";
 import { agentNames, loadProject } from "../config/project.js";
+import { moneyText } from "../gate/spending.js";
 import { spentBy } from "../guard/run-clock.js";
 import { nextRun, ownerOf, standingSession } from "../guard/sessions.js";
 import type { LedgerRecord } from "../ledger/records.js";
@@ -132,6 +133,14 @@ function recordText(record: LedgerRecord): string {
       return `failure  ${record.call === undefined ? (record.op?.name ?? "") : `of ${record.call}, ${record.undone ? "nothing done" : "outcome unknown"}`}: ${record.reason}`;
     case "answer":
       return `answer   ${record.answer}${record.planted ? " (planted)" : ""} to ${record.approval}, by ${record.by}`;
+    case "model_request":
+      return `model ${record.route}: reserved ${record.held.tokens} tokens and ${moneyText(record.held.money)}`;
+    case "model_charge": {
+      const { request, charged, known } = record;
+      return `charge for ${request}: ${charged.tokens} tokens and ${moneyText(charged.money)}${known ? "" : ", as reserved, since no usage came"}`;
+    }
+    case "model_refused":
+      return `refuse model ${record.route} (over_budget): ${record.reason}`;
     case "run_ended":
       return `ended    ${record.reason}`;
   }

@@ -63,6 +63,9 @@ export function loadProject(configFile: string, machine: Machine): Project {
       mistake(source, ["integrations", name, key], cause, fix);
     integrations.set(name, integrationFrom(name, written, { folder, variables, fail }));
   }
+  const { reviewer } = settings.agent;
+  if (reviewer !== undefined && !Object.hasOwn(settings.routes, reviewer))
+    throw mistake(source, ["agent", "reviewer"], "is not a route", "Name one of those under `routes:`.");
   const lockFile = join(folder, "mastbound.lock");
   return {
     file,

@@ -1,5 +1,5 @@
 import { isList, isObject, type Json } from "../gate/json.js";
-import { namesIn, type Variables } from "./secrets.js";
+import { expand, namesIn, type Variables } from "./secrets.js";
 import type { Settings } from "./settings.js";
 
 /** Shorter values turn up in ordinary text by chance. */
@@ -12,12 +12,12 @@ const SOUNDS_SECRET = /key|token|secret|pass|auth|credential|cookie|session/i;
 export type Secrets = ReadonlyMap<string, string>;
 
 /** The value of every `${NAME}` in the settings, and each literal header or variable that sounds secret. */
-export function secretsOf({ integrations, database }: Settings, variables: Variables): Secrets {
+export function secretsOf({ integrations, routes, database }: Settings, variables: Variables): Secrets {
   const secrets = new Map<string, string>();
   const add = (name: string, value: string | undefined) => {
     if (value !== undefined && value.length >= SHORTEST_SECRET) secrets.set(name, value);
   };
-  for (const name of namesIn(JSON.stringify([integrations, database]))) {
+  for (const name of namesIn(JSON.stringify([integrations, routes, database]))) {
     if (!NEVER_SECRET.test(name)) add(name, variables(name));
   }
   for (const [integration, { env, headers }] of Object.entries(integrations)) {
@@ -25,6 +25,11 @@ export function secretsOf({ integrations, database }: Settings, variables: Varia
       const literal = SOUNDS_SECRET.test(key) && namesIn(value).length === 0;
       if (literal) add(`${integration}.${key}`, value.replace(/^(?:bearer|basic|token) +/i, ""));
     }
+  }
+  for (const [route, { key = "" }] of Object.entries(routes)) {
+    // As it is sent, which takes in a `${NAME:-default}` and a key that is written out.
+    const sent = expand(key, (name) => variables(name) ?? "", route).trim();
+    if (![...secrets.values()].includes(sent)) add(`${route}.key`, sent);
   }
   // Longest first, so that a secret which holds another goes whole.
   return new Map([...secrets].sort(([, a], [, b]) => b.length - a.length));

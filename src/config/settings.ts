@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { complaint } from "./explain.js";
 import { labelsSchema } from "./label-schema.js";
+import { routeName, routeSchema } from "./route-schema.js";
 import { duration, exactName, host, integrationName, keyed, listOf, mapOf, scalarText } from "./values.js";
 
 const FORTY_FIVE_SECONDS = 45_000;
@@ -49,6 +50,21 @@ export const settingsSchema = keyed({
       .url({ protocol: /^https?$/ })
       .optional()
       .describe("The address at which people reach `mastbound serve`."),
+  }).prefault({}),
+  routes: mapOf(routeName, routeSchema).default({}).describe("The models that agents may call."),
+  gateway: keyed({
+    currency: z
+      .string()
+      .trim()
+      .toUpperCase()
+      .regex(/^[A-Z]{3}$/, complaint("is not a currency", "Write its code, such as USD."))
+      .default("USD")
+      .describe("The one currency of every price, budget and cap."),
+  }).prefault({}),
+  agent: keyed({
+    reviewer: routeName
+      .optional()
+      .describe("The route of a second model that sees each action before it runs."),
   }).prefault({}),
   database: z.string().optional().describe("A postgres:// URL for the ledger. By default it is SQLite."),
 });

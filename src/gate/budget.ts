@@ -7,12 +7,8 @@ export interface Budget {
   readonly money: number;
 }
 
-/** What a run has spent. Its duration leaves out the time spent waiting for a person. */
-export interface Spent {
-  readonly steps: number;
-  readonly tool_calls: number;
-  readonly duration: number;
-}
+/** What a run has spent. Its duration leaves out the time spent waiting for a person, and its tokens and money include what is reserved. */
+export type Spent = Budget;
 
 /** What one call would spend. */
 export interface Cost {
@@ -21,7 +17,7 @@ export interface Cost {
 }
 
 /** What a new run has spent. */
-export const NOTHING_SPENT: Spent = { steps: 0, tool_calls: 0, duration: 0 };
+export const NOTHING_SPENT: Spent = { steps: 0, tool_calls: 0, duration: 0, tokens: 0, money: 0 };
 
 /** The part of the budget that cannot cover the cost, if there is one. */
 export function exhaustedBy(cost: Cost, budget: Budget, spent: Spent): keyof Spent | undefined {

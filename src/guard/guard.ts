@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../base/errors.js";
 import type { CurrentPolicy, Policy } from "../config/policy.js";
 import { functionHost } from "../config/project.js";
+import type { Purse } from "../config/purse.js";
 import type { Outcome, Progress } from "../config/toolbox.js";
 import type { JsonObject } from "../gate/json.js";
 import { isSameStarter } from "../gate/narrow.js";
@@ -18,6 +19,7 @@ import { spentBy } from "./run-clock.js";
 import { restoredArguments } from "./seal.js";
 import { type Bounds, type Caller, Seat } from "./seat.js";
 import { type Resumption, settle } from "./settle.js";
+import { runPurse } from "./spending.js";
 
 const POLL = 150;
 
@@ -159,6 +161,11 @@ export class Guard {
       })
       .catch(this.#parts.onFailure);
     return { kind: "failed", reason };
+  }
+
+  /** Pays for requests to a model from the caller's run, and from its caps. */
+  get purse(): Purse {
+    return runPurse(this.#seat, this.#parts);
   }
 
   /** Writes what is still unwritten. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { MastboundError } from "../base/errors.js";
-import type { Budget, Spent } from "../gate/budget.js";
+import { type Budget, NOTHING_SPENT, type Spent } from "../gate/budget.js";
 import type { Code } from "../gate/decision.js";
 import type { Loss } from "../gate/grant.js";
 import { type Effect, isRead } from "../gate/label.js";
@@ -133,7 +133,7 @@ function emptyReceipt({ id, records, head }: Run): Receipt {
     did: [],
     stopped: [],
     answers: [],
-    spent: { steps: 0, tool_calls: 0, duration: 0 },
+    spent: NOTHING_SPENT,
     lost: [],
     chain: { records, head },
   };
@@ -180,6 +180,21 @@ function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): vo
     case "answer": {
       const { approval, op, answer, by, planted } = record;
       receipt.answers.push({ approval, tool: op.name, answer, by, planted, at });
+      return;
+    }
+    case "model_request":
+    case "model_charge":
+      return;
+    case "model_refused": {
+      const { route, reason } = record;
+      receipt.stopped.push({
+        seq,
+        tool: `model:${route}`,
+        verdict: "refuse",
+        codes: ["over_budget"],
+        reason,
+        destinations: [],
+      });
       return;
     }
     case "run_ended":

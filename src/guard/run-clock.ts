@@ -1,5 +1,7 @@
 // A run's clock stops while it waits for a person, and starts again as soon as it goes on with other work.
+
 import type { Spent } from "../gate/budget.js";
+import { NOTHING } from "../gate/spending.js";
 import type { Run, Tally } from "../ledger/rows.js";
 
 /** A bare connection's run ends after this long with no allowed call. */
@@ -9,7 +11,8 @@ const IDLE_LIMIT = 600_000;
 export function spentBy({ started_at, ended_at, tally }: Run, now: number): Spent {
   const end = ended_at ?? now;
   const duration = Math.max(0, end - started_at - waitedBy(tally, end));
-  return { steps: tally.steps, tool_calls: tally.tool_calls, duration };
+  const { tokens, money } = tally.models ?? NOTHING;
+  return { steps: tally.steps, tool_calls: tally.tool_calls, duration, tokens, money };
 }
 
 /** The tally of a run that now waits for an answer, at most until `until`. */

@@ -10,6 +10,7 @@ import { People } from "./people.js";
 import { LedgerReader } from "./reader.js";
 import { type Session, sessionFrom } from "./rows.js";
 import { type Signer, signerOf } from "./signing.js";
+import { Spending } from "./spending.js";
 import { compileStatements, type Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { SessionTransaction } from "./transaction.js";
@@ -32,6 +33,7 @@ export class Ledger extends LedgerReader {
   /** For the calls that name files. It is here because every guard of a process shares the ledger. */
   readonly fileTurns = new Turns();
   readonly people: People;
+  readonly spending: Spending;
   readonly #statements: Statements;
 
   constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
@@ -42,6 +44,7 @@ export class Ledger extends LedgerReader {
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
+    this.spending = new Spending(db, this.#statements);
   }
 
   /** Stores a new session. If it is a standing one and another already stands, that one is returned. */

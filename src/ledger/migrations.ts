@@ -3,10 +3,16 @@ import { MastboundError } from "../base/errors.js";
 import { createTables } from "./migrations/001-runs.js";
 import { createStores } from "./migrations/002-stores.js";
 import { createPeople } from "./migrations/003-people.js";
+import { createSpending } from "./migrations/004-spending.js";
 import { key, type Schema } from "./migrations/columns.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
-const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [createTables, createStores, createPeople];
+const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
+  createTables,
+  createStores,
+  createPeople,
+  createSpending,
+];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */
 export async function isCurrent<T>(db: Kysely<T>): Promise<boolean> {

@@ -7,10 +7,12 @@ import type { Grant, Loss, Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
+import type { Amount } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
 
 /** Something that happened in a run. None holds a result's content, a call's content or a secret. */
-export type Entry = RunStarted | Decided | Returned | Failed | Answered | RunEnded;
+export type Entry =
+  RunStarted | Decided | Returned | Failed | Answered | ModelRequest | ModelCharge | ModelRefusal | RunEnded;
 
 /** The first record of every run. */
 export interface RunStarted {
@@ -87,7 +89,33 @@ export interface Answer {
   readonly planted?: boolean;
 }
 
-/** The end of a run. Only the result of a call that was still under way can follow it. */
+/** A request to a model, on disk before it is sent. `held` is its worst case, which stands unless a charge follows. */
+export interface ModelRequest {
+  readonly kind: "model_request";
+  readonly route: string;
+  readonly model: string;
+  readonly held: Amount;
+  readonly spent: Spent;
+}
+
+/** What record number `request` cost in the end. Unless that is `known`, it is all that was held. */
+export interface ModelCharge {
+  readonly kind: "model_charge";
+  readonly request: number;
+  readonly charged: Amount;
+  readonly known: boolean;
+  readonly spent: Spent;
+}
+
+/** A request to a model that was `over_budget`. */
+export interface ModelRefusal {
+  readonly kind: "model_refused";
+  readonly route: string;
+  readonly reason: string;
+  readonly spent: Spent;
+}
+
+/** The end of a run. Only the result or charge of something that was still under way can follow it. */
 export interface RunEnded {
   readonly kind: "run_ended";
   readonly reason: string;

@@ -1,4 +1,5 @@
 // Sessions, runs and approvals as the rest of the code sees them, and the way to and from their rows.
+
 import { randomBytes } from "node:crypto";
 import type { Change, SealedDocument } from "../base/documents.js";
 import type { Offer } from "../gate/answers.js";
@@ -8,6 +9,7 @@ import type { JsonObject } from "../gate/json.js";
 import type { Destination, Effect, ResultClass } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
 import type { Miss } from "../gate/permits.js";
+import type { Amount } from "../gate/spending.js";
 import type { State } from "../gate/state.js";
 import type { Answer } from "./records.js";
 import type { Tables } from "./tables.js";
@@ -28,6 +30,8 @@ export interface Run extends Readonly<Omit<Tables["runs"], "terms" | "tally">> {
 export interface Tally extends Pick<State, "task" | "similar"> {
   readonly steps: number;
   readonly tool_calls: number;
+  /** What it has been charged for models, once it has called one. */
+  readonly models?: Amount;
   /** When a call was last allowed or approved. */
   readonly active_at: number;
   /** Time spent waiting for a person, before the wait that is under way. */

@@ -24,6 +24,45 @@ export function compileStatements(db: Kysely<Tables>, locksRows: boolean) {
     append: statement<[run: string, seq: number, body: string, hash: string, kept: string | null], never>(
       db.insertInto("records").values({ run: later, seq: later, body: later, hash: later, kept: later }),
     ),
+    lockAccount: statement<[project: string, caller: string], Tables["accounts"]>(
+      db
+        .selectFrom("accounts")
+        .selectAll()
+        .where("project", "=", later)
+        .where("caller", "=", later)
+        .$if(locksRows, (query) => query.forUpdate()),
+    ),
+    saveMeters: statement<[meters: string, project: string, caller: string], never>(
+      db
+        .updateTable("accounts")
+        .set({ meters: later })
+        .where("project", "=", later)
+        .where("caller", "=", later),
+    ),
+    addSpend: statement<
+      [project: string, day: string, agent: string, caller: string, route: string, ...amount: number[]],
+      never
+    >(
+      db
+        .insertInto("spending")
+        .values({
+          project: later,
+          day: later,
+          agent: later,
+          caller: later,
+          route: later,
+          requests: later,
+          tokens: later,
+          money: later,
+        })
+        .onConflict((conflict) =>
+          conflict.columns(["project", "day", "agent", "caller", "route"]).doUpdateSet({
+            requests: sql`spending.requests + excluded.requests`,
+            tokens: sql`spending.tokens + excluded.tokens`,
+            money: sql`spending.money + excluded.money`,
+          }),
+        ),
+    ),
     advanceRun: statement<[tally: string, records: number, head: string, id: string], never>(
       db.updateTable("runs").set({ tally: later, records: later, head: later }).where("id", "=", later),
     ),

@@ -79,6 +79,19 @@ export interface Tables {
     revoked_at: number | null;
     scope: string | null;
   };
+  /** A caller's caps and meters. Its row is the lock under which it spends. */
+  accounts: { project: string; caller: string; caps: string; meters: string };
+  spending: {
+    project: string;
+    /** A UTC day, as YYYY-MM-DD. */
+    day: string;
+    agent: string;
+    caller: string;
+    route: string;
+    requests: number;
+    tokens: number;
+    money: number;
+  };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
   file_marks: { key: string; digest: string; marks: string };
 }

@@ -5,6 +5,7 @@ import { LedgerReader } from "./reader.js";
 import { bodyOf, chained, type Draft } from "./records.js";
 import { type Approval, approvalFrom, chainEnd, type Run, runFrom, type Session } from "./rows.js";
 import type { Signer } from "./signing.js";
+import { Spending } from "./spending.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 
@@ -32,6 +33,11 @@ export class SessionTransaction {
   /** The marks that files keep, so that they are written with the record that lets a file be changed. */
   get fileMarks(): FileMarks {
     return new FileMarks(this.#db);
+  }
+
+  /** Callers' caps, so that they are charged with the record of a request to a model. */
+  get spending(): Spending {
+    return new Spending(this.#db, this.#statements);
   }
 
   async changeSession(

@@ -1,0 +1,29 @@
+import type { Project } from "../config/project.js";
+import type { Purse } from "../config/purse.js";
+import type { Model } from "../models/language-model.js";
+import { tariffOf } from "../models/prices.js";
+import { type RouteIdentity, routeIdentity, routeOf } from "../models/route.js";
+
+const RETRIES = 3;
+
+/**
+ * A route's model for the AI SDK, paid for from `purse`: a run's is `guard.purse`. A route that cannot be used
+ * fails here. The model throws `ModelRefused` for a budget or cap, and `ProviderFailure` for a provider.
+ */
+export async function languageModel(
+  project: Project,
+  name: string,
+  purse: Purse,
+): Promise<{ readonly model: Model; readonly identity: RouteIdentity }> {
+  const route = routeOf(project, name);
+  await tariffOf(route, Date.now());
+  const [{ languageModelOf }, { meteredFetch }] = await Promise.all([
+    import("../models/language-model.js"),
+    import("../models/metered.js"),
+  ]);
+  const model = await languageModelOf(
+    route,
+    meteredFetch({ route, purse, clock: Date.now, retries: RETRIES }),
+  );
+  return { model, identity: routeIdentity(project, name) };
+}

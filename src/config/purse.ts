@@ -1,0 +1,19 @@
+// What the metered fetch needs of the guard, which it may not import.
+import type { Amount, Covered, Demand, OverBudget } from "../gate/spending.js";
+
+/** One payer's budget and caps. */
+export interface Purse {
+  /** Charges a request's worst case, durably, or refuses it. If the process then dies, the charge stands. */
+  reserve(
+    route: { readonly name: string; readonly model: string },
+    demand: Demand,
+  ): Promise<Hold | OverBudget>;
+}
+
+/** A request that is paid for. */
+export interface Hold extends Covered {
+  /** How many milliseconds the payer has left. */
+  readonly timeLeft: number;
+  /** Puts the real cost in the place of the worst case. Without one, the worst case stands. It never throws. */
+  settle(cost: Amount | undefined): Promise<void>;
+}

@@ -1,0 +1,148 @@
+// Rule 4 for requests to a model. Money is an integer of millionths, and is always rounded up.
+import type { Spent } from "./budget.js";
+import type { Grants } from "./grant.js";
+
+const MILLION = 1_000_000n;
+
+/** What a million tokens of each kind cost. */
+export interface Price {
+  readonly input: number;
+  readonly output: number;
+  readonly cache_read: number;
+  readonly cache_write: number;
+  readonly cache_write_1h: number;
+}
+
+/** The tokens that a provider billed, each under exactly one kind. */
+export type Usage = Readonly<Record<keyof Price, number>>;
+
+/** What a cap can count. */
+export const MEASURES = ["requests", "tokens", "money"] as const;
+
+/** One of `MEASURES`. */
+export type Measure = (typeof MEASURES)[number];
+
+/** So much of each measure. */
+export type Amount = Readonly<Record<Measure, number>>;
+
+/** No amount at all. */
+export const NOTHING: Amount = { requests: 0, tokens: 0, money: 0 };
+
+/** What a request costs that the provider turned away. */
+export const UNBILLED: Amount = { ...NOTHING, requests: 1 };
+
+/** The most that one request can be billed for. */
+export interface Demand {
+  readonly input: number;
+  /** How many replies it asks for, and how long each may be. It is pointless below `least`. */
+  readonly replies: number;
+  readonly output: { readonly least: number; readonly most: number };
+  /** The dearest price that can apply to a million tokens of each. */
+  readonly price: Pick<Price, "input" | "output">;
+}
+
+/** One budget or cap, and what is left of it. */
+export interface Limit {
+  /** The key that sets it, such as `tokens` or `money_per_day`. */
+  readonly name: string;
+  /** The caller whose cap it is, or nothing for a declaration's budget. */
+  readonly caller?: string;
+  readonly measure: Measure | "duration";
+  readonly left: number;
+  /** When a cap starts afresh. */
+  readonly resets_at?: number;
+}
+
+/** A request that a budget or cap cannot cover. */
+export interface OverBudget {
+  readonly verdict: "refuse";
+  readonly codes: readonly ["over_budget"];
+  readonly limit: Limit;
+  readonly reason: string;
+}
+
+/** A request that may go, with each reply capped at `output` tokens. */
+export interface Covered {
+  readonly verdict: "allow";
+  readonly output: number;
+  readonly held: Amount;
+}
+
+/** Decides a request: it gets the longest output that every limit can pay for. */
+export function cover(demand: Demand, limits: readonly Limit[]): Covered | OverBudget {
+  const least = worstCase(demand, demand.output.least);
+  const short = limits.filter(({ measure, left }) =>
+    measure === "duration" ? left <= 0 : least[measure] > Math.max(0, left),
+  );
+  // The one that lasts longest, so that nobody waits out a minute to be refused for the month.
+  const [limit] = short.sort((a, b) => lastsUntil(b) - lastsUntil(a));
+  if (limit) return { verdict: "refuse", codes: ["over_budget"], limit, reason: shortfall(limit, least) };
+  const output = Math.min(demand.output.most, ...limits.map((each) => outputWithin(each, demand)));
+  return { verdict: "allow", output, held: worstCase(demand, output) };
+}
+
+/** What is left of a run's budget: the least over the grants that bound it. */
+export function budgetLimits(grants: Grants, spent: Spent): Limit[] {
+  return (["duration", "tokens", "money"] as const).map((measure) => ({
+    name: measure,
+    measure,
+    left: Math.min(...grants.map(({ budget }) => budget[measure])) - spent[measure],
+  }));
+}
+
+/** What one request with this usage costs. */
+export function costOf(usage: Usage, price: Price): Amount {
+  const kinds = ["input", "output", "cache_read", "cache_write", "cache_write_1h"] as const;
+  return amountOf(kinds.map((kind) => [usage[kind], price[kind]]));
+}
+
+/** One amount with another added, or with `times` -1, taken away. */
+export function plus(a: Amount, b: Amount, times: 1 | -1 = 1): Amount {
+  return {
+    requests: a.requests + times * b.requests,
+    tokens: a.tokens + times * b.tokens,
+    money: a.money + times * b.money,
+  };
+}
+
+/** Money as people write it, with at least two decimals and nothing rounded away. */
+export function moneyText(millionths: number): string {
+  const digits = String(millionths).padStart(7, "0");
+  return `${digits.slice(0, -6)}.${digits.slice(-6).replace(/0{1,4}$/, "")}`;
+}
+
+/** An amount of one measure, as people write it. */
+export function measureText(measure: Measure, amount: number): string {
+  return measure === "money" ? moneyText(amount) : String(amount);
+}
+
+function worstCase({ input, replies, price }: Demand, output: number): Amount {
+  return amountOf([
+    [input, price.input],
+    [output * replies, price.output],
+  ]);
+}
+
+function amountOf(items: readonly (readonly [tokens: number, price: number])[]): Amount {
+  const scaled = items.reduce((sum, [tokens, price]) => sum + BigInt(tokens) * BigInt(price), 0n);
+  const tokens = items.reduce((sum, [count]) => sum + count, 0);
+  return { requests: 1, tokens, money: Number((scaled + MILLION - 1n) / MILLION) };
+}
+
+function outputWithin({ measure, left }: Limit, { input, replies, price, output }: Demand): number {
+  if (measure === "tokens") return Math.floor((left - input) / replies);
+  if (measure !== "money" || price.output === 0) return output.most;
+  const spare = BigInt(left) * MILLION - BigInt(input) * BigInt(price.input);
+  return Number(spare / (BigInt(price.output) * BigInt(replies)));
+}
+
+function lastsUntil({ resets_at }: Limit): number {
+  return resets_at ?? Number.MAX_SAFE_INTEGER;
+}
+
+function shortfall({ name, caller, measure, left }: Limit, needed: Amount): string {
+  if (measure === "duration") return "this run has spent its budget (duration)";
+  const what = caller === undefined ? `the budget's ${name}` : `the cap ${name} of ${caller}`;
+  const [needs, has] = [needed[measure], Math.max(0, left)].map((amount) => measureText(measure, amount));
+  return `${what} cannot cover this request to the model: it could take ${needs}, with ${has} left`;
+}

@@ -1,0 +1,126 @@
+// The two kinds of payer: a run, and an outside agent that has none.
+import type { CurrentPolicy } from "../config/policy.js";
+import type { Hold, Purse } from "../config/purse.js";
+import { NOTHING_SPENT } from "../gate/budget.js";
+import type { Grants } from "../gate/grant.js";
+import { type Amount, budgetLimits, type Demand, NOTHING, type OverBudget, plus } from "../gate/spending.js";
+import type { Starter } from "../gate/state.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { Entry } from "../ledger/records.js";
+import type { Run } from "../ledger/rows.js";
+import type { SessionTransaction } from "../ledger/transaction.js";
+import { type Booking, book, correct, type Purchase } from "./accounts.js";
+import { spentBy, stopWaiting } from "./run-clock.js";
+import type { Seat } from "./seat.js";
+
+type RouteName = Parameters<Purse["reserve"]>[0];
+
+/** The powers that a purse is handed. */
+export interface PurseParts {
+  readonly ledger: Ledger;
+  readonly policy: CurrentPolicy;
+  readonly clock: () => number;
+  readonly onFailure: (error: unknown) => void;
+}
+
+/** Pays from a run's budget and its callers' caps, in one transaction that locks the session. */
+export function runPurse(seat: Seat, parts: PurseParts): Purse {
+  return {
+    async reserve(route, demand) {
+      const policy = parts.policy();
+      for (;;) {
+        const { grants, digest, session } = await seat.bounds(policy);
+        const decided = await seat.inRun(policy, async (transaction, run, now) => {
+          if (run.terms.grant !== digest || run.session !== session) return undefined;
+          const purchase = {
+            project: run.project,
+            starter: run.terms.starter,
+            grants,
+            route: route.name,
+            now,
+          };
+          return reserveIn(transaction, run, { purchase, route, demand }, parts);
+        });
+        if (decided) return decided;
+      }
+    },
+  };
+}
+
+/** Pays from an outside agent's caps. Having no run, it holds each request to the declaration's whole budget. */
+export function callerPurse(starter: Starter, { ledger, policy, clock, onFailure }: PurseParts): Purse {
+  return {
+    async reserve(route, demand) {
+      const { project, agent } = policy();
+      const grants: Grants = [agent.grant];
+      const purchase = { project: project.file, starter, grants, route: route.name, now: clock() };
+      const booking = await ledger.spending.transaction((spending) =>
+        book(spending, purchase, demand, budgetLimits(grants, NOTHING_SPENT)),
+      );
+      if (booking.verdict === "refuse") return booking;
+      return holdOf(booking, agent.grant.budget.duration, async (cost) => {
+        if (cost === undefined) return;
+        await ledger.spending.transaction((spending) => correct(spending, booking, cost)).catch(onFailure);
+      });
+    },
+  };
+}
+
+async function reserveIn(
+  transaction: SessionTransaction,
+  run: Run,
+  { purchase, route, demand }: { purchase: Purchase; route: RouteName; demand: Demand },
+  { ledger, clock, onFailure }: PurseParts,
+): Promise<Hold | OverBudget> {
+  const { grants, now } = purchase;
+  const spent = spentBy(run, now);
+  const booking = await book(transaction.spending, purchase, demand, budgetLimits(grants, spent));
+  if (booking.verdict === "refuse") {
+    const entry: Entry = { kind: "model_refused", route: route.name, reason: booking.reason, spent };
+    await transaction.record(run, [{ entry, at: now }]);
+    return booking;
+  }
+  const { held } = booking;
+  const paid = paying({ ...run, tally: stopWaiting(run.tally, now) }, held);
+  const entry: Entry = {
+    kind: "model_request",
+    route: route.name,
+    model: route.model,
+    held,
+    spent: spentBy(paid, now),
+  };
+  const { records: request } = await transaction.record(paid, [{ entry, at: now }]);
+  const timeLeft = Math.min(...grants.map(({ budget }) => budget.duration)) - spent.duration;
+  return holdOf(booking, timeLeft, (cost) =>
+    ledger
+      .inSession(run.session, (later) => settleIn(later, { run: run.id, request, booking }, cost, clock()))
+      .catch(onFailure),
+  );
+}
+
+/** The run may have ended meanwhile: its reply is paid for all the same. */
+async function settleIn(
+  transaction: SessionTransaction,
+  { run: id, request, booking }: { run: string; request: number; booking: Booking },
+  cost: Amount | undefined,
+  now: number,
+): Promise<void> {
+  const run = await transaction.run(id);
+  if (run === undefined) throw new Error(`the run ${id} is gone, and its reservation stands`);
+  if (cost) await correct(transaction.spending, booking, cost);
+  const charged = cost ?? booking.held;
+  const paid = paying(run, plus(charged, booking.held, -1));
+  const known = cost !== undefined;
+  const entry: Entry = { kind: "model_charge", request, charged, known, spent: spentBy(paid, now) };
+  await transaction.record(paid, [{ entry, at: now }]);
+}
+
+function paying(run: Run, amount: Amount): Run {
+  return { ...run, tally: { ...run.tally, models: plus(run.tally.models ?? NOTHING, amount) } };
+}
+
+/** However often it is told to, a hold settles once. */
+function holdOf({ verdict, output, held }: Booking, timeLeft: number, settle: Hold["settle"]): Hold {
+  let settled: Promise<void> | undefined;
+  return { verdict, output, held, timeLeft, settle: (cost) => (settled ??= settle(cost)) };
+}

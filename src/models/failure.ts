@@ -1,0 +1,32 @@
+import type { OverBudget } from "../gate/spending.js";
+
+/** What is known of a provider's failure. */
+export interface Trouble {
+  readonly status?: number;
+  /** How many milliseconds the provider asked to be left alone. */
+  readonly retryAfter?: number;
+  /** The provider's own words, without any secret. They are untrusted: fence them, or show them as text. */
+  readonly said?: string;
+}
+
+/** A provider gave no whole reply. The message is ours, and quotes nothing that the provider said. */
+export class ProviderFailure extends Error {
+  readonly trouble: Trouble;
+
+  constructor(route: string, what: string, trouble: Trouble = {}) {
+    super(`the provider of the route ${route} ${what}`);
+    this.name = "ProviderFailure";
+    this.trouble = trouble;
+  }
+}
+
+/** Carries the gate's refusal through the AI SDK, which has no other way to hand back a value. */
+export class ModelRefused extends Error {
+  readonly refusal: OverBudget;
+
+  constructor(refusal: OverBudget) {
+    super(refusal.reason);
+    this.name = "ModelRefused";
+    this.refusal = refusal;
+  }
+}

@@ -1,0 +1,77 @@
+// A route as a Vercel AI SDK model. The SDK shapes requests and parses replies; it holds no key and no address.
+import { defaultSettingsMiddleware, type LanguageModelMiddleware, wrapLanguageModel } from "ai";
+import { MastboundError, messageOf } from "../base/errors.js";
+import { redactText } from "../config/redaction.js";
+import { ModelRefused, ProviderFailure } from "./failure.js";
+import type { MeteredFetch } from "./metered.js";
+import type { Route } from "./route.js";
+
+/** What `generateText` and `streamText` take as their `model`. */
+export type Model = ReturnType<typeof wrapLanguageModel>;
+
+/** Never dialled: the metered fetch takes the body and nothing else. */
+const NOWHERE = "https://route.invalid/v1";
+
+/** The model behind a metered fetch. None of its errors is one that the SDK would retry. */
+export async function languageModelOf(route: Route, metered: MeteredFetch): Promise<Model> {
+  const fetch: typeof globalThis.fetch = async (_, init) => {
+    const reply = await metered(JSON.parse(String(init?.body)), init?.signal ?? undefined).catch((error) => {
+      throw error instanceof ProviderFailure || error instanceof MastboundError || init?.signal?.aborted
+        ? error
+        : new MastboundError(
+            "ledger_unavailable",
+            `the request could not be recorded: ${messageOf(error)}`,
+            "Check the ledger.",
+          );
+    });
+    if (reply instanceof Response) return reply;
+    throw new ModelRefused(reply);
+  };
+  const shared = { baseURL: NOWHERE, fetch };
+  const model =
+    route.api === "anthropic"
+      ? (await import("@ai-sdk/anthropic")).createAnthropic({ ...shared, apiKey: "none" })(route.model)
+      : (await import("@ai-sdk/openai-compatible")).createOpenAICompatible({
+          ...shared,
+          name: "route",
+          includeUsage: true,
+        })(route.model);
+  const defaults = defaultSettingsMiddleware({ settings: { maxOutputTokens: route.default_output } });
+  return wrapLanguageModel({ model, middleware: [defaults, ownErrors(route)] });
+}
+
+/** The SDK's own errors quote the reply that it could not read, which is a stranger's text. */
+function ownErrors({ name, secrets }: Route): LanguageModelMiddleware {
+  const own = (error: unknown): unknown => {
+    const ours = [ProviderFailure, ModelRefused, MastboundError];
+    for (let inner = error; inner instanceof Error; inner = inner.cause) {
+      if (ours.some((kind) => inner instanceof kind)) return inner;
+    }
+    const words = error instanceof Error ? error.message : JSON.stringify(error ?? "");
+    return new ProviderFailure(name, "sent an error or a malformed reply", {
+      said: redactText(words, secrets).slice(0, 1000),
+    });
+  };
+  const rethrow = (signal: AbortSignal | undefined) => (error: unknown) => {
+    throw signal?.aborted ? signal.reason : own(error);
+  };
+  return {
+    specificationVersion: "v3",
+    wrapGenerate: ({ doGenerate, params }) =>
+      Promise.resolve(doGenerate()).catch(rethrow(params.abortSignal)),
+    async wrapStream({ doStream, params }) {
+      const result = await Promise.resolve(doStream()).catch(rethrow(params.abortSignal));
+      const reader = result.stream.getReader();
+      const stream: typeof result.stream = new ReadableStream({
+        async pull(controller) {
+          const { done, value } = await reader.read().catch(rethrow(params.abortSignal));
+          if (done) controller.close();
+          else
+            controller.enqueue(value.type === "error" ? { type: "error", error: own(value.error) } : value);
+        },
+        cancel: (reason) => reader.cancel(reason),
+      });
+      return { ...result, stream };
+    },
+  };
+}

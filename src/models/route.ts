@@ -1,0 +1,70 @@
+import { MastboundError } from "../base/errors.js";
+import type { Project } from "../config/project.js";
+import { redactText, type Secrets } from "../config/redaction.js";
+import type { WrittenRoute } from "../config/route-schema.js";
+import { expand } from "../config/secrets.js";
+import { mistake } from "../config/source.js";
+import { own } from "../gate/json.js";
+
+const MAKERS = { openai: "https://api.openai.com/v1", anthropic: "https://api.anthropic.com/v1" };
+
+/** A named way to one provider's model, with every secret filled in. */
+export interface Route extends Omit<WrittenRoute, "url"> {
+  readonly name: string;
+  readonly url: URL;
+  readonly currency: string;
+  /** What is kept out of all that the provider says. */
+  readonly secrets: Secrets;
+}
+
+/** What makes a route's model the same model. It holds no secret. */
+export interface RouteIdentity {
+  readonly api: Route["api"];
+  readonly url: string;
+  readonly model: string;
+}
+
+/** The route of this name. A variable that is not set stops this route and no other. */
+export function routeOf(project: Project, name: string): Route {
+  const written = writtenRoute(project, name);
+  const key = expand(written.key ?? "", project.variables, `the route ${name}`).trim();
+  if (!/^[ -~]*$/.test(key)) {
+    throw mistake(
+      project.source,
+      ["routes", name, "key"],
+      "holds a character that no key has",
+      "Copy it again.",
+    );
+  }
+  const { secrets, settings } = project;
+  const url = urlOf(project, name, written);
+  return { ...written, name, url, key: key || undefined, currency: settings.gateway.currency, secrets };
+}
+
+/** Which model a route leads to, for binding an evaluation to it. It needs no key. */
+export function routeIdentity(project: Project, name: string): RouteIdentity {
+  const written = writtenRoute(project, name);
+  const url = redactText(urlOf(project, name, written).href, project.secrets);
+  return { api: written.api, url, model: written.model };
+}
+
+function writtenRoute({ settings }: Project, name: string): WrittenRoute {
+  const written = own(settings.routes, name);
+  if (written !== undefined) return written;
+  const names = Object.keys(settings.routes);
+  const hint =
+    names.length > 0 ? `The routes are ${names.join(", ")}.` : "Add one under `routes:` in mastbound.yaml.";
+  throw new MastboundError("not_found", `there is no route ${name}`, hint);
+}
+
+/** The base URL. People write it with and without `/v1`, and sometimes with the operation after it. */
+function urlOf({ variables, source }: Project, name: string, { api, url: written }: WrittenRoute): URL {
+  const url = URL.parse(expand(written ?? MAKERS[api], variables, `the route ${name}`));
+  if (url === null || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    const fix = "Write it as https://HOST/v1, and give the credential as `key`.";
+    throw mistake(source, ["routes", name, "url"], "is not a plain http or https URL", fix);
+  }
+  const path = url.pathname.replace(/(?:\/chat\/completions|\/messages)?\/*$/, "");
+  url.pathname = path === "" || (api === "anthropic" && !path.endsWith("/v1")) ? `${path}/v1` : path;
+  return url;
+}

@@ -1,0 +1,85 @@
+// What the two wire formats have in common.
+import { z } from "zod";
+import { MastboundError } from "../base/errors.js";
+import type { Usage } from "../gate/spending.js";
+import type { Route } from "./route.js";
+
+/** All that metering needs to know of one API. */
+export interface Wire {
+  readonly path: string;
+  headers(key: string | undefined): Record<string, string>;
+  /** Reads a request, and throws if anything in it could cost more than its tokens say. */
+  read(body: unknown): Reading;
+  /** The body of an error, as this API's clients expect it. */
+  error(code: string, message: string): object;
+}
+
+/** A request that can be bounded. */
+export interface Reading {
+  readonly replies: number;
+  readonly output: { readonly least: number; readonly most?: number };
+  readonly tools: readonly unknown[];
+  /** Whether it holds an image, whose tokens have nothing to do with its bytes. */
+  readonly images: boolean;
+  /** Whether the provider may write it to a cache without being asked to. */
+  readonly cachesUnasked: boolean;
+  /** The body to send, with each reply capped. */
+  capped(route: Route, output: number): object;
+  readonly reply: ReplyReader;
+}
+
+/** Reads what one reply says of its cost. */
+export interface ReplyReader {
+  /** The usage in a reply that was not streamed. */
+  whole(body: unknown): Usage | undefined;
+  /** Takes in one event's data, and says whether the caller is to get it. */
+  event(data: string): boolean;
+  /** Whether the stream has said that it is whole. */
+  ended(): boolean;
+  usage(): Usage | undefined;
+}
+
+/** A number of tokens that a provider reports. */
+export const reported = z.int().min(0).max(1e9);
+
+/** A length that a request asks for. */
+export const length = z.int().min(1).max(1e9);
+
+/** Fields that may hold anything, since they cost no more than their bytes. */
+export function passed(names: string): Record<string, z.ZodType> {
+  return Object.fromEntries(names.split(/\s+/).map((name) => [name, z.unknown().optional()]));
+}
+
+/** A request, checked against all that is known to be bounded. Whatever else it holds is refused. */
+export function bounded<T>(schema: z.ZodType<T>, body: unknown): T {
+  const parsed = schema.safeParse(body);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const path = [
+    ...(issue?.path ?? []),
+    ...(issue?.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : []),
+  ];
+  throw new MastboundError(
+    "bad_input",
+    `the request's ${path.join(".").slice(0, 100) || "body"} is malformed, or its cost cannot be bounded`,
+    "Send text, inline images and tools that the caller runs; no URLs, files, audio or tools that the provider runs.",
+  );
+}
+
+/** The value of a JSON text, or nothing if it is not one. */
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+const errorBody = z.object({
+  error: z.union([z.string(), z.object({ message: z.string() }).transform((error) => error.message)]),
+});
+
+/** The message of an error in either API's form, or nothing if the text is not one. */
+export function errorIn(text: string): string | undefined {
+  return errorBody.safeParse(jsonIn(text)).data?.error;
+}
