@@ -25,6 +25,8 @@ export interface Serving {
 /** A server that is listening. */
 export interface RunningServer extends Site {
   readonly routes: readonly Route[];
+  /** Where this very process is reached from its own machine, whatever `url` says. */
+  readonly local: string;
   readonly close: () => Promise<void>;
 }
 
@@ -78,5 +80,5 @@ export async function startServer({ machine, config, address, port, log }: Servi
     server.closeAllConnections();
     await service.close();
   };
-  return { ...site, routes, close };
+  return { ...site, routes, local: local[0] ?? url, close };
 }

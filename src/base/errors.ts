@@ -9,6 +9,7 @@ export type ErrorCode =
   | "not_allowed"
   | "too_many_tries"
   | "not_answerable"
+  | "unfinished"
   | "integration_down"
   | "ledger_unavailable";
 

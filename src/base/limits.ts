@@ -11,6 +11,9 @@ export const CONFIG_BYTES = MIB;
 /** The lock file holds every server's definitions, so it has more room than a file that people write. */
 export const LOCK_BYTES = 16 * MIB;
 
+/** The most that a request to the server may hold if it carries no call and no result. */
+export const QUESTION_BYTES = MIB / 4;
+
 /** How deeply arguments, results and config files may nest. */
 export const NESTING_LEVELS = 64;
 

@@ -26,7 +26,7 @@ export interface Agent {
 type Fail = (path: Path, cause: string, fix: string) => MastboundError;
 
 /** Checks a declaration and works out what it grants. */
-export function agentFrom(source: Source, setting: Setting): Agent {
+export function agentFrom(source: Source, setting: Setting, places = placesOf): Agent {
   const declaration = parseWith(declarationSchema, source);
   const fail: Fail = (path, cause, fix) => mistake(source, path, cause, fix);
   const tools = toolsOf(declaration, setting, fail);
@@ -39,13 +39,13 @@ export function agentFrom(source: Source, setting: Setting): Agent {
     delegates: declaration.delegates,
     effects: COVERED_BY[declaration.kind === "retrieval" ? "propose" : declaration.autonomy],
     retrieval: { refs: ref, ...retrieval },
-    skills: declaration.skills.flatMap((folder) => placesOf(folder, setting.folder).slice(-1)),
+    skills: declaration.skills.flatMap((folder) => places(folder, setting.folder).slice(-1)),
     workspace: setting.workspace,
     ask_first: declaration.ask_first,
     budget: declaration.budget,
     permits: declaration.permits.map((permit, at) =>
       resolvePermit(permit, {
-        folder: setting.folder,
+        placesOf: (folder) => places(folder, setting.folder),
         tools: Object.keys(tools),
         fail: (name, cause, fix) => fail(["permits", at, "args", name], cause, fix),
       }),

@@ -2,12 +2,11 @@ import { digestOf } from "../base/digest.js";
 import type { Condition, Origin } from "../gate/conditions.js";
 import type { Permit } from "../gate/permits.js";
 import type { WrittenPermit, WrittenTests } from "./permit-schema.js";
-import { placesOf } from "./places.js";
 
 /** What a written permit's names refer to. */
 export interface PermitSetting {
-  /** The folder against which `under` is read. */
-  readonly folder: string;
+  /** Where a folder in `under` is. */
+  readonly placesOf: (folder: string) => string[];
   readonly tools: readonly string[];
   readonly fail: (argument: string, cause: string, fix: string) => Error;
 }
@@ -35,7 +34,7 @@ function resolveTests(
 ): Condition {
   return {
     ...tests,
-    ...(under && { under: under.flatMap((folder) => placesOf(folder, setting.folder)) }),
+    ...(under && { under: under.flatMap(setting.placesOf) }),
     ...(from && { from: originOf(from, name, setting) }),
   };
 }

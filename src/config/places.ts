@@ -23,8 +23,7 @@ export function arePastPathLimit(paths: readonly unknown[]): boolean {
  * What is no usable path leads nowhere.
  */
 export function placesOf(given: string, base: string): string[] {
-  if (given === "" || given.length > LONGEST_PATH || /^[a-z][a-z\d+.-]+:\/|\0/i.test(given)) return [];
-  if (partsIn(given) > DEEPEST_PATH) return [];
+  if (!isUsable(given)) return [];
   const expanded = given.replace(/^~(?=$|[\\/])/, homedir);
   const tidy = resolve(base, expanded);
   const literal = isAbsolute(expanded) ? expanded : `${base}${sep}${expanded}`;
@@ -36,9 +35,19 @@ export function placesOf(given: string, base: string): string[] {
   }
 }
 
+/** Where a path would lead on a disk with nothing on it. It looks at none, so nothing can be learnt from it. */
+export function imaginedPlaces(given: string, base: string): string[] {
+  return isUsable(given) ? [withSlashes(resolve(base, given.replace(/^~(?=$|[\\/])/, "/~")))] : [];
+}
+
 /** A path with `/` between its parts, which is how the gate compares them. */
 export function withSlashes(path: string): string {
   return path.split(sep).join("/");
+}
+
+function isUsable(given: string): boolean {
+  if (given === "" || given.length > LONGEST_PATH || /^[a-z][a-z\d+.-]+:\/|\0/i.test(given)) return false;
+  return partsIn(given) <= DEEPEST_PATH;
 }
 
 function partsIn(path: string): number {

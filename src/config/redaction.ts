@@ -12,12 +12,15 @@ const SOUNDS_SECRET = /key|token|secret|pass|auth|credential|cookie|session/i;
 export type Secrets = ReadonlyMap<string, string>;
 
 /** The value of every `${NAME}` in the settings, and each literal header or variable that sounds secret. */
-export function secretsOf({ integrations, routes, database }: Settings, variables: Variables): Secrets {
+export function secretsOf(
+  { integrations, routes, database, server }: Settings,
+  variables: Variables,
+): Secrets {
   const secrets = new Map<string, string>();
   const add = (name: string, value: string | undefined) => {
     if (value !== undefined && value.length >= SHORTEST_SECRET) secrets.set(name, value);
   };
-  for (const name of namesIn(JSON.stringify([integrations, routes, database]))) {
+  for (const name of namesIn(JSON.stringify([integrations, routes, database, server.oidc?.client_secret]))) {
     if (!NEVER_SECRET.test(name)) add(name, variables(name));
   }
   for (const [integration, { env, headers }] of Object.entries(integrations)) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { complaint } from "./explain.js";
+import { isLoopback } from "./integration.js";
 import { labelsSchema } from "./label-schema.js";
 import { routeName, routeSchema } from "./route-schema.js";
 import { duration, exactName, host, integrationName, keyed, listOf, mapOf, scalarText } from "./values.js";
@@ -29,6 +30,20 @@ const integration = keyed({
   }
 });
 
+const oidc = keyed({
+  issuer: z
+    .url({ protocol: /^https?$/ })
+    .refine(
+      (url) => URL.parse(url)?.protocol === "https:" || isLoopback(URL.parse(url)?.hostname ?? ""),
+      complaint("is not encrypted", "Write the provider's https address."),
+    ),
+  client_id: z.string().trim().min(1),
+  client_secret: z
+    .string()
+    .trim()
+    .regex(/^\$\{[A-Za-z_]\w*\}$/, complaint("would be committed with this file", "Write it as ${NAME}.")),
+});
+
 /** `mastbound.yaml`. */
 export const settingsSchema = keyed({
   $schema: z.string().optional(),
@@ -50,6 +65,7 @@ export const settingsSchema = keyed({
       .url({ protocol: /^https?$/ })
       .optional()
       .describe("The address at which people reach `mastbound serve`."),
+    oidc: oidc.optional().describe("The OpenID Connect provider through which people may sign in."),
   }).prefault({}),
   routes: mapOf(routeName, routeSchema).default({}).describe("The models that agents may call."),
   gateway: keyed({

@@ -10,8 +10,8 @@ import type { Project } from "./project.js";
 
 /** How an act ended. */
 export type Outcome =
-  /** The tool answered. An MCP result with `isError` is one of these too. */
-  | { readonly kind: "result"; readonly result: JsonObject }
+  /** The tool answered. An MCP result with `isError` is one of these too. Once its text is fenced, `untrusted` names the source. */
+  | { readonly kind: "result"; readonly result: JsonObject; readonly untrusted?: string }
   /** The server refused the request, in its own words. */
   | { readonly kind: "error"; readonly code: number; readonly message: string; readonly data?: Json }
   /** No answer came, so the tool may have acted, unless it is known to be `undone`. The reason is in our words alone. */

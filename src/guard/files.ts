@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MastboundError } from "../base/errors.js";
 import { PACKAGE_FOLDER } from "../base/version.js";
-import { arePastPathLimit, PATH_PARTS, placesOf, withSlashes } from "../config/places.js";
+import { arePastPathLimit, imaginedPlaces, PATH_PARTS, placesOf, withSlashes } from "../config/places.js";
 import { holdsConfig } from "../config/project.js";
 import type { LocalFile } from "../gate/call.js";
 import { fieldsOf, mayHide } from "../gate/fields.js";
@@ -38,19 +38,42 @@ export function filesOf(
       const places = typeof given === "string" ? placesOf(localPath(given), disk.base) : [];
       // A protected folder may itself be a link, and the real places then no longer show its name.
       const spelled = places.length > 0 ? [withSlashes(resolve(disk.base, localPath(String(given))))] : [];
-      const touches = (test: (home: string, place: string) => boolean) =>
-        homes.some((home) => places.some((place) => test(home, folded(place))));
       return {
         arg,
         places,
         exists: places.some((place) => existsSync(place)),
-        state: touches(isWithin)
-          ? "inside"
-          : touches((home, place) => isWithin(place, home))
-            ? "holds"
-            : "apart",
+        state: nearness(homes, places),
         protected: [...places, ...spelled].some(holdsProtected),
         renamed: hasOtherNames(places[0], [...spelled, disk.base, homedir()]),
+      };
+    }),
+  );
+}
+
+/** A `filesOf` for a caller who may learn nothing of this disk: each path is taken as it is spelled, and is not there. */
+export function imaginedFiles(
+  args: JsonObject,
+  names: readonly string[],
+  disk: Disk,
+  changes: boolean,
+): LocalFile[] {
+  const spelled = (path: string) => imaginedPlaces(path, disk.base);
+  const homes = spelled(disk.home).map(folded);
+  const surroundings: Surroundings = {
+    inUse: disk.inUse().flatMap(spelled).map(folded),
+    holdsConfig: (folder) => folder === withSlashes(disk.base),
+  };
+  return names.flatMap((arg) =>
+    withinLimit(pathsAt(args, arg)).map((given): LocalFile => {
+      const places = typeof given === "string" ? spelled(localPath(given)) : [];
+      const guarded = changes && places.some((place) => isProtected(place, surroundings));
+      return {
+        arg,
+        places,
+        exists: false,
+        state: nearness(homes, places),
+        protected: guarded,
+        renamed: false,
       };
     }),
   );
@@ -101,6 +124,13 @@ function pathsAt(args: JsonObject, name: string): Json[] {
       ? elementsOf(field.value).filter((item) => item !== null && !isEmptyList(item))
       : [];
   });
+}
+
+function nearness(homes: readonly string[], places: readonly string[]): LocalFile["state"] {
+  const touches = (test: (home: string, place: string) => boolean) =>
+    homes.some((home) => places.some((place) => test(home, folded(place))));
+  if (touches(isWithin)) return "inside";
+  return touches((home, place) => isWithin(place, home)) ? "holds" : "apart";
 }
 
 function withinLimit(paths: Json[]): Json[] {

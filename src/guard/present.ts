@@ -22,7 +22,11 @@ export function present(outcome: Outcome, source: string, untrusted: boolean): O
       const kept = Object.entries(withoutInvisibleIn(outcome.result)).filter(
         ([key]) => !DROPPED.includes(key),
       );
-      return { kind: "result", result: fenced(Object.fromEntries(kept), fence) };
+      return {
+        kind: "result",
+        result: fenced(Object.fromEntries(kept), fence),
+        ...(untrusted && { untrusted: source }),
+      };
     }
   }
 }

@@ -23,7 +23,12 @@ export function testsFor(request: Request, permits: readonly Permit[]): { name: 
 }
 
 /** Parses the texts that permits test, and only in the ways that they test them. Too many are left in doubt. */
-export function readingsOf(request: Request, permits: readonly Permit[], base: string): Map<string, Reading> {
+export function readingsOf(
+  request: Request,
+  permits: readonly Permit[],
+  base: string,
+  places = placesOf,
+): Map<string, Reading> {
   const readings = new Map<string, Reading>();
   for (const { name, tests } of testsFor(request, permits)) {
     const texts = [...new Set(valuesAt(request.args, name).flatMap(textsIn))];
@@ -36,7 +41,7 @@ export function readingsOf(request: Request, permits: readonly Permit[], base: s
         ...((tests.domain || tests.scheme) &&
           (urlParts(text) ?? { domain: known?.domain ?? domainOf(text) })),
         // A `file:` URL leads to one place as a URL, and to another as a relative path.
-        ...(tests.under && { places: known?.places ?? (isFileUrl(text) ? [] : placesOf(text, base)) }),
+        ...(tests.under && { places: known?.places ?? (isFileUrl(text) ? [] : places(text, base)) }),
         ...(tests.links && { linkless: known?.linkless ?? isLinkless(text) }),
       });
     }

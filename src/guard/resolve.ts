@@ -3,6 +3,7 @@ import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
 import type { Setting } from "../config/agent.js";
 import { type Integration, isLoopback } from "../config/integration.js";
 import { definitionIn, READ_RESOURCE } from "../config/lock.js";
+import { placesOf } from "../config/places.js";
 import type { Policy } from "../config/policy.js";
 import { functionHost, homeOf, pinOf } from "../config/project.js";
 import type { Call } from "../gate/call.js";
@@ -31,6 +32,7 @@ export function resolveCall(
   grants: Grants,
   { disk, host, unpinned, paths = [] }: Whereabouts,
   locate = filesOf,
+  places = placesOf,
 ): Call {
   const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
   const names = [...new Set([...paths, ...labels.flatMap((label) => label.paths)])];
@@ -41,7 +43,7 @@ export function resolveCall(
     host,
     unpinned,
     files: locate(request.args, names, disk, changes),
-    readings: readingsOf(request, permits, disk.base),
+    readings: readingsOf(request, permits, disk.base, places),
   };
 }
 

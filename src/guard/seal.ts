@@ -49,7 +49,10 @@ export function storedArguments(args: JsonObject, secrets: Secrets): Pick<Ask, "
 }
 
 /** The arguments that were asked about. If a secret in them has changed since, the seal will not hold. */
-export function restoredArguments({ args, parts }: Ask, secrets: Secrets): JsonObject {
+export function restoredArguments(
+  { args, parts }: Pick<Ask, "args" | "parts">,
+  secrets: Secrets,
+): JsonObject {
   if (parts === undefined) return args;
   const texts = parts.map((part) =>
     typeof part === "string" ? part : escaped(secrets.get(part.secret) ?? ""),

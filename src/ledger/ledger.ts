@@ -8,6 +8,7 @@ import { Memories } from "./memories.js";
 import { isCurrent, migrate } from "./migrations.js";
 import { People } from "./people.js";
 import { LedgerReader } from "./reader.js";
+import { Retries } from "./retries.js";
 import { type Session, sessionFrom } from "./rows.js";
 import { type Signer, signerOf } from "./signing.js";
 import { Spending } from "./spending.js";
@@ -34,12 +35,14 @@ export class Ledger extends LedgerReader {
   readonly fileTurns = new Turns();
   readonly people: People;
   readonly spending: Spending;
+  readonly retries: Retries;
   readonly #statements: Statements;
 
   constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
     super(db);
     this.signer = signer;
     this.people = new People(db);
+    this.retries = new Retries(db);
     this.drafts = new Drafts(db);
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);

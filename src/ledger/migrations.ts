@@ -4,6 +4,7 @@ import { createTables } from "./migrations/001-runs.js";
 import { createStores } from "./migrations/002-stores.js";
 import { createPeople } from "./migrations/003-people.js";
 import { createSpending } from "./migrations/004-spending.js";
+import { createRetries } from "./migrations/005-retries.js";
 import { key, type Schema } from "./migrations/columns.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
@@ -12,6 +13,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createStores,
   createPeople,
   createSpending,
+  createRetries,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

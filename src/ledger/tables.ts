@@ -92,6 +92,8 @@ export interface Tables {
     tokens: number;
     money: number;
   };
+  /** Requests that came with an idempotency key. `key` and `request` are digests; `reply` is null until there is one. */
+  retries: { credential: string; key: string; request: string; created_at: number; reply: string | null };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
   file_marks: { key: string; digest: string; marks: string };
 }

@@ -43,6 +43,13 @@ export class Directory {
     );
   }
 
+  /** The person to whom an admin gave this address. */
+  async withEmail(address: unknown): Promise<Person | undefined> {
+    // Checked before it is lowered, since some letters outside ASCII lower into it.
+    const email = personSchema.shape.email.safeParse(address).data;
+    return email ? this.#people.find("email", email) : undefined;
+  }
+
   /** A person, acting themselves. */
   async starter(name: string): Promise<Starter> {
     return { name, role: (await this.named(name)).role, via: "person" };

@@ -107,6 +107,20 @@ function contract({ newUrl, tamper }) {
     expect(seen).toEqual({ marks: { untrusted: ["mail.read"], private: ["mail.read"] }, last: "allow" });
   });
 
+  test("an idempotency key is taken by one of many, keeps its reply, and is free again after a day", async () => {
+    const { retries } = (await open()).ledger;
+    const key = { credential: "c_1", key: "k" };
+    const claims = await Promise.all([1, 2, 3, 4].map(() => retries.claim(key, "request", 1000)));
+    expect(claims.filter(Boolean)).toHaveLength(1);
+    expect(await retries.claim({ ...key, credential: "c_2" }, "request", 1000)).toBe(true);
+    await retries.finish(key, "{}");
+    await retries.release({ ...key, credential: "c_2" });
+    expect(await retries.find({ ...key, credential: "c_2" })).toBeUndefined();
+    expect(await retries.find(key)).toMatchObject({ request: "request", reply: "{}" });
+    expect(await retries.claim(key, "another", 86_400_999)).toBe(false);
+    expect(await retries.claim(key, "another", 86_401_000)).toBe(true);
+  });
+
   test("no record, no act", async () => {
     const world = await open();
     await world.call("web.time");

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { QUESTION_BYTES } from "../../base/limits.js";
 import { type Route, route } from "../../doors/http/route.js";
 import type { Site } from "../site.js";
 
@@ -11,6 +12,7 @@ export function signInRoutes({ credentials, service }: Site): Route[] {
       summary: "Use a one-time link, and get a browser's credential",
       access: { who: "anyone" },
       signsIn: true,
+      bytes: QUESTION_BYTES,
       body: z.strictObject({ link: z.string().max(200) }),
       handle: async ({ body }) => ({ secret: (await credentials.redeem(body.link, Date.now())).secret }),
     }),

@@ -1,8 +1,21 @@
+import { openApiRoute } from "../../doors/http/openapi.js";
 import type { Route } from "../../doors/http/route.js";
 import type { Site } from "../site.js";
+import { callRoutes } from "./api-calls.js";
+import { questionRoutes } from "./api-questions.js";
+import { runRoutes } from "./api-runs.js";
+import { oidcRoutes } from "./oidc.js";
 import { signInRoutes } from "./sign-in.js";
 
 /** Every route that the server has. `/api/v1` is the public API; `/api/console` serves the console alone. */
 export function routeTable(site: Site): Route[] {
-  return [...signInRoutes(site)];
+  const routes: Route[] = [
+    ...signInRoutes(site),
+    ...oidcRoutes(site),
+    ...questionRoutes(site),
+    ...runRoutes(site),
+    ...callRoutes(site),
+    openApiRoute(site.url, () => routes),
+  ];
+  return routes;
 }

@@ -52,6 +52,10 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   readonly body?: z.ZodType<Body>;
   /** Given for each route of the public API, and for no other. */
   readonly result?: z.ZodType<Result>;
+  /** The most that its body may hold, if that is less than any message may. */
+  readonly bytes?: number;
+  /** Whether it takes an `Idempotency-Key`. `actingOnce` sets this. */
+  readonly actsOnce?: boolean;
   /** Whether it is a way of signing in, so that failures count against the rate limit. */
   readonly signsIn?: boolean;
   handle(asked: Asked<Query, Body>): Promise<Result | Response>;

@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
@@ -22,6 +23,7 @@ const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
   needs_person: 403,
   not_found: 404,
   not_answerable: 409,
+  unfinished: 409,
   over_limit: 413,
   too_many_tries: 429,
   bad_config: 500,
@@ -70,7 +72,11 @@ export function httpApp(parts: ServerParts): Hono<Env> {
   );
   for (const route of parts.routes) {
     const serve = (context: Context<Env>) => answer(route, context, parts);
-    app.on(route.method, route.path, route.signsIn ? (context) => limited(tries, context, serve) : serve);
+    app.on(
+      route.method,
+      route.path,
+      route.signsIn ? (context) => limited(tries, addressOf(context, parts), context, serve) : serve,
+    );
   }
   app.notFound((context) =>
     failure(
@@ -111,7 +117,7 @@ async function answer(route: Route, context: Context<Env>, parts: ServerParts): 
     return found;
   };
   const query = checked(route.query, context.req.query(), "the query");
-  const body = checked(route.body, route.body && (await jsonOf(context)), "the body");
+  const body = checked(route.body, route.body && (await jsonOf(context, route)), "the body");
   const result = await route.handle({ actor, id, query, body, request: context.req.raw });
   if (result instanceof Response) return result;
   return context.body(JSON.stringify(result ?? {}), 200, {
@@ -120,8 +126,9 @@ async function answer(route: Route, context: Context<Env>, parts: ServerParts): 
   });
 }
 
-async function jsonOf(context: Context<Env>): Promise<unknown> {
+async function jsonOf(context: Context<Env>, { bytes }: Route): Promise<unknown> {
   const text = await context.req.text();
+  if (bytes !== undefined && Buffer.byteLength(text) > bytes) throw tooLarge("the request", bytes);
   let data: unknown;
   try {
     data = JSON.parse(text || "{}");
@@ -132,13 +139,20 @@ async function jsonOf(context: Context<Env>): Promise<unknown> {
   return data;
 }
 
+/** An https address means a proxy in front. Counted by the proxy's own address, one stranger could lock everyone out. */
+function addressOf(context: Context<Env>, { origins }: ServerParts): string {
+  const forwarded = context.req.header("x-forwarded-for")?.split(",").at(-1)?.trim() ?? "";
+  if (origins[0].startsWith("https:") && isIP(forwarded)) return forwarded;
+  return context.env.incoming.socket.remoteAddress ?? "";
+}
+
 /** Each try is counted before it is made, so that parallel ones are too, and is given back if it succeeds. */
 async function limited(
   tries: RateLimiterMemory,
+  address: string,
   context: Context<Env>,
   serve: (context: Context<Env>) => Promise<Response>,
 ): Promise<Response> {
-  const address = context.env.incoming.socket.remoteAddress ?? "";
   await tries.consume(address).catch(() => {
     context.header("retry-after", String(SIGN_IN_TRIES.duration));
     throw new MastboundError(

@@ -1,0 +1,74 @@
+// Runs on a worker thread. These questions come over the network, so no path in one is looked up on the disk.
+import { resolve } from "node:path";
+import { type Could, could } from "../analysis/could.js";
+import { type Answers, probe } from "../analysis/probe.js";
+import type { Question, Step } from "../analysis/question.js";
+import type { Attempt, Resolver } from "../analysis/subject.js";
+import { type ErrorCode, MastboundError } from "../base/errors.js";
+import { agentFrom, type Setting } from "../config/agent.js";
+import type { Machine } from "../config/machine.js";
+import { imaginedPlaces } from "../config/places.js";
+import { inlineSource } from "../config/source.js";
+import type { Starter } from "../gate/state.js";
+import { imaginedFiles } from "../guard/files.js";
+import { declaredWhereabouts, resolveCall, type Whereabouts, whereaboutsIn } from "../guard/resolve.js";
+import { findSubject } from "./analysis.js";
+
+const IMAGINED_FOLDER = "/project";
+const IMAGINED_HOME = "/mastbound-state";
+
+/** An answer, or the parts of a `MastboundError`, which cannot cross between threads whole. */
+export type Answered<Answer> =
+  { readonly answer: Answer } | { readonly code: ErrorCode; readonly message: string; readonly hint: string };
+
+/** A question about one of a project's agents. */
+export interface CouldTask {
+  readonly config: string;
+  readonly machine: Machine;
+  readonly agent: string;
+  readonly step: Step;
+  readonly starter: Starter;
+}
+
+/** `agent probe`, on an imagined disk. */
+export function answerProbe(question: Question): Answered<Answers> {
+  const answered = attempted(() => {
+    const { folder = ".", workspace = ["."], labels = {} } = question;
+    const base = resolve(IMAGINED_FOLDER, folder);
+    const setting: Setting = {
+      folder: base,
+      workspace: workspace.flatMap((path) => imaginedPlaces(path, base)),
+      labels: new Map(Object.entries(labels)),
+    };
+    const agent = agentFrom(inlineSource(question.manifest, "the manifest"), setting, imaginedPlaces);
+    const where = (attempt: Attempt) => declaredWhereabouts([agent.grant], attempt, setting, IMAGINED_HOME);
+    return probe({ agent, grant: agent.grant, setting, resolve: imagining(where) }, question);
+  });
+  // The declaration is the caller's, and so is a mistake in it.
+  return "code" in answered && answered.code === "bad_config" ? { ...answered, code: "bad_input" } : answered;
+}
+
+/** `agent could`, with the call's paths taken as they are spelled. */
+export function answerCould({ config, machine, agent, step, starter }: CouldTask): Answered<Could> {
+  return attempted(() => {
+    const found = findSubject(agent, { config }, machine);
+    const { project, file } = found;
+    if (project === undefined) throw new Error(`${agent} was found outside the project`);
+    const where = (attempt: Attempt) =>
+      whereaboutsIn({ project, agent: { ...found.agent, file } }, attempt, machine.home);
+    return could({ ...found, resolve: imagining(where) }, step, starter);
+  });
+}
+
+function imagining(where: (attempt: Attempt) => Whereabouts): Resolver {
+  return (attempt, grant) => resolveCall(attempt, [grant], where(attempt), imaginedFiles, imaginedPlaces);
+}
+
+function attempted<Answer>(work: () => Answer): Answered<Answer> {
+  try {
+    return { answer: work() };
+  } catch (error) {
+    if (!(error instanceof MastboundError)) throw error;
+    return { code: error.code, message: error.message, hint: error.hint };
+  }
+}

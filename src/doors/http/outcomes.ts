@@ -1,0 +1,98 @@
+// What a caller reports of a function that it ran, and how any outcome is handed back for its model.
+import { z } from "zod";
+import { complaint } from "../../config/explain.js";
+import type { Outcome } from "../../config/toolbox.js";
+import { jsonObject } from "../../config/values.js";
+import { markUntrusted } from "../../fence/envelope.js";
+import { isList, isObject, type Json, type JsonObject } from "../../gate/json.js";
+import { asToolResult } from "../mcp/replies.js";
+
+const FORMS = ["text", "json", "mcp", "error"] as const;
+
+/** What came of a function, in one of four forms. */
+export const reportSchema = z
+  .strictObject({
+    call: z.int32().min(1).describe("The number that came with the go-ahead."),
+    text: z.string().optional(),
+    json: z.custom<Json>().optional().describe("Any value. Permits can match its fields."),
+    mcp: jsonObject
+      .refine(
+        ({ content, structuredContent }) => isList(content) || structuredContent !== undefined,
+        complaint("is not an MCP result", "Give it content, or report it as json."),
+      )
+      .optional()
+      .describe("An MCP tool result."),
+    error: z.string().optional().describe("The text of a failure. It always marks the session."),
+  })
+  .refine(
+    (report) => FORMS.filter((form) => report[form] !== undefined).length === 1,
+    complaint("needs one result", `Give exactly one of ${FORMS.join(", ")}.`),
+  );
+
+/** A call that ran, or may have. */
+export const endedSchema = z.object({
+  status: z.enum(["done", "lost"]).describe("`lost`: no result came, so the tool may or may not have acted."),
+  text: z
+    .string()
+    .describe("All of the result but its media, for the model. It is fenced if it is untrusted."),
+  is_error: z.boolean(),
+  media: z.array(z.object({ type: z.string(), data: z.string(), mimeType: z.string() })),
+});
+
+const mediumSchema = z.object({
+  type: z.enum(["image", "audio"]),
+  data: z.base64(),
+  mimeType: z.string().regex(/^(?:image|audio)\/[\w.+-]{1,40}$/),
+});
+
+/** A report as the guard takes it. */
+export function reportedOutcome({ text, json, mcp, error }: z.output<typeof reportSchema>): Outcome {
+  if (mcp !== undefined) return { kind: "result", result: mcp };
+  if (json !== undefined) return { kind: "result", result: { content: [], structuredContent: json } };
+  const content = [{ type: "text", text: text ?? error ?? "" }];
+  return { kind: "result", result: { content, ...(error !== undefined && { isError: true }) } };
+}
+
+/** An outcome that the guard has observed, as one text. What the guard left as data is fenced here, as JSON. */
+export function endedWith(outcome: Outcome): z.output<typeof endedSchema> {
+  switch (outcome.kind) {
+    case "lost":
+      return {
+        status: "lost",
+        text: `The outcome of this call is unknown: ${outcome.reason}.`,
+        is_error: true,
+        media: [],
+      };
+    case "error":
+      return { status: "done", text: outcome.message, is_error: true, media: [] };
+    case "result": {
+      const { result, untrusted } = outcome;
+      const asText = (data: Json) =>
+        untrusted === undefined ? JSON.stringify(data) : markUntrusted(JSON.stringify(data), untrusted);
+      const texts: string[] = [];
+      const media: z.output<typeof mediumSchema>[] = [];
+      for (const block of blocksIn(result)) {
+        const medium =
+          isObject(block) && block.type !== "text" ? mediumSchema.safeParse(block).data : undefined;
+        if (medium) media.push(medium);
+        else texts.push(textIn(block) ?? asText(block));
+      }
+      // A server that follows the protocol's advice has already given its structured result as text.
+      const structured =
+        result.structuredContent === undefined ? undefined : asText(result.structuredContent);
+      if (structured !== undefined && !texts.includes(structured)) texts.push(structured);
+      return { status: "done", text: texts.join("\n\n"), is_error: Boolean(result.isError), media };
+    }
+  }
+}
+
+function blocksIn(result: JsonObject): readonly Json[] {
+  const { content = [] } = asToolResult(result);
+  return isList(content) ? content : [content];
+}
+
+function textIn(block: Json): string | undefined {
+  if (!isObject(block)) return undefined;
+  const { text } = isObject(block.resource) ? block.resource : block;
+  return typeof text === "string" ? text : undefined;
+}

@@ -1,0 +1,60 @@
+import type { Kysely } from "kysely";
+import type { Tables } from "./tables.js";
+
+const KEPT_FOR = 24 * 60 * 60_000;
+
+/** An idempotency key, and the credential that it belongs to. */
+export type RetryKey = Pick<Tables["retries"], "credential" | "key">;
+
+/** The idempotency keys of the last day, and what came of each. */
+export class Retries {
+  readonly #db: Kysely<Tables>;
+
+  constructor(db: Kysely<Tables>) {
+    this.#db = db;
+  }
+
+  /** True for the one caller that takes the key, however many try at once. It is on disk before that one acts. */
+  claim(key: RetryKey, request: string, now: number): Promise<boolean> {
+    return this.#db.transaction().execute(async (db) => {
+      await db
+        .deleteFrom("retries")
+        .where("created_at", "<=", now - KEPT_FOR)
+        .execute();
+      const { numInsertedOrUpdatedRows } = await db
+        .insertInto("retries")
+        .values({ ...key, request, created_at: now, reply: null })
+        .onConflict((conflict) => conflict.doNothing())
+        .executeTakeFirstOrThrow();
+      return numInsertedOrUpdatedRows === 1n;
+    });
+  }
+
+  find(key: RetryKey): Promise<Tables["retries"] | undefined> {
+    return this.#db
+      .selectFrom("retries")
+      .selectAll()
+      .where((row) => row.and(key))
+      .executeTakeFirst();
+  }
+
+  async finish(key: RetryKey, reply: string): Promise<void> {
+    await this.#db.transaction().execute((db) =>
+      db
+        .updateTable("retries")
+        .set({ reply })
+        .where((row) => row.and(key))
+        .execute(),
+    );
+  }
+
+  /** Frees the key of a request that did nothing. */
+  async release(key: RetryKey): Promise<void> {
+    await this.#db.transaction().execute((db) =>
+      db
+        .deleteFrom("retries")
+        .where((row) => row.and(key))
+        .execute(),
+    );
+  }
+}
