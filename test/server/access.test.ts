@@ -5,6 +5,17 @@ import { DECLARATION, SETTINGS } from "../support/guarded.js";
 import { afterTheseTests, project } from "../support/project.js";
 import { served } from "../support/server.js";
 
+const CONSOLE_PAGES = [
+  "approvals",
+  "runs",
+  "sessions",
+  "agents",
+  "drafts",
+  "integrations",
+  "people",
+  "tokens",
+];
+
 /** All that may be had with no credential. */
 const OPEN = [
   "POST /api/console/sign-in",
@@ -12,8 +23,11 @@ const OPEN = [
   "GET /auth/oidc/start",
   "GET /auth/oidc/callback",
   "GET /api/v1/openapi.json",
-  "GET /.well-known/oauth-protected-resource",
   "GET /.well-known/oauth-protected-resource/mcp",
+  // The console's own files, which hold no data.
+  "GET /",
+  "GET /assets/:id",
+  ...CONSOLE_PAGES.flatMap((page) => [`GET /${page}`, `GET /${page}/:id`]),
 ];
 
 const KINDS = { person: ["person"], bearer: ["person", "token"], app: ["token", "connection"] };
