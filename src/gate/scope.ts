@@ -5,6 +5,9 @@ import { isWithin } from "./protected.js";
 
 const DEEPEST_DELEGATE = 3;
 
+/** One reason for both: a path that leads through a file is unusable, and would tell that the file is there. */
+const NOT_WITHIN = "is outside the workspace, or is not a usable path";
+
 /** What a call would do with the files that it names. */
 export interface FileUse {
   readonly changes: boolean;
@@ -46,10 +49,10 @@ export function coversPage({ path, types, locales }: Retrieval, page: PageFacts)
 }
 
 function fileFault(grant: Grant, file: LocalFile, use: FileUse): string | undefined {
-  if (file.places.length === 0) return "is not a usable path";
+  if (file.places.length === 0) return NOT_WITHIN;
   if (file.state === "inside") return "names Mastbound's own state, which is protected";
   if (!file.places.every((place) => grant.workspace.some((folder) => isWithin(folder, place)))) {
-    return "is outside the workspace";
+    return NOT_WITHIN;
   }
   if (file.state === "holds" && (use.changes || use.outbound)) {
     return "holds Mastbound's own state, which is protected";

@@ -114,6 +114,14 @@ describe("a run", () => {
     expect((await api("/agents/helper/could", { op: "tool:mail.send" })).could).toBe(true);
   });
 
+  test("cannot tell from a refusal which files there are outside the workspace", async () => {
+    const { call } = await start();
+    const beneath = (name) => call("files.read", { path: join(CHECKOUT, name, "x") });
+    const refused = await beneath("no-such-file");
+    expect(refused.codes).toEqual(["out_of_scope"]);
+    expect(await beneath("package.json")).toEqual(refused);
+  });
+
   test("has a built-in operation run for it", async () => {
     const reply = await (await start()).call("read_page", { page: "/hours" });
     expect(reply).toMatchObject({
