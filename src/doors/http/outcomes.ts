@@ -21,7 +21,7 @@ export const reportSchema = z
         complaint("is not an MCP result", "Give it content, or report it as json."),
       )
       .optional()
-      .describe("An MCP tool result."),
+      .meta({ type: "object", description: "An MCP tool result." }),
     error: z.string().optional().describe("The text of a failure. It always marks the session."),
   })
   .refine(
