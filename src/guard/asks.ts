@@ -9,7 +9,8 @@ import type { State } from "../gate/state.js";
 import { type Approval, newId, type Run } from "../ledger/rows.js";
 import type { Attempt } from "./attempt.js";
 import { fileChangeOf } from "./documents.js";
-import { type Binding, sealOf, storedArguments } from "./seal.js";
+import { type Binding, sealOf } from "./seal.js";
+import { storedArguments } from "./stored.js";
 
 /** The key by which an identical retry finds its approval. */
 export function callKey({ call, digest, bounds }: Attempt): string {

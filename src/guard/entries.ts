@@ -2,6 +2,7 @@
 import { MastboundError } from "../base/errors.js";
 import { redact, redactText, type Secrets } from "../config/redaction.js";
 import type { Call } from "../gate/call.js";
+import type { Decision } from "../gate/decision.js";
 import type { Operation } from "../gate/grant.js";
 import { isObject, type JsonObject, sameJson } from "../gate/json.js";
 import type { Destination } from "../gate/label.js";
@@ -45,9 +46,11 @@ export function withoutMemory({ kind, name }: Operation, args: JsonObject): Json
 }
 
 /** What to keep beside a decision, for replay. `size` is the length of its arguments' JSON. */
-export function keptCall(call: Call, size: number, secrets: Secrets): Kept {
+export function keptCall(call: Call, size: number, { codes }: Decision, secrets: Secrets): Kept {
+  // No budget bounds the attempts that come after it is spent, so little is kept of each.
+  const room = codes.includes("over_budget") ? LONGEST_TEXT : LARGEST_KEPT;
   const { ref, pages, missing, inherited } = call;
-  const kept = size > LARGEST_KEPT ? undefined : redact(withoutMemory(call, call.args), secrets);
+  const kept = size > room ? undefined : redact(withoutMemory(call, call.args), secrets);
   // A page's facts are its arguments in another spelling, in which a secret would no longer be recognized.
   const named = pages && sameJson(redact(call.args, secrets), call.args) ? pages : undefined;
   const facts = { ref, pages: named, missing, inherited: inherited === NO_MARKS ? undefined : inherited };

@@ -2,6 +2,7 @@
 // lies in a folder; under its identity on disk, which follows a rename; and under its content, which follows a copy.
 import { type BigIntStats, statSync } from "node:fs";
 import { posix } from "node:path";
+import { sha256 } from "../base/digest.js";
 import type { LocalFile } from "../gate/call.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import { folded } from "../gate/protected.js";
@@ -58,7 +59,7 @@ async function marksOfPlace(store: FileMarks, place: string): Promise<Marks> {
     .flatMap((folder) => statsOf(folder) ?? []);
   const keys = [...lineage(place).map(pathKey), ...(stats ? [stats, ...folders] : folders).map(identityKey)];
   let marks = await store.marksOf(keys);
-  if (!stats?.isFile()) return addMarks(marks, await store.marksFrom(pathKey(place.replace(/\/?$/, "/"))));
+  if (!stats?.isFile()) return addMarks(marks, await store.marksFrom(pathKey(place)));
   // A file is read only if something of just its size has been marked or reviewed.
   if (stats.size > LARGEST_HASHED || !(await store.hasAnyFrom(sizeKey(stats.size)))) return marks;
   const digest = await fileDigest(place);
@@ -85,8 +86,10 @@ function isFollowed(stats: BigIntStats | undefined): stats is BigIntStats {
 }
 
 // Keys hold only digits and small letters, which every database's collation puts in the same order.
+// A path's is a digest of each of its parts: it begins with its folder's, and gives no name away.
 function pathKey(place: string): string {
-  return `p${Buffer.from(folded(place)).toString("hex")}`.slice(0, LONGEST_KEY);
+  const parts = folded(place).split("/").filter(Boolean);
+  return `p${parts.map((part) => sha256(part).slice(0, 12)).join("")}`.slice(0, LONGEST_KEY);
 }
 
 function identityKey({ dev, ino, birthtimeNs }: BigIntStats): string {

@@ -16,10 +16,10 @@ import { presentProgress } from "./present.js";
 import type { Request } from "./request.js";
 import { fileUseOf } from "./resolve.js";
 import { spentBy } from "./run-clock.js";
-import { restoredArguments } from "./seal.js";
 import { type Bounds, type Caller, Seat } from "./seat.js";
 import { type Resumption, settle } from "./settle.js";
 import { runPurse } from "./spending.js";
+import { restoredArguments, restoredObservation } from "./stored.js";
 
 const POLL = 150;
 
@@ -142,7 +142,12 @@ export class Guard {
       );
     }
     const { grants } = await this.bounds().catch(() => this.#seat.bounds(this.#policy));
-    const call = { session: found.session, run, seq, observation };
+    const call = {
+      session: found.session,
+      run,
+      seq,
+      observation: restoredObservation(observation, this.#policy.project.secrets),
+    };
     return this.#observer.observe(call, grants, outcome).catch((error) => this.#withheld(error));
   }
 
@@ -175,23 +180,25 @@ export class Guard {
 
   /** All four steps. No call of the session can change a file between another's check and its act. */
   async #inTurn(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
-    const steps = async () => {
-      const admitted = await this.#admit(request, resumption);
+    const steps = async (bounds?: Bounds) => {
+      const admitted = await this.#admit(request, resumption, bounds);
       return admitted.kind === "allowed" ? this.#finish(admitted, options) : admitted;
     };
     try {
-      const { grants, session } = await this.bounds();
-      const use = fileUseOf(request, grants);
-      return use === undefined ? steps() : this.#parts.ledger.fileTurns.take(session, use, steps);
+      const bounds = await this.bounds();
+      const use = fileUseOf(request, bounds.grants);
+      return use === undefined
+        ? steps(bounds)
+        : this.#parts.ledger.fileTurns.take(bounds.session, use, () => steps());
     } catch (error) {
       return this.fail(error, request);
     }
   }
 
   /** Steps 1 and 2. It resolves outside the lock, and again if the run is not the one that it assumed. */
-  async #admit(request: Request, resumption?: Resumption): Promise<Admission> {
+  async #admit(request: Request, resumption?: Resumption, bounds?: Bounds): Promise<Admission> {
     try {
-      let attempt = await this.#resolve(request);
+      let attempt = await this.#resolve(request, bounds);
       for (;;) {
         const settled = await this.#settle(attempt, resumption);
         if (settled === undefined) {
@@ -213,8 +220,8 @@ export class Guard {
     }
   }
 
-  async #resolve(request: Request): Promise<Attempt> {
-    const bounds = await this.bounds();
+  async #resolve(request: Request, known?: Bounds): Promise<Attempt> {
+    const bounds = known ?? (await this.bounds());
     const { runsFunctions, driver } = this.#parts.caller;
     if (!runsFunctions && functionHost(this.#policy.project, request.name) !== undefined) {
       throw new MastboundError(

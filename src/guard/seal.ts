@@ -1,6 +1,6 @@
 import { digestOf } from "../base/digest.js";
 import { redact, type Secrets } from "../config/redaction.js";
-import { isObject, type JsonObject } from "../gate/json.js";
+import type { JsonObject } from "../gate/json.js";
 import type { Ask, Sealed } from "../ledger/rows.js";
 
 /** What a seal takes from the call in hand. The rest is what the person was shown. */
@@ -32,34 +32,4 @@ export function sealFault(
     return change?.[1] ?? "it was given for another call";
   }
   return digestOf(ask.args) === digestOf(redact(args, secrets)) ? undefined : "its card showed another call";
-}
-
-/** Arguments in the form that an ask stores: no secret is in it, and they can still be put together again. */
-export function storedArguments(args: JsonObject, secrets: Secrets): Pick<Ask, "args" | "parts"> {
-  let parts: NonNullable<Ask["parts"]> = [JSON.stringify(args)];
-  for (const [secret, value] of secrets) {
-    parts = parts.flatMap((part) =>
-      typeof part === "string"
-        ? part.split(escaped(value)).flatMap((text, at) => (at === 0 ? [text] : [{ secret }, text]))
-        : [part],
-    );
-  }
-  const redacted = redact(args, secrets);
-  return { args: isObject(redacted) ? redacted : {}, parts: parts.length > 1 ? parts : undefined };
-}
-
-/** The arguments that were asked about. If a secret in them has changed since, the seal will not hold. */
-export function restoredArguments(
-  { args, parts }: Pick<Ask, "args" | "parts">,
-  secrets: Secrets,
-): JsonObject {
-  if (parts === undefined) return args;
-  const texts = parts.map((part) =>
-    typeof part === "string" ? part : escaped(secrets.get(part.secret) ?? ""),
-  );
-  return JSON.parse(texts.join(""));
-}
-
-function escaped(text: string): string {
-  return JSON.stringify(text).slice(1, -1);
 }

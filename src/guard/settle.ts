@@ -19,6 +19,7 @@ import { returnedFor } from "./returned.js";
 import { startWaiting, stopWaiting } from "./run-clock.js";
 import { stateOf } from "./runs.js";
 import { sealFault } from "./seal.js";
+import { storedObservation } from "./stored.js";
 
 const MOST_WAITING = 10;
 
@@ -241,10 +242,15 @@ async function record(
     approval: approval?.id,
     spent,
   };
+  const kept = {
+    ...keptCall(call, size, decision, secrets),
+    observation: observation && storedObservation(observation, secrets),
+    delegate: allowed ? attempt.delegate : undefined,
+  };
   const draft: Draft = {
     entry,
     at: now,
-    kept: { ...keptCall(call, size, secrets), observation, delegate: allowed ? attempt.delegate : undefined },
+    kept,
   };
   return transaction.record(
     { ...run, tally: { ...tally, steps: spent.steps, tool_calls: spent.tool_calls } },

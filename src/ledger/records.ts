@@ -141,6 +141,14 @@ export interface Observation {
   readonly leaves: Marks;
 }
 
+/** An object in the form that the ledger stores: no secret is in it, and it can still be put together again. */
+export interface StoredJson {
+  /** The object, with each secret replaced by its name. */
+  readonly args: JsonObject;
+  /** Only if it held a secret: its JSON, cut at each one. */
+  readonly parts?: readonly (string | { readonly secret: string })[];
+}
+
 /** What is kept beside a record, outside the chain. */
 export interface Kept {
   /** A decision's arguments, without secrets, for replay. */
@@ -148,7 +156,7 @@ export interface Kept {
   /** What was looked up for it in a store, which may have changed since. */
   readonly facts?: Pick<Call, "ref" | "pages" | "missing" | "inherited">;
   /** For a call that its caller runs: what is needed to take in the result, in whichever process that comes. */
-  readonly observation?: Observation;
+  readonly observation?: StoredJson;
   /** For work that was handed to a delegate: what its declaration granted then. */
   readonly delegate?: Grant;
   /** Digests of a result's words, for telling where a destination came from. */

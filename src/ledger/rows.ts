@@ -11,7 +11,7 @@ import type { Marks } from "../gate/marks.js";
 import type { Miss } from "../gate/permits.js";
 import type { Amount } from "../gate/spending.js";
 import type { State } from "../gate/state.js";
-import type { Answer } from "./records.js";
+import type { Answer, StoredJson } from "./records.js";
 import type { Tables } from "./tables.js";
 
 /** One model context. */
@@ -66,16 +66,12 @@ export interface Sealed {
 }
 
 /** An ask, as it is stored. Only `seal` has authority: the rest is a copy, for the card. */
-export interface Ask {
+export interface Ask extends StoredJson {
   readonly seal: string;
   readonly sealed: Sealed;
   readonly project: string;
   readonly agent: string;
   readonly host?: string;
-  /** The arguments, with each secret replaced by its name. */
-  readonly args: JsonObject;
-  /** Only if they held a secret: their JSON, cut at each one. */
-  readonly parts?: readonly (string | { readonly secret: string })[];
   readonly destinations: readonly Destination[];
   readonly reason: string;
   readonly outbound: boolean;

@@ -1,5 +1,6 @@
 import { generateKeyPairSync, sign } from "node:crypto";
-import { join } from "node:path";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { canonical } from "../../src/base/digest.js";
 import { receiptOf, verifyReceipt } from "../../src/guard/receipts.js";
@@ -258,6 +259,31 @@ describe("a function that its caller runs", () => {
       true,
     ]);
     expect((await seat(caller).call("mail.send", SEND)).codes).toEqual(["after_untrusted"]);
+  });
+
+  test("leaves its marks on a file whose name holds a secret, and that name is not recorded", async () => {
+    const { seat, home, flush } = await guarded({
+      env: { MAIL_TOKEN: "tok-secret" },
+      settings: {
+        functions: { app: { host: "local" } },
+        labels: { ...labels, "app.save": SETTINGS.labels["files.write"] },
+      },
+      declaration: { tools: [...DECLARATION.tools, { name: "app.save", host: "local" }] },
+    });
+    const { call, guard } = seat({ starter: ADMIN, runsFunctions: true });
+    await call("mail.contacts");
+    const { ticket, args } = await call("app.save", { path: "tok-secret.txt" });
+    writeFileSync(args.path, "Some private addresses");
+    await guard.report(ticket, { kind: "result", result: text("saved") });
+    copyFileSync(args.path, join(dirname(args.path), "copy.txt"));
+    const reader = seat({ starter: { ...ADMIN, name: "other" } });
+    await reader.call("files.read", { path: "copy.txt" });
+    await reader.call("web.news");
+    await flush();
+    expect((await reader.call("mail.send", SEND)).codes).toContain("exfiltration");
+    expect(readFileSync(join(home, "ledger.db-wal"), "latin1")).not.toMatch(
+      /tok-secret|746f6b2d736563726574/,
+    );
   });
 
   test("cannot be called by an MCP client", async () => {

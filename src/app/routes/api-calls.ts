@@ -9,7 +9,7 @@ import { type Asked, type Route, route } from "../../doors/http/route.js";
 import { isCapability } from "../../gate/capabilities.js";
 import type { Guard, Reply } from "../../guard/guard.js";
 import { present } from "../../guard/present.js";
-import { restoredArguments, storedArguments } from "../../guard/seal.js";
+import { restoredArguments, storedArguments } from "../../guard/stored.js";
 import type { Ask } from "../../ledger/rows.js";
 import { runNamed } from "../runs.js";
 import { cardUrl, type Site } from "../site.js";
