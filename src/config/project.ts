@@ -46,15 +46,15 @@ export function projectFile(configFile: string): string {
   return join(existsSync(folder) ? realpathSync.native(folder) : folder, basename(configFile));
 }
 
-/** Reads and checks a project's config and lock file. */
-export function loadProject(configFile: string, machine: Machine): Project {
+/** Reads and checks a project's config and lock file. With `edited`, the config as it would be after an edit. */
+export function loadProject(configFile: string, machine: Machine, edited?: Source): Project {
   const file = projectFile(configFile);
   if (!existsSync(file)) {
     const hint = "Run `mastbound init` there, or name the file with --config.";
     throw new MastboundError("not_found", `there is no ${basename(file)} in ${dirname(file)}`, hint);
   }
   const folder = dirname(file);
-  const source = readSource(file);
+  const source = edited ?? readSource(file);
   const settings = parseWith(settingsSchema, source);
   const variables = variablesOf(machine, file);
   const integrations = new Map<string, Integration>();

@@ -3,7 +3,17 @@ import { complaint } from "./explain.js";
 import { isLoopback } from "./integration.js";
 import { labelsSchema } from "./label-schema.js";
 import { routeName, routeSchema } from "./route-schema.js";
-import { duration, exactName, host, integrationName, keyed, listOf, mapOf, scalarText } from "./values.js";
+import {
+  duration,
+  exactName,
+  host,
+  integrationName,
+  keyed,
+  listOf,
+  mapOf,
+  scalarText,
+  section,
+} from "./values.js";
 
 const FORTY_FIVE_SECONDS = 45_000;
 
@@ -68,7 +78,7 @@ export const settingsSchema = keyed({
     oidc: oidc.optional().describe("The OpenID Connect provider through which people may sign in."),
   }).prefault({}),
   routes: mapOf(routeName, routeSchema).default({}).describe("The models that agents may call."),
-  gateway: keyed({
+  gateway: section({
     currency: z
       .string()
       .trim()
@@ -76,12 +86,12 @@ export const settingsSchema = keyed({
       .regex(/^[A-Z]{3}$/, complaint("is not a currency", "Write its code, such as USD."))
       .default("USD")
       .describe("The one currency of every price, budget and cap."),
-  }).prefault({}),
-  agent: keyed({
+  }),
+  agent: section({
     reviewer: routeName
       .optional()
       .describe("The route of a second model that sees each action before it runs."),
-  }).prefault({}),
+  }),
   database: z.string().optional().describe("A postgres:// URL for the ledger. By default it is SQLite."),
 });
 

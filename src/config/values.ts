@@ -13,6 +13,11 @@ export function keyed<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess(withLowerCaseKeys, z.strictObject(shape, { error }));
 }
 
+/** Keys that are all optional. It may be left out, or stand with nothing after it. */
+export function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.preprocess((given) => given ?? {}, keyed(shape)).prefault({});
+}
+
 /** One of a few fixed words, in any letter case. */
 export function word<const Words extends readonly [string, ...string[]]>(words: Words, otherwise = "") {
   const error = complaint("is not a known word", `Write one of: ${words.join(", ")}${otherwise}.`);

@@ -50,7 +50,11 @@ export function rolled(account: Account, ends: Ends): Account {
 }
 
 /** Each cap that holds for an account, and what is left of it. */
-export function capLimits({ caller, caps, meters }: Account): (Limit & { readonly cap: number })[] {
+export function capLimits({
+  caller,
+  caps,
+  meters,
+}: Account): (Limit & { readonly measure: Measure; readonly cap: number })[] {
   const holding = { ...DEFAULT_CAPS, ...caps };
   return CAPS.flatMap(({ name, measure, period }) => {
     const cap = holding[name];

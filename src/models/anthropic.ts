@@ -46,7 +46,6 @@ type Counts = z.output<typeof counts>;
 export const ANTHROPIC: Wire = {
   path: "/messages",
   headers: (key) => ({ "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
-  error: (code, message) => ({ type: "error", error: { type: code, message } }),
   read(body) {
     const asked = bounded(request, body);
     return {

@@ -1,26 +1,20 @@
 // The only way to a provider: bound, reserve, cap, send, relay, settle.
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "../base/errors.js";
 import type { Hold, Purse } from "../config/purse.js";
 import { redactText } from "../config/redaction.js";
-import { costOf, type OverBudget, UNBILLED, type Usage } from "../gate/spending.js";
-import { ANTHROPIC } from "./anthropic.js";
+import { type Amount, costOf, type OverBudget, UNBILLED, type Usage } from "../gate/spending.js";
 import { demandOf } from "./demand.js";
 import { ProviderFailure } from "./failure.js";
-import { OPENAI } from "./openai.js";
+import { post, WIRES } from "./post.js";
 import { type Tariff, tariffOf } from "./prices.js";
-import { type Chunks, type Relay, relayEvents, relayWhole, textOf } from "./reply.js";
+import { relayEvents, relayWhole, textOf } from "./reply.js";
 import type { Route } from "./route.js";
-import { errorIn, type Reading, type Wire } from "./wire.js";
-
-/** Each API that a route can speak. */
-export const WIRES: Readonly<Record<Route["api"], Wire>> = { openai: OPENAI, anthropic: ANTHROPIC };
+import { errorIn, type Reading } from "./wire.js";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 const LONGEST_SAID = 1000;
 const FIRST_PAUSE = 500;
 const BUSY = [429, 503, 529];
-const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 
 /** What a metered fetch is made from. */
 export interface Metering {
@@ -29,22 +23,23 @@ export interface Metering {
   readonly clock: () => number;
   /** How often to try again when the provider is busy, if the payer has the time. */
   readonly retries: number;
+  /** The event with which to end a stream that breaks. Without it, the body throws. */
+  readonly lastEvent?: (failure: ProviderFailure) => string;
 }
 
 /** Sends a request's body, and nothing else of the caller's. It throws `ProviderFailure` if no reply comes. */
 export type MeteredFetch = (body: unknown, signal?: AbortSignal) => Promise<Response | OverBudget>;
 
-interface Exchange {
-  readonly route: Route;
+interface Exchange extends Metering {
   readonly reading: Reading;
   readonly tariff: Tariff;
   readonly hold: Hold;
-  readonly clock: () => number;
   readonly signal: AbortSignal | undefined;
 }
 
 /** The metered fetch of one route and payer. Each try is reserved and settled on its own. */
-export function meteredFetch({ route, purse, clock, retries }: Metering): MeteredFetch {
+export function meteredFetch(metering: Metering): MeteredFetch {
+  const { route, purse, clock, retries } = metering;
   return async (body, signal) => {
     const reading = WIRES[route.api].read(body);
     const tariff = await tariffOf(route, clock());
@@ -55,7 +50,7 @@ export function meteredFetch({ route, purse, clock, retries }: Metering): Metere
       if (hold.verdict === "refuse") return hold;
       const deadline = clock() + hold.timeLeft;
       try {
-        return await exchange({ route, reading, tariff, hold, clock, signal });
+        return await exchange({ ...metering, reading, tariff, hold, signal });
       } catch (error) {
         const { status = 0, retryAfter = FIRST_PAUSE * 2 ** tries } =
           error instanceof ProviderFailure ? error.trouble : {};
@@ -66,83 +61,76 @@ export function meteredFetch({ route, purse, clock, retries }: Metering): Metere
   };
 }
 
-async function exchange({ route, reading, tariff, hold, clock, signal }: Exchange): Promise<Response> {
-  const wire = WIRES[route.api];
-  const stop = new AbortController();
-  const abort = () => stop.abort();
-  const timer = setTimeout(abort, Math.min(hold.timeLeft, LONGEST_TIMER)).unref();
-  signal?.addEventListener("abort", abort);
-  if (signal?.aborted) abort();
-  const finish: Hold["settle"] = (cost) => {
+async function exchange({
+  route,
+  reading,
+  tariff,
+  hold,
+  clock,
+  signal,
+  lastEvent,
+}: Exchange): Promise<Response> {
+  const call = post(route, reading.capped(route, hold.output));
+  let late = false;
+  const timer = setTimeout(
+    () => {
+      late = true;
+      call.abort();
+    },
+    Math.min(hold.timeLeft, LONGEST_TIMER),
+  ).unref();
+  signal?.addEventListener("abort", call.abort);
+  if (signal?.aborted) call.abort();
+  const settle: Hold["settle"] = (cost) => {
     clearTimeout(timer);
-    signal?.removeEventListener("abort", abort);
+    signal?.removeEventListener("abort", call.abort);
     return hold.settle(cost);
   };
-  const failure = (what: string): unknown =>
-    signal?.aborted
-      ? signal.reason
-      : new ProviderFailure(
-          route.name,
-          stop.signal.aborted ? "took longer than the budget's duration" : what,
-        );
+  const fail = async (what: string, cost?: Amount): Promise<never> => {
+    await settle(cost);
+    signal?.throwIfAborted();
+    throw new ProviderFailure(route.name, late ? "took longer than the budget's duration" : what);
+  };
 
-  const url = new URL(route.url);
-  url.pathname += wire.path;
-  const response = await fetch(url, {
-    method: "POST",
-    headers: { "content-type": "application/json", ...wire.headers(route.key) },
-    body: JSON.stringify(reading.capped(route, hold.output)),
-    redirect: "manual",
-    signal: stop.signal,
-  }).catch(async (error: Error) => {
-    await finish(NEVER_CONNECTED.includes(String(codeOf(error.cause))) ? UNBILLED : undefined);
-    throw failure("could not be reached");
-  });
-  const { status, headers } = response;
-  const chunks: Chunks = response.body ?? new Blob([]).stream();
+  const response = await call.response.catch(() =>
+    fail("could not be reached", call.sent() ? undefined : UNBILLED),
+  );
+  const { statusCode: status = 0, headers } = response;
   if (status !== 200) {
-    const said = saidIn(await textOf(chunks).catch(() => ""), status, route);
-    await finish(isUnbilled(status) ? UNBILLED : undefined);
-    const retryAfter = retryAfterIn(headers, clock());
+    const said = saidIn(await textOf(response).catch(() => ""), status, route);
+    await settle(isUnbilled(status) ? UNBILLED : undefined);
+    const retryAfter = retryAfterIn(headers["retry-after"], clock());
     throw new ProviderFailure(route.name, `answered with the status ${status}`, { status, retryAfter, said });
   }
 
-  const streams = headers.get("content-type")?.toLowerCase().startsWith("text/event-stream");
-  const relay = (streams ? relayEvents : relayWhole)(chunks, reading.reply, route);
-  const settle = () => {
+  const streams = headers["content-type"]?.toLowerCase().startsWith("text/event-stream");
+  const relay = streams
+    ? relayEvents(response, reading.reply, route)
+    : await relayWhole(response, reading.reply, route).catch(() => fail("sent no whole reply"));
+  const cost = () => {
     const usage = relay.usage();
-    return finish(usage && costOf(usage, tariff(inputOf(usage))));
+    return usage && costOf(usage, tariff(inputOf(usage)));
   };
-  const type = streams ? "text/event-stream" : "application/json";
-  return new Response(
-    bodyOf(relay, settle, abort, () => failure("broke off its reply")),
-    {
-      headers: { "content-type": type, "cache-control": "no-store" },
-    },
-  );
-}
-
-/** The body ends only once it is settled, so whoever has read it sees the refund in their next request. */
-function bodyOf(
-  { texts }: Relay,
-  settle: () => Promise<void>,
-  abort: () => void,
-  broken: () => unknown,
-): ReadableStream {
-  return new ReadableStream({
+  // The body ends only once it is settled, so whoever has read it sees the refund in their next request.
+  const body = new ReadableStream({
     async pull(controller) {
-      const next = await texts.next().catch(async () => {
-        await settle();
-        throw broken();
-      });
-      if (!next.done) return controller.enqueue(Buffer.from(next.value));
-      await settle();
+      try {
+        const next = await relay.texts.next().catch(() => fail("broke off its reply", cost()));
+        if (!next.done) return controller.enqueue(Buffer.from(next.value));
+        await settle(cost());
+      } catch (error) {
+        if (!(lastEvent && error instanceof ProviderFailure)) throw error;
+        controller.enqueue(Buffer.from(lastEvent(error)));
+      }
       controller.close();
     },
     cancel() {
-      abort();
-      return settle();
+      call.abort();
+      return settle(cost());
     },
+  });
+  return new Response(body, {
+    headers: { "content-type": streams ? "text/event-stream" : "application/json" },
   });
 }
 
@@ -163,8 +151,8 @@ function saidIn(text: string, status: number, { secrets }: Route): string | unde
 }
 
 /** RFC 9110 allows seconds or a date. */
-function retryAfterIn(headers: Headers, now: number): number | undefined {
-  const given = headers.get("retry-after") ?? "";
+function retryAfterIn(given: string | undefined, now: number): number | undefined {
+  if (given === undefined) return undefined;
   const wait = /^\d{1,9}(?:\.\d+)?$/.test(given) ? Number(given) * 1000 : Date.parse(given) - now;
   return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }

@@ -53,7 +53,6 @@ const withUsage = z.object({
 export const OPENAI: Wire = {
   path: "/chat/completions",
   headers: (key) => ({ ...(key && { authorization: `Bearer ${key}` }) }),
-  error: (code, message) => ({ error: { message, type: code, code, param: null } }),
   read(body) {
     const { max_tokens, max_completion_tokens, ...asked } = bounded(request, body);
     const { messages, stream, stream_options } = asked;

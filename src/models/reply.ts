@@ -4,7 +4,7 @@ import { MESSAGE_BYTES, tooLarge } from "../base/limits.js";
 import { redactText } from "../config/redaction.js";
 import type { Usage } from "../gate/spending.js";
 import type { Route } from "./route.js";
-import { errorIn, jsonIn, type ReplyReader } from "./wire.js";
+import { errorIn, type ReplyReader } from "./wire.js";
 
 /** A reply's bytes as they arrive. */
 export type Chunks = AsyncIterable<Uint8Array>;
@@ -45,12 +45,11 @@ export function relayEvents(chunks: Chunks, reader: ReplyReader, route: Route): 
   return { texts: texts(), usage: () => (reader.ended() && !failed ? reader.usage() : undefined) };
 }
 
-/** Relays a reply that comes in one piece. */
-export function relayWhole(chunks: Chunks, reader: ReplyReader, route: Route): Relay {
-  let usage: Usage | undefined;
+/** Relays a reply that comes in one piece. It throws if that piece is not whole. */
+export async function relayWhole(chunks: Chunks, reader: ReplyReader, route: Route): Promise<Relay> {
+  const text = await textOf(chunks);
+  const usage = reader.whole(JSON.parse(text));
   async function* texts() {
-    const text = await textOf(chunks);
-    usage = reader.whole(jsonIn(text));
     yield withoutKey(text, route);
   }
   return { texts: texts(), usage: () => usage };

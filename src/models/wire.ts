@@ -10,8 +10,6 @@ export interface Wire {
   headers(key: string | undefined): Record<string, string>;
   /** Reads a request, and throws if anything in it could cost more than its tokens say. */
   read(body: unknown): Reading;
-  /** The body of an error, as this API's clients expect it. */
-  error(code: string, message: string): object;
 }
 
 /** A request that can be bounded. */

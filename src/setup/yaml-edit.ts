@@ -60,6 +60,38 @@ export class YamlEdit {
     map.set(Object.assign(this.#document.createNode(name), commented(layout)), this.#nodeOf(value, layout));
   }
 
+  /** Sets the value at a path of keys, as they are spelled. The comments in and beside the old value stay. */
+  setIn(path: readonly string[], value: unknown): void {
+    for (let depth = 1; depth < path.length; depth += 1) {
+      const held = this.#document.getIn(path.slice(0, depth), true);
+      if (isMap(held) || held === undefined) continue;
+      this.#document.setIn(
+        path.slice(0, depth),
+        Object.assign(new YAMLMap(), { commentBefore: commentsIn(held) }),
+      );
+    }
+    const old = this.#document.getIn(path, true);
+    const node = this.#nodeOf(value, { oneLine: (depth, inner) => depth > 0 || isSeq(inner) });
+    const beside = isScalar(old) && isScalar(node);
+    const kept = beside
+      ? { comment: old.comment, commentBefore: old.commentBefore }
+      : { commentBefore: commentsIn(old) };
+    this.#document.setIn(path, Object.assign(node, kept));
+  }
+
+  /** Removes the value at a path of keys. Its comments stay where it stood. */
+  deleteIn(path: readonly string[]): void {
+    const map = this.#document.getIn(path.slice(0, -1), true);
+    if (!isMap(map)) return;
+    const at = map.items.findIndex(({ key }) => String(key) === path.at(-1));
+    if (at === -1) return;
+    const [pair] = map.items.splice(at, 1);
+    const next = map.items[at]?.key;
+    const comments = [commentsIn(pair?.key), commentsIn(pair?.value)];
+    if (isNode(next)) next.commentBefore = joined([...comments, next.commentBefore]);
+    else map.comment = joined([...comments, map.comment]);
+  }
+
   /** The file's text. */
   toString(): string {
     const text = this.#isJson
@@ -94,4 +126,15 @@ export class YamlEdit {
 
 function commented({ comment }: Layout) {
   return comment === undefined ? {} : { commentBefore: comment.replace(/^/gm, " ") };
+}
+
+function commentsIn(node: unknown): string | undefined {
+  const comments: Node["comment"][] = [];
+  if (isNode(node))
+    visit(node, { Node: (_, inner) => void comments.push(inner.commentBefore, inner.comment) });
+  return joined(comments);
+}
+
+function joined(comments: readonly Node["comment"][]): string | undefined {
+  return comments.filter(Boolean).join("\n") || undefined;
 }

@@ -3,13 +3,8 @@ import { describe, expect, test } from "vitest";
 import { ModelRefused, ProviderFailure } from "../../src/models/failure.js";
 import { all } from "../support/guarded.js";
 import { PROVIDER_KEY, scriptedModel } from "../support/model.js";
-import { APIS, paying } from "./paying.js";
+import { APIS, paying, thrown } from "./paying.js";
 
-const thrown = (promise) =>
-  promise.then(
-    () => expect.unreachable(),
-    (error) => error,
-  );
 const recordsOf = async (desk) =>
   (await all(desk.ledger.records((await desk.lastRun()).id))).map(({ record }) => record);
 
@@ -72,7 +67,7 @@ describe.each(APIS)("a route that speaks %s", (api) => {
     const error = await thrown(loop());
     expect(error).toBeInstanceOf(ModelRefused);
     expect(error.refusal).toMatchObject({ codes: ["over_budget"], limit: { name } });
-    expect(desk.provider.requests[1].limit).toBeLessThanOrEqual(4096);
+    expect(desk.provider.requests.at(-1).limit).toBeLessThan(4096);
     expect(desk.provider.billed()[name]).toBeLessThanOrEqual(limit);
     expect(desk.provider.billed()[name]).toBeGreaterThan(limit - 500);
   });

@@ -1,4 +1,5 @@
 import { generateText, streamText } from "ai";
+import { expect } from "vitest";
 import { languageModel } from "../../src/app/models.js";
 import { guarded } from "../support/guarded.js";
 import { scriptedModel } from "../support/model.js";
@@ -6,11 +7,18 @@ import { scriptedModel } from "../support/model.js";
 export const APIS = ["openai", "anthropic"];
 export const BUDGET = { steps: 100, tool_calls: 100, duration: "1h", tokens: 100_000, money: "1.00" };
 
+/** What a promise is rejected with. */
+export const thrown = (promise) =>
+  promise.then(
+    () => expect.unreachable(),
+    (error) => error,
+  );
+
 /** A guarded agent with one route, `main`, to a scripted provider. */
 export async function paying({ api = "openai", script, budget = {}, route = {}, ...more } = {}) {
   const provider = await scriptedModel(script);
   const desk = await guarded({
-    settings: { routes: { main: provider.route(api, route) } },
+    settings: { routes: { main: provider.route(api, route) }, database: more.url },
     declaration: { budget: { ...BUDGET, ...budget } },
     ...more,
   });

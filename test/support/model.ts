@@ -24,6 +24,7 @@ export async function scriptedModel(script = () => "Hello.", cleanUp = onTestFin
   const server = createServer(async (incoming, response) => {
     const request = requestOf(incoming, await json(incoming), requests.length + 1);
     requests.push(request);
+    response.on("close", () => Object.assign(request, { closed: true }));
     const given = await model.script(request);
     await answer(request, typeof given === "string" ? { text: given } : given, response);
   });

@@ -4,6 +4,7 @@ import type { Site } from "../site.js";
 import { callRoutes } from "./api-calls.js";
 import { questionRoutes } from "./api-questions.js";
 import { runRoutes } from "./api-runs.js";
+import { modelRoutes } from "./models.js";
 import { oidcRoutes } from "./oidc.js";
 import { signInRoutes } from "./sign-in.js";
 
@@ -11,6 +12,7 @@ import { signInRoutes } from "./sign-in.js";
 export function routeTable(site: Site): Route[] {
   const routes: Route[] = [
     ...signInRoutes(site),
+    ...modelRoutes(site),
     ...oidcRoutes(site),
     ...questionRoutes(site),
     ...runRoutes(site),

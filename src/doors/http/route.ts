@@ -56,6 +56,8 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   readonly bytes?: number;
   /** Whether it takes an `Idempotency-Key`. `actingOnce` sets this. */
   readonly actsOnce?: boolean;
+  /** Whether its credential may come as `x-api-key`, which is how Anthropic's clients send one. */
+  readonly takesApiKey?: boolean;
   /** Whether it is a way of signing in, so that failures count against the rate limit. */
   readonly signsIn?: boolean;
   handle(asked: Asked<Query, Body>): Promise<Result | Response>;

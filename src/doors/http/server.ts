@@ -40,7 +40,7 @@ export interface ServerParts extends Realm {
   readonly onFailure: (error: unknown) => void;
 }
 
-/** The HTTP door. A credential travels only in `Authorization`, so no other site can make a browser send one. */
+/** The HTTP door. A credential travels only in a header that a script must set, so no other site can make a browser send one. */
 export function httpApp(parts: ServerParts): Hono<Env> {
   const app = new Hono<Env>();
   const tries = new RateLimiterMemory(SIGN_IN_TRIES);
@@ -107,7 +107,8 @@ function ownOriginOnly(origins: readonly string[]): MiddlewareHandler<Env> {
 }
 
 async function answer(route: Route, context: Context<Env>, parts: ServerParts): Promise<Response> {
-  const secret = /^Bearer +(\S{1,200})$/i.exec(context.req.header("authorization") ?? "")?.[1];
+  const apiKey = route.takesApiKey ? context.req.header("x-api-key") : undefined;
+  const secret = apiKey || /^Bearer +(\S{1,200})$/i.exec(context.req.header("authorization") ?? "")?.[1];
   const found =
     secret === undefined || route.access.who === "anyone" ? undefined : await parts.actorOf(secret);
   const id = context.req.param("id") ?? "";

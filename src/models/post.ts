@@ -1,0 +1,47 @@
+import { type IncomingMessage, request as plainRequest } from "node:http";
+import { request as secureRequest } from "node:https";
+import { ANTHROPIC } from "./anthropic.js";
+import { OPENAI } from "./openai.js";
+import type { Route } from "./route.js";
+import type { Wire } from "./wire.js";
+
+/** Each API that a route can speak. */
+export const WIRES: Readonly<Record<Route["api"], Wire>> = { openai: OPENAI, anthropic: ANTHROPIC };
+
+/** A request on its way to a provider. */
+export interface Posted {
+  readonly response: Promise<IncomingMessage>;
+  /** Whether it got as far as a connection, and so may be billed. */
+  readonly sent: () => boolean;
+  readonly abort: () => void;
+}
+
+/**
+ * Sends a body with the route's key. Unlike `fetch`, Node's own client follows no redirect, and does not
+ * give up on a model that thinks for more than five minutes.
+ */
+export function post(route: Route, body: object): Posted {
+  const wire = WIRES[route.api];
+  const url = new URL(route.url);
+  url.pathname += wire.path;
+  const secure = url.protocol === "https:";
+  const headers = {
+    "content-type": "application/json",
+    "accept-encoding": "identity",
+    ...wire.headers(route.key),
+  };
+  const request = (secure ? secureRequest : plainRequest)(url, { method: "POST", headers });
+  let connected = false;
+  request.once("socket", (socket) => {
+    connected = request.reusedSocket;
+    if (connected) return;
+    socket.once(secure ? "secureConnect" : "connect", () => {
+      connected = true;
+    });
+  });
+  const response = new Promise<IncomingMessage>((resolve, reject) =>
+    request.on("response", resolve).on("error", reject),
+  );
+  request.end(JSON.stringify(body));
+  return { response, sent: () => connected, abort: () => request.destroy(new Error("it was given up")) };
+}
