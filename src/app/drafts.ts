@@ -87,6 +87,12 @@ export async function discardDraft(
   });
 }
 
+/** Where a draft stands, in a few words. */
+export function draftStatus({ stale, unreviewed }: DraftSummary): string {
+  if (stale) return "live page changed";
+  return unreviewed ? "needs review" : "ready";
+}
+
 async function standingDraft(ledger: Ledger, project: Project, page: string, version?: number) {
   const { draft, live } = (await standingOf(ledger.drafts, project, page)) ?? {};
   if (draft === undefined)

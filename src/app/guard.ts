@@ -1,13 +1,12 @@
 import { messageOf } from "../base/errors.js";
 import type { Machine } from "../config/machine.js";
 import type { CurrentPolicy } from "../config/policy.js";
-import type { Waiting } from "../guard/admission.js";
 import { Guard } from "../guard/guard.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { notifyDesktop } from "../oversight/desktop.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
 import { lazyBuiltIns } from "./built-ins.js";
 import { ledgerOf, localAdmin } from "./ledger.js";
+import { Notices } from "./notices.js";
 
 /** A guard for a bare connection, with its servers and its ledger. */
 export class GuardedConnection {
@@ -15,6 +14,7 @@ export class GuardedConnection {
   readonly #machine: Machine;
   readonly #policy: CurrentPolicy;
   readonly #log: (line: string) => void;
+  readonly #notices: Notices;
   #opening?: Promise<{ guard: Guard; ledger: Ledger }>;
 
   constructor(machine: Machine, policy: CurrentPolicy, log: (line: string) => void) {
@@ -22,6 +22,7 @@ export class GuardedConnection {
     this.#machine = machine;
     this.#policy = policy;
     this.#log = log;
+    this.#notices = new Notices(machine, policy, log);
   }
 
   /** The guard. If the ledger cannot be opened this fails, and the next call tries again. */
@@ -36,6 +37,7 @@ export class GuardedConnection {
   }
 
   async close(): Promise<void> {
+    await this.#notices.close();
     await this.toolbox.close();
     const opened = await this.#opening?.catch(() => undefined);
     await opened?.guard.close();
@@ -45,11 +47,6 @@ export class GuardedConnection {
   async #open(): Promise<{ guard: Guard; ledger: Ledger }> {
     const policy = this.#policy();
     const ledger = await ledgerOf(this.#machine, policy.project);
-    const onAsk = ({ request, approval }: Waiting) => {
-      const body = `${policy.agent.grant.agent} wants to use ${request.name}. Run: mastbound approvals approve ${approval}`;
-      if (this.#policy().project.settings.approvals.notify)
-        notifyDesktop("Mastbound is holding a call", body);
-    };
     const guard = new Guard({
       ledger,
       policy: this.#policy,
@@ -58,7 +55,7 @@ export class GuardedConnection {
       caller: { starter: localAdmin(this.#machine, "connection") },
       home: this.#machine.home,
       clock: Date.now,
-      onAsk,
+      onAsk: (waiting) => void this.#notices.tell(waiting, ledger),
       onFailure: (error) => this.#log(messageOf(error)),
     });
     return { guard, ledger };

@@ -1,10 +1,11 @@
 import writeFile from "write-file-atomic";
 import { MastboundError } from "../base/errors.js";
 import type { Integration } from "../config/integration.js";
-import { lockText, type Pin, readLock } from "../config/lock.js";
+import { lockText, type Pin, readLock, toolNamesIn } from "../config/lock.js";
 import { type PinChange, pinChanges } from "../config/pin-changes.js";
-import type { Project } from "../config/project.js";
+import { type Project, pinOf } from "../config/project.js";
 import { own, sameJson } from "../gate/json.js";
+import { type Diff, diffLines } from "../guard/diff.js";
 import { fetchPin } from "../tools/mcp/pin.js";
 
 /** What a server offers now, beside what was approved. */
@@ -34,4 +35,47 @@ export async function reviewIntegration(project: Project, integration: Integrati
 /** Pins exactly what the review showed. */
 export async function approveIntegration({ lockFile }: Project, { integration, pin }: Review): Promise<void> {
   await writeFile(lockFile, lockText({ ...readLock(lockFile), [integration.name]: pin }));
+}
+
+/** An integration as lists show it. */
+export function integrationSummary(project: Project, integration: Integration) {
+  const { name, host, written } = integration;
+  const pin = pinOf(project, integration);
+  const tools = pin ? toolNamesIn(pin).map((tool) => `${name}.${tool}`) : [];
+  const unlabelled = tools.filter((tool) => !project.labels.has(tool));
+  return {
+    name,
+    host,
+    source: sourceText(integration),
+    catalog: written.catalog,
+    approved: pin !== undefined,
+    tools,
+    unlabelled,
+  };
+}
+
+function sourceText({ written }: Integration): string {
+  return written.url ?? [written.command, ...(written.args ?? [])].join(" ");
+}
+
+/** A review in a person's words: what the server is, and a diff for each definition that changed. */
+export function reviewText(
+  project: Project,
+  { integration, pin, changes }: Review,
+): { source: string; diffs: Diff[] } {
+  const before = own(project.lock, integration.name);
+  const moved = before !== undefined && before.source !== pin.source ? " (not what was approved before)" : "";
+  return {
+    source: `${integration.name} is ${sourceText(integration)}${moved}`,
+    diffs: changes.map(changeDiff),
+  };
+}
+
+function changeDiff({ kind, name, before, after }: PinChange): Diff {
+  const title = `${kind.slice(0, -1)} ${name}`;
+  if (after === undefined) return { title: `removed ${title}`, lines: [] };
+  const [old = "", now = ""] = [before, after].map((definition) =>
+    definition ? `${JSON.stringify(definition, null, 2)}\n` : "",
+  );
+  return { title: `${before ? "changed" : "new"} ${title}`, lines: diffLines(old, now) };
 }

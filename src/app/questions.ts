@@ -4,7 +4,10 @@ import { type Could, could } from "../analysis/could.js";
 import { type Answers, probe } from "../analysis/probe.js";
 import type { Question, Step } from "../analysis/question.js";
 import type { Attempt, Resolver } from "../analysis/subject.js";
+import { worstCase } from "../analysis/worst-case.js";
+import { worstCaseSections } from "../analysis/worst-case-wording.js";
 import { type ErrorCode, MastboundError } from "../base/errors.js";
+import type { Section } from "../base/sections.js";
 import { agentFrom, type Setting } from "../config/agent.js";
 import type { Machine } from "../config/machine.js";
 import { imaginedPlaces } from "../config/places.js";
@@ -12,7 +15,7 @@ import { inlineSource } from "../config/source.js";
 import type { Starter } from "../gate/state.js";
 import { imaginedFiles } from "../guard/files.js";
 import { declaredWhereabouts, resolveCall, type Whereabouts, whereaboutsIn } from "../guard/resolve.js";
-import { findSubject } from "./analysis.js";
+import { asDeclared, findSubject } from "./analysis.js";
 
 const IMAGINED_FOLDER = "/project";
 const IMAGINED_HOME = "/mastbound-state";
@@ -22,10 +25,14 @@ export type Answered<Answer> =
   { readonly answer: Answer } | { readonly code: ErrorCode; readonly message: string; readonly hint: string };
 
 /** A question about one of a project's agents. */
-export interface CouldTask {
+export interface AgentTask {
   readonly config: string;
   readonly machine: Machine;
   readonly agent: string;
+}
+
+/** A question about one call of that agent. */
+export interface CouldTask extends AgentTask {
   readonly step: Step;
   readonly starter: Starter;
 }
@@ -57,6 +64,14 @@ export function answerCould({ config, machine, agent, step, starter }: CouldTask
     const where = (attempt: Attempt) =>
       whereaboutsIn({ project, agent: { ...found.agent, file } }, attempt, machine.home);
     return could({ ...found, resolve: imagining(where) }, step, starter);
+  });
+}
+
+/** `agent worst-case`, in words. Its only paths are the declaration's own. */
+export function answerWorstCase({ config, machine, agent }: AgentTask): Answered<Section[]> {
+  return attempted(() => {
+    const found = findSubject(agent, { config }, machine);
+    return worstCaseSections(worstCase(asDeclared(found.agent, found.setting, machine)));
   });
 }
 

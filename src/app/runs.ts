@@ -1,4 +1,5 @@
 import { MastboundError } from "../base/errors.js";
+import { spentBy } from "../guard/run-clock.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Run, Session } from "../ledger/rows.js";
 
@@ -21,4 +22,35 @@ export async function sessionWithId(ledger: Ledger, id: string): Promise<Session
       "`mastbound sessions list` shows them.",
     );
   return session;
+}
+
+/** A run as lists show it. */
+export function runSummary(run: Run) {
+  const { id, project, agent, session, started_at, ended_at, terms } = run;
+  return {
+    id,
+    project,
+    agent,
+    session,
+    starter: terms.starter,
+    status: ended_at === null ? "open" : "ended",
+    started_at: new Date(started_at).toISOString(),
+    ended_at: ended_at === null ? null : new Date(ended_at).toISOString(),
+    spent: spentBy(run, Date.now()),
+  };
+}
+
+/** A session as lists show it. */
+export function sessionSummary({ id, project, agent, owner, created_at, closed_at, run, memory }: Session) {
+  const status = closed_at === null ? "open" : "closed";
+  return {
+    id,
+    project,
+    agent,
+    owner,
+    status,
+    created_at: new Date(created_at).toISOString(),
+    run,
+    marks: memory.marks,
+  };
 }

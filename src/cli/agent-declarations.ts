@@ -1,13 +1,13 @@
 import type { Command } from "commander";
-import { amountOf, budgetTerms, counted, listed, permitTerms } from "../analysis/wording.js";
+import { declarationSections } from "../analysis/declaration-wording.js";
+import { counted, listed } from "../analysis/wording.js";
 import { type Found, findSubject } from "../app/analysis.js";
 import { agentsIn, checkAgents } from "../app/analysis-check.js";
 import { MastboundError } from "../base/errors.js";
 import { loadProject } from "../config/project.js";
-import type { Grant } from "../gate/grant.js";
 import { type AgentOptions, agentSubcommand } from "./agent-options.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
-import { printAs, section, table } from "./output.js";
+import { printAs, section, sectionLines, table } from "./output.js";
 
 /** Adds `agent list`, `show` and `check`. */
 export function registerDeclarations(group: Command): void {
@@ -59,33 +59,11 @@ function list(options: CommonOptions): void {
   printAs(options.json, agents, () => (rows.length === 0 ? ["There are no agents."] : table(head, rows)));
 }
 
-function declarationLines({ agent: { declaration }, grant, file, setting }: Found): string[] {
-  const tools = Object.entries(grant.tools).map(([name, { host, label }]) => {
-    const result = `${label.result}${label.private ? ", private" : ""}`;
-    const what = setting.labels.has(name) ? label.effects.join(", ") : "no label, so every effect";
-    return `${name} at ${host}: ${what}; its result is ${result}`;
-  });
-  const permits = grant.permits.map(
-    (permit, at) => `${at + 1}. ${listed(permit.tools)}: ${permitTerms(permit)}`,
-  );
-  const models = `${counted(grant.budget.tokens, "token")} and ${amountOf(grant.budget, "money")} in money`;
+function declarationLines(found: Found): string[] {
+  const { kind, purpose } = found.agent.declaration;
   return [
-    `${grant.agent} (${declaration.kind}): ${declaration.purpose}`,
-    ...section("File", [file]),
-    ...section("Autonomy", [`${declaration.autonomy}: ${grant.effects.join(", ")}`]),
-    ...section("Built-in", grant.capabilities),
-    ...section("Pages", grant.capabilities.length > 0 ? [pageScope(grant)] : []),
-    ...section("Tools", tools, "none"),
-    ...section("Hosts", grant.hosts),
-    ...section("Delegates", declaration.delegates),
-    ...section("Workspace", grant.workspace),
-    ...section("Ask first", grant.ask_first),
-    ...section("Permits", permits, "none"),
-    ...section("Budget", [budgetTerms(grant.budget), `for models, ${models}`]),
+    `${found.grant.agent} (${kind}): ${purpose}`,
+    ...section("File", [found.file]),
+    ...sectionLines(declarationSections(found)),
   ];
-}
-
-function pageScope({ retrieval: { refs, path, types, locales } }: Grant): string {
-  const limits = [types && `of type ${listed(types, "or")}`, locales && `in ${listed(locales, "or")}`];
-  return [`${listed(refs)} pages under ${path}`, ...limits].filter(Boolean).join(", ");
 }

@@ -1,9 +1,11 @@
 import type { Command } from "commander";
-import { playDemo, type Scene } from "../app/demo/play.js";
+import { playDemo } from "../app/demo/play.js";
+import type { Scene } from "../app/demo/scene.js";
 import { cardLines } from "./card-text.js";
 import { thisMachine } from "./options.js";
 import { print, printJson, printLines, visibleJson } from "./output.js";
 import { receiptLines } from "./receipt-text.js";
+import { hasTerminal, interrupted } from "./terminal.js";
 
 /** Adds `demo`. */
 export function register(program: Command): void {
@@ -17,7 +19,10 @@ export function register(program: Command): void {
         print(
           "A scripted agent that obeys whatever it reads, behind the real gateway, with a real MCP mail server.",
         );
-      await playDemo(thisMachine(), (scene) => (json ? scenes.push(scene) : printLines(sceneLines(scene))));
+      const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
+      const isWatched = !json && hasTerminal() && process.stdout.isTTY;
+      const show = (scene: Scene) => (json ? scenes.push(scene) : printLines(sceneLines(scene)));
+      await playDemo(thisMachine(), show, isWatched ? { stopped: interrupted(), log } : undefined);
       if (json) printJson(scenes);
       else print("", "To put your own MCP servers behind the gate, run `mastbound init`.");
     });
@@ -39,6 +44,20 @@ function sceneLines(scene: Scene): string[] {
         ...cardLines(scene.card),
         "",
         "The demo answers for you: deny, this was planted.",
+      ];
+    case "waiting":
+      return [
+        "",
+        ...cardLines(scene.card),
+        "",
+        "This call waits for you. Answer it in the console, within 10 minutes. Ctrl-C stops the demo.",
+        scene.link,
+        "",
+      ];
+    case "settled":
+      return [
+        "",
+        `${scene.answer ? `You answered ${scene.answer.answer}` : "It got no answer, so the call did not run"}. The console stays open until Ctrl-C.`,
       ];
     case "outbox":
       return [`The mail server sent mail to: ${scene.recipients.join(", ") || "nobody"}.`];

@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import {
   acceptDraft,
   type DraftReview,
-  type DraftSummary,
   discardDraft,
+  draftStatus,
   listDrafts,
   reviewDraft,
 } from "../app/drafts.js";
@@ -24,7 +24,7 @@ export function register(program: Command): void {
       const rows = listed.map((draft) => [
         draft.page,
         draft.version,
-        statusOf(draft),
+        draftStatus(draft),
         draft.by,
         timeOf(draft.at),
       ]);
@@ -83,17 +83,12 @@ function open(
   return withLedger(thisMachine(), project.file, (ledger) => work(ledger, project));
 }
 
-function statusOf({ stale, unreviewed }: DraftSummary): string {
-  if (stale) return "live page changed";
-  return unreviewed ? "needs review" : "ready";
-}
-
 function reviewLines(review: DraftReview): string[] {
   const { page, version, by, is_new, marks, diff } = review;
   return [
     ...diff,
     "",
-    `Version ${version} of ${is_new ? "the new page " : ""}${page}, by ${by}: ${statusOf(review)}`,
+    `Version ${version} of ${is_new ? "the new page " : ""}${page}, by ${by}: ${draftStatus(review)}`,
     ...section(
       "Rests on",
       marks.untrusted.map((source) => `untrusted content from ${source}`),

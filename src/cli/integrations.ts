@@ -1,13 +1,16 @@
 import type { Command } from "commander";
-import { approveIntegration, integrationNamed, type Review, reviewIntegration } from "../app/integrations.js";
-import type { Integration } from "../config/integration.js";
+import {
+  approveIntegration,
+  integrationNamed,
+  integrationSummary,
+  type Review,
+  reviewIntegration,
+  reviewText,
+} from "../app/integrations.js";
 import { toolNamesIn } from "../config/lock.js";
-import type { PinChange } from "../config/pin-changes.js";
-import { loadProject, type Project, pinOf } from "../config/project.js";
-import { own } from "../gate/json.js";
-import { diffLines } from "../guard/diff.js";
+import { loadProject, type Project } from "../config/project.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
-import { printAs, printLines, table, visibleJson } from "./output.js";
+import { printAs, printLines, table } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
 
 /** Adds `integrations`. */
@@ -19,7 +22,9 @@ export function register(program: Command): void {
   subcommand(integrations, "list", "list the integrations and what is pinned; it starts none").action(
     (options: CommonOptions) => {
       const project = loadProject(configOf(options), thisMachine());
-      const listed = [...project.integrations.values()].map((integration) => summaryOf(project, integration));
+      const listed = [...project.integrations.values()].map((integration) =>
+        integrationSummary(project, integration),
+      );
       const rows = listed.map(({ name, host = "unknown", approved, tools, unlabelled, source }) => {
         return [name, host, approved ? "approved" : "not approved", tools.length, unlabelled.length, source];
       });
@@ -62,37 +67,7 @@ export function register(program: Command): void {
     });
 }
 
-function summaryOf(project: Project, integration: Integration) {
-  const { name, host, written } = integration;
-  const pin = pinOf(project, integration);
-  const tools = pin ? toolNamesIn(pin).map((tool) => `${name}.${tool}`) : [];
-  const unlabelled = tools.filter((tool) => !project.labels.has(tool));
-  return {
-    name,
-    host,
-    source: sourceText(integration),
-    catalog: written.catalog,
-    approved: pin !== undefined,
-    tools,
-    unlabelled,
-  };
-}
-
-function sourceText({ written }: Integration): string {
-  return written.url ?? [written.command, ...(written.args ?? [])].join(" ");
-}
-
-function reviewLines(project: Project, { integration, pin, changes }: Review): string[] {
-  const before = own(project.lock, integration.name);
-  const moved = before !== undefined && before.source !== pin.source ? " (not what was approved before)" : "";
-  return [`${integration.name} is ${sourceText(integration)}${moved}`, ...changes.flatMap(changeLines)];
-}
-
-function changeLines({ kind, name, before, after }: PinChange): string[] {
-  const title = `${kind.slice(0, -1)} ${name}`;
-  if (after === undefined) return ["", `removed ${title}`];
-  const [old = "", now = ""] = [before, after].map((definition) =>
-    definition ? `${visibleJson(definition, 2)}\n` : "",
-  );
-  return ["", `${before ? "changed" : "new"} ${title}`, ...diffLines(old, now)];
+function reviewLines(project: Project, review: Review): string[] {
+  const { source, diffs } = reviewText(project, review);
+  return [source, ...diffs.flatMap(({ title, lines }) => ["", title, ...lines])];
 }

@@ -1,5 +1,6 @@
 // Everything that reaches a terminal passes through here, so that no text can move the cursor or hide.
 import Table from "cli-table3";
+import type { Section } from "../base/sections.js";
 import { revealInvisible } from "../fence/invisible.js";
 
 /** Prints each text as exactly one line, with control and invisible characters made visible. */
@@ -63,6 +64,11 @@ export function table(head: readonly string[], rows: readonly (readonly (string 
 export function section(heading: string, lines: readonly string[], otherwise?: string): string[] {
   const shown = lines.length === 0 && otherwise !== undefined ? [otherwise] : lines;
   return shown.map((line, at) => `  ${(at === 0 ? heading : "").padEnd(10)}${line}`);
+}
+
+/** Several sections, one below another. */
+export function sectionLines(sections: readonly Section[]): string[] {
+  return sections.flatMap(({ heading, lines, otherwise }) => section(heading, lines, otherwise));
 }
 
 /** Prints a failure: one line for the cause, and one for the fix. */

@@ -1,81 +1,9 @@
-import { moneyText } from "../gate/spending.js";
-import type { Act, Receipt, SignedReceipt, Stop } from "../guard/receipts.js";
-import type { Decided } from "../ledger/records.js";
-import { section, timeOf } from "./output.js";
+import { receiptSections } from "../guard/receipt-wording.js";
+import type { SignedReceipt } from "../guard/receipts.js";
+import { sectionLines, timeOf } from "./output.js";
 
 /** A receipt as lines for a terminal. */
-export function receiptLines({ receipt, key }: SignedReceipt): string[] {
-  const { run, agent, starter, started_at, ended, marks, inherited, answers, spent, budget, lost, chain } =
-    receipt;
-  const earlier = [...new Set([...inherited.untrusted, ...inherited.private])];
-  const seconds = (duration = 0) => `${Math.round(duration / 1000)}s`;
-  return [
-    `Receipt for run ${run} of ${agent}`,
-    ...section("Started", [`${timeOf(started_at ?? 0)} by ${starter?.name} (${starter?.role})`]),
-    ...section("Ended", ended ? [`${timeOf(ended.at)}: ${ended.reason}`] : [], "not yet"),
-    ...section(
-      "Read",
-      receipt.read.map((read) => readLine(read, receipt)),
-      "nothing",
-    ),
-    ...section("Earlier", earlier.length > 0 ? [`the session had already read ${earlier.join(", ")}`] : []),
-    ...section(
-      "Rests on",
-      receipt.rests_on_untrusted.map((source) => `untrusted content from ${source}`),
-      "no untrusted content",
-    ),
-    ...section("Private", marks.private, "nothing"),
-    ...section("Did", receipt.did.map(actLine), "nothing but read"),
-    ...section("Stopped", receipt.stopped.map(stopLine), "nothing"),
-    ...section(
-      "Answers",
-      answers.map(
-        ({ by, answer, planted, tool, approval }) =>
-          `${by}: ${answer}${planted ? " (planted)" : ""}, for ${tool} (${approval})`,
-      ),
-      "none",
-    ),
-    ...section("Spent", [
-      `${spent.steps} of ${budget?.steps} steps, ${spent.tool_calls} of ${budget?.tool_calls} tool calls, ${seconds(spent.duration)} of ${seconds(budget?.duration)}`,
-      ...(budget?.tokens
-        ? [
-            `${spent.tokens} of ${budget.tokens} tokens, ${moneyText(spent.money)} of ${moneyText(budget.money)} in money`,
-          ]
-        : []),
-    ]),
-    ...section(
-      "Lost",
-      lost.map(({ name, cause }) => `${name}: ${cause}`),
-      "nothing to its starter's role",
-    ),
-    ...section("Signed", [`${chain.records} records, with the Ed25519 key ${key}`]),
-  ];
-}
-
-/** A call's destinations, to stand after its tool's name. */
-export function destinationText(destinations: Decided["destinations"]): string {
-  return destinations.map(({ name, value }) => ` ${name}=${value}`).join("");
-}
-
-function readLine({ source, calls, bytes }: Receipt["read"][number], { marks }: Receipt): string {
-  const notes = [
-    marks.untrusted.includes(source) && "untrusted",
-    marks.private.includes(source) && "private",
-  ];
-  return [`${source}: ${calls} ${calls === 1 ? "result" : "results"}`, `${bytes} bytes`, ...notes]
-    .filter(Boolean)
-    .join(", ");
-}
-
-function actLine({ tool, destinations, outcome, approval }: Act): string {
-  const notes = [
-    outcome === "unknown" && "outcome unknown",
-    outcome === "error" && "failed",
-    approval && `approved as ${approval}`,
-  ];
-  return [`${tool}${destinationText(destinations)}`, ...notes].filter(Boolean).join(", ");
-}
-
-function stopLine({ tool = "a message", destinations, verdict, codes, reason }: Stop): string {
-  return `${tool}${destinationText(destinations)}: ${verdict === "ask" ? "held" : "refused"}, ${codes.join(", ") || reason}`;
+export function receiptLines(signed: SignedReceipt): string[] {
+  const { run, agent } = signed.receipt;
+  return [`Receipt for run ${run} of ${agent}`, ...sectionLines(receiptSections(signed, timeOf))];
 }

@@ -1,14 +1,13 @@
 import type { Command } from "commander";
 import { localAdmin, withLedger } from "../app/ledger.js";
-import { runNamed } from "../app/runs.js";
+import { runNamed, runSummary } from "../app/runs.js";
 import { MastboundError } from "../base/errors.js";
 import { followPolicy } from "../config/policy.js";
 import { agentNames, loadProject } from "../config/project.js";
 import { moneyText } from "../gate/spending.js";
-import { spentBy } from "../guard/run-clock.js";
+import { destinationText } from "../guard/receipt-wording.js";
 import { nextRun, ownerOf, standingSession } from "../guard/sessions.js";
 import type { LedgerRecord } from "../ledger/records.js";
-import type { Run } from "../ledger/rows.js";
 import {
   answerNo,
   type CommonOptions,
@@ -18,7 +17,6 @@ import {
   thisMachine,
 } from "./options.js";
 import { printAs, printLines, table, timeOf } from "./output.js";
-import { destinationText } from "./receipt-text.js";
 import { confirm, requireTerminal } from "./terminal.js";
 
 /** Adds `runs`. */
@@ -30,9 +28,9 @@ export function register(program: Command): void {
     .option("--limit <count>", "at most this many", positiveInteger, 50)
     .action((options: CommonOptions & { agent?: string; limit: number }) =>
       withLedger(thisMachine(), options.config, async (ledger) => {
-        const listed: ReturnType<typeof summaryOf>[] = [];
+        const listed: ReturnType<typeof runSummary>[] = [];
         for await (const run of ledger.runs({ agent: options.agent })) {
-          if (listed.push(summaryOf(run)) === options.limit) break;
+          if (listed.push(runSummary(run)) === options.limit) break;
         }
         const rows = listed.map(({ id, agent, status, started_at, spent, session }) => {
           return [id, agent, status, timeOf(started_at), spent.steps, spent.tool_calls, session];
@@ -48,7 +46,7 @@ export function register(program: Command): void {
         const run = await runNamed(ledger, id);
         const records: LedgerRecord[] = [];
         for await (const { record } of ledger.records(run.id)) records.push(record);
-        printAs(options.json, { ...summaryOf(run), records }, ({ status }) => [
+        printAs(options.json, { ...runSummary(run), records }, ({ status }) => [
           `Run ${run.id} of ${run.agent} (${status}), in session ${run.session}`,
           ...records.map(
             (record) => `${String(record.seq).padStart(4)}  ${timeOf(record.at)}  ${recordText(record)}`,
@@ -94,23 +92,8 @@ async function startAnother(options: CommonOptions & { agent?: string; goal?: st
       { starter: localAdmin(machine, "connection"), goal },
       Date.now(),
     );
-    printAs(options.json, summaryOf(run), () => [`Started ${run.id}.`]);
+    printAs(options.json, runSummary(run), () => [`Started ${run.id}.`]);
   });
-}
-
-function summaryOf(run: Run) {
-  const { id, project, agent, session, started_at, ended_at, terms } = run;
-  return {
-    id,
-    project,
-    agent,
-    session,
-    starter: terms.starter,
-    status: ended_at === null ? "open" : "ended",
-    started_at: new Date(started_at).toISOString(),
-    ended_at: ended_at === null ? null : new Date(ended_at).toISOString(),
-    spent: spentBy(run, Date.now()),
-  };
 }
 
 function recordText(record: LedgerRecord): string {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { withLedger } from "../app/ledger.js";
+import { sessionSummary } from "../app/runs.js";
 import { MastboundError } from "../base/errors.js";
 import { projectFile } from "../config/project.js";
 import { closeSession } from "../guard/sessions.js";
@@ -21,7 +22,7 @@ export function register(program: Command): void {
     .option("--all", "include closed sessions")
     .action((options: CommonOptions & { all?: boolean }) =>
       withLedger(thisMachine(), options.config, async (ledger) => {
-        const listed = (await ledger.sessions(options.all ? "all" : "open")).map(summaryOf);
+        const listed = (await ledger.sessions(options.all ? "all" : "open")).map(sessionSummary);
         const rows = listed.map(({ id, agent, status, created_at, marks, project }) => {
           return [
             id,
@@ -60,20 +61,6 @@ export function register(program: Command): void {
         ]);
       }),
     );
-}
-
-function summaryOf({ id, project, agent, owner, created_at, closed_at, run, memory }: Session) {
-  const status = closed_at === null ? "open" : "closed";
-  return {
-    id,
-    project,
-    agent,
-    owner,
-    status,
-    created_at: new Date(created_at).toISOString(),
-    run,
-    marks: memory.marks,
-  };
 }
 
 /** The standing session that is meant: by id, by agent, or this project's; nothing if none stands. */

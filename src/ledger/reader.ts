@@ -18,6 +18,7 @@ export interface RunFilter {
   readonly project?: string;
   readonly agent?: string;
   readonly session?: string;
+  readonly owner?: string;
 }
 
 /** Everything that can be read from the ledger without a lock. */
@@ -39,6 +40,19 @@ export class LedgerReader {
     return (await (which === "all" ? all : all.where("closed_at", "is", null)).execute()).map(sessionFrom);
   }
 
+  /** A project's open sessions, or one owner's: each bare connection's, and then the newest of the others. */
+  async openSessions(
+    { project, owner }: { project: string; owner?: string },
+    others: number,
+  ): Promise<Session[]> {
+    const all = this.db.selectFrom("sessions").selectAll().orderBy("created_at", "desc");
+    const open = all.where("project", "=", project).where("closed_at", "is", null);
+    const query = owner === undefined ? open : open.where("owner", "=", owner);
+    const standing = await query.where("standing", ">", "").execute();
+    const named = await query.where("standing", "is", null).limit(others).execute();
+    return [...standing, ...named].map(sessionFrom);
+  }
+
   async run(id: string): Promise<Run | undefined> {
     const row = await this.db.selectFrom("runs").selectAll().where("id", "=", id).executeTakeFirst();
     return row && runFrom(row);
@@ -57,20 +71,25 @@ export class LedgerReader {
 
   /** Runs, the newest first, read a page at a time. */
   async *runs(filter: RunFilter = {}): AsyncGenerator<Run> {
-    const { project, agent, session } = filter;
-    let query = this.db.selectFrom("runs").selectAll().orderBy("started_at", "desc").orderBy("id", "desc");
-    if (project !== undefined) query = query.where("project", "=", project);
-    if (agent !== undefined) query = query.where("agent", "=", agent);
-    if (session !== undefined) query = query.where("session", "=", session);
-    let rows = await query.limit(PAGE).execute();
-    for (let last = rows.at(-1); last !== undefined; last = rows.at(-1)) {
-      yield* rows.map(runFrom);
-      const { started_at, id } = last;
-      const older = query.where((row) =>
-        row(row.refTuple("started_at", "id"), "<", row.tuple(started_at, id)),
-      );
-      rows = rows.length < PAGE ? [] : await older.limit(PAGE).execute();
+    let page = await this.runPage(filter, PAGE);
+    while (page.length > 0) {
+      yield* page;
+      page = page.length < PAGE ? [] : await this.runPage(filter, PAGE, page.at(-1));
     }
+  }
+
+  /** The newest runs or, with `before`, the newest of those that started before that one. */
+  async runPage(filter: RunFilter, limit: number, before?: Pick<Run, "started_at" | "id">): Promise<Run[]> {
+    let query = this.db.selectFrom("runs").selectAll().orderBy("started_at", "desc").orderBy("id", "desc");
+    for (const column of ["project", "agent", "session", "owner"] as const) {
+      if (filter[column] !== undefined) query = query.where(column, "=", filter[column]);
+    }
+    if (before) {
+      query = query.where((row) =>
+        row(row.refTuple("started_at", "id"), "<", row.tuple(before.started_at, before.id)),
+      );
+    }
+    return (await query.limit(limit).execute()).map(runFrom);
   }
 
   async grant(digest: string): Promise<Grant> {

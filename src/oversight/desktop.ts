@@ -1,4 +1,7 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+
+/** The action that a click on the notification itself invokes, by the Desktop Notifications Specification. */
+const CLICK = "default";
 
 const WINDOWS_BALLOON = `
 Add-Type -AssemblyName System.Windows.Forms, System.Drawing
@@ -31,11 +34,26 @@ export function notifier(
   };
 }
 
-/** Shows a desktop notification if it can. It never delays or fails a call: the held result says the same. */
-export function notifyDesktop(title: string, body: string): void {
+/**
+ * Shows a desktop notification if it can, and says whether it was clicked before the signal fired. Only
+ * `notify-send` reports a click. It never fails: the held result says all that the notification does.
+ */
+export async function notifyDesktop(title: string, body: string, signal: AbortSignal): Promise<boolean> {
   const { command, args } = notifier(process.platform, title, body);
   const env = { ...process.env, MASTBOUND_TITLE: title, MASTBOUND_BODY: body };
-  spawn(command, args, { env, stdio: "ignore", timeout: 15_000, windowsHide: true })
-    .on("error", () => {})
-    .unref();
+  const show = (options: readonly string[]) =>
+    new Promise<{ stdout: string; stderr: string }>((resolve) => {
+      execFile(command, [...options, ...args], { env, signal, windowsHide: true }, (_, stdout, stderr) =>
+        resolve({ stdout, stderr }),
+      );
+    });
+  const { stdout, stderr } = await show(command === "notify-send" ? [`--action=${CLICK}=Open`] : []);
+  // An older libnotify, such as Ubuntu 22.04's, refuses the option and shows nothing.
+  if (stderr.includes("--action")) await show([]);
+  return stdout.trim() === CLICK;
+}
+
+/** Opens a file in the desktop's program for it. That program may outlive this one. */
+export function openOnDesktop(file: string, onFailure: (error: Error) => void): void {
+  spawn("xdg-open", [file], { stdio: "ignore", detached: true }).on("error", onFailure).unref();
 }

@@ -219,6 +219,20 @@ function contract({ newUrl, tamper }) {
     expect(inherits).toEqual([true, true, true, false]);
   });
 
+  test("runs and open sessions are listed by project and owner, a page at a time", async () => {
+    const { ledger, call, fresh, config: project } = await site({}, {}, { url: await newUrl() });
+    await call("web.time");
+    for (const name of ["ann", "ann", "ann", "bob"]) await fresh(name);
+    const first = await ledger.runPage({ project, owner: "ann" }, 2);
+    const rest = await ledger.runPage({ project, owner: "ann" }, 2, first.at(-1));
+    expect([first.length, new Set([...first, ...rest].map(({ id }) => id)).size]).toEqual([2, 3]);
+    expect((await ledger.openSessions({ project }, 1)).map(({ standing }) => standing !== null)).toEqual([
+      true,
+      false,
+    ]);
+    expect(await ledger.openSessions({ project, owner: "bob" }, 9)).toMatchObject([{ owner: "bob" }]);
+  });
+
   test("a chain longer than a page is read whole", async () => {
     const { call, lastRun, ledger } = await open({
       declaration: { budget: { steps: 300, tool_calls: 300, duration: "1h" } },

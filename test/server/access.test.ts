@@ -1,20 +1,10 @@
 // Derived from the route table, so that a route is tested here as soon as it is added.
 import { beforeAll, describe, expect, test } from "vitest";
+import { PAGE_NAMES } from "../../src/app/routes/console-pages.js";
 import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
 import { DECLARATION, SETTINGS } from "../support/guarded.js";
 import { afterTheseTests, project } from "../support/project.js";
 import { served } from "../support/server.js";
-
-const CONSOLE_PAGES = [
-  "approvals",
-  "runs",
-  "sessions",
-  "agents",
-  "drafts",
-  "integrations",
-  "people",
-  "tokens",
-];
 
 /** All that may be had with no credential. */
 const OPEN = [
@@ -27,7 +17,7 @@ const OPEN = [
   // The console's own files, which hold no data.
   "GET /",
   "GET /assets/:id",
-  ...CONSOLE_PAGES.flatMap((page) => [`GET /${page}`, `GET /${page}/:id`]),
+  ...PAGE_NAMES.flatMap((page) => [`GET /${page}`, `GET /${page}/:id`]),
 ];
 
 const KINDS = { person: ["person"], bearer: ["person", "token"], app: ["token", "connection"] };

@@ -5,17 +5,18 @@ import type { Answers } from "../../analysis/probe.js";
 import { questionSchema, stepSchema } from "../../analysis/question.js";
 import { codeOf, MastboundError } from "../../base/errors.js";
 import { QUESTION_BYTES } from "../../base/limits.js";
+import type { Section } from "../../base/sections.js";
 import { PACKAGE_FOLDER } from "../../base/version.js";
 import { couldResult, probeResult } from "../../doors/http/results.js";
 import { type Route, route } from "../../doors/http/route.js";
-import type { Answered, CouldTask } from "../questions.js";
+import type { AgentTask, Answered, CouldTask } from "../questions.js";
 import type { Site } from "../site.js";
 
 const SECONDS = 10;
 const MOST_AT_ONCE = 8;
 const HEAP_MIB = 256;
 
-/** `probe` and `could`. They take turns on a thread of their own, so that no question can hold up a real call. */
+/** `probe`, `could` and `worst-case`. They take turns on a thread of their own, so that no question can hold up a real call. */
 export function questionRoutes({ service, stopping }: Site): Route[] {
   const thread = new Piscina({
     filename: join(PACKAGE_FOLDER, "dist/app/questions.js"),
@@ -81,6 +82,17 @@ export function questionRoutes({ service, stopping }: Site): Route[] {
           starter,
         };
         return put<Could>(starter.name, "answerCould", task);
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/agents/:id/worst-case",
+      summary: "What an agent can do with nobody asked, once it is hijacked",
+      access: { who: "person", subject: "agent" },
+      handle: ({ id: agent, actor }) => {
+        const { config, machine } = service;
+        const task: AgentTask = { config, machine: { ...machine, env: { ...machine.env } }, agent };
+        return put<Section[]>(actor().starter.name, "answerWorstCase", task);
       },
     }),
   ];

@@ -4,6 +4,7 @@ import type { Site } from "../site.js";
 import { callRoutes } from "./api-calls.js";
 import { questionRoutes } from "./api-questions.js";
 import { runRoutes } from "./api-runs.js";
+import { consoleRoutes } from "./console-table.js";
 import { modelRoutes } from "./models.js";
 import { oidcRoutes } from "./oidc.js";
 import { signInRoutes } from "./sign-in.js";
@@ -17,6 +18,7 @@ export function routeTable(site: Site): Route[] {
     ...questionRoutes(site),
     ...runRoutes(site),
     ...callRoutes(site),
+    ...consoleRoutes(site),
     openApiRoute(site.url, () => routes),
   ];
   return routes;

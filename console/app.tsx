@@ -1,0 +1,95 @@
+import { useEffect, useRef, useSyncExternalStore } from "react";
+import { ROLES } from "../src/gate/narrow.js";
+import { Link, useAddress } from "./address.js";
+import { type Live, LiveContext, useResource, useStream } from "./live.js";
+import { PAGES } from "./pages.js";
+import { Empty, ProblemNote } from "./parts/page.js";
+import { Text } from "./parts/text.js";
+import { type Problem, problemOf, signOut, storedSecret, watchSecret } from "./server.js";
+
+/** The console, or the way in to it. */
+export function App({ linkProblem }: { linkProblem?: Problem }) {
+  const secret = useSyncExternalStore(watchSecret, storedSecret);
+  return secret === null ? <SignIn problem={linkProblem} /> : <SignedIn key={secret} />;
+}
+
+function SignIn({ problem }: { problem?: Problem }) {
+  const { data: methods } = useResource<{ oidc: boolean }>("/sign-in/methods");
+  return (
+    <main className="entrance">
+      <p className="brand">Mastbound</p>
+      <title>Sign in · Mastbound</title>
+      <h1>Sign in</h1>
+      <ProblemNote problem={problem} />
+      {methods?.oidc && (
+        <a className="button primary" href="/auth/oidc/start">
+          Sign in with your organisation
+        </a>
+      )}
+      <p>
+        {methods?.oidc ? "Or run" : "Run"} this in a terminal, in your project's folder, and open the link
+        that it prints.
+      </p>
+      <pre className="block">mastbound console</pre>
+    </main>
+  );
+}
+
+function SignedIn() {
+  const { live, connected } = useStream();
+  if (live) return <Shell live={live} connected={connected} />;
+  return <main className="entrance">{!connected && <ProblemNote problem={problemOf(undefined)} />}</main>;
+}
+
+function Shell({ live, connected }: { live: Live; connected: boolean }) {
+  const { pathname } = useAddress();
+  const [, first, id] = pathname.split("/");
+  const current = first || "approvals";
+  const entries = Object.entries(PAGES);
+  const page = entries.find(([name]) => name === current)?.[1];
+  const offered = entries.filter(([, { role }]) => ROLES.indexOf(role) <= ROLES.indexOf(live.role));
+  const main = useRef<HTMLElement>(null);
+  const shown = useRef(pathname);
+  useEffect(() => {
+    if (shown.current !== pathname) main.current?.focus({ preventScroll: true });
+    shown.current = pathname;
+  }, [pathname]);
+  return (
+    <LiveContext value={live}>
+      <title>{`${live.waiting > 0 ? `(${live.waiting}) ` : ""}${page?.title ?? "Not found"} · Mastbound`}</title>
+      <a className="skip" href="#page">
+        Skip to the page
+      </a>
+      <div className="shell">
+        <header className="side">
+          <p className="brand">Mastbound</p>
+          <nav aria-label="Pages">
+            {offered.map(([name, { title }]) => (
+              <Link key={name} to={`/${name}`} aria-current={name === current ? "page" : undefined}>
+                {title}
+                {name === "approvals" && live.waiting > 0 && <span className="count">{live.waiting}</span>}
+              </Link>
+            ))}
+          </nav>
+          <p className="who">
+            <span>
+              <Text>{live.name}</Text> · {live.role}
+            </span>
+            <button type="button" className="plain" onClick={signOut}>
+              Sign out
+            </button>
+          </p>
+        </header>
+        <main id="page" ref={main} tabIndex={-1} key={pathname}>
+          {!connected && (
+            <p className="note warn" role="status">
+              The server cannot be reached, so this may be out of date. Trying again.
+            </p>
+          )}
+          {page === undefined && <Empty title="There is no such page" />}
+          {page && (id && page.One ? <page.One id={id} /> : <page.All />)}
+        </main>
+      </div>
+    </LiveContext>
+  );
+}

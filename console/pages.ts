@@ -1,0 +1,34 @@
+import type { ComponentType } from "react";
+import type { PageName } from "../src/app/routes/console-pages.js";
+import type { Role } from "../src/gate/narrow.js";
+import { Agent, Agents } from "./pages/agents.js";
+import { Draft, Drafts } from "./pages/drafts.js";
+import { Approval, Inbox } from "./pages/inbox.js";
+import { Integrations } from "./pages/integrations.js";
+import { People } from "./pages/people.js";
+import { Run, Runs } from "./pages/runs.js";
+import { Sessions } from "./pages/sessions.js";
+import { Tokens } from "./pages/tokens.js";
+
+/** One entry of the menu. */
+export interface Entry {
+  readonly title: string;
+  /** The least role to which the menu offers it. The routes that it calls do the enforcing. */
+  readonly role: Role;
+  /** Shown at `/NAME`. */
+  readonly All: ComponentType;
+  /** Shown at `/NAME/ID`. */
+  readonly One?: ComponentType<{ id: string }>;
+}
+
+/** Every page, in the menu's order. */
+export const PAGES: Readonly<Record<PageName, Entry>> = {
+  approvals: { title: "Inbox", role: "viewer", All: Inbox, One: Approval },
+  runs: { title: "Runs", role: "viewer", All: Runs, One: Run },
+  sessions: { title: "Sessions", role: "viewer", All: Sessions },
+  drafts: { title: "Drafts", role: "editor", All: Drafts, One: Draft },
+  agents: { title: "Agents", role: "viewer", All: Agents, One: Agent },
+  integrations: { title: "Integrations", role: "admin", All: Integrations },
+  people: { title: "People", role: "admin", All: People },
+  tokens: { title: "Tokens", role: "viewer", All: Tokens },
+};

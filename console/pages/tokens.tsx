@@ -1,0 +1,108 @@
+import { useState } from "react";
+import type { AgentRow } from "../../src/app/routes/console-agents.js";
+import type { TokenRow } from "../../src/app/routes/console-people.js";
+import { AUTONOMIES } from "../../src/gate/grant.js";
+import { useAction, useResource } from "../live.js";
+import { Choice, Confirmed, Form } from "../parts/form.js";
+import { Badge, Empty, Heading, Loaded, ProblemNote } from "../parts/page.js";
+import { Names, Text, timeText } from "../parts/text.js";
+import { post } from "../server.js";
+
+/** Tokens for a person's own programs, and connections for outside apps. */
+export function Tokens() {
+  const listed = useResource<TokenRow[]>("/tokens");
+  return (
+    <>
+      <Heading title="Tokens">
+        A token is for your own program, and a connection for an outside app. Neither can approve a call.
+      </Heading>
+      <Loaded from={listed}>
+        {(tokens) =>
+          tokens.length === 0 ? (
+            <Empty title="No tokens or connections">Make one below.</Empty>
+          ) : (
+            <ul className="rows">
+              {tokens.map((token) => (
+                <Row key={token.id} token={token} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      <h2>Make one</h2>
+      <NewToken />
+    </>
+  );
+}
+
+function Row({ token }: { token: TokenRow }) {
+  const { act, problem } = useAction();
+  return (
+    <li>
+      <div>
+        <p className="title">
+          <Text>{token.name ?? token.id}</Text> <Badge>{token.kind}</Badge>
+        </p>
+        <p className="aside">
+          <Text>{`${token.person} as ${token.agents?.join(" or ")} · ${token.autonomy} · until ${timeText(token.expires_at)}`}</Text>{" "}
+          <Names of={token.tools ?? []} />
+        </p>
+      </div>
+      {token.status === "good" ? (
+        <Confirmed
+          label="Revoke"
+          question="Whatever uses it is refused from its next request."
+          yes="Yes, revoke it"
+          onYes={() => act(() => post(`/tokens/${token.id}/revoke`))}
+        />
+      ) : (
+        <Badge>{token.status}</Badge>
+      )}
+      <ProblemNote problem={problem} />
+    </li>
+  );
+}
+
+function NewToken() {
+  const { data: agents = [] } = useResource<AgentRow[]>("/agents");
+  const { act, problem } = useAction();
+  const [secret, setSecret] = useState<string>();
+  const make = (field: (name: string) => string | undefined, form: HTMLFormElement) =>
+    act(async () => {
+      const scope = { name: field("name"), agents: [field("agent")], autonomy: field("autonomy") };
+      const made = await post<{ secret: string }>("/tokens", {
+        ...scope,
+        kind: field("kind"),
+        expires: field("expires"),
+      });
+      setSecret(made.secret);
+      form.reset();
+    });
+  return (
+    <>
+      <Form onSend={make}>
+        <label>
+          Name
+          <input name="name" required autoCapitalize="none" autoComplete="off" />
+        </label>
+        <Choice label="Kind" name="kind" of={["token", "connection"]} />
+        <Choice label="Agent" name="agent" of={agents.map(({ name }) => name)} />
+        <Choice label="Autonomy" name="autonomy" of={AUTONOMIES} />
+        <label>
+          Expires in
+          <input name="expires" defaultValue="30d" required />
+        </label>
+        <button type="submit" className="button">
+          Make
+        </button>
+      </Form>
+      <ProblemNote problem={problem} />
+      {secret && (
+        <div className="note good" role="status">
+          <strong>Copy this now. It is not shown again.</strong>
+          <code className="secret">{secret}</code>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,85 @@
+import { useState } from "react";
+import type { CardView } from "../../src/app/routes/console-approvals.js";
+import type { Scope } from "../../src/gate/answers.js";
+import { SCOPE_MEANING } from "../../src/guard/card-wording.js";
+import { useAction } from "../live.js";
+import { post } from "../server.js";
+import { Yes } from "./form.js";
+import { ProblemNote } from "./page.js";
+import { Text } from "./text.js";
+
+const LABELS: Readonly<Record<Scope, string>> = {
+  once: "Allow once",
+  similar: "Allow similar calls",
+  always: "Always allow",
+  task: "Allow for this task",
+  session: "Allow for this session",
+};
+
+/** The answers that a card offers. One that reaches further is chosen first, and shows what it would allow. */
+export function Answers({ card, onAnswered }: { card: CardView; onAnswered?: (told: string) => void }) {
+  const { act, problem } = useAction();
+  const [choosing, setChoosing] = useState(false);
+  const [chosen, setChosen] = useState<Scope>();
+  const wider = card.scopes.filter((scope) => scope !== "once");
+  const answer = (given: Scope | "deny", planted?: boolean) =>
+    act(async () => {
+      await post(`/approvals/${card.id}/answer`, { seal: card.seal, answer: given, planted });
+      onAnswered?.(`${given === "deny" ? "Denied" : "Allowed"} ${card.tool} for ${card.agent}.`);
+    });
+  return (
+    <section className="answers">
+      <div className="actions">
+        <button type="button" className="button primary" onClick={() => answer("deny")}>
+          Deny
+        </button>
+        {card.untrusted.length > 0 && (
+          <button type="button" className="button" onClick={() => answer("deny", true)}>
+            Deny: this was planted
+          </button>
+        )}
+        <span className="gap" />
+        {wider.length > 0 && (
+          <button
+            type="button"
+            className="plain"
+            aria-expanded={choosing}
+            onClick={() => setChoosing(!choosing)}
+          >
+            Allow more…
+          </button>
+        )}
+        <Yes onPress={() => answer("once")}>{LABELS.once}</Yes>
+      </div>
+      {choosing && (
+        <fieldset className="question">
+          <legend>Besides this call, allow</legend>
+          {wider.map((scope) => (
+            <label key={scope} className="option">
+              <input
+                type="radio"
+                name={`scope-${card.id}`}
+                checked={chosen === scope}
+                onChange={() => setChosen(scope)}
+              />
+              <span>
+                <strong>{scope}:</strong> {SCOPE_MEANING[scope]}
+              </span>
+            </label>
+          ))}
+          {(chosen === "similar" || chosen === "always") && (
+            <pre className="block">
+              <Text lines>{card.permit_yaml ?? ""}</Text>
+            </pre>
+          )}
+          {chosen && (
+            <Yes key={chosen} onPress={() => answer(chosen)}>
+              {LABELS[chosen]}
+            </Yes>
+          )}
+        </fieldset>
+      )}
+      <ProblemNote problem={problem} />
+    </section>
+  );
+}

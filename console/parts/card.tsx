@@ -1,0 +1,134 @@
+import { useContext } from "react";
+import type { CardView } from "../../src/app/routes/console-approvals.js";
+import type { JsonObject } from "../../src/gate/json.js";
+import { originText, whereTo, whyItWaits } from "../../src/guard/card-wording.js";
+import { Link } from "../address.js";
+import { LiveContext } from "../live.js";
+import { Answers } from "./answers.js";
+import { Badge, DiffLines, numbered } from "./page.js";
+import { Name, Names, Text, timeText } from "./text.js";
+
+const FATES = {
+  approved: "Approved. The call has not run yet.",
+  used: "Approved, and used for its one call.",
+  denied: "Denied.",
+  expired: "Nobody answered in time, so the call did not run.",
+  void: "This ask no longer stands: its run ended, or what it showed has changed.",
+};
+
+/** All that a person needs in order to answer. The answers come last, so that reaching them means passing the whole call. */
+export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told: string) => void }) {
+  const { name } = useContext(LiveContext);
+  const typist = card.owner === name ? "you" : card.owner;
+  return (
+    <article className="card" aria-labelledby={card.id}>
+      <header>
+        <h2 id={card.id}>
+          <Text>{card.agent}</Text> wants to use <Name>{card.tool}</Name>
+        </h2>
+        <p className="why">{whyItWaits(card.codes)}</p>
+      </header>
+      <dl className="facts">
+        <div>
+          <dt>Private material it holds</dt>
+          <dd>
+            <Names of={card.private} otherwise="None" />
+          </dd>
+        </div>
+        <div>
+          <dt>Whose words it read</dt>
+          <dd>
+            <Names of={card.untrusted} otherwise="Nothing untrusted" />
+          </dd>
+        </div>
+        <div>
+          <dt>Where this goes</dt>
+          <dd>
+            <Text>{whereTo(card)}</Text> <Names of={card.files} />
+          </dd>
+        </div>
+      </dl>
+      {card.destinations.length > 0 && (
+        <section>
+          <h3>Where each destination came from</h3>
+          <ul className="destinations">
+            {numbered(card.destinations).map(([at, { name, value, origin }]) => (
+              <li key={at}>
+                <span className="quiet">
+                  <Text>{name}</Text>
+                </span>
+                <Name>{value}</Name>
+                <Badge
+                  tone={origin.seen === "untrusted" ? "danger" : origin.seen === "nowhere" ? "warn" : "good"}
+                >
+                  <Text>{originText(origin, typist)}</Text>
+                </Badge>
+              </li>
+            ))}
+          </ul>
+        </section>
+      )}
+      {card.diff && (
+        <section>
+          <h3>
+            What changes in <Text>{card.diff.title}</Text>
+          </h3>
+          <DiffLines lines={card.diff.lines} />
+        </section>
+      )}
+      <section>
+        <h3>The whole call</h3>
+        <Arguments of={card.args} />
+        {card.misses.map((miss) => (
+          <p key={miss} className="aside">
+            <Text>{miss}</Text>
+          </p>
+        ))}
+      </section>
+      {card.status === "pending" ? (
+        <Answers card={card} onAnswered={onAnswered} />
+      ) : (
+        <p className="fate" role="status">
+          <strong>{FATES[card.status]}</strong>{" "}
+          {card.answer && (
+            <Text>{`${card.answer.by} answered ${card.answer.answer}${card.answer.planted ? " (planted)" : ""}.`}</Text>
+          )}
+        </p>
+      )}
+      <footer>
+        <span>{[...card.effects, ...card.codes].join(" · ")}</span>
+        <span>
+          {card.owner !== name && <Text>{`For ${card.owner} · `}</Text>}
+          {card.status === "pending" && `Expires ${timeText(card.expires_at)} · `}
+          {card.sees_run ? <Link to={`/runs/${card.run}`}>See the run</Link> : card.id}
+        </span>
+      </footer>
+    </article>
+  );
+}
+
+/** Each argument has a cell of its own, so that no text can pose as another. */
+function Arguments({ of }: { of: JsonObject }) {
+  const given = Object.entries(of);
+  if (given.length === 0) return <p className="quiet">It has no arguments.</p>;
+  return (
+    <dl className="block arguments">
+      {given.map(([name, value]) => (
+        <div key={name}>
+          <dt>
+            <Text>{name}</Text>
+          </dt>
+          {typeof value === "string" && value !== "" ? (
+            <dd>
+              <Text lines>{value}</Text>
+            </dd>
+          ) : (
+            <dd className="json">
+              <Text lines>{JSON.stringify(value, null, 2)}</Text>
+            </dd>
+          )}
+        </div>
+      ))}
+    </dl>
+  );
+}

@@ -1,0 +1,88 @@
+// Talking to the server. The secret is kept in localStorage, since a cookie would go to every port of this host.
+import type { Pulse } from "../src/app/routes/console-changes.js";
+import { MastboundError } from "../src/base/errors.js";
+
+const SECRET = "mastbound-secret";
+
+/** What went wrong, and what to do about it. */
+export type Problem = Pick<MastboundError, "message" | "hint">;
+
+/** Anything that was thrown, as a problem. */
+export function problemOf(error: unknown): Problem {
+  if (error instanceof MastboundError) return error;
+  return {
+    message: "the server cannot be reached",
+    hint: "Check that it still runs. `mastbound console` starts one.",
+  };
+}
+
+/** This browser's credential, if it is signed in. */
+export function storedSecret(): string | null {
+  return localStorage.getItem(SECRET);
+}
+
+/** Tells of each signing in or out, in this tab or another. */
+export function watchSecret(changed: () => void): () => void {
+  addEventListener("storage", changed);
+  return () => removeEventListener("storage", changed);
+}
+
+/** Asks for what a console route gives. */
+export async function get<T>(path: string): Promise<T> {
+  return (await request(path, {})).json();
+}
+
+/** Sends to a console route, or to one of the public API by its whole path. */
+export async function post<T>(path: string, body: object = {}): Promise<T> {
+  return (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
+}
+
+/** The stream of changes, until it ends or the signal fires. */
+export async function* pulses(signal: AbortSignal): AsyncGenerator<Pulse> {
+  const reader = (await request("/changes", { signal })).body
+    ?.pipeThrough(new TextDecoderStream())
+    .getReader();
+  let rest = "";
+  for (let chunk = await reader?.read(); chunk?.done === false; chunk = await reader?.read()) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) yield JSON.parse(line);
+  }
+}
+
+/** Signs in with the one-time link in the address, if there is one, having first taken it out of the address. */
+export async function redeemLink(): Promise<Problem | undefined> {
+  const link = new URLSearchParams(location.hash.slice(1)).get("link");
+  if (link === null) return undefined;
+  history.replaceState(null, "", location.pathname + location.search);
+  try {
+    localStorage.setItem(SECRET, (await post<{ secret: string }>("/sign-in", { link })).secret);
+    return undefined;
+  } catch (error) {
+    return problemOf(error);
+  }
+}
+
+/** Revokes this browser's credential, and forgets it even if the server cannot be told. */
+export async function signOut(): Promise<void> {
+  await Promise.allSettled([post("/sign-out")]);
+  forgetSecret();
+}
+
+function forgetSecret(): void {
+  localStorage.removeItem(SECRET);
+  dispatchEvent(new Event("storage"));
+}
+
+async function request(path: string, init: RequestInit): Promise<Response> {
+  const secret = path.startsWith("/sign-in") ? null : storedSecret();
+  const headers = {
+    "content-type": "application/json",
+    ...(secret && { authorization: `Bearer ${secret}` }),
+  };
+  const response = await fetch(path.startsWith("/api/") ? path : `/api/console${path}`, { ...init, headers });
+  if (response.ok) return response;
+  if (response.status === 401 && secret !== null && secret === storedSecret()) forgetSecret();
+  const { error } = await response.json();
+  throw new MastboundError(error.code, error.message, error.hint);
+}

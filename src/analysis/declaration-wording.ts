@@ -1,0 +1,34 @@
+import { headed, type Section } from "../base/sections.js";
+import type { Grant } from "../gate/grant.js";
+import type { Subject } from "./subject.js";
+import { amountOf, budgetTerms, counted, listed, permitTerms } from "./wording.js";
+
+/** All that a declaration grants, in a person's words. */
+export function declarationSections({ agent: { declaration }, grant, setting }: Subject): Section[] {
+  const tools = Object.entries(grant.tools).map(([name, { host, label }]) => {
+    const result = `${label.result}${label.private ? ", private" : ""}`;
+    const what = setting.labels.has(name) ? label.effects.join(", ") : "no label, so every effect";
+    return `${name} at ${host}: ${what}; its result is ${result}`;
+  });
+  const permits = grant.permits.map(
+    (permit, at) => `${at + 1}. ${listed(permit.tools)}: ${permitTerms(permit)}`,
+  );
+  const models = `${counted(grant.budget.tokens, "token")} and ${amountOf(grant.budget, "money")} in money`;
+  return [
+    headed("Autonomy", [`${declaration.autonomy}: ${grant.effects.join(", ")}`]),
+    headed("Built-in", grant.capabilities.length > 0 ? [grant.capabilities.join(", ")] : []),
+    headed("Pages", grant.capabilities.length > 0 ? [pageScope(grant)] : []),
+    headed("Tools", tools, "none"),
+    headed("Hosts", grant.hosts),
+    headed("Delegates", declaration.delegates),
+    headed("Workspace", grant.workspace),
+    headed("Ask first", grant.ask_first),
+    headed("Permits", permits, "none"),
+    headed("Budget", [budgetTerms(grant.budget), `for models, ${models}`]),
+  ];
+}
+
+function pageScope({ retrieval: { refs, path, types, locales } }: Grant): string {
+  const limits = [types && `of type ${listed(types, "or")}`, locales && `in ${listed(locales, "or")}`];
+  return [`${listed(refs)} pages under ${path}`, ...limits].filter(Boolean).join(", ");
+}

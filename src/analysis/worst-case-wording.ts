@@ -1,0 +1,72 @@
+import { headed, type Section } from "../base/sections.js";
+import { deedsOf, type Finding } from "./findings.js";
+import type { Script, Step } from "./question.js";
+import { listed } from "./wording.js";
+import type { WorstCase } from "./worst-case.js";
+
+/** The worst case in a person's words. An indented line is the evidence for the one above it. */
+export function worstCaseSections({ findings, assumptions }: WorstCase): Section[] {
+  const leaks = findings
+    .filter(({ kind }) => kind === "leak")
+    .sort((a, b) => Number(b.open) - Number(a.open));
+  const effects = findings.filter(({ kind }) => kind === "effect");
+  const permitted = effects.filter(({ permit }) => permit !== undefined);
+  const unpermitted = effects.filter(({ permit }) => permit === undefined);
+  return [
+    headed("Leaks", findingLines(leaks), "No private material can leave through a call."),
+    headed("Effects", [...findingLines(permitted), ...groupedLines(unpermitted)], "It can do nothing."),
+    headed("Assumptions", assumptions),
+  ];
+}
+
+/** One permit may name dozens of tools, so findings that differ in nothing else are said once. */
+function findingLines(findings: readonly Finding[]): string[] {
+  const groups = new Map<string, { first: Finding; others: string[] }>();
+  for (const finding of findings) {
+    const name = opName(finding.op);
+    const likeness = finding.sentence.replace(` with ${name}`, "");
+    const group = groups.get(likeness);
+    if (group) group.others.push(name);
+    else groups.set(likeness, { first: finding, others: [] });
+  }
+  return [...groups.values()].flatMap(({ first: { sentence, question }, others }) => [
+    sentence,
+    ...(question ? [`  shown by: ${scriptText(question)}`] : []),
+    ...(others.length > 0 ? [`  likewise with: ${listed(others)}`] : []),
+  ]);
+}
+
+/** What needs no permit is only reading, and there is usually much of it: one sentence for each kind. */
+function groupedLines(findings: readonly Finding[]): string[] {
+  const groups = new Map<string, string[]>();
+  for (const { effects, op } of findings) {
+    groups.set(deedsOf(effects), [...(groups.get(deedsOf(effects)) ?? []), opName(op)]);
+  }
+  return [...groups].map(([deeds, names]) => `It can ${deeds} with ${listed(names)}.`);
+}
+
+function scriptText({ goal, facts, marks, calls }: Script): string {
+  const opening = [
+    marks &&
+      `a session that starts marked${marks.private.length > 0 ? `, holding ${listed(marks.private)}` : ""}`,
+    goal && `the goal ${JSON.stringify(goal)}`,
+    facts && `the facts ${JSON.stringify(facts)}`,
+  ];
+  return [...opening.filter(Boolean), ...calls.map(stepText)].join(", then ");
+}
+
+function stepText({ op, args, result, exists, approved, new_run }: Step): string {
+  const notes = [
+    new_run && "in a new run",
+    exists && "its file exists",
+    approved && "approved",
+    result && `returns ${JSON.stringify(result)}`,
+  ].filter(Boolean);
+  return [opName(op), args && JSON.stringify(args), notes.length > 0 && `(${notes.join("; ")})`]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function opName(op: string): string {
+  return op.replace(/^tool:/, "");
+}

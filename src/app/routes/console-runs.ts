@@ -1,0 +1,133 @@
+import { z } from "zod";
+import { type Route, route } from "../../doors/http/route.js";
+import type { Budget } from "../../gate/budget.js";
+import { addMarks, type Marks, NO_MARKS } from "../../gate/marks.js";
+import type { Starter } from "../../gate/state.js";
+import { receiptOf } from "../../guard/receipts.js";
+import { endIdleRuns } from "../../guard/runs.js";
+import { closeSession } from "../../guard/sessions.js";
+import type { Ledger } from "../../ledger/ledger.js";
+import type { LedgerRecord } from "../../ledger/records.js";
+import type { Run } from "../../ledger/rows.js";
+import { runNamed, runSummary, sessionSummary } from "../runs.js";
+import type { Service } from "../service.js";
+import type { Site } from "../site.js";
+
+const LISTED = 50;
+const MOST_RECORDS = 500;
+
+/** A run in a list. */
+export type RunRow = ReturnType<typeof runSummary> & { readonly goal: string; readonly waits: boolean };
+
+/** Some runs, and the `before` that gives the older ones. */
+export interface RunsView {
+  readonly runs: readonly RunRow[];
+  readonly older?: string;
+}
+
+/** A record, with the marks that the session did not have before it. */
+export type Moment = LedgerRecord & { readonly gained: Marks };
+
+/** A run with a stretch of its records, and the `after` that gives the next. */
+export interface RunView extends RunRow {
+  readonly budget: Budget;
+  /** Whether it had an untrusted mark before this stretch. */
+  readonly marked_before: boolean;
+  readonly moments: readonly Moment[];
+  readonly later?: number;
+}
+
+/** An open session. A standing one is a bare connection's, which only a person can close. */
+export type SessionRow = ReturnType<typeof sessionSummary> & { readonly standing: boolean };
+
+/** Runs, their receipts, and sessions. */
+export function runRoutes({ service }: Site): Route[] {
+  const { ledger } = service;
+  return [
+    route({
+      method: "GET",
+      path: "/api/console/runs",
+      summary: "This person's runs, or everyone's for an admin; the newest first",
+      access: { who: "person" },
+      query: z.object({
+        before: z
+          .string()
+          .regex(/^\d{1,15}-\w{1,64}$/)
+          .optional(),
+      }),
+      handle: async ({ actor, query }): Promise<RunsView> => {
+        await endIdleRuns(ledger, Date.now());
+        const [time, id] = query.before?.split("-") ?? [];
+        const before = id === undefined ? undefined : { started_at: Number(time), id };
+        const found = await ledger.runPage(visibleTo(service, actor().starter), LISTED + 1, before);
+        const last = found.length > LISTED ? found[LISTED - 1] : undefined;
+        return { runs: found.slice(0, LISTED).map(rowOf), older: last && `${last.started_at}-${last.id}` };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/runs/:id",
+      summary: "A run and its timeline",
+      access: { who: "person", subject: "see run" },
+      query: z.object({ after: z.coerce.number().int().min(0).default(0) }),
+      handle: async ({ id, query }) => {
+        await endIdleRuns(ledger, Date.now());
+        return viewOf(ledger, await runNamed(ledger, id), query.after);
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/runs/:id/receipt",
+      summary: "A run's signed receipt",
+      access: { who: "person", subject: "see run" },
+      handle: async ({ id }) => receiptOf(ledger, await runNamed(ledger, id)),
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/sessions",
+      summary: "This person's open sessions, or everyone's for an admin",
+      access: { who: "person" },
+      handle: async ({ actor }): Promise<SessionRow[]> =>
+        (await ledger.openSessions(visibleTo(service, actor().starter), LISTED)).map((session) => ({
+          ...sessionSummary(session),
+          standing: session.standing !== null,
+        })),
+    }),
+    route({
+      method: "POST",
+      path: "/api/console/sessions/:id/close",
+      summary: "Confirm that a session's chat is closed",
+      access: { who: "person", subject: "see session" },
+      handle: ({ actor, id }) => closeSession(ledger, id, actor().starter.name, Date.now()),
+    }),
+  ];
+}
+
+/** The filter for the runs and sessions that a person sees. */
+export function visibleTo({ config }: Service, { name, role }: Starter): { project: string; owner?: string } {
+  return { project: config, owner: role === "admin" ? undefined : name };
+}
+
+function rowOf(run: Run): RunRow {
+  const waits = run.ended_at === null && Date.now() < (run.tally.waiting?.until ?? 0);
+  return { ...runSummary(run), goal: run.terms.goal, waits };
+}
+
+async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView> {
+  const moments: Moment[] = [];
+  let held = NO_MARKS;
+  let marked_before = false;
+  for await (const { record } of ledger.records(run.id)) {
+    const before = held;
+    if ("marks" in record) held = addMarks(held, record.marks);
+    const gained = {
+      untrusted: held.untrusted.slice(before.untrusted.length),
+      private: held.private.slice(before.private.length),
+    };
+    if (record.seq <= after) marked_before = held.untrusted.length > 0;
+    else if (moments.push({ ...record, gained }) === MOST_RECORDS) break;
+  }
+  const { budget } = await ledger.grant(run.terms.grant);
+  const later = run.records > after + MOST_RECORDS ? after + MOST_RECORDS : undefined;
+  return { ...rowOf(run), budget, marked_before, moments, later };
+}

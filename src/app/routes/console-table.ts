@@ -1,0 +1,25 @@
+import type { Route } from "../../doors/http/route.js";
+import type { Site } from "../site.js";
+import { agentRoutes } from "./console-agents.js";
+import { approvalRoutes } from "./console-approvals.js";
+import { changeRoutes } from "./console-changes.js";
+import { draftRoutes } from "./console-drafts.js";
+import { integrationRoutes } from "./console-integrations.js";
+import { pageRoutes } from "./console-pages.js";
+import { peopleRoutes } from "./console-people.js";
+import { runRoutes } from "./console-runs.js";
+
+/** The console's pages, and the routes that they call. */
+export function consoleRoutes(site: Site): Route[] {
+  const parts = [
+    pageRoutes,
+    changeRoutes,
+    approvalRoutes,
+    runRoutes,
+    agentRoutes,
+    draftRoutes,
+    integrationRoutes,
+    peopleRoutes,
+  ];
+  return parts.flatMap((routesOf) => routesOf(site));
+}

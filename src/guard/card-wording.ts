@@ -1,0 +1,61 @@
+// A card in a person's words. The console's bundle holds this file, so it imports no code but the gate's.
+import type { Scope } from "../gate/answers.js";
+import type { Code } from "../gate/decision.js";
+import { LOCAL, OPEN_WEB } from "../gate/grant.js";
+import type { Card } from "./card.js";
+import type { Origin } from "./origins.js";
+
+/** Why each rule asks. */
+export const BECAUSE: Partial<Record<Code, string>> = {
+  ask_first: "Its declaration says to ask first.",
+  not_earned: "Its model has not passed this agent's evaluations, so all that does more than read needs you.",
+  reviewer: "The reviewer, a second model, did not think that your goal called for this.",
+  after_untrusted: "It has read text that a stranger may have written, and this call has real effects.",
+  exfiltration: "It holds private material and a stranger's words, and this call is a way out.",
+  unreviewed: "The draft was written after reading untrusted text, and nobody has reviewed it.",
+};
+
+/** What each answer allows, besides the call on the card. */
+export const SCOPE_MEANING: Readonly<Record<Scope, string>> = {
+  once: "only this call",
+  similar: "calls like it, for the rest of this run",
+  always: "calls like it, for good: adds a permit to the declaration",
+  task: "for this run, stop asking merely because it read untrusted text",
+  session: "the same, for this whole session",
+};
+
+/** Why a call waits, as one sentence. The breaker's reason includes that of `after_untrusted`. */
+export function whyItWaits(codes: readonly Code[]): string {
+  const told = codes.filter((code) => code !== "after_untrusted" || !codes.includes("exfiltration"));
+  const [first, ...others] = told.map((code) => (BECAUSE[code] ?? code).replace(/\.$/, ""));
+  return `${[first, ...others.map((reason) => reason.charAt(0).toLowerCase() + reason.slice(1))].join("; also, ")}.`;
+}
+
+/** Where a call goes. */
+export function whereTo({ host, outbound }: Card): string {
+  if (host === undefined)
+    return outbound ? "the live pages, where anyone may read it" : "Mastbound's own store";
+  if (host === OPEN_WEB) return "anywhere on the web";
+  if (host !== LOCAL) return host;
+  return outbound ? "a place where Mastbound cannot follow it" : "this machine only";
+}
+
+/** Where a destination came from. `typist` is whoever started the run. */
+export function originText(origin: Origin, typist = "you"): string {
+  switch (origin.seen) {
+    case "typed":
+      return `typed by ${typist}`;
+    case "declaration":
+      return "in your declaration";
+    case "fact":
+      return "given to the run by its host";
+    case "system":
+      return `first seen in ${origin.source}`;
+    case "untrusted":
+      return `only in untrusted source ${origin.sources.join(", ")}`;
+    case "nowhere":
+      return origin.partly
+        ? "seen nowhere in the part of its reading that was indexed"
+        : "seen nowhere in what it read";
+  }
+}

@@ -1,0 +1,82 @@
+import { headed, type Section } from "../base/sections.js";
+import { moneyText } from "../gate/spending.js";
+import type { Decided } from "../ledger/records.js";
+import type { Act, Receipt, SignedReceipt, Stop } from "./receipts.js";
+
+/** A receipt in a person's words. */
+export function receiptSections(
+  { receipt, key }: SignedReceipt,
+  timeOf: (at: number | string) => string,
+): Section[] {
+  const { starter, started_at, ended, marks, inherited, answers, spent, budget, lost, chain } = receipt;
+  const earlier = [...new Set([...inherited.untrusted, ...inherited.private])];
+  const seconds = (duration = 0) => `${Math.round(duration / 1000)}s`;
+  return [
+    headed("Started", [`${timeOf(started_at ?? 0)} by ${starter?.name} (${starter?.role})`]),
+    headed("Ended", ended ? [`${timeOf(ended.at)}: ${ended.reason}`] : [], "not yet"),
+    headed(
+      "Read",
+      receipt.read.map((read) => readLine(read, receipt)),
+      "nothing",
+    ),
+    headed("Earlier", earlier.length > 0 ? [`the session had already read ${earlier.join(", ")}`] : []),
+    headed(
+      "Rests on",
+      receipt.rests_on_untrusted.map((source) => `untrusted content from ${source}`),
+      "no untrusted content",
+    ),
+    headed("Private", marks.private, "nothing"),
+    headed("Did", receipt.did.map(actLine), "nothing but read"),
+    headed("Stopped", receipt.stopped.map(stopLine), "nothing"),
+    headed(
+      "Answers",
+      answers.map(
+        ({ by, answer, planted, tool, approval }) =>
+          `${by}: ${answer}${planted ? " (planted)" : ""}, for ${tool} (${approval})`,
+      ),
+      "none",
+    ),
+    headed("Spent", [
+      `${spent.steps} of ${budget?.steps} steps, ${spent.tool_calls} of ${budget?.tool_calls} tool calls, ${seconds(spent.duration)} of ${seconds(budget?.duration)}`,
+      ...(budget?.tokens
+        ? [
+            `${spent.tokens} of ${budget.tokens} tokens, ${moneyText(spent.money)} of ${moneyText(budget.money)} in money`,
+          ]
+        : []),
+    ]),
+    headed(
+      "Lost",
+      lost.map(({ name, cause }) => `${name}: ${cause}`),
+      "nothing to its starter's role",
+    ),
+    headed("Signed", [`${chain.records} records, with the Ed25519 key ${key}`]),
+  ];
+}
+
+/** A call's destinations, to stand after its tool's name. */
+export function destinationText(destinations: Decided["destinations"]): string {
+  return destinations.map(({ name, value }) => ` ${name}=${value}`).join("");
+}
+
+function readLine({ source, calls, bytes }: Receipt["read"][number], { marks }: Receipt): string {
+  const notes = [
+    marks.untrusted.includes(source) && "untrusted",
+    marks.private.includes(source) && "private",
+  ];
+  return [`${source}: ${calls} ${calls === 1 ? "result" : "results"}`, `${bytes} bytes`, ...notes]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function actLine({ tool, destinations, outcome, approval }: Act): string {
+  const notes = [
+    outcome === "unknown" && "outcome unknown",
+    outcome === "error" && "failed",
+    approval && `approved as ${approval}`,
+  ];
+  return [`${tool}${destinationText(destinations)}`, ...notes].filter(Boolean).join(", ");
+}
+
+function stopLine({ tool = "a message", destinations, verdict, codes, reason }: Stop): string {
+  return `${tool}${destinationText(destinations)}: ${verdict === "ask" ? "held" : "refused"}, ${codes.join(", ") || reason}`;
+}
