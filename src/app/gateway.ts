@@ -9,6 +9,7 @@ import { Gateway } from "../doors/mcp/gateway.js";
 import type { Listing } from "../doors/mcp/listing.js";
 import { LineTransport } from "../tools/mcp/lines.js";
 import type { GuardedConnection } from "./guard.js";
+import { cardUrl, serverUrl } from "./site.js";
 
 const EDIT_POLL = 1000;
 
@@ -40,6 +41,10 @@ export async function serveGateway({
     log(`${message}. ${hint}`);
 
   const commandSuffix = project.settings.database === undefined ? "" : ` --config ${shellWord(project.file)}`;
+  const cardOf = (approval: string) => {
+    const url = serverUrl(machine, project);
+    return url && cardUrl(url, approval);
+  };
   let loading: Promise<GuardedConnection> | undefined;
   const connection = () => {
     loading ??= import("./guard.js").then(
@@ -58,7 +63,7 @@ export async function serveGateway({
   const gateway = new Gateway({
     policy,
     guard,
-    commandSuffix,
+    directions: { commandSuffix, cardOf },
     onFailure: (error) => log(messageOf(error)),
     onListed: (current, listing) => setImmediate(() => void warm(current, listing)),
   });

@@ -2,10 +2,13 @@ import writeFile from "write-file-atomic";
 import { MastboundError } from "../base/errors.js";
 import type { Integration } from "../config/integration.js";
 import { lockText, type Pin, readLock, toolNamesIn } from "../config/lock.js";
+import { loginsFile } from "../config/logins.js";
+import type { Machine } from "../config/machine.js";
 import { type PinChange, pinChanges } from "../config/pin-changes.js";
 import { type Project, pinOf } from "../config/project.js";
 import { own, sameJson } from "../gate/json.js";
 import { type Diff, diffLines } from "../guard/diff.js";
+import { type LoginOptions, logIn, logOut } from "../tools/mcp/oauth/login.js";
 import { fetchPin } from "../tools/mcp/pin.js";
 
 /** What a server offers now, beside what was approved. */
@@ -78,4 +81,15 @@ function changeDiff({ kind, name, before, after }: PinChange): Diff {
     definition ? `${JSON.stringify(definition, null, 2)}\n` : "",
   );
   return { title: `${before ? "changed" : "new"} ${title}`, lines: diffLines(old, now) };
+}
+
+/** Signs in to a remote integration with OAuth, and says whether the sign-in can renew itself. */
+export async function logInTo(project: Project, name: string, options: LoginOptions): Promise<boolean> {
+  const login = await logIn(integrationNamed(project, name), project.secrets, options);
+  return login.refresh_token !== undefined;
+}
+
+/** Forgets a sign-in, even to an integration that the config no longer has. False if there was none. */
+export function logOutOf(machine: Machine, project: Project, name: string): Promise<boolean> {
+  return logOut({ file: loginsFile(machine, project.file), name });
 }

@@ -69,7 +69,8 @@ export async function startServer({ machine, config, address, port, log }: Servi
     actorOf: (secret) => site.credentials.bearerOf(secret, Date.now()),
     onFailure: (error) => log(messageOf(error)),
   });
-  server.on("request", getRequestListener(app.fetch));
+  // Left to itself it replaces the global `Response` with a class of which `Response.json` makes no instance.
+  server.on("request", getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   const withdraw = await announce(machine, project.file, url);
 
   const close = async () => {

@@ -3,13 +3,15 @@ import {
   approveIntegration,
   integrationNamed,
   integrationSummary,
+  logInTo,
+  logOutOf,
   type Review,
   reviewIntegration,
   reviewText,
 } from "../app/integrations.js";
 import { toolNamesIn } from "../config/lock.js";
-import { loadProject, type Project } from "../config/project.js";
-import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
+import { loadProject, type Project, pinOf } from "../config/project.js";
+import { answerNo, type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines, table } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
 
@@ -17,7 +19,7 @@ import { confirm, requireTerminal } from "./terminal.js";
 export function register(program: Command): void {
   const integrations = program
     .command("integrations")
-    .description("see and approve the MCP servers behind the gate");
+    .description("see, approve and sign in to the MCP servers behind the gate");
 
   subcommand(integrations, "list", "list the integrations and what is pinned; it starts none").action(
     (options: CommonOptions) => {
@@ -65,6 +67,51 @@ export function register(program: Command): void {
         ],
       );
     });
+
+  subcommand(integrations, "login <name>", "sign in to a remote integration with OAuth")
+    .option("--scope <scopes>", "what to ask for, with spaces between (default: what the server asks)")
+    .option(
+      "--client-id <id>",
+      "a client that you registered; its secret, if any, is read from MASTBOUND_CLIENT_SECRET",
+    )
+    .option("--port <number>", "the port of the redirect, http://127.0.0.1:PORT/callback", portNumber, 0)
+    .action(
+      async (name: string, options: CommonOptions & { scope?: string; clientId?: string; port: number }) => {
+        const { scope, clientId, port } = options;
+        const machine = thisMachine();
+        const project = loadProject(configOf(options), machine);
+        const client_secret = machine.env.MASTBOUND_CLIENT_SECRET || undefined;
+        const renews = await logInTo(project, name, {
+          scope,
+          port,
+          client: clientId === undefined ? undefined : { client_id: clientId, client_secret },
+          show: (url) =>
+            printLines(
+              [`To sign in to ${name}, open this in a browser on this machine:`, url],
+              process.stderr,
+            ),
+        });
+        const approved = pinOf(project, integrationNamed(project, name)) !== undefined;
+        printAs(options.json, { name, renews, approved }, () => [
+          `Signed in to ${name}.`,
+          ...(renews ? [] : ["Its provider gave no refresh token, so sign in again when this one expires."]),
+          ...(approved ? [] : [`Next, run \`mastbound integrations approve ${name}\`.`]),
+        ]);
+      },
+    );
+
+  subcommand(integrations, "logout <name>", "forget the sign-in to a remote integration").action(
+    async (name: string, options: CommonOptions) => {
+      const machine = thisMachine();
+      const removed = await logOutOf(machine, loadProject(configOf(options), machine), name);
+      printAs(options.json, { name, removed }, () => [
+        removed
+          ? `Forgot the sign-in to ${name}. Its provider has not been told.`
+          : `There is no sign-in to ${name}.`,
+      ]);
+      if (!removed) answerNo();
+    },
+  );
 }
 
 function reviewLines(project: Project, review: Review): string[] {

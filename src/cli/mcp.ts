@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { serveGateway } from "../app/gateway.js";
 import { revealInvisible } from "../fence/invisible.js";
 import { configOf, thisMachine } from "./options.js";
+import { interrupted } from "./terminal.js";
 
 /** Less than a pipe holds. Writing to standard error blocks, and some clients never read it. */
 const LOG_BYTES = 32 * 1024;
@@ -15,7 +16,7 @@ export function register(program: Command): void {
     .option("--config <file>", "the config file (default: mastbound.yaml in this folder)")
     .action(async (options: { agent: string; config?: string }) => {
       const stop = new AbortController();
-      for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stop.abort());
+      void interrupted().then(() => stop.abort());
       process.stderr.on("error", () => {});
       await serveGateway({
         machine: thisMachine(),

@@ -32,6 +32,13 @@ export function positiveInteger(text: string): number {
   return Number(text);
 }
 
+/** Parses an option that is a port, where 0 means any that is free. */
+export function portNumber(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
+    throw new InvalidArgumentError("Give a number from 0 to 65535.");
+  return Number(text);
+}
+
 /** Ends the command with exit code 1: it worked, and its answer is no. */
 export function answerNo(): void {
   process.exitCode = 1;

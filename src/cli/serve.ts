@@ -1,9 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { withIdentities } from "../app/people.js";
 import { startServer } from "../app/serve.js";
 import { serverUrl, signInUrl } from "../app/site.js";
 import { loadProject } from "../config/project.js";
-import { type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
+import { type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines } from "./output.js";
 import { interrupted, requireTerminal } from "./terminal.js";
 
@@ -47,10 +47,4 @@ export function register(program: Command): void {
 function serve(options: CommonOptions, address: string, port: number) {
   const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
   return startServer({ machine: thisMachine(), config: configOf(options), address, port, log });
-}
-
-function portNumber(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
-    throw new InvalidArgumentError("Give a number from 0 to 65535.");
-  return Number(text);
 }

@@ -31,6 +31,11 @@ export async function confirm(question: string): Promise<boolean> {
 /** Settles when the process is asked to stop. */
 export function interrupted(): Promise<unknown> {
   return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, resolve);
+    const onSignal = (signal: NodeJS.Signals) => {
+      // Not `once`: the file lock's exit hook kills the process if it finds itself the last listener.
+      setImmediate(() => process.off(signal, onSignal));
+      resolve(signal);
+    };
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, onSignal);
   });
 }

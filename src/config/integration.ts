@@ -4,6 +4,7 @@ import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import { OPEN_WEB } from "../gate/grant.js";
 import { type CatalogEntry, namedEntry } from "./catalog.js";
+import type { LoginPlace } from "./logins.js";
 import { placesOf } from "./places.js";
 import { expand, type Variables } from "./secrets.js";
 import type { WrittenIntegration } from "./settings.js";
@@ -18,7 +19,13 @@ export type Launch =
       readonly env: Readonly<Record<string, string>>;
       readonly cwd: string;
     }
-  | { readonly kind: "http"; readonly url: string; readonly headers: Readonly<Record<string, string>> };
+  | {
+      readonly kind: "http";
+      readonly url: string;
+      readonly headers: Readonly<Record<string, string>>;
+      /** Where its sign-in would be. Left out if a header already says who calls. */
+      readonly login?: LoginPlace;
+    };
 
 /** An MCP server that the config names. */
 export interface Integration {
@@ -39,6 +46,8 @@ export interface Integration {
 export interface IntegrationSetting {
   readonly folder: string;
   readonly variables: Variables;
+  /** The project's file of sign-ins, once there is a project. */
+  readonly logins?: string;
   readonly fail: (key: string, cause: string, fix: string) => Error;
 }
 
@@ -84,8 +93,12 @@ function launchOf(
   const fillAll = (texts: Readonly<Record<string, string>> = {}) =>
     Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, fill(text)]));
   try {
-    if (written.url !== undefined)
-      return { kind: "http", url: fill(written.url), headers: fillAll(written.headers) };
+    if (written.url !== undefined) {
+      const headers = fillAll(written.headers);
+      const authorized = Object.keys(headers).some((key) => key.toLowerCase() === "authorization");
+      const login = setting.logins === undefined || authorized ? undefined : { file: setting.logins, name };
+      return { kind: "http", url: fill(written.url), headers, login };
+    }
     return {
       kind: "stdio",
       command: fill(written.command ?? ""),

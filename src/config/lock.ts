@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { z } from "zod";
 import { MastboundError, messageOf } from "../base/errors.js";
 import { LOCK_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
-import { type JsonObject, own } from "../gate/json.js";
+import { isObject, type JsonObject, own } from "../gate/json.js";
 import { inlineSource, parseWith } from "./source.js";
 import { readText } from "./text.js";
 import { jsonObject } from "./values.js";
@@ -12,6 +12,9 @@ export const READ_RESOURCE = "resources/read";
 
 /** The tool under which an integration's prompts are declared, labelled and gated. */
 export const GET_PROMPT = "prompts/get";
+
+/** The tool under which completions of its prompts' and templates' arguments are declared, labelled and gated. */
+export const COMPLETE = "completion/complete";
 
 /** The kinds of definition that a server lists. */
 export const DEFINITION_KINDS = ["tools", "prompts", "resources", "resourceTemplates"] as const;
@@ -63,7 +66,7 @@ export function lockText(lock: Lock): string {
   return text;
 }
 
-/** The names, without the integration's, of all that a declaration can name in this pin. */
+/** The names, without the integration's, of this pin's tools, and of its resources and prompts as tools. */
 export function toolNamesIn(pin: Pin): string[] {
   return [
     ...Object.keys(pin.tools ?? {}),
@@ -72,12 +75,21 @@ export function toolNamesIn(pin: Pin): string[] {
   ];
 }
 
+/** Whether a declaration can name this. Completions are not among the usual names, since each keystroke is a call. */
+export function isDeclarable(pin: Pin, name: string): boolean {
+  return name === COMPLETE ? Boolean(pin.prompts ?? pin.resources) : toolNamesIn(pin).includes(name);
+}
+
 /**
  * What a call of this tool rests on, if the pin has it. Resources come and go as data does, so a read rests
  * only on the server's offering them.
  */
 export function definitionIn(pin: Pin, tool: string, args: JsonObject): JsonObject | undefined {
   if (tool === READ_RESOURCE) return pin.resources && { name: READ_RESOURCE };
+  if (tool === COMPLETE) {
+    const ref = isObject(args.ref) ? args.ref : {};
+    return definitionIn(pin, ref.type === "ref/prompt" ? GET_PROMPT : READ_RESOURCE, ref);
+  }
   if (tool !== GET_PROMPT) return own(pin.tools ?? {}, tool);
   return typeof args.name === "string" ? own(pin.prompts ?? {}, args.name) : undefined;
 }

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { loginsFile } from "./logins.js";
 import type { Machine } from "./machine.js";
 import {
   type DeclaredAgent,
@@ -23,7 +24,12 @@ export type CurrentPolicy = () => Policy;
 /** Follows an agent's files, and reads them again whenever one has changed. */
 export function followPolicy(configFile: string, name: string, machine: Machine): CurrentPolicy {
   const file = projectFile(configFile);
-  const shared = [file, join(dirname(file), "mastbound.lock"), secretsFile(machine, file)];
+  const shared = [
+    file,
+    join(dirname(file), "mastbound.lock"),
+    secretsFile(machine, file),
+    loginsFile(machine, file),
+  ];
   let files = [...shared, ...declarationPaths(dirname(file), name)];
   let loaded: { stamp: string; policy: Policy } | undefined;
   return () => {

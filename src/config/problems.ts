@@ -7,7 +7,7 @@ import { isObject } from "../gate/json.js";
 import { UNLABELLED } from "../gate/label.js";
 import { integrationOf, STORES, WORKSPACE_SOURCE } from "../gate/marks.js";
 import { type Agent, aboveAutonomy, isSourceIn } from "./agent.js";
-import { definitionIn, toolNamesIn } from "./lock.js";
+import { definitionIn, isDeclarable } from "./lock.js";
 import { functionHost, homeOf, type Project, pinOf } from "./project.js";
 import { mistake, type Path } from "./source.js";
 
@@ -34,7 +34,7 @@ export function labelProblems(project: Project): MastboundError[] {
     const home = homeOf(project, tool);
     const pin = home && pinOf(project, home.integration);
     const check = "Check its spelling against the lock file.";
-    if (!home || (pin && !toolNamesIn(pin).includes(home.name))) {
+    if (!home || (pin && !isDeclarable(pin, home.name))) {
       return [mistake(project.source, ["labels", tool], "is no tool of any integration", check)];
     }
     return label.paths
@@ -75,7 +75,7 @@ function toolProblem(
   const approve = `\`mastbound integrations approve ${integration.name}\``;
   if (pin === undefined)
     return { cause: `${integration.name} has not been approved as it stands`, fix: `Run ${approve}.` };
-  if (!toolNamesIn(pin).includes(name)) {
+  if (!isDeclarable(pin, name)) {
     return {
       cause: `${tool} is not in the lock file`,
       fix: `Check its spelling, or run ${approve} if it is new.`,

@@ -8,12 +8,14 @@ import { type Agent, agentFrom, type Setting } from "./agent.js";
 import { namedEntry } from "./catalog.js";
 import { type Integration, integrationFrom } from "./integration.js";
 import { type Lock, type Pin, readLock } from "./lock.js";
+import { loginsFile, readLogins } from "./logins.js";
 import type { Machine } from "./machine.js";
 import { placesOf } from "./places.js";
 import { type Secrets, secretsOf } from "./redaction.js";
 import { type Variables, variablesOf } from "./secrets.js";
 import { type Settings, settingsSchema } from "./settings.js";
 import { mistake, parseWith, readSource, type Source } from "./source.js";
+import { checkUnprefixed } from "./unprefixed.js";
 
 /** The name of the config file. It is looked for in the working folder, and never further up. */
 export const CONFIG_NAME = "mastbound.yaml";
@@ -57,16 +59,19 @@ export function loadProject(configFile: string, machine: Machine, edited?: Sourc
   const source = edited ?? readSource(file);
   const settings = parseWith(settingsSchema, source);
   const variables = variablesOf(machine, file);
+  const logins = loginsFile(machine, file);
   const integrations = new Map<string, Integration>();
   for (const [name, written] of Object.entries(settings.integrations)) {
     const fail = (key: string, cause: string, fix: string) =>
       mistake(source, ["integrations", name, key], cause, fix);
-    integrations.set(name, integrationFrom(name, written, { folder, variables, fail }));
+    integrations.set(name, integrationFrom(name, written, { folder, variables, logins, fail }));
   }
   const { reviewer } = settings.agent;
   if (reviewer !== undefined && !Object.hasOwn(settings.routes, reviewer))
     throw mistake(source, ["agent", "reviewer"], "is not a route", "Name one of those under `routes:`.");
   const lockFile = join(folder, "mastbound.lock");
+  const lock = readLock(lockFile);
+  checkUnprefixed(settings, lock, source);
   return {
     file,
     folder,
@@ -78,8 +83,8 @@ export function loadProject(configFile: string, machine: Machine, edited?: Sourc
     workspace: settings.workspace.flatMap((path) => placesOf(path, folder)),
     labels: labelsOf(settings, [...integrations.values(), ...functionGroups(settings, source)]),
     pages: settings.pages && placesOf(settings.pages.root, folder).at(-1),
-    lock: readLock(lockFile),
-    secrets: secretsOf(settings, variables),
+    lock,
+    secrets: secretsOf(settings, variables, readLogins(logins)),
   };
 }
 

@@ -1,4 +1,5 @@
 import { isList, isObject, type Json } from "../gate/json.js";
+import { type Logins, loginSecrets } from "./logins.js";
 import { expand, namesIn, type Variables } from "./secrets.js";
 import type { Settings } from "./settings.js";
 
@@ -11,14 +12,15 @@ const SOUNDS_SECRET = /key|token|secret|pass|auth|credential|cookie|session/i;
 /** The configured secrets, by name. None of them is ever recorded. */
 export type Secrets = ReadonlyMap<string, string>;
 
-/** The value of every `${NAME}` in the settings, and each literal header or variable that sounds secret. */
+/** The value of every `${NAME}` in the settings, each literal header or variable that sounds secret, and each token. */
 export function secretsOf(
   { integrations, routes, database, server }: Settings,
   variables: Variables,
+  logins: Logins = {},
 ): Secrets {
   const secrets = new Map<string, string>();
   const add = (name: string, value: string | undefined) => {
-    if (value !== undefined && value.length >= SHORTEST_SECRET) secrets.set(name, value);
+    if (isWorthHiding(value)) secrets.set(name, value);
   };
   for (const name of namesIn(JSON.stringify([integrations, routes, database, server.oidc?.client_secret]))) {
     if (!NEVER_SECRET.test(name)) add(name, variables(name));
@@ -34,8 +36,19 @@ export function secretsOf(
     const sent = expand(key, (name) => variables(name) ?? "", route).trim();
     if (![...secrets.values()].includes(sent)) add(`${route}.key`, sent);
   }
+  return withTokens(secrets, logins);
+}
+
+/** These secrets, and the tokens of these sign-ins. */
+export function withTokens(secrets: Secrets, logins: Logins): Secrets {
+  const all = new Map(secrets);
+  for (const [name, value] of loginSecrets(logins)) if (isWorthHiding(value)) all.set(name, value);
   // Longest first, so that a secret which holds another goes whole.
-  return new Map([...secrets].sort(([, a], [, b]) => b.length - a.length));
+  return new Map([...all].sort(([, a], [, b]) => b.length - a.length));
+}
+
+function isWorthHiding(value: string | undefined): value is string {
+  return value !== undefined && value.length >= SHORTEST_SECRET;
 }
 
 /** The text with each secret replaced by its name. */

@@ -28,6 +28,7 @@ const integration = keyed({
   cwd: z.string().optional().describe("Where the command runs. By default, this file's folder."),
   catalog: exactName.toLowerCase().optional().describe("The catalog entry that gives its labels and host."),
   host: host.optional().describe("What the server reaches: one exact name, local or open_web."),
+  prefix: z.boolean().optional().describe("False lists its tools and prompts under their own names."),
 }).superRefine((given, context) => {
   const complain = (cause: string, fix: string, path: string[] = []) =>
     context.addIssue({ code: "custom", path, message: complaint(cause, fix) });

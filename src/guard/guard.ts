@@ -36,7 +36,9 @@ export interface GuardParts extends Reach {
 /** What a door may ask of one call. */
 export interface CallOptions {
   /** Whether to hold the call, for as long as `approvals.wait` says, while a person answers. */
-  readonly hold?: boolean;
+  readonly hold?: boolean | ((waiting: Waiting) => boolean);
+  /** Whether the caller's credential is still good. A held call goes on only if it is. */
+  readonly stands?: () => Promise<boolean>;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
@@ -269,7 +271,9 @@ export class Guard {
   /** Waits for an answer that bears on a held call, and then takes it anew. */
   async #hold(first: Reply, options: CallOptions): Promise<Reply> {
     const { ledger, clock, onFailure } = this.#parts;
-    const deadline = clock() + (options.hold ? this.#policy.project.settings.approvals.wait : 0);
+    const { hold, stands } = options;
+    const holds = first.kind === "waiting" && (typeof hold === "function" ? hold(first) : hold);
+    const deadline = clock() + (holds ? this.#policy.project.settings.approvals.wait : 0);
     let reply = first;
     while (reply.kind === "waiting" && clock() < deadline) {
       await sleep(POLL);
@@ -278,7 +282,9 @@ export class Guard {
       if (options.signal?.aborted) break;
       const unchanged =
         !pulse || (pulse.status === "pending" && pulse.answers === answers && clock() < expires_at);
-      if (!unchanged) reply = await this.#inTurn(request, options, { approval, held: true });
+      if (unchanged) continue;
+      if (stands && !(await stands().catch(onFailure))) break;
+      reply = await this.#inTurn(request, options, { approval, held: true });
     }
     return reply;
   }

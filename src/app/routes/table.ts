@@ -5,6 +5,7 @@ import { callRoutes } from "./api-calls.js";
 import { questionRoutes } from "./api-questions.js";
 import { runRoutes } from "./api-runs.js";
 import { consoleRoutes } from "./console-table.js";
+import { mcpRoutes } from "./mcp.js";
 import { modelRoutes } from "./models.js";
 import { oidcRoutes } from "./oidc.js";
 import { signInRoutes } from "./sign-in.js";
@@ -18,6 +19,7 @@ export function routeTable(site: Site): Route[] {
     ...questionRoutes(site),
     ...runRoutes(site),
     ...callRoutes(site),
+    ...mcpRoutes(site),
     ...consoleRoutes(site),
     openApiRoute(site.url, () => routes),
   ];

@@ -1,7 +1,6 @@
 import { isIP } from "node:net";
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono, type MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { RateLimiterMemory } from "rate-limiter-flexible";
@@ -63,12 +62,10 @@ export function httpApp(parts: ServerParts): Hono<Env> {
       },
     }),
     ownOriginOnly(parts.origins),
-    bodyLimit({
-      maxSize: MESSAGE_BYTES,
-      onError: () => {
-        throw tooLarge("the request", MESSAGE_BYTES);
-      },
-    }),
+    (context, next) => {
+      if (Number(context.req.header("content-length")) > MESSAGE_BYTES) throw tooLarge("the request", MESSAGE_BYTES);
+      return next();
+    },
   );
   for (const route of parts.routes) {
     const serve = (context: Context<Env>) => answer(route, context, parts);
@@ -127,9 +124,16 @@ async function answer(route: Route, context: Context<Env>, parts: ServerParts): 
   });
 }
 
-async function jsonOf(context: Context<Env>, { bytes }: Route): Promise<unknown> {
-  const text = await context.req.text();
-  if (bytes !== undefined && Buffer.byteLength(text) > bytes) throw tooLarge("the request", bytes);
+/** Counted as it arrives, since a body that is sent in chunks states no length. */
+async function jsonOf({ env }: Context<Env>, { bytes = MESSAGE_BYTES }: Route): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of env.incoming.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > bytes) throw tooLarge("the request", bytes);
+    chunks.push(chunk);
+  }
+  const text = new TextDecoder().decode(Buffer.concat(chunks));
   let data: unknown;
   try {
     data = JSON.parse(text || "{}");

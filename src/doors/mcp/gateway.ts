@@ -1,15 +1,15 @@
 import {
   isCallToolResult,
+  type McpServer,
   ProtocolError,
   ProtocolErrorCode,
-  Server,
+  type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { packageVersion } from "../../base/version.js";
 import type { CurrentPolicy, Policy } from "../../config/policy.js";
 import { jsonObject } from "../../config/values.js";
-import { UNTRUSTED_POLICY } from "../../fence/envelope.js";
 import { isObject, type Json, type JsonObject } from "../../gate/json.js";
 import { integrationOf } from "../../gate/marks.js";
 import { failureReason } from "../../guard/entries.js";
@@ -17,23 +17,51 @@ import type { CallOptions, Guard, Reply } from "../../guard/guard.js";
 import type { Request } from "../../guard/request.js";
 import { Listing } from "./listing.js";
 import { RESUME } from "./names.js";
-import { asToolResult, linksIn, plainResult, toolResult } from "./replies.js";
+import { Pointer } from "./pointing.js";
+import { asToolResult, type Directions, linksIn, plainResult, toolResult } from "./replies.js";
+import { bareServer, headerCheckingServer } from "./servers.js";
 
 const MOST_LINKS = 1000;
+const METHODS = [
+  "tools/list",
+  "tools/call",
+  "prompts/list",
+  "prompts/get",
+  "resources/list",
+  "resources/templates/list",
+  "resources/read",
+  "completion/complete",
+];
 
 const namedParams = z.object({ name: z.string(), arguments: jsonObject.nullish() });
 const resourceParams = z.object({ uri: z.string() });
+const completionParams = z.object({
+  ref: z.discriminatedUnion("type", [
+    z.object({ type: z.literal("ref/prompt"), name: z.string() }),
+    z.object({ type: z.literal("ref/resource"), uri: z.string() }),
+  ]),
+  argument: z.object({ name: z.string(), value: z.string() }),
+  context: jsonObject.optional(),
+});
+
+type CallingGuard = Pick<Guard, "call" | "resume">;
+
+/** One request, and the server at which it arrived. */
+interface Exchange {
+  readonly server: Server;
+  readonly context: ServerContext;
+}
 
 /** The powers that a gateway is handed. */
 export interface GatewayParts {
   readonly policy: CurrentPolicy;
   /** Loaded when it is first needed, so that the first list waits for neither the ledger nor a server. */
-  readonly guard: () => Promise<Pick<Guard, "call" | "resume">>;
-  /** What a person must add to a `mastbound` command for it to find this ledger. */
-  readonly commandSuffix: string;
+  readonly guard: () => Promise<CallingGuard>;
+  readonly directions: Directions;
+  readonly stands?: CallOptions["stands"];
   /** Told in full, for the operator, when there is no guard to be had. */
   readonly onFailure: (error: unknown) => void;
-  readonly onListed: (policy: Policy, listing: Listing) => void;
+  readonly onListed?: (policy: Policy, listing: Listing) => void;
 }
 
 /** The MCP door. It translates, and decides nothing: every call, read and prompt goes to the guard. */
@@ -41,9 +69,12 @@ export class Gateway {
   readonly #parts: GatewayParts;
   /** Which integration linked to each URI, for reads of resources that no list has. */
   readonly #linked = new Map<string, string>();
+  readonly #connected = new Set<Server>();
+  readonly #identity = { name: "mastbound", version: packageVersion() };
   #policy: Policy;
   #listing: Listing;
-  #server?: Server;
+  /** For clients that listen without a connection. */
+  onListChanged?: (kind: "tools" | "prompts" | "resources") => void;
 
   constructor(parts: GatewayParts) {
     this.#parts = parts;
@@ -51,21 +82,23 @@ export class Gateway {
     this.#listing = new Listing(this.#policy);
   }
 
-  /** A server for one connection, of either era. */
+  /** A server for one connection, which is told of changed lists for as long as it is open. */
   newServer(): Server {
-    const changing = { listChanged: true };
-    const server = new Server(
-      { name: "mastbound", version: packageVersion() },
-      {
-        capabilities: { tools: changing, resources: changing, prompts: changing },
-        instructions: UNTRUSTED_POLICY,
-      },
-    );
-    // The SDK's typed handlers drop the fields that they do not know.
-    server.fallbackRequestHandler = ({ method, params }, context) =>
-      this.#answer(server, method, params, context);
-    this.#server = server;
+    const server = this.#attach(bareServer(this.#identity, this.refresh()));
+    this.#connected.add(server);
+    server.onclose = () => this.#connected.delete(server);
     return server;
+  }
+
+  /** A server for one 2026 request over HTTP. The SDK has checked these headers against its body. */
+  newExchange(headers: Headers): Server | McpServer {
+    // Only a server with no handler gives the 404 that an unknown method must get.
+    if (!METHODS.includes(headers.get("mcp-method") ?? "")) return bareServer(this.#identity, this.refresh());
+    const named = headers.get("mcp-name");
+    const tool = this.#listing.tools.find(({ name }) => name === named);
+    const checking = tool && headerCheckingServer(this.#identity, tool);
+    const server = this.#attach(checking?.server ?? bareServer(this.#identity, this.#listing));
+    return checking ?? server;
   }
 
   /** Follows an edit, and tells the client of each list that it changed. */
@@ -83,24 +116,33 @@ export class Gateway {
     this.#listing = after;
     for (const kind of ["tools", "prompts", "resources"] as const) {
       if (JSON.stringify(before[kind]) === JSON.stringify(after[kind])) continue;
-      this.#server?.notification({ method: `notifications/${kind}/list_changed` }).catch(() => {});
+      this.onListChanged?.(kind);
+      for (const server of this.#connected)
+        server.notification({ method: `notifications/${kind}/list_changed` }).catch(() => {});
     }
     return after;
   }
 
-  async #answer(
-    server: Server,
-    method: string,
-    params: unknown,
-    context: ServerContext,
-  ): Promise<JsonObject> {
+  #attach(server: Server): Server {
+    // The SDK's typed handlers drop the fields that they do not know.
+    server.fallbackRequestHandler = ({ method, params }, context) =>
+      this.#answer({ server, context }, method, params);
+    return server;
+  }
+
+  async #answer(exchange: Exchange, method: string, params: unknown): Promise<JsonObject> {
     // A call needs only the names, and the guard reads the files for itself.
     const listing =
       method === "tools/call" && this.#listing.knows(Object(params).name) ? this.#listing : this.refresh();
-    const { commandSuffix } = this.#parts;
+    const plainly = async (request: Request, asked?: JsonObject) => {
+      const { reply, question } = await this.#through(exchange, (guard, options) =>
+        guard.call(request, options),
+      );
+      return question ?? plainResult(reply, this.#parts.directions, asked);
+    };
     switch (method) {
       case "tools/list":
-        this.#parts.onListed(this.#policy, listing);
+        this.#parts.onListed?.(this.#policy, listing);
         return { tools: listing.tools };
       case "prompts/list":
         return { prompts: listing.prompts };
@@ -110,66 +152,78 @@ export class Gateway {
         return { resourceTemplates: listing.resourceTemplates };
       case "tools/call": {
         const { name, arguments: args } = parse(namedParams, params);
-        const result = await this.#callTool(listing, name, args ?? {}, context);
-        return forEra(server, result, () => listing.tools.find((tool) => tool.name === name)?.outputSchema);
+        const result = await this.#callTool(exchange, listing, name, args ?? {});
+        return forEra(
+          exchange.server,
+          result,
+          () => listing.tools.find((tool) => tool.name === name)?.outputSchema,
+        );
       }
       case "prompts/get": {
         const { name, arguments: args } = parse(namedParams, params);
-        return plainResult(await this.#call(listing.promptRequest(name, args ?? {}), context), commandSuffix);
+        return plainly(listing.promptRequest(name, args ?? {}));
       }
       case "resources/read": {
         const { uri } = parse(resourceParams, params);
-        return plainResult(
-          await this.#call(listing.resourceRequest(uri, this.#linked.get(uri)), context),
-          commandSuffix,
-        );
+        return plainly(listing.resourceRequest(uri, this.#linked.get(uri)), { uri });
       }
-      default:
-        throw new ProtocolError(ProtocolErrorCode.MethodNotFound, "Method not found");
+      case "completion/complete": {
+        if (!listing.completes) break;
+        const { ref, argument, context } = parse(completionParams, params);
+        const request = listing.completionRequest(ref, { argument, ...(context && { context }) });
+        // Not held, since the person is still typing.
+        const reply = await this.#withGuard((guard) =>
+          guard.call(request, { signal: exchange.context.mcpReq.signal }),
+        );
+        return plainResult(reply, this.#parts.directions);
+      }
     }
+    throw new ProtocolError(ProtocolErrorCode.MethodNotFound, "Method not found");
   }
 
-  async #callTool(
-    listing: Listing,
-    name: string,
-    args: JsonObject,
-    context: ServerContext,
-  ): Promise<JsonObject> {
+  async #callTool(exchange: Exchange, listing: Listing, name: string, args: JsonObject): Promise<JsonObject> {
     const id = typeof args.id === "string" ? args.id : "";
-    const reply =
-      name === RESUME
-        ? await this.#withGuard((guard) => guard.resume(id, this.#options(context)))
-        : await this.#call(listing.toolRequest(name, args), context);
-    const result = toolResult(reply, this.#parts.commandSuffix);
+    const { reply, question } = await this.#through(exchange, (guard, options) =>
+      name === RESUME ? guard.resume(id, options) : guard.call(listing.toolRequest(name, args), options),
+    );
+    if (question) return question;
+    const result = toolResult(reply, this.#parts.directions);
     const integration = reply.kind === "done" ? integrationOf(reply.request.name) : undefined;
     if (integration !== undefined) this.#rememberLinks(integration, result);
     return name === RESUME ? asToolResult(result) : result;
   }
 
-  #call(request: Request, context: ServerContext): Promise<Reply> {
-    return this.#withGuard((guard) => guard.call(request, this.#options(context)));
-  }
-
-  /** Where the ledger cannot be opened nothing can be recorded, so nothing is done. */
-  #withGuard(use: (guard: Pick<Guard, "call" | "resume">) => Promise<Reply>): Promise<Reply> {
-    return this.#parts.guard().then(use, (error): Reply => {
-      this.#parts.onFailure(error);
-      return { kind: "failed", reason: failureReason(error, this.#policy.project.secrets) };
-    });
-  }
-
-  #options({ mcpReq }: ServerContext): CallOptions {
+  /** Takes a request through the guard, with its progress, its cancellation, and a link to the card if it is held. */
+  async #through(
+    { server, context }: Exchange,
+    use: (guard: CallingGuard, options: CallOptions) => Promise<Reply>,
+  ): Promise<{ reply: Reply; question?: JsonObject }> {
+    const { mcpReq } = context;
+    const pointer = new Pointer(server, context, this.#parts.directions.cardOf);
     const progressToken = mcpReq._meta?.progressToken;
     const onProgress: CallOptions["onProgress"] = (progress) => {
       mcpReq
         .notify({ method: "notifications/progress", params: { ...progress, progressToken } })
         .catch(() => {});
     };
-    return {
-      hold: true,
-      signal: mcpReq.signal,
-      onProgress: progressToken === undefined ? undefined : onProgress,
-    };
+    const reply = await this.#withGuard((guard) =>
+      use(guard, {
+        hold: (waiting) => pointer.point(waiting),
+        stands: this.#parts.stands,
+        signal: mcpReq.signal,
+        onProgress: progressToken === undefined ? undefined : onProgress,
+      }),
+    );
+    await pointer.settle(reply);
+    return { reply, question: pointer.question };
+  }
+
+  /** Where the ledger cannot be opened nothing can be recorded, so nothing is done. */
+  #withGuard(use: (guard: CallingGuard) => Promise<Reply>): Promise<Reply> {
+    return this.#parts.guard().then(use, (error): Reply => {
+      this.#parts.onFailure(error);
+      return { kind: "failed", reason: failureReason(error, this.#policy.project.secrets) };
+    });
   }
 
   #rememberLinks(integration: string, result: JsonObject): void {

@@ -1,6 +1,7 @@
 import { UriTemplate } from "@modelcontextprotocol/server";
 import { builtInDefinition } from "../../config/built-ins.js";
-import { GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
+import type { Integration } from "../../config/integration.js";
+import { COMPLETE, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
 import type { Policy } from "../../config/policy.js";
 import { pinOf } from "../../config/project.js";
 import { isCapability } from "../../gate/capabilities.js";
@@ -25,6 +26,11 @@ const RESUME_TOOL: JsonObject = {
   },
 };
 
+/** The prompt or template of which a client wants an argument completed. */
+export type Completed =
+  | { readonly type: "ref/prompt"; readonly name: string }
+  | { readonly type: "ref/resource"; readonly uri: string };
+
 /** What a client is shown: the declared part of the lock file. It never depends on marks, or on a server being up. */
 export class Listing {
   readonly tools: JsonObject[] = [];
@@ -33,6 +39,8 @@ export class Listing {
   readonly resourceTemplates: JsonObject[] = [];
   /** The integrations of which something is declared. */
   readonly integrations = new Set<string>();
+  /** Whether any integration's completions are declared. */
+  completes = false;
 
   // Undeclared names are here too, so that the gate's refusal, and its record, name the real tool.
   readonly #tools = new Map<string, string>();
@@ -45,7 +53,7 @@ export class Listing {
     const integrations = [...project.integrations.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
     for (const integration of integrations) {
       const pin = pinOf(project, integration);
-      if (pin) this.#add(integration.name, pin, agent.grant);
+      if (pin) this.#add(integration, pin, agent.grant);
     }
     for (const name of agent.grant.capabilities) this.tools.push(builtInDefinition(name));
     this.tools.push(RESUME_TOOL);
@@ -61,29 +69,36 @@ export class Listing {
   }
 
   promptRequest(exposed: string, given: JsonObject): Request {
-    const [integration = "", name = ""] = exposed.split("__");
-    const found = this.#prompts.get(exposed) ?? { integration, name };
-    return {
-      kind: "tool",
-      name: `${found.integration}.${GET_PROMPT}`,
-      args: { name: found.name, arguments: given },
-    };
+    const { integration, name } = this.#prompt(exposed);
+    return { kind: "tool", name: `${integration}.${GET_PROMPT}`, args: { name, arguments: given } };
+  }
+
+  /** `typed` is what the person has typed so far: the request's `argument` and `context`. */
+  completionRequest(ref: Completed, typed: JsonObject): Request {
+    const { integration, ...own } =
+      ref.type === "ref/prompt" ? this.#prompt(ref.name) : this.#resource(ref.uri);
+    return requestTo(integration, COMPLETE, { ref: { type: ref.type, ...own }, ...typed });
   }
 
   /** `linkedBy` is the integration whose result linked to this URI, if one did. */
   resourceRequest(given: string, linkedBy: string | undefined): Request {
+    const { integration, uri } = this.#resource(given, linkedBy);
+    return requestTo(integration, READ_RESOURCE, { uri });
+  }
+
+  #prompt(exposed: string): { integration: string; name: string } {
+    const [integration = "", name = ""] = exposed.split("__");
+    return this.#prompts.get(exposed) ?? { integration, name };
+  }
+
+  #resource(given: string, linkedBy?: string): { integration?: string; uri: string } {
     const [, named, uri = given] = QUALIFIED_URI.exec(given) ?? [];
     const byTemplate = () => this.#templates.find(({ template }) => matches(template, uri))?.integration;
     const sole = this.#readers.length === 1 ? this.#readers[0] : undefined;
-    const integration = named ?? this.#owners.get(uri) ?? linkedBy ?? byTemplate() ?? sole;
-    return {
-      kind: "tool",
-      name: integration ? `${integration}.${READ_RESOURCE}` : READ_RESOURCE,
-      args: { uri },
-    };
+    return { integration: named ?? this.#owners.get(uri) ?? linkedBy ?? byTemplate() ?? sole, uri };
   }
 
-  #add(integration: string, pin: Pin, grant: Grant): void {
+  #add({ name: integration, written }: Integration, pin: Pin, grant: Grant): void {
     const declared = (name: string) => {
       const label = labelIn(grant, { kind: "tool", name: `${integration}.${name}` });
       const usable = label?.effects.every((effect) => grant.effects.includes(effect)) === true;
@@ -91,16 +106,17 @@ export class Listing {
       return usable;
     };
     for (const [name, definition] of Object.entries(pin.tools ?? {})) {
-      const exposed = exposedName(integration, name);
+      const exposed = exposedName(integration, name, written.prefix);
       if (this.#tools.has(exposed)) continue;
       this.#tools.set(exposed, `${integration}.${name}`);
       if (declared(name)) this.tools.push({ ...withoutInvisibleIn(definition), name: exposed });
     }
     for (const [name, definition] of Object.entries(pin.prompts ?? {})) {
-      const exposed = exposedName(integration, name);
+      const exposed = exposedName(integration, name, written.prefix);
       this.#prompts.set(exposed, { integration, name });
       if (declared(GET_PROMPT)) this.prompts.push({ ...withoutInvisibleIn(definition), name: exposed });
     }
+    if (declared(COMPLETE)) this.completes = true;
     if (pin.resources && declared(READ_RESOURCE)) this.#addResources(integration, pin);
   }
 
@@ -120,6 +136,10 @@ export class Listing {
       this.#templates.push({ integration, template });
     }
   }
+}
+
+function requestTo(integration: string | undefined, tool: string, args: JsonObject): Request {
+  return { kind: "tool", name: integration ? `${integration}.${tool}` : tool, args };
 }
 
 function matches(template: string, uri: string): boolean {

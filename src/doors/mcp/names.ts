@@ -8,10 +8,12 @@ const LOOKS_SHORTENED = new RegExp(`_[0-9a-f]{${DIGEST_LENGTH}}$`);
 /** The tool that runs an approved call. It has no `__`, so no integration's tool can take its name. */
 export const RESUME = "mastbound_resume";
 
-/** The name that a client sees. It depends on these two names alone, and is legal in every client. */
-export function exposedName(integration: string, name: string): string {
+/** The name that a client sees. It depends on nothing but what is given here, and is legal in every client. */
+export function exposedName(integration: string, name: string, prefix = true): string {
+  // A name with `__` could pass for another integration's.
+  if (!prefix && isFit(name) && !name.includes("__")) return name;
   const plain = `${integration}__${name}`;
-  if (plain.length <= LONGEST && /^[\w-]+$/.test(plain) && !LOOKS_SHORTENED.test(plain)) return plain;
+  if (isFit(plain)) return plain;
   const start = plain.replace(/[^\w-]/g, "_").slice(0, LONGEST - DIGEST_LENGTH - 1);
   return `${start}_${sha256(JSON.stringify(plain)).slice(0, DIGEST_LENGTH)}`;
 }
@@ -19,4 +21,8 @@ export function exposedName(integration: string, name: string): string {
 /** The `INTEGRATION.TOOL` that a name would stand for, whether or not there is such a tool. */
 export function meantName(exposed: string): string {
   return exposed.replace("__", ".");
+}
+
+function isFit(name: string): boolean {
+  return name.length <= LONGEST && /^[\w-]+$/.test(name) && !LOOKS_SHORTENED.test(name);
 }

@@ -10,26 +10,34 @@ const META_KEY = "mastbound/decision";
 /** Keys of `_meta` by which a server could speak as Mastbound, or as the protocol. */
 const RESERVED_META = /^(?:mastbound|io\.modelcontextprotocol)\//;
 
+/** Where a person can answer a held call. */
+export interface Directions {
+  /** The address of an approval's card, if a console is known. */
+  readonly cardOf: (approval: string) => string | undefined;
+  /** What a `mastbound` command needs added to find this ledger. Left out if the person may be on another machine. */
+  readonly commandSuffix?: string;
+}
+
 /** The reply to `tools/call`. What did not run is a result too, so that the model can tell the person why. */
-export function toolResult(reply: Reply, commandSuffix: string): JsonObject {
+export function toolResult(reply: Reply, directions: Directions): JsonObject {
   const result = resultOf(reply);
   if (result !== undefined) return result;
-  const { text, data } = explanationOf(reply, commandSuffix);
+  const { text, data } = explanationOf(reply, directions);
   return { content: [{ type: "text", text }], isError: true, ...(data && { _meta: { [META_KEY]: data } }) };
 }
 
-/** The reply to `resources/read` or `prompts/get`, which have no way to say no but an error. */
-export function plainResult(reply: Reply, commandSuffix: string): JsonObject {
+/** The reply to `resources/read` and the like, which have no way to say no but an error. `asked` is added to a server's. */
+export function plainResult(reply: Reply, directions: Directions, asked?: JsonObject): JsonObject {
   const result = resultOf(reply);
   if (result !== undefined) return result;
-  const { text, data } = explanationOf(reply, commandSuffix);
+  const { text, data } = explanationOf(reply, directions);
   const theirs = reply.kind === "done" && reply.outcome.kind === "error" ? reply.outcome.code : undefined;
   // Some codes tell a client to act on an error's data, which is not passed on.
   const code =
     theirs === ProtocolErrorCode.InvalidParams || theirs === ProtocolErrorCode.ResourceNotFound
       ? theirs
       : undefined;
-  throw new ProtocolError(code ?? ProtocolErrorCode.InternalError, text, data);
+  throw new ProtocolError(code ?? ProtocolErrorCode.InternalError, text, data ?? asked);
 }
 
 /** A resumed call answers as a tool does, even if it was a resource or a prompt that had been held. */
@@ -57,19 +65,26 @@ function resultOf(reply: Reply): JsonObject | undefined {
   return { ...result, _meta: Object.fromEntries(theirs) };
 }
 
-function explanationOf(reply: Reply, commandSuffix: string): { text: string; data?: JsonObject } {
+function explanationOf(reply: Reply, directions: Directions): { text: string; data?: JsonObject } {
   switch (reply.kind) {
     case "waiting": {
       const { approval, codes, reason } = reply;
+      const { cardOf, commandSuffix } = directions;
+      const card = cardOf(approval);
+      const commands = ["approve", "deny"].map(
+        (verb) => `  mastbound approvals ${verb} ${approval}${commandSuffix}`,
+      );
       const text = [
         `Mastbound is holding this call, and nothing has been done: ${reason} (${codes.join(", ")}).`,
-        "Tell the person that it is waiting. They can see the whole call, and answer, in a terminal:",
-        `  mastbound approvals approve ${approval}${commandSuffix}`,
-        `  mastbound approvals deny ${approval}${commandSuffix}`,
+        "Tell the person that it is waiting.",
+        ...(card ? [`They can see the whole call, and answer, at ${card}`] : []),
+        ...(commandSuffix === undefined
+          ? []
+          : ["They can see the whole call, and answer, in a terminal:", ...commands]),
         `Once they have approved, call ${RESUME} with {"id":"${approval}"}.`,
         `The approval expires at ${new Date(reply.expires_at).toISOString()}.`,
       ];
-      return { text: text.join("\n"), data: { verdict: "ask", codes, approval } };
+      return { text: text.join("\n"), data: { verdict: "ask", codes, approval, ...(card && { card }) } };
     }
     case "refused": {
       const codes = reply.codes.length > 0 ? ` (${reply.codes.join(", ")})` : "";

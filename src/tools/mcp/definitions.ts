@@ -1,6 +1,6 @@
 import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/client";
 import { LOCK_BYTES, tooLarge } from "../../base/limits.js";
-import { type DEFINITION_KINDS, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
+import { COMPLETE, type DEFINITION_KINDS, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
 import { redact, type Secrets } from "../../config/redaction.js";
 import { isList, isObject, type JsonObject } from "../../gate/json.js";
 import type { Connection } from "./connection.js";
@@ -51,7 +51,7 @@ export async function listDefinitions(
 }
 
 function isReserved(name: string): boolean {
-  return name === READ_RESOURCE || name === GET_PROMPT || name === "__proto__";
+  return [READ_RESOURCE, GET_PROMPT, COMPLETE, "__proto__"].includes(name);
 }
 
 function emptyIfUnknown(error: unknown): JsonObject {

@@ -1,7 +1,11 @@
 // What it means when a request to a server fails.
 import { ProtocolError, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
 import { codeOf, MastboundError, messageOf } from "../../base/errors.js";
+import type { Launch } from "../../config/integration.js";
 import { redactText, type Secrets } from "../../config/redaction.js";
+
+/** The status with which a server asks who is calling. */
+export const UNAUTHORIZED = 401;
 
 /** An HTTP server no longer knows our session. By the protocol, it has then not acted on the request. */
 export class SessionLost extends Error {}
@@ -16,9 +20,14 @@ export function statusOf(error: unknown): number | undefined {
 /** Whether the next request needs a new connection. Many servers answer 400 to a session that they have lost. */
 export function breaksConnection(error: unknown): boolean {
   if (error instanceof MastboundError) return false;
-  return (
-    !(error instanceof SdkError) || error.code === SdkErrorCode.ConnectionClosed || statusOf(error) === 400
-  );
+  if (!(error instanceof SdkError) || error.code === SdkErrorCode.ConnectionClosed) return true;
+  return statusOf(error) === 400 || statusOf(error) === UNAUTHORIZED;
+}
+
+/** What a person must do about a server that turned its caller down; nothing for any other failure. */
+export function signInFix(error: unknown, name: string, launch: Launch): string | undefined {
+  if (statusOf(error) !== UNAUTHORIZED || launch.kind !== "http") return undefined;
+  return launch.login ? `Run \`mastbound integrations login ${name}\`` : "Check its Authorization header";
 }
 
 /** What went wrong, in words that take nothing from the server. */

@@ -1,9 +1,10 @@
 import { type RequestId, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
-import { MESSAGE_BYTES } from "../../base/limits.js";
 import type { Launch } from "../../config/integration.js";
+import { sizeLimited } from "./bodies.js";
+import { UNAUTHORIZED } from "./failures.js";
+import { accessToken, tokenAfter } from "./oauth/tokens.js";
 
-const NEWLINE = 10;
-const RETURN = 13;
+type HttpLaunch = Extract<Launch, { kind: "http" }>;
 
 /** What the SDK would not tell its caller. */
 export interface HttpEvents {
@@ -14,20 +15,10 @@ export interface HttpEvents {
 }
 
 /** The transport to a Streamable HTTP server. */
-export function httpTransport(
-  { url, headers }: Extract<Launch, { kind: "http" }>,
-  { onTooLarge, onStreamEnd }: HttpEvents,
-): Transport {
-  const transport: Transport = new StreamableHTTPClientTransport(new URL(url), {
-    requestInit: { headers },
-    fetch: async (target, init) => {
-      // A redirect could take the call, and its credentials, to a host that nobody declared.
-      const response = await fetch(target, { ...init, redirect: "error" });
-      const events = response.headers.get("content-type")?.includes("text/event-stream") === true;
-      return response.body
-        ? new Response(response.body.pipeThrough(limited(events, onTooLarge)), response)
-        : response;
-    },
+export function httpTransport(launch: HttpLaunch, { onTooLarge, onStreamEnd }: HttpEvents): Transport {
+  const transport: Transport = new StreamableHTTPClientTransport(new URL(launch.url), {
+    requestInit: { headers: launch.headers },
+    fetch: async (target, init) => sizeLimited(await signedFetch(launch, target, init), onTooLarge),
   });
   const send = transport.send.bind(transport);
   transport.send = (message, options) => {
@@ -37,21 +28,23 @@ export function httpTransport(
   return transport;
 }
 
-/** Fails a body once it is too long; or, in a stream of events, once one event is. */
-function limited(events: boolean, onTooLarge: () => void): TransformStream<Uint8Array, Uint8Array> {
-  let size = 0;
-  let previous = 0;
-  return new TransformStream({
-    transform(chunk, controller) {
-      if (!events) size += chunk.length;
-      for (let at = 0; events && at < chunk.length && size <= MESSAGE_BYTES; at += 1) {
-        const byte = chunk[at] ?? 0;
-        size = byte === NEWLINE && previous === NEWLINE ? 0 : size + 1;
-        if (byte !== RETURN) previous = byte;
-      }
-      if (size <= MESSAGE_BYTES) return controller.enqueue(chunk);
-      onTooLarge();
-      controller.error(new Error("the message is too large"));
-    },
-  });
+/** A server that turns a token down has not acted, so the request is sent once more with the next token. */
+async function signedFetch(
+  { url, login }: HttpLaunch,
+  target: string | URL,
+  init?: RequestInit,
+): Promise<Response> {
+  const sendWith = (token: string | undefined) => {
+    const headers = new Headers(init?.headers);
+    if (token !== undefined) headers.set("authorization", `Bearer ${token}`);
+    // A redirect could take the call, and its credentials, to a host that nobody declared.
+    return fetch(target, { ...init, headers, redirect: "error" });
+  };
+  const token = login && (await accessToken(login, url));
+  const response = await sendWith(token);
+  if (response.status !== UNAUTHORIZED || !login || token === undefined) return response;
+  const next = await tokenAfter(token, login, url);
+  if (next === undefined || next === token) return response;
+  await response.body?.cancel();
+  return sendWith(next);
 }

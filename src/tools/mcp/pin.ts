@@ -5,7 +5,8 @@ import { DEFINITION_KINDS, type Pin } from "../../config/lock.js";
 import type { Secrets } from "../../config/redaction.js";
 import { Connection, type Dialling } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
-import { fullCause } from "./failures.js";
+import { fullCause, signInFix } from "./failures.js";
+import { secretsNow } from "./oauth/secrecy.js";
 
 /** Long enough for `npx` to fetch a server for the first time. */
 const FIRST_START = 120_000;
@@ -23,14 +24,15 @@ export async function fetchPin(integration: Integration, secrets: Secrets): Prom
       eras.length = 0;
       const pin: Pin = { source: integration.source, era: connection.era };
       for (const kind of DEFINITION_KINDS) {
-        const definitions = await listDefinitions(connection, kind, secrets);
+        const definitions = await listDefinitions(connection, kind, secretsNow(launch, secrets));
         if (definitions) pin[kind] = definitions;
       }
       return pin;
     } catch (cause) {
       if (cause instanceof ProtocolError && eras.length > 0) continue;
-      const message = `${integration.name} did not start: ${fullCause(cause, connection.stderr, secrets)}`;
-      throw new MastboundError("integration_down", message, "Check its command or URL, and its secrets.");
+      const message = `${integration.name} did not start: ${fullCause(cause, connection.stderr, secretsNow(launch, secrets))}`;
+      const fix = signInFix(cause, integration.name, launch) ?? "Check its command or URL, and its secrets";
+      throw new MastboundError("integration_down", message, `${fix}.`);
     } finally {
       await connection.close();
     }

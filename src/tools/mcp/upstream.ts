@@ -1,13 +1,14 @@
 import { ProtocolError } from "@modelcontextprotocol/client";
 import { MastboundError } from "../../base/errors.js";
 import type { Launch } from "../../config/integration.js";
-import { definitionIn, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
-import type { Secrets } from "../../config/redaction.js";
+import { COMPLETE, definitionIn, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
+import { redactText, type Secrets } from "../../config/redaction.js";
 import type { ActOptions, LiveTool, Outcome } from "../../config/toolbox.js";
 import { type JsonObject, sameJson } from "../../gate/json.js";
 import { Connection } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
-import { breaksConnection, fullCause, plainCause, SessionLost } from "./failures.js";
+import { breaksConnection, fullCause, plainCause, SessionLost, signInFix } from "./failures.js";
+import { secretsNow, withoutTokens } from "./oauth/secrecy.js";
 
 const START_TIMEOUT = 40_000;
 
@@ -50,13 +51,17 @@ export class Upstream {
     const definition = definitionIn(live, tool, args);
     return {
       definition,
-      act: (checked, options) => this.#act(connection, { tool, args: checked, definition }, options),
+      act: async (checked, options) =>
+        withoutTokens(
+          await this.#act(connection, { tool, args: checked, definition }, this.#discreet(options)),
+          this.#setting.launch,
+        ),
     };
   }
 
   /** A running server, and its definitions as it gives them now. */
   async ready(retries = 1): Promise<{ connection: Connection; live: Pin }> {
-    const { name, clock, log, secrets } = this.#setting;
+    const { name, launch, clock, log } = this.#setting;
     const reused = this.#current?.connection.usable && this.#listing !== undefined;
     const { connection, opened } = this.#connect();
     try {
@@ -67,16 +72,14 @@ export class Upstream {
       return { connection, live: await this.#listing.live };
     } catch (error) {
       if (this.#closed) throw stopped(name);
-      log(`${name} is down: ${fullCause(error, connection.stderr, secrets)}`);
+      log(`${name} is down: ${fullCause(error, connection.stderr, this.#secrets())}`);
       connection.retire();
       // An old connection may only have lost its session, and nothing has been sent that a new one would repeat.
       if (reused && retries > 0) return this.ready(retries - 1);
       const message = `the integration ${name} is down: ${plainCause(error)}`;
-      throw new MastboundError(
-        "integration_down",
-        message,
-        "The next call starts it again; `mastbound doctor` says more.",
-      );
+      const fix =
+        signInFix(error, name, launch) ?? "The next call starts it again; `mastbound doctor` says more";
+      throw new MastboundError("integration_down", message, `${fix}.`);
     }
   }
 
@@ -100,7 +103,8 @@ export class Upstream {
   }
 
   async #list(connection: Connection): Promise<Pin> {
-    const { pin, secrets } = this.#setting;
+    const { pin } = this.#setting;
+    const secrets = this.#secrets();
     return {
       source: pin.source,
       era: connection.era,
@@ -113,22 +117,39 @@ export class Upstream {
 
   /** Sends a call. One that provably did not reach the tool is sent once more, if the tool is still the same. */
   async #act(connection: Connection, call: CheckedCall, options: ActOptions, retries = 1): Promise<Outcome> {
-    const { name, log, secrets } = this.#setting;
+    const { name, launch, log } = this.#setting;
     try {
       const result = await connection.request(...requestFor(call), options, call.definition);
       return { kind: "result", result };
     } catch (error) {
       if (options.signal?.aborted) return { kind: "lost", reason: "it was cancelled" };
       if (error instanceof ProtocolError) return { kind: "error", code: error.code, message: error.message };
-      log(`${name} failed during a call: ${fullCause(error, connection.stderr, secrets)}`);
+      log(`${name} failed during a call: ${fullCause(error, connection.stderr, this.#secrets())}`);
       if (breaksConnection(error)) connection.retire();
       if (error instanceof SessionLost && retries > 0) {
         const renewed = await this.ready().catch(() => undefined);
         if (renewed && sameJson(definitionIn(renewed.live, call.tool, call.args), call.definition))
           return this.#act(renewed.connection, call, options, retries - 1);
       }
-      return { kind: "lost", reason: `the integration ${name} gave no result: ${plainCause(error)}` };
+      const fix = signInFix(error, name, launch);
+      const cause = `the integration ${name} gave no result: ${plainCause(error)}`;
+      return { kind: "lost", reason: fix ? `${cause}. ${fix}` : cause };
     }
+  }
+
+  #secrets(): Secrets {
+    return secretsNow(this.#setting.launch, this.#setting.secrets);
+  }
+
+  /** The same options, with tokens kept out of progress text. */
+  #discreet(options: ActOptions): ActOptions {
+    const { onProgress } = options;
+    if (onProgress === undefined) return options;
+    const hidden = (text?: string) => text && redactText(text, secretsNow(this.#setting.launch));
+    return {
+      ...options,
+      onProgress: (progress) => onProgress({ ...progress, message: hidden(progress.message) }),
+    };
   }
 }
 
@@ -139,6 +160,7 @@ function stopped(name: string): MastboundError {
 
 function requestFor({ tool, args }: CheckedCall): [string, JsonObject] {
   if (tool === READ_RESOURCE) return [tool, { uri: args.uri ?? null }];
+  if (tool === COMPLETE) return [tool, args];
   if (tool === GET_PROMPT) return [tool, { name: args.name ?? null, arguments: args.arguments ?? {} }];
   return ["tools/call", { name: tool, arguments: args }];
 }

@@ -1,0 +1,107 @@
+import { setInterval as every } from "node:timers/promises";
+import { z } from "zod";
+import { MastboundError, messageOf } from "../../base/errors.js";
+import type { CurrentPolicy, Policy } from "../../config/policy.js";
+import { mayUseAgent } from "../../doors/http/access.js";
+import { type Route, route } from "../../doors/http/route.js";
+import { Endpoints } from "../../doors/mcp/endpoints.js";
+import { Gateway } from "../../doors/mcp/gateway.js";
+import { narrowToStarter } from "../../gate/narrow.js";
+import type { Starter } from "../../gate/state.js";
+import { isGood } from "../../people/credentials.js";
+import { cardUrl, type Site } from "../site.js";
+
+const TENDING = 1000;
+const METADATA = "/.well-known/oauth-protected-resource";
+
+const query = z.strictObject({ agent: z.string().max(100).optional() });
+
+/** MCP over Streamable HTTP, and the metadata to which a 401 points. */
+export function mcpRoutes(site: Site): Route[] {
+  const endpoints = new Endpoints({
+    gatewayFor: (agent, starter) => gatewayFor(site, agent, starter),
+    stands: (starter) => stands(site, starter),
+    clock: Date.now,
+  });
+  void tendUntilStopped(endpoints, site);
+  const endpoint = (method: Route["method"], summary: string) =>
+    route({
+      method,
+      path: "/mcp",
+      summary,
+      access: { who: "app" },
+      query,
+      body: method === "POST" ? z.unknown() : undefined,
+      handle: ({ actor, query, body, request }) => {
+        const { starter } = actor();
+        return endpoints.answer(agentOf(starter, query.agent), starter, request, body);
+      },
+    });
+  const metadata = (path: string) =>
+    route({
+      method: "GET",
+      path,
+      summary: "How a client proves itself to /mcp (RFC 9728)",
+      access: { who: "anyone" },
+      // It names no authorization server, since a person makes each credential.
+      handle: async () => ({
+        resource: `${site.url}/mcp`,
+        resource_name: "Mastbound",
+        bearer_methods_supported: ["header"],
+      }),
+    });
+  return [
+    endpoint("POST", "Send an MCP message"),
+    endpoint("GET", "Listen for changed lists, in a 2025 transport session"),
+    endpoint("DELETE", "End a 2025 transport session; marks and approvals stay"),
+    metadata(`${METADATA}/mcp`),
+  ];
+}
+
+function agentOf(starter: Starter, named: string | undefined): string {
+  const agents = starter.credential?.agents ?? [];
+  const agent = named ?? (agents.length === 1 ? agents[0] : undefined);
+  if (agent !== undefined && mayUseAgent(agent, starter)) return agent;
+  const hint = `Connect to /mcp?agent=NAME, with one of ${agents.join(", ")}.`;
+  throw agent === undefined
+    ? new MastboundError("bad_input", "this token is for several agents", hint)
+    : new MastboundError("not_allowed", "this credential is not for that agent", hint);
+}
+
+function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
+  const { service, url } = site;
+  return new Gateway({
+    policy: narrowed(service.policyOf(agent), starter),
+    guard: async () => service.guardFor(agent, { starter }),
+    directions: { cardOf: (approval) => cardUrl(url, approval) },
+    stands: () => stands(site, starter),
+    onFailure: (error) => service.log(messageOf(error)),
+  });
+}
+
+/** The policy as far as a starter's role and scope leave it, for lists. The guard narrows for itself. */
+function narrowed(current: CurrentPolicy, starter: Starter): CurrentPolicy {
+  let known: { whole: Policy; left: Policy } | undefined;
+  return () => {
+    const whole = current();
+    if (known?.whole !== whole) {
+      const grant = narrowToStarter(whole.agent.grant, starter);
+      known = { whole, left: { ...whole, agent: { ...whole.agent, grant } } };
+    }
+    return known.left;
+  };
+}
+
+async function stands({ service, credentials }: Site, starter: Starter): Promise<boolean> {
+  const credential = await service.ledger.people.credential("id", starter.credential?.id ?? "");
+  if (credential === undefined || !isGood(credential, Date.now())) return false;
+  return (await credentials.starterOf(credential))?.role === starter.role;
+}
+
+async function tendUntilStopped(endpoints: Endpoints, { stopping, service }: Site): Promise<void> {
+  stopping.addEventListener("abort", () => void endpoints.close());
+  for await (const _ of every(TENDING, undefined, { ref: false })) {
+    if (stopping.aborted) return;
+    await endpoints.tend().catch((error) => service.log(messageOf(error)));
+  }
+}

@@ -1,0 +1,55 @@
+import type { Starter } from "../../gate/state.js";
+import { Endpoint, IDLE_LIFE } from "./endpoint.js";
+import type { Gateway } from "./gateway.js";
+
+const MOST_ENDPOINTS = 1000;
+
+/** The powers that the HTTP side of the MCP door is handed. */
+export interface EndpointsParts {
+  readonly gatewayFor: (agent: string, starter: Starter) => Gateway;
+  /** Whether a starter's credential is still good, with the same role. */
+  readonly stands: (starter: Starter) => Promise<boolean>;
+  readonly clock: () => number;
+}
+
+/** An endpoint for each credential and agent. A starter whose role has changed is another, and starts anew. */
+export class Endpoints {
+  readonly #parts: EndpointsParts;
+  /** The one that was used longest ago comes first. */
+  readonly #open = new Map<string, { endpoint: Endpoint; starter: Starter; usedAt: number }>();
+
+  constructor(parts: EndpointsParts) {
+    this.#parts = parts;
+  }
+
+  /** Answers a request whose credential has just been checked. */
+  answer(agent: string, starter: Starter, request: Request, body: unknown): Promise<Response> {
+    const key = JSON.stringify([agent, starter]);
+    const now = this.#parts.clock();
+    const endpoint = this.#open.get(key)?.endpoint ?? new Endpoint(this.#parts.gatewayFor(agent, starter));
+    this.#open.delete(key);
+    this.#open.set(key, { endpoint, starter, usedAt: now });
+    const [oldest = ""] = this.#open.keys();
+    if (this.#open.size > MOST_ENDPOINTS) void this.#end(oldest);
+    return endpoint.answer(request, body, now);
+  }
+
+  /** A stream or a held call outlasts the check of its request, so each credential is checked again here. */
+  async tend(): Promise<void> {
+    for (const [key, { endpoint, starter, usedAt }] of [...this.#open]) {
+      const now = this.#parts.clock();
+      const stays = now - usedAt <= IDLE_LIFE && (await this.#parts.stands(starter));
+      await (stays ? endpoint.tend(now) : this.#end(key));
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#open.keys()].map((key) => this.#end(key)));
+  }
+
+  async #end(key: string): Promise<void> {
+    const ended = this.#open.get(key);
+    this.#open.delete(key);
+    await ended?.endpoint.close();
+  }
+}

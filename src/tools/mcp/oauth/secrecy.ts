@@ -1,0 +1,26 @@
+// Tokens change while a server runs, so what must be hidden is read when it is needed.
+import type { Launch } from "../../../config/integration.js";
+import { readLogins } from "../../../config/logins.js";
+import { redact, redactText, type Secrets, withTokens } from "../../../config/redaction.js";
+import type { Outcome } from "../../../config/toolbox.js";
+import { jsonObject } from "../../../config/values.js";
+
+/** These secrets, and the tokens that this server may have been sent by now. */
+export function secretsNow(launch: Launch, secrets: Secrets = new Map()): Secrets {
+  return launch.kind === "http" && launch.login
+    ? withTokens(secrets, readLogins(launch.login.file))
+    : secrets;
+}
+
+/** An outcome with no token in it. What the model never sees it cannot copy into a call, or a record. */
+export function withoutTokens(outcome: Outcome, launch: Launch): Outcome {
+  const tokens = secretsNow(launch);
+  switch (outcome.kind) {
+    case "result":
+      return { ...outcome, result: jsonObject.parse(redact(outcome.result, tokens)) };
+    case "error":
+      return { ...outcome, message: redactText(outcome.message, tokens) };
+    case "lost":
+      return outcome;
+  }
+}

@@ -1,0 +1,58 @@
+import { dirname } from "node:path";
+import type { OAuthTokens } from "@modelcontextprotocol/client";
+import { MastboundError } from "../../../base/errors.js";
+import { type Login, type LoginPlace, readLogins } from "../../../config/logins.js";
+import { ensureHome } from "../../../config/machine.js";
+import { own } from "../../../gate/json.js";
+
+const MOST_REPLACED = 8;
+const LONGEST_MARGIN = 30_000;
+
+/** A holder that has died is found out after `stale`, and a live one is waited for longer than a refresh may take. */
+const TURNS = { stale: 10_000, retries: { retries: 400, factor: 1, minTimeout: 100 } };
+
+/**
+ * Replaces a sign-in, or removes it, while no other process can. Providers take a rotated refresh token that is
+ * used twice for a stolen one, and end the sign-in.
+ */
+export async function changeLogin(
+  { file, name }: LoginPlace,
+  change: (login: Login | undefined) => Promise<Login | undefined>,
+): Promise<Login | undefined> {
+  const [{ lock }, { default: writeFile }] = await Promise.all([
+    import("proper-lockfile"),
+    import("write-file-atomic"),
+  ]);
+  ensureHome(dirname(file));
+  // If the lock is lost midway, new tokens are still worth more than the ones that they replace.
+  const release = await lock(file, { ...TURNS, realpath: false, onCompromised: () => {} }).catch((cause) => {
+    const message = `the sign-in to ${name} cannot be locked`;
+    throw new MastboundError("integration_down", message, "Try again, and check the state folder.", {
+      cause,
+    });
+  });
+  try {
+    const before = own(readLogins(file), name);
+    const after = await change(before);
+    if (after !== before)
+      await writeFile(file, JSON.stringify({ ...readLogins(file), [name]: after }), { mode: 0o600 });
+    return after;
+  } finally {
+    await release().catch(() => {});
+  }
+}
+
+/** The part of a sign-in that new tokens decide. */
+export function tokenFields(tokens: OAuthTokens, before: Login | undefined, now: number) {
+  const { access_token, refresh_token, expires_in } = tokens;
+  const life = expires_in === undefined ? undefined : expires_in * 1000;
+  const old = before ? [before.access_token, before.refresh_token ?? [], before.replaced].flat() : [];
+  return {
+    access_token,
+    refresh_token,
+    renew_at: life === undefined ? undefined : now + life - Math.min(life / 10, LONGEST_MARGIN),
+    replaced: old
+      .filter((token) => token !== access_token && token !== refresh_token)
+      .slice(0, MOST_REPLACED),
+  };
+}
