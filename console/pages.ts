@@ -8,6 +8,7 @@ import { Integrations } from "./pages/integrations.js";
 import { People } from "./pages/people.js";
 import { Run, Runs } from "./pages/runs.js";
 import { Sessions } from "./pages/sessions.js";
+import { Spend } from "./pages/spend.js";
 import { Tokens } from "./pages/tokens.js";
 
 /** One entry of the menu. */
@@ -28,6 +29,7 @@ export const PAGES: Readonly<Record<PageName, Entry>> = {
   sessions: { title: "Sessions", role: "viewer", All: Sessions },
   drafts: { title: "Drafts", role: "editor", All: Drafts, One: Draft },
   agents: { title: "Agents", role: "viewer", All: Agents, One: Agent },
+  spend: { title: "Spend", role: "admin", All: Spend },
   integrations: { title: "Integrations", role: "admin", All: Integrations },
   people: { title: "People", role: "admin", All: People },
   tokens: { title: "Tokens", role: "viewer", All: Tokens },

@@ -5,7 +5,7 @@ import { receiptSections } from "../../src/guard/receipt-wording.js";
 import type { SignedReceipt } from "../../src/guard/receipts.js";
 import { Link, useAddress } from "../address.js";
 import { useResource } from "../live.js";
-import { Badge, Empty, Heading, Loaded, Sections } from "../parts/page.js";
+import { Badge, Empty, Heading, Loaded, Meter, Sections } from "../parts/page.js";
 import { Text, timeText } from "../parts/text.js";
 import { Timeline } from "../parts/timeline.js";
 
@@ -102,19 +102,6 @@ function Row({ run }: { run: RunRow }) {
 function Status({ run }: { run: RunRow }) {
   if (run.waits) return <Badge tone="warn">waiting</Badge>;
   return <Badge tone={run.ended_at === null ? "good" : ""}>{run.status}</Badge>;
-}
-
-function Meter(props: { label: string; spent: number; of: number; text?: (amount: number) => string }) {
-  const { label, spent, of, text = (amount) => amount.toLocaleString() } = props;
-  return (
-    <label>
-      <span>{label}</span>
-      <span className="quiet">
-        {text(spent)} of {text(of)}
-      </span>
-      <progress value={spent} max={of} />
-    </label>
-  );
 }
 
 function Receipt({ run }: { run: RunView }) {

@@ -55,6 +55,25 @@ export function Badge({
   return <span className={`badge ${tone}`}>{children}</span>;
 }
 
+/** How much of a budget or cap is used. */
+export function Meter(props: {
+  label: string;
+  spent: number;
+  of: number;
+  text?: (amount: number) => string;
+}) {
+  const { label, spent, of, text = (amount) => amount.toLocaleString() } = props;
+  return (
+    <label>
+      <span>{label}</span>
+      <span className="quiet">
+        {text(spent)} of {text(of)}
+      </span>
+      <progress value={spent} max={of} />
+    </label>
+  );
+}
+
 /** Sections, each beside its heading. */
 export function Sections({ of }: { of: readonly Section[] }) {
   const told = of.filter(({ lines, otherwise }) => lines.length > 0 || otherwise !== undefined);

@@ -12,6 +12,7 @@ export const PAGE_NAMES = [
   "sessions",
   "agents",
   "drafts",
+  "spend",
   "integrations",
   "people",
   "tokens",

@@ -8,6 +8,7 @@ import { integrationRoutes } from "./console-integrations.js";
 import { pageRoutes } from "./console-pages.js";
 import { peopleRoutes } from "./console-people.js";
 import { runRoutes } from "./console-runs.js";
+import { spendRoutes } from "./console-spend.js";
 
 /** The console's pages, and the routes that they call. */
 export function consoleRoutes(site: Site): Route[] {
@@ -20,6 +21,7 @@ export function consoleRoutes(site: Site): Route[] {
     draftRoutes,
     integrationRoutes,
     peopleRoutes,
+    spendRoutes,
   ];
   return parts.flatMap((routesOf) => routesOf(site));
 }
