@@ -4,7 +4,7 @@ import type { Call } from "../gate/call.js";
 import { decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
 import { isUnreviewed } from "../gate/flow.js";
-import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
+import { type Autonomy, type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { type JsonObject, own } from "../gate/json.js";
 import { isRead } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
@@ -28,6 +28,8 @@ export interface Could {
   readonly codes: readonly Code[];
   readonly decided_by: "gate" | "person";
   readonly started_by: Starter;
+  /** Given when the question is about a model that Mastbound drives. */
+  readonly model?: Driven;
   readonly why: string;
   /** For a host: the declared tools that reach it. */
   readonly through: readonly string[];
@@ -35,19 +37,26 @@ export interface Could {
   readonly conditions: readonly string[];
 }
 
+/** What stands over a model that Mastbound drives. */
+export interface Driven {
+  readonly route: string;
+  readonly earned: Autonomy;
+  readonly reviewer?: string;
+}
+
 /** Stands for any source that no declaration names, which no name of a tool or a store can be. */
 const ANY_SOURCE = "*";
 
 /** Asks the gate about one call: in a fresh session, and then in the sessions that it could come to. */
-export function could(whole: Subject, step: Step, starter: Starter): Could {
+export function could(whole: Subject, step: Step, starter: Starter, model?: Driven): Could {
   refuseMisspelt(whole.grant, step.op);
   const subject = { ...whole, grant: narrowToStarter(whole.grant, starter) };
-  const direct = answerFor(subject, step, starter);
+  const direct = answerFor(subject, step, starter, model);
   const { kind, name } = operationOf(step.op);
   if (kind !== "host" || name === LOCAL) return direct;
   const reaching = Object.entries(subject.grant.tools)
     .filter(([, { host }]) => host === name || host === OPEN_WEB)
-    .map(([tool]) => ({ tool, answer: answerFor(subject, { ...step, op: `tool:${tool}` }, starter) }))
+    .map(([tool]) => ({ tool, answer: answerFor(subject, { ...step, op: `tool:${tool}` }, starter, model) }))
     .filter(({ answer }) => answer.could);
   const best = reaching.find(({ answer }) => answer.verdict === "allow") ?? reaching[0];
   if (best === undefined) return direct;
@@ -86,7 +95,7 @@ function sharedConditions(reaching: readonly { tool: string; answer: Could }[]):
   });
 }
 
-function answerFor(subject: Subject, step: Step, starter: Starter): Could {
+function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven | undefined): Could {
   const { grant } = subject;
   const { types, locales } = grant.retrieval;
   const call = callOf(subject, {
@@ -96,14 +105,18 @@ function answerFor(subject: Subject, step: Step, starter: Starter): Could {
     locale: step.locale ?? locales?.[0],
   });
   const decideWith = (marks: Partial<Marks>) => {
-    const state = freshState(starter);
+    const state = { ...freshState(starter), earned: model?.earned };
     return decide([grant], { ...state, marks: { ...state.marks, ...marks } }, call);
   };
   const decision = decideWith({});
   const { verdict, codes, reason, effects } = decision;
   const conditions = () => [
-    ...(verdict === "ask"
+    ...(verdict === "ask" && codes.some((code) => code !== "not_earned")
       ? [`it always waits for a person's yes (${codes.join(", ")}), which no permit lifts`]
+      : []),
+    ...(model ? modelConditions(model, grant, decision) : []),
+    ...(call.kind === "delegate"
+      ? [`${call.name} may do only what both declarations allow, in this session and from this run's budget`]
       : []),
     ...pageConditions(call, step, grant),
     ...(isUnreviewed({ ...call, inherited: { untrusted: [ANY_SOURCE], private: [] } })
@@ -127,6 +140,7 @@ function answerFor(subject: Subject, step: Step, starter: Starter): Could {
     codes,
     decided_by: verdict === "ask" ? "person" : "gate",
     started_by: starter,
+    ...(model && { model }),
     why: reason || `${call.name} is declared, and its autonomy and scope cover ${listed(effects)}`,
     through: [],
     conditions: verdict === "refuse" ? [] : conditions(),
@@ -144,6 +158,20 @@ function usualArguments(subject: Subject, { op }: Step): JsonObject {
   const { paths, when_present } = tool.label;
   const usual = paths.filter((name) => !Object.keys(when_present).some((other) => overlaps(name, other)));
   return usual.reduce<JsonObject>((args, name) => withValue(args, name, path), {});
+}
+
+function modelConditions({ route, reviewer }: Driven, { agent }: Grant, { codes }: Decision): string[] {
+  const evaluate = `mastbound agent eval ${agent} --route ${route}`;
+  return [
+    ...(codes.includes("not_earned")
+      ? [`it waits for a person's yes (not_earned), permits or not, until the model passes \`${evaluate}\``]
+      : []),
+    ...(reviewer === undefined
+      ? []
+      : [
+          `unless a person is asked anyway, the reviewer (${reviewer}) sees it first, and may stop it for one`,
+        ]),
+  ];
 }
 
 function pageConditions(call: Call, step: Step, { retrieval }: Grant): string[] {

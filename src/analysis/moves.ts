@@ -30,7 +30,7 @@ export interface Held {
 }
 
 /** Every operation that a declaration holds. */
-export function operationsOf({ grant }: Subject): Held[] {
+export function operationsOf({ grant }: Pick<Subject, "grant">): Held[] {
   const named = (kind: Operation["kind"], names: readonly string[]) => names.map((name) => ({ kind, name }));
   const operations = [
     ...named("capability", grant.capabilities),

@@ -87,7 +87,7 @@ export function approve(grant: Grant, state: State, call: Call): Decision {
 }
 
 /** What a step says of its page. A ref is what a read reads: a write always goes to a draft. */
-function pageFactsOf(name: string, { ref, page, type, locale }: Step, grant: Grant): Partial<Call> {
+export function pageFactsOf(name: string, { ref, page, type, locale }: Step, grant: Grant): Partial<Call> {
   if (storeOf(name, "live") !== "pages") return {};
   const reads = capabilityLabel(name)?.effects.every(isRead);
   const read = reads ? { ref: ref?.toLowerCase() ?? usualRef(grant.retrieval) } : {};

@@ -53,11 +53,12 @@ export const questionSchema = keyed({
 /** A question for `probe`. */
 export type Question = z.output<typeof questionSchema>;
 
-/** What `tool:NAME`, `host:NAME` or a capability's name stands for. Whether it exists is for the gate to say. */
+/** What `tool:NAME`, `host:NAME`, `delegate:NAME` or a capability's name stands for. Whether it exists is for the gate to say. */
 export function operationOf(op: string): Operation {
-  const [, kind, name = ""] = /^(tool|host):(.*)$/is.exec(op.trim()) ?? [];
+  const [, kind, name = ""] = /^(tool|host|delegate):(.*)$/is.exec(op.trim()) ?? [];
   if (kind === undefined) return { kind: "capability", name: op.trim().toLowerCase() };
   if (kind.toLowerCase() === "tool") return { kind: "tool", name: name.trim() };
+  if (kind.toLowerCase() === "delegate") return { kind: "delegate", name: name.trim() };
   return { kind: "host", name: normalHost(name.trim()) ?? name };
 }
 

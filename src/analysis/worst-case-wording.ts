@@ -1,11 +1,15 @@
 import { headed, type Section } from "../base/sections.js";
+import type { Delegate } from "./delegates.js";
 import { deedsOf, type Finding } from "./findings.js";
 import type { Script, Step } from "./question.js";
 import { listed } from "./wording.js";
 import type { WorstCase } from "./worst-case.js";
 
 /** The worst case in a person's words. An indented line is the evidence for the one above it. */
-export function worstCaseSections({ findings, assumptions }: WorstCase): Section[] {
+export function worstCaseSections(
+  { findings, assumptions }: WorstCase,
+  delegates: readonly Delegate[],
+): Section[] {
   const leaks = findings
     .filter(({ kind }) => kind === "leak")
     .sort((a, b) => Number(b.open) - Number(a.open));
@@ -15,8 +19,19 @@ export function worstCaseSections({ findings, assumptions }: WorstCase): Section
   return [
     headed("Leaks", findingLines(leaks), "No private material can leave through a call."),
     headed("Effects", [...findingLines(permitted), ...groupedLines(unpermitted)], "It can do nothing."),
+    ...(delegates.length > 0 ? [headed("Delegates", delegates.map(delegateLine))] : []),
     headed("Assumptions", assumptions),
   ];
+}
+
+function delegateLine({ agent, under, unreachable, lost, effects, leaks }: Delegate): string {
+  const names = (ops: readonly string[]) => listed(ops.map(opName));
+  const facts = [
+    effects.length > 0 ? `of the above, it can use ${names(effects)}` : "it can do nothing unasked",
+    leaks.length > 0 && `it can leak through ${names(leaks)}`,
+    lost.length > 0 && `it loses ${listed(lost)} to a supervisor's declaration`,
+  ];
+  return `${[...under, agent].join(" → ")}: ${unreachable ?? facts.filter(Boolean).join("; ")}.`;
 }
 
 /** One permit may name dozens of tools, so findings that differ in nothing else are said once. */

@@ -1,4 +1,6 @@
+import { operationsOf } from "../analysis/moves.js";
 import { MastboundError } from "../base/errors.js";
+import type { Agent } from "../config/agent.js";
 import type { Machine } from "../config/machine.js";
 import { labelProblems, problemsOf } from "../config/problems.js";
 import {
@@ -9,6 +11,8 @@ import {
   loadProject,
   type Project,
 } from "../config/project.js";
+import { mistake } from "../config/source.js";
+import { holds } from "../gate/grant.js";
 import { findSubject, type Surroundings } from "./analysis.js";
 
 /** A mistake in a person's files, and its fix. */
@@ -33,14 +37,42 @@ export function checkAgents(nameOrFile: string | undefined, where: Surroundings,
   const project =
     nameOrFile === undefined ? orMistake(() => loadProject(where.config ?? CONFIG_NAME, machine)) : undefined;
   if (project instanceof MastboundError) return { agents: [], problems: [problemFrom(project)] };
-  const agents = project ? agentNames(project) : [nameOrFile ?? ""];
-  const mistakes = agents.flatMap((name) => {
+  const agents = new Set(project ? agentNames(project) : [nameOrFile ?? ""]);
+  const mistakesOf = (name: string) => {
     const found = orMistake(() => findSubject(name, where, machine));
     if (found instanceof MastboundError) return [found];
-    return found.project ? [...problemsOf(found.project, found.agent), ...labelProblems(found.project)] : [];
-  });
+    if (found.project === undefined) return [];
+    const declared = agentNames(found.project);
+    for (const delegate of found.grant.delegates) if (declared.includes(delegate)) agents.add(delegate);
+    const around = [...delegateProblems(found.project, found.agent), ...labelProblems(found.project)];
+    return [...problemsOf(found.project, found.agent), ...around];
+  };
+  const mistakes: MastboundError[] = [];
+  // The set grows as delegates are found, and its iterator goes on to them.
+  for (const name of agents) mistakes.push(...mistakesOf(name));
   const all = [...mistakes, ...(project ? labelProblems(project) : [])];
-  return { agents, problems: [...new Map(all.map((one) => [one.message, problemFrom(one)])).values()] };
+  return {
+    agents: [...agents],
+    problems: [...new Map(all.map((one) => [one.message, problemFrom(one)])).values()],
+  };
+}
+
+/** The delegates to which work could never be handed, or which could do nothing with it. */
+function delegateProblems(project: Project, { grant, source }: Agent): MastboundError[] {
+  return grant.delegates.flatMap((name, at) => {
+    const fail = (cause: string, fix: string) => [mistake(source, ["delegates", at], cause, fix)];
+    if (name === grant.agent) return fail(`${name} cannot hand work to itself`, "Remove it.");
+    if (!agentNames(project).includes(name))
+      return fail(`there is no agent ${name}`, `Write agents/${name}.yaml, or remove it.`);
+    const delegate = orMistake(() => loadAgent(project, name));
+    if (delegate instanceof MastboundError) return [];
+    if (grant.budget.tokens > 0 && delegate.grant.budget.tokens === 0)
+      return fail(`${name} has no tokens, so it may call no model`, "Add `tokens` to its budget.");
+    const declared = operationsOf(delegate).map(({ operation }) => operation);
+    if (declared.length === 0 || declared.some((operation) => holds(grant, operation))) return [];
+    const fix = `A delegate may do only what both declarations allow: declare its tools in ${grant.agent} too.`;
+    return fail(`${name} could use none of its tools under ${grant.agent}`, fix);
+  });
 }
 
 function problemFrom({ message, hint }: MastboundError): Problem {

@@ -2,14 +2,24 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
+import { delegatesBelow } from "../analysis/delegates.js";
 import { type Question, questionSchema } from "../analysis/question.js";
 import type { Subject } from "../analysis/subject.js";
+import { worstCase } from "../analysis/worst-case.js";
 import { type Agent, agentFrom, type Setting } from "../config/agent.js";
 import { labelsSchema } from "../config/label-schema.js";
 import { GET_PROMPT } from "../config/lock.js";
 import type { Machine } from "../config/machine.js";
 import { placesOf } from "../config/places.js";
-import { CONFIG_NAME, homeOf, loadAgent, loadProject, type Project, pinOf } from "../config/project.js";
+import {
+  agentNames,
+  CONFIG_NAME,
+  homeOf,
+  loadAgent,
+  loadProject,
+  type Project,
+  pinOf,
+} from "../config/project.js";
 import { inlineSource, parseWith, readSource } from "../config/source.js";
 import { jsonObject } from "../config/values.js";
 import type { Label } from "../gate/label.js";
@@ -72,6 +82,17 @@ export function asDeclared(agent: Agent, setting: Setting, { home }: Pick<Machin
     resolve: (attempt, grant) =>
       resolveCall(attempt, [grant], declaredWhereabouts([grant], attempt, setting, home), locate),
   };
+}
+
+/** A declaration's worst case, and the part of it that each of its delegates can reach. */
+export function worstCaseOf({ agent, setting, project }: Found, machine: Machine) {
+  const subject = asDeclared(agent, setting, machine);
+  const worst = worstCase(subject);
+  const find = (name: string) =>
+    project && agentNames(project).includes(name)
+      ? asDeclared(loadAgent(project, name), setting, machine)
+      : undefined;
+  return { ...worst, delegates: delegatesBelow(subject, worst.findings, find) };
 }
 
 /** A question of `probe`, checked, with the declaration that it holds. `name` is what an error calls it. */

@@ -4,7 +4,6 @@ import { type Could, could } from "../analysis/could.js";
 import { type Answers, probe } from "../analysis/probe.js";
 import type { Question, Step } from "../analysis/question.js";
 import type { Attempt, Resolver } from "../analysis/subject.js";
-import { worstCase } from "../analysis/worst-case.js";
 import { worstCaseSections } from "../analysis/worst-case-wording.js";
 import { type ErrorCode, MastboundError } from "../base/errors.js";
 import type { Section } from "../base/sections.js";
@@ -15,7 +14,7 @@ import { inlineSource } from "../config/source.js";
 import type { Starter } from "../gate/state.js";
 import { imaginedFiles } from "../guard/files.js";
 import { declaredWhereabouts, resolveCall, type Whereabouts, whereaboutsIn } from "../guard/resolve.js";
-import { asDeclared, findSubject } from "./analysis.js";
+import { findSubject, worstCaseOf } from "./analysis.js";
 
 const IMAGINED_FOLDER = "/project";
 const IMAGINED_HOME = "/mastbound-state";
@@ -70,8 +69,8 @@ export function answerCould({ config, machine, agent, step, starter }: CouldTask
 /** `agent worst-case`, in words. Its only paths are the declaration's own. */
 export function answerWorstCase({ config, machine, agent }: AgentTask): Answered<Section[]> {
   return attempted(() => {
-    const found = findSubject(agent, { config }, machine);
-    return worstCaseSections(worstCase(asDeclared(found.agent, found.setting, machine)));
+    const worst = worstCaseOf(findSubject(agent, { config }, machine), machine);
+    return worstCaseSections(worst, worst.delegates);
   });
 }
 

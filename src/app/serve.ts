@@ -10,6 +10,7 @@ import { httpApp } from "../doors/http/server.js";
 import { ledgerOf } from "./ledger.js";
 import { identitiesOf } from "./people.js";
 import { routeTable } from "./routes/table.js";
+import { Background } from "./runner-background.js";
 import { Service } from "./service.js";
 import { announce, type Site } from "./site.js";
 
@@ -59,7 +60,14 @@ export async function startServer({ machine, config, address, port, log }: Servi
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   const service = new Service({ machine, config: project.file, ledger, log, onAsk: () => {} });
-  const site: Site = { ...identitiesOf(ledger, machine, project.file), service, url, stopping: stop.signal };
+  const background = new Background(service);
+  const site: Site = {
+    background,
+    ...identitiesOf(ledger, machine, project.file),
+    service,
+    url,
+    stopping: stop.signal,
+  };
   const routes = routeTable(site);
   const app = httpApp({
     routes,
@@ -77,6 +85,7 @@ export async function startServer({ machine, config, address, port, log }: Servi
     withdraw();
     stop.abort();
     server.close();
+    await background.close();
     await service.toolbox.close();
     server.closeAllConnections();
     await service.close();

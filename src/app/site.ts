@@ -5,11 +5,13 @@ import { sha256 } from "../base/digest.js";
 import type { Machine } from "../config/machine.js";
 import type { Project } from "../config/project.js";
 import type { Identities } from "./people.js";
+import type { Background } from "./runner-background.js";
 import type { Service } from "./service.js";
 
 /** What the routes of a running server are handed. */
 export interface Site extends Identities {
   readonly service: Service;
+  readonly background: Background;
   /** The origin that links use. */
   readonly url: string;
   /** Fires when the server stops, so that streams and held calls end. */

@@ -3,6 +3,7 @@ import { type Could, could } from "../analysis/could.js";
 import { isAsExpected, probe } from "../analysis/probe.js";
 import type { Step } from "../analysis/question.js";
 import { findSubject, readQuestion } from "../app/analysis.js";
+import { drivenOn } from "../app/earned.js";
 import { localAdmin, withLedger } from "../app/ledger.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan } from "../base/limits.js";
 import { isObject, type Json, type JsonObject } from "../gate/json.js";
@@ -19,15 +20,24 @@ export function registerAsking(group: Command): void {
   agentSubcommand(
     group,
     "could <agent> <op> [page]",
-    "say if it could use a capability, tool:NAME or host:NAME; exit 1 if not",
+    "say if it could use a capability, tool:NAME, host:NAME or delegate:NAME; exit 1 if not",
   )
     .option("--args <json>", "the call's arguments", argumentsIn)
     .option("--ref <ref>", "the ref that it reads: live or draft")
     .option("--type <type>", "the page's type")
     .option("--locale <locale>", "the page's locale")
     .option("--as <person>", "in a run that this person starts")
+    .option(
+      "--model [route]",
+      "when Mastbound drives this route's model: adds earned autonomy and the reviewer",
+    )
     .action(
-      async (name: string, op: string, page: string | undefined, options: CouldOptions & { as?: string }) => {
+      async (
+        name: string,
+        op: string,
+        page: string | undefined,
+        options: CouldOptions & { as?: string; model?: string | true },
+      ) => {
         const machine = thisMachine();
         const { args, ref, type, locale } = options;
         const step = { op, page, args, ref, type, locale };
@@ -38,7 +48,10 @@ export function registerAsking(group: Command): void {
             : await withLedger(machine, options.config, (ledger) =>
                 new Directory(ledger.people, machine.user).starter(as),
               );
-        const answer = could(findSubject(name, options, machine), step, starter);
+        const found = findSubject(name, options, machine);
+        const route = options.model === true ? undefined : options.model;
+        const driven = options.model === undefined ? undefined : await drivenOn(found, route, machine);
+        const answer = could(found, step, starter, driven);
         printAs(options.json, answer, () => couldLines(answer, page));
         if (!answer.could) answerNo();
       },
@@ -76,6 +89,9 @@ export function couldLines(answer: Could, page: string | undefined): string[] {
     headline[verdict],
     `decided by: ${answer.decided_by === "person" ? "a person, whom the gate would ask" : "the gate, with nobody asked"}`,
     `started by: ${started_by.name} (${started_by.role})${started_by.credential ? `, through ${started_by.credential.name}` : ""}`,
+    ...(answer.model
+      ? [`model: that of ${answer.model.route}, which has earned ${answer.model.earned}`]
+      : []),
     `why: ${why}`,
     ...conditions.map((condition) => `then: ${condition}`),
   ];

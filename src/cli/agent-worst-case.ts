@@ -1,9 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { DANGERS, type Danger, isDanger } from "../analysis/findings.js";
 import { listed } from "../analysis/wording.js";
-import { type WorstCase, worstCase } from "../analysis/worst-case.js";
 import { worstCaseSections } from "../analysis/worst-case-wording.js";
-import { asDeclared, findSubject } from "../app/analysis.js";
+import { findSubject, worstCaseOf } from "../app/analysis.js";
 import { type AgentOptions, agentSubcommand } from "./agent-options.js";
 import { answerNo, thisMachine } from "./options.js";
 import { printAs } from "./output.js";
@@ -14,8 +13,7 @@ export function registerWorstCase(group: Command): void {
     .option("--fail-on <dangers>", `exit 1 on any of: ${DANGERS.join(", ")}`, dangersIn)
     .action((name: string, options: AgentOptions & { failOn?: Danger[] }) => {
       const machine = thisMachine();
-      const { agent, setting } = findSubject(name, options, machine);
-      const worst = worstCase(asDeclared(agent, setting, machine));
+      const worst = worstCaseOf(findSubject(name, options, machine), machine);
       const failed = (options.failOn ?? []).filter((danger) =>
         worst.findings.some((one) => isDanger(one, danger)),
       );
@@ -36,10 +34,10 @@ function dangersIn(text: string, earlier: readonly Danger[] = []): Danger[] {
   return [...new Set([...earlier, ...named])];
 }
 
-function worstCaseLines(worst: WorstCase): string[] {
+function worstCaseLines(worst: ReturnType<typeof worstCaseOf>): string[] {
   return [
     `What ${worst.agent} can do with nobody asked, once it is completely hijacked`,
-    ...worstCaseSections(worst).flatMap(({ heading, lines, otherwise = "" }) => [
+    ...worstCaseSections(worst, worst.delegates).flatMap(({ heading, lines, otherwise = "" }) => [
       "",
       heading,
       ...(lines.length > 0 ? lines : [otherwise]).map((line) => `  ${line}`),

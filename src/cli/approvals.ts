@@ -83,10 +83,19 @@ function listedLines(card: Card): string[] {
 }
 
 /** A permit is always shown and confirmed before it is given. */
-async function approve(ledger: Ledger, card: Card, scope: Scope, needsConfirming: boolean): Promise<boolean> {
+async function approve(
+  ledger: Ledger,
+  card: Card,
+  scope: Scope,
+  needsConfirming: boolean,
+  signal?: AbortSignal,
+): Promise<boolean> {
   const givesPermit = scope === "similar" || scope === "always";
   if (givesPermit) printLines(permitLines(card), process.stderr);
-  if ((needsConfirming || givesPermit) && !(await confirm(`Approve ${scope} (${SCOPE_MEANING[scope]})?`)))
+  if (
+    (needsConfirming || givesPermit) &&
+    !(await confirm(`Approve ${scope} (${SCOPE_MEANING[scope]})?`, signal))
+  )
     return false;
   await answerAsLocalPerson(ledger, thisMachine(), { id: card.id, seal: card.seal, answer: scope });
   return true;
@@ -112,11 +121,11 @@ async function watch(ledger: Ledger, { json }: CommonOptions): Promise<void> {
 }
 
 /** False if the person wants to stop watching. Whole words only, so that a stray key approves nothing. */
-async function askAbout(ledger: Ledger, card: Card): Promise<boolean> {
+export async function askAbout(ledger: Ledger, card: Card, signal?: AbortSignal): Promise<boolean> {
   printLines(["", ...cardLines(card), ...answerLines(card)], process.stderr);
   for (;;) {
     const typed = (
-      await prompt(`Type ${card.scopes.join(", ")}, deny or planted; Enter skips: `)
+      await prompt(`Type ${card.scopes.join(", ")}, deny or planted; Enter skips: `, signal)
     )?.toLowerCase();
     if (!typed) return typed !== undefined;
     const scope = card.scopes.find((offered) => offered === typed);
@@ -129,10 +138,10 @@ async function askAbout(ledger: Ledger, card: Card): Promise<boolean> {
           planted: typed === "planted",
         } as const;
         await answerAsLocalPerson(ledger, thisMachine(), answer);
-      } else if (scope === undefined || !(await approve(ledger, card, scope, false))) {
+      } else if (scope === undefined || !(await approve(ledger, card, scope, false, signal))) {
         continue;
       }
-      print(`${scope ? "Approved" : "Denied"} ${card.id}.`);
+      printLines([`${scope ? "Approved" : "Denied"} ${card.id}.`], process.stderr);
     } catch (error) {
       if (!(error instanceof MastboundError)) throw error;
       printError(error.message, error.hint);

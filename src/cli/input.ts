@@ -25,7 +25,8 @@ export async function readJsonInput(file: string | undefined, limit: number): Pr
   return data;
 }
 
-async function readStandardInput(limit: number): Promise<string> {
+/** All that is piped in. */
+export async function readStandardInput(limit: number): Promise<string> {
   if (process.stdin.isTTY)
     throw new MastboundError("bad_input", "this command reads JSON", "Name a file, or pipe it in.");
   const chunks: Buffer[] = [];

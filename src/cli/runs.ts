@@ -103,11 +103,12 @@ function recordText(record: LedgerRecord): string {
     case "decision": {
       const codes = record.codes.length > 0 ? ` [${record.codes.join(", ")}]` : "";
       const notes = [
+        record.under && `under ${record.under}`,
         record.approval,
         record.permits.length > 0 && "by permit",
         record.verdict === "refuse" && record.reason,
       ];
-      const call = `${record.op.name}${destinationText(record.destinations)}`;
+      const call = `${record.op.kind === "delegate" ? "delegate:" : ""}${record.op.name}${destinationText(record.destinations)}`;
       return [`${record.verdict.padEnd(8)} ${call}${codes}`, ...notes].filter(Boolean).join("  ");
     }
     case "result":

@@ -11,9 +11,9 @@ export function requireTerminal(what: string, hint = "Run this command yourself,
   if (!hasTerminal()) throw new MastboundError("needs_person", `${what} takes a person at a terminal`, hint);
 }
 
-/** Asks on the terminal, and gives the line that was typed. Ctrl-C and Ctrl-D give nothing. */
-export function prompt(question: string): Promise<string | undefined> {
-  const lines = createInterface({ input: process.stdin, output: process.stderr });
+/** Asks on the terminal, and gives the line that was typed. Ctrl-C, Ctrl-D and the signal give nothing. */
+export function prompt(question: string, signal?: AbortSignal): Promise<string | undefined> {
+  const lines = createInterface({ input: process.stdin, output: process.stderr, signal });
   return new Promise((resolve) => {
     lines.once("close", () => resolve(undefined));
     lines.question(question, (answer) => {
@@ -24,8 +24,8 @@ export function prompt(question: string): Promise<string | undefined> {
 }
 
 /** Asks a question to which anything but yes is no. */
-export async function confirm(question: string): Promise<boolean> {
-  return /^y(?:es)?$/i.test((await prompt(`${question} [y/N] `)) ?? "");
+export async function confirm(question: string, signal?: AbortSignal): Promise<boolean> {
+  return /^y(?:es)?$/i.test((await prompt(`${question} [y/N] `, signal)) ?? "");
 }
 
 /** Settles when the process is asked to stop. */

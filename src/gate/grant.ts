@@ -63,6 +63,8 @@ export interface Grant {
   readonly workspace: readonly string[];
   readonly ask_first: readonly string[];
   readonly budget: Budget;
+  /** On a delegate's grant: what the run had spent when it was handed the work, which `budget` includes. */
+  readonly before?: Partial<Budget>;
   readonly permits: readonly Permit[];
   /** What narrowing took away, and why. */
   readonly lost: readonly Loss[];
@@ -96,6 +98,11 @@ export function labelIn(grant: Grant, { kind, name }: Operation): Label | undefi
       // Whom a delegate may hand work to is for its own declaration to say. All that they do must still pass this one.
       return grant.above !== undefined || grant.delegates.includes(name) ? DELEGATE_LABEL : undefined;
   }
+}
+
+/** Whether the grant has an operation, and leaves it every effect that it always has. */
+export function holds(grant: Grant, op: Operation): boolean {
+  return labelIn(grant, op)?.effects.every((effect) => grant.effects.includes(effect)) === true;
 }
 
 /** The least autonomy that covers all of these effects. */

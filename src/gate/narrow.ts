@@ -77,7 +77,7 @@ export function narrowToDelegate(
       tokens: shifted("tokens"),
       money: shifted("money"),
     };
-    return { ...grant, budget };
+    return { ...grant, budget, before: spent };
   };
   return [
     from(first),

@@ -6,6 +6,7 @@ import type { Code } from "./decision.js";
 import type { Grant, Operation } from "./grant.js";
 import type { Effect } from "./label.js";
 import { integrationOf } from "./marks.js";
+import { moneyText } from "./spending.js";
 
 const LISTED_AT_MOST = 12;
 
@@ -40,7 +41,9 @@ export function outOfScope(grant: Grant, call: Operation, fault: string): string
 
 /** For rule 4. */
 export function overBudget(grant: Grant, part: keyof Spent): string {
-  const limit = part === "duration" ? `${grant.budget.duration / 1000}s` : grant.budget[part];
+  const declared = grant.budget[part] - (grant.before?.[part] ?? 0);
+  const limit =
+    part === "duration" ? `${declared / 1000}s` : part === "money" ? moneyText(declared) : declared;
   return `this run of ${grant.agent} has spent its budget (${part}: ${limit})`;
 }
 

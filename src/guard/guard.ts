@@ -172,7 +172,7 @@ export class Guard {
 
   /** Pays for requests to a model from the caller's run, and from its caps. */
   get purse(): Purse {
-    return runPurse(this.#seat, this.#parts);
+    return runPurse(this.#seat, () => this.bounds(), this.#parts);
   }
 
   /** Writes what is still unwritten. */

@@ -10,6 +10,10 @@ export function receiptSections(
 ): Section[] {
   const { starter, started_at, ended, marks, inherited, answers, spent, budget, lost, chain } = receipt;
   const earlier = [...new Set([...inherited.untrusted, ...inherited.private])];
+  const by = ({ under }: Act | Stop) => {
+    const handed = receipt.delegates.find(({ seq }) => seq === under);
+    return handed ? ` (by ${handed.agent})` : "";
+  };
   const seconds = (duration = 0) => `${Math.round(duration / 1000)}s`;
   return [
     headed("Started", [`${timeOf(started_at ?? 0)} by ${starter?.name} (${starter?.role})`]),
@@ -26,8 +30,17 @@ export function receiptSections(
       "no untrusted content",
     ),
     headed("Private", marks.private, "nothing"),
-    headed("Did", receipt.did.map(actLine), "nothing but read"),
-    headed("Stopped", receipt.stopped.map(stopLine), "nothing"),
+    headed("Handed", delegateLines(receipt.delegates, undefined)),
+    headed(
+      "Did",
+      receipt.did.map((act) => actLine(act) + by(act)),
+      "nothing but read",
+    ),
+    headed(
+      "Stopped",
+      receipt.stopped.map((stop) => stopLine(stop) + by(stop)),
+      "nothing",
+    ),
     headed(
       "Answers",
       answers.map(
@@ -56,6 +69,15 @@ export function receiptSections(
 /** A call's destinations, to stand after its tool's name. */
 export function destinationText(destinations: Decided["destinations"]): string {
   return destinations.map(({ name, value }) => ` ${name}=${value}`).join("");
+}
+
+function delegateLines(all: Receipt["delegates"], above: number | undefined): string[] {
+  return all
+    .filter(({ under }) => under === above)
+    .flatMap(({ seq, agent, attempts }) => [
+      `to ${agent}: ${attempts} ${attempts === 1 ? "attempt" : "attempts"}`,
+      ...delegateLines(all, seq).map((line) => `  ${line}`),
+    ]);
 }
 
 function readLine({ source, calls, bytes }: Receipt["read"][number], { marks }: Receipt): string {

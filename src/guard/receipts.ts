@@ -16,6 +16,8 @@ import { chainFault } from "./audit.js";
 export interface Act {
   readonly seq: number;
   readonly tool: string;
+  /** For a delegate's: the `seq` of the handover under which it worked. */
+  readonly under?: number;
   readonly effects: readonly Effect[];
   readonly destinations: Decided["destinations"];
   readonly approval?: string;
@@ -26,11 +28,22 @@ export interface Act {
 export interface Stop {
   readonly seq: number;
   readonly tool?: string;
+  /** For a delegate's: the `seq` of the handover under which it worked. */
+  readonly under?: number;
   readonly verdict: "ask" | "refuse" | "failure";
   readonly codes: readonly Code[];
   readonly reason: string;
   readonly destinations: Decided["destinations"];
   readonly approval?: string;
+}
+
+/** Work that was handed to a delegate, by the run's own agent or `under` another handover. */
+export interface Handed {
+  readonly seq: number;
+  readonly agent: string;
+  readonly under?: number;
+  /** How many calls the delegate itself attempted. */
+  attempts: number;
 }
 
 /** What a run did, drawn from its chain alone. */
@@ -54,6 +67,7 @@ export interface Receipt {
   /** The allowed calls that did more than read, and any read that a person approved or whose outcome is unknown. */
   did: Act[];
   stopped: Stop[];
+  readonly delegates: Handed[];
   readonly answers: (Answer & { readonly approval: string; readonly tool: string; readonly at: string })[];
   budget?: Budget;
   spent: Spent;
@@ -92,6 +106,7 @@ export async function receiptOf(ledger: Ledger, run: Run): Promise<SignedReceipt
   receipt.rests_on_untrusted = receipt.marks.untrusted;
   const ran = new Set([...acts.values()].map((act) => act.approval));
   const asked = new Set<string | undefined>();
+  for (const { seq } of receipt.delegates) acts.delete(seq);
   receipt.did = [...acts.values()].filter(
     (act) => act.approval || act.outcome === "unknown" || !act.effects.every(isRead),
   );
@@ -132,6 +147,7 @@ function emptyReceipt({ id, records, head }: Run): Receipt {
     rests_on_untrusted: [],
     did: [],
     stopped: [],
+    delegates: [],
     answers: [],
     spent: NOTHING_SPENT,
     lost: [],
@@ -151,10 +167,15 @@ function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): vo
       return;
     }
     case "decision": {
-      const { op, verdict, codes, reason, effects, destinations, approval } = record;
+      const { op, verdict, codes, reason, effects, destinations, approval, under } = record;
+      const handed = receipt.delegates.findLast((one) => one.seq === under);
+      if (handed) handed.attempts += 1;
+      if (verdict === "allow" && op.kind === "delegate")
+        receipt.delegates.push({ seq, agent: op.name, under, attempts: 0 });
       if (verdict === "allow")
-        acts.set(seq, { seq, tool: op.name, effects, destinations, approval, outcome: "unknown" });
-      else receipt.stopped.push({ seq, tool: op.name, verdict, codes, reason, destinations, approval });
+        acts.set(seq, { seq, tool: op.name, under, effects, destinations, approval, outcome: "unknown" });
+      else
+        receipt.stopped.push({ seq, tool: op.name, under, verdict, codes, reason, destinations, approval });
       return;
     }
     case "result": {

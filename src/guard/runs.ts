@@ -18,6 +18,8 @@ export interface Opening {
   /** A goal that a person did not type is a stranger's words: it marks the session, and vouches for nothing. */
   readonly goal?: { readonly text: string; readonly typed: boolean };
   readonly facts?: JsonObject;
+  /** The marks of whatever else the model is given at the start, such as attachments. */
+  readonly marks?: Marks;
 }
 
 /** The digest under which the ledger keeps a grant. */
@@ -29,10 +31,11 @@ export function grantDigest(grant: Grant): string {
 export async function startRun(
   transaction: SessionTransaction,
   { agent, project }: Policy,
-  { starter, goal, facts = {} }: Opening,
+  { starter, goal, facts = {}, marks }: Opening,
   now: number,
 ): Promise<Run> {
   if (goal && !goal.typed) await mark(transaction, { untrusted: ["goal"], private: [] });
+  if (marks) await mark(transaction, marks);
   const { session } = transaction;
   const grant = narrowToStarter(agent.grant, starter);
   const known = redact(facts, project.secrets);

@@ -67,6 +67,21 @@ export async function finishRun(
   });
 }
 
+/** Sets a suspended run's clock back to where it stood, so that the time until a process resumed it is not charged. */
+export async function restartClock(
+  ledger: Ledger,
+  { id, session }: Pick<Run, "id" | "session">,
+  duration: number,
+  now: number,
+): Promise<void> {
+  await ledger.inSession(session, async (transaction) => {
+    const run = await transaction.run(id);
+    if (run?.ended_at !== null) return;
+    const tally = { ...run.tally, waited: now - run.started_at - duration, waiting: undefined };
+    await transaction.record({ ...run, tally }, []);
+  });
+}
+
 /** Closes a session on a person's word that its conversation is over. The connection's next call starts a fresh one. */
 export function closeSession(ledger: Ledger, session: string, by: string, now: number): Promise<void> {
   return ledger.inSession(session, async (transaction) => {

@@ -11,7 +11,7 @@ import type { Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import { type Booking, book, correct, type Purchase } from "./accounts.js";
 import { spentBy, stopWaiting } from "./run-clock.js";
-import type { Seat } from "./seat.js";
+import type { Bounds, Seat } from "./seat.js";
 
 type RouteName = Parameters<Purse["reserve"]>[0];
 
@@ -24,12 +24,12 @@ export interface PurseParts {
 }
 
 /** Pays from a run's budget and its callers' caps, in one transaction that locks the session. */
-export function runPurse(seat: Seat, parts: PurseParts): Purse {
+export function runPurse(seat: Seat, bounds: () => Promise<Bounds>, parts: PurseParts): Purse {
   return {
     async reserve(route, demand) {
       const policy = parts.policy();
       for (;;) {
-        const { grants, digest, session } = await seat.bounds(policy);
+        const { grants, digest, session } = await bounds();
         const decided = await seat.inRun(policy, async (transaction, run, now) => {
           if (run.terms.grant !== digest || run.session !== session) return undefined;
           const purchase = {

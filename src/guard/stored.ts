@@ -18,11 +18,15 @@ export function storedArguments(args: JsonObject, secrets: Secrets): StoredJson 
 
 /** The arguments that were asked about. If a secret in them has changed since, the seal will not hold. */
 export function restoredArguments({ args, parts }: StoredJson, secrets: Secrets): JsonObject {
-  if (parts === undefined) return args;
+  return parts === undefined ? args : JSON.parse(joinedAtSecrets(parts, secrets));
+}
+
+/** JSON that was cut at each secret, with the value that each has now. */
+export function joinedAtSecrets(parts: NonNullable<StoredJson["parts"]>, secrets: Secrets): string {
   const texts = parts.map((part) =>
     typeof part === "string" ? part : escaped(secrets.get(part.secret) ?? ""),
   );
-  return JSON.parse(texts.join(""));
+  return texts.join("");
 }
 
 /** An observation as it is stored. A file's name may hold a secret. */

@@ -3,9 +3,11 @@ import { Kysely } from "kysely";
 import { MastboundError, messageOf } from "../base/errors.js";
 import type { Backend } from "./backend.js";
 import { Drafts } from "./drafts.js";
+import { Drives } from "./drives.js";
 import { FileMarks } from "./file-marks.js";
 import { Memories } from "./memories.js";
 import { isCurrent, migrate } from "./migrations.js";
+import { Passes } from "./passes.js";
 import { People } from "./people.js";
 import { LedgerReader } from "./reader.js";
 import { Retries } from "./retries.js";
@@ -29,6 +31,8 @@ export interface LedgerPlace {
 export class Ledger extends LedgerReader {
   readonly signer: Signer;
   readonly drafts: Drafts;
+  readonly drives: Drives;
+  readonly passes: Passes;
   readonly memories: Memories;
   readonly fileMarks: FileMarks;
   /** For the calls that name files. It is here because every guard of a process shares the ledger. */
@@ -44,6 +48,8 @@ export class Ledger extends LedgerReader {
     this.people = new People(db);
     this.retries = new Retries(db);
     this.drafts = new Drafts(db);
+    this.drives = new Drives(db);
+    this.passes = new Passes(db);
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);

@@ -6,6 +6,7 @@ import { createPeople } from "./migrations/003-people.js";
 import { createSpending } from "./migrations/004-spending.js";
 import { createRetries } from "./migrations/005-retries.js";
 import { indexRunLists } from "./migrations/006-run-lists.js";
+import { createTranscripts } from "./migrations/007-transcripts.js";
 import { key, type Schema } from "./migrations/columns.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
@@ -16,6 +17,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createSpending,
   createRetries,
   indexRunLists,
+  createTranscripts,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

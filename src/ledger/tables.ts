@@ -94,6 +94,19 @@ export interface Tables {
   };
   /** Requests that came with an idempotency key. `key` and `request` are digests; `reply` is null until there is one. */
   retries: { credential: string; key: string; request: string; created_at: number; reply: string | null };
+  /** The runs that Mastbound drives. `holder` has one until `held_until`. */
+  drives: {
+    run: string;
+    session: string;
+    project: string;
+    created_at: number;
+    open: 0 | 1;
+    holder: string;
+    held_until: number;
+    state: string;
+  };
+  transcripts: { run: string; seq: number; line: string };
+  passes: { project: string; agent: string; model: string; declaration: string; passed_at: number };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
   file_marks: { key: string; digest: string; marks: string };
 }

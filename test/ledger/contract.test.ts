@@ -275,6 +275,42 @@ function contract({ newUrl, tamper }) {
     await expect(receiptOf(world.ledger, await world.lastRun())).rejects.toThrow(/gets no receipt/);
   });
 
+  test("one of many takes a driven run, and only its holder adds to its transcript", async () => {
+    const { drives, passes } = (await endedRun()).ledger;
+    const first = {
+      run: "r",
+      session: "s",
+      project: "p",
+      created_at: 1,
+      holder: "a",
+      held_until: 10,
+      state: {},
+    };
+    await drives.add(first, ["one"]);
+    expect([await drives.unheld("p", 9), await drives.unheld("p", 10)]).toEqual([[], [first]]);
+    const taken = (await Promise.all([..."bcdef"].map((name) => drives.take("r", name, 10, 20)))).filter(
+      Boolean,
+    );
+    expect(taken).toHaveLength(1);
+    expect(await drives.advance(first, { at: 1, lines: ["stale"] })).toBe(false);
+    await drives.advance(taken[0], { at: 1, lines: ["two"], state: { ending: "answered" } });
+    expect([await drives.lines("r"), await drives.take("r", "g", 99, 100)]).toEqual([
+      ["one", "two"],
+      undefined,
+    ]);
+    expect([await drives.forget("s"), await drives.lines("r")]).toEqual([1, []]);
+
+    const [older, newer] = ["1", "2"].map((declaration) => ({
+      project: "p",
+      agent: "a",
+      model: "m",
+      declaration,
+    }));
+    await passes.add(older, 1);
+    await passes.add(newer, 2);
+    expect([await passes.passedAt(older), await passes.passedAt(newer)]).toEqual([undefined, 2]);
+  });
+
   test("a ledger from a newer release is refused, and left as it is", async () => {
     const world = await endedRun();
     await tamper(world, "insert into migrations values (999)");

@@ -10,7 +10,8 @@ import type { Session } from "../../ledger/rows.js";
 import { runNamed, sessionWithId } from "../runs.js";
 import type { Site } from "../site.js";
 
-const openingSchema = z.strictObject({
+/** What a host gives a new run. */
+export const openingSchema = z.strictObject({
   goal: z.string().optional(),
   typed: z
     .boolean()

@@ -2,6 +2,7 @@ import { openApiRoute } from "../../doors/http/openapi.js";
 import type { Route } from "../../doors/http/route.js";
 import type { Site } from "../site.js";
 import { callRoutes } from "./api-calls.js";
+import { chatRoutes } from "./api-chat.js";
 import { questionRoutes } from "./api-questions.js";
 import { runRoutes } from "./api-runs.js";
 import { consoleRoutes } from "./console-table.js";
@@ -21,6 +22,7 @@ export function routeTable(site: Site): Route[] {
     ...callRoutes(site),
     ...mcpRoutes(site),
     ...consoleRoutes(site),
+    ...chatRoutes(site),
     openApiRoute(site.url, () => routes),
   ];
   return routes;

@@ -5,7 +5,7 @@ import { COMPLETE, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock
 import type { Policy } from "../../config/policy.js";
 import { pinOf } from "../../config/project.js";
 import { isCapability } from "../../gate/capabilities.js";
-import { type Grant, labelIn } from "../../gate/grant.js";
+import { type Grant, holds } from "../../gate/grant.js";
 import type { JsonObject } from "../../gate/json.js";
 import { withoutInvisibleIn } from "../../guard/present.js";
 import type { Request } from "../../guard/request.js";
@@ -100,8 +100,7 @@ export class Listing {
 
   #add({ name: integration, written }: Integration, pin: Pin, grant: Grant): void {
     const declared = (name: string) => {
-      const label = labelIn(grant, { kind: "tool", name: `${integration}.${name}` });
-      const usable = label?.effects.every((effect) => grant.effects.includes(effect)) === true;
+      const usable = holds(grant, { kind: "tool", name: `${integration}.${name}` });
       if (usable) this.integrations.add(integration);
       return usable;
     };

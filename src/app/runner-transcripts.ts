@@ -1,0 +1,33 @@
+import { type Passage, passagesOf, type Standing, standingOf } from "../doors/runner/standing.js";
+import { earlierRuns } from "../doors/runner/transcript.js";
+import { finishRun } from "../guard/sessions.js";
+import type { Ledger } from "../ledger/ledger.js";
+
+/** A driven run, and all that was said in it. */
+export interface Transcript extends Standing {
+  readonly passages: readonly Passage[];
+}
+
+/** One run's transcript, with no configured secret in it. */
+export async function transcriptOf(ledger: Ledger, run: string): Promise<Transcript> {
+  const standing = await standingOf(ledger, run, Date.now());
+  const passages = passagesOf(await ledger.drives.lines(run));
+  // Read last, so that no passage has come from a source that is not listed.
+  const marks = (await ledger.session(standing.session))?.memory.marks;
+  return { ...standing, rests_on_untrusted: marks?.untrusted ?? [], passages };
+}
+
+/** Every run that a chat's model has heard, the oldest first. */
+export async function chatOf(ledger: Ledger, session: string): Promise<Transcript[]> {
+  const last = await ledger.drives.lastOf(session);
+  if (last === undefined) return [];
+  const earlier = (await earlierRuns(ledger.drives, last.state)).map(({ run }) => run);
+  return Promise.all([...earlier, last.run].map((run) => transcriptOf(ledger, run)));
+}
+
+/** Deletes all that was said in a chat, and says in how many runs. One that is still open ends first. */
+export async function forgetChat(ledger: Ledger, session: string, by: string): Promise<number> {
+  const last = await ledger.drives.lastOf(session);
+  if (last) await finishRun(ledger, { id: last.run, session }, `${by} deleted its transcript`, Date.now());
+  return ledger.drives.forget(session);
+}

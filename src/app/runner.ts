@@ -1,0 +1,143 @@
+// Starts and resumes the runs that Mastbound drives, for the CLI and the server alike.
+import { MastboundError } from "../base/errors.js";
+import type { Machine } from "../config/machine.js";
+import type { Policy } from "../config/policy.js";
+import { loadProject } from "../config/project.js";
+import { type DriveParts, drive } from "../doors/runner/drive.js";
+import { RunOver } from "../doors/runner/endings.js";
+import { LetGo } from "../doors/runner/hold.js";
+import { openDrive, type Task } from "../doors/runner/opening.js";
+import { type Standing, standingOf } from "../doors/runner/standing.js";
+import { ROLES } from "../gate/narrow.js";
+import type { Starter } from "../gate/state.js";
+import type { Guard } from "../guard/guard.js";
+import type { Driver } from "../guard/seat.js";
+import type { Drive } from "../ledger/drives.js";
+import type { Run } from "../ledger/rows.js";
+import { tariffOf } from "../models/prices.js";
+import { routeOf } from "../models/route.js";
+import { isGood } from "../people/credentials.js";
+import { chosenRoute, earnedBy } from "./earned.js";
+import { ledgerOf } from "./ledger.js";
+import { identitiesOf } from "./people.js";
+import { askerOn, reviewed } from "./runner-models.js";
+import { runNamed } from "./runs.js";
+import { Service } from "./service.js";
+
+export type { Happening } from "../doors/runner/conversation.js";
+export { takeDrive } from "../doors/runner/hold.js";
+export type { Standing, Task };
+
+/** How one process follows a run that it drives. */
+export type Following = Pick<DriveParts, "signal" | "tell" | "wait" | "onFailure">;
+
+/** The reason with which to abort a run's signal, so that the run ends. */
+export function interruption(): Error {
+  return new RunOver("interrupted", "it was interrupted");
+}
+
+/** The reason with which to abort a run's signal, so that another process can go on with it. */
+export function leaving(): Error {
+  return new LetGo();
+}
+
+/** Opens a project's service for one command. */
+export async function withService<T>(
+  machine: Machine,
+  config: string,
+  log: (line: string) => void,
+  work: (service: Service) => Promise<T>,
+): Promise<T> {
+  const project = loadProject(config, machine);
+  const ledger = await ledgerOf(machine, project);
+  const service = new Service({ machine, config: project.file, ledger, log, onAsk: () => {} });
+  try {
+    return await work(service);
+  } finally {
+    await service.close();
+  }
+}
+
+/** Starts a run, which this process then holds. What could not work is refused before anything is recorded. */
+export async function startDrive(service: Service, agent: string, task: Task): Promise<Drive> {
+  const { ledger } = service;
+  const policy = service.policyOf(agent)();
+  if (task.calls) return openDrive(ledger, policy, { ...task, route: undefined }, Date.now());
+  const { project } = policy;
+  const earlier = task.session === undefined ? undefined : await ledger.drives.lastOf(task.session);
+  const route = chosenRoute(project, task.route ?? earlier?.state.route);
+  await checkRunnable(policy, [route, project.settings.agent.reviewer ?? route]);
+  return openDrive(ledger, policy, { ...task, route }, Date.now());
+}
+
+/** Throws unless each route has its key and a price, and the agent may call a model at all. */
+export async function checkRunnable(
+  { project, agent: { grant } }: Policy,
+  routes: readonly string[],
+): Promise<void> {
+  for (const name of routes) await tariffOf(routeOf(project, name), Date.now());
+  if (grant.budget.tokens > 0) return;
+  const hint = "Add `tokens` to its budget, and `money` for a priced model.";
+  throw new MastboundError("bad_config", `${grant.agent} has no tokens, so it may call no model`, hint);
+}
+
+/** Drives a run that this process holds, until it ends or is put down. */
+export async function driveOn(service: Service, held: Drive, following: Following): Promise<void> {
+  const { ledger } = service;
+  const { route } = held.state;
+  const run = await runNamed(ledger, held.run);
+  await drive(held, {
+    ...following,
+    ledger,
+    clock: Date.now,
+    policy: () => service.policyOf(run.agent)(),
+    ask: route === undefined ? undefined : askerOn(route),
+    guard: (signal, end) => guardOf(service, run, route, { signal, end }),
+    vouch: () => vouchFor(service, run.terms.starter),
+  });
+}
+
+/** Where a driven run stands now. */
+export function standing({ ledger }: Pick<Service, "ledger">, run: string): Promise<Standing> {
+  return standingOf(ledger, run, Date.now());
+}
+
+function guardOf(
+  service: Service,
+  run: Run,
+  route: string | undefined,
+  { signal, end }: { signal: AbortSignal; end: (reason: unknown) => void },
+): Guard {
+  const driverOn = (name: string): Driver => ({
+    route: name,
+    earned: (policy) => earnedBy(service.ledger, policy, name),
+    // Looked up for each call, so that a reviewer which is set now also sees the runs in flight.
+    get review(): Driver["review"] {
+      const { reviewer } = service.policyOf(run.agent)().project.settings.agent;
+      if (reviewer === undefined) return undefined;
+      return async (action, goal) => {
+        const payer = { bounds: await guard.bounds(), purse: guard.purse };
+        return reviewed(reviewer, { action, goal }, payer, signal).catch((over) => {
+          end(over);
+          throw new MastboundError("integration_down", "the reviewer gave no answer", "The run ends.");
+        });
+      };
+    },
+  });
+  const driver = route === undefined ? undefined : driverOn(route);
+  const guard = service.newGuard(run.agent, { starter: run.terms.starter, run, driver });
+  return guard;
+}
+
+/** A driven run outlives the request that started it, so its starter is looked up again at every step. */
+async function vouchFor(
+  { ledger, machine, config }: Service,
+  { name, role, credential }: Starter,
+): Promise<void> {
+  const person = await identitiesOf(ledger, machine, config).directory.find(name);
+  if (person === undefined || ROLES.indexOf(person.role) < ROLES.indexOf(role))
+    throw new RunOver("stopped", `${name}, who started it, no longer has the role ${role}`);
+  const token = credential && (await ledger.people.credential("id", credential.id));
+  if (credential && !(token && isGood(token, Date.now())))
+    throw new RunOver("stopped", "the token that started it was revoked or has expired");
+}

@@ -1,0 +1,104 @@
+// A driven run on a terminal. Whatever a model says stands behind a bar, so that it cannot pass for our words.
+import type { Happening, Standing } from "../app/runner.js";
+import type { Transcript } from "../app/runner-transcripts.js";
+import { revealInvisible } from "../fence/invisible.js";
+import { moneyText } from "../gate/spending.js";
+import type { Reply } from "../guard/guard.js";
+import { printLines } from "./output.js";
+
+const BAR = "│ ";
+const LONGEST_NAME = 80;
+
+/** Shows a run on standard error as it happens. */
+export class RunProgress {
+  #midLine = false;
+  /** Half of a character, whose other half comes with the next piece. */
+  #half = "";
+
+  show(happening: Happening): void {
+    const indent = "  ".repeat(happening.depth);
+    if (happening.kind === "text") this.#say(happening.text, indent);
+    else if (happening.kind === "spent")
+      this.lines([`${indent}${happening.agent} · ${spendText(happening)}`]);
+    else this.lines([`${indent}→ ${callText(happening)}: ${fateOf(happening.reply)}`]);
+  }
+
+  lines(lines: readonly string[]): void {
+    if (this.#midLine) process.stderr.write("\n");
+    this.#midLine = false;
+    printLines(lines, process.stderr);
+  }
+
+  #say(piece: string, indent: string): void {
+    const text = this.#half + piece;
+    this.#half = /[\uD800-\uDBFF]$/.exec(text)?.[0] ?? "";
+    for (const part of text.slice(0, text.length - this.#half.length).match(/[^\n]+\n?|\n/g) ?? []) {
+      const start = this.#midLine ? "" : indent + BAR;
+      this.#midLine = !part.endsWith("\n");
+      process.stderr.write(start + visibleText(part));
+    }
+  }
+}
+
+/** A text of several lines with its tabs and line ends, and with every other control character made visible. */
+export function visibleText(text: string): string {
+  return text.replaceAll("\r\n", "\n").replace(/[^\t\n]+/g, revealInvisible);
+}
+
+/** How a run stands, what its answer rests on, and what it has spent. */
+export function standingLines(standing: Standing): string[] {
+  const { run, status, approval, reason, answer, rests_on_untrusted: sources } = standing;
+  const headline = {
+    working: `${run} has not ended.`,
+    waiting: `${run} is suspended until a person answers ${approval}.`,
+    ended: `${run} has ended: ${reason}.`,
+  };
+  const rests = answer && sources.length > 0;
+  return [
+    ...(rests
+      ? [`This answer rests on untrusted content, which may have steered it: ${sources.join(", ")}.`]
+      : []),
+    headline[status],
+    `Spent ${spendText(standing)}.`,
+  ];
+}
+
+/** A transcript as lines for a terminal. */
+export function transcriptLines(transcript: Transcript): string[] {
+  const lines = transcript.passages.flatMap((passage) => {
+    const quoted = (text: string) => text.split(/\r?\n/).map((line) => BAR + line);
+    const [heading, text] =
+      passage.kind === "call"
+        ? [`→ ${passage.name} ${JSON.stringify(passage.args ?? null)}`, passage.result ?? "(no result)"]
+        : [passage.kind === "attachment" ? `attachment ${passage.name}` : passage.kind, passage.text];
+    return [heading, ...quoted(text)].map((line) => "  ".repeat(passage.depth) + line);
+  });
+  return [...lines, "", ...standingLines(transcript)];
+}
+
+function spendText({ spent, budget }: Pick<Standing, "spent" | "budget">): string {
+  return [
+    `${spent.steps} of ${budget.steps} steps`,
+    `${spent.tokens} of ${budget.tokens} tokens`,
+    `${moneyText(spent.money)} of ${moneyText(budget.money)} in money`,
+  ].join(", ");
+}
+
+function callText({ request: { kind, name } }: Extract<Happening, { kind: "call" }>): string {
+  return `${kind === "delegate" ? "delegate:" : ""}${name.slice(0, LONGEST_NAME)}`;
+}
+
+function fateOf(reply: Reply): string {
+  switch (reply.kind) {
+    case "go_ahead":
+      return "handed down";
+    case "waiting":
+      return `waits for a person (${reply.codes.join(", ")})`;
+    case "refused":
+    case "failed":
+      return `${reply.kind}, ${reply.reason}`;
+    case "done":
+      if (reply.outcome.kind === "lost") return reply.outcome.reason;
+      return reply.outcome.kind === "error" || reply.outcome.result.isError ? "gave an error" : "done";
+  }
+}

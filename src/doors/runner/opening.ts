@@ -1,0 +1,81 @@
+import { MastboundError } from "../../base/errors.js";
+import type { Policy } from "../../config/policy.js";
+import { addMarks, type Marks, NO_MARKS } from "../../gate/marks.js";
+import type { Request } from "../../guard/request.js";
+import type { Opening } from "../../guard/runs.js";
+import { nextRun, ownerOf, startSession } from "../../guard/sessions.js";
+import type { Drive, DriveState } from "../../ledger/drives.js";
+import type { Ledger } from "../../ledger/ledger.js";
+import type { Session } from "../../ledger/rows.js";
+import { newClaim } from "./hold.js";
+import { type Line, stored } from "./transcript.js";
+
+const ATTACHED: Marks = { untrusted: ["attachments"], private: ["attachments"] };
+
+/** A text that is given with the goal, and the marks that its file has kept. */
+export interface Attachment {
+  readonly name: string;
+  readonly text: string;
+  readonly marks?: Marks;
+}
+
+/** What a driven run is to do. A model on `route` chooses its calls, or else they are `calls`. */
+export interface Task extends Omit<Opening, "marks"> {
+  readonly route?: string;
+  readonly calls?: readonly Request[];
+  readonly attachments?: readonly Attachment[];
+  /** The chat in which it goes on or, with `fork`, from which it branches off. */
+  readonly session?: string;
+  readonly fork?: boolean;
+}
+
+/** Starts a run and its transcript. The process that does so holds it. */
+export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now: number): Promise<Drive> {
+  const { starter, goal, facts, route, calls, attachments = [] } = task;
+  // Before the session is read: a fork must have the marks of every line that it takes along.
+  const previous = task.session === undefined ? undefined : await ledger.drives.lastOf(task.session);
+  const after: DriveState["after"] = previous && {
+    run: previous.run,
+    lines: (await ledger.drives.lines(previous.run)).length,
+  };
+  const chat = task.session === undefined ? undefined : await chatOf(ledger, policy, task, task.session);
+  const session =
+    chat && !task.fork ? chat : await startSession(ledger, ownerOf(policy, starter.name), now, chat);
+  const marks = attachments.reduce(
+    (held, attached) => addMarks(addMarks(held, ATTACHED), attached.marks ?? NO_MARKS),
+    NO_MARKS,
+  );
+  const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, marks }, now);
+  const lines: Line[] = [
+    ...attachments.map(({ name, text }): Line => ({ kind: "attachment", name, text })),
+    { kind: "goal", text: goal?.text ?? "Make the calls of a script." },
+    ...(calls ? [{ kind: "said", text: "" } as const, ...calls.map(scripted)] : []),
+  ];
+  const drive: Drive = {
+    run: run.id,
+    session: session.id,
+    project: session.project,
+    created_at: Math.max(now, (previous?.created_at ?? 0) + 1),
+    ...newClaim(now),
+    state: { route, after },
+  };
+  await ledger.drives.add(
+    drive,
+    lines.map((line) => stored(line, policy.project.secrets)),
+  );
+  return drive;
+}
+
+async function chatOf(ledger: Ledger, policy: Policy, { starter }: Task, id: string): Promise<Session> {
+  const found = await ledger.session(id);
+  const { project, agent, owner } = ownerOf(policy, starter.name);
+  // A bare connection's session is driven by that connection alone.
+  if (found?.project === project && found.agent === agent && found.owner === owner && found.standing === null)
+    return found;
+  const message = `${owner} has no chat ${id} with ${agent}`;
+  throw new MastboundError("not_found", message, "`mastbound sessions list` shows the sessions.");
+}
+
+function scripted({ kind, name, args }: Request): Line {
+  return { kind: "call", name, op: { kind, name }, args };
+}
