@@ -17,7 +17,8 @@ const MAY_IMPORT = {
   doors: ["guard", ...CORE],
   app: ["doors", "guard", ...FEATURES, ...CORE],
   cli: ["app", "guard", ...FEATURES, ...CORE],
-  "index.ts": ["fence"],
+  // The package's entry point: it opens a guard through app, and exports the types and the error of its door.
+  "index.ts": ["app", "doors", "base", "fence"],
 };
 
 const PURE = ["gate", "fence"];

@@ -1,1 +1,24 @@
+import type { Guard, GuardOptions } from "./doors/library/api.js";
+
+export { type ErrorCode, MastboundError } from "./base/errors.js";
+export type {
+  Answer,
+  Ask,
+  Card,
+  Conversation,
+  Guard,
+  Guarded,
+  GuardOptions,
+  Person,
+  Result,
+  Run,
+  SignedReceipt,
+  Task,
+} from "./doors/library/api.js";
+export type { AgentSpec, ConfigSpec, PermitSpec, ToolSpec } from "./doors/library/specs.js";
 export * from "./fence/index.js";
+
+/** Opens a guard for one agent. The ledger, and all else that it needs, is loaded only now. */
+export async function openGuard(options: GuardOptions): Promise<Guard> {
+  return (await import("./app/library.js")).openLibrary(options, process.env);
+}

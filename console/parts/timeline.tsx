@@ -131,6 +131,8 @@ function Happening({ moment }: { moment: Moment }) {
           <Text>{moment.reason}</Text>
         </p>
       );
+    case "heard":
+      return <p>Was given something that came by no call</p>;
     case "run_ended":
       return (
         <p>

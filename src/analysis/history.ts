@@ -15,6 +15,7 @@ export type Happening =
   /** `marks` are those that no call of the session brought. */
   | { readonly kind: "run"; readonly terms: Run["terms"]; readonly marks: Marks }
   | PastCall
+  | { readonly kind: "heard"; readonly marks: Marks }
   | { readonly kind: "answer"; readonly approval: Approval }
   /** A call that had waited went ahead, as record number `seq`. */
   | { readonly kind: "resumed"; readonly approval: Approval; readonly seq: number; readonly marks: Marks }
@@ -81,6 +82,8 @@ async function happeningsIn(
       const { seq } = record;
       if (record.kind === "run_started") {
         happenings.push({ kind: "run", terms: run.terms, marks: without(record.marks, brought) });
+      } else if (record.kind === "heard") {
+        happenings.push({ kind: "heard", marks: record.marks });
       } else if (record.kind === "answer" && approval) {
         happenings.push({ kind: "answer", approval });
       } else if (record.kind === "result") {

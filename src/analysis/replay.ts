@@ -108,6 +108,9 @@ export function rejudge(subject: Subject, happenings: readonly Happening[]): Jud
         }
         break;
       }
+      case "heard":
+        state = marked(state, happening.marks);
+        break;
       case "result":
         if (ran.has(happening.call)) state = marked(state, happening.marks);
         break;

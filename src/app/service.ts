@@ -21,6 +21,8 @@ export interface ServiceParts {
   /** For the operator. */
   readonly log: (line: string) => void;
   readonly onAsk: (agent: string, waiting: Waiting) => void;
+  /** An agent's policy, where it is not that of the project's files. */
+  readonly follow?: (agent: string) => CurrentPolicy;
 }
 
 /** One project's guards, for a process that serves many agents and callers. Nothing that it holds is more than a cache. */
@@ -31,16 +33,18 @@ export class Service {
   readonly log: (line: string) => void;
   readonly toolbox: McpToolbox;
   readonly #onAsk: ServiceParts["onAsk"];
+  readonly #follow: (agent: string) => CurrentPolicy;
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard>();
 
-  constructor({ machine, config, ledger, log, onAsk }: ServiceParts) {
+  constructor({ machine, config, ledger, log, onAsk, follow }: ServiceParts) {
     this.machine = machine;
     this.config = config;
     this.ledger = ledger;
     this.log = log;
     this.toolbox = new McpToolbox(Date.now, log);
     this.#onAsk = onAsk;
+    this.#follow = follow ?? ((agent) => followPolicy(config, agent, machine));
   }
 
   /** The project, read afresh. */
@@ -78,7 +82,7 @@ export class Service {
     const known = this.#agents.get(name);
     if (known) return known;
     const agent = {
-      policy: followPolicy(this.config, name, this.machine),
+      policy: this.#follow(name),
       builtIns: lazyBuiltIns(this.ledger),
     };
     // Loaded once before it is kept, so that names which mean nothing do not pile up.

@@ -100,6 +100,8 @@ function recordText(record: LedgerRecord): string {
   switch (record.kind) {
     case "run_started":
       return `started  by ${record.starter.name} (${record.starter.role})`;
+    case "heard":
+      return `heard    ${record.marks.untrusted.join(", ")}`;
     case "decision": {
       const codes = record.codes.length > 0 ? ` [${record.codes.join(", ")}]` : "";
       const notes = [

@@ -2,7 +2,7 @@ import type { MastboundError } from "../base/errors.js";
 import { capabilityLabel, isCapability } from "../gate/capabilities.js";
 import { autonomyFor, COVERED_BY, type Grant, labelIn } from "../gate/grant.js";
 import { type Effect, type Label, UNLABELLED } from "../gate/label.js";
-import { integrationOf, STORES } from "../gate/marks.js";
+import { CONTEXT_SOURCE, integrationOf, STORES } from "../gate/marks.js";
 import { carryFault } from "../gate/permits.js";
 import { type Declaration, declarationSchema } from "./declaration.js";
 import { resolvePermit } from "./permits.js";
@@ -124,7 +124,10 @@ function checkPermits(grant: Grant, fail: Fail): void {
 /** Whether `may_carry` could mean something by this name. */
 export function isSourceIn(grant: Grant, name: string): boolean {
   const tools = Object.keys(grant.tools);
-  return STORES.includes(name) || tools.some((tool) => tool === name || integrationOf(tool) === name);
+  return (
+    [...STORES, CONTEXT_SOURCE].includes(name) ||
+    tools.some((tool) => tool === name || integrationOf(tool) === name)
+  );
 }
 
 function heldLabel(grant: Grant, name: string): Label | undefined {

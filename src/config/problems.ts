@@ -119,7 +119,7 @@ function permitProblems(project: Project, { grant, source }: Agent): MastboundEr
           source,
           ["permits", at, "may_carry"],
           `${name} is no source`,
-          "Name a declared integration or tool, workspace, drafts or memory.",
+          "Name a declared integration or tool, workspace, drafts, memory or context.",
         ),
       ),
       ...twofold.map((name) =>

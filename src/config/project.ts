@@ -20,6 +20,9 @@ import { checkUnprefixed } from "./unprefixed.js";
 /** The name of the config file. It is looked for in the working folder, and never further up. */
 export const CONFIG_NAME = "mastbound.yaml";
 
+/** What stands for the config file of a project that host code gave as plain objects. */
+export const IN_CODE = "(code)";
+
 const EXTENSIONS = [".yaml", ".yml", ".json"];
 
 /** `mastbound.yaml`, and what stands beside it. */
@@ -55,8 +58,11 @@ export function loadProject(configFile: string, machine: Machine, edited?: Sourc
     const hint = "Run `mastbound init` there, or name the file with --config.";
     throw new MastboundError("not_found", `there is no ${basename(file)} in ${dirname(file)}`, hint);
   }
-  const folder = dirname(file);
-  const source = edited ?? readSource(file);
+  return projectFrom(edited ?? readSource(file), file, dirname(file), machine);
+}
+
+/** Checks a project's settings, wherever they were written. Paths in them are read against `folder`. */
+export function projectFrom(source: Source, file: string, folder: string, machine: Machine): Project {
   const settings = parseWith(settingsSchema, source);
   const variables = variablesOf(machine, file);
   const logins = loginsFile(machine, file);
@@ -124,13 +130,18 @@ export function loadAgent(project: Project, name: string): DeclaredAgent {
       `Write name: ${name}, or rename the file.`,
     );
   }
+  checkRetention(agent);
+  return { ...agent, grant: { ...agent.grant, agent: name }, file };
+}
+
+/** Throws if an agent has memories, and does not say how long they are kept. */
+export function checkRetention(agent: Agent): void {
   const { capabilities, memory } = agent.declaration;
   const remembers = capabilities.findIndex((held) => held === "remember" || held === "recall");
   if (remembers !== -1 && memory === undefined) {
     const fix = "Say how long memories are kept, such as memory: { retention: 30d }.";
     throw mistake(agent.source, ["capabilities", remembers], "needs a retention time", fix);
   }
-  return { ...agent, grant: { ...agent.grant, agent: name }, file };
 }
 
 /** The integration that a tool belongs to, and the tool's name there. */

@@ -13,6 +13,9 @@ export const WORKSPACE_SOURCE = "workspace";
 /** The private source that unpublished pages count as. */
 export const DRAFTS_SOURCE = "drafts";
 
+/** The private source that a model's context counts as, where it came through no call. */
+export const CONTEXT_SOURCE = "context";
+
 /** The private sources that are Mastbound's own, and not a tool's. */
 export const STORES: readonly string[] = [WORKSPACE_SOURCE, DRAFTS_SOURCE, "memory"];
 

@@ -1,4 +1,5 @@
 import { sha256 } from "../base/digest.js";
+import { IN_CODE } from "../config/project.js";
 import { redactText } from "../config/redaction.js";
 import { type Offer, offerFor } from "../gate/answers.js";
 import type { Decision } from "../gate/decision.js";
@@ -79,7 +80,11 @@ export function approvalFor(
         ...("arg" in miss && { arg: redactText(miss.arg, policy.project.secrets) }),
         number: numberOf(miss.permit),
       })),
-      offer: stored.parts ? withoutPermit(offer) : attempt.bounds.under ? withoutAlways(offer) : offer,
+      offer: stored.parts
+        ? withoutPermit(offer)
+        : attempt.bounds.under || policy.project.file === IN_CODE
+          ? withoutAlways(offer)
+          : offer,
     },
   };
 }
@@ -89,7 +94,7 @@ function withoutPermit({ scopes }: Offer): Offer {
   return { scopes: scopes.filter((scope) => scope !== "similar" && scope !== "always") };
 }
 
-/** A permit in a delegate's declaration alone would not stop the ask, since its supervisor's must allow the call too. */
+/** A delegate's own permit would not stop its supervisor's ask, and a declaration in code has no file to write to. */
 function withoutAlways(offer: Offer): Offer {
   return { ...offer, scopes: offer.scopes.filter((scope) => scope !== "always") };
 }

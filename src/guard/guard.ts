@@ -5,9 +5,9 @@ import { functionHost } from "../config/project.js";
 import type { Purse } from "../config/purse.js";
 import type { Outcome, Progress } from "../config/toolbox.js";
 import type { JsonObject } from "../gate/json.js";
-import { isSameStarter } from "../gate/narrow.js";
 import type { Admission, Allowed, Failed, Stopped, Waiting } from "./admission.js";
 import { type Attempt, attemptOf, type Reach } from "./attempt.js";
+import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
 import { documentsOf } from "./documents.js";
 import { failureReason, recordedOperation } from "./entries.js";
@@ -17,9 +17,9 @@ import type { Request } from "./request.js";
 import { fileUseOf } from "./resolve.js";
 import { spentBy } from "./run-clock.js";
 import { type Bounds, type Caller, Seat } from "./seat.js";
-import { type Resumption, settle } from "./settle.js";
+import { type Resumption, settle, settleIfItAsks, type Turn } from "./settle.js";
 import { runPurse } from "./spending.js";
-import { restoredArguments, restoredObservation } from "./stored.js";
+import { restoredObservation } from "./stored.js";
 
 const POLL = 150;
 
@@ -41,6 +41,8 @@ export interface CallOptions {
   readonly stands?: () => Promise<boolean>;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
+  /** Runs a function of the caller's own as step 3, so that there is no `go_ahead`. */
+  readonly perform?: Attempt["act"];
 }
 
 /** Names an allowed call that its caller runs. */
@@ -109,46 +111,33 @@ export class Guard {
   async resume(id: string, options: CallOptions = {}): Promise<Reply> {
     let request: Request;
     try {
-      const approval = /^\w{1,40}$/.test(id) ? await this.#parts.ledger.approval(id) : undefined;
-      if (approval === undefined || approval.session !== (await this.#seat.session(this.#policy))) {
-        throw new MastboundError(
-          "not_found",
-          "this session has no such approval",
-          "Make the call again to ask anew.",
-        );
-      }
-      request = {
-        ...approval.ask.sealed.op,
-        args: restoredArguments(approval.ask, this.#policy.project.secrets),
-      };
+      const session = await this.#seat.session(this.#policy);
+      request = await requestAskedIn(this.#parts.ledger, session, id, this.#policy.project.secrets);
     } catch (error) {
       return this.fail(error);
     }
     return this.#hold(await this.#inTurn(request, options, { approval: id, held: false }), options);
   }
 
+  /** As `resume`, for a caller that has the call but not its approval's id. With no such approval, nothing runs. */
+  resumeSame(request: Request, options: CallOptions = {}): Promise<Reply> {
+    return this.#inTurn(request, options, { held: false });
+  }
+
+  /** Asks a person now, if the call needs one. Any other end is not recorded, and is left for `call` to reach. */
+  async askAhead(request: Request): Promise<Waiting | undefined> {
+    const admitted = await this.#admit(request, settleIfItAsks).catch(() => undefined);
+    return admitted?.kind === "waiting" ? admitted : undefined;
+  }
+
   /** Step 4 for a function that its caller ran. The model may see what this gives back, and nothing else of it. */
-  async report({ run, seq }: Ticket, outcome: Outcome): Promise<Outcome> {
+  async report(ticket: Ticket, outcome: Outcome): Promise<Outcome> {
     const { ledger, caller } = this.#parts;
-    const found = await ledger.run(run);
-    const { observation } = (await ledger.recordAt(run, seq))?.kept ?? {};
-    if (
-      found === undefined ||
-      observation === undefined ||
-      !isSameStarter(found.terms.starter, caller.starter)
-    ) {
-      throw new MastboundError(
-        "not_found",
-        "this caller was allowed no such call",
-        "Report with the ticket that it was given.",
-      );
-    }
+    const allowed = await callAllowedBy(ledger, ticket, caller.starter);
     const { grants } = await this.bounds().catch(() => this.#seat.bounds(this.#policy));
     const call = {
-      session: found.session,
-      run,
-      seq,
-      observation: restoredObservation(observation, this.#policy.project.secrets),
+      ...allowed,
+      observation: restoredObservation(allowed.observation, this.#policy.project.secrets),
     };
     return this.#observer.observe(call, grants, outcome).catch((error) => this.#withheld(error));
   }
@@ -183,7 +172,10 @@ export class Guard {
   /** All four steps. No call of the session can change a file between another's check and its act. */
   async #inTurn(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
     const steps = async (bounds?: Bounds) => {
-      const admitted = await this.#admit(request, resumption, bounds);
+      const settling = (turn: Turn) => settle({ ...turn, resumption });
+      const admitted = await this.#admit(request, settling, bounds).catch((error) =>
+        this.fail(error, request),
+      );
       return admitted.kind === "allowed" ? this.#finish(admitted, options) : admitted;
     };
     try {
@@ -198,27 +190,23 @@ export class Guard {
   }
 
   /** Steps 1 and 2. It resolves outside the lock, and again if the run is not the one that it assumed. */
-  async #admit(request: Request, resumption?: Resumption, bounds?: Bounds): Promise<Admission> {
-    try {
-      let attempt = await this.#resolve(request, bounds);
-      for (;;) {
-        const settled = await this.#settle(attempt, resumption);
-        if (settled === undefined) {
-          attempt = await this.#resolve(request);
-        } else if (settled.kind === "needs_documents") {
-          attempt = { ...attempt, documents: await documentsOf(attempt.call, settled.decision) };
-        } else if (settled.kind === "needs_review") {
-          const stopped = (await this.#parts.caller.driver?.review?.(request, settled.goal)) !== "pass";
-          // Resolved anew, since a review takes long enough for files and declarations to change.
-          const fresh = await this.#resolve(request);
-          attempt = { ...fresh, call: { ...fresh.call, stopped }, awaitsReview: false };
-        } else {
-          if (settled.kind === "waiting" && settled.fresh) this.#parts.onAsk(settled);
-          return settled;
-        }
+  async #admit(request: Request, settling: typeof settle, bounds?: Bounds): Promise<Admission> {
+    let attempt = await this.#resolve(request, bounds);
+    for (;;) {
+      const settled = await this.#settle(attempt, settling);
+      if (settled === undefined) {
+        attempt = await this.#resolve(request);
+      } else if (settled.kind === "needs_documents") {
+        attempt = { ...attempt, documents: await documentsOf(attempt.call, settled.decision) };
+      } else if (settled.kind === "needs_review") {
+        const stopped = (await this.#parts.caller.driver?.review?.(request, settled.goal)) !== "pass";
+        // Resolved anew, since a review takes long enough for files and declarations to change.
+        const fresh = await this.#resolve(request);
+        attempt = { ...fresh, call: { ...fresh.call, stopped }, awaitsReview: false };
+      } else {
+        if (settled.kind === "waiting" && settled.fresh) this.#parts.onAsk(settled);
+        return settled;
       }
-    } catch (error) {
-      return this.fail(error, request);
     }
   }
 
@@ -236,19 +224,19 @@ export class Guard {
   }
 
   /** Nothing, if the run is not the one that the attempt was resolved for. */
-  #settle(attempt: Attempt, resumption: Resumption | undefined) {
+  #settle(attempt: Attempt, settling: typeof settle) {
     const { digest, session, policies } = attempt.bounds;
     return this.#seat.inRun(policies.at(-1) ?? attempt.policy, async (transaction, run, now) =>
       run.terms.grant === digest && run.session === session
-        ? settle({ transaction, run, attempt, now, resumption })
+        ? settling({ transaction, run, attempt, now })
         : undefined,
     );
   }
 
   /** Steps 3 and 4. */
-  async #finish(admitted: Allowed, { signal, onProgress }: CallOptions): Promise<Reply> {
+  async #finish(admitted: Allowed, { signal, onProgress, perform }: CallOptions): Promise<Reply> {
     const { attempt, observation, args, timeLeft, run, seq } = admitted;
-    const { call: request, act, grants } = attempt;
+    const { call: request, act = perform, grants } = attempt;
     if (act === undefined) return { kind: "go_ahead", request, args, ticket: { run, seq } };
     const relay = (progress: Progress) =>
       onProgress?.(presentProgress(progress, request.name, observation.marks.untrusted.length > 0));

@@ -203,6 +203,7 @@ function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): vo
       receipt.answers.push({ approval, tool: op.name, answer, by, planted, at });
       return;
     }
+    case "heard":
     case "model_request":
     case "model_charge":
       return;

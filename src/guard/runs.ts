@@ -118,6 +118,15 @@ export async function mark(transaction: SessionTransaction, added: Marks): Promi
   if (marks !== memory.marks) await transaction.changeSession({ memory: { ...memory, marks } });
 }
 
+/** As `mark`, for what came by no call. The run that is open records it. */
+export async function hear(transaction: SessionTransaction, marks: Marks, at: number): Promise<void> {
+  const held = transaction.session.memory.marks;
+  if (addMarks(held, marks) === held) return;
+  await mark(transaction, marks);
+  const run = await openRun(transaction, at);
+  if (run) await transaction.record(run, [{ entry: { kind: "heard", marks }, at }]);
+}
+
 /** A session and its run, as the gate sees them. */
 export function stateOf({ memory }: Session, run: Run, now: number, returned: State["returned"] = {}): State {
   const { starter, goal, facts } = run.terms;

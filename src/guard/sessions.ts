@@ -36,6 +36,21 @@ export function startSession(
   return ledger.addSession(from ? { ...session, memory: { ...from.memory, session: [] } } : session);
 }
 
+/** The id of the session that a host knows by this name. Each owner's names are their own. */
+export function namedSessionId({ project, agent, owner }: SessionOwner, name: string): string {
+  return `s_${digestOf([project, agent, owner, JSON.stringify(name)]).slice(0, 32)}`;
+}
+
+/** The session that a host knows by this name. It is made if there is none. */
+export function namedSession(
+  ledger: Ledger,
+  owner: SessionOwner,
+  name: string,
+  now: number,
+): Promise<Session> {
+  return ledger.keepSession({ ...emptySession(owner, now), id: namedSessionId(owner, name) });
+}
+
 /** Ends the session's run, if it has one, and starts another. The session keeps its marks. */
 export function nextRun(
   ledger: Ledger,

@@ -25,8 +25,8 @@ const MOST_WAITING = 10;
 
 /** How an attempt came about, if it is not simply a new call. */
 export interface Resumption {
-  /** The approval whose call it runs. */
-  readonly approval: string;
+  /** The approval whose call it runs. If it is left out, whichever one the run has for this very call. */
+  readonly approval?: string;
   /** Whether it is a held call that looks again. That is no new attempt: its step is paid. */
   readonly held: boolean;
 }
@@ -72,7 +72,7 @@ export async function settle(turn: Turn): Promise<Admission | NeedsDocuments | N
   const review: NeedsReview = { kind: "needs_review", goal: state.goal };
 
   // Checked under the lock, so that of two resumes only one finds the approval unused.
-  if (resumption && approval?.id !== resumption.approval) {
+  if (resumption && (approval === undefined || approval.id !== (resumption.approval ?? approval.id))) {
     return refuse(turn, state, decision, "no_such_approval", await endOf(transaction, resumption.approval));
   }
   if (approval?.status === "denied") {
@@ -112,6 +112,13 @@ export async function settle(turn: Turn): Promise<Admission | NeedsDocuments | N
   const why = fault ?? "the session has read more since the person was asked";
   const reason = `the approval ${approval.id} is void, because ${why}. ${second.reason}`;
   return ask(turn, state, { ...second, reason });
+}
+
+/** As `settle`, but a turn that would allow or refuse throws, so that its transaction keeps nothing. */
+export async function settleIfItAsks(turn: Turn): ReturnType<typeof settle> {
+  const settled = await settle(turn);
+  if (settled.kind === "allowed" || settled.kind === "refused") throw new Error("it needs no person");
+  return settled;
 }
 
 async function conclude(
@@ -259,7 +266,9 @@ async function record(
 }
 
 /** Why an approval can be used no more. */
-async function endOf(transaction: SessionTransaction, id: string): Promise<string> {
+async function endOf(transaction: SessionTransaction, id: string | undefined): Promise<string> {
+  if (id === undefined)
+    return "this run has no unused approval for this call. Make the call again to ask anew";
   const approval = await transaction.approval(id);
   if (approval === undefined) return "this session has no such approval";
   if (approval.status === "used") return `the approval ${id} has been used, and its call is not run twice`;

@@ -12,7 +12,7 @@ import { People } from "./people.js";
 import { LedgerReader } from "./reader.js";
 import { Retries } from "./retries.js";
 import { type Session, sessionFrom } from "./rows.js";
-import { type Signer, signerOf } from "./signing.js";
+import { passingSigner, type Signer, signerOf } from "./signing.js";
 import { Spending } from "./spending.js";
 import { compileStatements, type Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
@@ -72,6 +72,16 @@ export class Ledger extends LedgerReader {
     }
   }
 
+  /** The session with this one's id, which is stored if there is none yet. */
+  async keepSession(session: Session): Promise<Session> {
+    const insert = this.db
+      .insertInto("sessions")
+      .values({ ...session, memory: JSON.stringify(session.memory) })
+      .onConflict((conflict) => conflict.column("id").doNothing());
+    await this.db.transaction().execute((db) => db.executeQuery(insert));
+    return (await this.session(session.id)) ?? session;
+  }
+
   /** Locks a session, does the work and commits it durably. If the work throws, none of it is kept. */
   inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
     return this.db.transaction().execute(async (db) => {
@@ -88,6 +98,14 @@ export class Ledger extends LedgerReader {
   close(): Promise<void> {
     return this.db.destroy();
   }
+}
+
+/** A ledger that lasts as long as this process, and touches no disk. It signs with a key of its own. */
+export async function openLedgerInMemory(): Promise<Ledger> {
+  const backend = (await import("./sqlite.js")).memoryBackend();
+  const db = new Kysely<Tables>({ dialect: backend.dialect });
+  await migrate(db);
+  return new Ledger(db, backend, passingSigner());
 }
 
 /** The SQLite file in a state folder. */

@@ -12,7 +12,16 @@ import type { Starter } from "../gate/state.js";
 
 /** Something that happened in a run. None holds a result's content, a call's content or a secret. */
 export type Entry =
-  RunStarted | Decided | Returned | Failed | Answered | ModelRequest | ModelCharge | ModelRefusal | RunEnded;
+  | RunStarted
+  | Decided
+  | Returned
+  | Failed
+  | Answered
+  | Heard
+  | ModelRequest
+  | ModelCharge
+  | ModelRefusal
+  | RunEnded;
 
 /** The first record of every run. */
 export interface RunStarted {
@@ -60,6 +69,12 @@ export interface Returned {
   readonly digest: string;
   readonly error: boolean;
   /** Marks beyond those of the decision. */
+  readonly marks: Marks;
+}
+
+/** Marks that came in the course of a run, and by no call of its own. */
+export interface Heard {
+  readonly kind: "heard";
   readonly marks: Marks;
 }
 

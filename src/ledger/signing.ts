@@ -2,6 +2,7 @@ import {
   createPrivateKey,
   createPublicKey,
   generateKeyPairSync,
+  type KeyObject,
   randomUUID,
   sign,
   verify,
@@ -25,7 +26,15 @@ export function keyFile(home: string): string {
 /** The signer of a state folder. Its key is made on first use. */
 export function signerOf(home: string): Signer {
   if (!existsSync(keyFile(home))) createKey(keyFile(home));
-  const key = createPrivateKey(readFileSync(keyFile(home)));
+  return signerWith(createPrivateKey(readFileSync(keyFile(home))));
+}
+
+/** A signer whose key is stored nowhere. */
+export function passingSigner(): Signer {
+  return signerWith(generateKeyPairSync("ed25519").privateKey);
+}
+
+function signerWith(key: KeyObject): Signer {
   return {
     publicKey: createPublicKey(key).export({ format: "jwk" }).x ?? "",
     sign: (value) => sign(null, Buffer.from(canonical(value)), key).toString("base64url"),

@@ -24,6 +24,14 @@ export function sqliteBackend(file: string): Backend {
   return { dialect, locksRows: false };
 }
 
+/** A ledger in this process's memory. */
+export function memoryBackend(): Backend {
+  const db = new Database(":memory:");
+  // Otherwise a large sort or journal would spill into a temporary file.
+  db.pragma("temp_store = memory");
+  return { dialect: new SqliteDialect({ database: withKeptStatements(db) }), locksRows: false };
+}
+
 /** Takes the write lock as a transaction begins, so that what it reads cannot change before it writes. */
 class ImmediateDriver extends SqliteDriver {
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
@@ -44,7 +52,11 @@ function open(file: string): SqliteDatabase {
     db.close();
     throw error;
   }
-  // Kysely prepares each statement anew, which costs more than running it.
+  return withKeptStatements(db);
+}
+
+/** Kysely prepares each statement anew, which costs more than running it. */
+function withKeptStatements(db: Database.Database): SqliteDatabase {
   const prepared = new Map<string, Database.Statement<[readonly unknown[]]>>();
   const prepare = (sql: string) => {
     const statement = prepared.get(sql) ?? db.prepare<[readonly unknown[]]>(sql);

@@ -46,7 +46,12 @@ const mediumSchema = z.object({
 });
 
 /** A report as the guard takes it. */
-export function reportedOutcome({ text, json, mcp, error }: z.output<typeof reportSchema>): Outcome {
+export function reportedOutcome({
+  text,
+  json,
+  mcp,
+  error,
+}: Omit<z.output<typeof reportSchema>, "call">): Outcome {
   if (mcp !== undefined) return { kind: "result", result: mcp };
   if (json !== undefined) return { kind: "result", result: { content: [], structuredContent: json } };
   const content = [{ type: "text", text: text ?? error ?? "" }];

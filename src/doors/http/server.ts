@@ -63,7 +63,8 @@ export function httpApp(parts: ServerParts): Hono<Env> {
     }),
     ownOriginOnly(parts.origins),
     (context, next) => {
-      if (Number(context.req.header("content-length")) > MESSAGE_BYTES) throw tooLarge("the request", MESSAGE_BYTES);
+      if (Number(context.req.header("content-length")) > MESSAGE_BYTES)
+        throw tooLarge("the request", MESSAGE_BYTES);
       return next();
     },
   );

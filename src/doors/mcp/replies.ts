@@ -65,7 +65,8 @@ function resultOf(reply: Reply): JsonObject | undefined {
   return { ...result, _meta: Object.fromEntries(theirs) };
 }
 
-function explanationOf(reply: Reply, directions: Directions): { text: string; data?: JsonObject } {
+/** What the model is told of a call that has no result. */
+export function explanationOf(reply: Reply, directions: Directions): { text: string; data?: JsonObject } {
   switch (reply.kind) {
     case "waiting": {
       const { approval, codes, reason } = reply;

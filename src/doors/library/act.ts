@@ -1,0 +1,53 @@
+// Step 3 for a function of the host's.
+import { MastboundError, messageOf } from "../../base/errors.js";
+import { MESSAGE_BYTES } from "../../base/limits.js";
+import type { ActOptions, Outcome } from "../../config/toolbox.js";
+import type { JsonObject } from "../../gate/json.js";
+import { reportedOutcome } from "../http/outcomes.js";
+import { writtenAsJson } from "./values.js";
+
+/** A timer that is set for longer fires at once. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** A function of the host's. It is given the arguments that were checked. */
+export type HostFunction<Value> = (args: JsonObject, options: { readonly signal: AbortSignal }) => Value;
+
+/** What a function returned or threw, as it was. */
+export type Ending<Value> = { readonly value: Value } | { readonly error: unknown };
+
+/** Runs a function for as long as the run has time. Nothing, if it has not ended by then. */
+export async function endingOf<Value>(
+  fn: HostFunction<Value>,
+  args: JsonObject,
+  { timeout, signal }: ActOptions,
+): Promise<Ending<Awaited<Value>> | undefined> {
+  const late = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const timeUp = new Promise<undefined>((resolve) => {
+    timer = setTimeout(() => resolve(undefined), Math.min(timeout, LONGEST_TIMER));
+  });
+  try {
+    const running = fn(args, { signal: signal ? AbortSignal.any([signal, late.signal]) : late.signal });
+    const ending = await Promise.race([(async () => ({ value: await running }))(), timeUp]);
+    if (ending === undefined) late.abort();
+    return ending;
+  } catch (error) {
+    return { error };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** An ending as the guard takes it in. */
+export function outcomeOf(ending: Ending<unknown> | undefined): Outcome {
+  if (ending === undefined) return { kind: "lost", reason: "the run's time was up before it ended" };
+  try {
+    if ("error" in ending) return reportedOutcome({ error: messageOf(ending.error).slice(0, MESSAGE_BYTES) });
+    const json = writtenAsJson(ending.value);
+    return reportedOutcome(typeof json === "string" ? { text: json } : { json });
+  } catch (error) {
+    // What a getter or a `toJSON` threw could quote a stranger.
+    const why = error instanceof MastboundError ? error.message : "what came of it cannot be written as JSON";
+    return { kind: "lost", reason: `it ran, but ${why}` };
+  }
+}

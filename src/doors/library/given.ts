@@ -1,0 +1,50 @@
+// What host code says of people and conversations. JavaScript checks no types, so it is parsed.
+import { z } from "zod";
+import { MastboundError } from "../../base/errors.js";
+import { complaint } from "../../config/explain.js";
+import { inlineSource, parseWith } from "../../config/source.js";
+import { keyed, personName, word } from "../../config/values.js";
+import { SCOPES } from "../../gate/answers.js";
+import { ROLES } from "../../gate/narrow.js";
+
+/** A `Person`. */
+export const personSchema = z.preprocess(
+  (given) => (typeof given === "string" ? { name: given, role: "editor" } : given),
+  keyed({ name: personName, role: word(ROLES) }),
+);
+
+const session = z.string().min(1, complaint("is empty", "Give the conversation's own id."));
+const conversation = {
+  owner: personSchema,
+  history: word(["empty", "kept", "untrusted"]).default("untrusted"),
+};
+
+/** A `Conversation`. */
+export const conversationSchema = keyed({ ...conversation, session });
+
+/** A `Task`. */
+export const taskSchema = keyed({
+  ...conversation,
+  session: session.optional(),
+  goal: z.string().optional(),
+  typed: z.boolean().default(false),
+  facts: z.unknown().optional(),
+});
+
+/** An `Answer`. */
+export const answerSchema = keyed({
+  answer: word([...SCOPES, "deny"]),
+  by: personSchema,
+  planted: z.boolean().optional(),
+});
+
+/** Checks what was passed to a method. The error names the method, the key and the fix. */
+export function given<T>(schema: z.ZodType<T>, data: unknown, method: string): T {
+  try {
+    return parseWith(schema, inlineSource(data, method));
+  } catch (error) {
+    throw error instanceof MastboundError
+      ? new MastboundError("bad_input", error.message, error.hint)
+      : error;
+  }
+}

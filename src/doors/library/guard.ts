@@ -1,0 +1,166 @@
+import { randomUUID } from "node:crypto";
+import { MastboundError } from "../../base/errors.js";
+import { CONTEXT_SOURCE, type Marks, NO_MARKS } from "../../gate/marks.js";
+import { answerApproval, mayAnswer } from "../../guard/answer.js";
+import { cardOf } from "../../guard/card.js";
+import { receiptOf } from "../../guard/receipts.js";
+import { hear } from "../../guard/runs.js";
+import { namedSession, namedSessionId, nextRun, ownerOf } from "../../guard/sessions.js";
+import type { Session, Run as StoredRun } from "../../ledger/rows.js";
+import type { HostFunction } from "./act.js";
+import type {
+  Answer,
+  Card,
+  Conversation,
+  Guard,
+  Guarded,
+  Person,
+  Result,
+  Run,
+  SignedReceipt,
+  Task,
+} from "./api.js";
+import { answerSchema, conversationSchema, given, personSchema, taskSchema } from "./given.js";
+import type { LibraryParts } from "./parts.js";
+import { LibraryRun } from "./run.js";
+import type { ToolSpec } from "./specs.js";
+import { asHostTyped, exactCopy } from "./values.js";
+
+/** The library's door, for one agent. */
+export class LibraryGuard implements Guard {
+  readonly #parts: LibraryParts;
+  readonly #functions = new Map<string, HostFunction<unknown>>();
+
+  constructor(parts: LibraryParts) {
+    this.#parts = parts;
+  }
+
+  /** The door behind a guard, for an adapter. */
+  static from(guard: unknown): LibraryGuard {
+    if (guard instanceof LibraryGuard) return guard;
+    throw new MastboundError("bad_input", "that is not a guard", "Pass what `await openGuard(…)` gave.");
+  }
+
+  /** Takes in a tool's label, and gives its name. */
+  declare(tool: ToolSpec | string): string {
+    return this.#parts.declare(tool);
+  }
+
+  /** The handle on one of this guard's runs. */
+  runFrom(run: unknown): LibraryRun {
+    return LibraryRun.from(run, this.#parts);
+  }
+
+  wrap<Args extends object, Value>(
+    spec: ToolSpec | string,
+    fn: (args: Args, options: { readonly signal: AbortSignal }) => Value,
+  ): Guarded<Args, Awaited<Value>> {
+    if (typeof fn !== "function")
+      throw new MastboundError("bad_input", "wrap was given no function", "Write wrap(label, fn).");
+    const tool = this.declare(spec);
+    // Otherwise `resume` could run another function than the one that was asked about.
+    if (this.#functions.has(tool))
+      throw new MastboundError("bad_input", `${tool} is already wrapped`, "Wrap each function once.");
+    const hosted: HostFunction<Value> = (args, options) => fn(asHostTyped(args), options);
+    this.#functions.set(tool, hosted);
+    return async (run, args, options) =>
+      this.runFrom(run).perform({ tool, args: args ?? {}, signal: options?.signal }, hosted);
+  }
+
+  async start(task: Task): Promise<Run> {
+    const { ledger, clock } = this.#parts;
+    const {
+      owner,
+      session: name = randomUUID(),
+      history,
+      goal,
+      typed,
+      facts,
+    } = given(taskSchema, task, "start");
+    const known = exactCopy(facts ?? {}, "`facts`");
+    const policy = this.#parts.policy();
+    const session = await namedSession(ledger, ownerOf(policy, owner.name), name, clock());
+    const opening = {
+      starter: { ...owner, via: typed ? "person" : "connection" },
+      goal: goal ? { text: goal, typed } : undefined,
+      facts: known,
+      marks: marksOfHistory(history, session),
+    } as const;
+    return this.#handleOn(await nextRun(ledger, session.id, policy, opening, clock()), name);
+  }
+
+  async rejoin(conversation: Conversation): Promise<Run> {
+    const { ledger, policy, clock } = this.#parts;
+    const { owner, session: name, history } = given(conversationSchema, conversation, "rejoin");
+    const session = await ledger.session(namedSessionId(ownerOf(policy(), owner.name), name));
+    const run = session?.run ? await ledger.run(session.run) : undefined;
+    if (session === undefined || run?.ended_at !== null) {
+      throw new MastboundError("not_found", "that owner has no open run in that session", "Start one.");
+    }
+    if (run.terms.starter.role !== owner.role) {
+      throw new MastboundError(
+        "not_allowed",
+        "the owner's role has changed since the run began",
+        "Start another.",
+      );
+    }
+    const marks = marksOfHistory(history, session);
+    await ledger.inSession(session.id, (transaction) => hear(transaction, marks, clock()));
+    return this.#handleOn(run, name);
+  }
+
+  async waiting(person: Person): Promise<Card[]> {
+    const { ledger, clock, flush } = this.#parts;
+    const asker = { ...given(personSchema, person, "waiting"), via: "person" } as const;
+    await flush();
+    const all = await ledger.waiting(clock());
+    const theirs = all.filter((approval) => this.#isOurs(approval.ask) && mayAnswer(approval, asker));
+    return Promise.all(theirs.map((approval) => cardOf(ledger, approval)));
+  }
+
+  async answer({ id, seal }: Pick<Card, "id" | "seal">, answer: Answer): Promise<void> {
+    const { ledger, clock, writePermit } = this.#parts;
+    const { by, ...said } = given(answerSchema, answer, "answer");
+    await this.#runThatAsked(id);
+    await answerApproval(ledger, { id, seal, ...said, by: { ...by, via: "person" } }, clock(), writePermit);
+  }
+
+  async resume(id: string): Promise<Result> {
+    return this.#handleOn(await this.#runThatAsked(id), "").resume(id);
+  }
+
+  async receipt(run: string): Promise<SignedReceipt> {
+    await this.#parts.flush();
+    return receiptOf(this.#parts.ledger, await this.#ownRun(run, "run"));
+  }
+
+  close(): Promise<void> {
+    return this.#parts.close();
+  }
+
+  #handleOn(run: StoredRun, session: string): LibraryRun {
+    return new LibraryRun(this.#parts, this.#functions, run, session);
+  }
+
+  async #runThatAsked(id: string): Promise<StoredRun> {
+    return this.#ownRun((await this.#parts.ledger.approval(String(id)))?.run ?? "", "approval");
+  }
+
+  async #ownRun(id: string, sought: string): Promise<StoredRun> {
+    const run = await this.#parts.ledger.run(String(id));
+    if (run && this.#isOurs(run)) return run;
+    const hint = "Check the id, and that this guard has the same agent and store.";
+    throw new MastboundError("not_found", `this agent has no such ${sought}`, hint);
+  }
+
+  #isOurs({ project, agent }: Pick<StoredRun, "project" | "agent">): boolean {
+    const policy = this.#parts.policy();
+    return project === policy.project.file && agent === policy.agent.grant.agent;
+  }
+}
+
+/** A history from before the session's first run was made out of our sight, so it may hold anything. */
+function marksOfHistory(history: Conversation["history"], { run }: Session): Marks {
+  if (history === "empty" || (history === "kept" && run !== null)) return NO_MARKS;
+  return { untrusted: ["history"], private: run === null ? [CONTEXT_SOURCE] : [] };
+}

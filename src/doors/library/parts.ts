@@ -1,0 +1,24 @@
+import type { CurrentPolicy } from "../../config/policy.js";
+import type { PermitWriter } from "../../guard/answer.js";
+import type { Guard } from "../../guard/guard.js";
+import type { Caller } from "../../guard/seat.js";
+import type { Ledger } from "../../ledger/ledger.js";
+import type { GuardOptions } from "./api.js";
+import type { ToolSpec } from "./specs.js";
+
+/** The powers that the library's door is handed. */
+export interface LibraryParts {
+  readonly ledger: Ledger;
+  readonly policy: CurrentPolicy;
+  /** Takes in a function that is being wrapped, and gives its name. */
+  readonly declare: (tool: ToolSpec | string) => string;
+  readonly guardFor: (caller: Caller) => Guard;
+  readonly linkTo: (approval: string) => string | undefined;
+  readonly writePermit: PermitWriter;
+  readonly onAsk: GuardOptions["onAsk"];
+  readonly log: (line: string) => void;
+  readonly clock: () => number;
+  /** Writes every record that is still on its way. */
+  readonly flush: () => Promise<void>;
+  readonly close: () => Promise<void>;
+}

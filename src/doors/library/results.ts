@@ -1,0 +1,48 @@
+// How the guard's replies look to host code.
+import type { Reply } from "../../guard/guard.js";
+import { endedWith } from "../http/outcomes.js";
+import { explanationOf } from "../mcp/replies.js";
+import type { Ending } from "./act.js";
+import type { Ask, Result } from "./api.js";
+
+/** The result of a call that waits. */
+export function waitingResult(ask: Ask): Result<never> {
+  const text =
+    `Mastbound is holding this call, and nothing has been done: ${ask.reason} (${ask.codes.join(", ")}). ` +
+    `Say that it waits for a person, as ${ask.id}. Once they have approved, the very same call will run.`;
+  return { status: "waiting", ask, text };
+}
+
+/** The result of any other call. `ending` is what came of it, if it ran. */
+export function resultOf<Value>(
+  reply: Exclude<Reply, { kind: "waiting" }>,
+  ending: Ending<Value> | undefined,
+): Result<Value> {
+  switch (reply.kind) {
+    case "refused":
+    case "failed": {
+      const codes = reply.kind === "refused" ? reply.codes : [];
+      return {
+        status: "refused",
+        codes,
+        reason: reply.reason,
+        text: explanationOf(reply, { cardOf: () => undefined }).text,
+      };
+    }
+    case "go_ahead":
+      throw new Error("the library gives the guard a way to run every function");
+    case "done": {
+      const { status, text } = endedWith(reply.outcome);
+      if (status === "lost" || ending === undefined) return { status: "lost", text };
+      return "error" in ending ? { status: "error", ...ending, text } : { status: "done", ...ending, text };
+    }
+  }
+}
+
+/** What came of a call that the guard ran itself: an integration's tool, or a built-in operation. */
+export function endingIn(reply: Reply): Ending<unknown> | undefined {
+  if (reply.kind !== "done" || reply.outcome.kind === "lost") return undefined;
+  if (reply.outcome.kind === "error") return { error: reply.outcome.message };
+  const { result } = reply.outcome;
+  return result.isError ? { error: result } : { value: result };
+}

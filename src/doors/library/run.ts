@@ -1,0 +1,181 @@
+import { MastboundError, messageOf } from "../../base/errors.js";
+import { functionHost, homeOf } from "../../config/project.js";
+import { markUntrusted } from "../../fence/envelope.js";
+import { isCapability } from "../../gate/capabilities.js";
+import { CONTEXT_SOURCE } from "../../gate/marks.js";
+import type { Waiting } from "../../guard/admission.js";
+import { recordedText } from "../../guard/entries.js";
+import type { CallOptions, Guard, Reply } from "../../guard/guard.js";
+import { receiptOf } from "../../guard/receipts.js";
+import type { Request } from "../../guard/request.js";
+import { hear } from "../../guard/runs.js";
+import { finishRun } from "../../guard/sessions.js";
+import type { Run as StoredRun } from "../../ledger/rows.js";
+import { type Ending, endingOf, type HostFunction, outcomeOf } from "./act.js";
+import type { Ask, Result, Run, SignedReceipt } from "./api.js";
+import type { LibraryParts } from "./parts.js";
+import { endingIn, resultOf, waitingResult } from "./results.js";
+import { exactCopy } from "./values.js";
+
+/** One call of a function. */
+export interface FunctionCall {
+  readonly tool: string;
+  readonly args: unknown;
+  readonly signal?: AbortSignal;
+  /** The id that a framework gave it. */
+  readonly id?: string;
+  /** Whether a framework says that it was approved. That approves nothing: it then runs only on a sealed record. */
+  readonly claimed?: boolean;
+}
+
+/** The functions that have been wrapped in this process, by name. */
+export type Functions = ReadonlyMap<string, HostFunction<unknown>>;
+
+/** A handle on a run. All of the run's state is in the ledger. */
+export class LibraryRun implements Run {
+  readonly id: string;
+  readonly session: string;
+  readonly #parts: LibraryParts;
+  readonly #functions: Functions;
+  readonly #stored: StoredRun;
+
+  constructor(parts: LibraryParts, functions: Functions, stored: StoredRun, session: string) {
+    this.id = stored.id;
+    this.session = session;
+    this.#parts = parts;
+    this.#functions = functions;
+    this.#stored = stored;
+  }
+
+  /** The handle itself, if the guard with these parts gave it out. A copy of one, as from JSON, is no run. */
+  static from(run: unknown, parts: LibraryParts): LibraryRun {
+    if (run instanceof LibraryRun && run.#parts === parts) return run;
+    const hint = "Pass what this guard's `start` or `rejoin` gave.";
+    throw new MastboundError("bad_input", "that is not a run of this guard", hint);
+  }
+
+  async call(tool: string, args: object = {}, { signal }: { signal?: AbortSignal } = {}): Promise<Result> {
+    const fn = this.#functions.get(tool);
+    if (fn) return this.perform({ tool, args, signal }, fn);
+    const guard = this.#guard();
+    const reply = await checked(guard, { tool, args }, (request) => {
+      if (functionHost(this.#parts.policy().project, tool) !== undefined) throw notWrapped();
+      return guard.call(request, { signal });
+    });
+    return this.#resultOf(reply, endingIn(reply));
+  }
+
+  async resume(id: string): Promise<Result> {
+    const approval = await this.#parts.ledger.approval(String(id));
+    const op = approval?.session === this.#stored.session ? approval.ask.sealed.op : undefined;
+    const fn = op && this.#functions.get(op.name);
+    if (fn) return this.#performing(fn, (options) => this.#guard().resume(id, options));
+    // Before the approval is spent on a call that could not run.
+    if (op?.kind === "tool" && !homeOf(this.#parts.policy().project, op.name)) throw notWrapped();
+    const reply = await this.#guard().resume(id);
+    return this.#resultOf(reply, endingIn(reply));
+  }
+
+  async hear(text: string, source: string, options: { private?: boolean } = {}): Promise<string> {
+    const { ledger, policy, clock } = this.#parts;
+    const fenced = markUntrusted(text, source);
+    const untrusted = [recordedText(source, policy().project.secrets)];
+    const marks = { untrusted, private: options.private === false ? [] : [CONTEXT_SOURCE] };
+    await this.#guard().close();
+    await ledger.inSession(this.#stored.session, (transaction) => hear(transaction, marks, clock()));
+    return fenced;
+  }
+
+  async end(): Promise<SignedReceipt> {
+    const { ledger, clock } = this.#parts;
+    await this.#parts.flush();
+    await finishRun(ledger, this.#stored, "its host ended it", clock());
+    return receiptOf(ledger, (await ledger.run(this.id)) ?? this.#stored);
+  }
+
+  /** Takes a call of this function all the way. */
+  perform<Value>(call: FunctionCall, fn: HostFunction<Value>): Promise<Result<Awaited<Value>>> {
+    const guard = this.#guard();
+    const take = (options: CallOptions) =>
+      checked(guard, call, (request) =>
+        call.claimed ? guard.resumeSame(request, options) : guard.call(request, options),
+      );
+    return this.#performing(fn, (options) => take({ ...options, signal: call.signal }), call.id);
+  }
+
+  /** The ask, if this call needs a person. If it does not, nothing has happened, and `perform` decides it. */
+  async askAhead(call: FunctionCall): Promise<Ask | undefined> {
+    let request: Request;
+    try {
+      request = requestFor(call);
+    } catch {
+      return undefined;
+    }
+    const waiting = await this.#guard().askAhead(request);
+    return waiting && this.#announce(waiting, call.id);
+  }
+
+  #guard(): Guard {
+    return this.#parts.guardFor({
+      starter: this.#stored.terms.starter,
+      run: this.#stored,
+      runsFunctions: true,
+    });
+  }
+
+  async #performing<Value>(
+    fn: HostFunction<Value>,
+    take: (options: CallOptions) => Promise<Reply>,
+    call?: string,
+  ): Promise<Result<Awaited<Value>>> {
+    let ending: Ending<Awaited<Value>> | undefined;
+    const reply = await take({
+      perform: async (args, options) => {
+        ending = await endingOf(fn, args, options);
+        return outcomeOf(ending);
+      },
+    });
+    return this.#resultOf(reply, ending, call);
+  }
+
+  async #resultOf<Value>(reply: Reply, ending?: Ending<Value>, call?: string): Promise<Result<Value>> {
+    return reply.kind === "waiting"
+      ? waitingResult(await this.#announce(reply, call))
+      : resultOf(reply, ending);
+  }
+
+  async #announce(waiting: Waiting, call: string | undefined): Promise<Ask> {
+    const { linkTo, onAsk, log } = this.#parts;
+    const { approval: id, request, codes, reason } = waiting;
+    const expires_at = new Date(waiting.expires_at).toISOString();
+    const ask = { id, run: this.id, tool: request.name, codes, reason, expires_at, url: linkTo(id), call };
+    try {
+      if (waiting.fresh) await onAsk?.(ask);
+    } catch (error) {
+      log(`onAsk failed for ${id}, which still waits: ${messageOf(error)}`);
+    }
+    return ask;
+  }
+}
+
+function notWrapped(): MastboundError {
+  const hint = "Give it to `guard.wrap` first. A framework's tool is resumed through that framework.";
+  return new MastboundError("not_found", "no function of that name is wrapped in this process", hint);
+}
+
+function requestFor({ tool, args }: FunctionCall): Request {
+  return { kind: isCapability(tool) ? "capability" : "tool", name: tool, args: exactCopy(args, "the call") };
+}
+
+/** A call that cannot even be put to the gate is a recorded failure, like any other. */
+function checked(
+  guard: Guard,
+  call: FunctionCall,
+  take: (request: Request) => Promise<Reply>,
+): Promise<Reply> {
+  try {
+    return take(requestFor(call));
+  } catch (error) {
+    return guard.fail(error, { kind: "tool", name: String(call.tool), args: {} });
+  }
+}

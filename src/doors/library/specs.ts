@@ -1,0 +1,68 @@
+// What the YAML files hold, as plain objects. The same schemas check both.
+import type { Capability } from "../../gate/capabilities.js";
+import type { Autonomy } from "../../gate/grant.js";
+import type { Json } from "../../gate/json.js";
+import type { Effect, Label } from "../../gate/label.js";
+
+type OneOrMore<T> = T | readonly T[];
+
+/** A function's name and its label. What is left out takes the cautious default. */
+export interface ToolSpec extends Partial<Label> {
+  /** `GROUP.TOOL`, such as `mail.send`. */
+  readonly name: string;
+  readonly effects: readonly Effect[];
+  /** The one host that its group reaches, or `local`. By default, `open_web`. */
+  readonly host?: string;
+}
+
+interface Tests {
+  readonly one_of?: readonly Json[];
+  readonly domain?: OneOrMore<string>;
+  readonly scheme?: OneOrMore<string>;
+  readonly under?: OneOrMore<string>;
+  readonly min?: number;
+  readonly max?: number;
+  readonly links?: "none";
+  /** `goal`, `run.NAME` or `TOOL.FIELD`. */
+  readonly from?: string;
+}
+
+/** A standing, narrow yes. */
+export interface PermitSpec {
+  readonly tools: OneOrMore<string>;
+  readonly args?: "any" | Readonly<Record<string, OneOrMore<"any" | "absent" | Tests>>>;
+  readonly may_carry?: "any" | readonly string[];
+  readonly times?: number;
+}
+
+/** A declaration. Its tools are the functions that are wrapped with a label. */
+export interface AgentSpec {
+  readonly name: string;
+  readonly kind: "retrieval" | "task";
+  readonly purpose: string;
+  readonly autonomy?: Autonomy;
+  /** `duration` is written with its unit, such as `2m`. */
+  readonly budget: { readonly steps: number; readonly tool_calls: number; readonly duration: string };
+  readonly permits?: readonly PermitSpec[];
+  readonly ask_first?: readonly string[];
+  readonly approvals?: { readonly expires?: string; readonly approvers?: readonly string[] };
+  readonly capabilities?: readonly Capability[];
+  readonly retrieval?: {
+    readonly ref?: OneOrMore<"live" | "draft">;
+    readonly types?: readonly string[];
+    readonly locales?: readonly string[];
+    readonly path?: string;
+  };
+  readonly memory?: { readonly retention: string };
+  readonly skills?: readonly string[];
+}
+
+/** The settings that go with a declaration in code. Paths are read against the working folder. */
+export interface ConfigSpec {
+  readonly workspace?: OneOrMore<string>;
+  /** A PostgreSQL URL for the ledger. */
+  readonly database?: string;
+  /** An ask's link is this origin, then `/approvals/ID`. */
+  readonly server?: { readonly url: string };
+  readonly pages?: { readonly root: string };
+}
