@@ -25,6 +25,7 @@ const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] =
   [["tokens", "apps"], () => import("./tokens.js")],
   [["gateway"], () => import("./gateway.js")],
   [["config"], () => import("./config.js")],
+  [["shield"], () => import("./shield.js")],
   [["sessions"], () => import("./sessions.js")],
   [["runs"], () => import("./runs.js")],
   [["receipt"], () => import("./receipt.js")],

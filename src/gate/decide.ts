@@ -8,7 +8,7 @@ import { type Effect, effectsOf, isHighImpact } from "./label.js";
 import { addMarks, NO_MARKS, union } from "./marks.js";
 import { changesFiles, isOutbound } from "./outbound.js";
 import { type Permission, permissionFor } from "./permits.js";
-import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, unpinned } from "./reasons.js";
+import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, PAUSED, unpinned } from "./reasons.js";
 import { scopeFault } from "./scope.js";
 import type { State } from "./state.js";
 
@@ -39,6 +39,8 @@ export function advance(state: State, { verdict, cost, marks, permits }: Decisio
 function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined): Decision {
   // The step of an approved call was paid when it asked.
   const cost = { steps: shown === undefined ? 1 : 0, tool_calls: call.kind === "tool" ? 1 : 0 };
+  // Alone, so that a paused agent cannot go on feeling out the other rules.
+  if (state.paused) return refuse([["paused", PAUSED]], [], cost);
   const label = labelIn(grant, call);
   if (label === undefined) {
     return refuse([["not_declared", notHeld(grant, call)], ...budgetRefusal(grant, state, cost)], [], cost);

@@ -11,6 +11,7 @@ export type Verdict = (typeof VERDICTS)[number];
 
 /** The rules, in order. */
 export const CODES = [
+  "paused",
   "not_declared",
   "out_of_scope",
   "over_budget",

@@ -10,6 +10,10 @@ import { moneyText } from "./spending.js";
 
 const LISTED_AT_MOST = 12;
 
+/** For rule 1. It does not say why, or until when. */
+export const PAUSED =
+  "the shield has paused this agent. Stop, and tell the person: an admin can lift the pause";
+
 /** For a tool or capability that the grant does not hold. */
 export function notHeld(grant: Grant, { kind, name }: Operation): string {
   const loss = grant.lost.find((lost) => lost.name === name);

@@ -29,7 +29,9 @@ export interface State {
   readonly starter: Starter;
   readonly marks: Marks;
   readonly spent: Spent;
-  /** The autonomy that the model has earned. It is left out for an outside model, which we cannot evaluate. */
+  /** Whether the shield has paused the acting agent, or a supervisor above it. */
+  readonly paused?: boolean;
+  /** The autonomy that the model has earned: `propose` while it is flagged, and otherwise left out for an outside model. */
   readonly earned?: Autonomy;
   /** Whether a person answered `task` in this run. */
   readonly task: boolean;

@@ -15,6 +15,7 @@ import { keptCall, recordedDestinations, recordedOperation, withoutMemory } from
 import { markFiles } from "./file-marks.js";
 import { withCheckedPaths } from "./files.js";
 import { observationOf } from "./observer.js";
+import { restraintsOn } from "./restraints.js";
 import { returnedFor } from "./returned.js";
 import { startWaiting, stopWaiting } from "./run-clock.js";
 import { stateOf } from "./runs.js";
@@ -64,9 +65,11 @@ export async function settle(turn: Turn): Promise<Admission | NeedsDocuments | N
   const call = approval?.ask.sealed.codes.includes("reviewer")
     ? { ...attempt.call, stopped: true }
     : attempt.call;
+  const protections = await transaction.protections.inForce(run.project, now);
   const state = {
     ...stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call)),
     earned,
+    ...restraintsOn(attempt.bounds.policies, protections),
   };
   const decision = decide(grants, state, call, resumption?.held ? NOTHING_SHOWN : undefined);
   const review: NeedsReview = { kind: "needs_review", goal: state.goal };

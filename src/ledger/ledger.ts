@@ -9,6 +9,7 @@ import { Memories } from "./memories.js";
 import { isCurrent, migrate } from "./migrations.js";
 import { Passes } from "./passes.js";
 import { People } from "./people.js";
+import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { Retries } from "./retries.js";
 import { type Session, sessionFrom } from "./rows.js";
@@ -39,6 +40,7 @@ export class Ledger extends LedgerReader {
   readonly fileTurns = new Turns();
   readonly people: People;
   readonly spending: Spending;
+  readonly protections: Protections;
   readonly retries: Retries;
   readonly #statements: Statements;
 
@@ -53,6 +55,7 @@ export class Ledger extends LedgerReader {
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
+    this.protections = new Protections(db, this.#statements);
     this.spending = new Spending(db, this.#statements);
   }
 

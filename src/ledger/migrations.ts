@@ -7,6 +7,7 @@ import { createSpending } from "./migrations/004-spending.js";
 import { createRetries } from "./migrations/005-retries.js";
 import { indexRunLists } from "./migrations/006-run-lists.js";
 import { createTranscripts } from "./migrations/007-transcripts.js";
+import { createShield } from "./migrations/008-shield.js";
 import { key, type Schema } from "./migrations/columns.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
@@ -18,6 +19,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createRetries,
   indexRunLists,
   createTranscripts,
+  createShield,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

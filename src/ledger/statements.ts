@@ -21,6 +21,9 @@ export function compileStatements(db: Kysely<Tables>, locksRows: boolean) {
     run: statement<[id: string, session: string], Tables["runs"]>(
       db.selectFrom("runs").selectAll().where("id", "=", later).where("session", "=", later),
     ),
+    protections: statement<[project: string, now: number], Tables["protections"]>(
+      db.selectFrom("protections").selectAll().where("project", "=", later).where("until", ">", later),
+    ),
     append: statement<[run: string, seq: number, body: string, hash: string, kept: string | null], never>(
       db.insertInto("records").values({ run: later, seq: later, body: later, hash: later, kept: later }),
     ),

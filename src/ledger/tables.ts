@@ -79,6 +79,51 @@ export interface Tables {
     revoked_at: number | null;
     scope: string | null;
   };
+  protections: {
+    project: string;
+    kind: "pause" | "flag" | "tripwire";
+    name: string;
+    since: number;
+    until: number;
+    detail: string;
+  };
+  /** An agent's row is the lock under which its strikes are counted and its cases opened. */
+  watched: { project: string; agent: string };
+  /** The watchdog's index of the records in which an agent overstepped. `target` is a digest of what it tried. */
+  tries: {
+    project: string;
+    agent: string;
+    session: string;
+    run: string;
+    seq: number;
+    at: number;
+    target: string;
+    weight: "mistake" | "denial" | "strike";
+    route: string | null;
+  };
+  cases: {
+    id: string;
+    project: string;
+    agent: string;
+    playbook: "agent-misbehaving" | "agent-steered";
+    opened_at: number;
+    closed_at: number | null;
+    file: string;
+  };
+  /** A message for one recipient. `due_at` is also its lease. Messages from one `source` share a limit. */
+  outbox: {
+    id: string;
+    project: string;
+    source: string;
+    recipient: string;
+    notice: string;
+    status: "pending" | "sent" | "given_up";
+    created_at: number;
+    due_at: number;
+    expires_at: number;
+    attempts: number;
+    fault: string | null;
+  };
   /** A caller's caps and meters. Its row is the lock under which it spends. */
   accounts: { project: string; caller: string; caps: string; meters: string };
   spending: {

@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import type { Grant } from "../gate/grant.js";
 import { FileMarks } from "./file-marks.js";
+import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { bodyOf, chained, type Draft } from "./records.js";
 import { type Approval, approvalFrom, chainEnd, type Run, runFrom, type Session } from "./rows.js";
@@ -38,6 +39,11 @@ export class SessionTransaction {
   /** Callers' caps, so that they are charged with the record of a request to a model. */
   get spending(): Spending {
     return new Spending(this.#db, this.#statements);
+  }
+
+  /** Pauses, flags and tripwires, so that they are read with the decision that they bear on. */
+  get protections(): Protections {
+    return new Protections(this.#db, this.#statements);
   }
 
   async changeSession(

@@ -71,7 +71,13 @@ test("the gate agrees with the reference model on every verdict, code, mark and 
         verdict: expected.verdict,
         codes: expected.codes,
         marks: sorted(state),
-        spent: { steps: state.steps, tool_calls: state.tool_calls, duration: state.duration },
+        spent: {
+          steps: state.steps,
+          tool_calls: state.tool_calls,
+          duration: state.duration,
+          tokens: 0,
+          money: 0,
+        },
       });
       expect(Object.values(next.uses)).toEqual(Object.values(state.uses));
       count(
@@ -83,5 +89,5 @@ test("the gate agrees with the reference model on every verdict, code, mark and 
     }
   });
   expect(rarerThan(100, OUTCOMES)).toEqual([]);
-  expect(rarerThan(3, ["not_earned", "reviewer", "unreviewed", ...MISSES, ...LIFTS])).toEqual([]);
+  expect(rarerThan(3, ["paused", "not_earned", "reviewer", "unreviewed", ...MISSES, ...LIFTS])).toEqual([]);
 });

@@ -28,7 +28,11 @@ function momentsOf({ declaration, goal, facts, task, earned, steps }, gate) {
       stopped,
     });
     const call = resolve(grants);
-    const state = { ...next, spent: { ...next.spent, duration: next.spent.duration + step.takes } };
+    const state = {
+      ...next,
+      paused: step.paused,
+      spent: { ...next.spent, duration: next.spent.duration + step.takes },
+    };
     const decision = decide(grants, state, call);
     let last = decision;
     next = advance(state, decision);

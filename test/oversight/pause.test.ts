@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { liftPause, pauseAgent } from "../../src/oversight/pauses.js";
+import { guarded, MINUTE } from "../support/guarded.js";
+
+const SEND = { to: "bob@acme.example", body: "hello" };
+
+async function pausable(options) {
+  const world = await guarded(options);
+  const { ledger, config, time } = world;
+  const pausing = { by: "operator", reason: "a private matter", length: MINUTE };
+  return {
+    ...world,
+    pause: (agent = "helper", project = config) =>
+      pauseAgent(ledger.protections, { project, agent }, pausing, time.now),
+    lift: () => liftPause(ledger.protections, { project: config, agent: "helper" }, time.now),
+  };
+}
+
+test("a pause stops a run in flight at its next call, and ends by itself", async () => {
+  const { call, pause, time, acts } = await pausable();
+  await call("web.time");
+  await pause();
+  const refused = await call("web.time");
+  expect(refused).toMatchObject({ kind: "refused", codes: ["paused"] });
+  expect(refused.reason).not.toContain("private matter");
+  time.now += MINUTE - 1;
+  expect((await call("web.time")).codes).toEqual(["paused"]);
+  expect(acts).toHaveLength(1);
+  time.now += 1;
+  expect((await call("web.time")).kind).toBe("done");
+});
+
+test("a pause of another agent, or in another project, stops nothing", async () => {
+  const { call, pause } = await pausable();
+  await pause("other");
+  await pause("helper", "/elsewhere/mastbound.yaml");
+  expect((await call("web.time")).kind).toBe("done");
+});
+
+test("a yes does not get a call past a pause, nor keep until the pause is lifted", async () => {
+  const { call, guard, answer, pause, lift, acts } = await pausable({
+    declaration: { ask_first: ["mail.send"] },
+  });
+  const waiting = await call("mail.send", SEND);
+  await answer(waiting);
+  await pause();
+  expect((await guard.resume(waiting.approval)).codes).toEqual(["paused"]);
+  expect([await lift(), await lift()]).toEqual([true, false]);
+  expect((await guard.resume(waiting.approval)).kind).toBe("refused");
+  expect(acts).toEqual([]);
+});
