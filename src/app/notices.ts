@@ -8,7 +8,6 @@ import type { Waiting } from "../guard/admission.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { notifyDesktop, openOnDesktop } from "../oversight/desktop.js";
 import type { RunningServer } from "./serve.js";
-import { cardUrl, serverUrl, signInUrl } from "./site.js";
 
 /** Long enough for a browser to start. */
 const FILE_LIFE = 60_000;
@@ -53,6 +52,7 @@ export class Notices {
   /** Every user of the machine can read a command line, so the link goes to the browser in a file that they cannot. */
   async #openCard(approval: string, ledger: Ledger): Promise<void> {
     const { project } = this.#policy();
+    const { cardUrl, serverUrl, signInUrl } = await import("./site.js");
     const { identitiesOf } = await import("./people.js");
     const { credentials } = identitiesOf(ledger, this.#machine, project.file);
     const url = serverUrl(this.#machine, project) ?? (await this.#ownServer(project.file)).url;

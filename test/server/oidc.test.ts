@@ -2,8 +2,10 @@ import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import Provider from "oidc-provider";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { loadProject } from "../../src/config/project.js";
+import { inChromium, sees } from "../console/browser.js";
+import { lacks } from "../support/programs.js";
 import { project } from "../support/project.js";
 import { served } from "../support/server.js";
 
@@ -163,4 +165,16 @@ test("with no provider there is no such way in, and one that is unsafe is a mist
     made.write("mastbound.yaml", { server: { oidc } });
     expect(() => loadProject(made.config, made.machine)).toThrow(cause);
   }
+});
+
+describe.skipIf(lacks("chromium"))("in Chromium", () => {
+  const { open } = inChromium();
+
+  test("the console's button signs a person in through the provider", async () => {
+    const { url } = await federation();
+    const tab = await open(url, { extraHTTPHeaders: { "x-account": "kim" } });
+    await tab.getByRole("link", { name: "Sign in with your organisation" }).click();
+    await sees(tab, "kim · editor");
+    expect(tab.url()).toBe(`${url}/`);
+  });
 });
