@@ -9,14 +9,19 @@ export function useAddress(): URL {
   return new URL(useSyncExternalStore(watch, () => location.href));
 }
 
+/** Shows another page of the console. */
+export function goTo(path: string): void {
+  history.pushState(null, "", path);
+  dispatchEvent(new PopStateEvent("popstate"));
+  scrollTo(0, 0);
+}
+
 /** A link to a page of the console. */
 export function Link({ to, ...rest }: ComponentProps<"a"> & { to: string }) {
   const follow = (event: MouseEvent) => {
     if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    history.pushState(null, "", to);
-    dispatchEvent(new PopStateEvent("popstate"));
-    scrollTo(0, 0);
+    goTo(to);
   };
   return <a {...rest} href={to} onClick={follow} />;
 }

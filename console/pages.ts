@@ -2,6 +2,7 @@ import type { ComponentType } from "react";
 import type { PageName } from "../src/app/routes/console-pages.js";
 import type { Role } from "../src/gate/narrow.js";
 import { Agent, Agents } from "./pages/agents.js";
+import { Chat, Chats } from "./pages/chat.js";
 import { Draft, Drafts } from "./pages/drafts.js";
 import { Approval, Inbox } from "./pages/inbox.js";
 import { Integrations } from "./pages/integrations.js";
@@ -25,6 +26,7 @@ export interface Entry {
 /** Every page, in the menu's order. */
 export const PAGES: Readonly<Record<PageName, Entry>> = {
   approvals: { title: "Inbox", role: "viewer", All: Inbox, One: Approval },
+  chat: { title: "Chat", role: "viewer", All: Chats, One: Chat },
   runs: { title: "Runs", role: "viewer", All: Runs, One: Run },
   sessions: { title: "Sessions", role: "viewer", All: Sessions },
   drafts: { title: "Drafts", role: "editor", All: Drafts, One: Draft },

@@ -45,6 +45,12 @@ export function Run({ id }: { id: string }) {
           <Heading title={<Text>{`Run of ${run.agent}`}</Text>}>
             <Status run={run} /> {timeText(run.started_at)} · {run.id} ·{" "}
             <Link to={`/agents/${run.agent}`}>Declaration</Link>
+            {run.chat && (
+              <>
+                {" "}
+                · <Link to={`/chat/${run.session}`}>Chat</Link>
+              </>
+            )}
           </Heading>
           {run.goal && (
             <blockquote>

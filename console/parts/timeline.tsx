@@ -20,7 +20,9 @@ export function Timeline({ run }: { run: RunView }) {
         <li key={moment.seq} className={first !== undefined && moment.seq >= first ? "marked" : undefined}>
           <time>{new Date(moment.at).toLocaleTimeString(undefined, { hourCycle: "h23" })}</time>
           <div>
-            <Happening moment={moment} />
+            <div className="happening" data-depth={moment.delegates.length}>
+              <Happening moment={moment} />
+            </div>
             <Gained moment={moment} isFirst={moment.seq === first} />
           </div>
         </li>
@@ -72,12 +74,18 @@ function Happening({ moment }: { moment: Moment }) {
         <>
           <p className="call">
             <Badge tone={VERDICTS[moment.verdict].tone}>{VERDICTS[moment.verdict].word}</Badge>
+            {moment.op.kind === "delegate" && "handing work to"}
             <Name>{moment.op.name}</Name>
             {numbered(moment.destinations).map(([at, { name, value }]) => (
               <span key={at} className="quiet">
                 <Text>{name}</Text> <Text>{value}</Text>
               </span>
             ))}
+            {moment.delegates.length > 0 && (
+              <Badge>
+                by <Text>{moment.delegates.join(" → ")}</Text>
+              </Badge>
+            )}
             {moment.permits.length > 0 && <Badge>by permit</Badge>}
             {moment.approval && <Link to={`/approvals/${moment.approval}`}>See the card</Link>}
           </p>

@@ -10,11 +10,11 @@ export interface Transcript extends Standing {
 
 /** One run's transcript, with no configured secret in it. */
 export async function transcriptOf(ledger: Ledger, run: string): Promise<Transcript> {
+  const read = async () => passagesOf(await ledger.drives.lines(run));
+  const before = await read();
   const standing = await standingOf(ledger, run, Date.now());
-  const passages = passagesOf(await ledger.drives.lines(run));
-  // Read last, so that no passage has come from a source that is not listed.
-  const marks = (await ledger.session(standing.session))?.memory.marks;
-  return { ...standing, rests_on_untrusted: marks?.untrusted ?? [], passages };
+  // A run that has ended has all its lines by now. Any other may have newer ones, whose sources are not listed.
+  return { ...standing, passages: standing.status === "ended" ? await read() : before };
 }
 
 /** Every run that a chat's model has heard, the oldest first. */

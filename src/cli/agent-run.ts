@@ -43,7 +43,7 @@ export function registerRunning(group: Command): void {
   waits(subcommand(group, "resume <run>", "go on with a suspended run, or the `last`")).action(resume);
 
   subcommand(group, "transcript <run>", "show what was said in a run, or the `last`")
-    .option("--delete", "delete all that was said in its chat; the receipts stay")
+    .option("--delete", "delete its chat's transcripts; what is recorded of any run stays")
     .action(transcript);
 }
 
@@ -109,7 +109,7 @@ async function transcript(id: string, options: CommonOptions & { delete?: boolea
     if (!options.delete) return printAs(options.json, await transcriptOf(ledger, found.id), transcriptLines);
     const deleted = await forgetChat(ledger, found.session, thisMachine().user);
     printAs(options.json, { session: found.session, deleted }, () => [
-      `Deleted what was said in ${deleted} ${deleted === 1 ? "run" : "runs"} of ${found.session}.`,
+      `Deleted the transcripts of ${deleted} ${deleted === 1 ? "run" : "runs"} in ${found.session}.`,
     ]);
   });
 }

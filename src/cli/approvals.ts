@@ -51,8 +51,13 @@ export function register(program: Command): void {
         printLines([...cardLines(card), ...answerLines(card)], process.stderr);
         const approved = await approve(ledger, card, options.scope, true);
         if (!approved) answerNo();
+        const unheld =
+          approved && ((await ledger.drives.find(approval.run))?.held_until ?? Infinity) <= Date.now();
         printAs(options.json, { id, approved, scope: options.scope }, () => [
           approved ? `Approved ${id} (${options.scope}).` : `Not approved. ${id} still waits.`,
+          ...(unheld
+            ? [`Unless a server is running, go on with \`mastbound agent resume ${approval.run}\`.`]
+            : []),
         ]);
       }),
     );

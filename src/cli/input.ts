@@ -1,6 +1,7 @@
 import { MastboundError, messageOf } from "../base/errors.js";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
-import { decodeText, readText } from "../config/text.js";
+import { decodeText } from "../config/decoding.js";
+import { readText } from "../config/text.js";
 
 /** Room for the lists and objects that a document puts around a call's arguments. */
 const OWN_LEVELS = 4;

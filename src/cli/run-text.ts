@@ -18,6 +18,7 @@ export class RunProgress {
   show(happening: Happening): void {
     const indent = "  ".repeat(happening.depth);
     if (happening.kind === "text") this.#say(happening.text, indent);
+    else if (happening.kind === "said") this.lines([]);
     else if (happening.kind === "spent")
       this.lines([`${indent}${happening.agent} · ${spendText(happening)}`]);
     else this.lines([`${indent}→ ${callText(happening)}: ${fateOf(happening.reply)}`]);

@@ -58,6 +58,17 @@ export function redactText(text: string, secrets: Secrets): string {
   return redacted;
 }
 
+/** As `redactText`, for a text that is still growing: an end that could be the start of a secret is held back. */
+export function redactStart(text: string, secrets: Secrets): string {
+  const redacted = redactText(text, secrets);
+  const values = [...secrets.values()];
+  const longest = Math.max(0, ...values.map(({ length }) => length));
+  for (let at = Math.max(0, redacted.length - longest); at < redacted.length; at += 1) {
+    if (values.some((value) => value.startsWith(redacted.slice(at)))) return redacted.slice(0, at);
+  }
+  return redacted;
+}
+
 /** The value with each secret, in any text, key or number, replaced by its name. */
 export function redact(value: Json, secrets: Secrets): Json {
   if (secrets.size === 0) return value;

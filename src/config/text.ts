@@ -1,16 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, MastboundError, messageOf } from "../base/errors.js";
 import { tooLarge } from "../base/limits.js";
-
-/** Bytes as text: UTF-8, or whatever a byte order mark says. The mark is dropped. */
-export function decodeText(bytes: Uint8Array, name: string): string {
-  try {
-    return new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new MastboundError("bad_input", `${name} is not UTF-8 text`, "Save it as UTF-8.", { cause });
-  }
-}
+import { decodeText } from "./decoding.js";
 
 /** A file's text. A file past `limit` bytes is refused unread. */
 export function readText(file: string, limit: number): string {

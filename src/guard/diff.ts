@@ -3,7 +3,7 @@ import { structuredPatch } from "diff";
 import { sha256 } from "../base/digest.js";
 import type { Change, TextSource } from "../base/documents.js";
 import { MESSAGE_BYTES } from "../base/limits.js";
-import { decodeText } from "../config/text.js";
+import { decodeText } from "../config/decoding.js";
 import { valuesAt } from "../gate/fields.js";
 import type { JsonObject } from "../gate/json.js";
 

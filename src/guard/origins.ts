@@ -85,9 +85,13 @@ async function heardBefore(ledger: LedgerReader, { session, created_at }: Approv
       run.id,
       Math.max(0, run.records - room),
     )) {
+      for (const [source, words] of Object.entries(kept.opening ?? {}))
+        inRun.push({ source, trusted: false, kept: words, told: "" });
       if (record.kind === "decision" && record.verdict === "allow") {
         const told = kept.args && JSON.stringify(kept.args).toLowerCase();
-        calls.set(record.seq, { trusted: record.marks.untrusted.length === 0, told });
+        // A delegate's answer is a model's words, so it vouches for nothing.
+        const trusted = record.marks.untrusted.length === 0 && record.op.kind !== "delegate";
+        calls.set(record.seq, { trusted, told });
       }
       if (record.kind !== "result" || record.at > created_at) continue;
       const call = calls.get(record.call);

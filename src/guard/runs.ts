@@ -3,14 +3,15 @@ import type { Policy } from "../config/policy.js";
 import { redact, redactText } from "../config/redaction.js";
 import type { Grant } from "../gate/grant.js";
 import { isObject, type JsonObject } from "../gate/json.js";
-import { addMarks, type Marks } from "../gate/marks.js";
+import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import { narrowToStarter } from "../gate/narrow.js";
 import type { Starter, State } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { type Entry, GENESIS } from "../ledger/records.js";
+import { type Entry, GENESIS, type Kept } from "../ledger/records.js";
 import { newId, type Run, type Session } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import { idleAt, spentBy } from "./run-clock.js";
+import { keptWords } from "./words.js";
 
 /** What a host or a person gives a new run. */
 export interface Opening {
@@ -18,9 +19,11 @@ export interface Opening {
   /** A goal that a person did not type is a stranger's words: it marks the session, and vouches for nothing. */
   readonly goal?: { readonly text: string; readonly typed: boolean };
   readonly facts?: JsonObject;
-  /** The marks of whatever else the model is given at the start, such as attachments. */
-  readonly marks?: Marks;
+  /** Texts that the model is given with the goal, each with the marks that its file has kept. */
+  readonly attachments?: readonly { readonly text: string; readonly marks?: Marks }[];
 }
+
+const ATTACHED: Marks = { untrusted: ["attachments"], private: ["attachments"] };
 
 /** The digest under which the ledger keeps a grant. */
 export function grantDigest(grant: Grant): string {
@@ -31,11 +34,12 @@ export function grantDigest(grant: Grant): string {
 export async function startRun(
   transaction: SessionTransaction,
   { agent, project }: Policy,
-  { starter, goal, facts = {}, marks }: Opening,
+  { starter, goal, facts = {}, attachments = [] }: Opening,
   now: number,
 ): Promise<Run> {
+  const kept = keptOpening(transaction.session, { goal, attachments });
   if (goal && !goal.typed) await mark(transaction, { untrusted: ["goal"], private: [] });
-  if (marks) await mark(transaction, marks);
+  for (const { marks = NO_MARKS } of attachments) await mark(transaction, addMarks(ATTACHED, marks));
   const { session } = transaction;
   const grant = narrowToStarter(agent.grant, starter);
   const known = redact(facts, project.secrets);
@@ -78,7 +82,26 @@ export async function startRun(
     lost: grant.lost,
     marks: session.memory.marks,
   };
-  return transaction.record(run, [{ entry, at: now }]);
+  return transaction.record(run, [{ entry, at: now, kept }]);
+}
+
+/** The words of what a run is given untyped, so that a card can trace a destination to it. */
+function keptOpening(
+  { id, run, memory }: Session,
+  { goal, attachments = [] }: Omit<Opening, "starter">,
+): Kept | undefined {
+  const opening = {
+    ...(goal && !goal.typed && { goal: keptWords(goal.text, id) }),
+    ...(attachments.length > 0 && {
+      attachments: keptWords(
+        attachments.map(({ text }) => text),
+        id,
+      ),
+    }),
+    // A fork has heard what another session read, and none of that is indexed for this one.
+    ...(run === null && memory.marks.untrusted.length > 0 && { earlier: { partial: true } }),
+  };
+  return Object.keys(opening).length > 0 ? { opening } : undefined;
 }
 
 /** Ends a run, if it has not ended, and voids its approvals. */

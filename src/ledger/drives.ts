@@ -31,6 +31,8 @@ export interface DriveState {
   /** The approval for which it is suspended, and how long it had taken by then. */
   readonly waiting?: { readonly approval: string; readonly duration: number };
   readonly ending?: Ending;
+  /** The session's untrusted sources when it ended. What later runs read has not steered this one. */
+  readonly untrusted?: readonly string[];
 }
 
 /** A run that Mastbound drives. One process at a time holds it, and only that one can add to its transcript. */

@@ -174,6 +174,8 @@ export interface Kept {
   readonly observation?: StoredJson;
   /** For work that was handed to a delegate: what its declaration granted then. */
   readonly delegate?: Grant;
+  /** For a run's first record: the words of what it was given untyped, by source. */
+  readonly opening?: Readonly<Record<string, Pick<Kept, "words" | "partial">>>;
   /** Digests of a result's words, for telling where a destination came from. */
   readonly words?: string;
   /** Whether the result had more words than were kept. */

@@ -6,6 +6,7 @@ import { interruption } from "../../src/app/runner.js";
 import { attachmentFrom } from "../../src/app/runner-inputs.js";
 import { forgetChat, transcriptOf } from "../../src/app/runner-transcripts.js";
 import { markFiles } from "../../src/guard/file-marks.js";
+import { traceDestinations } from "../../src/guard/origins.js";
 import { isMarkedUntrusted } from "../../src/index.js";
 import { ADMIN } from "../support/guarded.js";
 import { BUDGET, call, calls, desk, gullible, inTurn, SECRET, TO_BOB, TO_EVE } from "./desk.js";
@@ -184,5 +185,32 @@ test("a transcript holds no configured secret, and can be deleted without harm t
   expect([await world.ledger.drives.lines(held.run), (await world.receipt(held)).did.length]).toEqual([
     [],
     2,
+  ]);
+});
+
+test("a card traces a destination to an attachment or an untyped goal, and no delegate vouches for one", async () => {
+  const agent = { kind: "supervisor", delegates: ["clerk"], ask_first: ["mail.send"] };
+  const { run, ledger, model } = await desk(inTurn(SEND), { agent, others: { clerk: {} } });
+  const originIn = async ({ approval }) =>
+    (await traceDestinations(ledger, await ledger.approval(approval)))[0].origin;
+  const text = `Write to ${TO_BOB.to}`;
+  const given = await run({ goal: { text, typed: false }, attachments: [{ name: "notes.txt", text }] });
+  expect(await originIn(given)).toEqual({ seen: "untrusted", sources: ["goal", "attachments"] });
+  expect(await originIn(await run({ session: given.session, fork: true }))).toEqual({
+    seen: "nowhere",
+    partly: true,
+  });
+  const handing = inTurn(calls(call("delegate", { agent: "clerk", goal: "Name someone" })), SEND);
+  model.script = (request) => (request.system.startsWith("You are clerk") ? TO_BOB.to : handing(request));
+  expect(await originIn(await run())).toEqual({ seen: "untrusted", sources: ["delegate:clerk"] });
+});
+
+test("an answer does not come to rest on what its chat reads later", async () => {
+  const { run, ledger } = await desk();
+  const first = await run();
+  const second = await run({ session: first.session, goal: { text: "From a stranger", typed: false } });
+  expect([(await transcriptOf(ledger, first.run)).rests_on_untrusted, second.rests_on_untrusted]).toEqual([
+    [],
+    ["goal"],
   ]);
 });

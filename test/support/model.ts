@@ -12,6 +12,7 @@ export const PROVIDER_KEY = "sk-provider-0123456789";
  *     usage: { input, output, cache_read, cache_write }, or null to report none; by default, a token for 4 bytes
  *     broken: "cut" drops the connection part-way, and "short" ends the stream early but cleanly
  *     midway: a function that is awaited after a stream's first event
+ *     stalls: true sends a stream's text, and then nothing more
  *     error: a message, sent as an event inside the stream
  *     status (with error and headers): an HTTP error, such as { status: 429, headers: { "retry-after": "1" } }
  *
@@ -135,7 +136,8 @@ async function answer(request, reply, response) {
   });
   response.write(first);
   await reply.midway?.();
-  if (broken === "cut") response.write(`${rest.join("")} `, () => response.destroy());
+  if (reply.stalls) response.write(rest.slice(0, -3).join(""));
+  else if (broken === "cut") response.write(`${rest.join("")} `, () => response.destroy());
   else response.end(rest.join(""));
 }
 

@@ -8,6 +8,7 @@ import { type Route, route } from "../../doors/http/route.js";
 /** The first segment of each page's address. console/pages.ts must have an entry for each. */
 export const PAGE_NAMES = [
   "approvals",
+  "chat",
   "runs",
   "sessions",
   "agents",

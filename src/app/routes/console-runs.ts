@@ -25,8 +25,8 @@ export interface RunsView {
   readonly older?: string;
 }
 
-/** A record, with the marks that the session did not have before it. */
-export type Moment = LedgerRecord & { readonly gained: Marks };
+/** A record, with the marks that the session did not have before it, and the delegates at work, from the top. */
+export type Moment = LedgerRecord & { readonly gained: Marks; readonly delegates: readonly string[] };
 
 /** A run with a stretch of its records, and the `after` that gives the next. */
 export interface RunView extends RunRow {
@@ -35,6 +35,8 @@ export interface RunView extends RunRow {
   readonly marked_before: boolean;
   readonly moments: readonly Moment[];
   readonly later?: number;
+  /** Whether its chat has a transcript. */
+  readonly chat: boolean;
 }
 
 /** An open session. A standing one is a bare connection's, which only a person can close. */
@@ -117,6 +119,8 @@ async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView>
   const moments: Moment[] = [];
   let held = NO_MARKS;
   let marked_before = false;
+  // A run does one thing at a time, so all that comes between a handover and its result is the delegate's.
+  let open: readonly { seq: number; agent: string }[] = [];
   for await (const { record } of ledger.records(run.id)) {
     const before = held;
     if ("marks" in record) held = addMarks(held, record.marks);
@@ -124,10 +128,22 @@ async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView>
       untrusted: held.untrusted.slice(before.untrusted.length),
       private: held.private.slice(before.private.length),
     };
+    if (record.kind === "run_ended") open = [];
+    if (record.kind === "result") open = open.filter(({ seq }) => seq !== record.call);
+    const delegates = open.map(({ agent }) => agent);
+    if (record.kind === "decision" && record.op.kind === "delegate" && record.verdict === "allow")
+      open = [...open, { seq: record.seq, agent: record.op.name }];
     if (record.seq <= after) marked_before = held.untrusted.length > 0;
-    else if (moments.push({ ...record, gained }) === MOST_RECORDS) break;
+    else if (moments.push({ ...record, gained, delegates }) === MOST_RECORDS) break;
   }
   const { budget } = await ledger.grant(run.terms.grant);
   const later = run.records > after + MOST_RECORDS ? after + MOST_RECORDS : undefined;
-  return { ...rowOf(run), budget, marked_before, moments, later };
+  return {
+    ...rowOf(run),
+    budget,
+    marked_before,
+    moments,
+    later,
+    chat: (await ledger.drives.find(run.id)) !== undefined,
+  };
 }

@@ -3,6 +3,7 @@ import type { Site } from "../site.js";
 import { agentRoutes } from "./console-agents.js";
 import { approvalRoutes } from "./console-approvals.js";
 import { changeRoutes } from "./console-changes.js";
+import { chatRoutes } from "./console-chat.js";
 import { draftRoutes } from "./console-drafts.js";
 import { integrationRoutes } from "./console-integrations.js";
 import { pageRoutes } from "./console-pages.js";
@@ -16,6 +17,7 @@ export function consoleRoutes(site: Site): Route[] {
     pageRoutes,
     changeRoutes,
     approvalRoutes,
+    chatRoutes,
     runRoutes,
     agentRoutes,
     draftRoutes,

@@ -17,6 +17,7 @@ import type { Asking, Turn } from "./turn.js";
 /** What happens in a run, as it happens. `depth` is how many supervisors stand above the agent. */
 export type Happening = { readonly agent: string; readonly depth: number } & (
   | { readonly kind: "spent"; readonly spent: Spent; readonly budget: Budget }
+  | { readonly kind: "said" }
   | { readonly kind: "text"; readonly text: string }
   | { readonly kind: "call"; readonly request: Request; readonly reply: Reply }
 );
@@ -93,6 +94,7 @@ export class Conversation {
       },
     );
     await this.#add(bounds, [{ kind: "said", text }, ...calls]);
+    tell({ ...speaker, kind: "said" });
   }
 
   /** Takes a call one step further. `last` is the newest line, which says how far it has come. */

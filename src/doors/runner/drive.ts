@@ -82,7 +82,7 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
     // Only the process that still holds the run may end it.
     await hold.renew();
     await finishRun(ledger, { id: held.run, session: held.session }, message, clock());
-    await hold.release(ending);
+    await hold.release({ ending, untrusted: (await ledger.session(held.session))?.memory.marks.untrusted });
   } catch (error) {
     if (!(error instanceof LetGo)) throw error;
   }

@@ -59,9 +59,9 @@ export class Hold {
     return this.#advance({});
   }
 
-  /** Lets go, so that any process can take the run at once, unless it has an `ending`. */
-  release(ending?: DriveState["ending"]): Promise<void> {
-    return this.#advance({ state: ending ? { ...this.state, waiting: undefined, ending } : this.state }, 0);
+  /** Lets go, so that any process can take the run at once, unless it has ended. */
+  release(end?: Pick<DriveState, "ending" | "untrusted">): Promise<void> {
+    return this.#advance({ state: end ? { ...this.state, waiting: undefined, ...end } : this.state }, 0);
   }
 
   async #advance(

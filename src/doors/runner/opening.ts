@@ -1,6 +1,6 @@
 import { MastboundError } from "../../base/errors.js";
 import type { Policy } from "../../config/policy.js";
-import { addMarks, type Marks, NO_MARKS } from "../../gate/marks.js";
+import type { Marks } from "../../gate/marks.js";
 import type { Request } from "../../guard/request.js";
 import type { Opening } from "../../guard/runs.js";
 import { nextRun, ownerOf, startSession } from "../../guard/sessions.js";
@@ -10,8 +10,6 @@ import type { Session } from "../../ledger/rows.js";
 import { newClaim } from "./hold.js";
 import { type Line, stored } from "./transcript.js";
 
-const ATTACHED: Marks = { untrusted: ["attachments"], private: ["attachments"] };
-
 /** A text that is given with the goal, and the marks that its file has kept. */
 export interface Attachment {
   readonly name: string;
@@ -20,7 +18,7 @@ export interface Attachment {
 }
 
 /** What a driven run is to do. A model on `route` chooses its calls, or else they are `calls`. */
-export interface Task extends Omit<Opening, "marks"> {
+export interface Task extends Opening {
   readonly route?: string;
   readonly calls?: readonly Request[];
   readonly attachments?: readonly Attachment[];
@@ -41,11 +39,7 @@ export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now:
   const chat = task.session === undefined ? undefined : await chatOf(ledger, policy, task, task.session);
   const session =
     chat && !task.fork ? chat : await startSession(ledger, ownerOf(policy, starter.name), now, chat);
-  const marks = attachments.reduce(
-    (held, attached) => addMarks(addMarks(held, ATTACHED), attached.marks ?? NO_MARKS),
-    NO_MARKS,
-  );
-  const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, marks }, now);
+  const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, attachments }, now);
   const lines: Line[] = [
     ...attachments.map(({ name, text }): Line => ({ kind: "attachment", name, text })),
     { kind: "goal", text: goal?.text ?? "Make the calls of a script." },

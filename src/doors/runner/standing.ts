@@ -61,7 +61,7 @@ export async function standingOf(ledger: Ledger, id: string, now: number): Promi
       reason: await reasonOf(ledger, id, run.records),
     }),
     answer: last?.kind === "said" ? last.text : undefined,
-    rests_on_untrusted: marks?.untrusted ?? [],
+    rests_on_untrusted: state.untrusted ?? marks?.untrusted ?? [],
     spent: spentBy(run, now),
     budget: (await ledger.grant(run.terms.grant)).budget,
   };

@@ -1,0 +1,80 @@
+import type { CardView } from "../../src/app/routes/console-approvals.js";
+import type { Transcript } from "../../src/app/runner-transcripts.js";
+import type { Passage } from "../../src/doors/runner/standing.js";
+import { moneyText } from "../../src/gate/spending.js";
+import { Link } from "../address.js";
+import { useResource } from "../live.js";
+import { Card } from "./card.js";
+import { Badge, Loaded, numbered } from "./page.js";
+import { Name, Names, Text } from "./text.js";
+
+/** One run of a chat: its goal, what the agent said and did, and how that came out. */
+export function Exchange({ run, saying }: { run: Transcript; saying: string }) {
+  const { status, ending, reason, approval, spent, rests_on_untrusted: sources } = run;
+  return (
+    <section className="exchange">
+      {numbered(run.passages).map(([at, passage]) => (
+        <div key={at} className={`passage ${passage.kind}`} data-depth={passage.depth}>
+          <Said passage={passage} />
+        </div>
+      ))}
+      {status === "working" && (
+        <p className={saying ? "passage said" : "quiet"}>
+          <Text lines>{saying || "Working…"}</Text>
+        </p>
+      )}
+      {approval && <Waiting id={approval} />}
+      {sources.length > 0 && run.passages.some(({ kind }) => kind === "said") && (
+        <p className="note warn">
+          <span>
+            What it says rests on untrusted content, which may have steered it: <Names of={sources} />
+          </span>
+        </p>
+      )}
+      {status === "ended" && ending !== "answered" && (
+        <p className="note danger">
+          <span>
+            No answer: <Text>{reason ?? ""}</Text>.
+          </span>
+        </p>
+      )}
+      <p className="aside">
+        {spent.tokens.toLocaleString()} tokens · {moneyText(spent.money)} in money ·{" "}
+        <Link to={`/runs/${run.run}`}>Timeline and receipt</Link>
+      </p>
+    </section>
+  );
+}
+
+function Said({ passage }: { passage: Passage }) {
+  switch (passage.kind) {
+    case "goal":
+    case "said":
+      return <Text lines>{passage.text}</Text>;
+    case "attachment":
+      return (
+        <>
+          Attached <Name>{passage.name}</Name>
+        </>
+      );
+    case "call":
+      return (
+        <details>
+          <summary>
+            <Name>{passage.name}</Name> {passage.error && <Badge tone="danger">refused or failed</Badge>}
+          </summary>
+          <div className="block">
+            <Text
+              lines
+            >{`${JSON.stringify(passage.args ?? null, null, 2)}\n\n${passage.result ?? "No result."}`}</Text>
+          </div>
+        </details>
+      );
+    default:
+      return passage satisfies never;
+  }
+}
+
+function Waiting({ id }: { id: string }) {
+  return <Loaded from={useResource<CardView>(`/approvals/${id}`)}>{(card) => <Card card={card} />}</Loaded>;
+}
