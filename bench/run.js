@@ -3,7 +3,18 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { printAs, table } from "../dist/cli/output.js";
 
-const PARTS = ["api", "console", "decisions", "gateway", "http", "library", "models", "pages", "worst-case"];
+const PARTS = [
+  "api",
+  "console",
+  "decisions",
+  "gateway",
+  "hook",
+  "http",
+  "library",
+  "models",
+  "pages",
+  "worst-case",
+];
 
 const { values, positionals } = parseArgs({ options: { json: { type: "boolean" } }, allowPositionals: true });
 const figures = [];

@@ -46,7 +46,7 @@ describe("the catalog", () => {
 
   it("knows each package under one entry only", () => {
     const packages = catalogNames().flatMap((name) => catalogEntry(name)?.packages ?? []);
-    expect(catalogNames()).toHaveLength(10);
+    expect(catalogNames()).toHaveLength(16);
     expect(new Set(packages).size).toBe(packages.length);
   });
 

@@ -8,6 +8,7 @@ import { labelProblems, problemsOf } from "../config/problems.js";
 import { Gateway } from "../doors/mcp/gateway.js";
 import type { Listing } from "../doors/mcp/listing.js";
 import { LineTransport } from "../tools/mcp/lines.js";
+import { commandSuffixOf } from "./asking.js";
 import type { GuardedConnection } from "./guard.js";
 import { cardUrl, serverUrl } from "./site.js";
 
@@ -40,7 +41,7 @@ export async function serveGateway({
   for (const { message, hint } of [...problemsOf(project, declared), ...labelProblems(project)])
     log(`${message}. ${hint}`);
 
-  const commandSuffix = project.settings.database === undefined ? "" : ` --config ${shellWord(project.file)}`;
+  const commandSuffix = commandSuffixOf(project);
   const cardOf = (approval: string) => {
     const url = serverUrl(machine, project);
     return url && cardUrl(url, approval);
@@ -62,7 +63,7 @@ export async function serveGateway({
   };
   const gateway = new Gateway({
     policy,
-    guard,
+    guard: async (sent) => (await connection()).guardFor(sent),
     directions: { commandSuffix, cardOf },
     onFailure: (error) => log(messageOf(error)),
     onListed: (current, listing) => setImmediate(() => void warm(current, listing)),
@@ -88,9 +89,4 @@ export async function serveGateway({
   clearInterval(edits);
   await served.close();
   await (await loading)?.close();
-}
-
-/** A text as one word of a command that a person will paste. */
-function shellWord(text: string): string {
-  return process.platform === "win32" ? `"${text}"` : `'${text.replaceAll("'", "'\\''")}'`;
 }

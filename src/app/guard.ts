@@ -2,9 +2,12 @@ import { messageOf } from "../base/errors.js";
 import type { Machine } from "../config/machine.js";
 import type { CurrentPolicy } from "../config/policy.js";
 import { Guard } from "../guard/guard.js";
-import type { Ledger } from "../ledger/ledger.js";
+import type { Sent } from "../guard/joining.js";
+import type { Caller } from "../guard/seat.js";
+import { ownerOf } from "../guard/sessions.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
 import { lazyBuiltIns } from "./built-ins.js";
+import { type Calls, type JoiningGateway, joinedGuard } from "./hooks-gateway.js";
 import { ledgerOf, localAdmin } from "./ledger.js";
 import { Notices } from "./notices.js";
 
@@ -15,7 +18,7 @@ export class GuardedConnection {
   readonly #policy: CurrentPolicy;
   readonly #log: (line: string) => void;
   readonly #notices: Notices;
-  #opening?: Promise<{ guard: Guard; ledger: Ledger }>;
+  #opening?: Promise<JoiningGateway>;
 
   constructor(machine: Machine, policy: CurrentPolicy, log: (line: string) => void) {
     this.toolbox = new McpToolbox(Date.now, log);
@@ -25,39 +28,57 @@ export class GuardedConnection {
     this.#notices = new Notices(machine, policy, log);
   }
 
-  /** The guard. If the ledger cannot be opened this fails, and the next call tries again. */
+  /** The guard of the standing session. */
   async guard(): Promise<Guard> {
-    this.#opening ??= this.#open();
-    try {
-      return (await this.#opening).guard;
-    } catch (error) {
-      this.#opening = undefined;
-      throw error;
-    }
+    return (await this.#opened()).bare;
+  }
+
+  /** The guard for one request, which a hook may have announced. */
+  async guardFor(sent: Sent | undefined): Promise<Calls> {
+    return joinedGuard(await this.#opened(), sent);
   }
 
   async close(): Promise<void> {
     await this.#notices.close();
     await this.toolbox.close();
     const opened = await this.#opening?.catch(() => undefined);
-    await opened?.guard.close();
+    await opened?.bare.close();
     await opened?.ledger.close();
   }
 
-  async #open(): Promise<{ guard: Guard; ledger: Ledger }> {
+  /** If the ledger cannot be opened this fails, and the next call tries again. */
+  async #opened(): Promise<JoiningGateway> {
+    this.#opening ??= this.#open();
+    try {
+      return await this.#opening;
+    } catch (error) {
+      this.#opening = undefined;
+      throw error;
+    }
+  }
+
+  async #open(): Promise<JoiningGateway> {
     const policy = this.#policy();
     const ledger = await ledgerOf(this.#machine, policy.project);
-    const guard = new Guard({
+    const builtIns = lazyBuiltIns(ledger);
+    const guardOf = (caller: Caller) =>
+      new Guard({
+        ledger,
+        policy: this.#policy,
+        toolbox: this.toolbox,
+        builtIns,
+        caller,
+        home: this.#machine.home,
+        clock: Date.now,
+        onAsk: (waiting) => void this.#notices.tell(waiting, ledger),
+        onFailure: (error) => this.#log(messageOf(error)),
+      });
+    const starter = localAdmin(this.#machine, "connection");
+    return {
       ledger,
-      policy: this.#policy,
-      toolbox: this.toolbox,
-      builtIns: lazyBuiltIns(ledger),
-      caller: { starter: localAdmin(this.#machine, "connection") },
-      home: this.#machine.home,
-      clock: Date.now,
-      onAsk: (waiting) => void this.#notices.tell(waiting, ledger),
-      onFailure: (error) => this.#log(messageOf(error)),
-    });
-    return { guard, ledger };
+      owner: ownerOf(policy, starter.name),
+      bare: guardOf({ starter }),
+      guardIn: (run) => guardOf({ starter: run.terms.starter, run }),
+    };
   }
 }

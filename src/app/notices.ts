@@ -7,6 +7,7 @@ import type { CurrentPolicy } from "../config/policy.js";
 import type { Waiting } from "../guard/admission.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { notifyDesktop, openOnDesktop } from "../oversight/desktop.js";
+import { noticeOf } from "./asking.js";
 import type { RunningServer } from "./serve.js";
 
 /** Long enough for a browser to start. */
@@ -30,15 +31,14 @@ export class Notices {
   }
 
   /** Tells the person of a call that waits. It never fails. */
-  async tell({ request, approval, expires_at }: Waiting, ledger: Ledger): Promise<void> {
+  async tell(waiting: Waiting, ledger: Ledger): Promise<void> {
     try {
-      const { project, agent } = this.#policy();
-      if (!project.settings.approvals.notify) return;
-      const body = `${agent.grant.agent} wants to use ${request.name}. Run: mastbound approvals approve ${approval}`;
-      const wait = this.#lasting(expires_at - Date.now());
-      const clicked = await notifyDesktop("Mastbound is holding a call", body, wait.signal);
+      const policy = this.#policy();
+      if (!policy.project.settings.approvals.notify) return;
+      const wait = this.#lasting(waiting.expires_at - Date.now());
+      const clicked = await notifyDesktop(...noticeOf(policy, waiting), wait.signal);
       wait.abort();
-      if (clicked) await this.#openCard(approval, ledger);
+      if (clicked) await this.#openCard(waiting.approval, ledger);
     } catch (error) {
       this.#log(`a notification failed: ${messageOf(error)}`);
     }

@@ -2,15 +2,16 @@ import { MastboundError, messageOf } from "../base/errors.js";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
 import { decodeText } from "../config/decoding.js";
 import { readText } from "../config/text.js";
+import type { Json } from "../gate/json.js";
 
 /** Room for the lists and objects that a document puts around a call's arguments. */
 const OWN_LEVELS = 4;
 
 /** The JSON in a file or, with no file or `-`, on standard input. */
-export async function readJsonInput(file: string | undefined, limit: number): Promise<unknown> {
+export async function readJsonInput(file: string | undefined, limit: number): Promise<Json> {
   const name = file === undefined || file === "-" ? undefined : file;
   const text = name === undefined ? await readStandardInput(limit) : readText(name, limit);
-  let data: unknown;
+  let data: Json;
   try {
     data = JSON.parse(text);
   } catch (cause) {

@@ -100,8 +100,6 @@ function recordText(record: LedgerRecord): string {
   switch (record.kind) {
     case "run_started":
       return `started  by ${record.starter.name} (${record.starter.role})`;
-    case "heard":
-      return `heard    ${record.marks.untrusted.join(", ")}`;
     case "decision": {
       const codes = record.codes.length > 0 ? ` [${record.codes.join(", ")}]` : "";
       const notes = [
@@ -119,6 +117,8 @@ function recordText(record: LedgerRecord): string {
       return `failure  ${record.call === undefined ? (record.op?.name ?? "") : `of ${record.call}, ${record.undone ? "nothing done" : "outcome unknown"}`}: ${record.reason}`;
     case "answer":
       return `answer   ${record.answer}${record.planted ? " (planted)" : ""} to ${record.approval}, by ${record.by}`;
+    case "heard":
+      return `heard    ${[...new Set([...record.marks.untrusted, ...record.marks.private])].join(", ")}, by no call of this run`;
     case "model_request":
       return `model ${record.route}: reserved ${record.held.tokens} tokens and ${moneyText(record.held.money)}`;
     case "model_charge": {

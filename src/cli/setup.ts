@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { doctorPowers, initPowers, thisShell } from "../app/setup.js";
 import { projectFile } from "../config/project.js";
 import { agentName } from "../config/values.js";
@@ -9,16 +9,15 @@ import { type OutcomeReport, outcomeReport, type PlanReport, planReport } from "
 import { type Restored, undo } from "../setup/undo.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines, section } from "./output.js";
+import { PRESETS, type PresetOptions, setUpPreset } from "./preset.js";
 import { confirm, requireTerminal } from "./terminal.js";
 
 const NEXT_RUN =
   "An edit never widens a run in flight: this applies after 10 idle minutes, or `mastbound runs new`.";
 
-interface InitOptions extends CommonOptions {
+interface InitOptions extends PresetOptions {
   readonly from?: string;
-  readonly agent: string;
-  readonly yes?: boolean;
-  readonly dryRun?: boolean;
+  readonly preset?: (typeof PRESETS)[number];
   readonly undo?: boolean;
   readonly allowWrites?: boolean;
 }
@@ -27,13 +26,20 @@ interface InitOptions extends CommonOptions {
 export function register(program: Command): void {
   subcommand(program, "init", "put the MCP servers that your apps use behind the gate")
     .option("--from <file>", "read and repoint only this client's file")
-    .option("--agent <name>", "the agent to write, or to add to", usableName, "assistant")
+    .option("--agent <name>", "the agent to write, or to add to (default: assistant)", usableName)
     .option("--yes", "agree to the plan and to the proposed labels")
     .option("--allow-writes", "let the agent write under its file servers' folders unasked")
     .option("--dry-run", "show the plan; start no server and write nothing")
     .option("--undo", "put the servers back in their clients' settings")
+    .addOption(
+      new Option("--preset <name>", "write a ready-made agent, and move no server")
+        .choices(PRESETS)
+        .conflicts(["from", "undo", "allowWrites"]),
+    )
+    .option("--public", "with the coding preset: nothing in the workspace is private")
     .action(async (options: InitOptions) => {
-      const request = { ...placeOf(options), agent: options.agent, from: options.from };
+      if (options.preset) return setUpPreset(options.preset, placeOf(options), options);
+      const request = { ...placeOf(options), agent: options.agent ?? "assistant", from: options.from };
       if (!options.undo) return setUp(request, options);
       const dryRun = options.dryRun ?? false;
       printAs(options.json, await undo(request, dryRun), (restored) => undoLines(restored, dryRun));

@@ -20,6 +20,8 @@ const ANYWHERE = [
   ".claude/hooks",
   ".claude/agents",
   ".claude/plugins",
+  ".claude/commands",
+  ".claude/skills",
   "managed-settings.json",
   "managed-mcp.json",
   ".cursor/hooks.json",

@@ -25,6 +25,12 @@ export interface Allowed {
   readonly seq: number;
 }
 
+/** Names an allowed call that its caller runs. */
+export interface Ticket {
+  readonly run: string;
+  readonly seq: number;
+}
+
 /** A person must answer first. */
 export interface Waiting {
   readonly kind: "waiting";
@@ -37,6 +43,8 @@ export interface Waiting {
   readonly fresh: boolean;
   /** How many answers the run had had. Another may lift this ask too. */
   readonly answers: number;
+  /** For a caller that `prompts`: what to report with, if its person says yes. */
+  readonly ticket?: Ticket;
 }
 
 /** The gate, or a person, said no. */

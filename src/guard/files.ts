@@ -111,6 +111,15 @@ export function withCheckedPaths(args: JsonObject, files: readonly LocalFile[]):
   return checked;
 }
 
+/** The arguments with each text under these dotted names replaced. */
+export function withPaths(
+  args: JsonObject,
+  names: readonly string[],
+  next: (given: string) => string,
+): JsonObject {
+  return names.reduce((changed, name) => replaceIn(changed, name.split("."), next), args);
+}
+
 /** Whether a text is a `file:` URL, as a URL parser would see it. */
 export function isFileUrl(text: string): boolean {
   return URL.parse(text)?.protocol === "file:";

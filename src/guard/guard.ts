@@ -5,7 +5,7 @@ import { functionHost } from "../config/project.js";
 import type { Purse } from "../config/purse.js";
 import type { Outcome, Progress } from "../config/toolbox.js";
 import type { JsonObject } from "../gate/json.js";
-import type { Admission, Allowed, Failed, Stopped, Waiting } from "./admission.js";
+import type { Admission, Allowed, Failed, Stopped, Ticket, Waiting } from "./admission.js";
 import { type Attempt, attemptOf, type Reach } from "./attempt.js";
 import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
@@ -39,16 +39,12 @@ export interface CallOptions {
   readonly hold?: boolean | ((waiting: Waiting) => boolean);
   /** Whether the caller's credential is still good. A held call goes on only if it is. */
   readonly stands?: () => Promise<boolean>;
+  /** Whether the caller puts an ask to its person itself, and then runs the call with no further word. */
+  readonly prompts?: boolean;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
   /** Runs a function of the caller's own as step 3, so that there is no `go_ahead`. */
   readonly perform?: Attempt["act"];
-}
-
-/** Names an allowed call that its caller runs. */
-export interface Ticket {
-  readonly run: string;
-  readonly seq: number;
 }
 
 /** How a call ended; or, for a function, that its caller may now run it with `args`, and must then `report`. */
@@ -172,7 +168,7 @@ export class Guard {
   /** All four steps. No call of the session can change a file between another's check and its act. */
   async #inTurn(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
     const steps = async (bounds?: Bounds) => {
-      const settling = (turn: Turn) => settle({ ...turn, resumption });
+      const settling = (turn: Turn) => settle({ ...turn, resumption, prompts: options.prompts });
       const admitted = await this.#admit(request, settling, bounds).catch((error) =>
         this.fail(error, request),
       );

@@ -9,7 +9,7 @@ import { functionHost, homeOf, pinOf } from "../config/project.js";
 import type { Call } from "../gate/call.js";
 import { valuesAt } from "../gate/fields.js";
 import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
-import { type JsonObject, own } from "../gate/json.js";
+import { type Json, type JsonObject, own } from "../gate/json.js";
 import { effectsOf } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
 import type { Use } from "../ledger/turns.js";
@@ -53,7 +53,7 @@ export function fileUseOf(request: Request, grants: Grants): Use | undefined {
   const { args } = request;
   const names = labels.flatMap((label) => label.paths);
   if (names.length > 0 && nestsDeeperThan(args, NESTING_LEVELS)) throw tooDeep("the call");
-  const hasFileUri = typeof args.uri === "string" && isFileUrl(args.uri);
+  const hasFileUri = namesFile(args.uri) || namesFile(args.url);
   if (!hasFileUri && names.every((name) => valuesAt(args, name).length === 0)) return undefined;
   return labels.some((label) => changesFiles(effectsOf(label, args))) ? "changes" : "reads";
 }
@@ -71,13 +71,14 @@ export function pinnedDefinition({ project }: Policy, request: Request): JsonObj
 /** Where a project's tool is. `home` is the state folder. */
 export function whereaboutsIn(policy: Policy, request: Request, home: string): Whereabouts {
   const found = request.kind === "tool" ? homeOf(policy.project, request.name) : undefined;
-  const { uri } = request.args;
-  const readsLocalFile = found?.name === READ_RESOURCE && typeof uri === "string" && isFileUrl(uri);
+  // A browser that is sent to a `file:` URL reads that file, just as a server does that is asked for the resource.
+  const address = found?.name === READ_RESOURCE ? "uri" : "url";
+  const readsLocalFile = found !== undefined && namesFile(request.args[address]);
   return {
     disk: { base: found?.integration.base ?? policy.project.folder, home, inUse: () => filesInUse(policy) },
     host: found?.integration.host ?? functionHost(policy.project, request.name),
     unpinned: request.kind === "tool" && pinnedDefinition(policy, request) === undefined,
-    paths: readsLocalFile && runsHere(found.integration) ? ["uri"] : [],
+    paths: readsLocalFile && runsHere(found.integration) ? [address] : [],
   };
 }
 
@@ -92,6 +93,10 @@ export function declaredWhereabouts(
     disk: { base: folder, home, inUse: () => [join(folder, "agents")] },
     host: own(grants[0].tools, request.name)?.host,
   };
+}
+
+function namesFile(value: Json | undefined): boolean {
+  return typeof value === "string" && isFileUrl(value);
 }
 
 /** Whether a server's `file:` URIs name this machine's files. */

@@ -51,6 +51,8 @@ export interface Turn {
   readonly attempt: Attempt;
   readonly now: number;
   readonly resumption?: Resumption;
+  /** Whether the caller puts an ask to its person itself. */
+  readonly prompts?: boolean;
 }
 
 const NOTHING_SHOWN = { codes: [], private: [] };
@@ -168,6 +170,7 @@ function withPendingEdit(reason: string, { grants, call, bounds }: Attempt, stat
 
 async function ask(turn: Turn, state: State, decision: Decision): Promise<Admission> {
   const { transaction, run, attempt, now } = turn;
+  if (turn.prompts) return prompt(turn, state, decision);
   if ((await transaction.waitingRuns(now)).length >= MOST_WAITING) {
     const reason = `${MOST_WAITING} calls already wait for a person, which is the limit. Wait for their answers`;
     return refuse(turn, state, decision, "too_many_waiting", reason);
@@ -176,6 +179,18 @@ async function ask(turn: Turn, state: State, decision: Decision): Promise<Admiss
   await transaction.addApproval(approval);
   await record(turn, state, decision, startWaiting(run.tally, now, approval.expires_at), approval);
   return waiting(turn, decision, approval, true);
+}
+
+/** An ask that may run with no further word, so it is paid for and marks now. No one else can answer it. */
+async function prompt(turn: Turn, state: State, decision: Decision): Promise<Admission> {
+  const { transaction, run, attempt, now } = turn;
+  const approval = approvalFor(attempt, run, state, decision, now);
+  await transaction.addApproval({ ...approval, status: "void" });
+  const observation = observationOf(attempt, state, decision);
+  const tally = startWaiting(run.tally, now, approval.expires_at);
+  const { records } = await record(turn, state, decision, tally, approval, observation);
+  if (observation.stores) await markFiles(transaction.fileMarks, attempt.call.files, observation.leaves);
+  return { ...waiting(turn, decision, approval, true), ticket: { run: run.id, seq: records } };
 }
 
 async function join(turn: Turn, state: State, decision: Decision, approval: Approval): Promise<Admission> {
@@ -231,12 +246,12 @@ async function record(
   const { transaction, run, attempt, now } = turn;
   const { call, grants, digest, size, policy } = attempt;
   const { secrets } = policy.project;
-  const { marks, uses, spent } = advance(state, decision);
+  const allowed = decision.verdict === "allow" || observation !== undefined;
+  const { marks, uses, spent } = advance(state, allowed ? { ...decision, verdict: "allow" } : decision);
   if (marks !== state.marks || uses !== state.uses) {
     await transaction.changeSession({ memory: { ...transaction.session.memory, marks, uses } });
   }
   const label = labelIn(grants[0], call);
-  const allowed = decision.verdict === "allow";
   const entry: Entry = {
     kind: "decision",
     op: recordedOperation(call, secrets),

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { Kysely } from "kysely";
 import { MastboundError, messageOf } from "../base/errors.js";
 import type { Backend } from "./backend.js";
+import { Conversations } from "./conversations.js";
 import { Drafts } from "./drafts.js";
 import { Drives } from "./drives.js";
 import { FileMarks } from "./file-marks.js";
@@ -39,6 +40,7 @@ export class Ledger extends LedgerReader {
   /** For the calls that name files. It is here because every guard of a process shares the ledger. */
   readonly fileTurns = new Turns();
   readonly people: People;
+  readonly conversations: Conversations;
   readonly spending: Spending;
   readonly protections: Protections;
   readonly retries: Retries;
@@ -49,6 +51,7 @@ export class Ledger extends LedgerReader {
     this.signer = signer;
     this.people = new People(db);
     this.retries = new Retries(db);
+    this.conversations = new Conversations(db);
     this.drafts = new Drafts(db);
     this.drives = new Drives(db);
     this.passes = new Passes(db);

@@ -8,6 +8,7 @@ import { createRetries } from "./migrations/005-retries.js";
 import { indexRunLists } from "./migrations/006-run-lists.js";
 import { createTranscripts } from "./migrations/007-transcripts.js";
 import { createShield } from "./migrations/008-shield.js";
+import { createConversations } from "./migrations/009-conversations.js";
 import { key, type Schema } from "./migrations/columns.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
@@ -20,6 +21,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   indexRunLists,
   createTranscripts,
   createShield,
+  createConversations,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

@@ -152,6 +152,22 @@ export interface Tables {
   };
   transcripts: { run: string; seq: number; line: string };
   passes: { project: string; agent: string; model: string; declaration: string; passed_at: number };
+  /** Under a digest of the client, its id for the conversation, and the session's owner. */
+  conversations: { key: string; project: string; owner: string; session: string; seen_at: number };
+  hooked_calls: {
+    id: string;
+    conversation: string;
+    session: string;
+    /** Digests of the client's id for the call, and of its tool and arguments. */
+    call: string;
+    digest: string;
+    /** Its ticket. A call that is the gateway's to decide has none. */
+    run: string | null;
+    seq: number | null;
+    /** Whether the gateway has taken it. */
+    claimed: 0 | 1;
+    created_at: number;
+  };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
   file_marks: { key: string; digest: string; marks: string };
 }

@@ -53,6 +53,15 @@ export async function notifyDesktop(title: string, body: string, signal: AbortSi
   return stdout.trim() === CLICK;
 }
 
+/** Shows a notification that outlives this process, and so takes no click. It never fails. */
+export function leaveOnDesktop(title: string, body: string): void {
+  const { command, args } = notifier(process.platform, title, body);
+  const env = { ...process.env, MASTBOUND_TITLE: title, MASTBOUND_BODY: body };
+  spawn(command, args, { env, stdio: "ignore", windowsHide: true })
+    .on("error", () => {})
+    .unref();
+}
+
 /** Opens a file in the desktop's program for it. That program may outlive this one. */
 export function openOnDesktop(file: string, onFailure: (error: Error) => void): void {
   spawn("xdg-open", [file], { stdio: "ignore", detached: true }).on("error", onFailure).unref();

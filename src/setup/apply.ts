@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { MastboundError } from "../base/errors.js";
+import { GATEWAY } from "../config/hooked-clients.js";
 import { ensureHome } from "../config/machine.js";
 import { loadAgent, loadProject } from "../config/project.js";
 import { secretsFile, storeSecrets } from "../config/secrets.js";
 import { backupsOf, type Repointing } from "./backups.js";
 import type { Section } from "./clients/clients.js";
-import { GATEWAY, gatewayEntry, passing } from "./clients/gateway-entry.js";
+import { gatewayEntry, passing } from "./clients/gateway-entry.js";
 import { readSettings, serversIn, withServers } from "./clients/settings-file.js";
 import type { Plan } from "./plan.js";
 import { allOrNothing, type Changes } from "./transaction.js";

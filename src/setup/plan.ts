@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { MastboundError } from "../base/errors.js";
+import { GATEWAY } from "../config/hooked-clients.js";
 import type { Integration } from "../config/integration.js";
 import type { Machine } from "../config/machine.js";
 import { agentNames, type DeclaredAgent, loadAgent, loadProject, type Project } from "../config/project.js";
 import { type Variables, variablesOf } from "../config/secrets.js";
 import { knownSections, type Section, type Shell } from "./clients/clients.js";
-import { GATEWAY, type Gateway, gatewayIn } from "./clients/gateway-entry.js";
+import { type Gateway, gatewayIn } from "./clients/gateway-entry.js";
 import { type Listing, listedAt, listedIn } from "./clients/listed.js";
 import { serverFrom } from "./clients/server.js";
 import { Immovable } from "./clients/variables.js";

@@ -14,7 +14,8 @@ import { YamlEdit } from "./yaml-edit.js";
 /** Editors need a schema at a path that is the same on every machine, so a copy stands beside the config. */
 const SCHEMAS = ".mastbound";
 
-const NEW_CONFIG = `# yaml-language-server: $schema=${SCHEMAS}/mastbound.schema.json
+/** The text that a new config starts from. */
+export const NEW_CONFIG = `# yaml-language-server: $schema=${SCHEMAS}/mastbound.schema.json
 # The MCP servers behind the gate. This file is fit to commit: each \${NAME} is filled in from the
 # environment, or else from the secrets in Mastbound's state folder.
 
@@ -22,7 +23,10 @@ const NEW_CONFIG = `# yaml-language-server: $schema=${SCHEMAS}/mastbound.schema.
 integrations: {}
 `;
 
-const newDeclaration = (name: string) => `# yaml-language-server: $schema=../${SCHEMAS}/agent.schema.json
+/** The text that a new declaration starts from. */
+export const newDeclaration = (
+  name: string,
+) => `# yaml-language-server: $schema=../${SCHEMAS}/agent.schema.json
 # All that this agent may ever do. After an edit, run \`mastbound agent check\`.
 
 ${stringify({ name })}kind: task
@@ -63,25 +67,35 @@ export function projectFiles(
   allowWrites: boolean,
 ): Map<string, string> {
   const { config, lock, declaration, schemas } = projectPaths(plan);
-  const files = new Map<string, string>();
-  const edit = (file: string, fresh: string, change: (yaml: YamlEdit) => void) => {
-    const yaml = new YamlEdit(existsSync(file) ? readText(file, CONFIG_BYTES) : fresh, file);
-    const before = String(yaml);
-    change(yaml);
-    if (!existsSync(file) || String(yaml) !== before) files.set(file, String(yaml));
-  };
-  edit(config, NEW_CONFIG, (yaml) => addToConfig(yaml, plan, additions));
-  edit(declaration, newDeclaration(plan.request.agent), (yaml) =>
-    addToDeclaration(yaml, plan, additions, allowWrites),
-  );
+  const files = new Map([
+    ...editedFile(config, NEW_CONFIG, (yaml) => addToConfig(yaml, plan, additions)),
+    ...editedFile(declaration, newDeclaration(plan.request.agent), (yaml) =>
+      addToDeclaration(yaml, plan, additions, allowWrites),
+    ),
+  ]);
   const pins = lockText({ ...readLock(lock), ...Object.fromEntries(plan.pins) });
   if (!existsSync(lock) || pins !== lockText(readLock(lock))) files.set(lock, pins);
-  if (schemas !== undefined) {
-    for (const [name, schema] of Object.entries(jsonSchemas())) {
-      files.set(join(schemas, name), `${JSON.stringify(schema, null, 2)}\n`);
-    }
-  }
-  return files;
+  return new Map([...files, ...(schemas === undefined ? [] : schemaFiles(dirname(config)))]);
+}
+
+/** A file with its text after a change, unless that leaves it as it is. One that is not there starts as `fresh`. */
+export function editedFile(
+  file: string,
+  fresh: string,
+  change: (yaml: YamlEdit) => void,
+): [string, string][] {
+  const yaml = new YamlEdit(existsSync(file) ? readText(file, CONFIG_BYTES) : fresh, file);
+  const before = String(yaml);
+  change(yaml);
+  return existsSync(file) && String(yaml) === before ? [] : [[file, String(yaml)]];
+}
+
+/** Each schema's file in a project's folder, with its text. */
+export function schemaFiles(folder: string): [string, string][] {
+  return Object.entries(jsonSchemas()).map(([name, schema]) => [
+    join(folder, SCHEMAS, name),
+    `${JSON.stringify(schema, null, 2)}\n`,
+  ]);
 }
 
 function addToConfig(yaml: YamlEdit, { project }: Plan, additions: Additions): void {

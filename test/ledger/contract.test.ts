@@ -311,6 +311,24 @@ function contract({ newUrl, tamper }) {
     expect([await passes.passedAt(older), await passes.passedAt(newer)]).toEqual([undefined, 2]);
   });
 
+  test("a conversation is bound once, and an announced call is claimed and finished once", async () => {
+    const { conversations } = (await open()).ledger;
+    const binding = (session) => ({ key: "chat", project: "p", owner: "ann", session, seen_at: 5 });
+    const bound = await Promise.all(["s1", "s2"].map((session) => conversations.bind(binding(session))));
+    expect(bound[0]).toBe(bound[1]);
+    expect(await conversations.bind(binding("s3"), bound[0])).toBe("s3");
+    const call = { conversation: "chat", session: "s3", call: "c", digest: "d", run: null, seq: null };
+    await conversations.begin({ ...call, created_at: 9 });
+    expect(await conversations.seenSince("ann", 8)).toEqual([{ ...binding("s3"), seen_at: 9 }]);
+    const [{ id }] = await conversations.alike("d");
+    expect((await Promise.all([conversations.claim(id), conversations.claim(id)])).sort()).toEqual([
+      false,
+      true,
+    ]);
+    expect(await conversations.finish("chat", "c")).toMatchObject({ claimed: 1 });
+    expect(await conversations.finish("chat", "c")).toBeUndefined();
+  });
+
   test("a ledger from a newer release is refused, and left as it is", async () => {
     const world = await endedRun();
     await tamper(world, "insert into migrations values (999)");

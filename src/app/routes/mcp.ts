@@ -9,6 +9,7 @@ import { Gateway } from "../../doors/mcp/gateway.js";
 import { narrowToStarter } from "../../gate/narrow.js";
 import type { Starter } from "../../gate/state.js";
 import { isGood } from "../../people/credentials.js";
+import { joinedGuard } from "../hooks-gateway.js";
 import { cardUrl, type Site } from "../site.js";
 
 const TENDING = 1000;
@@ -72,7 +73,11 @@ function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
   const { service, url } = site;
   return new Gateway({
     policy: narrowed(service.policyOf(agent), starter),
-    guard: async () => service.guardFor(agent, { starter }),
+    async guard(sent) {
+      const owner = { project: service.config, agent, owner: starter.name };
+      const bare = service.guardFor(agent, { starter });
+      return joinedGuard({ ledger: service.ledger, owner, bare, credential: starter.credential?.id }, sent);
+    },
     directions: { cardOf: (approval) => cardUrl(url, approval) },
     stands: () => stands(site, starter),
     onFailure: (error) => service.log(messageOf(error)),

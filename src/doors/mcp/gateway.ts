@@ -14,6 +14,7 @@ import { isObject, type Json, type JsonObject } from "../../gate/json.js";
 import { integrationOf } from "../../gate/marks.js";
 import { failureReason } from "../../guard/entries.js";
 import type { CallOptions, Guard, Reply } from "../../guard/guard.js";
+import type { Sent } from "../../guard/joining.js";
 import type { Request } from "../../guard/request.js";
 import { Listing } from "./listing.js";
 import { RESUME } from "./names.js";
@@ -33,6 +34,9 @@ const METHODS = [
   "completion/complete",
 ];
 
+/** Where Claude Code puts the id that it has also given its hooks. */
+const CALL_ID = "claudecode/toolUseId";
+
 const namedParams = z.object({ name: z.string(), arguments: jsonObject.nullish() });
 const resourceParams = z.object({ uri: z.string() });
 const completionParams = z.object({
@@ -50,13 +54,14 @@ type CallingGuard = Pick<Guard, "call" | "resume">;
 interface Exchange {
   readonly server: Server;
   readonly context: ServerContext;
+  readonly sent?: Sent;
 }
 
 /** The powers that a gateway is handed. */
 export interface GatewayParts {
   readonly policy: CurrentPolicy;
   /** Loaded when it is first needed, so that the first list waits for neither the ledger nor a server. */
-  readonly guard: () => Promise<CallingGuard>;
+  readonly guard: (sent?: Sent) => Promise<CallingGuard>;
   readonly directions: Directions;
   readonly stands?: CallOptions["stands"];
   /** Told in full, for the operator, when there is no guard to be had. */
@@ -172,7 +177,7 @@ export class Gateway {
         const { ref, argument, context } = parse(completionParams, params);
         const request = listing.completionRequest(ref, { argument, ...(context && { context }) });
         // Not held, since the person is still typing.
-        const reply = await this.#withGuard((guard) =>
+        const reply = await this.#withGuard(undefined, (guard) =>
           guard.call(request, { signal: exchange.context.mcpReq.signal }),
         );
         return plainResult(reply, this.#parts.directions);
@@ -183,7 +188,9 @@ export class Gateway {
 
   async #callTool(exchange: Exchange, listing: Listing, name: string, args: JsonObject): Promise<JsonObject> {
     const id = typeof args.id === "string" ? args.id : "";
-    const { reply, question } = await this.#through(exchange, (guard, options) =>
+    const callId = exchange.context.mcpReq._meta?.[CALL_ID];
+    const sent = { name, args, id: typeof callId === "string" ? callId : undefined };
+    const { reply, question } = await this.#through({ ...exchange, sent }, (guard, options) =>
       name === RESUME ? guard.resume(id, options) : guard.call(listing.toolRequest(name, args), options),
     );
     if (question) return question;
@@ -195,7 +202,7 @@ export class Gateway {
 
   /** Takes a request through the guard, with its progress, its cancellation, and a link to the card if it is held. */
   async #through(
-    { server, context }: Exchange,
+    { server, context, sent }: Exchange,
     use: (guard: CallingGuard, options: CallOptions) => Promise<Reply>,
   ): Promise<{ reply: Reply; question?: JsonObject }> {
     const { mcpReq } = context;
@@ -206,7 +213,7 @@ export class Gateway {
         .notify({ method: "notifications/progress", params: { ...progress, progressToken } })
         .catch(() => {});
     };
-    const reply = await this.#withGuard((guard) =>
+    const reply = await this.#withGuard(sent, (guard) =>
       use(guard, {
         hold: (waiting) => pointer.point(waiting),
         stands: this.#parts.stands,
@@ -219,8 +226,8 @@ export class Gateway {
   }
 
   /** Where the ledger cannot be opened nothing can be recorded, so nothing is done. */
-  #withGuard(use: (guard: CallingGuard) => Promise<Reply>): Promise<Reply> {
-    return this.#parts.guard().then(use, (error): Reply => {
+  #withGuard(sent: Sent | undefined, use: (guard: CallingGuard) => Promise<Reply>): Promise<Reply> {
+    return this.#parts.guard(sent).then(use, (error): Reply => {
       this.#parts.onFailure(error);
       return { kind: "failed", reason: failureReason(error, this.#policy.project.secrets) };
     });

@@ -1,12 +1,10 @@
 import { resolve } from "node:path";
 import { z } from "zod";
+import { GATEWAY } from "../../config/hooked-clients.js";
 import { CONFIG_NAME, projectFile } from "../../config/project.js";
 import { isTable } from "../syntax/syntax.js";
 import type { Section } from "./clients.js";
 import type { Variable } from "./variables.js";
-
-/** The name of the gateway in a client's list of servers. */
-export const GATEWAY = "mastbound";
 
 /** Codex hands a server almost none of its environment, and a notification needs these. */
 const DESKTOP_VARIABLES = ["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"];

@@ -35,6 +35,11 @@ export function settingsFrom(file: string, bytes: Buffer): SettingsFile {
   return { file, bytes, text, data: parsed(file, text) };
 }
 
+/** The file with another text, in the encoding that it had. */
+export function withText({ file, bytes }: SettingsFile, text: string): SettingsFile {
+  return settingsFrom(file, encodedLike(bytes, text));
+}
+
 /** The servers listed at `path`, by name. */
 export function serversIn({ data }: SettingsFile, path: KeyPath): Map<string, unknown> {
   const servers = valueAt(data, path);
@@ -55,7 +60,7 @@ export function withServers(settings: SettingsFile, path: KeyPath, edits: Server
         expected.set(name, value);
       }
     }
-    const edited = settingsFrom(settings.file, encodedLike(settings.bytes, text));
+    const edited = withText(settings, text);
     if (isDeepStrictEqual(serversIn(edited, path), expected)) return edited;
   } catch {
     // Reported below: whatever went wrong, the fix is the same.

@@ -7,6 +7,7 @@ import { namesIn, secretsFile } from "../../config/secrets.js";
 import type { Pinner } from "../pinning.js";
 import { checkClients, type Patient } from "./clients.js";
 import { type Finding, failed, ok, problem, warning } from "./finding.js";
+import { checkHooks } from "./hooks.js";
 import { checkNode, checkNotifications, checkState, checkStatePlace } from "./machine.js";
 
 /** What `doctor` is handed. */
@@ -42,6 +43,7 @@ export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Fi
     ...files,
     ...(await Promise.all(integrations)),
     ...clients.findings,
+    ...checkHooks(patient, agents),
     project?.settings.approvals.notify === false
       ? ok("notifications", "switched off in the config")
       : checkNotifications(powers.notifier, shell),

@@ -2,6 +2,7 @@ import {
   applyEdits,
   createScanner,
   findNodeAtLocation,
+  type ModificationOptions,
   modify,
   type Node,
   type ParseError,
@@ -10,6 +11,9 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import { type KeyPath, lineEnding, type Span, type Syntax, withoutTokens } from "./syntax.js";
+
+/** Keys, and places in lists. */
+type Way = readonly (string | number)[];
 
 /** JSON, with the comments and trailing commas that editors allow. */
 export const jsonc: Syntax = {
@@ -22,37 +26,48 @@ export const jsonc: Syntax = {
     throw new SyntaxError(`line ${line} is not valid JSON (${printParseErrorCode(first.error)})`);
   },
 
-  // The library's own removal takes the neighbouring comments with it.
-  remove(text, path) {
-    const property = propertyAt(text, path);
-    if (property?.parent === undefined) return text;
-    const tokens = tokensIn(text, property.parent);
-    const first = tokens.findIndex(([start]) => start === property.offset);
-    const last = tokens.findIndex(([, end]) => end === property.offset + property.length);
-    const isComma = (index: number) => text[tokens[index]?.[0] ?? -1] === ",";
-    if (isComma(last + 1)) return withoutTokens(text, tokens.slice(first, last + 2));
-    return withoutTokens(text, tokens.slice(isComma(first - 1) ? first - 1 : first, last + 1));
-  },
+  remove: (text, path) => withoutNode(text, nodeAt(text, path)?.parent),
 
-  add(text, path, value) {
-    const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-    const insertSpaces = !indent.includes("\t");
-    const formattingOptions = {
-      eol: lineEnding(text),
-      insertSpaces,
-      tabSize: insertSpaces ? indent.length : 4,
-    };
-    // Added last, it would come between the entry before it and that entry's trailing comment.
-    return applyEdits(
-      text,
-      modify(text, [...path], value, { formattingOptions, getInsertionIndex: () => 0 }),
-    );
-  },
+  // Added last, it would come between the entry before it and that entry's trailing comment.
+  add: (text, path, value) => modified(text, path, value, { getInsertionIndex: () => 0 }),
 };
 
-function propertyAt(text: string, path: KeyPath): Node | undefined {
+/** Adds an item at the start of a list, which is made if need be. */
+export function withItem(text: string, path: KeyPath, value: unknown): string {
+  if (nodeAt(text, path) === undefined) return jsonc.add(text, path, [value]);
+  return modified(text, [...path, 0], value, { isArrayInsertion: true });
+}
+
+/** Removes an item of a list, and keeps every comment. */
+export function withoutItem(text: string, path: Way): string {
+  return withoutNode(text, nodeAt(text, path));
+}
+
+function modified(text: string, path: Way, value: unknown, options: ModificationOptions): string {
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const insertSpaces = !indent.includes("\t");
+  const formattingOptions = {
+    eol: lineEnding(text),
+    insertSpaces,
+    tabSize: insertSpaces ? indent.length : 4,
+  };
+  return applyEdits(text, modify(text, [...path], value, { formattingOptions, ...options }));
+}
+
+// The library's own removal takes the neighbouring comments with it.
+function withoutNode(text: string, node: Node | undefined): string {
+  if (node?.parent === undefined) return text;
+  const tokens = tokensIn(text, node.parent);
+  const first = tokens.findIndex(([start]) => start === node.offset);
+  const last = tokens.findIndex(([, end]) => end === node.offset + node.length);
+  const isComma = (index: number) => text[tokens[index]?.[0] ?? -1] === ",";
+  if (isComma(last + 1)) return withoutTokens(text, tokens.slice(first, last + 2));
+  return withoutTokens(text, tokens.slice(isComma(first - 1) ? first - 1 : first, last + 1));
+}
+
+function nodeAt(text: string, path: Way): Node | undefined {
   const root = parseTree(text, [], { allowTrailingComma: true });
-  return root && findNodeAtLocation(root, [...path])?.parent;
+  return root && findNodeAtLocation(root, [...path]);
 }
 
 function tokensIn(text: string, node: Node): Span[] {

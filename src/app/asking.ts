@@ -1,0 +1,15 @@
+import { shellWord } from "../base/shell.js";
+import type { Policy } from "../config/policy.js";
+import type { Project } from "../config/project.js";
+import type { Waiting } from "../guard/admission.js";
+
+/** What a person must add to a `mastbound` command for it to find this project's ledger. */
+export function commandSuffixOf({ settings, file }: Project): string {
+  return settings.database === undefined ? "" : ` --config ${shellWord(file)}`;
+}
+
+/** The title and text of the notification for a held call. */
+export function noticeOf({ agent }: Policy, { request, approval }: Waiting): [title: string, body: string] {
+  const body = `${agent.grant.agent} wants to use ${request.name}. Run: mastbound approvals approve ${approval}`;
+  return ["Mastbound is holding a call", body];
+}

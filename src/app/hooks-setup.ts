@@ -1,0 +1,44 @@
+import { MastboundError } from "../base/errors.js";
+import { PACKAGE_FOLDER } from "../base/version.js";
+import type { HookedClient } from "../config/hooked-clients.js";
+import type { Machine } from "../config/machine.js";
+import { agentNames, functionHost, loadAgent, loadProject, type Project } from "../config/project.js";
+import { hookProgram } from "../setup/hooks/command.js";
+import { type HooksChange, installHooks } from "../setup/hooks/install.js";
+import { lastingProgram } from "../setup/program.js";
+
+/** What a person asks `hooks install` for. */
+export interface HooksRequest {
+  readonly machine: Machine;
+  readonly config: string;
+  readonly client: HookedClient;
+  readonly agent?: string;
+  readonly typed?: boolean;
+}
+
+/** Installs a client's hooks for an agent that loads. */
+export async function installFor(request: HooksRequest): Promise<HooksChange & { readonly agent: string }> {
+  const { machine, client, typed = false } = request;
+  if (process.platform === "win32") {
+    const message = "hooks need a POSIX shell to block when they cannot start";
+    throw new MastboundError("not_allowed", message, "Run the client and Mastbound in WSL.");
+  }
+  const project = loadProject(request.config, machine);
+  const { agent } = loadAgent(project, request.agent ?? onlyCoder(project)).grant;
+  const program = hookProgram(lastingProgram(PACKAGE_FOLDER, machine));
+  const command = { home: machine.home, program, client, agent, configFile: project.file, typed };
+  return { ...(await installHooks(command)), agent };
+}
+
+function onlyCoder(project: Project): string {
+  const [only, ...more] = agentNames(project).filter((name) =>
+    Object.keys(loadAgent(project, name).grant.tools).some((tool) => functionHost(project, tool)),
+  );
+  if (only !== undefined && more.length === 0) return only;
+  const hint = "Run `mastbound init --preset coding`, or name the agent with --agent.";
+  throw new MastboundError(
+    "not_found",
+    `${only ? "more than one" : "no"} agent has a client's own tools`,
+    hint,
+  );
+}

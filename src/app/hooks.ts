@@ -1,0 +1,96 @@
+import { messageOf } from "../base/errors.js";
+import type { HookedClient } from "../config/hooked-clients.js";
+import type { Machine } from "../config/machine.js";
+import { followPolicy, type Policy } from "../config/policy.js";
+import { homeOf } from "../config/project.js";
+import { claudeCode } from "../doors/hooks/claude-code.js";
+import type { HookClient } from "../doors/hooks/client.js";
+import { codex } from "../doors/hooks/codex.js";
+import { cursor } from "../doors/hooks/cursor.js";
+import { HookDoor } from "../doors/hooks/door.js";
+import { gemini } from "../doors/hooks/gemini.js";
+import { unreadable } from "../doors/hooks/payload.js";
+import { exposedName, RESUME } from "../doors/mcp/names.js";
+import { isObject, type Json, type JsonObject } from "../gate/json.js";
+import { Guard } from "../guard/guard.js";
+import type { Run } from "../ledger/rows.js";
+import { leaveOnDesktop } from "../oversight/desktop.js";
+import { commandSuffixOf, noticeOf } from "./asking.js";
+import { ledgerOf, localAdmin } from "./ledger.js";
+
+const CLIENTS: Readonly<Record<HookedClient, HookClient>> = {
+  "claude-code": claudeCode,
+  cursor,
+  codex,
+  gemini,
+};
+
+/** One hook, as a client's settings describe it. */
+export interface Hook {
+  readonly machine: Machine;
+  readonly client: HookedClient;
+  readonly config: string;
+  readonly agent: string;
+  /** Whether a person types every prompt, for a client that does not say. */
+  readonly typed: boolean;
+  /** Ends the holding of a call. */
+  readonly signal: AbortSignal;
+  /** For the operator. */
+  readonly log: (line: string) => void;
+}
+
+/** Takes in one payload, and gives what to print for the client. If it throws, the caller must block. */
+export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject | undefined> {
+  const { machine, client, typed, signal, log } = hook;
+  if (!isObject(payload)) throw unreadable("is not an object");
+  const current = followPolicy(hook.config, hook.agent, machine);
+  const policy = current();
+  const { read, write, instructions } = CLIENTS[client];
+  const heard = read(payload, { typed, isGatewayTool: (name) => gatewayTools(policy).includes(name) });
+  const ledger = await ledgerOf(machine, policy.project);
+  const guardFor = (run: Run) =>
+    new Guard({
+      ledger,
+      policy: current,
+      toolbox: { reach: onlyFunctions },
+      builtIns: onlyFunctions,
+      caller: { starter: run.terms.starter, run, runsFunctions: true },
+      home: machine.home,
+      clock: Date.now,
+      onAsk(waiting) {
+        // The client's own prompt is notice enough.
+        if (policy.project.settings.approvals.notify && !waiting.ticket)
+          leaveOnDesktop(...noticeOf(policy, waiting));
+      },
+      onFailure: (error) => log(messageOf(error)),
+    });
+  const parts = {
+    ledger,
+    policy,
+    client,
+    instructions,
+    guardFor,
+    signal,
+    owner: localAdmin(machine, "person"),
+    home: machine.home,
+    clock: Date.now,
+    commandSuffix: commandSuffixOf(policy.project),
+  };
+  try {
+    return write(await new HookDoor(parts, heard).answer(), heard.event);
+  } finally {
+    await ledger.close();
+  }
+}
+
+function gatewayTools({ project, agent: { grant } }: Policy): string[] {
+  const tools = Object.keys(grant.tools).flatMap((tool) => {
+    const home = homeOf(project, tool);
+    return home ? exposedName(home.integration.name, home.name) : [];
+  });
+  return [RESUME, ...grant.capabilities, ...tools];
+}
+
+function onlyFunctions(): never {
+  throw new Error("a hook decides only its client's own tools");
+}

@@ -1,0 +1,58 @@
+import { answerHook } from "../app/hooks.js";
+import { MastboundError, messageOf } from "../base/errors.js";
+import { HOOK_SECONDS, HOOKED_CLIENTS } from "../config/hooked-clients.js";
+import { machineOf } from "../config/machine.js";
+import { CONFIG_NAME } from "../config/project.js";
+import { readJsonInput } from "./input.js";
+import { printError, printLines, visibleJson } from "./output.js";
+
+/** Every client takes this exit code, with a reason on standard error, for a block. */
+const BLOCK = 2;
+
+/** A result may hold an image. A call has the guard's own, lower limit. */
+const PAYLOAD_BYTES = 64 * 1024 * 1024;
+
+/** The part of its time for which a hook may hold a call. */
+const HOLDING = 0.8;
+
+/** The options of `hook`. */
+export interface HookOptions {
+  readonly agent?: string;
+  readonly config?: string;
+  readonly typed?: boolean;
+  readonly timeout?: string;
+}
+
+/** Answers the payload on standard input. Whatever goes wrong, and however long it takes, ends in a block. */
+export async function runHook(name: string | undefined, options: HookOptions): Promise<void> {
+  process.on("uncaughtException", block);
+  try {
+    const { agent, config = CONFIG_NAME, typed = false, timeout = HOOK_SECONDS } = options;
+    const client = HOOKED_CLIENTS.find((known) => known === name);
+    const time = Number(timeout) * 1000;
+    if (client === undefined || agent === undefined || !(time > 0 && time <= 3_600_000)) {
+      const hint = `Run: mastbound hook ${HOOKED_CLIENTS.join("|")} --agent NAME [--timeout 1..3600]`;
+      throw new MastboundError("bad_input", "the hook's command is not whole", hint);
+    }
+    const late = new MastboundError(
+      "over_limit",
+      `there was no answer in ${timeout}s`,
+      "Run `mastbound doctor`.",
+    );
+    const deadline = setTimeout(block, time, late);
+    const signal = AbortSignal.timeout(Math.floor(time * HOLDING));
+    const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
+    const hook = { machine: machineOf(process.env), client, config, agent, typed, signal, log };
+    const answer = await answerHook(hook, await readJsonInput(undefined, PAYLOAD_BYTES));
+    if (answer !== undefined) process.stdout.write(`${visibleJson(answer)}\n`);
+    clearTimeout(deadline);
+  } catch (error) {
+    block(error);
+  }
+}
+
+function block(error: unknown): never {
+  const hint = error instanceof MastboundError ? error.hint : "Run `mastbound doctor`.";
+  printError(`Mastbound's hook blocks this, because ${messageOf(error)}`, hint);
+  process.exit(BLOCK);
+}

@@ -1,0 +1,50 @@
+import { Argument, type Command } from "commander";
+import { installFor } from "../app/hooks-setup.js";
+import { HOOKED_CLIENTS, type HookedClient } from "../config/hooked-clients.js";
+import { projectFile } from "../config/project.js";
+import { uninstallHooks } from "../setup/hooks/install.js";
+import { LAYOUTS } from "../setup/hooks/layouts.js";
+import { type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
+import { printAs } from "./output.js";
+
+interface InstallOptions extends CommonOptions {
+  readonly agent?: string;
+  readonly typed?: boolean;
+}
+
+/** Adds `hooks`. */
+export function register(program: Command): void {
+  const hooks = program.command("hooks").description("put a coding agent's own tools behind the gate");
+  const client = () => new Argument("<client>").choices(HOOKED_CLIENTS);
+
+  subcommand(hooks, "install", "add the hooks to a client's settings in the config's folder")
+    .addArgument(client())
+    .option("--agent <name>", "the agent whose declaration applies (default: the one with a client's tools)")
+    .option("--typed", "vouch that you type every prompt, for a client that does not say")
+    .action(async (client: HookedClient, options: InstallOptions) => {
+      const { name, next, gaps } = LAYOUTS[client];
+      const done = await installFor({
+        ...options,
+        machine: thisMachine(),
+        config: configOf(options),
+        client,
+      });
+      printAs(options.json, done, ({ file, changed, agent }) => [
+        `${changed ? "Wrote the hooks to" : "The hooks are already in"} ${file}, for the agent ${agent}.`,
+        "They name this machine's paths, so do not commit them.",
+        ...gaps.map(([gap, fix]) => `warning: ${name} ${gap}. ${fix}`),
+        next,
+      ]);
+    });
+
+  subcommand(hooks, "uninstall", "take the hooks out of a client's settings")
+    .addArgument(client())
+    .action(async (client: HookedClient, options: CommonOptions) => {
+      const done = await uninstallHooks(client, projectFile(configOf(options)));
+      printAs(options.json, done, ({ file, changed }) => [
+        changed
+          ? `Took the hooks out of ${file}. Restart ${LAYOUTS[client].name}.`
+          : `${file} has no hooks of Mastbound's.`,
+      ]);
+    });
+}

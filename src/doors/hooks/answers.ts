@@ -1,0 +1,34 @@
+import type { Stopped } from "../../guard/admission.js";
+import type { Request } from "../../guard/request.js";
+import type { HookAnswer } from "./client.js";
+import { OTHER } from "./tools.js";
+
+/** No objection. */
+export const PASS: HookAnswer = { kind: "pass" };
+
+/** What a client is told of a call that was not let through. `commandSuffix` leads a command to this ledger. */
+export function answerTo(stopped: Stopped, { name }: Request, commandSuffix: string): HookAnswer {
+  switch (stopped.kind) {
+    case "waiting": {
+      const { approval, codes, reason, ticket } = stopped;
+      const why = `${reason} (${codes.join(", ")}).`;
+      if (ticket) return { kind: "ask", reason: `Mastbound: ${why}` };
+      const lines = [
+        `Mastbound is holding this call, and nothing has been done: ${why}`,
+        "Tell the person that it is waiting. They can see the whole call, and answer, in a terminal:",
+        `  mastbound approvals approve ${approval}${commandSuffix}`,
+        `  mastbound approvals deny ${approval}${commandSuffix}`,
+        "Once they have approved, make the very same call again.",
+      ];
+      return { kind: "deny", reason: lines.join("\n") };
+    }
+    case "refused": {
+      const codes = stopped.codes.length > 0 ? ` (${stopped.codes.join(", ")})` : "";
+      const unknown = stopped.codes.includes("not_declared") && name.startsWith(`${OTHER}.`);
+      const way = unknown && /^[\w.:-]{1,128}$/.test(name) ? ` A person can declare it as ${name}.` : "";
+      return { kind: "deny", reason: `Mastbound refused this call${codes}: ${stopped.reason}.${way}` };
+    }
+    case "failed":
+      return { kind: "deny", reason: `Mastbound refused this call, and nothing was done: ${stopped.reason}` };
+  }
+}

@@ -1,0 +1,127 @@
+import { MastboundError } from "../../base/errors.js";
+import { isList, type Json, type JsonObject } from "../../gate/json.js";
+import type { Author } from "../../guard/conversations.js";
+import type { HookAnswer, HookClient, HookEvent, Use } from "./client.js";
+import { foldersOf, pathsOf, reachOf } from "./paths.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";
+import { gatewayOrOther, onFiles, other, plain } from "./tools.js";
+
+/** Tools that touch nothing but the conversation itself. */
+const PLANNING = [
+  "AskUserQuestion",
+  "EnterPlanMode",
+  "ExitPlanMode",
+  "SubagentHandback",
+  "TaskCreate",
+  "TaskStop",
+  "TaskUpdate",
+  "TodoWrite",
+  "ToolSearch",
+  "WaitForMcpServers",
+];
+
+/** Claude Code's hooks. */
+export const claudeCode: HookClient = {
+  instructions: ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules"],
+  read(payload) {
+    if (payload.cursor_version !== undefined) {
+      const hint =
+        "Switch off third-party hooks in Cursor's settings, and run `mastbound hooks install cursor`.";
+      throw new MastboundError("bad_input", "Cursor ran the hook that is for Claude Code", hint);
+    }
+    const cwd = folderFrom(payload.cwd);
+    return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd) };
+  },
+  write: permissionDecision,
+};
+
+/** The answer in Claude Code's form. `allow` would skip the person's own prompt, so no objection is silence. */
+export function permissionDecision(answer: HookAnswer): JsonObject | undefined {
+  if (answer.kind === "pass") return undefined;
+  const decision = { permissionDecision: answer.kind, permissionDecisionReason: answer.reason };
+  return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
+}
+
+function eventOf(payload: JsonObject, cwd: string): HookEvent {
+  const { source } = payload;
+  const id = () => nameAt(payload, "tool_use_id");
+  switch (nameAt(payload, "hook_event_name")) {
+    case "SessionStart":
+      if (source !== "startup" && source !== "clear") return { kind: "resumed" };
+      return { kind: "opened", cleared: source === "clear" };
+    case "UserPromptSubmit":
+      return promptOf(payload);
+    case "PreToolUse": {
+      const use = useOf(nameAt(payload, "tool_name"), objectAt(payload, "tool_input"), cwd);
+      return { kind: "call", id: id(), use, promptsAfter: promptsAfter(payload.permission_mode) };
+    }
+    case "PostToolUse":
+      return { kind: "outcome", id: id(), result: { output: payload.tool_response ?? null } };
+    case "PostToolUseFailure":
+      return { kind: "outcome", id: id(), result: { output: payload.error ?? null, isError: true } };
+    case "SessionEnd":
+      return { kind: "closed" };
+    default:
+      throw unreadable("is of an event that Mastbound does not take");
+  }
+}
+
+function promptOf(payload: JsonObject): HookEvent {
+  const { source, attachments, agent_id } = payload;
+  const text = textAt(payload, "prompt");
+  const author = source === undefined ? "unknown" : source === "user" ? "person" : "program";
+  // The model can bring about a wake-up or a notification, so neither may bring it a new budget.
+  if (agent_id !== undefined || (author === "program" && source !== "sdk")) return { kind: "notice" };
+  return {
+    kind: "prompt",
+    text,
+    author,
+    pullsIn: pullsIn(text) || (isList(attachments) && attachments.length > 0),
+  };
+}
+
+/** In the other modes an `ask` can be answered unseen, and so can `acceptEdits` outside the terminal. */
+function promptsAfter(mode: Json | undefined): Author[] {
+  if (mode === "default") return ["person", "unknown"];
+  return mode === "acceptEdits" ? ["person"] : [];
+}
+
+function useOf(name: string, input: JsonObject, cwd: string): Use {
+  const { file_path, notebook_path, ...change } = input;
+  switch (name) {
+    case "Read":
+      return onFiles("read", pathsOf(file_path, cwd));
+    case "Glob":
+      return onFiles("search", reachOf(input.pattern, foldersOf(input.path, cwd)));
+    case "Grep":
+      return onFiles("search", foldersOf(input.path, cwd));
+    case "Write":
+      return onFiles("write", pathsOf(file_path, cwd), change);
+    case "Edit":
+    case "MultiEdit":
+      return onFiles("edit", pathsOf(file_path, cwd), { change });
+    case "NotebookEdit":
+      return onFiles("edit", pathsOf(notebook_path, cwd), { change });
+    case "Bash":
+    case "PowerShell":
+    case "Monitor":
+      return plain("shell.run", { ...input, cwd });
+    case "WebFetch":
+      return plain("web.fetch", input);
+    case "WebSearch":
+      return plain("web.search", input);
+    case "Agent":
+    case "Task":
+      // An isolated subagent works in another checkout, or on another machine.
+      return input.isolation === undefined ? plain("client.agent", input) : other(name, input);
+    // A list of tasks can be shared with other conversations.
+    case "TaskGet":
+    case "TaskList":
+    case "TaskOutput":
+      return plain("client.agent", input);
+    case "Skill":
+      return plain("client.skill", input);
+    default:
+      return PLANNING.includes(name) ? plain("client.plan", { [name]: input }) : gatewayOrOther(name, input);
+  }
+}

@@ -1,0 +1,65 @@
+import type { JsonObject } from "../../gate/json.js";
+import type { Marks } from "../../gate/marks.js";
+import type { Author } from "../../guard/conversations.js";
+import type { Request } from "../../guard/request.js";
+
+/** A tool of the gateway's, which decides the call itself. */
+export interface GatewayUse {
+  readonly kind: "gateway";
+  readonly name: string;
+  readonly args: JsonObject;
+}
+
+/** What a client's tool call comes to. */
+export type Use = Request | GatewayUse;
+
+/** What a client tells its hook, in words that are the same for every client. */
+export type HookEvent =
+  /** A conversation begins with nothing in it but its instruction files, and whatever `marks` says. */
+  | { readonly kind: "opened"; readonly cleared: boolean; readonly marks?: Marks }
+  /** A conversation begins, or goes on, with whatever it held before. */
+  | { readonly kind: "resumed" }
+  | { readonly kind: "prompt"; readonly text: string; readonly author: Author; readonly pullsIn: boolean }
+  /** The client says something to its model in the course of a task. */
+  | { readonly kind: "notice" }
+  /** `promptsAfter`: the authors of a goal after which the client would surely show its own prompt for this call. */
+  | {
+      readonly kind: "call";
+      readonly id: string;
+      readonly use: Use;
+      readonly promptsAfter?: readonly Author[];
+    }
+  /** A file is read, either for a call that has been seen or for none. */
+  | { readonly kind: "read"; readonly use: Request; readonly content: string }
+  | { readonly kind: "outcome"; readonly id: string; readonly result: JsonObject }
+  /** A call was not run after all. */
+  | { readonly kind: "dropped"; readonly id: string }
+  | { readonly kind: "closed" };
+
+/** An event, with the conversation that it is in and the folder that the client works in. */
+export interface Heard {
+  readonly conversation: string;
+  readonly cwd: string;
+  readonly event: HookEvent;
+}
+
+/** What a hook has to say. `pass` is no objection: the client's own rules and prompts still apply. */
+export type HookAnswer =
+  { readonly kind: "pass" } | { readonly kind: "ask" | "deny"; readonly reason: string };
+
+/** What an adapter is told besides the payload. */
+export interface Reading {
+  /** Whether a person has vouched that they type every prompt of a client that does not say. */
+  readonly typed: boolean;
+  /** Whether the gateway would offer the agent a tool of this name. */
+  readonly isGatewayTool: (name: string) => boolean;
+}
+
+/** One client's side of the contract. It translates, and decides nothing. */
+export interface HookClient {
+  /** The files and folders from which it reads instructions unasked, in its folder or any above. */
+  readonly instructions: readonly string[];
+  readonly read: (payload: JsonObject, reading: Reading) => Heard;
+  /** What to print, if anything. */
+  readonly write: (answer: HookAnswer, event: HookEvent) => JsonObject | undefined;
+}

@@ -1,0 +1,83 @@
+import type { JsonObject } from "../../gate/json.js";
+import { permissionDecision } from "./claude-code.js";
+import type { HookClient, HookEvent, Reading, Use } from "./client.js";
+import { pathsOf } from "./paths.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";
+import { gatewayOrOther, onFiles, other, plain } from "./tools.js";
+
+const FILE_HEADER = /^\*\*\* (Add File|Update File|Delete File|Move to):(.*)$/s;
+const OTHER_HEADER = /^\*\*\* (?!(?:Begin Patch|End Patch|End of File)\s*$)/;
+
+/** Codex's hooks. It takes an `ask` for a broken hook and runs the tool, so no call offers it one. */
+export const codex: HookClient = {
+  instructions: ["AGENTS.md", "AGENTS.override.md"],
+  read(payload, reading) {
+    const cwd = folderFrom(payload.cwd);
+    return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd, reading) };
+  },
+  write: permissionDecision,
+};
+
+function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEvent {
+  const id = () => nameAt(payload, "tool_use_id");
+  switch (nameAt(payload, "hook_event_name")) {
+    case "SessionStart":
+      // A fork says `startup` too. And no hook sees its hosted web search, so that counts as used.
+      if (payload.source !== "clear") return { kind: "resumed" };
+      return { kind: "opened", cleared: true, marks: { untrusted: ["web.search"], private: [] } };
+    case "UserPromptSubmit": {
+      if (typeof payload.agent_id === "string") return { kind: "notice" };
+      const text = textAt(payload, "prompt");
+      return { kind: "prompt", text, author: typed ? "person" : "unknown", pullsIn: pullsIn(text) };
+    }
+    case "PreToolUse":
+      return {
+        kind: "call",
+        id: id(),
+        use: useOf(nameAt(payload, "tool_name"), objectAt(payload, "tool_input"), cwd),
+      };
+    case "PostToolUse":
+      return { kind: "outcome", id: id(), result: { output: payload.tool_response ?? null } };
+    default:
+      throw unreadable("is of an event that Mastbound does not take");
+  }
+}
+
+function useOf(name: string, input: JsonObject, cwd: string): Use {
+  switch (name) {
+    case "Bash":
+      return plain("shell.run", { ...input, cwd });
+    case "apply_patch":
+      return patchOf(input, cwd);
+    case "view_image":
+      return onFiles("read", pathsOf(input.path, cwd));
+    case "update_plan":
+    case "request_user_input":
+      return plain("client.plan", { [name]: input });
+    case "spawn_agent":
+    case "send_input":
+    case "wait_agent":
+    case "close_agent":
+      return plain("client.agent", input);
+    default:
+      return gatewayOrOther(name, input);
+  }
+}
+
+/** Codex trims a line before it looks for a header, so any line that could be one names a file. */
+function patchOf(input: JsonObject, cwd: string): Use {
+  const patch = textAt(input, "command");
+  const lines = patch.split("\n");
+  if (lines.some((line) => OTHER_HEADER.test(line) && !FILE_HEADER.test(line)))
+    return other("apply_patch", input);
+  const headers = lines.map((line) => FILE_HEADER.exec(trimmed(line))).filter((header) => header !== null);
+  const paths = headers.flatMap(([, , path = ""]) => pathsOf(path.replace(/^ /, ""), cwd));
+  const deletes = headers.some(([, kind]) => kind === "Delete File");
+  return onFiles(deletes ? "delete" : "edit", paths, { change: patch });
+}
+
+/** Rust counts the next-line character as white space, and JavaScript does not. */
+function trimmed(line: string): string {
+  const spaced = line.replaceAll("\u0085", " ");
+  return line.slice(spaced.length - spaced.trimStart().length, spaced.trimEnd().length);
+}

@@ -1,0 +1,110 @@
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import { digestOf } from "../../base/digest.js";
+import { MastboundError } from "../../base/errors.js";
+import { GATEWAY } from "../../config/hooked-clients.js";
+import { elementsOf, isObject, type Json, type JsonObject } from "../../gate/json.js";
+import type { HookClient, HookEvent, Reading, Use } from "./client.js";
+import { anchored, foldersOf, pathsOf, reachOf } from "./paths.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";
+import { onFiles, other, plain } from "./tools.js";
+
+/** What Gemini CLI puts before the files that it has added to a prompt. */
+const ADDED_FILES = "--- Content from referenced files ---";
+
+/** Tools that touch nothing but the conversation itself. */
+const PLANNING = [
+  "ask_user",
+  "complete_task",
+  "enter_plan_mode",
+  "exit_plan_mode",
+  "update_topic",
+  "write_todos",
+];
+
+/** Gemini CLI's hooks. Its `ask` is undocumented and overrides its own rules that deny, so no call offers it one. */
+export const gemini: HookClient = {
+  instructions: ["GEMINI.md", "AGENTS.md"],
+  read(payload, reading) {
+    const cwd = folderFrom(payload.cwd);
+    return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd, reading) };
+  },
+  write: (answer): JsonObject => (answer.kind === "pass" ? {} : { decision: "deny", reason: answer.reason }),
+};
+
+function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEvent {
+  const { source } = payload;
+  // It gives its calls no id.
+  const id = () => digestOf([nameAt(payload, "tool_name"), objectAt(payload, "tool_input")]);
+  switch (nameAt(payload, "hook_event_name")) {
+    case "SessionStart":
+      if (source !== "startup" && source !== "clear") return { kind: "resumed" };
+      return { kind: "opened", cleared: source === "clear" };
+    case "BeforeAgent": {
+      const [text = "", added] = textAt(payload, "prompt").split(ADDED_FILES);
+      const author = typed ? "person" : "unknown";
+      return { kind: "prompt", text, author, pullsIn: added !== undefined || pullsIn(text) };
+    }
+    case "BeforeTool":
+      return { kind: "call", id: id(), use: useOf(payload, cwd) };
+    case "AfterTool": {
+      const { llmContent = null, error } = objectAt(payload, "tool_response");
+      return { kind: "outcome", id: id(), result: { output: llmContent, isError: Boolean(error) } };
+    }
+    case "SessionEnd":
+      return { kind: "closed" };
+    default:
+      throw unreadable("is of an event that Mastbound does not take");
+  }
+}
+
+function useOf(payload: JsonObject, cwd: string): Use {
+  const name = nameAt(payload, "tool_name");
+  const input = objectAt(payload, "tool_input");
+  const { mcp_context: server } = payload;
+  if (isObject(server)) {
+    if (server.server_name !== GATEWAY) return other(name, input);
+    return { kind: "gateway", name: nameAt(server, "tool_name"), args: input };
+  }
+  const { file_path, ...change } = input;
+  const folders = () => foldersOf(input.dir_path, cwd);
+  switch (name) {
+    case "read_file":
+      return onFiles("read", pathsOf(file_path, cwd));
+    case "read_many_files":
+      return onFiles(
+        "search",
+        elementsOf(input.include ?? null).flatMap((glob) => reachOf(glob, [cwd])),
+      );
+    case "glob":
+      return onFiles("search", reachOf(input.pattern, folders()));
+    case "grep_search":
+    case "search_file_content":
+      return onFiles("search", [...folders(), ...reachOf(input.include_pattern || "*", folders())]);
+    case "list_directory":
+      return onFiles("search", folders());
+    // Its result quotes the file, as an edit's does.
+    case "write_file":
+      return onFiles("edit", pathsOf(file_path, cwd), { change });
+    case "replace":
+      return onFiles("edit", pathsOf(unguessed(file_path, cwd), cwd), { change });
+    case "run_shell_command":
+      return plain("shell.run", { ...input, cwd });
+    case "web_fetch":
+      return plain("web.fetch", input);
+    case "google_web_search":
+      return plain("web.search", input);
+    case "invoke_agent":
+      return plain("client.agent", input);
+    case "activate_skill":
+      return plain("client.skill", input);
+    default:
+      return PLANNING.includes(name) ? plain("client.plan", { [name]: input }) : other(name, input);
+  }
+}
+
+/** For a relative path that is not there, `replace` searches the workspace for a file of a like name. */
+function unguessed(path: Json | undefined, cwd: string): Json | undefined {
+  if (typeof path !== "string" || isAbsolute(path) || existsSync(anchored(path, cwd))) return path;
+  throw new MastboundError("bad_input", "there is no file at that relative path", "Give its absolute path.");
+}

@@ -1,0 +1,39 @@
+import { isAbsolute } from "node:path";
+import { MastboundError } from "../../base/errors.js";
+import { isObject, type Json, type JsonObject, own } from "../../gate/json.js";
+
+/** The error for a payload that is not what the client's contract says. */
+export function unreadable(fault: string): MastboundError {
+  const hint = "Check that the hook names this client, and that Mastbound is up to date.";
+  return new MastboundError("bad_input", `the hook's input ${fault}`, hint);
+}
+
+/** A field that must be text, and not empty. */
+export function nameAt(payload: JsonObject, key: string): string {
+  const value = own(payload, key);
+  if (typeof value !== "string" || value === "") throw unreadable(`has no ${key}`);
+  return value;
+}
+
+/** A field that must be text. */
+export function textAt(payload: JsonObject, key: string): string {
+  return own(payload, key) === "" ? "" : nameAt(payload, key);
+}
+
+/** A field that must be an object. */
+export function objectAt(payload: JsonObject, key: string): JsonObject {
+  const value = own(payload, key);
+  if (!isObject(value)) throw unreadable(`has no object in ${key}`);
+  return value;
+}
+
+/** The client's working folder, which must be absolute. */
+export function folderFrom(value: Json | undefined): string {
+  if (typeof value !== "string" || !isAbsolute(value)) throw unreadable("has no absolute cwd");
+  return value;
+}
+
+/** Whether a prompt names a file or resource with `@`, or a command or skill with `/` or `$`, for the client to add. */
+export function pullsIn(prompt: string): boolean {
+  return /(?<![A-Za-z0-9])@\S|^\s*\/|(?:^|\s)\$[a-z]/.test(prompt);
+}

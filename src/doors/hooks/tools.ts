@@ -1,0 +1,36 @@
+// Every client's built-in tools are put to the gate under one set of names, so one declaration serves them all.
+import { GATEWAY } from "../../config/hooked-clients.js";
+import type { JsonObject } from "../../gate/json.js";
+import type { Request } from "../../guard/request.js";
+import type { Use } from "./client.js";
+
+/** The group of every tool that has no common name. */
+export const OTHER = "other";
+
+const GATEWAY_PREFIX = `mcp__${GATEWAY}__`;
+
+type FileTool = "read" | "search" | "write" | "edit" | "delete";
+type PlainTool = "shell.run" | "web.fetch" | "web.search" | "client.plan" | "client.agent" | "client.skill";
+
+/** A call of one of the editor's tools on these paths. */
+export function onFiles(tool: FileTool, paths: readonly string[], change?: JsonObject): Request {
+  const [only, ...more] = new Set(paths);
+  const path = more.length === 0 ? (only ?? "") : [only ?? "", ...more];
+  return { kind: "tool", name: `editor.${tool}`, args: { ...change, path } };
+}
+
+/** A call of a tool that names no file. */
+export function plain(name: PlainTool, args: JsonObject): Request {
+  return { kind: "tool", name, args };
+}
+
+/** A call of a tool that we do not know. It is refused until a person declares it. */
+export function other(name: string, args: JsonObject): Request {
+  return { kind: "tool", name: `${OTHER}.${name}`, args };
+}
+
+/** As `other`, for a client that names an MCP tool `mcp__SERVER__TOOL`. */
+export function gatewayOrOther(name: string, args: JsonObject): Use {
+  if (!name.startsWith(GATEWAY_PREFIX)) return other(name, args);
+  return { kind: "gateway", name: name.slice(GATEWAY_PREFIX.length), args };
+}

@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { HOOKED_CLIENTS, type HookedClient } from "../../config/hooked-clients.js";
+import type { SettingsFile } from "../clients/settings-file.js";
+import { commandLine, type HookCommand } from "../hooks/command.js";
+import { hookSettings, type Installed, installedIn } from "../hooks/install.js";
+import { LAYOUTS } from "../hooks/layouts.js";
+import { valueAt } from "../syntax/syntax.js";
+import type { Patient } from "./clients.js";
+import { type Finding, failed, ok, problem, warning } from "./finding.js";
+
+/** Whether each client's hooks are whole, and where that client lets a call through regardless. */
+export function checkHooks(patient: Patient, agents: readonly string[]): Finding[] {
+  return HOOKED_CLIENTS.flatMap((client) => {
+    try {
+      return checkClient(client, patient, agents);
+    } catch (error) {
+      return [failed("hooks", error)];
+    }
+  });
+}
+
+function checkClient(client: HookedClient, patient: Patient, agents: readonly string[]): Finding[] {
+  const settings = hookSettings(client, patient.configFile);
+  const installed = installedIn(settings, client);
+  const command = installed[0]?.command;
+  if (command === undefined) return [];
+  const { name, gaps, switches } = LAYOUTS[client];
+  const off = switches.find(([path, value]) => valueAt(settings.data, path) === value)?.[0].join(".");
+  if (off) return [problem("hooks", `${off} in ${settings.file} switches the hooks off`, "Remove it.")];
+  const fault = commandFault(command, patient, agents) ?? entryFault(installed, command, settings);
+  const again = `Run \`mastbound hooks install ${client}\`.`;
+  return [
+    fault
+      ? problem("hooks", `${name}'s hook ${fault}`, again)
+      : ok("hooks", `${name} goes through the gate as ${command.agent} (${settings.file})`),
+    ...gaps.map(([gap, fix]) => warning("hooks", `${name} ${gap}`, fix)),
+  ];
+}
+
+function commandFault(command: HookCommand, { configFile, machine }: Patient, agents: readonly string[]) {
+  const gone = command.program.find((file) => !existsSync(file));
+  if (gone !== undefined) return `starts ${gone}, which is gone, so every call is blocked`;
+  if (command.configFile !== configFile) return `reads another config, ${command.configFile}`;
+  if (!agents.includes(command.agent)) return `is for the agent ${command.agent}, which does not load`;
+  return command.home === machine.home ? undefined : `uses another state folder, ${command.home}`;
+}
+
+function entryFault(installed: readonly Installed[], command: HookCommand, { file }: SettingsFile) {
+  const { events, entry } = LAYOUTS[command.client];
+  const changed = events.filter((event) => {
+    const entries = installed.filter((one) => one.event === event).map((one) => one.entry);
+    return !isDeepStrictEqual(entries, [entry(commandLine(command), event)]);
+  });
+  return changed.length > 0
+    ? `for ${changed.join(", ")} is missing from ${file}, or has been changed`
+    : undefined;
+}

@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { MastboundError } from "../../base/errors.js";
+import { lockText } from "../../config/lock.js";
+import { agentNames, loadAgent, loadProject, type Project, pinOf } from "../../config/project.js";
+import { AUTONOMIES } from "../../gate/grant.js";
+import { own } from "../../gate/json.js";
+import type { Pinner } from "../pinning.js";
+import type { Request } from "../plan.js";
+import { editedFile, NEW_CONFIG, newDeclaration, schemaFiles } from "../project-files.js";
+import { allOrNothing } from "../transaction.js";
+import type { YamlEdit } from "../yaml-edit.js";
+import type { Preset } from "./preset.js";
+
+/** The new text of each file that a preset changes. What the project already has of it stays as it is. */
+export function presetFiles({ configFile, agent, machine }: Request, preset: Preset): Map<string, string> {
+  const project = existsSync(configFile) ? loadProject(configFile, machine) : undefined;
+  const declared = project && agentNames(project).includes(agent) ? loadAgent(project, agent) : undefined;
+  const isNew = (tool: string) => own(declared?.grant.tools ?? {}, tool) === undefined;
+  const addToDeclaration = (yaml: YamlEdit) => {
+    const groups = preset.tools.map((group) => ({ ...group, name: group.name.filter(isNew) }));
+    const added = groups.filter(({ name }) => name.length > 0);
+    for (const group of added)
+      yaml.append("tools", group, { oneLine: (depth) => depth > 0 && group.name.length <= 5 });
+    for (const { comment, ...permit } of preset.permits) {
+      if (permit.tools.every(isNew))
+        yaml.append("permits", permit, { comment, oneLine: (depth) => depth > 0 });
+    }
+    const held = AUTONOMIES.indexOf(declared?.declaration.autonomy ?? "propose");
+    if (added.length > 0 && AUTONOMIES.indexOf(preset.autonomy) > held) yaml.set("autonomy", preset.autonomy);
+  };
+  const declaration = declared?.file ?? join(dirname(configFile), "agents", `${agent}.yaml`);
+  return new Map([
+    ...editedFile(configFile, NEW_CONFIG, (yaml) => addToConfig(yaml, project, preset)),
+    ...editedFile(declaration, newDeclaration(agent), addToDeclaration),
+    ...(declared ? [] : schemaFiles(dirname(configFile))),
+  ]);
+}
+
+/** Writes a preset's files and pins its servers. If any of that fails, nothing is changed. */
+export function applyPreset(request: Request, preset: Preset, pin: Pinner): Promise<string[]> {
+  const files = presetFiles(request, preset);
+  return allOrNothing(async (changes) => {
+    for (const [file, text] of files) changes.write(file, text);
+    const project = loadProject(request.configFile, request.machine);
+    loadAgent(project, request.agent);
+    const unpinned = Object.keys(preset.settings.integrations ?? {})
+      .flatMap((name) => project.integrations.get(name) ?? [])
+      .filter((integration) => pinOf(project, integration) === undefined);
+    if (unpinned.length === 0) return [...files.keys()];
+    const lock = { ...project.lock };
+    for (const integration of unpinned) lock[integration.name] = await pin(integration, project.secrets);
+    changes.write(project.lockFile, lockText(lock));
+    return [...files.keys(), project.lockFile];
+  });
+}
+
+function addToConfig(yaml: YamlEdit, project: Project | undefined, { settings }: Preset): void {
+  for (const key of ["functions", "integrations"] as const) {
+    for (const [name, value] of Object.entries(settings[key] ?? {})) {
+      const held =
+        own(project?.settings.functions ?? {}, name) ?? own(project?.settings.integrations ?? {}, name);
+      if (held === undefined)
+        yaml.put(key, name, value, { oneLine: (depth) => key === "functions" || depth > 0 });
+      else if (!isDeepStrictEqual(held, value)) {
+        const message = `${project?.file} already has a different ${name}`;
+        throw new MastboundError(
+          "bad_config",
+          message,
+          `Rename or remove it, or write it as ${JSON.stringify(value)}.`,
+        );
+      }
+    }
+  }
+}

@@ -1,0 +1,24 @@
+import type { Autonomy } from "../../gate/grant.js";
+import type { JsonObject } from "../../gate/json.js";
+
+/** A ready-made part of a config and a declaration. */
+export interface Preset {
+  /** The agent that it is for, unless a person names another. */
+  readonly agent: string;
+  readonly autonomy: Autonomy;
+  /** Entries of `mastbound.yaml`. */
+  readonly settings: Readonly<Partial<Record<"functions" | "integrations", JsonObject>>>;
+  readonly tools: readonly {
+    readonly name: readonly string[];
+    readonly host: string;
+    readonly purpose: string;
+  }[];
+  readonly permits: readonly {
+    readonly comment: string;
+    readonly tools: readonly string[];
+    readonly args: "any" | JsonObject;
+  }[];
+  /** What a person is told before they agree to it, and afterwards. */
+  readonly summary: readonly string[];
+  readonly next: (agent: string, configFile: string) => readonly string[];
+}
