@@ -6,7 +6,8 @@ import { fileURLToPath } from "node:url";
 import { CLI } from "./gateway.js";
 import { inScratch, median } from "./measure.js";
 
-const PROVIDER = fileURLToPath(new URL("./peers/provider.js", import.meta.url));
+/** A provider that answers at once. */
+export const PROVIDER = fileURLToPath(new URL("./peers/provider.js", import.meta.url));
 const BLOCK = 100;
 const REQUESTS = 3000;
 const ADDED_AT_MOST = 2;
@@ -17,7 +18,7 @@ const BODY = JSON.stringify({
 });
 
 /** Starts a server, and gives the address that it prints. */
-async function listening(args, env, children) {
+export async function listening(args, env, children) {
   const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
   children.push(child);
   const [said] = await once(child.stdout, "data");

@@ -13,6 +13,7 @@ const PARTS = [
   "library",
   "models",
   "pages",
+  "runner",
   "worst-case",
 ];
 

@@ -7,7 +7,7 @@ const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
 const server = createServer(async (request, response) => {
   await json(request);
   response.writeHead(200, { "content-type": "text/event-stream" });
-  response.write(event({ choices: [{ index: 0, delta: { content: "Hello." } }] }));
+  response.write(event({ choices: [{ index: 0, delta: { content: "Hello." }, finish_reason: "stop" }] }));
   const usage = { prompt_tokens: 500, completion_tokens: 2 };
   setTimeout(() => response.end(`${event({ choices: [], usage })}data: [DONE]\n\n`), 1);
 });
