@@ -1,4 +1,5 @@
 import { withoutInvisible } from "../fence/invisible.js";
+import { normalized } from "../fence/normalized.js";
 import type { Ref, Retrieval } from "../gate/grant.js";
 
 /** The endings of the files that are pages. */
@@ -6,8 +7,7 @@ export const PAGE_ENDING = /\.(?:md|markdown)$/i;
 
 /** The path of the page that a name means, such as `/help/refunds`; nothing if no page could have that name. */
 export function pagePath(name: string): string | undefined {
-  const parts = name
-    .normalize("NFC")
+  const parts = normalized(name, "NFC")
     .replace(PAGE_ENDING, "")
     .split("/")
     .filter((part) => part !== "" && part !== ".");

@@ -1,4 +1,5 @@
 import { withoutInvisible } from "../fence/invisible.js";
+import { normalized } from "../fence/normalized.js";
 import { caseless } from "./fields.js";
 
 /**
@@ -56,7 +57,7 @@ export function isWithin(folder: string, path: string): boolean {
 
 /** A path as the most forgiving file system would match it: without case, accents' form, streams or trailing dots. */
 export function folded(path: string): string {
-  return caseless(withoutInvisible(path).normalize("NFKC"))
+  return caseless(normalized(withoutInvisible(path), "NFKC"))
     .split("/")
     .map((part) => part.replace(/(?<=.):.+/s, "").replace(/(?<![. ])[. ]+$/, ""))
     .join("/");

@@ -1,6 +1,7 @@
 import { LinkifyIt } from "linkify-it";
 import tlds from "tlds" with { type: "json" };
 import { withoutInvisible } from "../fence/invisible.js";
+import { normalized } from "../fence/normalized.js";
 
 /** Longer text is not searched, and so is in doubt. */
 const LONGEST_TEXT = 200_000;
@@ -34,7 +35,7 @@ const linkify = new LinkifyIt({ fuzzyLink: true, fuzzyIP: true, urlAuth: true })
 export function isLinkless(text: string): boolean {
   // One program skips an invisible character and another ends a link at it, and some reverse what is shown.
   if (text.length > LONGEST_TEXT || withoutInvisible(text) !== text) return false;
-  const asBrowsersRead = text.normalize("NFKC").replace(WIDE_DOT, ".");
+  const asBrowsersRead = normalized(text, "NFKC").replace(WIDE_DOT, ".");
   const views = new Set([text, asBrowsersRead].flatMap((view) => [view, view.replace(FORMATTING, "")]));
   return ![...views].some((view) => showsLink(view.toLowerCase()));
 }

@@ -1,6 +1,7 @@
 // The most that a request can be billed for, worked out without the provider's tokenizer.
 import { MastboundError } from "../base/errors.js";
 import { MESSAGE_BYTES, tooLarge } from "../base/limits.js";
+import { normalized } from "../fence/normalized.js";
 import type { Demand } from "../gate/spending.js";
 import type { Tariff } from "./prices.js";
 import type { Route } from "./route.js";
@@ -33,7 +34,7 @@ export function demandOf(body: string, reading: Reading, route: Route, tariff: T
 /** No token is shorter than a byte. A message's JSON punctuation outweighs the tokens that mark its role. */
 function textTokens(body: string, { tools }: Reading): number {
   // Some tokenizers normalise first, which makes one character as many as eighteen.
-  const bytes = Math.max(Buffer.byteLength(body), Buffer.byteLength(body.normalize("NFKC")));
+  const bytes = Math.max(Buffer.byteLength(body), Buffer.byteLength(normalized(body, "NFKC")));
   // Templates write schemas out again with a space after each separator, which is at most every other byte.
   const spaced = Math.ceil(JSON.stringify(tools).length / 2);
   return bytes + TEMPLATE_TOKENS + (tools.length > 0 ? TOOL_PROMPT_TOKENS + spaced : 0);

@@ -1,4 +1,5 @@
 import Database from "better-sqlite3";
+import { normalized } from "../fence/normalized.js";
 
 const MOST_TERMS = 32;
 const WORD = /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu;
@@ -95,9 +96,9 @@ export function overTexts(
 }
 
 function wordsOf(text: string): string[] {
-  return text.normalize("NFC").toLowerCase().match(WORD) ?? [];
+  return normalized(text, "NFC").toLowerCase().match(WORD) ?? [];
 }
 
 function spaced(text: string): string {
-  return text.normalize("NFC").replace(UNSPACED, `${SEPARATOR}$&${SEPARATOR}`);
+  return normalized(text, "NFC").replace(UNSPACED, `${SEPARATOR}$&${SEPARATOR}`);
 }

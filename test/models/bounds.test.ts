@@ -127,6 +127,14 @@ test("several replies share what is left, even at a token for each byte of text 
   expect(provider.billed().tokens).toBeGreaterThan(5500);
 });
 
+test("a million accents on one letter are measured, and refused, like any other text", async () => {
+  const { send } = await metered({ budget: { tokens: 6000 } });
+  for (const [high, low] of ["\u0301\u0316", "\u0301\uFF9E"]) {
+    const text = `a${high.repeat(500_000)}${low.repeat(500_000)}`;
+    expect((await send(saying({ type: "text", text }))).limit.name).toBe("tokens");
+  }
+});
+
 test("thinking that the budget has no room for is refused, not sent to fail", async () => {
   const { send } = await metered({ api: "anthropic", budget: { tokens: 2000 } });
   expect(
