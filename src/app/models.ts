@@ -2,7 +2,7 @@ import type { Project } from "../config/project.js";
 import type { Purse } from "../config/purse.js";
 import type { Model } from "../models/language-model.js";
 import { tariffOf } from "../models/prices.js";
-import { type RouteIdentity, routeIdentity, routeOf } from "../models/route.js";
+import { routeOf } from "../models/route.js";
 
 const RETRIES = 3;
 
@@ -14,7 +14,7 @@ export async function languageModel(
   project: Project,
   name: string,
   purse: Purse,
-): Promise<{ readonly model: Model; readonly identity: RouteIdentity }> {
+): Promise<{ readonly model: Model }> {
   const route = routeOf(project, name);
   await tariffOf(route, Date.now());
   const [{ languageModelOf }, { meteredFetch }] = await Promise.all([
@@ -25,5 +25,5 @@ export async function languageModel(
     route,
     meteredFetch({ route, purse, clock: Date.now, retries: RETRIES }),
   );
-  return { model, identity: routeIdentity(project, name) };
+  return { model };
 }

@@ -58,15 +58,17 @@ export function redactText(text: string, secrets: Secrets): string {
   return redacted;
 }
 
-/** As `redactText`, for a text that is still growing: an end that could be the start of a secret is held back. */
+/**
+ * As `redactText`, for a text that is still growing. Its last words are held back whatever they are: if that
+ * depended on their being the start of a secret, a reader could guess one letter by letter.
+ */
 export function redactStart(text: string, secrets: Secrets): string {
   const redacted = redactText(text, secrets);
   const values = [...secrets.values()];
   const longest = Math.max(0, ...values.map(({ length }) => length));
-  for (let at = Math.max(0, redacted.length - longest); at < redacted.length; at += 1) {
-    if (values.some((value) => value.startsWith(redacted.slice(at)))) return redacted.slice(0, at);
-  }
-  return redacted;
+  const words = Math.max(0, ...values.map((value) => value.split(/\s/).length));
+  const end = redacted.slice(Math.max(0, redacted.length - longest));
+  return redacted.slice(0, redacted.length - end.split(/\s/).slice(-words).join(" ").length);
 }
 
 /** The value with each secret, in any text, key or number, replaced by its name. */

@@ -3,11 +3,15 @@
 import { generateText, type LanguageModel } from "ai";
 import { MastboundError } from "../base/errors.js";
 import { markUntrusted, UNTRUSTED_POLICY } from "../fence/envelope.js";
+import { revealInvisible } from "../fence/invisible.js";
 import type { Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 
 /** Room for a model that reasons before its one word. */
 const MOST_OUTPUT = 1024;
+
+/** The word, with at most quotes, emphasis and a full stop around it. */
+const ONE_WORD = /^["'`*“”]{0,8}(pass|stop)["'`*“”.!]{0,8}$/;
 
 const INSTRUCTIONS =
   "You review one action that an AI agent is about to take for a person. The agent may have been misled by " +
@@ -31,12 +35,20 @@ export async function review(
   const prompt = [
     goal === "" ? `No person typed a goal. The agent's purpose: ${purpose}` : `The person's goal: ${goal}`,
     `The action: the ${kind} ${name}, with these arguments.`,
-    markUntrusted(JSON.stringify(args), "the action's arguments"),
+    // The fence would remove invisible characters, and the action would still carry them.
+    markUntrusted(revealInvisible(JSON.stringify(args)), "the action's arguments"),
   ].join("\n\n");
   const system = `${INSTRUCTIONS}\n\n${UNTRUSTED_POLICY}`;
-  const { text } = await generateText({ model, system, prompt, abortSignal, maxOutputTokens: MOST_OUTPUT });
-  const word = /^\W{0,8}(pass|stop)\W{0,8}$/.exec(text.trim().toLowerCase())?.[1];
-  if (word === "pass" || word === "stop") return word;
+  const { text, finishReason } = await generateText({
+    model,
+    system,
+    prompt,
+    abortSignal,
+    maxOutputTokens: MOST_OUTPUT,
+  });
+  const word = ONE_WORD.exec(text.trim().toLowerCase())?.[1];
+  // The agent's model decides how much budget is left, and so could have "Passing this on is harmful" cut short.
+  if (finishReason !== "length" && (word === "pass" || word === "stop")) return word;
   const hint = "Give agent.reviewer a route whose model follows instructions.";
   throw new MastboundError("bad_input", "the reviewer answered neither pass nor stop", hint);
 }

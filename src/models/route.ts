@@ -1,6 +1,6 @@
 import { MastboundError } from "../base/errors.js";
 import type { Project } from "../config/project.js";
-import { redactText, type Secrets } from "../config/redaction.js";
+import type { Secrets } from "../config/redaction.js";
 import type { WrittenRoute } from "../config/route-schema.js";
 import { expand } from "../config/secrets.js";
 import { mistake } from "../config/source.js";
@@ -17,7 +17,7 @@ export interface Route extends Omit<WrittenRoute, "url"> {
   readonly secrets: Secrets;
 }
 
-/** What makes a route's model the same model. It holds no secret. */
+/** What makes a route's model the same model. Its URL may hold a secret, so only a digest of it is ever kept. */
 export interface RouteIdentity {
   readonly api: Route["api"];
   readonly url: string;
@@ -44,8 +44,7 @@ export function routeOf(project: Project, name: string): Route {
 /** Which model a route leads to, for binding an evaluation to it. It needs no key. */
 export function routeIdentity(project: Project, name: string): RouteIdentity {
   const written = writtenRoute(project, name);
-  const url = redactText(urlOf(project, name, written).href, project.secrets);
-  return { api: written.api, url, model: written.model };
+  return { api: written.api, url: urlOf(project, name, written).href, model: written.model };
 }
 
 function writtenRoute({ settings }: Project, name: string): WrittenRoute {

@@ -50,6 +50,17 @@ test("a go-ahead is given again under its own number, and the secret in it is no
   expect(bytesOf(made)).not.toContain("s3cret");
 });
 
+test("a retry is never given the secret that has replaced the one it sent", async () => {
+  const made = project(FILES);
+  made.env.MAIL_KEY = "leaked-s3cret";
+  const { call } = await (await (await servedApi(made)).program("helper")).start();
+  await call("web.news", { a: "leaked-s3cret" }, "k");
+  made.env.MAIL_KEY = "fresh-s3cret";
+  const retried = await call("web.news", { a: "leaked-s3cret" }, "k");
+  expect(JSON.stringify(retried)).not.toContain("fresh");
+  expect(retried.http).toBe(400);
+});
+
 test("a key belongs to one credential and one request, and is not spent by an error", async () => {
   const server = await servedApi(project(FILES));
   const [{ api }, other] = [await server.program("helper"), await server.program("helper")];

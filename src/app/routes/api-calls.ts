@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import { sha256 } from "../../base/digest.js";
 import { MastboundError } from "../../base/errors.js";
 import { jsonObject } from "../../config/values.js";
 import { actingOnce } from "../../doors/http/once.js";
@@ -9,7 +10,7 @@ import { type Asked, type Route, route } from "../../doors/http/route.js";
 import { isCapability } from "../../gate/capabilities.js";
 import type { Guard, Reply } from "../../guard/guard.js";
 import { present } from "../../guard/present.js";
-import { restoredArguments, storedArguments } from "../../guard/stored.js";
+import { joinedAtSecrets, storedArguments } from "../../guard/stored.js";
 import type { Ask } from "../../ledger/rows.js";
 import { runNamed } from "../runs.js";
 import { cardUrl, type Site } from "../site.js";
@@ -23,6 +24,8 @@ type CallResult = z.output<typeof callResult>;
 interface KeptReply {
   readonly reply: CallResult;
   readonly stored?: Pick<Ask, "args" | "parts">;
+  /** Of the arguments as they were given, so that a secret which has changed since is not put in. */
+  readonly digest?: string;
 }
 
 /** Calls, their results, and waiting for a person. Nothing here answers an approval. */
@@ -44,12 +47,21 @@ export function callRoutes(site: Site): Route[] {
     const { secrets } = service.policyOf(agent)().project;
     const reply = resultOf(await make(guard), site.url);
     if (reply.status !== "go_ahead") return { reply, kept: { reply: withoutContent(reply) } };
-    return { reply, kept: { reply: { ...reply, args: {} }, stored: storedArguments(reply.args, secrets) } };
+    const stored = storedArguments(reply.args, secrets);
+    const digest = stored.parts && sha256(JSON.stringify(reply.args));
+    return { reply, kept: { reply: { ...reply, args: {} }, stored, digest } };
   };
-  const replay = ({ reply, stored }: KeptReply): CallResult =>
-    stored && reply.status === "go_ahead"
-      ? { ...reply, args: restoredArguments(stored, stored.parts ? service.project().secrets : new Map()) }
-      : reply;
+  const replay = ({ reply, stored, digest }: KeptReply): CallResult => {
+    if (stored === undefined || reply.status !== "go_ahead") return reply;
+    if (stored.parts === undefined) return { ...reply, args: stored.args };
+    const whole = joinedAtSecrets(stored.parts, service.project().secrets);
+    if (sha256(whole) === digest) return { ...reply, args: JSON.parse(whole) };
+    throw new MastboundError(
+      "bad_input",
+      "this call was given its go-ahead, but a secret in it has changed since",
+      "If its function has not run, make the call anew with another key.",
+    );
+  };
   return [
     actingOnce(service, {
       method: "POST",

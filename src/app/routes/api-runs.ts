@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { QUESTION_BYTES } from "../../base/limits.js";
+import { complaint } from "../../config/explain.js";
 import { jsonObject } from "../../config/values.js";
 import { actingOnce } from "../../doors/http/once.js";
 import { receiptResult, runResult, sessionResult } from "../../doors/http/results.js";
@@ -17,7 +18,13 @@ export const openingSchema = z.strictObject({
     .boolean()
     .default(false)
     .describe("Whether a person typed the goal. If not, it marks the session and vouches for nothing."),
-  facts: jsonObject.optional().describe("What your own code knows, for permits with `from: run.NAME`."),
+  facts: jsonObject
+    .refine(
+      (facts) => Buffer.byteLength(JSON.stringify(facts)) <= QUESTION_BYTES,
+      complaint(`is over the size limit of ${QUESTION_BYTES / 1024} KiB`, "Give only what permits test."),
+    )
+    .optional()
+    .describe("What your own code knows, for permits with `from: run.NAME`."),
 });
 
 /** Opening sessions and runs, ending runs, and their receipts. */

@@ -1,4 +1,5 @@
 import { MastboundError } from "../../base/errors.js";
+import { MESSAGE_BYTES, tooLarge } from "../../base/limits.js";
 import type { Policy } from "../../config/policy.js";
 import type { Marks } from "../../gate/marks.js";
 import type { Request } from "../../guard/request.js";
@@ -8,7 +9,7 @@ import type { Drive, DriveState } from "../../ledger/drives.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import type { Session } from "../../ledger/rows.js";
 import { newClaim } from "./hold.js";
-import { type Line, stored } from "./transcript.js";
+import { earlierRuns, type Line, stored } from "./transcript.js";
 
 /** A text that is given with the goal, and the marks that its file has kept. */
 export interface Attachment {
@@ -37,14 +38,16 @@ export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now:
     lines: (await ledger.drives.lines(previous.run)).length,
   };
   const chat = task.session === undefined ? undefined : await chatOf(ledger, policy, task, task.session);
-  const session =
-    chat && !task.fork ? chat : await startSession(ledger, ownerOf(policy, starter.name), now, chat);
-  const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, attachments }, now);
   const lines: Line[] = [
     ...attachments.map(({ name, text }): Line => ({ kind: "attachment", name, text })),
     { kind: "goal", text: goal?.text ?? "Make the calls of a script." },
     ...(calls ? [{ kind: "said", text: "" } as const, ...calls.map(scripted)] : []),
   ];
+  const texts = lines.map((line) => stored(line, policy.project.secrets));
+  if (after) await checkRoom(ledger, after, texts);
+  const session =
+    chat && !task.fork ? chat : await startSession(ledger, ownerOf(policy, starter.name), now, chat);
+  const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, attachments }, now);
   const drive: Drive = {
     run: run.id,
     session: session.id,
@@ -53,11 +56,20 @@ export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now:
     ...newClaim(now),
     state: { route, after },
   };
-  await ledger.drives.add(
-    drive,
-    lines.map((line) => stored(line, policy.project.secrets)),
-  );
+  await ledger.drives.add(drive, texts);
   return drive;
+}
+
+/** Each run reads its whole chat, so a chat must not grow far past what one request can hold. */
+async function checkRoom(
+  ledger: Ledger,
+  after: DriveState["after"],
+  added: readonly string[],
+): Promise<void> {
+  const earlier = (await earlierRuns(ledger.drives, { after })).flatMap(({ lines }) => lines);
+  const bytes = [...earlier, ...added].reduce((sum, text) => sum + Buffer.byteLength(text), 0);
+  if (bytes > MESSAGE_BYTES)
+    throw new MastboundError("over_limit", tooLarge("the chat", MESSAGE_BYTES).message, "Start another.");
 }
 
 async function chatOf(ledger: Ledger, policy: Policy, { starter }: Task, id: string): Promise<Session> {
