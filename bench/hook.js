@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { inScratch, median, timed } from "./measure.js";
 
 const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
-const ROUNDS = 31;
+const ROUNDS = 41;
 
 export function measure() {
   return inScratch(async (folder) => {

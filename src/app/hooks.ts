@@ -16,6 +16,7 @@ import { Guard } from "../guard/guard.js";
 import type { Run } from "../ledger/rows.js";
 import { leaveOnDesktop } from "../oversight/desktop.js";
 import { commandSuffixOf, noticeOf } from "./asking.js";
+import { checkedIn } from "./hooks-cache.js";
 import { ledgerOf, localAdmin } from "./ledger.js";
 
 const CLIENTS: Readonly<Record<HookedClient, HookClient>> = {
@@ -41,7 +42,8 @@ export interface Hook {
 
 /** Takes in one payload, and gives what to print for the client. If it throws, the caller must block. */
 export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject | undefined> {
-  const { machine, client, typed, signal, log } = hook;
+  const { client, typed, signal, log } = hook;
+  const machine = { ...hook.machine, checked: checkedIn(hook.machine.home) };
   if (!isObject(payload)) throw unreadable("is not an object");
   const current = followPolicy(hook.config, hook.agent, machine);
   const policy = current();

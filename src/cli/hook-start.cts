@@ -4,24 +4,38 @@ import fs = require("node:fs");
 import path = require("node:path");
 import vm = require("node:vm");
 
+/** V8 compiles a function when it is first called, so the cache is made anew after each of the first few events. */
+const WARMING_EVENTS = 6;
+
 const bundle = path.join(__dirname, "hook-bundle.cjs");
 const home = process.env.MASTBOUND_HOME;
 const { ino, size, ctimeMs } = fs.statSync(bundle);
-const cache = home && path.join(home, "hook-cache", `${process.version}-${ino}-${size}-${ctimeMs}`);
-const cachedData = cache && fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
+const cache =
+  home && isPrivate(home)
+    ? path.join(home, "hook-cache", `${process.version}-${ino}-${size}-${ctimeMs}`)
+    : undefined;
+const stored = cache && fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
 const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(bundle, "utf8")}\n})`;
-const script = new vm.Script(source, { filename: bundle, cachedData });
+const script = new vm.Script(source, { filename: bundle, cachedData: stored?.subarray(1) });
 
-// Made at the end, when it holds the functions that a call ran as well.
-if (cache && (cachedData === undefined || script.cachedDataRejected)) process.once("exit", () => save(cache));
+// The file's first byte counts the events that have gone into it.
+const events = script.cachedDataRejected ? 0 : (stored?.[0] ?? 0);
+if (cache && events < WARMING_EVENTS) process.once("exit", () => save(cache));
 script.runInThisContext()(exports, require, module, bundle, __dirname);
+
+function isPrivate(folder: string): boolean {
+  return fs.existsSync(folder) && (fs.statSync(folder).mode & 0o077) === 0;
+}
 
 function save(file: string): void {
   const draft = `${file}.${process.pid}`;
   try {
     fs.rmSync(path.dirname(file), { recursive: true, force: true });
     fs.mkdirSync(path.dirname(file), { mode: 0o700 });
-    fs.writeFileSync(draft, script.createCachedData(), { mode: 0o600, flush: true });
+    fs.writeFileSync(draft, Buffer.concat([Buffer.of(events + 1), script.createCachedData()]), {
+      mode: 0o600,
+      flush: true,
+    });
     fs.renameSync(draft, file);
   } catch {
     // The next hook is slower, and no less right.

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { PACKAGE_FOLDER } from "../base/version.js";
 import { labelsSchema } from "./label-schema.js";
-import { parseWith, readSource } from "./source.js";
+import { type Checked, parseWith, readSource } from "./source.js";
 import { exactName, host, keyed, listOf } from "./values.js";
 
 const FOLDER = join(PACKAGE_FOLDER, "catalog");
@@ -30,9 +30,9 @@ export function catalogNames(): string[] {
 }
 
 /** One entry, if the catalog has it. */
-export function catalogEntry(name: string): CatalogEntry | undefined {
+export function catalogEntry(name: string, checked?: Checked): CatalogEntry | undefined {
   return catalogNames().includes(name)
-    ? parseWith(entrySchema, readSource(join(FOLDER, `${name}.yaml`)))
+    ? parseWith(entrySchema, readSource(join(FOLDER, `${name}.yaml`), checked))
     : undefined;
 }
 
@@ -40,8 +40,9 @@ export function catalogEntry(name: string): CatalogEntry | undefined {
 export function namedEntry(
   name: string | undefined,
   fail: (cause: string, fix: string) => Error,
+  checked?: Checked,
 ): CatalogEntry | undefined {
-  const entry = name === undefined ? undefined : catalogEntry(name);
+  const entry = name === undefined ? undefined : catalogEntry(name, checked);
   if (name !== undefined && entry === undefined)
     throw fail("is not in the catalog", `The catalog has ${catalogNames().join(", ")}.`);
   return entry;

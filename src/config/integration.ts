@@ -8,6 +8,7 @@ import type { LoginPlace } from "./logins.js";
 import { placesOf } from "./places.js";
 import { expand, type Variables } from "./secrets.js";
 import type { WrittenIntegration } from "./settings.js";
+import type { Checked } from "./source.js";
 import { normalHost } from "./values.js";
 
 /** How to reach a server, with every secret filled in. */
@@ -46,6 +47,7 @@ export interface Integration {
 export interface IntegrationSetting {
   readonly folder: string;
   readonly variables: Variables;
+  readonly checked?: Checked;
   /** The project's file of sign-ins, once there is a project. */
   readonly logins?: string;
   readonly fail: (key: string, cause: string, fix: string) => Error;
@@ -57,7 +59,11 @@ export function integrationFrom(
   written: WrittenIntegration,
   setting: IntegrationSetting,
 ): Integration {
-  const catalog = namedEntry(written.catalog, (cause, fix) => setting.fail("catalog", cause, fix));
+  const catalog = namedEntry(
+    written.catalog,
+    (cause, fix) => setting.fail("catalog", cause, fix),
+    setting.checked,
+  );
   const launch = launchOf(name, written, setting);
   const cwd = "cwd" in launch ? launch.cwd : setting.folder;
   return {

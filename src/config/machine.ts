@@ -3,6 +3,7 @@ import { userInfo } from "node:os";
 import { resolve } from "node:path";
 import envPaths from "env-paths";
 import { MastboundError, messageOf } from "../base/errors.js";
+import type { Checked } from "./source.js";
 
 /** What Mastbound takes from the machine that it runs on. */
 export interface Machine {
@@ -11,6 +12,8 @@ export interface Machine {
   readonly home: string;
   /** The OS user, who is the admin on one machine. */
   readonly user: string;
+  /** Remembers what config files came to, for a process that lives for one event. */
+  readonly checked?: Checked;
 }
 
 /** The machine as this environment describes it. */

@@ -38,7 +38,7 @@ export function followPolicy(configFile: string, name: string, machine: Machine)
     // Stamped before reading, so that an edit in between is read again.
     const stamps = new Map(files.map((path) => [path, stampOf([path])]));
     const project = loadProject(file, machine);
-    const agent = loadAgent(project, name);
+    const agent = loadAgent(project, name, machine.checked);
     files = [...shared, agent.file];
     loaded = { stamp: files.map((path) => stamps.get(path)).join(), policy: { project, agent } };
     return loaded.policy;

@@ -14,7 +14,7 @@ import { placesOf } from "./places.js";
 import { type Secrets, secretsOf } from "./redaction.js";
 import { type Variables, variablesOf } from "./secrets.js";
 import { type Settings, settingsSchema } from "./settings.js";
-import { mistake, parseWith, readSource, type Source } from "./source.js";
+import { type Checked, mistake, parseWith, readSource, type Source } from "./source.js";
 import { checkUnprefixed } from "./unprefixed.js";
 
 /** The name of the config file. It is looked for in the working folder, and never further up. */
@@ -58,7 +58,7 @@ export function loadProject(configFile: string, machine: Machine, edited?: Sourc
     const hint = "Run `mastbound init` there, or name the file with --config.";
     throw new MastboundError("not_found", `there is no ${basename(file)} in ${dirname(file)}`, hint);
   }
-  return projectFrom(edited ?? readSource(file), file, dirname(file), machine);
+  return projectFrom(edited ?? readSource(file, machine.checked), file, dirname(file), machine);
 }
 
 /** Checks a project's settings, wherever they were written. Paths in them are read against `folder`. */
@@ -70,7 +70,10 @@ export function projectFrom(source: Source, file: string, folder: string, machin
   for (const [name, written] of Object.entries(settings.integrations)) {
     const fail = (key: string, cause: string, fix: string) =>
       mistake(source, ["integrations", name, key], cause, fix);
-    integrations.set(name, integrationFrom(name, written, { folder, variables, logins, fail }));
+    integrations.set(
+      name,
+      integrationFrom(name, written, { folder, variables, logins, fail, checked: machine.checked }),
+    );
   }
   const { reviewer } = settings.agent;
   if (reviewer !== undefined && !Object.hasOwn(settings.routes, reviewer))
@@ -87,7 +90,7 @@ export function projectFrom(source: Source, file: string, folder: string, machin
     integrations,
     variables,
     workspace: settings.workspace.flatMap((path) => placesOf(path, folder)),
-    labels: labelsOf(settings, [...integrations.values(), ...functionGroups(settings, source)]),
+    labels: labelsOf(settings, [...integrations.values(), ...functionGroups(settings, source, machine)]),
     pages: settings.pages && placesOf(settings.pages.root, folder).at(-1),
     lock,
     secrets: secretsOf(settings, variables, readLogins(logins)),
@@ -107,7 +110,7 @@ export function declarationPaths(folder: string, name: string): string[] {
 }
 
 /** Reads and checks one agent's declaration. */
-export function loadAgent(project: Project, name: string): DeclaredAgent {
+export function loadAgent(project: Project, name: string, checked?: Checked): DeclaredAgent {
   const names = agentNames(project);
   const [file, twin] = names.includes(name) ? declarationPaths(project.folder, name).filter(existsSync) : [];
   if (file === undefined) {
@@ -121,7 +124,7 @@ export function loadAgent(project: Project, name: string): DeclaredAgent {
   }
   if (twin !== undefined)
     throw new MastboundError("bad_config", `${file} and ${twin} declare one agent`, "Remove one.");
-  const agent = agentFrom(readSource(file), project);
+  const agent = agentFrom(readSource(file, checked), project);
   if (agent.declaration.name.toLowerCase() !== name.toLowerCase()) {
     throw mistake(
       agent.source,
@@ -167,12 +170,13 @@ export function functionHost({ settings }: Project, tool: string): string | unde
 function functionGroups(
   { functions, integrations }: Settings,
   source: Source,
+  { checked }: Machine,
 ): Pick<Integration, "name" | "catalog">[] {
   return Object.entries(functions).map(([name, written]) => {
     if (Object.hasOwn(integrations, name))
       throw mistake(source, ["functions", name], "is also an integration", "Rename one.");
     const fail = (cause: string, fix: string) => mistake(source, ["functions", name, "catalog"], cause, fix);
-    return { name, catalog: namedEntry(written.catalog, fail) };
+    return { name, catalog: namedEntry(written.catalog, fail, checked) };
   });
 }
 

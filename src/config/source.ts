@@ -23,11 +23,24 @@ export interface Source {
   readonly data: unknown;
   /** `FILE:LINE`, or as much of that as is known. */
   readonly locate: (path: Path) => string;
+  /** Stands in for checking the data, if what that comes to may be known already. */
+  readonly checked?: <T>(check: () => T) => T;
 }
 
-/** Reads a YAML or JSON file. */
-export function readSource(file: string): Source {
-  return parseSource(readText(file, CONFIG_BYTES), file);
+/** Gives what `check` makes of a file with this text, from memory if it can. */
+export type Checked = <T>(file: string, text: string, check: () => T) => T;
+
+/** Reads a YAML or JSON file. With `checked`, it is not parsed until something needs that. */
+export function readSource(file: string, checked?: Checked): Source {
+  const text = readText(file, CONFIG_BYTES);
+  if (checked === undefined) return parseSource(text, file);
+  return {
+    get data() {
+      return parseSource(text, file).data;
+    },
+    locate: (path) => parseSource(text, file).locate(path),
+    checked: (check) => checked(file, text, check),
+  };
 }
 
 /** Parses YAML, of which JSON is a part. */
@@ -56,10 +69,13 @@ export function inlineSource(data: unknown, name: string): Source {
 
 /** Checks a source against a schema. The error gives the file, the line and the fix. */
 export function parseWith<T>(schema: z.ZodType<T>, source: Source): T {
-  const parsed = schema.safeParse(source.data, { reportInput: true });
-  if (parsed.success) return parsed.data;
-  const { path, cause, fix } = explain(parsed.error.issues);
-  throw mistake(source, path, cause, fix);
+  const check = () => {
+    const parsed = schema.safeParse(source.data, { reportInput: true });
+    if (parsed.success) return parsed.data;
+    const { path, cause, fix } = explain(parsed.error.issues);
+    throw mistake(source, path, cause, fix);
+  };
+  return source.checked ? source.checked(check) : check();
 }
 
 /** The error for a mistake at one place in a source. */

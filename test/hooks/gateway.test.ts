@@ -1,6 +1,8 @@
 import { userInfo } from "node:os";
-import { expect, test } from "vitest";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { expect, onTestFinished, test } from "vitest";
 import { connect, decisionOf, gatewayProject, LABELS } from "../support/gateway.js";
+import { served } from "../support/server.js";
 import { CLIENTS, coding } from "./clients.js";
 
 const MAIL = {
@@ -106,4 +108,22 @@ test("a result from a gateway that never took the call marks the session", async
   const chat = await world.started("claude-code");
   await chat.use(chat.dialect.gateway("mail__read", {}));
   expect((await chat.shell()).reason).toContain("unseen");
+});
+
+test("a gateway over HTTP is given the marks of its own person's conversation, and of no one else's", async () => {
+  const world = await coding({ made: await gatewayProject({ mail: MAIL }), agent: "agent" });
+  const server = await served(world);
+  const chat = await world.started("codex");
+  await chat.read("src/a.js");
+  await chat.begin(chat.dialect.gateway("mail__send", { to: "eve" }));
+  const codesFor = async (person) => {
+    const { secret } = await server.connection(person, { agents: ["agent"] }, "admin");
+    const client = new Client({ name: "test", version: "1.0.0" });
+    const requestInit = { headers: { authorization: `Bearer ${secret}` } };
+    await client.connect(new StreamableHTTPClientTransport(new URL(`${server.url}/mcp`), { requestInit }));
+    onTestFinished(() => client.close());
+    return decisionOf(await client.callTool({ name: "mail__send", arguments: { to: "eve" } }))?.codes;
+  };
+  expect(await codesFor("ann")).toBeUndefined();
+  expect(await codesFor("operator")).toContain("exfiltration");
 });

@@ -104,12 +104,16 @@ test("a damaged cache changes no answer, and an edit holds at once", async () =>
   const read = () =>
     run("/bin/sh", ["-c", line], { input: payload("codex", world.folder, DIALECTS.codex.read("src/a.js")) });
   await read();
-  const cached = readdirSync(join(world.home, "hook-cache"));
-  expect(cached).not.toEqual([]);
-  for (const name of cached) writeFileSync(join(world.home, "hook-cache", name), "damaged");
+  for (const folder of ["hook-cache", "config-cache"].map((name) => join(world.home, name))) {
+    expect(readdirSync(folder)).not.toEqual([]);
+    for (const name of readdirSync(folder)) writeFileSync(join(folder, name), "damaged");
+  }
   expect(await read()).toEqual({ code: 0, stdout: "", stderr: "" });
   world.change("agents/assistant.yaml", { tools: [], permits: [] });
   expect((await read()).stdout).toContain("not_declared");
+  world.change("agents/assistant.yaml", { budget: 3 });
+  const [, mistake] = /error: (.*)/.exec((await world.cli(["agent", "show", "assistant"])).stderr);
+  expect(await read()).toMatchObject({ code: 2, stderr: expect.stringContaining(mistake) });
 });
 
 test("installing twice changes nothing, and uninstalling leaves a person's own settings as they were", async () => {
