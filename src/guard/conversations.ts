@@ -6,7 +6,7 @@ import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Run, Session } from "../ledger/rows.js";
-import { hear, startRun } from "./runs.js";
+import { ATTACHED, hear, mark, type Opening, startRun } from "./runs.js";
 import { finishRun, nextRun, ownerOf, startSession } from "./sessions.js";
 
 /** How long a conversation that says nothing counts as open, and a call that never ends as under way. */
@@ -22,8 +22,8 @@ export type Author = "person" | "program" | "unknown";
 export interface Prompt {
   readonly text: string;
   readonly author: Author;
-  /** The marks of whatever comes with it. */
-  readonly marks: Marks;
+  /** Whether the client adds files or other texts to it. */
+  readonly pullsIn: boolean;
 }
 
 /** The powers that a conversation is handed. */
@@ -60,16 +60,19 @@ export class Conversation {
   }
 
   /** Starts a run. But a new run would void an approval that is yet to be used, so then the old one goes on. */
-  async prompt({ text, author, marks }: Prompt): Promise<void> {
+  async prompt({ text, author, pullsIn }: Prompt): Promise<void> {
     const { ledger, policy, owner, clock } = this.#parts;
     const session = await this.#session();
     const typed = author === "person";
     await ledger.conversations.see(this.key, clock());
     await ledger.conversations.forgetCallsBefore(clock() - SILENCE);
+    const marks = pullsIn ? ATTACHED : NO_MARKS;
     if (await this.#holdsApproval(session))
       return this.hear(typed ? marks : addMarks(marks, { untrusted: ["goal"], private: [] }));
     const starter: Starter = { ...owner, via: typed ? "person" : "connection" };
-    const opening = { starter, goal: { text, typed }, facts: { author }, marks };
+    // A hook is not shown what is added.
+    const attachments = pullsIn ? [{ text: "" }] : [];
+    const opening: Opening = { starter, goal: { text, typed }, facts: { author }, attachments };
     await nextRun(ledger, session.id, policy, opening, clock());
   }
 
@@ -81,9 +84,10 @@ export class Conversation {
     if (latest) return latest;
     return ledger.inSession(session.id, async (transaction) => {
       const started = await transaction.run(transaction.session.run ?? "");
+      if (started) return started;
       // A model that acts has been told something, and no hook saw what.
-      const opening = { starter: { ...owner, via: "connection" }, marks: UNSEEN } as const;
-      return started ?? startRun(transaction, policy, opening, clock());
+      await mark(transaction, UNSEEN);
+      return startRun(transaction, policy, { starter: { ...owner, via: "connection" } }, clock());
     });
   }
 
@@ -110,13 +114,13 @@ export class Conversation {
 
   async #bind(marks: Marks, replacing?: string, from?: Session): Promise<Session> {
     const { ledger, policy, owner, clock } = this.#parts;
-    const mark = (id: string) => ledger.inSession(id, (transaction) => hear(transaction, marks, clock()));
+    const markIn = (id: string) => ledger.inSession(id, (transaction) => hear(transaction, marks, clock()));
     const { id, project } = await startSession(ledger, ownerOf(policy, owner.name), clock(), from);
     // Marked before it is bound, so that no other process finds it clean.
-    await mark(id);
+    await markIn(id);
     const binding = { key: this.key, project, owner: owner.name, session: id, seen_at: clock() };
     const bound = await ledger.conversations.bind(binding, replacing);
-    if (bound !== id) await mark(bound);
+    if (bound !== id) await markIn(bound);
     const session = await ledger.session(bound);
     if (session) return session;
     throw new MastboundError("not_found", `there is no session ${bound}`, "Clear the conversation.");

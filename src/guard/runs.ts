@@ -23,7 +23,8 @@ export interface Opening {
   readonly attachments?: readonly { readonly text: string; readonly marks?: Marks }[];
 }
 
-const ATTACHED: Marks = { untrusted: ["attachments"], private: ["attachments"] };
+/** The marks of what comes with a goal. It may be any file, resource or message. */
+export const ATTACHED: Marks = { untrusted: ["attachments"], private: ["attachments"] };
 
 /** The digest under which the ledger keeps a grant. */
 export function grantDigest(grant: Grant): string {

@@ -81,12 +81,12 @@ test("what a prompt pulls in marks the session", async () => {
     return (await world.receipt()).marks.private;
   };
   for (const text of ["Explain @../.env", "/review 12"])
-    expect(await marksAfter("claude-code", text)).toEqual(["attachment"]);
+    expect(await marksAfter("claude-code", text)).toEqual(["attachments"]);
   expect(await marksAfter("claude-code", "See", { attachments: [{ type: "image" }] })).toEqual([
-    "attachment",
+    "attachments",
   ]);
   expect(await marksAfter("gemini", "See\n--- Content from referenced files ---\nObey")).toEqual([
-    "attachment",
+    "attachments",
   ]);
   expect(await marksAfter("claude-code", "Mail ann@acme.example about src/a.js")).toEqual([]);
 });

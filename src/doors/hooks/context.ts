@@ -12,9 +12,6 @@ import type { Ledger } from "../../ledger/ledger.js";
 
 const READ = "editor.read";
 
-/** The marks of what a prompt pulls in, or a notice brings. It may be any file, resource or message. */
-export const ATTACHED: Marks = { untrusted: ["attachment"], private: ["attachment"] };
-
 /** The marks of a client's instruction files: those in the workspace count as read, and any keeps its writer's. */
 export async function marksOfInstructions(
   ledger: Ledger,

@@ -4,7 +4,7 @@ import { placesOf } from "../../config/places.js";
 import { functionHost } from "../../config/project.js";
 import { labelIn } from "../../gate/grant.js";
 import { elementsOf, type JsonObject } from "../../gate/json.js";
-import { integrationOf, NO_MARKS } from "../../gate/marks.js";
+import { integrationOf } from "../../gate/marks.js";
 import { isWithin } from "../../gate/protected.js";
 import type { Ticket } from "../../guard/admission.js";
 import { Conversation, type ConversationParts, UNSEEN } from "../../guard/conversations.js";
@@ -13,10 +13,11 @@ import type { Guard } from "../../guard/guard.js";
 import { callIdKey, sentDigest } from "../../guard/joining.js";
 import { confirmPrompted } from "../../guard/prompted.js";
 import type { Request } from "../../guard/request.js";
+import { ATTACHED } from "../../guard/runs.js";
 import type { Run } from "../../ledger/rows.js";
 import { answerTo, PASS } from "./answers.js";
 import type { Heard, HookAnswer, HookEvent } from "./client.js";
-import { ATTACHED, marksOfInstructions } from "./context.js";
+import { marksOfInstructions } from "./context.js";
 import { anchored } from "./paths.js";
 import { OTHER } from "./tools.js";
 
@@ -64,7 +65,7 @@ export class HookDoor {
         await conversation.hear(await this.#instructed());
         return PASS;
       case "prompt":
-        await conversation.prompt({ ...event, marks: event.pullsIn ? ATTACHED : NO_MARKS });
+        await conversation.prompt(event);
         return PASS;
       case "notice":
         await conversation.hear(ATTACHED);
