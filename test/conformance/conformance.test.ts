@@ -2,13 +2,11 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { lacks } from "../support/programs.js";
+import { lacksNode22, NODE_22 } from "../support/programs.js";
 import { CHECKOUT, run, scratch } from "../support/project.js";
 import { direct, through } from "./sides.js";
 
 const SUITE = join(CHECKOUT, "node_modules/@modelcontextprotocol/conformance");
-const NODE =
-  Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : process.env.CONFORMANCE_NODE;
 
 const yamlIn = (file) => parse(readFileSync(file, "utf8"));
 const DROPPED = yamlIn(join(import.meta.dirname, "dropped.yaml"));
@@ -17,7 +15,7 @@ const DROPPED = yamlIn(join(import.meta.dirname, "dropped.yaml"));
 async function checksAt(url, revision) {
   const folder = scratch();
   const options = ["--url", url, "--requirements", revision, "--output-dir", folder];
-  await run(NODE, [join(SUITE, "dist/index.js"), "server", ...options]);
+  await run(NODE_22, [join(SUITE, "dist/index.js"), "server", ...options]);
   return readdirSync(folder).flatMap((entry) => {
     const file = join(folder, entry, "checks.json");
     const scenario = entry.replace(/^server-|-\d{4}-\d\d-\d\dT.*$/g, "");
@@ -39,41 +37,36 @@ function passed(checks) {
   );
 }
 
-describe.skipIf(lacks("Node 22, as CONFORMANCE_NODE", NODE !== undefined))(
-  "the official conformance suite",
-  () => {
-    test.each(["2025-11-25", "2026-07-28"])(
-      "on %s, what passes directly passes through the gateway, but for what is dropped on purpose",
-      async (revision) => {
-        const modern = revision >= "2026";
-        const sides = [
-          await direct(modern, onTestFinished),
-          await through(await direct(modern, onTestFinished), onTestFinished),
-        ];
-        const [plain, gated] = await Promise.all(sides.map((url) => checksAt(url, revision)));
+describe.skipIf(lacksNode22())("the official conformance suite", () => {
+  test.each(["2025-11-25", "2026-07-28"])(
+    "on %s, what passes directly passes through the gateway, but for what is dropped on purpose",
+    async (revision) => {
+      const modern = revision >= "2026";
+      const sides = [
+        await direct(modern, onTestFinished),
+        await through(await direct(modern, onTestFinished), onTestFinished),
+      ];
+      const [plain, gated] = await Promise.all(sides.map((url) => checksAt(url, revision)));
 
-        // A fixture that failed a required scenario would excuse the gateway from it.
-        const required = yamlIn(join(SUITE, "requirements", `${revision}.yaml`)).server;
-        const failed = plain.filter(
-          ({ scenario, status }) => required.includes(scenario) && status === "FAILURE",
-        );
-        expect.soft(failed.map(({ name, errorMessage }) => `${name}: ${errorMessage}`)).toEqual([]);
-        expect(plain.map(({ scenario }) => scenario)).toEqual(expect.arrayContaining(required));
+      // A fixture that failed a required scenario would excuse the gateway from it.
+      const required = yamlIn(join(SUITE, "requirements", `${revision}.yaml`)).server;
+      const failed = plain.filter(
+        ({ scenario, status }) => required.includes(scenario) && status === "FAILURE",
+      );
+      expect.soft(failed.map(({ name, errorMessage }) => `${name}: ${errorMessage}`)).toEqual([]);
+      expect(plain.map(({ scenario }) => scenario)).toEqual(expect.arrayContaining(required));
 
-        const kept = passed(gated);
-        const lost = [...passed(plain)].filter((name) => !kept.has(name));
-        const excused = DROPPED.flatMap((reason) => reason[revision] ?? []);
-        const covers = (entry, name) => name === entry || name.startsWith(`${entry}:`);
-        const explained = (name) => `${name}: ${gated.find((check) => check.name === name)?.errorMessage}`;
-        expect(lost.filter((name) => !excused.some((entry) => covers(entry, name))).map(explained)).toEqual(
-          [],
-        );
-        expect(
-          excused.filter((entry) => !lost.some((name) => covers(entry, name))),
-          "these pass now",
-        ).toEqual([]);
-      },
-      120_000,
-    );
-  },
-);
+      const kept = passed(gated);
+      const lost = [...passed(plain)].filter((name) => !kept.has(name));
+      const excused = DROPPED.flatMap((reason) => reason[revision] ?? []);
+      const covers = (entry, name) => name === entry || name.startsWith(`${entry}:`);
+      const explained = (name) => `${name}: ${gated.find((check) => check.name === name)?.errorMessage}`;
+      expect(lost.filter((name) => !excused.some((entry) => covers(entry, name))).map(explained)).toEqual([]);
+      expect(
+        excused.filter((entry) => !lost.some((name) => covers(entry, name))),
+        "these pass now",
+      ).toEqual([]);
+    },
+    120_000,
+  );
+});

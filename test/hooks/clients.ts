@@ -107,7 +107,12 @@ export async function coding({
   return world;
 }
 
-function chat({ machine, config, folder, agent }, client, { id = "chat", cwd = folder, typed = false } = {}) {
+/** One conversation of a client. */
+export function chat(
+  { machine, config, folder, agent },
+  client,
+  { id = "chat", cwd = folder, typed = false } = {},
+) {
   const dialect = DIALECTS[client];
   const [onStart, onPrompt, before, after] = dialect.events;
   const hook = { machine, client, config, agent, typed, signal: new AbortController().signal, log() {} };

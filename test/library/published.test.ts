@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { lacksPostgres, startPostgres } from "../support/postgres.js";
+import { lacksNode22, NODE_22 } from "../support/programs.js";
 import { CHECKOUT, run, scratch } from "../support/project.js";
 
 /** Runs Node in the checkout, where `mastbound` names this package, with a home and a temporary folder of its own. */
@@ -84,3 +86,15 @@ test("code that uses the published types compiles, and their misuse does not", a
   const { code, stdout } = await run(tsc, ["-p", join(import.meta.dirname, "types")]);
   expect(code, stdout).toBe(0);
 });
+
+// On PostgreSQL, since SQLite's native module was built for the Node that runs the tests.
+test.skipIf(lacksNode22() || lacksPostgres())(
+  "on Node 22, the AI SDK 7 runs a held call only after a person's yes",
+  async () => {
+    const postgres = startPostgres();
+    onTestFinished(postgres.stop);
+    const args = [join(import.meta.dirname, "ai7.js"), await postgres.newDatabase()];
+    const { stdout, stderr } = await run(NODE_22, args, { env: { HOME: scratch() } });
+    expect(stdout, stderr).toBe("paused\ntold to go on\napproved\nsent to eve\nreplayed\n");
+  },
+);

@@ -12,3 +12,9 @@ export function lacks(name, present = hasProgram(name)) {
   console.warn(`skipping the tests that need ${name}`);
   return true;
 }
+
+/** A Node of version 22 or later: this one, or the one that CONFORMANCE_NODE names. */
+export const NODE_22 =
+  Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : process.env.CONFORMANCE_NODE;
+
+export const lacksNode22 = () => lacks("Node 22, as CONFORMANCE_NODE", NODE_22 !== undefined);

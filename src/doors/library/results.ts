@@ -9,7 +9,7 @@ import type { Ask, Result } from "./api.js";
 export function waitingResult(ask: Ask): Result<never> {
   const text =
     `Mastbound is holding this call, and nothing has been done: ${ask.reason} (${ask.codes.join(", ")}). ` +
-    `Say that it waits for a person, as ${ask.id}. Once they have approved, the very same call will run.`;
+    `Say that it waits for a person, as ${ask.id}. Once they have approved, make the very same call again.`;
   return { status: "waiting", ask, text };
 }
 
