@@ -305,6 +305,7 @@ test("each mistake of host code gets an error that names it", async () => {
   expect(wrap(READ)).toThrow("is already wrapped");
   await expect(guard.start({ ...ANA, typed: "yes" })).rejects.toMatchObject({ code: "bad_input" });
   await expect(guard.start({})).rejects.toThrow("owner");
+  await expect(guard.answer(undefined, {})).rejects.toMatchObject({ code: "bad_input" });
   await expect(guard.start(ANA)).rejects.toThrow("mail.sned is not declared");
   await expect((await mailer({ agent: { autonomy: "propose" } })).guard.start(ANA)).rejects.toThrow(
     "autonomy",

@@ -31,6 +31,9 @@ export const taskSchema = keyed({
   facts: z.unknown().optional(),
 });
 
+/** What names a card. */
+export const cardSchema = z.object({ id: z.string(), seal: z.string() });
+
 /** An `Answer`. */
 export const answerSchema = keyed({
   answer: word([...SCOPES, "deny"]),

@@ -4,7 +4,7 @@ import { CONTEXT_SOURCE, type Marks, NO_MARKS } from "../../gate/marks.js";
 import { answerApproval, mayAnswer } from "../../guard/answer.js";
 import { cardOf } from "../../guard/card.js";
 import { receiptOf } from "../../guard/receipts.js";
-import { hear } from "../../guard/runs.js";
+import { hear, mark, type Opening } from "../../guard/runs.js";
 import { namedSession, namedSessionId, nextRun, ownerOf } from "../../guard/sessions.js";
 import type { Session, Run as StoredRun } from "../../ledger/rows.js";
 import type { HostFunction } from "./act.js";
@@ -20,7 +20,7 @@ import type {
   SignedReceipt,
   Task,
 } from "./api.js";
-import { answerSchema, conversationSchema, given, personSchema, taskSchema } from "./given.js";
+import { answerSchema, cardSchema, conversationSchema, given, personSchema, taskSchema } from "./given.js";
 import type { LibraryParts } from "./parts.js";
 import { LibraryRun } from "./run.js";
 import type { ToolSpec } from "./specs.js";
@@ -80,12 +80,12 @@ export class LibraryGuard implements Guard {
     const known = exactCopy(facts ?? {}, "`facts`");
     const policy = this.#parts.policy();
     const session = await namedSession(ledger, ownerOf(policy, owner.name), name, clock());
-    const opening = {
+    await ledger.inSession(session.id, (transaction) => mark(transaction, marksOfHistory(history, session)));
+    const opening: Opening = {
       starter: { ...owner, via: typed ? "person" : "connection" },
       goal: goal ? { text: goal, typed } : undefined,
       facts: known,
-      marks: marksOfHistory(history, session),
-    } as const;
+    };
     return this.#handleOn(await nextRun(ledger, session.id, policy, opening, clock()), name);
   }
 
@@ -118,8 +118,9 @@ export class LibraryGuard implements Guard {
     return Promise.all(theirs.map((approval) => cardOf(ledger, approval)));
   }
 
-  async answer({ id, seal }: Pick<Card, "id" | "seal">, answer: Answer): Promise<void> {
+  async answer(card: Pick<Card, "id" | "seal">, answer: Answer): Promise<void> {
     const { ledger, clock, writePermit } = this.#parts;
+    const { id, seal } = given(cardSchema, card, "answer's card");
     const { by, ...said } = given(answerSchema, answer, "answer");
     await this.#runThatAsked(id);
     await answerApproval(ledger, { id, seal, ...said, by: { ...by, via: "person" } }, clock(), writePermit);
