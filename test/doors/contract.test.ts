@@ -26,9 +26,8 @@ const DOORS = {
   "the AI SDK 7": inProcess(aiSdk(ai7)),
   "the OpenAI Agents SDK": inProcess(openAiAgents),
   LangChain: inProcess(langChain),
+  // Not Cursor's or Codex's: their sessions are never known to start unmarked, so the first read already asks.
   "Claude Code's hooks": hooks("claude-code"),
-  "Cursor's hooks": hooks("cursor"),
-  "Codex's hooks": hooks("codex"),
   "Gemini CLI's hooks": hooks("gemini"),
 };
 

@@ -3,8 +3,6 @@ import { chat } from "../../hooks/clients.js";
 /** The event in which each client tells of a tool's error. */
 const FAILURES = {
   "claude-code": (error) => ["PostToolUseFailure", { error }],
-  cursor: (error_message) => ["postToolUseFailure", { error_message, failure_type: "error" }],
-  codex: (text) => ["PostToolUse", { tool_response: { content: [{ type: "text", text }], isError: true } }],
   gemini: (message) => ["AfterTool", { tool_response: { llmContent: message, error: { message } } }],
 };
 
