@@ -110,9 +110,10 @@ async function watch(ledger: Ledger, { json }: CommonOptions): Promise<void> {
   if (!json) print("Watching for calls that wait. Ctrl-C stops.");
   let shown = new Set<string>();
   for (;;) {
-    const waiting = await ledger.waiting(Date.now());
+    const waiting = await ledger.waitingAudiences(Date.now());
     shown = new Set(waiting.map(({ id }) => id).filter((id) => shown.has(id)));
-    const next = waiting.find(({ id }) => !shown.has(id));
+    const unseen = waiting.find(({ id }) => !shown.has(id));
+    const next = unseen && (await ledger.approval(unseen.id));
     if (next === undefined) {
       await sleep(POLL);
       continue;

@@ -4,7 +4,7 @@ import type { Permit } from "../gate/permits.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Answer } from "../ledger/records.js";
-import type { Approval } from "../ledger/rows.js";
+import { type Approval, type Audience, audienceOf } from "../ledger/rows.js";
 import { stopWaiting } from "./run-clock.js";
 import { stateOf } from "./runs.js";
 
@@ -95,8 +95,13 @@ export async function answerApproval(
 }
 
 /** Whether someone may see and answer an approval: its run's owner, an approver that its declaration names, or an admin. */
-export function mayAnswer({ ask }: Approval, { name, role, via }: Starter): boolean {
-  return via === "person" && (role === "admin" || name === ask.sealed.owner || ask.approvers.includes(name));
+export function mayAnswer({ ask }: Approval, starter: Starter): boolean {
+  return isAmong(audienceOf(ask), starter);
+}
+
+/** As `mayAnswer`, from the approval's audience alone. */
+export function isAmong({ owner, approvers }: Audience, { name, role, via }: Starter): boolean {
+  return via === "person" && (role === "admin" || name === owner || approvers.includes(name));
 }
 
 /** Throws unless the card offers this answer. */

@@ -1,7 +1,15 @@
 import type { Kysely } from "kysely";
 import type { Grant } from "../gate/grant.js";
 import type { Kept, LedgerRecord } from "./records.js";
-import { type Approval, approvalFrom, type Run, runFrom, type Session, sessionFrom } from "./rows.js";
+import {
+  type Approval,
+  type Audience,
+  approvalFrom,
+  type Run,
+  runFrom,
+  type Session,
+  sessionFrom,
+} from "./rows.js";
 import type { Tables } from "./tables.js";
 
 const PAGE = 500;
@@ -150,8 +158,21 @@ export class LedgerReader {
 
   /** The approvals that wait for an answer, the oldest first. */
   async waiting(now: number): Promise<Approval[]> {
-    const query = this.db.selectFrom("approvals").selectAll().where("status", "=", "pending");
-    return (await query.where("expires_at", ">", now).orderBy("created_at").execute()).map(approvalFrom);
+    return (await this.#waiting(now).selectAll().execute()).map(approvalFrom);
+  }
+
+  /** Only the id and audience of each. Cheap enough to poll, however long their calls are. */
+  async waitingAudiences(now: number): Promise<(Audience & { id: string })[]> {
+    const rows = await this.#waiting(now).select(["id", "audience"]).execute();
+    return rows.map(({ id, audience }) => ({ ...JSON.parse(audience), id }));
+  }
+
+  #waiting(now: number) {
+    return this.db
+      .selectFrom("approvals")
+      .where("status", "=", "pending")
+      .where("expires_at", ">", now)
+      .orderBy("created_at");
   }
 
   /** Every approval of a run, the oldest first. */

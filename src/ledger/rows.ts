@@ -44,9 +44,19 @@ export interface Tally extends Pick<State, "task" | "similar"> {
 }
 
 /** A call that waits for a person, or did. */
-export interface Approval extends Readonly<Omit<Tables["approvals"], "ask" | "answer">> {
+export interface Approval extends Readonly<Omit<Tables["approvals"], "audience" | "ask" | "answer">> {
   readonly ask: Ask;
   readonly answer?: Answer & { readonly at: number };
+}
+
+/** Whom an approval is for. */
+export interface Audience extends Pick<Ask, "project" | "approvers"> {
+  readonly owner: string;
+}
+
+/** An approval's audience. */
+export function audienceOf({ project, approvers, sealed }: Ask): Audience {
+  return { project, approvers, owner: sealed.owner };
 }
 
 /** What an approval is bound to, besides the arguments. */
@@ -101,7 +111,7 @@ export function runFrom(row: Tables["runs"]): Run {
 }
 
 /** An approval from its row. */
-export function approvalFrom(row: Tables["approvals"]): Approval {
+export function approvalFrom({ audience: _, ...row }: Tables["approvals"]): Approval {
   return {
     ...row,
     ask: JSON.parse(row.ask),

@@ -50,6 +50,8 @@ export interface Tables {
     status: "pending" | "approved" | "denied" | "used" | "void";
     created_at: number;
     expires_at: number;
+    /** Whom it is for. A copy from `ask`, which can be megabytes long, so that an inbox can be polled. */
+    audience: string;
     ask: string;
     answer: string | null;
   };

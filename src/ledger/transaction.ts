@@ -4,7 +4,15 @@ import { FileMarks } from "./file-marks.js";
 import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { bodyOf, chained, type Draft } from "./records.js";
-import { type Approval, approvalFrom, chainEnd, type Run, runFrom, type Session } from "./rows.js";
+import {
+  type Approval,
+  approvalFrom,
+  audienceOf,
+  chainEnd,
+  type Run,
+  runFrom,
+  type Session,
+} from "./rows.js";
 import type { Signer } from "./signing.js";
 import { Spending } from "./spending.js";
 import type { Statements } from "./statements.js";
@@ -136,7 +144,12 @@ export class SessionTransaction {
   async addApproval({ ask, answer: _, ...approval }: Approval): Promise<void> {
     await this.#db
       .insertInto("approvals")
-      .values({ ...approval, ask: JSON.stringify(ask), answer: null })
+      .values({
+        ...approval,
+        audience: JSON.stringify(audienceOf(ask)),
+        ask: JSON.stringify(ask),
+        answer: null,
+      })
       .execute();
   }
 

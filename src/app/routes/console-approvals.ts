@@ -5,7 +5,7 @@ import { seesRun } from "../../doors/http/access.js";
 import { type Route, route } from "../../doors/http/route.js";
 import { SCOPES } from "../../gate/answers.js";
 import type { Starter } from "../../gate/state.js";
-import { answerApproval, mayAnswer } from "../../guard/answer.js";
+import { answerApproval, isAmong } from "../../guard/answer.js";
 import { type Card, cardOf } from "../../guard/card.js";
 import type { Approval } from "../../ledger/rows.js";
 import { permitWriter } from "../approvals.js";
@@ -50,7 +50,8 @@ export function approvalRoutes({ service }: Site): Route[] {
       handle: async ({ actor }): Promise<InboxView> => {
         const { starter } = actor();
         const waiting = await waitingFor(service, starter);
-        const cards = waiting.slice(0, MOST_CARDS).map((approval) => viewOf(service, approval, starter));
+        const shown = await Promise.all(waiting.slice(0, MOST_CARDS).map((id) => ledger.approval(id)));
+        const cards = shown.flatMap((approval) => (approval ? [viewOf(service, approval, starter)] : []));
         return { cards: await Promise.all(cards), waiting: waiting.length };
       },
     }),
@@ -77,10 +78,12 @@ export function approvalRoutes({ service }: Site): Route[] {
   ];
 }
 
-/** The approvals of this project that a person may answer now, the oldest first. */
-export async function waitingFor({ ledger, config }: Service, person: Starter): Promise<Approval[]> {
-  const waiting = await ledger.waiting(Date.now());
-  return waiting.filter((approval) => approval.ask.project === config && mayAnswer(approval, person));
+/** The ids of this project's approvals that a person may answer now, the oldest first. */
+export async function waitingFor({ ledger, config }: Service, person: Starter): Promise<string[]> {
+  const waiting = await ledger.waitingAudiences(Date.now());
+  return waiting
+    .filter((audience) => audience.project === config && isAmong(audience, person))
+    .map(({ id }) => id);
 }
 
 async function viewOf({ ledger }: Service, approval: Approval, person: Starter): Promise<CardView> {

@@ -63,7 +63,7 @@ async function* pulses(
       if (person === undefined) return;
       const waiting = await waitingFor(service, person);
       const runs = await service.ledger.runPage(visibleTo(service, person), WATCHED_RUNS);
-      const state = digestOf([person.role, waiting.map(({ id }) => id), runs.map(({ head }) => head)]);
+      const state = digestOf([person.role, waiting, runs.map(({ head }) => head)]);
       if (state === told.state && Date.now() - told.at < HEARTBEAT) continue;
       told = { state, at: Date.now() };
       yield { name: person.name, role: person.role, waiting: waiting.length };

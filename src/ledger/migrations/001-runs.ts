@@ -54,6 +54,7 @@ export async function createTables(schema: Schema): Promise<void> {
     .addColumn("status", "text", required)
     .addColumn("created_at", "bigint", required)
     .addColumn("expires_at", "bigint", required)
+    .addColumn("audience", "text", required)
     .addColumn("ask", "text", required)
     .addColumn("answer", "text")
     .execute();
