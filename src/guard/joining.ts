@@ -53,7 +53,8 @@ export async function joiningOf(
     ({ call, conversation }) =>
       (id === undefined || call === callIdKey(id)) && open.some(({ key }) => key === conversation),
   );
-  const claimed = await claimOne(ledger, announced);
+  // A client may send one call twice, as after a question. Only its id tells that from another's like call.
+  const claimed = (await claimOne(ledger, announced)) ?? (id === undefined ? undefined : announced[0]);
   const possible = claimed
     ? announced
     : [...announced, ...open.filter(({ project }) => project === gateway.project)];

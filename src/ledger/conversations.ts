@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import { newId } from "./rows.js";
+import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 
 /** A call that a hooked client has begun. */
@@ -11,8 +12,10 @@ export type Binding = Readonly<Tables["conversations"]>;
 /** Which session each hooked conversation is, and which of its calls are under way. */
 export class Conversations {
   readonly #db: Kysely<Tables>;
+  readonly #statements: Statements;
 
-  constructor(db: Kysely<Tables>) {
+  constructor(db: Kysely<Tables>, statements: Statements) {
+    this.#statements = statements;
     this.#db = db;
   }
 
@@ -44,9 +47,8 @@ export class Conversations {
   }
 
   /** A person's conversations that have been heard of since then. */
-  seenSince(owner: string, since: number): Promise<Binding[]> {
-    const query = this.#db.selectFrom("conversations").selectAll().where("seen_at", ">", since);
-    return query.where("owner", "=", owner).execute();
+  async seenSince(owner: string, since: number): Promise<Binding[]> {
+    return (await this.#statements.conversationsSeen(this.#db, owner, since)).rows;
   }
 
   async begin(call: Omit<HookedCall, "id" | "claimed">): Promise<void> {

@@ -51,13 +51,13 @@ export class Ledger extends LedgerReader {
     this.signer = signer;
     this.people = new People(db);
     this.retries = new Retries(db);
-    this.conversations = new Conversations(db);
     this.drafts = new Drafts(db);
     this.drives = new Drives(db);
     this.passes = new Passes(db);
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
+    this.conversations = new Conversations(db, this.#statements);
     this.protections = new Protections(db, this.#statements);
     this.spending = new Spending(db, this.#statements);
   }

@@ -24,6 +24,9 @@ export function compileStatements(db: Kysely<Tables>, locksRows: boolean) {
     protections: statement<[project: string, now: number], Tables["protections"]>(
       db.selectFrom("protections").selectAll().where("project", "=", later).where("until", ">", later),
     ),
+    conversationsSeen: statement<[owner: string, since: number], Tables["conversations"]>(
+      db.selectFrom("conversations").selectAll().where("owner", "=", later).where("seen_at", ">", later),
+    ),
     append: statement<[run: string, seq: number, body: string, hash: string, kept: string | null], never>(
       db.insertInto("records").values({ run: later, seq: later, body: later, hash: later, kept: later }),
     ),

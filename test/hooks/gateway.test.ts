@@ -62,7 +62,9 @@ test("two conversations that share a gateway do not swap marks", async () => {
     await marked.begin(marked.dialect.gateway("mail__send", args)),
     await clean.begin(clean.dialect.gateway("mail__send", args)),
   ];
-  expect(decisionOf(await send("mail__send", args, first.id)).verdict).toBe("ask");
+  const held = decisionOf(await send("mail__send", args, first.id));
+  expect(held.verdict).toBe("ask");
+  expect(decisionOf(await send("mail__send", args, first.id))).toEqual(held);
   expect(decisionOf(await send("mail__send", args, second.id))).toBeUndefined();
   expect((await clean.shell()).verdict).toBe("pass");
 });

@@ -1,15 +1,17 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { checkHooks } from "../../src/setup/doctor/hooks.js";
 import { commandLine } from "../../src/setup/hooks/command.js";
 import { installHooks, uninstallHooks } from "../../src/setup/hooks/install.js";
 import { LAYOUTS } from "../../src/setup/hooks/layouts.js";
 import { applyPreset } from "../../src/setup/presets/apply.js";
 import { codingPreset } from "../../src/setup/presets/coding.js";
+import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { CHECKOUT, CLI, project, run } from "../support/project.js";
 import { CLIENTS, coding, DIALECTS } from "./clients.js";
 
@@ -79,6 +81,24 @@ test("a hook that breaks blocks the call", async () => {
   ]);
   for (const result of broken)
     expect(result).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(/Mastbound.* block/) });
+});
+
+test.skipIf(lacksPostgres())("an installed hook keeps its conversation in PostgreSQL", async () => {
+  const cluster = startPostgres();
+  onTestFinished(cluster.stop);
+  const world = await coding({ settings: { database: await cluster.newDatabase() } });
+  world.machine.user = userInfo().username;
+  await (await world.started("codex")).read("src/a.js");
+  const hook = {
+    home: world.home,
+    program: PROGRAM,
+    client: "codex",
+    agent: "assistant",
+    configFile: world.config,
+  };
+  const input = payload("codex", world.folder, DIALECTS.codex.shell("ls"));
+  const { stdout } = await run("/bin/sh", ["-c", commandLine(hook)], { input });
+  expect(stdout).toMatch(/editor.read.*approvals approve \w+ --config/);
 });
 
 test("a hook that runs out of time blocks the call before the client gives up", async () => {
