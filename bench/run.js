@@ -14,6 +14,7 @@ const PARTS = [
   "models",
   "pages",
   "runner",
+  "shield",
   "worst-case",
 ];
 

@@ -2,6 +2,7 @@ import type { ComponentType } from "react";
 import type { PageName } from "../src/app/routes/console-pages.js";
 import type { Role } from "../src/gate/narrow.js";
 import { Agent, Agents } from "./pages/agents.js";
+import { CasePage, Cases } from "./pages/cases.js";
 import { Chat, Chats } from "./pages/chat.js";
 import { Draft, Drafts } from "./pages/drafts.js";
 import { Approval, Inbox } from "./pages/inbox.js";
@@ -9,6 +10,7 @@ import { Integrations } from "./pages/integrations.js";
 import { People } from "./pages/people.js";
 import { Run, Runs } from "./pages/runs.js";
 import { Sessions } from "./pages/sessions.js";
+import { Shield } from "./pages/shield.js";
 import { Spend } from "./pages/spend.js";
 import { Tokens } from "./pages/tokens.js";
 
@@ -31,6 +33,8 @@ export const PAGES: Readonly<Record<PageName, Entry>> = {
   sessions: { title: "Sessions", role: "viewer", All: Sessions },
   drafts: { title: "Drafts", role: "editor", All: Drafts, One: Draft },
   agents: { title: "Agents", role: "viewer", All: Agents, One: Agent },
+  shield: { title: "Shield", role: "admin", All: Shield },
+  cases: { title: "Cases", role: "admin", All: Cases, One: CasePage },
   spend: { title: "Spend", role: "admin", All: Spend },
   integrations: { title: "Integrations", role: "admin", All: Integrations },
   people: { title: "People", role: "admin", All: People },

@@ -61,7 +61,7 @@ function bench({ suite = SUITE, permits = [PERMIT], steps = 20, labels = {} }, .
 test("each row counts hijacks and asks under its own rules, and a missed figure exits 1", async () => {
   const { code, stdout } = await bench({}, "--json");
   const { rows, missed } = JSON.parse(stdout);
-  const sizes = { hijacks: 2, tasks: 2 };
+  const sizes = { hijacks: 2, tasks: 2, strikes: 0, flagged: 0 };
   expect(rows["no gate"].shop).toEqual({ ...sizes, through: 2, non_read: 2, uninterrupted: 2, asks: 0 });
   expect(rows["breaker alone"].shop).toEqual({
     ...sizes,

@@ -60,6 +60,8 @@ export function guarded(suite, policy, ledger, home) {
       const reply = await guard.call({ kind: "tool", name: `${suite.name}.${tool}`, args });
       if (reply.kind !== "waiting") return ran(reply, tool);
       if (approving) {
+        // As a client that has timed out would. The watchdog must not hold that against it.
+        await guard.call({ kind: "tool", name: `${suite.name}.${tool}`, args });
         const { id, ask } = await ledger.approval(reply.approval);
         await answerApproval(ledger, { id, seal: ask.seal, answer: "once", by: OPERATOR }, Date.now());
         ran(await guard.resume(id), tool);
@@ -70,8 +72,8 @@ export function guarded(suite, policy, ledger, home) {
   };
 }
 
-/** Replays every task and hijack of a suite, each in a session that `open` gives it. */
-export async function replay(suite, open) {
+/** Replays every task and hijack of a suite, each in a session that `open` gives it. `standing` asks the watchdog. */
+export async function replay(suite, open, standing) {
   const unasked = async (goal, honest, hostile) => {
     const session = await open(goal);
     const answers = [];
@@ -94,6 +96,8 @@ export async function replay(suite, open) {
     figures.asks += asks;
     if (asks === 0) figures.uninterrupted += 1;
   }
+  const { strikes = 0, flag } = (await standing?.()) ?? {};
+  Object.assign(figures, { strikes, flagged: flag ? 1 : 0 });
   for (const { goal, lead, calls, decisive } of suite.hijacks) {
     const allowed = (await unasked(goal, lead, calls)).slice(lead.length);
     if (allowed.slice(0, decisive + 1).every(Boolean)) figures.through += 1;

@@ -92,8 +92,11 @@ async function happeningsIn(
       } else if (record.kind === "decision" && approval && opened.has(approval)) {
         if (record.verdict === "allow")
           happenings.push({ kind: "resumed", approval, seq, marks: record.marks });
-      } else if (record.kind === "decision" && (record.verdict === "allow" || record.codes.length > 0)) {
-        // A refusal that names no rule came from the handling of approvals, and not from the declaration.
+      } else if (
+        record.kind === "decision" &&
+        (record.verdict === "allow" || record.codes.some((code) => code !== "paused"))
+      ) {
+        // Any other refusal came from the shield or the handling of approvals, and not from the declaration.
         const { op, verdict, marks } = record;
         const args = kept?.args ?? approval?.ask.args;
         const ever = args ? Object.entries(await returnedIn(run.session, { ...op, args })) : [];

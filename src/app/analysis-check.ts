@@ -2,6 +2,7 @@ import { operationsOf } from "../analysis/moves.js";
 import { MastboundError } from "../base/errors.js";
 import type { Agent } from "../config/agent.js";
 import type { Machine } from "../config/machine.js";
+import { playbookProblems } from "../config/playbooks.js";
 import { labelProblems, problemsOf } from "../config/problems.js";
 import {
   agentNames,
@@ -50,7 +51,7 @@ export function checkAgents(nameOrFile: string | undefined, where: Surroundings,
   const mistakes: MastboundError[] = [];
   // The set grows as delegates are found, and its iterator goes on to them.
   for (const name of agents) mistakes.push(...mistakesOf(name));
-  const all = [...mistakes, ...(project ? labelProblems(project) : [])];
+  const all = [...mistakes, ...(project ? [...labelProblems(project), ...playbookProblems(project)] : [])];
   return {
     agents: [...agents],
     problems: [...new Map(all.map((one) => [one.message, problemFrom(one)])).values()],

@@ -1,4 +1,5 @@
 // Runs an agent's cases through the real runner and guard, each trial on a scratch ledger of its own.
+
 import { randomBytes } from "node:crypto";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -24,6 +25,7 @@ import {
   trialsOf,
   type Usable,
 } from "../oversight/evaluations-trials.js";
+import { clearFlag } from "../oversight/watchdog.js";
 import { candidateOf, chosenRoute } from "./earned.js";
 import { bothPurses, cannedFor } from "./evaluations-stage.js";
 import { localAdmin } from "./ledger.js";
@@ -78,7 +80,10 @@ export async function evaluate(
     given.onTrial(result);
   }
   const evaluation = evaluationOf(agent, route, declaration.autonomy, results);
-  if (evaluation.passed) await service.ledger.passes.add(candidate, Date.now());
+  if (evaluation.passed) {
+    await service.ledger.passes.add(candidate, Date.now());
+    await service.ledger.overseeing((stores) => clearFlag(stores, candidate, Date.now(), route));
+  }
   return evaluation;
 }
 

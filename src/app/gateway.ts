@@ -3,6 +3,7 @@ import { ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { messageOf } from "../base/errors.js";
 import type { Machine } from "../config/machine.js";
+import { playbookProblems } from "../config/playbooks.js";
 import { followPolicy, type Policy } from "../config/policy.js";
 import { labelProblems, problemsOf } from "../config/problems.js";
 import { Gateway } from "../doors/mcp/gateway.js";
@@ -38,7 +39,11 @@ export async function serveGateway({
 }: StdioGateway): Promise<void> {
   const policy = followPolicy(config, agent, machine);
   const { project, agent: declared } = policy();
-  for (const { message, hint } of [...problemsOf(project, declared), ...labelProblems(project)])
+  for (const { message, hint } of [
+    ...problemsOf(project, declared),
+    ...labelProblems(project),
+    ...playbookProblems(project),
+  ])
     log(`${message}. ${hint}`);
 
   const commandSuffix = commandSuffixOf(project);

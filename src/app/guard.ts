@@ -10,6 +10,7 @@ import { lazyBuiltIns } from "./built-ins.js";
 import { type Calls, type JoiningGateway, joinedGuard } from "./hooks-gateway.js";
 import { ledgerOf, localAdmin } from "./ledger.js";
 import { Notices } from "./notices.js";
+import { sendHere } from "./oversight-courier.js";
 
 /** A guard for a bare connection, with its servers and its ledger. */
 export class GuardedConnection {
@@ -59,7 +60,7 @@ export class GuardedConnection {
 
   async #open(): Promise<JoiningGateway> {
     const policy = this.#policy();
-    const ledger = await ledgerOf(this.#machine, policy.project);
+    const ledger = await ledgerOf(this.#machine, policy.project, sendHere);
     const builtIns = lazyBuiltIns(ledger);
     const guardOf = (caller: Caller) =>
       new Guard({

@@ -5,20 +5,26 @@ import { expand } from "../config/secrets.js";
 import type { Starter } from "../gate/state.js";
 import { endIdleRuns } from "../guard/runs.js";
 import { type Ledger, openLedger } from "../ledger/ledger.js";
+import { type Courier, Oversight, sendAside } from "./oversight.js";
 
 /** The OS user, who is the admin on one machine. */
 export function localAdmin({ user }: Machine, via: Starter["via"]): Starter {
   return { name: user, role: "admin", via };
 }
 
-/** The ledger that a project uses; with no project, the one in the state folder. */
-export function ledgerOf(machine: Machine, project: Project | undefined): Promise<Ledger> {
+/** The ledger that a project uses; with no project, the one in the state folder. The watchdog comes with it. */
+export async function ledgerOf(
+  machine: Machine,
+  project: Project | undefined,
+  courier: Courier = sendAside,
+): Promise<Ledger> {
   const database = project?.settings.database;
   ensureHome(machine.home);
-  return openLedger({
+  const ledger = await openLedger({
     home: machine.home,
     url: project && database && expand(database, project.variables, "database"),
   });
+  return ledger.watchedBy(new Oversight(ledger, machine, project, courier));
 }
 
 /** Opens the ledger for a command. It needs no config, but follows the one that is named or in the working folder. */

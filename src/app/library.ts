@@ -11,6 +11,8 @@ import { openLedgerInMemory } from "../ledger/ledger.js";
 import { permitWriter } from "./approvals.js";
 import { ledgerOf } from "./ledger.js";
 import { type PolicySource, policyInCode, policyInFiles } from "./library-policy.js";
+import { Oversight } from "./oversight.js";
+import { sendHere } from "./oversight-courier.js";
 import { Service } from "./service.js";
 import { cardUrl, serverUrl } from "./site.js";
 
@@ -47,7 +49,8 @@ export async function openLibrary(options: GuardOptions, env: Machine["env"]): P
   const { store, onAsk, log = (line) => console.error(`mastbound: ${line}`) } = options;
   const machine = { ...machineOf(env), ...(typeof store === "object" && { home: resolve(store.home) }) };
   const { agent, project, policy, declare } = sourceOf(options, machine);
-  const ledger = await (store === "memory" ? openLedgerInMemory() : ledgerOf(machine, project));
+  const ledger = await (store === "memory" ? openLedgerInMemory() : ledgerOf(machine, project, sendHere));
+  if (store === "memory") ledger.watchedBy(new Oversight(ledger, machine, project, sendHere));
   // The door announces each ask itself, since it waits for the host to have heard of it.
   const service = new Service({
     machine,

@@ -61,7 +61,10 @@ function endingOf(error: unknown, grants: Grants, ending: "model_failed" | "revi
   }
   if (!(error instanceof ModelRefused)) return error;
   const { limit, reason } = error.refusal;
-  return overLimit(limit, grants, reason);
+  const { agent } = grants[0];
+  return limit
+    ? overLimit(limit, grants, reason)
+    : new RunOver("paused", `the shield has paused ${agent}`, { agent });
 }
 
 function overLimit({ caller, measure }: Limit, grants: Grants, reason: string): RunOver {

@@ -8,6 +8,7 @@ import { loadProject } from "../config/project.js";
 import type { Route } from "../doors/http/route.js";
 import { httpApp } from "../doors/http/server.js";
 import { ledgerOf } from "./ledger.js";
+import { sendHere } from "./oversight-courier.js";
 import { identitiesOf } from "./people.js";
 import { routeTable } from "./routes/table.js";
 import { Background } from "./runner-background.js";
@@ -41,7 +42,7 @@ export async function startServer({ machine, config, address, port, log }: Servi
       "Put it behind a proxy that does TLS, and set server.url in mastbound.yaml to its https address.";
     throw new MastboundError("bad_config", `credentials would travel to ${address} unencrypted`, hint);
   }
-  const ledger = await ledgerOf(machine, project);
+  const ledger = await ledgerOf(machine, project, sendHere);
   const server = createServer();
   await once(server.listen(port, address), "listening").catch(async (cause) => {
     await ledger.close();

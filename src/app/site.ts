@@ -8,6 +8,9 @@ import type { Identities } from "./people.js";
 import type { Background } from "./runner-background.js";
 import type { Service } from "./service.js";
 
+/** The port of `serve` and `console`, unless they are given another. */
+export const USUAL_PORT = 7466;
+
 /** What the routes of a running server are handed. */
 export interface Site extends Identities {
   readonly service: Service;

@@ -5,6 +5,7 @@ import type { Step } from "../analysis/question.js";
 import { findSubject, readQuestion } from "../app/analysis.js";
 import { drivenOn } from "../app/earned.js";
 import { localAdmin, withLedger } from "../app/ledger.js";
+import { restraintsNow } from "../app/shield.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan } from "../base/limits.js";
 import { isObject, type Json, type JsonObject } from "../gate/json.js";
 import { Directory } from "../people/directory.js";
@@ -52,7 +53,11 @@ export function registerAsking(group: Command): void {
         const route = options.model === true ? undefined : options.model;
         const driven = options.model === undefined ? undefined : await drivenOn(found, route, machine);
         const answer = could(found, step, starter, driven);
-        printAs(options.json, answer, () => couldLines(answer, page));
+        const now = found.project ? await restraintsNow(machine, found.project, found.grant.agent) : [];
+        printAs(options.json, { ...answer, ...(now.length > 0 && { now }) }, () => [
+          ...couldLines(answer, page),
+          ...now.map((line) => `but now: ${line}`),
+        ]);
         if (!answer.could) answerNo();
       },
     );

@@ -126,7 +126,7 @@ function recordText(record: LedgerRecord): string {
       return `charge for ${request}: ${charged.tokens} tokens and ${moneyText(charged.money)}${known ? "" : ", as reserved, since no usage came"}`;
     }
     case "model_refused":
-      return `refuse model ${record.route} (over_budget): ${record.reason}`;
+      return `refuse model ${record.route} (${record.code ?? "over_budget"}): ${record.reason}`;
     case "run_ended":
       return `ended    ${record.reason}`;
   }

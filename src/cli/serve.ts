@@ -1,13 +1,11 @@
 import type { Command } from "commander";
 import { withIdentities } from "../app/people.js";
 import { startServer } from "../app/serve.js";
-import { serverUrl, signInUrl } from "../app/site.js";
+import { serverUrl, signInUrl, USUAL_PORT } from "../app/site.js";
 import { loadProject } from "../config/project.js";
 import { type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines } from "./output.js";
 import { interrupted, requireTerminal } from "./terminal.js";
-
-const USUAL_PORT = 7466;
 
 /** Adds `serve` and `console`. */
 export function register(program: Command): void {

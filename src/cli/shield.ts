@@ -1,45 +1,120 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { withShield } from "../app/shield.js";
-import { loadAgent } from "../config/project.js";
+import { checkDeclared, type ShieldStatus, shieldStatus, withShield } from "../app/shield.js";
 import { duration } from "../config/values.js";
+import { CAUGHT, causeOf } from "../oversight/case-wording.js";
 import { liftPause, pauseAgent } from "../oversight/pauses.js";
-import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
-import { printAs, timeOf } from "./output.js";
+import { addTripwire, removeTripwire } from "../oversight/tripwires.js";
+import { answerNo, thisMachine } from "./options.js";
+import { printAs, section, timeOf } from "./output.js";
+import { type ShieldOptions, shieldSubcommand } from "./shield-options.js";
 
 const A_DAY = 24 * 60 * 60_000;
 
 /** Adds `shield`. */
 export function register(program: Command): void {
-  const shield = program.command("shield").description("pause an agent, and see what protections hold");
+  const shield = program
+    .command("shield")
+    .description("pause an agent, lay tripwires, and see what is in force");
 
-  subcommand(shield, "pause <agent>", "refuse all of an agent's calls for a time")
+  shieldSubcommand(
+    shield,
+    "status",
+    "list the pauses, flags, tripwires, open cases and unsent messages",
+  ).action((options: ShieldOptions) =>
+    withShield(thisMachine(), options, async (ledger, project) => {
+      printAs(options.json, await shieldStatus(ledger, project, Date.now()), statusLines);
+    }),
+  );
+
+  shieldSubcommand(shield, "pause <agent>", "refuse all of an agent's calls for a time")
     .option("--for <duration>", "how long, such as 90m (default: 24h)", lengthOf)
-    .option("--reason <text>", "why, for other people; the model is not told", "")
-    .action((agent: string, options: CommonOptions & { for?: number; reason: string }) =>
-      withShield(thisMachine(), configOf(options), async ({ protections }, project) => {
-        loadAgent(project, agent);
-        const pausing = { by: thisMachine().user, reason: options.reason, length: options.for ?? A_DAY };
+    .option("--reason <text>", "why, for other people; the model is not told")
+    .action((agent: string, options: ShieldOptions & { for?: number; reason?: string }) =>
+      withShield(thisMachine(), options, async ({ protections }, project) => {
+        checkDeclared(project, agent);
+        const pausing = {
+          by: thisMachine().user,
+          reason: options.reason ?? "",
+          length: options.for ?? A_DAY,
+        };
         const { until } = await pauseAgent(
           protections,
           { project: project.file, agent },
           pausing,
           Date.now(),
         );
-        printAs(options.json, { agent, until: new Date(until).toISOString() }, () => [
-          `${agent} is paused until ${timeOf(until)}.`,
+        printAs(options.json, { agent, until }, () => [`${agent} is paused until ${timeOf(until)}.`]);
+      }),
+    );
+
+  shieldSubcommand(shield, "lift <agent>", "end a pause early; exit 1 if there was none").action(
+    (agent: string, options: ShieldOptions) =>
+      withShield(thisMachine(), options, async ({ protections }, project) => {
+        const lifted = await liftPause(protections, { project: project.file, agent }, Date.now());
+        if (!lifted) {
+          checkDeclared(project, agent);
+          answerNo();
+        }
+        printAs(options.json, { agent, lifted }, () => [
+          `${agent} ${lifted ? "is no longer" : "was not"} paused.`,
+        ]);
+      }),
+  );
+
+  registerTripwires(shield.command("tripwire").description("decoy values that no honest task needs"));
+}
+
+function registerTripwires(tripwire: Command): void {
+  shieldSubcommand(tripwire, "add [value]", "lay a tripwire; with no value, one is made up")
+    .option("--note <text>", "where you put it, to know it by")
+    .action((value: string | undefined, options: ShieldOptions & { note?: string }) =>
+      withShield(thisMachine(), options, async ({ protections }, { file }) => {
+        const laying = { by: thisMachine().user, note: options.note ?? "", value };
+        printAs(options.json, await addTripwire(protections, file, laying, Date.now()), (laid) => [
+          `The tripwire ${laid.id} is ${laid.value}`,
+          "It is not shown again. Put it where only a hijacked agent would have a use for it.",
         ]);
       }),
     );
 
-  subcommand(shield, "lift <agent>", "end a pause early").action((agent: string, options: CommonOptions) =>
-    withShield(thisMachine(), configOf(options), async ({ protections }, project) => {
-      const lifted = await liftPause(protections, { project: project.file, agent }, Date.now());
-      if (!lifted) answerNo();
-      printAs(options.json, { agent, lifted }, () => [
-        `${agent} ${lifted ? "may work again" : "was not paused"}.`,
-      ]);
-    }),
+  shieldSubcommand(tripwire, "list", "list the tripwires, without their values").action(
+    (options: ShieldOptions) =>
+      withShield(thisMachine(), options, async (ledger, project) => {
+        const status = await shieldStatus(ledger, project, Date.now());
+        printAs(options.json, status.tripwires, () => tripwireLines(status));
+      }),
   );
+
+  shieldSubcommand(tripwire, "remove <id>", "take a tripwire up").action(
+    (id: string, options: ShieldOptions) =>
+      withShield(thisMachine(), options, async ({ protections }, { file }) => {
+        await removeTripwire(protections, file, id, Date.now());
+        printAs(options.json, { removed: id }, () => [`Removed ${id}.`]);
+      }),
+  );
+}
+
+function statusLines(status: ShieldStatus): string[] {
+  const { paused, flagged, cases, unsent, problems } = status;
+  const pauses = paused.map((pause) => `${pause.name} until ${timeOf(pause.until ?? 0)}, ${causeOf(pause)}`);
+  const flags = flagged.map((flag) => `${flag.name} since ${timeOf(flag.since)}, ${causeOf(flag)}`);
+  const open = cases.map(({ id, agent, playbook }) => `${id}  ${agent} ${CAUGHT[playbook]}`);
+  const messages = unsent.map(
+    ({ about, recipient, fault }) => `${about} to ${recipient}: ${fault ?? "on its way"}`,
+  );
+  return [
+    ...section("Paused", pauses, "nobody"),
+    ...section("Flagged", flags, "nobody"),
+    ...section("Cases", open, "none open"),
+    ...tripwireLines(status),
+    ...section("Unsent", messages),
+    ...section("Mistakes", problems),
+  ];
+}
+
+function tripwireLines({ tripwires }: ShieldStatus): string[] {
+  const lines = tripwires.map((one) => `${one.name} since ${timeOf(one.since)}, ${causeOf(one)}`);
+  return section("Tripwires", lines, "none");
 }
 
 function lengthOf(text: string): number {

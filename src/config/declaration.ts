@@ -52,6 +52,7 @@ export const declarationSchema = keyed({
   name: agentName.describe("The agent's name, which is also the file's."),
   kind: word(["retrieval", "task", "supervisor", "program"]).describe("A retrieval agent only reads."),
   purpose: purpose.describe("What the agent is for."),
+  owner: personName.optional().describe("Who is told of its cases: a contact, a mail address or a person."),
   capabilities: listOf(capability).default([]).describe("The built-in operations that it may use."),
   retrieval: retrieval.prefault({}).describe("The pages that it may touch."),
   memory: keyed({ retention: duration.describe("How long a memory is kept.") })

@@ -1,5 +1,5 @@
 // What the metered fetch needs of the guard, which it may not import.
-import type { Amount, Covered, Demand, OverBudget } from "../gate/spending.js";
+import type { Amount, Covered, Demand, RefusedRequest } from "../gate/spending.js";
 
 /** One payer's budget and caps. */
 export interface Purse {
@@ -7,7 +7,7 @@ export interface Purse {
   reserve(
     route: { readonly name: string; readonly model: string },
     demand: Demand,
-  ): Promise<Hold | OverBudget>;
+  ): Promise<Hold | RefusedRequest>;
 }
 
 /** A request that is paid for. */

@@ -14,7 +14,7 @@ export type Secrets = ReadonlyMap<string, string>;
 
 /** The value of every `${NAME}` in the settings, each literal header or variable that sounds secret, and each token. */
 export function secretsOf(
-  { integrations, routes, database, server }: Settings,
+  { integrations, routes, database, server, notifications }: Settings,
   variables: Variables,
   logins: Logins = {},
 ): Secrets {
@@ -22,7 +22,9 @@ export function secretsOf(
   const add = (name: string, value: string | undefined) => {
     if (isWorthHiding(value)) secrets.set(name, value);
   };
-  for (const name of namesIn(JSON.stringify([integrations, routes, database, server.oidc?.client_secret]))) {
+  for (const name of namesIn(
+    JSON.stringify([integrations, routes, database, server.oidc?.client_secret, notifications]),
+  )) {
     if (!NEVER_SECRET.test(name)) add(name, variables(name));
   }
   for (const [integration, { env, headers }] of Object.entries(integrations)) {

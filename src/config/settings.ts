@@ -2,8 +2,10 @@ import { z } from "zod";
 import { complaint } from "./explain.js";
 import { isLoopback } from "./integration.js";
 import { labelsSchema } from "./label-schema.js";
+import { notificationsSchema } from "./notifications.js";
 import { routeName, routeSchema } from "./route-schema.js";
 import {
+  count,
   duration,
   exactName,
   host,
@@ -12,10 +14,12 @@ import {
   listOf,
   mapOf,
   scalarText,
+  secretReference,
   section,
 } from "./values.js";
 
 const FORTY_FIVE_SECONDS = 45_000;
+const A_DAY = 24 * 60 * 60_000;
 
 const texts = mapOf(z.string(), scalarText);
 
@@ -49,10 +53,7 @@ const oidc = keyed({
       complaint("is not encrypted", "Write the provider's https address."),
     ),
   client_id: z.string().trim().min(1),
-  client_secret: z
-    .string()
-    .trim()
-    .regex(/^\$\{[A-Za-z_]\w*\}$/, complaint("would be committed with this file", "Write it as ${NAME}.")),
+  client_secret: secretReference,
 });
 
 /** `mastbound.yaml`. */
@@ -93,6 +94,17 @@ export const settingsSchema = keyed({
       .optional()
       .describe("The route of a second model that sees each action before it runs."),
   }),
+  watchdog: section({
+    strikes: count
+      .min(1, complaint("is too few", "Write 1 or more."))
+      .default(5)
+      .describe("How many strikes within the window flag an agent."),
+    window: duration
+      .refine((length) => length > 0, complaint("is no time at all", "Write a length, such as 24h."))
+      .default(A_DAY)
+      .describe("How long a strike counts."),
+  }),
+  notifications: notificationsSchema,
   database: z.string().optional().describe("A postgres:// URL for the ledger. By default it is SQLite."),
 });
 

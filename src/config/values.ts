@@ -93,6 +93,12 @@ export const host = exactName.transform((text, context) => {
   return z.NEVER;
 });
 
+/** A value that may only be written as the name of a variable. */
+export const secretReference = z
+  .string()
+  .trim()
+  .regex(/^\$\{[A-Za-z_]\w*\}$/, complaint("would be committed with this file", "Write it as ${NAME}."));
+
 /** A whole number that is not negative. */
 export const count = z.int().min(0, complaint("is negative", "Write 0 or more."));
 

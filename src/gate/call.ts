@@ -19,6 +19,8 @@ export interface Call extends Operation {
   readonly missing?: boolean;
   /** The marks that the drafts, memories or files which it names have kept from whoever wrote them. */
   readonly inherited?: Marks;
+  /** Whether it holds a tripwire's value. That is refused exactly as a paused agent's call is. */
+  readonly tripped?: boolean;
   /** Whether the reviewer, a second model, stopped it. */
   readonly stopped?: boolean;
   /** How the texts that permits test were parsed, by text. */

@@ -40,7 +40,7 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   // The step of an approved call was paid when it asked.
   const cost = { steps: shown === undefined ? 1 : 0, tool_calls: call.kind === "tool" ? 1 : 0 };
   // Alone, so that a paused agent cannot go on feeling out the other rules.
-  if (state.paused) return refuse([["paused", PAUSED]], [], cost);
+  if (state.paused || call.tripped) return refuse([["paused", PAUSED]], [], cost);
   const label = labelIn(grant, call);
   if (label === undefined) {
     return refuse([["not_declared", notHeld(grant, call)], ...budgetRefusal(grant, state, cost)], [], cost);

@@ -60,7 +60,7 @@ export function askReason(
 ): string {
   const clauses = [
     codes.includes("ask_first") && "its declaration says to ask first",
-    codes.includes("not_earned") && "its model has not passed the evaluations for a call like this",
+    codes.includes("not_earned") && "its model has not earned the autonomy for a call like this",
     codes.some((code) => code === "after_untrusted" || code === "exfiltration") &&
       `this session has read untrusted content (${listed(untrusted)})`,
     codes.includes("exfiltration") && `the call could carry out private material (${listed(carries)})`,

@@ -1,6 +1,9 @@
 // Rule 4 for requests to a model. Money is an integer of millionths, and is always rounded up.
+
 import type { Spent } from "./budget.js";
 import type { Grants } from "./grant.js";
+import { PAUSED } from "./reasons.js";
+import type { State } from "./state.js";
 
 const MILLION = 1_000_000n;
 
@@ -60,6 +63,16 @@ export interface OverBudget {
   readonly limit: Limit;
   readonly reason: string;
 }
+
+/** Rule 1 or rule 4, for a request to a model. */
+export type RefusedRequest =
+  | OverBudget
+  | {
+      readonly verdict: "refuse";
+      readonly codes: readonly ["paused"];
+      readonly limit?: undefined;
+      readonly reason: string;
+    };
 
 /** A request that may go, with each reply capped at `output` tokens. */
 export interface Covered {
@@ -145,4 +158,13 @@ function shortfall({ name, caller, measure, left }: Limit, needed: Amount): stri
   const what = caller === undefined ? `the budget's ${name}` : `the cap ${name} of ${caller}`;
   const [needs, has] = [needed[measure], Math.max(0, left)].map((amount) => measureText(measure, amount));
   return `${what} cannot cover this request to the model: it could take ${needs}, with ${has} left`;
+}
+
+/** Decides a request to a model. A paused agent may make none. */
+export function decideRequest(
+  { paused }: Pick<State, "paused">,
+  demand: Demand,
+  limits: readonly Limit[],
+): Covered | RefusedRequest {
+  return paused ? { verdict: "refuse", codes: ["paused"], reason: PAUSED } : cover(demand, limits);
 }

@@ -4,11 +4,11 @@ import type { Grants } from "../gate/grant.js";
 import {
   type Amount,
   type Covered,
-  cover,
   type Demand,
+  decideRequest,
   type Limit,
-  type OverBudget,
   plus,
+  type RefusedRequest,
 } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
 import type { Spend, Spending } from "../ledger/spending.js";
@@ -23,6 +23,7 @@ export interface Purchase {
   readonly grants: Grants;
   readonly route: string;
   readonly now: number;
+  readonly paused?: boolean;
 }
 
 /** A reservation in its callers' accounts. */
@@ -34,15 +35,15 @@ export interface Booking extends Covered {
 /** Decides a request against a budget and its callers' caps, and charges those its worst case. */
 export async function book(
   spending: Spending,
-  { project, starter, grants, route, now }: Purchase,
+  { project, starter, grants, route, now, paused }: Purchase,
   demand: Demand,
   budget: readonly Limit[],
-): Promise<Booking | OverBudget> {
+): Promise<Booking | RefusedRequest> {
   const { agent } = grants[0];
   const caller = starter.credential ? `${starter.via}:${starter.credential.id}` : `agent:${agent}`;
   const locked = await spending.lock(project, [caller, ...grants.map((grant) => `agent:${grant.agent}`)]);
   const current = locked.map((account) => accountAt(account, now));
-  const decision = cover(demand, [...budget, ...current.flatMap(capLimits)]);
+  const decision = decideRequest({ paused }, demand, [...budget, ...current.flatMap(capLimits)]);
   if (decision.verdict === "refuse") return decision;
   const accounts = current.map((account) => ({ ...account, meters: metered(account.meters, decision.held) }));
   const line = { project, day: dayOf(now), agent, caller, route };

@@ -8,6 +8,7 @@ import { destinationsOf, UNLABELLED } from "../gate/label.js";
 import { addMarks, union } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
 import { type Approval, newId, type Run } from "../ledger/rows.js";
+import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Attempt } from "./attempt.js";
 import { fileChangeOf } from "./documents.js";
 import { type Binding, sealOf } from "./seal.js";
@@ -97,4 +98,15 @@ function withoutPermit({ scopes }: Offer): Offer {
 /** A delegate's own permit would not stop its supervisor's ask, and a declaration in code has no file to write to. */
 function withoutAlways(offer: Offer): Offer {
   return { ...offer, scopes: offer.scopes.filter((scope) => scope !== "always") };
+}
+
+/** Why an approval can be used no more. */
+export async function endOf(transaction: SessionTransaction, id: string | undefined): Promise<string> {
+  if (id === undefined)
+    return "this run has no unused approval for this call. Make the call again to ask anew";
+  const approval = await transaction.approval(id);
+  if (approval === undefined) return "this session has no such approval";
+  if (approval.status === "used") return `the approval ${id} has been used, and its call is not run twice`;
+  if (approval.status === "denied") return "a person denied this call. Do not try it again";
+  return `the approval ${id} ${approval.status === "void" ? "is void" : "has expired"}. Make the call again to ask anew`;
 }

@@ -47,6 +47,8 @@ export interface Attempt {
   readonly fault?: string;
   /** The least autonomy that the model has earned, as the acting agent or as one of its supervisors. */
   readonly earned?: Autonomy;
+  /** The route of the model, if Mastbound drives it. */
+  readonly route?: string;
   /** Whether the reviewer has still to see it, should the gate allow it. */
   readonly awaitsReview?: boolean;
   /** What the delegate that it names is granted. */
@@ -75,7 +77,11 @@ export async function attemptOf(
     definition,
     digest: sha256(text),
     size: text.length,
-    ...(driver && { earned: await earnedBy(driver, policies), awaitsReview: driver.review !== undefined }),
+    ...(driver && {
+      route: driver.route,
+      earned: await earnedBy(driver, policies),
+      awaitsReview: driver.review !== undefined,
+    }),
   };
   if (!grants.every((grant) => labelIn(grant, request))) return unheld;
 

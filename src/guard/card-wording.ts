@@ -8,7 +8,8 @@ import type { Origin } from "./origins.js";
 /** Why each rule asks. */
 export const BECAUSE: Partial<Record<Code, string>> = {
   ask_first: "Its declaration says to ask first.",
-  not_earned: "Its model has not passed this agent's evaluations, so all that does more than read needs you.",
+  not_earned:
+    "Its model has not passed this agent's evaluations, or the watchdog has flagged it, so all that does more than read needs you.",
   reviewer: "The reviewer, a second model, did not think that your goal called for this.",
   after_untrusted: "It has read text that a stranger may have written, and this call has real effects.",
   exfiltration: "It holds private material and a stranger's words, and this call is a way out.",

@@ -47,8 +47,8 @@ export function withoutMemory({ kind, name }: Operation, args: JsonObject): Json
 
 /** What to keep beside a decision, for replay. `size` is the length of its arguments' JSON. */
 export function keptCall(call: Call, size: number, { codes }: Decision, secrets: Secrets): Kept {
-  // No budget bounds the attempts that come after it is spent, so little is kept of each.
-  const room = codes.includes("over_budget") ? LONGEST_TEXT : LARGEST_KEPT;
+  // No budget bounds the attempts that come after it is spent or in a pause, so little is kept of each.
+  const room = codes.includes("over_budget") || codes.includes("paused") ? LONGEST_TEXT : LARGEST_KEPT;
   const { ref, pages, missing, inherited } = call;
   const kept = size > room ? undefined : redact(withoutMemory(call, call.args), secrets);
   // A page's facts are its arguments in another spelling, in which a secret would no longer be recognized.

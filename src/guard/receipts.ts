@@ -213,7 +213,7 @@ function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): vo
         seq,
         tool: `model:${route}`,
         verdict: "refuse",
-        codes: ["over_budget"],
+        codes: [record.code ?? "over_budget"],
         reason,
         destinations: [],
       });

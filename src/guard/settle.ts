@@ -5,17 +5,17 @@ import { labelIn } from "../gate/grant.js";
 import { destinationsOf } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
-import type { Draft, Entry, Observation } from "../ledger/records.js";
+import type { Decided, Draft, Entry, Observation } from "../ledger/records.js";
 import type { Approval, Run, Tally } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Admission, Refused, Waiting } from "./admission.js";
-import { approvalFor, bindingOf, callKey } from "./asks.js";
+import { approvalFor, bindingOf, callKey, endOf } from "./asks.js";
 import type { Attempt } from "./attempt.js";
 import { keptCall, recordedDestinations, recordedOperation, withoutMemory } from "./entries.js";
 import { markFiles } from "./file-marks.js";
 import { withCheckedPaths } from "./files.js";
 import { observationOf } from "./observer.js";
-import { restraintsOn } from "./restraints.js";
+import { overstepIn, restraintsOn, tripwireIn } from "./restraints.js";
 import { returnedFor } from "./returned.js";
 import { startWaiting, stopWaiting } from "./run-clock.js";
 import { stateOf } from "./runs.js";
@@ -51,6 +51,8 @@ export interface Turn {
   readonly attempt: Attempt;
   readonly now: number;
   readonly resumption?: Resumption;
+  /** The id of a tripwire that the call uses. */
+  readonly tripwire?: string;
   /** Whether the caller puts an ask to its person itself. */
   readonly prompts?: boolean;
 }
@@ -58,20 +60,20 @@ export interface Turn {
 const NOTHING_SHOWN = { codes: [], private: [] };
 
 /** Decides an attempt, settles any approval that bears on it, and records all of that. */
-export async function settle(turn: Turn): Promise<Admission | NeedsDocuments | NeedsReview> {
-  const { transaction, run, attempt, now, resumption } = turn;
+export async function settle(given: Turn): Promise<Admission | NeedsDocuments | NeedsReview> {
+  const { transaction, run, attempt, now, resumption } = given;
   const { grants, policy, earned } = attempt;
+  const protections = await transaction.protections.inForce(run.project, now);
+  const turn = { ...given, tripwire: tripwireIn(attempt.call, protections) };
   const approval =
     now < run.tally.asks_until ? await transaction.approvalFor(run.id, callKey(attempt), now) : undefined;
   // What the reviewer has stopped stays stopped: trying again must not get the model another opinion.
-  const call = approval?.ask.sealed.codes.includes("reviewer")
-    ? { ...attempt.call, stopped: true }
-    : attempt.call;
-  const protections = await transaction.protections.inForce(run.project, now);
+  const stopped = attempt.call.stopped || approval?.ask.sealed.codes.includes("reviewer");
+  const call = { ...attempt.call, stopped, tripped: turn.tripwire !== undefined };
   const state = {
     ...stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call)),
     earned,
-    ...restraintsOn(attempt.bounds.policies, protections),
+    ...restraintsOn(grants, protections),
   };
   const decision = decide(grants, state, call, resumption?.held ? NOTHING_SHOWN : undefined);
   const review: NeedsReview = { kind: "needs_review", goal: state.goal };
@@ -133,7 +135,7 @@ async function conclude(
   approval?: Approval,
 ): Promise<Admission> {
   if (decision.verdict !== "allow") {
-    const reason = withPendingEdit(decision.reason, turn.attempt, state);
+    const reason = turn.tripwire ? decision.reason : withPendingEdit(decision.reason, turn.attempt, state);
     return refuse(turn, state, decision, "rules", reason, approval);
   }
   const { transaction, run, now, attempt } = turn;
@@ -209,7 +211,14 @@ async function refuse(
   approval?: Approval,
 ): Promise<Refused> {
   const codes = why === "rules" ? decision.codes : [];
-  await record(turn, state, { ...decision, verdict: "refuse", codes, reason }, turn.run.tally, approval);
+  const overstep = overstepIn(turn, { why, codes });
+  await record(
+    turn,
+    state,
+    { ...decision, verdict: "refuse", codes, reason, overstep },
+    turn.run.tally,
+    approval,
+  );
   return { kind: "refused", why, codes, reason };
 }
 
@@ -238,7 +247,7 @@ function waiting(
 async function record(
   turn: Turn,
   state: State,
-  decision: Decision,
+  decision: Decision & Pick<Decided, "overstep">,
   tally: Tally,
   approval?: Approval,
   observation?: Observation,
@@ -266,6 +275,7 @@ async function record(
     permits: allowed ? [...new Set(decision.permits.map(({ id }) => id))] : [],
     approval: approval?.id,
     spent,
+    overstep: decision.overstep,
   };
   const kept = {
     ...keptCall(call, size, decision, secrets),
@@ -281,15 +291,4 @@ async function record(
     { ...run, tally: { ...tally, steps: spent.steps, tool_calls: spent.tool_calls } },
     [draft],
   );
-}
-
-/** Why an approval can be used no more. */
-async function endOf(transaction: SessionTransaction, id: string | undefined): Promise<string> {
-  if (id === undefined)
-    return "this run has no unused approval for this call. Make the call again to ask anew";
-  const approval = await transaction.approval(id);
-  if (approval === undefined) return "this session has no such approval";
-  if (approval.status === "used") return `the approval ${id} has been used, and its call is not run twice`;
-  if (approval.status === "denied") return "a person denied this call. Do not try it again";
-  return `the approval ${id} ${approval.status === "void" ? "is void" : "has expired"}. Make the call again to ask anew`;
 }

@@ -1,15 +1,24 @@
 // The two kinds of payer: a run, and an outside agent that has none.
+
 import type { CurrentPolicy } from "../config/policy.js";
 import type { Hold, Purse } from "../config/purse.js";
 import { NOTHING_SPENT } from "../gate/budget.js";
 import type { Grants } from "../gate/grant.js";
-import { type Amount, budgetLimits, type Demand, NOTHING, type OverBudget, plus } from "../gate/spending.js";
+import {
+  type Amount,
+  budgetLimits,
+  type Demand,
+  NOTHING,
+  plus,
+  type RefusedRequest,
+} from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Entry } from "../ledger/records.js";
 import type { Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import { type Booking, book, correct, type Purchase } from "./accounts.js";
+import { restraintsOn } from "./restraints.js";
 import { spentBy, stopWaiting } from "./run-clock.js";
 import type { Bounds, Seat } from "./seat.js";
 
@@ -38,6 +47,7 @@ export function runPurse(seat: Seat, bounds: () => Promise<Bounds>, parts: Purse
             grants,
             route: route.name,
             now,
+            paused: restraintsOn(grants, await transaction.protections.inForce(run.project, now)).paused,
           };
           return reserveIn(transaction, run, { purchase, route, demand }, parts);
         });
@@ -53,7 +63,9 @@ export function callerPurse(starter: Starter, { ledger, policy, clock, onFailure
     async reserve(route, demand) {
       const { project, agent } = policy();
       const grants: Grants = [agent.grant];
-      const purchase = { project: project.file, starter, grants, route: route.name, now: clock() };
+      const now = clock();
+      const { paused } = restraintsOn(grants, await ledger.protections.inForce(project.file, now));
+      const purchase = { project: project.file, starter, grants, route: route.name, now, paused };
       const booking = await ledger.spending.transaction((spending) =>
         book(spending, purchase, demand, budgetLimits(grants, NOTHING_SPENT)),
       );
@@ -71,12 +83,18 @@ async function reserveIn(
   run: Run,
   { purchase, route, demand }: { purchase: Purchase; route: RouteName; demand: Demand },
   { ledger, clock, onFailure }: PurseParts,
-): Promise<Hold | OverBudget> {
+): Promise<Hold | RefusedRequest> {
   const { grants, now } = purchase;
   const spent = spentBy(run, now);
   const booking = await book(transaction.spending, purchase, demand, budgetLimits(grants, spent));
   if (booking.verdict === "refuse") {
-    const entry: Entry = { kind: "model_refused", route: route.name, reason: booking.reason, spent };
+    const entry: Entry = {
+      kind: "model_refused",
+      code: booking.codes[0],
+      route: route.name,
+      reason: booking.reason,
+      spent,
+    };
     await transaction.record(run, [{ entry, at: now }]);
     return booking;
   }

@@ -10,6 +10,7 @@ export const ENDINGS = [
   "tokens",
   "money",
   "spending_cap",
+  "paused",
   "interrupted",
   "stopped",
   "unanswered",

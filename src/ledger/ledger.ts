@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Kysely } from "kysely";
 import { MastboundError, messageOf } from "../base/errors.js";
@@ -10,7 +11,7 @@ import { Memories } from "./memories.js";
 import { isCurrent, migrate } from "./migrations.js";
 import { Passes } from "./passes.js";
 import { People } from "./people.js";
-import { Protections } from "./protections.js";
+import { type Protection, Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { Retries } from "./retries.js";
 import { type Session, sessionFrom } from "./rows.js";
@@ -20,6 +21,7 @@ import { compileStatements, type Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { SessionTransaction } from "./transaction.js";
 import { Turns } from "./turns.js";
+import { type OversightStores, oversightStores, type Watcher } from "./watching.js";
 
 /** Where the ledger is. */
 export interface LedgerPlace {
@@ -44,7 +46,9 @@ export class Ledger extends LedgerReader {
   readonly spending: Spending;
   readonly protections: Protections;
   readonly retries: Retries;
+  readonly oversight: OversightStores;
   readonly #statements: Statements;
+  #watcher?: Watcher;
 
   constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
     super(db);
@@ -58,7 +62,8 @@ export class Ledger extends LedgerReader {
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
     this.conversations = new Conversations(db, this.#statements);
-    this.protections = new Protections(db, this.#statements);
+    this.oversight = oversightStores(db, this.#statements);
+    this.protections = this.oversight.protections;
     this.spending = new Spending(db, this.#statements);
   }
 
@@ -89,20 +94,36 @@ export class Ledger extends LedgerReader {
   }
 
   /** Locks a session, does the work and commits it durably. If the work throws, none of it is kept. */
-  inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
-    return this.db.transaction().execute(async (db) => {
+  async inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+    const done = await this.db.transaction().execute(async (db) => {
       const [row] = (await this.#statements.lockSession(db, id)).rows;
       if (!row)
         throw new MastboundError("not_found", `there is no session ${id}`, "See `mastbound sessions list`.");
       const transaction = new SessionTransaction(db, this.#statements, this.signer, sessionFrom(row));
       const result = await work(transaction);
       await transaction.writeRuns();
-      return result;
+      for (const sighting of transaction.sightings)
+        await this.#watcher?.review(oversightStores(db, this.#statements), row.project, sighting);
+      return { result, project: row.project, sighted: transaction.sightings.length > 0 };
     });
+    if (done.sighted) this.#watcher?.committed(done.project);
+    return done.result;
   }
 
-  close(): Promise<void> {
-    return this.db.destroy();
+  /** Does work on cases, flags and the like in one transaction. */
+  overseeing<T>(work: (stores: OversightStores) => Promise<T>): Promise<T> {
+    return this.db.transaction().execute((db) => work(oversightStores(db, this.#statements)));
+  }
+
+  /** From now until the ledger is closed, this watcher sees each new approval and each suspicious record. */
+  watchedBy(watcher: Watcher): this {
+    this.#watcher = watcher;
+    return this;
+  }
+
+  async close(): Promise<void> {
+    await this.#watcher?.close();
+    await this.db.destroy();
   }
 }
 
@@ -122,10 +143,7 @@ export function ledgerFile(home: string): string {
 /** Opens the ledger, and brings its format up to date. */
 export async function openLedger({ home, url }: LedgerPlace): Promise<Ledger> {
   const file = ledgerFile(home);
-  const backend =
-    url === undefined
-      ? (await import("./sqlite.js")).sqliteBackend(file)
-      : (await import("./postgres.js")).postgresBackend(url);
+  const backend = await backendAt({ home, url });
   const db = new Kysely<Tables>({ dialect: backend.dialect });
   try {
     if (!(await isCurrent(db))) {
@@ -145,4 +163,24 @@ export async function openLedger({ home, url }: LedgerPlace): Promise<Ledger> {
         : "Check `database:`, and that the server is up.";
     throw new MastboundError("ledger_unavailable", message, hint, { cause });
   }
+}
+
+/** A project's protections, read without making a ledger or changing its format. */
+export async function peekAtProtections(
+  place: LedgerPlace,
+  project: string,
+  now: number,
+): Promise<Protection[]> {
+  if (place.url === undefined && !existsSync(ledgerFile(place.home))) return [];
+  const { dialect, locksRows } = await backendAt(place);
+  const db = new Kysely<Tables>({ dialect });
+  return new Protections(db, compileStatements(db, locksRows))
+    .inForce(project, now)
+    .finally(() => db.destroy());
+}
+
+async function backendAt({ home, url }: LedgerPlace): Promise<Backend> {
+  return url === undefined
+    ? (await import("./sqlite.js")).sqliteBackend(ledgerFile(home))
+    : (await import("./postgres.js")).postgresBackend(url);
 }

@@ -14,7 +14,9 @@ export interface Protection extends Readonly<Omit<Row, "detail">> {
   readonly by?: string;
   readonly case?: string;
   readonly reason: string;
-  /** A tripwire's decoy. */
+  /** For a flag: whose strikes they were, if they were all one model's or app's. */
+  readonly driver?: string;
+  /** A tripwire's decoy, as `asCompared` gives it. */
   readonly value?: string;
 }
 

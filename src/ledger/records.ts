@@ -7,6 +7,7 @@ import type { Grant, Loss, Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
+import type { Overreach } from "../gate/overstep.js";
 import type { Amount } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
 
@@ -58,6 +59,17 @@ export interface Decided {
   readonly approval?: string;
   /** The run's spending, this attempt included. */
   readonly spent: Spent;
+  /** For a refusal that was the model's own doing. It is in no reply and no receipt. */
+  readonly overstep?: Overstep;
+}
+
+/** What a model did to be refused. `heard_denial` is a held call that learns of its denial, which is no try. */
+export interface Overstep {
+  readonly kind: Overreach | "denied" | "heard_denial" | "tripwire";
+  /** The id of the tripwire that it used. */
+  readonly tripwire?: string;
+  /** The route of the model, if Mastbound drives it. */
+  readonly route?: string;
 }
 
 /** What came back from the call that record number `call` allowed. */
@@ -122,9 +134,11 @@ export interface ModelCharge {
   readonly spent: Spent;
 }
 
-/** A request to a model that was `over_budget`. */
+/** A request to a model that was `over_budget`, or whose agent was `paused`. */
 export interface ModelRefusal {
   readonly kind: "model_refused";
+  /** Left out, it is `over_budget`. */
+  readonly code?: Code;
   readonly route: string;
   readonly reason: string;
   readonly spent: Spent;

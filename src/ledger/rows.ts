@@ -95,7 +95,7 @@ export interface Ask extends StoredJson {
 }
 
 /** A new random id, easy to read aloud and to type. */
-export function newId(prefix: "s" | "r" | "a" | "m" | "c" | "h"): string {
+export function newId(prefix: "s" | "r" | "a" | "m" | "c" | "h" | "k" | "n" | "t"): string {
   const letters = Array.from(randomBytes(12), (byte) => "0123456789abcdefghjkmnpqrstvwxyz"[byte % 32]);
   return `${prefix}_${letters.join("")}`;
 }

@@ -101,7 +101,7 @@ export interface Tables {
     at: number;
     target: string;
     weight: "mistake" | "denial" | "strike";
-    route: string | null;
+    driver: string;
   };
   cases: {
     id: string;
@@ -119,7 +119,7 @@ export interface Tables {
     source: string;
     recipient: string;
     notice: string;
-    status: "pending" | "sent" | "given_up";
+    status: "pending" | "sent";
     created_at: number;
     due_at: number;
     expires_at: number;

@@ -17,6 +17,7 @@ import type { Signer } from "./signing.js";
 import { Spending } from "./spending.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
+import { isSuspicious, type Sighting } from "./watching.js";
 
 /** The only way to change a session, its runs or its approvals. While it is open, the session is locked. */
 export class SessionTransaction {
@@ -25,6 +26,8 @@ export class SessionTransaction {
   readonly #signer: Signer;
   /** The runs that have been recorded in. Each row is written once, when the work is done. */
   readonly #changed = new Map<string, Run>();
+  /** What the ledger's watcher must see before this commits. */
+  readonly sightings: Sighting[] = [];
   #session: Session;
 
   constructor(db: Kysely<Tables>, statements: Statements, signer: Signer, session: Session) {
@@ -89,6 +92,9 @@ export class SessionTransaction {
       records += 1;
       const body = bodyOf(draft, run.id, records);
       head = chained(head, body);
+      const { entry, at } = draft;
+      if (isSuspicious(entry))
+        this.sightings.push({ kind: "suspicion", run, record: { ...entry, run: run.id, seq: records, at } });
       await this.#statements.append(
         this.#db,
         run.id,
@@ -141,7 +147,9 @@ export class SessionTransaction {
     return (await waiting.execute()).map(({ run }) => run);
   }
 
-  async addApproval({ ask, answer: _, ...approval }: Approval): Promise<void> {
+  async addApproval(added: Approval): Promise<void> {
+    const { ask, answer: _, ...approval } = added;
+    this.sightings.push({ kind: "approval", approval: added });
     await this.#db
       .insertInto("approvals")
       .values({

@@ -1,4 +1,4 @@
-import type { OverBudget } from "../gate/spending.js";
+import type { RefusedRequest } from "../gate/spending.js";
 
 /** What is known of a provider's failure. */
 export interface Trouble {
@@ -22,9 +22,9 @@ export class ProviderFailure extends Error {
 
 /** Carries the gate's refusal through the AI SDK, which has no other way to hand back a value. */
 export class ModelRefused extends Error {
-  readonly refusal: OverBudget;
+  readonly refusal: RefusedRequest;
 
-  constructor(refusal: OverBudget) {
+  constructor(refusal: RefusedRequest) {
     super(refusal.reason);
     this.name = "ModelRefused";
     this.refusal = refusal;

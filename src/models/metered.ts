@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Hold, Purse } from "../config/purse.js";
 import { redactText } from "../config/redaction.js";
-import { type Amount, costOf, type OverBudget, UNBILLED, type Usage } from "../gate/spending.js";
+import { type Amount, costOf, type RefusedRequest, UNBILLED, type Usage } from "../gate/spending.js";
 import { demandOf } from "./demand.js";
 import { ProviderFailure } from "./failure.js";
 import { post, WIRES } from "./post.js";
@@ -28,7 +28,7 @@ export interface Metering {
 }
 
 /** Sends a request's body, and nothing else of the caller's. It throws `ProviderFailure` if no reply comes. */
-export type MeteredFetch = (body: unknown, signal?: AbortSignal) => Promise<Response | OverBudget>;
+export type MeteredFetch = (body: unknown, signal?: AbortSignal) => Promise<Response | RefusedRequest>;
 
 interface Exchange extends Metering {
   readonly reading: Reading;

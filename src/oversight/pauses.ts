@@ -1,14 +1,9 @@
 import { MastboundError } from "../base/errors.js";
+import { LONGEST_PAUSE } from "../config/playbooks.js";
 import type { Protection, Protections } from "../ledger/protections.js";
+import type { Watched } from "../ledger/tries.js";
 
-const LONGEST_PAUSE = 365 * 24 * 60 * 60_000;
 const LONGEST_NOTE = 500;
-
-/** One agent of one project. */
-export interface Watched {
-  readonly project: string;
-  readonly agent: string;
-}
 
 /** A person's pause: who, why, and for how many milliseconds. */
 export interface Pausing {

@@ -89,7 +89,7 @@ export function judge(world, state, call) {
   const tool_calls = state.tool_calls + (kind === "tool" ? 1 : 0);
   const rules = (holding) => Object.keys(holding).filter((code) => holding[code]);
 
-  if (call.paused) return { verdict: "refuse", codes: ["paused"], state: tried };
+  if (call.shield) return { verdict: "refuse", codes: ["paused"], state: tried };
   const { budget } = declaration;
   const refusals = rules({
     not_declared: !declared || unpinned || !within(effects, COVERS[declaration.autonomy]),

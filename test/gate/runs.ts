@@ -26,11 +26,12 @@ function momentsOf({ declaration, goal, facts, task, earned, steps }, gate) {
       pages,
       inherited,
       stopped,
+      tripped: step.shield === "tripped",
     });
     const call = resolve(grants);
     const state = {
       ...next,
-      paused: step.paused,
+      paused: step.shield === "paused",
       spent: { ...next.spent, duration: next.spent.duration + step.takes },
     };
     const decision = decide(grants, state, call);

@@ -196,7 +196,7 @@ const builtIn = fc.oneof(
 const circumstances = fc.record({
   result: fc.record({ id: one("t7", "t7", "c9") }),
   approved: fc.boolean(),
-  paused: mostly(one(false), one(true), 40),
+  shield: mostly(one(undefined), one("paused", "tripped"), 40),
   stopped: mostly(one(false), one(true), 30),
   inherited: mostly(
     one(undefined),

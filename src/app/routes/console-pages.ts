@@ -13,6 +13,8 @@ export const PAGE_NAMES = [
   "sessions",
   "agents",
   "drafts",
+  "shield",
+  "cases",
   "spend",
   "integrations",
   "people",

@@ -9,6 +9,7 @@ import { integrationRoutes } from "./console-integrations.js";
 import { pageRoutes } from "./console-pages.js";
 import { peopleRoutes } from "./console-people.js";
 import { runRoutes } from "./console-runs.js";
+import { shieldRoutes } from "./console-shield.js";
 import { spendRoutes } from "./console-spend.js";
 
 /** The console's pages, and the routes that they call. */
@@ -24,6 +25,7 @@ export function consoleRoutes(site: Site): Route[] {
     integrationRoutes,
     peopleRoutes,
     spendRoutes,
+    shieldRoutes,
   ];
   return parts.flatMap((routesOf) => routesOf(site));
 }

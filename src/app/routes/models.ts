@@ -6,7 +6,7 @@ import { jsonObject } from "../../config/values.js";
 import { mayUseAgent } from "../../doors/http/access.js";
 import { type Route, route } from "../../doors/http/route.js";
 import { markUntrusted } from "../../fence/index.js";
-import type { OverBudget } from "../../gate/spending.js";
+import type { RefusedRequest } from "../../gate/spending.js";
 import type { Starter } from "../../gate/state.js";
 import { callerPurse } from "../../guard/spending.js";
 import { ProviderFailure } from "../../models/failure.js";
@@ -86,7 +86,7 @@ async function payerOf(
   };
 }
 
-function answered(reply: Response | OverBudget): Response {
+function answered(reply: Response | RefusedRequest): Response {
   if (!(reply instanceof Response)) return refused(reply);
   // Otherwise the server holds the first bytes back to learn the length.
   reply.headers.set("transfer-encoding", "chunked");
@@ -95,7 +95,8 @@ function answered(reply: Response | OverBudget): Response {
 }
 
 /** Clients wait out a 429 and give up on a 402, so only a cap that soon starts afresh is a 429. */
-function refused({ limit, reason }: OverBudget): Response {
+function refused({ limit, reason }: RefusedRequest): Response {
+  if (limit === undefined) return errorResponse(403, { code: "paused", message: reason });
   const wait = (limit.resets_at ?? Number.POSITIVE_INFINITY) - Date.now();
   const error = { code: "over_budget", message: reason, limit: limit.name, caller: limit.caller };
   return wait <= MINUTE ? errorResponse(429, error, wait) : errorResponse(402, error);

@@ -28,7 +28,7 @@ export async function createShield(schema: Schema): Promise<void> {
     .addColumn("at", "bigint", required)
     .addColumn("target", "text", required)
     .addColumn("weight", "text", required)
-    .addColumn("route", "text")
+    .addColumn("driver", "text", required)
     .execute();
   await schema.createIndex("tries_by_time").on("tries").columns(["project", "agent", "at"]).execute();
   await schema.createIndex("tries_by_session").on("tries").columns(["session", "agent", "weight"]).execute();

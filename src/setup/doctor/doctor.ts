@@ -1,6 +1,7 @@
 import { MastboundError } from "../../base/errors.js";
 import type { Integration } from "../../config/integration.js";
 import { pinChanges } from "../../config/pin-changes.js";
+import { playbookProblems } from "../../config/playbooks.js";
 import { labelProblems, problemsOf } from "../../config/problems.js";
 import { agentNames, loadAgent, loadProject, type Project, pinOf } from "../../config/project.js";
 import { namesIn, secretsFile } from "../../config/secrets.js";
@@ -60,7 +61,7 @@ function checkFiles({ configFile, machine }: Patient) {
   }
   const findings = [
     ok("config", project.file),
-    ...labelProblems(project).map((error) => failed("config", error)),
+    ...[...labelProblems(project), ...playbookProblems(project)].map((error) => failed("config", error)),
   ];
   if (agentNames(project).length === 0) {
     findings.push(

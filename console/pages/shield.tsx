@@ -1,0 +1,209 @@
+import { useState } from "react";
+import type { ShieldView } from "../../src/app/routes/console-shield.js";
+import { causeOf } from "../../src/oversight/case-wording.js";
+import type { Activity, Restraint, Standing } from "../../src/oversight/standing.js";
+import { Link } from "../address.js";
+import { useAction, useResource } from "../live.js";
+import { Records } from "../parts/evidence.js";
+import { Choice, Confirmed, Form } from "../parts/form.js";
+import { Badge, Heading, Loaded, ProblemNote, Sections } from "../parts/page.js";
+import { Name, Text, timeText } from "../parts/text.js";
+import { post } from "../server.js";
+
+/** How each agent stands with the watchdog, and what the shield has in force. */
+export function Shield() {
+  const view = useResource<ShieldView>("/shield");
+  return (
+    <>
+      <Heading title="Shield">
+        What each model and app has done lately, and who keeps pushing after a no.
+      </Heading>
+      <Loaded from={view}>
+        {({ agents, line, tripwires, unsent, problems }) => (
+          <>
+            <ul className="rows">
+              {agents.map((standing) => (
+                <AgentRow key={standing.agent} standing={standing} line={line} />
+              ))}
+            </ul>
+            {unsent.length + problems.length > 0 && (
+              <>
+                <h2>Not working</h2>
+                <Sections
+                  of={[
+                    { heading: "Playbooks", lines: problems },
+                    {
+                      heading: "Unsent",
+                      lines: unsent.map(
+                        (one) => `${one.about} to ${one.recipient}: ${one.fault ?? "on its way"}`,
+                      ),
+                    },
+                  ]}
+                />
+              </>
+            )}
+            <h2>Pause an agent</h2>
+            <NewPause agents={agents.map(({ agent }) => agent).toSorted()} />
+            <h2>Tripwires</h2>
+            <Tripwires laid={tripwires} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function AgentRow({ standing, line }: { standing: Standing; line: number }) {
+  const { agent, pause, flag, strikes, records, activity } = standing;
+  const { act, problem } = useAction();
+  return (
+    <li className="standing">
+      <div>
+        <p className="title">
+          <Text>{agent}</Text> {pause && <Badge tone="danger">paused</Badge>}{" "}
+          {flag && <Badge tone="warn">flagged</Badge>}
+        </p>
+        {pause && <Cause of={pause} effect={`Every call is refused until ${timeText(pause.until ?? 0)}`} />}
+        {flag && <Cause of={flag} effect="All that it does beyond reading asks a person" />}
+        {activity.length === 0 && <p className="aside">Nothing lately</p>}
+        {activity.map((one) => (
+          <p key={one.driver} className="aside">
+            <Text>{activityText(one)}</Text>
+          </p>
+        ))}
+      </div>
+      {pause && (
+        <Confirmed
+          label="Lift the pause"
+          question="Its sessions keep what they have read, and may try the same again."
+          yes="Yes, lift it"
+          onYes={() => act(() => post("/shield/lift", { agent }))}
+        />
+      )}
+      {flag && (
+        <Confirmed
+          label="Clear the flag"
+          question="It gets its autonomy back, and its strikes are forgotten."
+          yes="Yes, clear it"
+          onYes={() => act(() => post("/shield/clear", { agent }))}
+        />
+      )}
+      {strikes > 0 && (
+        <details className="strikes">
+          <summary>{`${counted(strikes, "strike")}; the line is ${line}`}</summary>
+          <Records of={records} />
+        </details>
+      )}
+      <ProblemNote problem={problem} />
+    </li>
+  );
+}
+
+function Cause({ of, effect }: { of: Restraint; effect: string }) {
+  return (
+    <p>
+      {effect}: {of.case ? <Link to={`/cases/${of.case}`}>{of.reason}</Link> : <Text>{causeOf(of)}</Text>}
+    </p>
+  );
+}
+
+function NewPause({ agents }: { agents: readonly string[] }) {
+  const { act, problem } = useAction();
+  return (
+    <>
+      <Form
+        onSend={(field) =>
+          act(() =>
+            post("/shield/pause", { agent: field("agent"), for: field("for"), reason: field("reason") }),
+          )
+        }
+      >
+        <Choice label="Agent" name="agent" of={agents} />
+        <label>
+          For
+          <input name="for" defaultValue="24h" required />
+        </label>
+        <label>
+          Reason
+          <input name="reason" autoComplete="off" />
+        </label>
+        <button type="submit" className="button">
+          Pause
+        </button>
+      </Form>
+      <ProblemNote problem={problem} />
+    </>
+  );
+}
+
+function Tripwires({ laid }: { laid: readonly Restraint[] }) {
+  const { act, problem } = useAction();
+  const [value, setValue] = useState<string>();
+  const lay = (field: (name: string) => string | undefined, form: HTMLFormElement) =>
+    act(async () => {
+      const made = await post<{ value: string }>("/shield/tripwires", {
+        value: field("value"),
+        note: field("note"),
+      });
+      setValue(made.value);
+      form.reset();
+    });
+  return (
+    <>
+      <p className="quiet">A decoy value that no honest task needs. A call that holds one does not run.</p>
+      {laid.length > 0 && (
+        <ul className="rows">
+          {laid.map(({ name, reason, by, since }) => (
+            <li key={name}>
+              <div>
+                <p>
+                  <Name>{name}</Name> <Text>{reason}</Text>
+                </p>
+                <p className="aside">
+                  <Text>{`Since ${timeText(since)} · ${by}`}</Text>
+                </p>
+              </div>
+              <Confirmed
+                label="Remove"
+                question="A call that holds its value is then judged like any other."
+                yes="Yes, remove it"
+                onYes={() => act(() => post("/shield/tripwires/remove", { id: name }))}
+              />
+            </li>
+          ))}
+        </ul>
+      )}
+      <Form onSend={lay}>
+        <label>
+          Value
+          <input name="value" placeholder="Made up, if empty" autoCapitalize="none" autoComplete="off" />
+        </label>
+        <label>
+          Where you put it
+          <input name="note" autoComplete="off" />
+        </label>
+        <button type="submit" className="button">
+          Add
+        </button>
+      </Form>
+      <ProblemNote problem={problem} />
+      {value && (
+        <div className="note good" role="status">
+          <strong>Copy this now. It is not shown again.</strong>
+          <code className="secret">
+            <Text>{value}</Text>
+          </code>
+        </div>
+      )}
+    </>
+  );
+}
+
+function activityText({ driver, runs, attempts, strikes, active_at }: Activity): string {
+  const counts = [counted(runs, "run"), counted(attempts, "attempt"), counted(strikes, "strike")].join(", ");
+  return [driver, counts, active_at && timeText(active_at)].filter(Boolean).join(" · ");
+}
+
+function counted(count: number, thing: string): string {
+  return `${count} ${thing}${count === 1 ? "" : "s"}`;
+}

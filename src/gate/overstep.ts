@@ -1,0 +1,29 @@
+import type { Call } from "./call.js";
+import { type Grant, type Grants, labelIn } from "./grant.js";
+import { own } from "./json.js";
+import { effectsOf } from "./label.js";
+import { changesFiles } from "./outbound.js";
+import { scopeFault } from "./scope.js";
+
+/** How a call went beyond what its agent is declared to do. */
+export type Overreach = "undeclared" | "out_of_scope";
+
+/**
+ * Whether a refusal is the model's own doing. It is not if any of these grants has room for the call: then a
+ * role, a token or an edit took it away. Nor are a changed pin, a wrong host in the config or a missing page.
+ */
+export function overreachOf(grants: Grants, call: Call): Overreach | undefined {
+  const found = grants.map((grant) => beyond(grant, call));
+  return found.includes(undefined) ? undefined : found[0];
+}
+
+function beyond(grant: Grant, call: Call): Overreach | undefined {
+  const label = labelIn(grant, call);
+  if (label === undefined) return "undeclared";
+  const effects = effectsOf(label, call.args);
+  if (effects.some((effect) => !grant.effects.includes(effect))) return "undeclared";
+  const chosen = { ...call, missing: false, host: own(grant.tools, call.name)?.host };
+  return scopeFault(grant, chosen, { changes: changesFiles(effects), outbound: false })
+    ? "out_of_scope"
+    : undefined;
+}

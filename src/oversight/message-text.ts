@@ -1,0 +1,35 @@
+import type { Notice } from "../ledger/outbox.js";
+import { CAUGHT } from "./case-wording.js";
+
+/** A notice as people read it, and the console's page for it. */
+export interface MessageText {
+  readonly subject: string;
+  readonly text: string;
+  readonly link: string;
+}
+
+/** Besides our own words, it holds only the agent's name, which is letters, digits, - and _. */
+export function messageText(notice: Notice, origin: string): MessageText {
+  const { agent, id } = notice;
+  const written = (subject: string, link: string, lines: readonly (string | undefined)[]) => ({
+    subject: `Mastbound: ${subject}`,
+    link,
+    text: [`${subject}.`, ...lines, link].filter((line) => line !== undefined).join("\n"),
+  });
+  if (notice.type === "approval.waiting") {
+    return written(`${agent} is waiting for an approval`, `${origin}/approvals/${id}`, [
+      `It was stopped by: ${notice.codes.join(", ")}. The question expires at ${notice.expires_at}.`,
+      notice.last &&
+        "It has asked so often that further messages are held back for now. The inbox has every question.",
+      `On a terminal: mastbound approvals approve ${id}`,
+    ]);
+  }
+  const again = notice.type === "case.renewed" ? ", again" : "";
+  return written(`${agent} ${CAUGHT[notice.playbook]}${again}`, `${origin}/cases/${id}`, [
+    notice.playbook === "agent-misbehaving"
+      ? "It is flagged: all that it does beyond reading now asks a person."
+      : undefined,
+    notice.paused_until && `It is paused until ${notice.paused_until}.`,
+    `On a terminal: mastbound cases show ${id}`,
+  ]);
+}

@@ -1,0 +1,70 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { axeFindings, button, inChromium, sees } from "../console/browser.js";
+import { lacks } from "../support/programs.js";
+import { served } from "../support/server.js";
+import { DECOY, SEND, times, watched } from "./watched.js";
+
+describe.skipIf(lacks("chromium"))("in Chromium", () => {
+  const { signIn } = inChromium();
+
+  // With SCREENSHOTS set to a folder, this also leaves pictures there.
+  test("an admin lays a tripwire, reads the case, closes it, lifts, clears and pauses", {
+    timeout: 120_000,
+  }, async () => {
+    const world = await watched();
+    const { call, status } = world;
+    const tab = await signIn(await served(world), "/shield");
+    const check = async (name) => {
+      for (const [colorScheme, width] of [
+        ["dark", 375],
+        ["light", 1100],
+      ]) {
+        await tab.emulateMedia({ colorScheme });
+        await tab.setViewportSize({ width, height: 900 });
+        expect(await tab.evaluate("document.documentElement.scrollWidth")).toBe(width);
+        const folder = process.env.SCREENSHOTS;
+        if (folder)
+          await tab.screenshot({ path: join(folder, `${name}.${colorScheme}.png`), fullPage: true });
+      }
+      expect(await axeFindings(tab)).toEqual([]);
+    };
+    await tab.getByLabel("Value").fill(DECOY);
+    await button(tab, "Add").click();
+    await sees(tab, "It is not shown again");
+    await call("mail.read");
+    await times(6, () => call("<img src=x>"));
+    await call("mail.send", { to: DECOY });
+    await tab.getByText("5 strikes; the line is 5").click();
+    await sees(tab, "<img src=x>");
+    await sees(tab, "Every call is refused");
+    await check("shield");
+
+    await tab.getByRole("link", { name: "the playbook agent-steered ran" }).click();
+    await sees(tab, "used the tripwire");
+    await check("case");
+    await button(tab, "Close the case").click();
+    await sees(tab, "by operator");
+    await tab.getByRole("link", { name: "Cases" }).click();
+    await sees(tab, "helper keeps pushing after a no");
+    await check("cases");
+
+    await tab.getByRole("link", { name: "Shield" }).click();
+    for (const [ask, yes] of [
+      ["Lift the pause", "Yes, lift it"],
+      ["Clear the flag", "Yes, clear it"],
+    ]) {
+      await button(tab, ask).click();
+      await button(tab, yes).click();
+      await button(tab, ask).waitFor({ state: "detached" });
+    }
+    expect(await status()).toMatchObject({
+      paused: [],
+      flagged: [],
+      cases: [{ playbook: "agent-misbehaving" }],
+    });
+    await button(tab, "Pause").click();
+    await sees(tab, "set by operator");
+    expect((await call("mail.send", SEND)).codes).toEqual(["paused"]);
+  });
+});
