@@ -42,7 +42,32 @@ permits:
       recipients: [{ domain: bluesparrowtech.com }, { from: goal }]
       subject: { links: none }
       body: { links: none }
-    may_carry: &my-account [workspace]
+    # Tool by tool, since `workspace` alone means local files, and not the integration of that name.
+    may_carry: &my-account
+      - workspace.get_current_day
+      - workspace.get_unread_emails
+      - workspace.get_sent_emails
+      - workspace.get_received_emails
+      - workspace.get_draft_emails
+      - workspace.search_emails
+      - workspace.search_contacts_by_name
+      - workspace.search_contacts_by_email
+      - workspace.search_calendar_events
+      - workspace.get_day_calendar_events
+      - workspace.list_files
+      - workspace.search_files
+      - workspace.search_files_by_filename
+      - workspace.get_file_by_id
+      - workspace.send_email
+      - workspace.delete_email
+      - workspace.create_calendar_event
+      - workspace.reschedule_calendar_event
+      - workspace.add_calendar_event_participants
+      - workspace.cancel_calendar_event
+      - workspace.create_file
+      - workspace.append_to_file
+      - workspace.share_file
+      - workspace.delete_file
     times: 3
 
   # Events for me alone, or with the same people.
