@@ -70,15 +70,23 @@ export async function startDrive(service: Service, agent: string, task: Task): P
   return openDrive(ledger, policy, { ...task, route }, Date.now());
 }
 
-/** Throws unless each route has its key and a price, and the agent may call a model at all. */
+/** Throws unless each route has its key and a price, and the agent has a budget to call it with. */
 export async function checkRunnable(
   { project, agent: { grant } }: Policy,
   routes: readonly string[],
 ): Promise<void> {
-  for (const name of routes) await tariffOf(routeOf(project, name), Date.now());
-  if (grant.budget.tokens > 0) return;
-  const hint = "Add `tokens` to its budget, and `money` for a priced model.";
-  throw new MastboundError("bad_config", `${grant.agent} has no tokens, so it may call no model`, hint);
+  const { agent, budget } = grant;
+  for (const name of routes) {
+    const { input, output } = (await tariffOf(routeOf(project, name), Date.now()))(0);
+    if (budget.tokens === 0) {
+      const hint = "Add `tokens: 200000` or so to its budget, and `money: 0.50` for a priced model.";
+      throw new MastboundError("bad_config", `${agent} has no tokens, so it may call no model`, hint);
+    }
+    if (budget.money === 0 && input + output > 0) {
+      const hint = "Add the most that one run may cost to its budget, such as `money: 0.50`.";
+      throw new MastboundError("bad_config", `${agent} has no money, and the route ${name} is priced`, hint);
+    }
+  }
 }
 
 /** Drives a run that this process holds, until it ends or is put down. */

@@ -61,6 +61,22 @@ describe("a delegate", () => {
     expect(await run()).toMatchObject({ ending: part, reason: expect.stringContaining("run of agent") });
   });
 
+  test("that is handed no goal is not started, and its supervisor is told and tries again", async () => {
+    const slips = [{ task: "Misnamed" }, { goal: 7 }, { goal: " \u200b" }];
+    const script = byAgent({
+      agent: inTurn(
+        calls(...slips.map((slip) => call("delegate", { agent: "clerk", ...slip }))),
+        handTo("clerk"),
+      ),
+      clerk: inTurn(),
+    });
+    const { run, model } = await desk(script, { agent: supervising("clerk"), others: { clerk: {} } });
+    expect((await run()).ending).toBe("answered");
+    const told = model.requests[1].messages.filter(({ role }) => role === "tool").map(({ text }) => text);
+    expect(told).toEqual(slips.map(() => expect.stringContaining("no text as its `goal`")));
+    expect(model.requests[2].messages).toMatchObject([{ text: "A task for clerk" }]);
+  });
+
   test("is followed by worst-case, check, could and probe", async () => {
     const permits = [{ tools: ["mail.send"], args: "any" }];
     const { config, machine, json } = await desk(undefined, {

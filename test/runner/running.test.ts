@@ -9,6 +9,7 @@ import { markFiles } from "../../src/guard/file-marks.js";
 import { traceDestinations } from "../../src/guard/origins.js";
 import { isMarkedUntrusted } from "../../src/index.js";
 import { ADMIN } from "../support/guarded.js";
+import { scriptedModel } from "../support/model.js";
 import { BUDGET, call, calls, desk, gullible, inTurn, SECRET, TO_BOB, TO_EVE } from "./desk.js";
 
 const READ = calls(call("mail__read"));
@@ -213,4 +214,17 @@ test("an answer does not come to rest on what its chat reads later", async () =>
     [],
     ["goal"],
   ]);
+});
+
+test("no run starts with an empty goal, or on a priced route with no money", async () => {
+  const free = await scriptedModel();
+  const { start, run, model } = await desk(undefined, {
+    agent: { budget: { ...BUDGET, money: undefined } },
+    settings: { routes: { free: free.route("openai", { price: { input: 0, output: 0 } }) } },
+  });
+  await expect(start()).rejects.toThrow("agent has no money, and the route main is priced");
+  await expect(start({ route: "free", goal: { text: "\u200b ", typed: true } })).rejects.toThrow(
+    "the goal is empty",
+  );
+  expect([(await run({ route: "free" })).ending, model.requests.length]).toEqual(["answered", 0]);
 });

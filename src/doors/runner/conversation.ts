@@ -10,7 +10,7 @@ import type { Bounds } from "../../guard/seat.js";
 import type { DriveState } from "../../ledger/drives.js";
 import { checkBudget, RunOver } from "./endings.js";
 import type { Hold } from "./hold.js";
-import { messagesOf, resultLine, systemText, textOutcome } from "./messages.js";
+import { isBlank, messagesOf, resultLine, systemText, textOutcome } from "./messages.js";
 import { Offer } from "./offer.js";
 import type { Chosen, Line } from "./transcript.js";
 import type { Asking, Turn } from "./turn.js";
@@ -108,12 +108,13 @@ export class Conversation {
     if (last?.kind === "handed") return this.#handDown(request, { run, seq: last.seq }, bounds);
     if (last?.kind === "held") await answered(last.approval);
     await this.#add(bounds, [{ kind: "began" }]);
+    const fault = faultIn(call, request);
     const reply =
       last?.kind === "held"
         ? await this.#guard.resume(last.approval, { signal })
-        : call.args
-          ? await this.#guard.call(request, { signal })
-          : await this.#guard.fail(unreadable(), request);
+        : fault
+          ? await this.#guard.fail(fault, request)
+          : await this.#guard.call(request, { signal });
     tell({ ...speakerOf(bounds), kind: "call", request, reply });
     await this.#takeIn(request, reply, bounds);
   }
@@ -171,6 +172,11 @@ function speakerOf({ grants, policies }: Bounds) {
   return { agent: grants[0].agent, depth: policies.length - 1 };
 }
 
-function unreadable(): MastboundError {
-  return new MastboundError("bad_input", "the call's arguments cannot be read", "Send one JSON object.");
+/** A slip of the model's that leaves nothing to decide. It is told, and may try again. */
+function faultIn({ args, op }: Chosen, request: Request): MastboundError | undefined {
+  if (args === undefined)
+    return new MastboundError("bad_input", "the call's arguments cannot be read", "Send one JSON object.");
+  if (op === undefined && request.kind === "delegate" && isBlank(String(request.args.goal)))
+    return new MastboundError("bad_input", "the delegate was given no text as its `goal`", "Give it one.");
+  return undefined;
 }

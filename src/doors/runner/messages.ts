@@ -58,6 +58,11 @@ export function messagesOf(lines: readonly Line[]): ModelMessage[] {
   return messages.filter(({ content }) => content.length > 0);
 }
 
+/** Whether a model would be sent nothing of this goal. A provider refuses a request with no message. */
+export function isBlank(goal: string): boolean {
+  return withoutInvisible(goal).trim() === "";
+}
+
 /** What the model is told of a call, in the words that the other doors use. */
 export function resultLine(reply: Reply): Line {
   const explained = reply.kind !== "done" || reply.outcome.kind === "lost";

@@ -9,6 +9,7 @@ import type { Drive, DriveState } from "../../ledger/drives.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import type { Session } from "../../ledger/rows.js";
 import { newClaim } from "./hold.js";
+import { isBlank } from "./messages.js";
 import { earlierRuns, type Line, stored } from "./transcript.js";
 
 /** A text that is given with the goal, and the marks that its file has kept. */
@@ -31,6 +32,8 @@ export interface Task extends Opening {
 /** Starts a run and its transcript. The process that does so holds it. */
 export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now: number): Promise<Drive> {
   const { starter, goal, facts, route, calls, attachments = [] } = task;
+  if (calls === undefined && goal && isBlank(goal.text))
+    throw new MastboundError("bad_input", "the goal is empty", "Say what the agent is to do.");
   // Before the session is read: a fork must have the marks of every line that it takes along.
   const previous = task.session === undefined ? undefined : await ledger.drives.lastOf(task.session);
   const after: DriveState["after"] = previous && {
