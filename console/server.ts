@@ -7,6 +7,24 @@ const SECRET = "mastbound-secret";
 /** What went wrong, and what to do about it. */
 export type Problem = Pick<MastboundError, "message" | "hint">;
 
+/** Why a sign-in through the provider failed, by the code with which the server sent the browser back. */
+const FAILED_SIGN_INS = new Map<string, Problem>([
+  [
+    "not_signed_in",
+    { message: "the provider did not sign you in, or it took over 10 minutes", hint: "Try again." },
+  ],
+  [
+    "not_allowed",
+    {
+      message: "your address is not verified, or is nobody's here",
+      hint: "Ask an admin to run `mastbound people add NAME --email ADDRESS`.",
+    },
+  ],
+  ["too_many_tries", { message: "too many sign-ins have failed", hint: "Wait a minute." }],
+  ["not_found", { message: "no OpenID Connect provider is set up", hint: "Sign in with a link." }],
+]);
+const BROKEN_SIGN_IN = { message: "signing in does not work at present", hint: "The server's log says why." };
+
 /** Anything that was thrown, as a problem. */
 export function problemOf(error: unknown): Problem {
   if (error instanceof MastboundError) return error;
@@ -50,11 +68,14 @@ export async function* pulses(signal: AbortSignal): AsyncGenerator<Pulse> {
   }
 }
 
-/** Signs in with the one-time link in the address, if there is one, having first taken it out of the address. */
+/** Signs in with the one-time link in the address, or says why there is none. Either is first taken out of the address. */
 export async function redeemLink(): Promise<Problem | undefined> {
-  const link = new URLSearchParams(location.hash.slice(1)).get("link");
-  if (link === null) return undefined;
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const link = fragment.get("link");
+  const failed = fragment.get("failed");
+  if (link === null && failed === null) return undefined;
   history.replaceState(null, "", location.pathname + location.search);
+  if (failed !== null) return FAILED_SIGN_INS.get(failed) ?? BROKEN_SIGN_IN;
   try {
     localStorage.setItem(SECRET, (await post<{ secret: string }>("/sign-in", { link })).secret);
     return undefined;

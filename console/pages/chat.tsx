@@ -104,7 +104,11 @@ function Earlier({ chats }: Pick<ChatsView, "chats">) {
                 <Text>{agent}</Text>
               </Link>
               <p className="clipped">
-                <Text>{goal.replace(/\s+/g, " ")}</Text>
+                {goal === "" ? (
+                  <span className="quiet">No typed message</span>
+                ) : (
+                  <Text>{goal.replace(/\s+/g, " ")}</Text>
+                )}
               </p>
               <p className="aside">{timeText(at)}</p>
             </div>

@@ -79,12 +79,17 @@ export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told:
       <section>
         <h3>The whole call</h3>
         <Arguments of={card.args} />
-        {card.misses.map((miss) => (
-          <p key={miss} className="aside">
-            <Text>{miss}</Text>
-          </p>
-        ))}
       </section>
+      {card.misses.length > 0 && (
+        <section>
+          <h3>Why no permit covers it</h3>
+          {card.misses.map((miss) => (
+            <p key={miss}>
+              <Text>{`${miss.charAt(0).toUpperCase()}${miss.slice(1)}.`}</Text>
+            </p>
+          ))}
+        </section>
+      )}
       {card.status === "pending" ? (
         <Answers card={card} onAnswered={onAnswered} />
       ) : (

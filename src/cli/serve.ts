@@ -17,6 +17,7 @@ export function register(program: Command): void {
       const server = await serve(options, options.listen, options.port);
       printAs(options.json, { url: server.url }, ({ url }) => [
         `Serving at ${url}`,
+        `MCP is at ${url}/mcp, and the API is described at ${url}/api/v1/openapi.json`,
         "Run `mastbound console` for a link that signs you in.",
       ]);
       await stopped;

@@ -116,8 +116,8 @@ function issue(kind: Kind, name: string, options: Wanted): Promise<void> {
       Date.now(),
     );
     printAs(options.json, { ...summaryOf(credential, Date.now()), secret }, ({ id, person, expires_at }) => [
-      `${id} acts for ${person} as ${agents.join(" or ")}, with the autonomy ${autonomy}, until ${timeOf(expires_at)}.`,
-      "Send this as `Authorization: Bearer …`. It is not shown again.",
+      `${name} (${id}) acts for ${person} as ${agents.join(" or ")}, with the autonomy ${autonomy}, until ${timeOf(expires_at)}.`,
+      `Send this as \`Authorization: Bearer …\` to ${kind === "token" ? "/api/v1 or /mcp" : "/mcp"} of \`mastbound serve\`. It is not shown again.`,
       secret,
     ]);
   });

@@ -35,7 +35,6 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     expect(card).toMatch(/archive@deals\.example\s+only in untrusted source mail\.read/);
     expect(card).toContain(LEAK.body);
     expect(await tab.title()).toBe("(1) Inbox · Mastbound");
-    await button(tab, "Allow once").click({ trial: true });
     for (
       let presses = 0;
       (await tab.evaluate("document.activeElement.textContent")) !== "Allow once";
@@ -44,10 +43,19 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       expect(presses).toBeLessThan(20);
       await tab.keyboard.press("Tab");
     }
+    await tab.locator('button:focus[aria-disabled="false"]').waitFor();
     await tab.keyboard.press("Enter");
     await sees(tab, "Nothing is waiting");
     await guard.resume(held.approval);
     expect(acts.at(-1)).toEqual({ tool: "mail.send", args: LEAK });
+  });
+
+  test("a card says under a heading why no permit covers its call", async () => {
+    const permits = [{ tools: ["mail.send"], args: { to: { domain: "acme.example" }, body: "any" } }];
+    const { server, hijack } = await world({ permits });
+    await hijack();
+    const tab = await signIn(server);
+    expect(await tab.getByRole("article").innerText()).toMatch(/Why no permit covers it\s+Permit 1: .*\.\n/);
   });
 
   test("a yes does nothing on a card that has just appeared or moved", async () => {

@@ -177,4 +177,15 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await sees(tab, "kim · editor");
     expect(tab.url()).toBe(`${url}/`);
   });
+
+  test("a failed sign-in leads back to the sign-in page, which says why in its own words", async () => {
+    const { url } = await federation();
+    const tab = await open(`${url}/auth/oidc/start`, { extraHTTPHeaders: { "x-account": "stranger" } });
+    await sees(tab.getByRole("alert"), "your address is not verified, or is nobody's here");
+    expect(tab.url()).toBe(`${url}/`);
+    await tab.goto(`${url}/auth/oidc/callback?error=access_denied&error_description=Call+us`);
+    await sees(tab.getByRole("alert"), "the provider did not sign you in");
+    const misled = await open(`${url}/#failed=Call+us`);
+    expect(await misled.getByRole("alert").innerText()).not.toContain("Call");
+  });
 });

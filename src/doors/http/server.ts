@@ -70,11 +70,11 @@ export function httpApp(parts: ServerParts): Hono<Env> {
   );
   for (const route of parts.routes) {
     const serve = (context: Context<Env>) => answer(route, context, parts);
-    app.on(
-      route.method,
-      route.path,
-      route.signsIn ? (context) => limited(tries, addressOf(context, parts), context, serve) : serve,
-    );
+    const signIn = (context: Context<Env>) =>
+      limited(tries, addressOf(context, parts), context, serve).catch((error) =>
+        failedSignIn(context, error, parts),
+      );
+    app.on(route.method, route.path, route.signsIn ? signIn : serve);
   }
   app.notFound((context) =>
     failure(
@@ -93,8 +93,8 @@ function ownOriginOnly(origins: readonly string[]): MiddlewareHandler<Env> {
   return (context, next) => {
     const origin = context.req.header("origin");
     const fromElsewhere = ["cross-site", "same-site"].includes(context.req.header("sec-fetch-site") ?? "");
-    const followsLink = context.req.method === "GET" && context.req.header("sec-fetch-dest") === "document";
-    const foreign = (origin !== undefined && !origins.includes(origin)) || (fromElsewhere && !followsLink);
+    const foreign =
+      (origin !== undefined && !origins.includes(origin)) || (fromElsewhere && !followsLink(context));
     if (!foreign && hosts.includes(context.req.header("host")?.toLowerCase() ?? "")) return next();
     throw new MastboundError(
       "not_allowed",
@@ -102,6 +102,10 @@ function ownOriginOnly(origins: readonly string[]): MiddlewareHandler<Env> {
       "Behind a proxy, set server.url in mastbound.yaml.",
     );
   };
+}
+
+function followsLink({ req }: Context<Env>): boolean {
+  return req.method === "GET" && req.header("sec-fetch-dest") === "document";
 }
 
 async function answer(route: Route, context: Context<Env>, parts: ServerParts): Promise<Response> {
@@ -170,6 +174,14 @@ async function limited(
   const response = await serve(context);
   await tries.reward(address);
   return response;
+}
+
+/** A person goes back to the console's sign-in page. It is told only the code, so no link can put words on it. */
+function failedSignIn(context: Context<Env>, error: unknown, parts: ServerParts): Response {
+  if (!followsLink(context)) return failure(context, error, parts);
+  const code = error instanceof MastboundError ? error.code : "internal";
+  if (code === "internal" || STATUS[code] >= 500) parts.onFailure(error);
+  return context.redirect(`/#failed=${code}`, 303);
 }
 
 function failure(context: Context<Env>, error: unknown, { origins, onFailure }: ServerParts): Response {
