@@ -2,7 +2,14 @@ import { MastboundError } from "../base/errors.js";
 import { PACKAGE_FOLDER } from "../base/version.js";
 import type { HookedClient } from "../config/hooked-clients.js";
 import type { Machine } from "../config/machine.js";
-import { agentNames, functionHost, loadAgent, loadProject, type Project } from "../config/project.js";
+import {
+  agentNames,
+  functionHost,
+  loadAgent,
+  loadProject,
+  type Project,
+  requireConfig,
+} from "../config/project.js";
 import { hookProgram } from "../setup/hooks/command.js";
 import { type HooksChange, installHooks } from "../setup/hooks/install.js";
 import { lastingProgram } from "../setup/program.js";
@@ -23,6 +30,10 @@ export async function installFor(request: HooksRequest): Promise<HooksChange & {
     const message = "hooks need a POSIX shell to block when they cannot start";
     throw new MastboundError("not_allowed", message, "Run the client and Mastbound in WSL.");
   }
+  requireConfig(
+    request.config,
+    "Run `mastbound init --preset coding` there, or name the file with --config.",
+  );
   const project = loadProject(request.config, machine);
   const { agent } = loadAgent(project, request.agent ?? onlyCoder(project)).grant;
   const program = hookProgram(lastingProgram(PACKAGE_FOLDER, machine));

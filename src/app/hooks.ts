@@ -2,7 +2,7 @@ import { messageOf } from "../base/errors.js";
 import type { HookedClient } from "../config/hooked-clients.js";
 import type { Machine } from "../config/machine.js";
 import { followPolicy, type Policy } from "../config/policy.js";
-import { homeOf } from "../config/project.js";
+import { homeOf, requireConfig } from "../config/project.js";
 import { claudeCode } from "../doors/hooks/claude-code.js";
 import type { HookClient } from "../doors/hooks/client.js";
 import { codex } from "../doors/hooks/codex.js";
@@ -45,6 +45,10 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
   const { client, typed, signal, log } = hook;
   const machine = { ...hook.machine, checked: checkedIn(hook.machine.home) };
   if (!isObject(payload)) throw unreadable("is not an object");
+  requireConfig(
+    hook.config,
+    `A person can put it back, or run \`mastbound hooks uninstall ${client}\` in the project's folder.`,
+  );
   const current = followPolicy(hook.config, hook.agent, machine);
   const policy = current();
   const { read, write, instructions } = CLIENTS[client];

@@ -51,13 +51,17 @@ export function projectFile(configFile: string): string {
   return join(existsSync(folder) ? realpathSync.native(folder) : folder, basename(configFile));
 }
 
+/** Throws if there is no such config, with the fix that suits whoever needed it. */
+export function requireConfig(configFile: string, hint: string): void {
+  if (existsSync(configFile)) return;
+  const file = projectFile(configFile);
+  throw new MastboundError("not_found", `there is no ${basename(file)} in ${dirname(file)}`, hint);
+}
+
 /** Reads and checks a project's config and lock file. With `edited`, the config as it would be after an edit. */
 export function loadProject(configFile: string, machine: Machine, edited?: Source): Project {
   const file = projectFile(configFile);
-  if (!existsSync(file)) {
-    const hint = "Run `mastbound init` there, or name the file with --config.";
-    throw new MastboundError("not_found", `there is no ${basename(file)} in ${dirname(file)}`, hint);
-  }
+  requireConfig(file, "Run `mastbound init` there, or name the file with --config.");
   return projectFrom(edited ?? readSource(file, machine.checked), file, dirname(file), machine);
 }
 

@@ -180,6 +180,9 @@ test("doctor says where a client lets a call through, and when a hook has been w
   expect(hooks).toContainEqual(
     expect.objectContaining({ status: "warning", message: expect.stringMatching(/Codex.*web search/) }),
   );
+  expect(hooks).toContainEqual(
+    expect.objectContaining({ status: "warning", message: expect.stringMatching(/Claude Code.*frozen/) }),
+  );
   const edit = (file, from, to) => world.write(file, world.read(file).replace(from, to));
   edit(".cursor/hooks.json", '"failClosed": true', '"failClosed": false');
   edit(".claude/settings.local.json", "{", '{"disableAllHooks": true,');
@@ -194,4 +197,26 @@ test("doctor says where a client lets a call through, and when a hook has been w
     expect.stringContaining("has been changed"),
     expect.stringContaining("/gone/node, which is gone"),
   ]);
+});
+
+test("without its config, each hook command names a fix that works", async () => {
+  const world = await coding();
+  await install(world, "codex");
+  rmSync(world.config);
+  const failure = (fix) => ({ code: 2, stderr: expect.stringContaining(fix) });
+  const input = payload("codex", world.folder, DIALECTS.codex.read("src/a.js"));
+  const { command } = JSON.parse(world.read(".codex/hooks.json")).hooks.PreToolUse[0].hooks[0];
+  expect(await run("/bin/sh", ["-c", command], { input })).toMatchObject(failure("hooks uninstall codex"));
+  expect(JSON.stringify(checkHooks({ machine: world.machine, configFile: world.config }, [])[0])).toContain(
+    "hooks uninstall codex",
+  );
+  expect(await world.cli(["hooks", "install", "codex"])).toMatchObject(failure("init --preset coding"));
+  expect((await uninstallHooks("codex", world.config)).changed).toBe(true);
+});
+
+test("uninstalling in the wrong folder does not say that there are no hooks", async () => {
+  const world = await coding();
+  await install(world, "codex");
+  const below = join(world.folder, "src/mastbound.yaml");
+  await expect(async () => uninstallHooks("codex", below)).rejects.toThrow("there is no mastbound.yaml");
 });

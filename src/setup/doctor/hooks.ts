@@ -29,7 +29,10 @@ function checkClient(client: HookedClient, patient: Patient, agents: readonly st
   const off = switches.find(([path, value]) => valueAt(settings.data, path) === value)?.[0].join(".");
   if (off) return [problem("hooks", `${off} in ${settings.file} switches the hooks off`, "Remove it.")];
   const fault = commandFault(command, patient, agents) ?? entryFault(installed, command, settings);
-  const again = `Run \`mastbound hooks install ${client}\`.`;
+  const install = `\`mastbound hooks install ${client}\``;
+  const again = agents.includes(command.agent)
+    ? `Run ${install}.`
+    : `Mend the config or the agent, run ${install} for another agent, or run \`mastbound hooks uninstall ${client}\`.`;
   return [
     fault
       ? problem("hooks", `${name}'s hook ${fault}`, again)

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { MastboundError } from "../../base/errors.js";
 import type { HookedClient } from "../../config/hooked-clients.js";
+import { requireConfig } from "../../config/project.js";
 import { readSettings, type SettingsFile, settingsFrom, withText } from "../clients/settings-file.js";
 import { jsonc, withItem, withoutItem } from "../syntax/jsonc.js";
 import { isTable, valueAt } from "../syntax/syntax.js";
@@ -64,9 +65,12 @@ export function installHooks(command: HookCommand): Promise<HooksChange> {
   return save(client, before, after);
 }
 
-/** Takes our hooks out of a client's settings. */
+/** Takes our hooks out of a client's settings, even if the config is gone. */
 export function uninstallHooks(client: HookedClient, configFile: string): Promise<HooksChange> {
   const before = hookSettings(client, configFile);
+  // In the wrong folder, "no hooks" would be a false comfort.
+  if (!existsSync(before.file))
+    requireConfig(configFile, "Run this in the project's folder, or name the file with --config.");
   return save(client, before, withoutOurs(before, client));
 }
 

@@ -50,7 +50,12 @@ export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
     }),
     switches: [[["disableAllHooks"], true]],
     next: "Restart Claude Code.",
-    gaps: [],
+    gaps: [
+      [
+        "lets a call through if its hook is frozen, unless it is new enough to know onFailure",
+        "Keep Claude Code up to date.",
+      ],
+    ],
   },
   cursor: {
     name: "Cursor",

@@ -1,11 +1,12 @@
-import { openGuard } from "mastbound";
+import { type AgentSpec, openGuard } from "mastbound";
 
 interface Query {
   id: number;
 }
 
 const budget = { steps: 1, tool_calls: 1, duration: "1m" };
-export const guard = await openGuard({ agent: { name: "a", kind: "task", purpose: "p", budget } });
+const agent: AgentSpec = { name: "a", kind: "task", purpose: "p", autonomy: "publish", budget };
+export const guard = await openGuard({ agent });
 const read = guard.wrap({ name: "mail.read", effects: ["read_private"] }, async ({ id }: Query) => ({ id }));
 export const run = await guard.start({ owner: "ana", facts: { customer: "bo" } });
 const result = await read(run, { id: 1 });
