@@ -17,9 +17,10 @@ import type { Request } from "./request.js";
 import { fileUseOf } from "./resolve.js";
 import { spentBy } from "./run-clock.js";
 import { type Bounds, type Caller, Seat } from "./seat.js";
-import { type Resumption, settle, settleIfItAsks, type Turn } from "./settle.js";
+import { settle, settleIfItAsks } from "./settle.js";
 import { runPurse } from "./spending.js";
 import { restoredObservation } from "./stored.js";
+import type { Resumption, Turn } from "./turn.js";
 
 const POLL = 150;
 
