@@ -5,11 +5,11 @@ export function describeMiss(miss: Miss & { readonly number?: number }): string 
   const permit = miss.number ? `permit ${miss.number}` : "an earlier answer or permit";
   switch (miss.why) {
     case "not_met":
-      return `${permit}: ${miss.arg} does not meet its condition`;
+      return `${permit}: the argument ${miss.arg} does not meet its condition`;
     case "not_named":
       return `${permit}: it does not name the argument ${miss.arg}`;
     case "not_sent":
-      return `${permit}: ${miss.arg} was left out`;
+      return `${permit}: the argument ${miss.arg} was left out`;
     case "used_up":
       return `${permit}: its times are used up for this session`;
     case "may_not_carry":

@@ -34,7 +34,7 @@ export function receiptSections(
     headed(
       "Did",
       receipt.did.map((act) => actLine(act) + by(act)),
-      "nothing but read",
+      receipt.read.length > 0 ? "nothing but read" : "nothing",
     ),
     headed(
       "Stopped",

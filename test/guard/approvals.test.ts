@@ -280,7 +280,7 @@ describe("a card", () => {
       { seen: "untrusted", sources: ["mail.read"] },
       { seen: "nowhere", partly: false },
     ]);
-    expect(shown.misses).toEqual(["permit 1: to does not meet its condition"]);
+    expect(shown.misses).toEqual(["permit 1: the argument to does not meet its condition"]);
   });
 
   test("admits it when a result was too long to index, and keeps a bounded amount of it", async () => {

@@ -5,6 +5,7 @@ import { candidateOf } from "../../src/app/earned.js";
 import { ledgerOf } from "../../src/app/ledger.js";
 import { driveOn, standing, startDrive, takeDrive } from "../../src/app/runner.js";
 import { Service } from "../../src/app/service.js";
+import { isMarkedUntrusted } from "../../src/fence/index.js";
 import { receiptOf } from "../../src/guard/receipts.js";
 import { gatewayProject, LABELS } from "../support/gateway.js";
 import { ADMIN } from "../support/guarded.js";
@@ -36,7 +37,8 @@ export const calls = (...made) => ({ calls: made });
 export const inTurn =
   (...replies) =>
   ({ messages }) => {
-    const since = messages.slice(messages.findLastIndex(({ role }) => role === "user"));
+    const isGoal = ({ role, text }) => role === "user" && !isMarkedUntrusted(text);
+    const since = messages.slice(messages.findLastIndex(isGoal));
     return replies[since.filter(({ role }) => role === "assistant").length] ?? "Done.";
   };
 

@@ -40,8 +40,10 @@ describe.each(["openai", "anthropic"])("on %s", (api) => {
       text: expect.stringMatching(/notes.txt\nATTACHED-WORDS\n<\/untr/),
     });
     const results = second.messages.filter(({ role }) => role === "tool").map(({ text }) => text);
-    expect(results.map(isMarkedUntrusted)).toEqual([true, true]);
-    expect(results[1]).toContain("PAGE-WORDS");
+    const page = second.messages.at(-1);
+    expect([results[0], page.text].map(isMarkedUntrusted)).toEqual([true, true]);
+    expect(results.join()).not.toContain("PAGE-WORDS");
+    expect(page).toMatchObject({ role: "user", text: expect.stringContaining("PAGE-WORDS") });
     for (const words of ["SERVER-WORDS reads mail", "FIELD-WORDS"])
       expect(first.raw).toContain(`${words}\\n</untrusted-content>`);
     expect(ended).toMatchObject({ ending: "answered", answer: "It is on Friday.", spent: model.billed() });

@@ -3,7 +3,7 @@ import type { AssistantContent, ModelMessage } from "ai";
 import { z } from "zod";
 import type { Policy } from "../../config/policy.js";
 import type { Outcome } from "../../config/toolbox.js";
-import { UNTRUSTED_POLICY, untrustedMessage } from "../../fence/envelope.js";
+import { isMarkedUntrusted, UNTRUSTED_POLICY, untrustedMessage } from "../../fence/envelope.js";
 import { withoutInvisible } from "../../fence/invisible.js";
 import type { Reply } from "../../guard/guard.js";
 import { endedWith } from "../http/outcomes.js";
@@ -15,6 +15,8 @@ const CONDUCT =
   "call, and may hold one for a person. If a call is refused or denied, do not look for a way around: say so.";
 
 const NO_RESULT = "The run ended before this call had a result.";
+
+const FOLLOWS = "It follows, as untrusted content, in a message of its own.";
 
 const providerOptions = z.record(z.string(), z.record(z.string(), z.json()));
 
@@ -31,11 +33,15 @@ export function systemText({ agent }: Policy): string {
 export function messagesOf(lines: readonly Line[]): ModelMessage[] {
   const messages: ModelMessage[] = [];
   const unanswered: { toolCallId: string; toolName: string }[] = [];
+  const documents: string[] = [];
   let turn: Exclude<AssistantContent, string> = [];
   const answer = (value: string, error: boolean) => {
     const call = unanswered.shift();
     const output = { type: error ? "error-text" : "text", value } as const;
     if (call) messages.push({ role: "tool", content: [{ type: "tool-result", ...call, output }] });
+    // A provider wants every call of a turn answered before any other message.
+    if (unanswered.length > 0) return;
+    for (const content of documents.splice(0)) messages.push({ role: "user", content });
   };
   for (const [at, line] of lines.entries()) {
     if (line.kind === "goal" || line.kind === "attachment") {
@@ -52,7 +58,8 @@ export function messagesOf(lines: readonly Line[]): ModelMessage[] {
       const options = providerOptions.safeParse(line.meta).data;
       turn.push({ type: "tool-call", ...call, input: line.args ?? {}, providerOptions: options });
     } else if (line.kind === "result") {
-      answer(line.text, line.error);
+      if (line.stored) documents.push(line.text);
+      answer(line.stored ? FOLLOWS : line.text, line.error);
     }
   }
   return messages.filter(({ content }) => content.length > 0);
@@ -70,7 +77,13 @@ export function resultLine(reply: Reply): Line {
     explained ? { kind: "result", result: toolResult(reply, { cardOf: () => undefined }) } : reply.outcome,
   );
   const parts = [text, media.length > 0 && "(Images and audio are left out.)"].filter(Boolean);
-  return { kind: "result", text: parts.join("\n") || "(nothing)", error: is_error };
+  const stored = reply.kind === "done" && reply.request.kind === "capability" && isMarkedUntrusted(text);
+  return {
+    kind: "result",
+    text: parts.join("\n") || "(nothing)",
+    error: is_error,
+    ...(stored && { stored }),
+  };
 }
 
 /** A text as the outcome of a call. */

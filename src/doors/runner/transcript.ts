@@ -29,7 +29,8 @@ export type Line = { readonly under?: number } & (
   | { readonly kind: "began" }
   | { readonly kind: "held"; readonly approval: string }
   | { readonly kind: "handed"; readonly seq: number }
-  | { readonly kind: "result"; readonly text: string; readonly error: boolean }
+  /** It is `stored` if it is a page, a memory or a skill. */
+  | { readonly kind: "result"; readonly text: string; readonly error: boolean; readonly stored?: boolean }
 );
 
 /** A line as it is stored: with each secret's name in its place and, if it held any, the way to put them back. */
