@@ -68,11 +68,14 @@ function useOf(name: string, input: JsonObject, cwd: string): Use {
 function patchOf(input: JsonObject, cwd: string): Use {
   const patch = textAt(input, "command");
   const lines = patch.split("\n");
-  if (lines.some((line) => OTHER_HEADER.test(line) && !FILE_HEADER.test(line)))
+  const firstFile = lines.findIndex((line) => FILE_HEADER.test(trimmed(line)));
+  // Before the first file there is no hunk, so an indented line cannot be one of context.
+  const unindented = lines.map((line, at) => (at < firstFile ? trimmed(line) : line));
+  if (unindented.some((line) => OTHER_HEADER.test(line) && !FILE_HEADER.test(line)))
     return other("apply_patch", input);
   const headers = lines.map((line) => FILE_HEADER.exec(trimmed(line))).filter((header) => header !== null);
   const paths = headers.flatMap(([, , path = ""]) => pathsOf(path.replace(/^ /, ""), cwd));
-  const deletes = headers.some(([, kind]) => kind === "Delete File");
+  const deletes = headers.some(([, kind]) => kind === "Delete File" || kind === "Move to");
   return onFiles(deletes ? "delete" : "edit", paths, { change: patch });
 }
 
