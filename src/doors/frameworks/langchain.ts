@@ -1,4 +1,5 @@
 // LangChain 1, as a middleware of `createAgent`.
+import { isDeepStrictEqual } from "node:util";
 import { Command, GraphValueError, interrupt, isCommand, isGraphBubbleUp, task } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware, type ToolCallRequest, ToolMessage } from "langchain";
 import { z } from "zod";
@@ -15,7 +16,10 @@ const contextSchema = z.object({ run: z.custom<Run>() });
 
 const yesSchema = z.object({ type: z.literal("approve") });
 const updateSchema = z.looseObject({ messages: z.array(z.unknown()) });
+const validatingSchema = z.object({ schema: z.custom<Validator>(isValidator) });
+const parsedSchema = z.object({ value: z.record(z.string(), z.json()), issues: z.undefined().optional() });
 
+type Validator = { readonly "~standard": { validate(value: unknown): unknown } };
 type Reply = ToolMessage | Command;
 
 /** Puts every tool call of an agent through the gate. List it last, and invoke with `context: { run }`. */
@@ -39,7 +43,8 @@ export function guardMiddleware(
     },
     async wrapToolCall(request, handler) {
       const run = door.runFrom(request.runtime.context.run);
-      const { name, args, id } = request.toolCall;
+      const { name, id } = request.toolCall;
+      const args = await argsAsRun(request);
       // No declared name has a space in its group, so the gate refuses this one, and records that.
       const call = {
         tool: names.get(name) ?? `unlabelled ${name}`,
@@ -49,13 +54,32 @@ export function guardMiddleware(
       };
       // A resumed node runs again from its start. As a task, the first answer is kept, so a resume is known for one.
       const { ask } = await task("mastbound", async () => ({ ask: await run.askAhead(call) }))();
-      const instead = ask && pausedOn(request, ask);
+      const instead = ask && pausedOn({ ...request, toolCall: { ...request.toolCall, args } }, ask);
       if (instead) return messageFor(request, instead, "error");
       return performed(run, { ...call, claimed: Boolean(ask) }, request, (checked) =>
         handler({ ...request, toolCall: { ...request.toolCall, args: checked } }),
       );
     },
   });
+}
+
+function isValidator(schema: unknown): boolean {
+  return typeof schema === "object" && schema !== null && "~standard" in schema;
+}
+
+/** A tool applies its schema after the gate, so the gate is given what that makes, if a second pass leaves it so. */
+async function argsAsRun({ tool, toolCall: { args } }: ToolCallRequest): Promise<typeof args> {
+  const validator = validatingSchema.safeParse(tool).data?.schema["~standard"];
+  const parsed = async (given: unknown) => {
+    try {
+      return parsedSchema.safeParse(await validator?.validate(given)).data?.value;
+    } catch {
+      // The tool will throw the same, and that is recorded as its error.
+      return undefined;
+    }
+  };
+  const once = await parsed(args);
+  return once && isDeepStrictEqual(await parsed(once), once) ? once : args;
 }
 
 /** Interrupts as LangChain's own approvals do. Unless it is told to go on, it gives what to tell the model instead. */
