@@ -2,6 +2,7 @@ import { chmodSync, existsSync, lstatSync, readdirSync, renameSync, statSync, sy
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { initPowers } from "../../src/app/setup.js";
+import { jsonSchemas } from "../../src/config/json-schemas.js";
 import { init } from "../../src/setup/init.js";
 import { planFor } from "../../src/setup/plan.js";
 import { lacks } from "../support/programs.js";
@@ -92,7 +93,7 @@ describe("init", () => {
     p.list({ memory: official("memory") });
     const { files, written } = await p.json(["init", "--yes"]);
     const planned = Object.values(files);
-    expect(written).toHaveLength(5);
+    expect(written).toHaveLength(3 + Object.keys(jsonSchemas()).length);
     expect(written.filter((file) => !planned.some((path) => file.startsWith(path)))).toEqual([]);
   });
 
