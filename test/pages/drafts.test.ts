@@ -114,6 +114,10 @@ describe("an approval", () => {
   test("shows a diff, and is for that page alone", async () => {
     const { call, card, answer } = await asking();
     const held = await call("write_page", { page: "refunds", body: "New line\n" });
+    expect((await card(held)).files).toEqual([
+      "live page /refunds, which stays as it is",
+      "draft of /refunds",
+    ]);
     expect((await card(held)).diff.lines).toEqual(expect.arrayContaining(["-Old line", "+New line"]));
     await answer(held);
     expect(await call("write_page", { page: "other", body: "New line\n" })).toMatchObject({

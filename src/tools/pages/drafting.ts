@@ -83,7 +83,7 @@ export async function prepareWrite(
   const page = pageOf(path, rewritten(old ?? pageOf(path, ""), fields, args.body));
   return {
     facts: { pages: [live, drafted, page].flatMap((state) => state?.facts ?? []) },
-    documents: documentsOf(standing),
+    documents: documentsOf(standing, ", which stays as it is"),
     change: {
       title: `a draft of ${path}`,
       before: draft ? { text: draft.text } : liveText(live),
@@ -167,9 +167,10 @@ function writeFault({ path, live }: Standing, body: string, text: string): strin
   return !live && unportable ? "a new page's name must be one that every file system can hold" : undefined;
 }
 
-function documentsOf({ path, live, draft, version }: Standing): SealedDocument[] {
+/** A card lists these, so `note` says it when the live page is only what a draft is measured against. */
+function documentsOf({ path, live, draft, version }: Standing, note = ""): SealedDocument[] {
   return [
-    { identity: `live page ${path}`, version: live ? "file" : "absent", digest: live?.digest ?? "" },
+    { identity: `live page ${path}${note}`, version: live ? "file" : "absent", digest: live?.digest ?? "" },
     { identity: `draft of ${path}`, version: String(version), digest: draft ? sha256(draft.text) : "" },
   ];
 }
