@@ -4,7 +4,7 @@ import { CONFIG_NAME, loadProject, type Project } from "../config/project.js";
 import { expand } from "../config/secrets.js";
 import type { Starter } from "../gate/state.js";
 import { endIdleRuns } from "../guard/runs.js";
-import { type Ledger, openLedger } from "../ledger/ledger.js";
+import { type Ledger, type LedgerPlace, openLedger } from "../ledger/ledger.js";
 import { type Courier, Oversight, sendAside } from "./oversight.js";
 
 /** The OS user, who is the admin on one machine. */
@@ -18,13 +18,21 @@ export async function ledgerOf(
   project: Project | undefined,
   courier: Courier = sendAside,
 ): Promise<Ledger> {
-  const database = project?.settings.database;
-  ensureHome(machine.home);
-  const ledger = await openLedger({
-    home: machine.home,
-    url: project && database && expand(database, project.variables, "database"),
-  });
+  const ledger = await openLedger(ledgerPlace(machine, project));
   return ledger.watchedBy(new Oversight(ledger, machine, project, courier));
+}
+
+/** Where a project's ledger is. The state folder is made if it is not there. */
+export function ledgerPlace({ home }: Machine, project: Project | undefined): LedgerPlace {
+  const database = project?.settings.database;
+  ensureHome(home);
+  return { home, url: project && database && expand(database, project.variables, "database") };
+}
+
+/** The project of a command that needs none: the one that is named or in the working folder. */
+export function commandProject(machine: Machine, config: string | undefined): Project | undefined {
+  const file = config ?? (existsSync(CONFIG_NAME) ? CONFIG_NAME : undefined);
+  return file === undefined ? undefined : loadProject(file, machine);
 }
 
 /** Opens the ledger for a command. It needs no config, but follows the one that is named or in the working folder. */
@@ -33,8 +41,7 @@ export async function withLedger<T>(
   config: string | undefined,
   work: (ledger: Ledger) => Promise<T>,
 ): Promise<T> {
-  const file = config ?? (existsSync(CONFIG_NAME) ? CONFIG_NAME : undefined);
-  const ledger = await ledgerOf(machine, file === undefined ? undefined : loadProject(file, machine));
+  const ledger = await ledgerOf(machine, commandProject(machine, config));
   try {
     await endIdleRuns(ledger, Date.now());
     await ledger.memories.deleteExpired(Date.now());

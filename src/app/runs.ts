@@ -7,6 +7,11 @@ import type { Run, Session } from "../ledger/rows.js";
 export async function runNamed(ledger: Ledger, id: string): Promise<Run> {
   const run: Run | undefined = id === "last" ? (await ledger.runs().next()).value : await ledger.run(id);
   if (run !== undefined) return run;
+  const pruned = await ledger.pruned(id);
+  if (pruned) {
+    const message = `${pruned.by} pruned the run ${id} at ${new Date(pruned.at).toISOString()}`;
+    throw new MastboundError("not_found", message, "Look in a backup or an export from before then.");
+  }
   throw id === "last"
     ? new MastboundError("not_found", "there has been no run yet", "An agent's first call starts one.")
     : new MastboundError("not_found", `there is no run ${id}`, "`mastbound runs list` shows them.");

@@ -2,27 +2,62 @@ import type { Command } from "commander";
 import { withLedger } from "../app/ledger.js";
 import { runNamed } from "../app/runs.js";
 import { auditLedger } from "../guard/audit.js";
+import { checkpointOf, trustedCheckpoint } from "../guard/checkpoints.js";
+import { pruneLedger } from "../guard/pruning.js";
+import { auditLines, faultLines } from "./audit-text.js";
+import { lengthOfTime } from "./duration.js";
+import { readJsonInput } from "./input.js";
 import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
-import { printAs, visibleJson } from "./output.js";
+import { print, printAs, timeOf, visibleJson } from "./output.js";
+import { confirm, requireTerminal } from "./terminal.js";
+
+/** Enough for more than two million runs. */
+const CHECKPOINT_BYTES = 256 * 1024 * 1024;
+
+interface PruneOptions extends CommonOptions {
+  readonly olderThan: number;
+  readonly dryRun?: boolean;
+  readonly yes?: boolean;
+}
 
 /** Adds `audit`. */
 export function register(program: Command): void {
-  const audit = program.command("audit").description("check the ledger's records, or export them");
+  const audit = program
+    .command("audit")
+    .description("check the ledger's records, export them, or prune them");
 
-  subcommand(
-    audit,
-    "verify",
-    "check every run's hash chain; exit 1 if a record was changed or removed",
-  ).action((options: CommonOptions) =>
-    withLedger(thisMachine(), options.config, async (ledger) => {
-      const found = await auditLedger(ledger);
-      if (!found.ok) answerNo();
-      printAs(options.json, found, ({ runs, records, faults }) => [
-        ...faults.map(({ run, fault }) => `${run}: ${fault}`),
-        `Runs: ${runs}. Records: ${records}. ${found.ok ? "Every chain is intact." : `Broken chains: ${faults.length}.`}`,
-      ]);
-    }),
+  subcommand(audit, "verify", "check every run's hash chain; exit 1 if a record was changed or removed")
+    .option("--checkpoint <file>", "also check that every run in this checkpoint is still there")
+    .action((options: CommonOptions & { checkpoint?: string }) =>
+      withLedger(thisMachine(), options.config, async (ledger) => {
+        const checkpoint =
+          options.checkpoint === undefined
+            ? undefined
+            : trustedCheckpoint(ledger, await readJsonInput(options.checkpoint, CHECKPOINT_BYTES));
+        const found = await auditLedger(ledger, checkpoint);
+        if (!found.ok) answerNo();
+        const since =
+          checkpoint && found.ok ? [`Every run of ${timeOf(checkpoint.at)} is there, or was pruned.`] : [];
+        printAs(options.json, found, () => [...auditLines(found), ...since]);
+      }),
+    );
+
+  subcommand(audit, "checkpoint", "print a signed list of every run, as JSON, to keep somewhere else").action(
+    (options: CommonOptions) =>
+      withLedger(thisMachine(), options.config, async (ledger) => {
+        print(visibleJson(await checkpointOf(ledger, Date.now())));
+      }),
   );
+
+  subcommand(audit, "prune", "remove old runs for good; exit 1 if one was kept because its chain is broken")
+    .requiredOption(
+      "--older-than <duration>",
+      "how long ago a run must have been active, such as 90d",
+      lengthOfTime,
+    )
+    .option("--dry-run", "count them, and remove nothing")
+    .option("--yes", "do not ask")
+    .action(prune);
 
   subcommand(audit, "export", "print every record with its hash, as one JSON object a line")
     .option("--run <run>", "only this run's")
@@ -37,4 +72,24 @@ export function register(program: Command): void {
         }
       }),
     );
+}
+
+function prune({ config, json, olderThan, dryRun, yes }: PruneOptions): Promise<void> {
+  const machine = thisMachine();
+  return withLedger(machine, config, async (ledger) => {
+    const now = Date.now();
+    const pruning = { before: now - olderThan, by: machine.user, now };
+    if (!dryRun && !yes) {
+      requireTerminal("pruning", "Run it in a terminal, or add --yes.");
+      const { runs } = await pruneLedger(ledger, { ...pruning, dryRun: true });
+      if (runs > 0 && !(await confirm(`Remove ${runs} runs, of every project in this ledger, for good?`)))
+        return answerNo();
+    }
+    const pruned = await pruneLedger(ledger, { ...pruning, dryRun });
+    if (pruned.broken.length > 0) answerNo();
+    printAs(json, pruned, ({ runs, records, broken }) => [
+      ...faultLines(broken).map((line) => `Kept ${line}`),
+      `${dryRun ? "Would remove" : "Removed"} what is older than ${timeOf(pruning.before)}. Runs: ${runs}. Records: ${records}.`,
+    ]);
+  });
 }

@@ -35,6 +35,7 @@ const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] =
   [["runs"], () => import("./runs.js")],
   [["receipt"], () => import("./receipt.js")],
   [["audit"], () => import("./audit.js")],
+  [["db"], () => import("./db.js")],
 ];
 
 const program = new Command("mastbound")

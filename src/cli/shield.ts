@@ -1,9 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { checkDeclared, type ShieldStatus, shieldStatus, withShield } from "../app/shield.js";
-import { duration } from "../config/values.js";
 import { CAUGHT, causeOf } from "../oversight/case-wording.js";
 import { liftPause, pauseAgent } from "../oversight/pauses.js";
 import { addTripwire, removeTripwire } from "../oversight/tripwires.js";
+import { lengthOfTime } from "./duration.js";
 import { answerNo, thisMachine } from "./options.js";
 import { printAs, section, timeOf } from "./output.js";
 import { type ShieldOptions, shieldSubcommand } from "./shield-options.js";
@@ -27,7 +27,7 @@ export function register(program: Command): void {
   );
 
   shieldSubcommand(shield, "pause <agent>", "refuse all of an agent's calls for a time")
-    .option("--for <duration>", "how long, such as 90m (default: 24h)", lengthOf)
+    .option("--for <duration>", "how long, such as 90m (default: 24h)", lengthOfTime)
     .option("--reason <text>", "why, for other people; the model is not told")
     .action((agent: string, options: ShieldOptions & { for?: number; reason?: string }) =>
       withShield(thisMachine(), options, async ({ protections }, project) => {
@@ -115,10 +115,4 @@ function statusLines(status: ShieldStatus): string[] {
 function tripwireLines({ tripwires }: ShieldStatus): string[] {
   const lines = tripwires.map((one) => `${one.name} since ${timeOf(one.since)}, ${causeOf(one)}`);
   return section("Tripwires", lines, "none");
-}
-
-function lengthOf(text: string): number {
-  const { data } = duration.safeParse(text);
-  if (data === undefined) throw new InvalidArgumentError("Write it with a unit, such as 90m or 24h.");
-  return data;
 }

@@ -2,29 +2,41 @@ import type { Ledger } from "../ledger/ledger.js";
 import { chained, GENESIS } from "../ledger/records.js";
 import { chainEnd, type Run } from "../ledger/rows.js";
 import { isSignedBy } from "../ledger/signing.js";
+import { type Checkpoint, checkpointFault } from "./checkpoints.js";
+
+/** What is wrong with one run. */
+export interface RunFault {
+  readonly run: string;
+  readonly fault: string;
+}
 
 /** What a check of the whole ledger found. */
 export interface Audit {
   readonly ok: boolean;
   readonly runs: number;
   readonly records: number;
-  readonly faults: readonly { readonly run: string; readonly fault: string }[];
+  readonly faults: readonly RunFault[];
 }
 
-/** Checks every run's chain, and the signature on each that has ended. */
-export async function auditLedger(ledger: Ledger): Promise<Audit> {
-  const faults = (await ledger.missingRuns()).map((run) => ({
-    run,
-    fault: "it has records, but its row is gone",
-  }));
+/** Checks every run's chain, the signature on each that has ended, and that all which a checkpoint saw is there. */
+export async function auditLedger(ledger: Ledger, checkpoint?: Checkpoint): Promise<Audit> {
+  const found = new Map(
+    (await ledger.missingRuns()).map((run) => [run, "it has records, but its row is gone"]),
+  );
   let runs = 0;
   let records = 0;
   for await (const run of ledger.runs()) {
     const fault = await chainFault(ledger, run);
-    if (fault !== undefined) faults.push({ run: run.id, fault });
+    // Another process may have pruned it since its row was read.
+    if (fault !== undefined && (await ledger.run(run.id))) found.set(run.id, fault);
     runs += 1;
     records += run.records;
   }
+  for (const seen of checkpoint?.runs ?? []) {
+    const fault = found.get(seen[0]) ?? (await checkpointFault(ledger, seen));
+    if (fault !== undefined) found.set(seen[0], fault);
+  }
+  const faults = [...found].map(([run, fault]) => ({ run, fault }));
   return { ok: faults.length === 0, runs, records, faults };
 }
 

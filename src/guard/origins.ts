@@ -102,7 +102,8 @@ async function heardBefore(ledger: LedgerReader, { session, created_at }: Approv
     heard = [...inRun, ...heard];
     room -= run.records;
   }
-  return { goals, heard, partly: room < 0 || heard.some(({ kept }) => kept.partial) };
+  const partly = room < 0 || heard.some(({ kept }) => kept.partial) || (await ledger.hasPruned(session));
+  return { goals, heard, partly };
 }
 
 function valuesIn({ ask }: Approval): { name: string; value: string }[] {

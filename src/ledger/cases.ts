@@ -67,6 +67,12 @@ export class Cases {
     return (await (which === "all" ? all : all.where("closed_at", "is", null)).execute()).map(caseFrom);
   }
 
+  /** The runs that hold the evidence of an open case, in any project. */
+  async citedRuns(): Promise<Set<string>> {
+    const open = await this.#db.selectFrom("cases").selectAll().where("closed_at", "is", null).execute();
+    return new Set(open.flatMap((row) => caseFrom(row).evidence.map(({ run }) => run)));
+  }
+
   #of(project: string) {
     return this.#db.selectFrom("cases").selectAll().where("project", "=", project);
   }

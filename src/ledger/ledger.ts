@@ -179,7 +179,8 @@ export async function peekAtProtections(
     .finally(() => db.destroy());
 }
 
-async function backendAt({ home, url }: LedgerPlace): Promise<Backend> {
+/** The database at a place, which is not connected to until it is used. */
+export async function backendAt({ home, url }: LedgerPlace): Promise<Backend> {
   return url === undefined
     ? (await import("./sqlite.js")).sqliteBackend(ledgerFile(home))
     : (await import("./postgres.js")).postgresBackend(url);

@@ -9,6 +9,7 @@ import { indexRunLists } from "./migrations/006-run-lists.js";
 import { createTranscripts } from "./migrations/007-transcripts.js";
 import { createShield } from "./migrations/008-shield.js";
 import { createConversations } from "./migrations/009-conversations.js";
+import { createPruned } from "./migrations/010-pruned.js";
 import { key, type Schema } from "./migrations/columns.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
@@ -22,11 +23,12 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createTranscripts,
   createShield,
   createConversations,
+  createPruned,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */
 export async function isCurrent<T>(db: Kysely<T>): Promise<boolean> {
-  return (await versionOf(db).catch(() => 0)) === MIGRATIONS.length;
+  return (await formatOf(db).catch(() => 0)) === MIGRATIONS.length;
 }
 
 /**
@@ -39,7 +41,7 @@ export async function migrate<T>(transaction: Kysely<T>): Promise<void> {
     .ifNotExists()
     .addColumn("version", "integer", key)
     .execute();
-  const version = await versionOf(transaction);
+  const version = await formatOf(transaction);
   if (version > MIGRATIONS.length) {
     const message = `the ledger has format ${version}, and this Mastbound reads up to ${MIGRATIONS.length}`;
     throw new MastboundError(
@@ -55,7 +57,8 @@ export async function migrate<T>(transaction: Kysely<T>): Promise<void> {
   }
 }
 
-async function versionOf<T>(db: Kysely<T>): Promise<number> {
+/** The number of migrations that a database has. It throws if the database is not a ledger. */
+export async function formatOf<T>(db: Kysely<T>): Promise<number> {
   const { rows } = await sql<{
     version: number | null;
   }>`select max(version) as version from migrations`.execute(db);

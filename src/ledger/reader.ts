@@ -137,6 +137,26 @@ export class LedgerReader {
     return row && storedRecord(row);
   }
 
+  /** The hash of one record, which stands for the chain up to it. */
+  async hashAt(run: string, seq: number): Promise<string | undefined> {
+    const query = this.db
+      .selectFrom("records")
+      .select("hash")
+      .where((row) => row.and({ run, seq }));
+    return (await query.executeTakeFirst())?.hash;
+  }
+
+  /** The note that a run was pruned, if it was. */
+  pruned(run: string): Promise<Tables["pruned"] | undefined> {
+    return this.db.selectFrom("pruned").selectAll().where("run", "=", run).executeTakeFirst();
+  }
+
+  /** Whether any run of a session has been pruned. */
+  async hasPruned(session: string): Promise<boolean> {
+    const query = this.db.selectFrom("pruned").select("run").where("session", "=", session).limit(1);
+    return (await query.executeTakeFirst()) !== undefined;
+  }
+
   /** The runs that records name and the ledger does not have. */
   async missingRuns(): Promise<string[]> {
     const query = this.db.selectFrom("records").select("run").where("seq", "=", 1);

@@ -123,3 +123,8 @@ export function approvalFrom({ audience: _, ...row }: Tables["approvals"]): Appr
 export function chainEnd({ id, records, head }: Pick<Run, "id" | "records" | "head">): JsonObject {
   return { type: "mastbound chain end", run: id, records, head };
 }
+
+/** What is signed when a run is pruned, so that no run can be removed unnoticed without the key. */
+export function prunedEnd({ run, records, head, at, by }: Omit<Tables["pruned"], "signature">): JsonObject {
+  return { type: "mastbound pruned run", run, records, head, at, by };
+}

@@ -32,6 +32,16 @@ export interface Tables {
     head: string;
     signature: string | null;
   };
+  /** A signed note for each run that a person has pruned. */
+  pruned: {
+    run: string;
+    session: string;
+    records: number;
+    head: string;
+    at: number;
+    by: string;
+    signature: string;
+  };
   grants: { digest: string; body: string };
   records: {
     run: string;

@@ -9,6 +9,7 @@ import {
   approvalFrom,
   audienceOf,
   chainEnd,
+  prunedEnd,
   type Run,
   runFrom,
   type Session,
@@ -118,6 +119,23 @@ export class SessionTransaction {
       const signature = this.#signer.sign(chainEnd(run));
       await this.#db.updateTable("runs").set({ ended_at, signature }).where("id", "=", id).execute();
     }
+  }
+
+  /** Removes a run with its records, approvals and transcript, and leaves a signed note in its place. */
+  async prune({ id: run, session, records, head }: Run, by: string, at: number): Promise<void> {
+    const note = { run, session, records, head, at, by };
+    const signature = this.#signer.sign(prunedEnd(note));
+    await this.#db
+      .insertInto("pruned")
+      .values({ ...note, signature })
+      .execute();
+    await this.#db
+      .deleteFrom("approvals")
+      .where((row) => row.and({ session, run }))
+      .execute();
+    for (const table of ["records", "drives", "transcripts"] as const)
+      await this.#db.deleteFrom(table).where("run", "=", run).execute();
+    await this.#db.deleteFrom("runs").where("id", "=", run).execute();
   }
 
   /** An approval of this session. */

@@ -1,0 +1,49 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { commandProject, ledgerPlace, withLedger } from "../app/ledger.js";
+import { MastboundError } from "../base/errors.js";
+import { auditLedger } from "../guard/audit.js";
+import { backUpLedger, copyLedger } from "../ledger/copying.js";
+import { ledgerFile } from "../ledger/ledger.js";
+import { auditLines } from "./audit-text.js";
+import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
+import { printAs } from "./output.js";
+
+/** Adds `db`. */
+export function register(program: Command): void {
+  const db = program.command("db").description("back the ledger up, restore it, or move it to PostgreSQL");
+
+  subcommand(db, "copy", "copy a SQLite ledger whole into the config's `database:`, which must be empty")
+    .option("--from <file>", "the ledger or backup to copy (default: ledger.db in the state folder)")
+    .action(async (options: CommonOptions & { from?: string }) => {
+      const machine = thisMachine();
+      const place = ledgerPlace(machine, commandProject(machine, options.config));
+      const from = resolve(options.from ?? ledgerFile(place.home));
+      if (place.url === undefined && from === ledgerFile(place.home)) {
+        const hint = "Set `database:` in mastbound.yaml or, to restore a backup, name it with --from.";
+        throw new MastboundError("bad_input", "there is no other database to copy the ledger to", hint);
+      }
+      const rows = await copyLedger(from, place);
+      const audit = await withLedger(machine, options.config, (ledger) => auditLedger(ledger));
+      if (!audit.ok) answerNo();
+      printAs(options.json, { from, rows, audit }, () => [
+        `Copied all of ${from}, which is left as it was.`,
+        ...auditLines(audit),
+      ]);
+    });
+
+  subcommand(db, "backup <file>", "write the ledger to a new SQLite file, while calls go on").action(
+    async (name: string, options: CommonOptions) => {
+      const machine = thisMachine();
+      const file = resolve(name);
+      const place = ledgerPlace(machine, commandProject(machine, options.config));
+      // Opening it brings its format up to date, and says why if it cannot be reached.
+      await withLedger(machine, options.config, async () => {});
+      await backUpLedger(place, file);
+      printAs(options.json, { file }, () => [
+        `Wrote ${file}. \`mastbound db copy --from\` restores it.`,
+        `It verifies only with signing-key.pem from ${place.home}, so keep a copy of that, apart from it.`,
+      ]);
+    },
+  );
+}
