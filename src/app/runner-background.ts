@@ -8,6 +8,7 @@ const POLL = 400;
 /** The runs that a server drives: those started through it, and any of its project's that can go on and nobody holds. */
 export class Background {
   readonly #service: Service;
+  readonly #leave = new AbortController();
   readonly #stop = new AbortController();
   readonly #driving = new Set<Promise<void>>();
   /** The words of each turn that is under way. It is only a preview: the transcript has each whole turn. */
@@ -30,17 +31,24 @@ export class Background {
     return this.#saying.get(run) ?? "";
   }
 
-  /** Puts every run down, for another process to go on with. */
-  async close(): Promise<void> {
+  /** Puts each run down once its step has ended, for another process to go on with. */
+  async leave(): Promise<void> {
     clearTimeout(this.#timer);
-    this.#stop.abort(new LetGo());
+    this.#leave.abort(new LetGo());
     while (this.#driving.size > 0) await Promise.all(this.#driving);
+  }
+
+  /** Puts every run down now. A call that this breaks off ends its run. */
+  close(): Promise<void> {
+    this.#stop.abort(new LetGo());
+    return this.leave();
   }
 
   async #drive(held: Drive): Promise<void> {
     const { driveOn } = await import("./runner.js");
     await driveOn(this.#service, held, {
       signal: this.#stop.signal,
+      leaving: this.#leave.signal,
       onFailure: (error) => this.#service.log(`${held.run}: ${messageOf(error)}`),
       tell: (happening) =>
         this.#saying.set(held.run, happening.kind === "text" ? this.saying(held.run) + happening.text : ""),
@@ -48,7 +56,7 @@ export class Background {
   }
 
   #lookLater(): void {
-    if (this.#stop.signal.aborted) return;
+    if (this.#leave.signal.aborted) return;
     this.#timer = setTimeout(() => this.#track(this.#look().finally(() => this.#lookLater())), POLL).unref();
   }
 

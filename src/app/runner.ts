@@ -29,7 +29,7 @@ export { takeDrive } from "../doors/runner/hold.js";
 export type { Standing, Task };
 
 /** How one process follows a run that it drives. */
-export type Following = Pick<DriveParts, "signal" | "tell" | "wait" | "onFailure">;
+export type Following = Pick<DriveParts, "signal" | "leaving" | "tell" | "wait" | "onFailure">;
 
 /** The reason with which to abort a run's signal, so that the run ends. */
 export function interruption(): Error {

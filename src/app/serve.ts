@@ -14,6 +14,10 @@ import { routeTable } from "./routes/table.js";
 import { Background } from "./runner-background.js";
 import { Service } from "./service.js";
 import { announce, type Site } from "./site.js";
+import { UnderWay } from "./under-way.js";
+
+/** How long work that was broken off has to record that, and to tell its caller. */
+const LAST_WORDS = 1000;
 
 /** Where to serve a project. Port 0 takes any that is free. */
 export interface Serving {
@@ -22,6 +26,8 @@ export interface Serving {
   readonly address: string;
   readonly port: number;
   readonly log: (line: string) => void;
+  /** How many milliseconds the work under way is given when the server stops. By default, none. */
+  readonly grace?: number;
 }
 
 /** A server that is listening. */
@@ -29,11 +35,13 @@ export interface RunningServer extends Site {
   readonly routes: readonly Route[];
   /** Where this very process is reached from its own machine, whatever `url` says. */
   readonly local: string;
+  /** Takes no more requests, sees the work under way through, and hands back the runs that it drives. */
   readonly close: () => Promise<void>;
 }
 
 /** Starts the console, the API and the MCP endpoint of one project. */
-export async function startServer({ machine, config, address, port, log }: Serving): Promise<RunningServer> {
+export async function startServer(serving: Serving): Promise<RunningServer> {
+  const { machine, config, address, port, log, grace = 0 } = serving;
   const project = loadProject(config, machine);
   const stated = project.settings.server.url;
   const host = address.includes(":") ? `[${address}]` : address;
@@ -58,22 +66,33 @@ export async function startServer({ machine, config, address, port, log }: Servi
     (name) => new URL(`http://${name}:${listening}`).origin,
   );
   const url = new URL(stated ?? local[0] ?? "").origin;
-  const stop = new AbortController();
-  setMaxListeners(0, stop.signal);
-  const service = new Service({ machine, config: project.file, ledger, log, onAsk: () => {} });
+  const [stopping, stopped] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, stopping.signal);
+  const underWay = new UnderWay();
+  const service = new Service({
+    machine,
+    config: project.file,
+    ledger,
+    log,
+    onAsk: () => {},
+    onlooker: { stopping: stopping.signal, attend: (attempt) => underWay.add(attempt()) },
+  });
   const background = new Background(service);
   const site: Site = {
     background,
     ...identitiesOf(ledger, machine, project.file),
     service,
     url,
-    stopping: stop.signal,
+    stopping: stopping.signal,
+    stopped: stopped.signal,
   };
   const routes = routeTable(site);
   const app = httpApp({
     routes,
     ledger,
     project: project.file,
+    stopping: stopping.signal,
+    underWay,
     origins: [url, ...local],
     actorOf: (secret) => site.credentials.bearerOf(secret, Date.now()),
     onFailure: (error) => log(messageOf(error)),
@@ -82,14 +101,19 @@ export async function startServer({ machine, config, address, port, log }: Servi
   server.on("request", getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   const withdraw = await announce(machine, project.file, url);
 
-  const close = async () => {
+  const stop = async () => {
     withdraw();
-    stop.abort();
+    stopping.abort();
+    underWay.add(background.leave());
+    const drained = await underWay.endsWithin(grace);
+    if (!drained && grace > 0) log("the work under way did not end in time, and is broken off");
+    stopped.abort();
     server.close();
-    await background.close();
-    await service.toolbox.close();
+    await Promise.all([background.close(), service.toolbox.close()]);
+    await underWay.endsWithin(LAST_WORDS);
     server.closeAllConnections();
     await service.close();
   };
-  return { ...site, routes, local: local[0] ?? url, close };
+  let closing: Promise<void> | undefined;
+  return { ...site, routes, local: local[0] ?? url, close: () => (closing ??= stop()) };
 }

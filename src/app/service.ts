@@ -4,7 +4,7 @@ import { type CurrentPolicy, followPolicy } from "../config/policy.js";
 import { loadProject, type Project } from "../config/project.js";
 import type { BuiltIns } from "../config/toolbox.js";
 import type { Waiting } from "../guard/admission.js";
-import { Guard } from "../guard/guard.js";
+import { Guard, type GuardParts } from "../guard/guard.js";
 import type { Caller } from "../guard/seat.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
@@ -23,6 +23,7 @@ export interface ServiceParts {
   readonly onAsk: (agent: string, waiting: Waiting) => void;
   /** An agent's policy, where it is not that of the project's files. */
   readonly follow?: (agent: string) => CurrentPolicy;
+  readonly onlooker?: GuardParts["onlooker"];
 }
 
 /** One project's guards, for a process that serves many agents and callers. Nothing that it holds is more than a cache. */
@@ -33,17 +34,19 @@ export class Service {
   readonly log: (line: string) => void;
   readonly toolbox: McpToolbox;
   readonly #onAsk: ServiceParts["onAsk"];
+  readonly #onlooker: ServiceParts["onlooker"];
   readonly #follow: (agent: string) => CurrentPolicy;
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard>();
 
-  constructor({ machine, config, ledger, log, onAsk, follow }: ServiceParts) {
+  constructor({ machine, config, ledger, log, onAsk, follow, onlooker }: ServiceParts) {
     this.machine = machine;
     this.config = config;
     this.ledger = ledger;
     this.log = log;
     this.toolbox = new McpToolbox(Date.now, log);
     this.#onAsk = onAsk;
+    this.#onlooker = onlooker;
     this.#follow = follow ?? ((agent) => followPolicy(config, agent, machine));
   }
 
@@ -74,8 +77,7 @@ export class Service {
 
   async close(): Promise<void> {
     await this.toolbox.close();
-    await this.flush();
-    await this.ledger.close();
+    await this.flush().finally(() => this.ledger.close());
   }
 
   #agent(name: string) {
@@ -101,6 +103,7 @@ export class Service {
       caller,
       home: this.machine.home,
       clock: Date.now,
+      onlooker: this.#onlooker,
       onAsk: (waiting) => this.#onAsk(agent, waiting),
       onFailure: (error) => this.log(messageOf(error)),
     });

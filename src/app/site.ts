@@ -17,8 +17,10 @@ export interface Site extends Identities {
   readonly background: Background;
   /** The origin that links use. */
   readonly url: string;
-  /** Fires when the server stops, so that streams and held calls end. */
+  /** Fires when the server begins to stop, so that whatever only waits ends. */
   readonly stopping: AbortSignal;
+  /** Fires once the work under way has ended, or has had its time. */
+  readonly stopped: AbortSignal;
 }
 
 /** The address of an approval's card. It signs nobody in. */

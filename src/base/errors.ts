@@ -10,6 +10,7 @@ export type ErrorCode =
   | "too_many_tries"
   | "not_answerable"
   | "unfinished"
+  | "stopping"
   | "integration_down"
   | "ledger_unavailable";
 

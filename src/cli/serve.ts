@@ -1,20 +1,32 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { withIdentities } from "../app/people.js";
-import { startServer } from "../app/serve.js";
+import { type Serving, startServer } from "../app/serve.js";
 import { serverUrl, signInUrl, USUAL_PORT } from "../app/site.js";
 import { loadProject } from "../config/project.js";
+import { lengthOfTime } from "./duration.js";
 import { type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines } from "./output.js";
 import { interrupted, requireTerminal } from "./terminal.js";
+
+const USUAL_GRACE = 20_000;
+const LONGEST_GRACE = 60 * 60_000;
+
+interface ServeOptions extends CommonOptions {
+  readonly port: number;
+  readonly listen: string;
+  readonly grace?: number;
+}
 
 /** Adds `serve` and `console`. */
 export function register(program: Command): void {
   subcommand(program, "serve", "serve the console, the HTTP API and MCP over HTTP")
     .option("--port <port>", "the port; 0 takes any that is free", portNumber, USUAL_PORT)
     .option("--listen <address>", "the address; any but loopback needs server.url", "127.0.0.1")
-    .action(async (options: CommonOptions & { port: number; listen: string }) => {
+    .option("--grace <duration>", "how long calls under way may go on when it stops (default: 20s)", graceOf)
+    .action(async (options: ServeOptions) => {
       const stopped = interrupted();
-      const server = await serve(options, options.listen, options.port);
+      const { listen: address, port, grace = USUAL_GRACE } = options;
+      const server = await serve(options, { address, port, grace });
       printAs(options.json, { url: server.url }, ({ url }) => [
         `Serving at ${url}`,
         `MCP is at ${url}/mcp, and the API is described at ${url}/api/v1/openapi.json`,
@@ -34,7 +46,7 @@ export function register(program: Command): void {
       const secret = await withIdentities(machine, configOf(options), ({ credentials }) =>
         credentials.link(options.as ?? machine.user, Date.now()),
       );
-      const own = running === undefined ? await serve(options, "127.0.0.1", 0) : undefined;
+      const own = running === undefined ? await serve(options, { address: "127.0.0.1", port: 0 }) : undefined;
       printAs(options.json, { link: signInUrl(`${running ?? own?.url}/`, secret) }, ({ link }) => [
         `Open this within 10 minutes. It works once.${own ? " Ctrl-C stops the console." : ""}`,
         link,
@@ -43,7 +55,13 @@ export function register(program: Command): void {
     });
 }
 
-function serve(options: CommonOptions, address: string, port: number) {
+function graceOf(text: string): number {
+  const length = lengthOfTime(text);
+  if (length > LONGEST_GRACE) throw new InvalidArgumentError("Give at most 1h.");
+  return length;
+}
+
+function serve(options: CommonOptions, how: Omit<Serving, "machine" | "config" | "log">) {
   const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
-  return startServer({ machine: thisMachine(), config: configOf(options), address, port, log });
+  return startServer({ machine: thisMachine(), config: configOf(options), log, ...how });
 }

@@ -12,6 +12,7 @@ import { type Handover, handedDown, recordedHandover } from "./delegation.js";
 import { documentsOf } from "./documents.js";
 import { failureReason, recordedOperation } from "./entries.js";
 import { Observer } from "./observer.js";
+import type { Onlooker } from "./onlooker.js";
 import { presentProgress } from "./present.js";
 import type { Request } from "./request.js";
 import { fileUseOf } from "./resolve.js";
@@ -32,6 +33,7 @@ export interface GuardParts extends Reach {
   readonly onAsk: (waiting: Waiting) => void;
   /** Told of each failure in full, for the operator. The model is told less. */
   readonly onFailure: (error: unknown) => void;
+  readonly onlooker?: Onlooker<Reply>;
 }
 
 /** What a door may ask of one call. */
@@ -101,7 +103,7 @@ export class Guard {
 
   /** Takes a call all the way. It never throws: whatever breaks before the act is a refusal. */
   async call(request: Request, options: CallOptions = {}): Promise<Reply> {
-    return this.#hold(await this.#inTurn(request, options), options);
+    return this.#hold(await this.#attempt(request, options), options);
   }
 
   /** Runs the very call that an approval of this session was asked for. */
@@ -113,12 +115,12 @@ export class Guard {
     } catch (error) {
       return this.fail(error);
     }
-    return this.#hold(await this.#inTurn(request, options, { approval: id, held: false }), options);
+    return this.#hold(await this.#attempt(request, options, { approval: id, held: false }), options);
   }
 
   /** As `resume`, for a caller that has the call but not its approval's id. With no such approval, nothing runs. */
   resumeSame(request: Request, options: CallOptions = {}): Promise<Reply> {
-    return this.#inTurn(request, options, { held: false });
+    return this.#attempt(request, options, { held: false });
   }
 
   /** Asks a person now, if the call needs one. Any other end is not recorded, and is left for `call` to reach. */
@@ -164,6 +166,13 @@ export class Guard {
   /** Writes what is still unwritten. */
   close(): Promise<void> {
     return this.#observer.flush();
+  }
+
+  #attempt(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
+    const { onlooker, caller } = this.#parts;
+    const attempt = () => this.#inTurn(request, options, resumption);
+    const grant = () => this.#handovers.at(-1)?.grant ?? this.#policy.agent.grant;
+    return onlooker?.attend(attempt, () => ({ grant: grant(), request, run: caller.run?.id })) ?? attempt();
   }
 
   /** All four steps. No call of the session can change a file between another's check and its act. */
@@ -255,7 +264,7 @@ export class Guard {
 
   /** Waits for an answer that bears on a held call, and then takes it anew. */
   async #hold(first: Reply, options: CallOptions): Promise<Reply> {
-    const { ledger, clock, onFailure } = this.#parts;
+    const { ledger, clock, onFailure, onlooker } = this.#parts;
     const { hold, stands } = options;
     const holds = first.kind === "waiting" && (typeof hold === "function" ? hold(first) : hold);
     const deadline = clock() + (holds ? this.#policy.project.settings.approvals.wait : 0);
@@ -264,12 +273,12 @@ export class Guard {
       await sleep(POLL);
       const { request, approval, answers, expires_at } = reply;
       const pulse = await ledger.approvalPulse(approval).catch(onFailure);
-      if (options.signal?.aborted) break;
+      if (options.signal?.aborted || onlooker?.stopping.aborted) break;
       const unchanged =
         !pulse || (pulse.status === "pending" && pulse.answers === answers && clock() < expires_at);
       if (unchanged) continue;
       if (stands && !(await stands().catch(onFailure))) break;
-      reply = await this.#inTurn(request, options, { approval, held: true });
+      reply = await this.#attempt(request, options, { approval, held: true });
     }
     return reply;
   }

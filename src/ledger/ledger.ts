@@ -8,7 +8,7 @@ import { Drafts } from "./drafts.js";
 import { Drives } from "./drives.js";
 import { FileMarks } from "./file-marks.js";
 import { Memories } from "./memories.js";
-import { isCurrent, migrate } from "./migrations.js";
+import { checkFormat, isCurrent, migrate } from "./migrations.js";
 import { Passes } from "./passes.js";
 import { People } from "./people.js";
 import { type Protection, Protections } from "./protections.js";
@@ -119,6 +119,11 @@ export class Ledger extends LedgerReader {
   watchedBy(watcher: Watcher): this {
     this.#watcher = watcher;
     return this;
+  }
+
+  /** Throws unless the database answers, in a format that this release reads. */
+  check(): Promise<void> {
+    return checkFormat(this.db);
   }
 
   async close(): Promise<void> {

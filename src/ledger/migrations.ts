@@ -42,19 +42,23 @@ export async function migrate<T>(transaction: Kysely<T>): Promise<void> {
     .addColumn("version", "integer", key)
     .execute();
   const version = await formatOf(transaction);
-  if (version > MIGRATIONS.length) {
-    const message = `the ledger has format ${version}, and this Mastbound reads up to ${MIGRATIONS.length}`;
-    throw new MastboundError(
-      "ledger_unavailable",
-      message,
-      "Upgrade Mastbound. The ledger was left as it is.",
-    );
-  }
+  refuseNewer(version);
   for (const [at, apply] of MIGRATIONS.entries()) {
     if (at < version) continue;
     await apply(transaction.schema);
     await sql`insert into migrations (version) values (${at + 1})`.execute(transaction);
   }
+}
+
+/** Throws unless the database answers, and no newer release has changed its format since it was opened. */
+export async function checkFormat<T>(db: Kysely<T>): Promise<void> {
+  refuseNewer(await formatOf(db));
+}
+
+function refuseNewer(version: number): void {
+  if (version <= MIGRATIONS.length) return;
+  const message = `the ledger has format ${version}, and this Mastbound reads up to ${MIGRATIONS.length}`;
+  throw new MastboundError("ledger_unavailable", message, "Upgrade Mastbound. The ledger was left as it is.");
 }
 
 /** The number of migrations that a database has. It throws if the database is not a ledger. */

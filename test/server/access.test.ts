@@ -12,6 +12,8 @@ const OPEN = [
   "GET /api/console/sign-in/methods",
   "GET /auth/oidc/start",
   "GET /auth/oidc/callback",
+  "GET /healthz",
+  "GET /readyz",
   "GET /api/v1/openapi.json",
   "GET /.well-known/oauth-protected-resource/mcp",
   // The console's own files, which hold no data.

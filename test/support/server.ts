@@ -2,7 +2,7 @@ import { onTestFinished } from "vitest";
 import { startServer } from "../../src/app/serve.js";
 
 /** Serves a project (from `project`, `guarded` or `gatewayProject`) on a free loopback port, in this process. */
-export async function served({ machine, config }, cleanUp = onTestFinished) {
+export async function served({ machine, config, serving = {} }, cleanUp = onTestFinished) {
   const logged = [];
   const server = await startServer({
     machine,
@@ -10,6 +10,7 @@ export async function served({ machine, config }, cleanUp = onTestFinished) {
     address: "127.0.0.1",
     port: 0,
     log: (line) => logged.push(line),
+    ...serving,
   });
   cleanUp(server.close);
   const { url, directory, credentials } = server;

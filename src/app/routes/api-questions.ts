@@ -17,7 +17,7 @@ const MOST_AT_ONCE = 8;
 const HEAP_MIB = 256;
 
 /** `probe`, `could` and `worst-case`. They take turns on a thread of their own, so that no question can hold up a real call. */
-export function questionRoutes({ service, stopping }: Site): Route[] {
+export function questionRoutes({ service, stopped }: Site): Route[] {
   const thread = new Piscina({
     filename: join(PACKAGE_FOLDER, "dist/app/questions.js"),
     minThreads: 0,
@@ -26,7 +26,7 @@ export function questionRoutes({ service, stopping }: Site): Route[] {
     resourceLimits: { maxOldGenerationSizeMb: HEAP_MIB },
   });
   thread.on("error", (error) => service.log(error.message));
-  stopping.addEventListener("abort", () => thread.destroy());
+  stopped.addEventListener("abort", () => thread.destroy());
   const asking = new Map<string, number>();
 
   const put = async <Answer>(person: string, name: string, task: unknown): Promise<Answer> => {

@@ -103,8 +103,8 @@ async function stands({ service, credentials }: Site, starter: Starter): Promise
   return (await credentials.starterOf(credential))?.role === starter.role;
 }
 
-async function tendUntilStopped(endpoints: Endpoints, { stopping, service }: Site): Promise<void> {
-  stopping.addEventListener("abort", () => void endpoints.close());
+async function tendUntilStopped(endpoints: Endpoints, { stopping, stopped, service }: Site): Promise<void> {
+  stopped.addEventListener("abort", () => void endpoints.close());
   for await (const _ of every(TENDING, undefined, { ref: false })) {
     if (stopping.aborted) return;
     await endpoints.tend().catch((error) => service.log(messageOf(error)));

@@ -6,6 +6,7 @@ import { chatRoutes } from "./api-chat.js";
 import { questionRoutes } from "./api-questions.js";
 import { runRoutes } from "./api-runs.js";
 import { consoleRoutes } from "./console-table.js";
+import { healthRoutes } from "./health.js";
 import { mcpRoutes } from "./mcp.js";
 import { modelRoutes } from "./models.js";
 import { oidcRoutes } from "./oidc.js";
@@ -14,6 +15,7 @@ import { signInRoutes } from "./sign-in.js";
 /** Every route that the server has. `/api/v1` is the public API; `/api/console` serves the console alone. */
 export function routeTable(site: Site): Route[] {
   const routes: Route[] = [
+    ...healthRoutes(site),
     ...signInRoutes(site),
     ...modelRoutes(site),
     ...oidcRoutes(site),

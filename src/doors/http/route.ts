@@ -60,6 +60,8 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   readonly takesApiKey?: boolean;
   /** Whether it is a way of signing in, so that failures count against the rate limit. */
   readonly signsIn?: boolean;
+  /** Whether monitoring asks it of one process: under any `Host`, and while the server stops. */
+  readonly probes?: boolean;
   handle(asked: Asked<Query, Body>): Promise<Result | Response>;
 }
 

@@ -7,6 +7,7 @@ import { RateLimiterMemory } from "rate-limiter-flexible";
 import { type ErrorCode, MastboundError } from "../../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
 import { checkAccess, type Realm } from "./access.js";
+import { type Draining, draining } from "./draining.js";
 import { type Actor, checked, type Route } from "./route.js";
 
 type Env = { Bindings: HttpBindings };
@@ -28,10 +29,11 @@ const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
   bad_config: 500,
   integration_down: 502,
   ledger_unavailable: 503,
+  stopping: 503,
 };
 
 /** What the HTTP door is handed. */
-export interface ServerParts extends Realm {
+export interface ServerParts extends Realm, Draining {
   readonly routes: readonly Route[];
   /** Every origin under which the server may be reached. The first is the one that links use. */
   readonly origins: readonly [string, ...string[]];
@@ -61,14 +63,16 @@ export function httpApp(parts: ServerParts): Hono<Env> {
         requireTrustedTypesFor: ["'script'"],
       },
     }),
-    ownOriginOnly(parts.origins),
-    (context, next) => {
-      if (Number(context.req.header("content-length")) > MESSAGE_BYTES)
-        throw tooLarge("the request", MESSAGE_BYTES);
-      return next();
-    },
   );
-  for (const route of parts.routes) {
+  // They answer before the checks below are reached.
+  for (const route of parts.routes.filter(({ probes }) => probes))
+    app.on(route.method, route.path, (context) => answer(route, context, parts));
+  app.use(ownOriginOnly(parts.origins), draining(parts), (context, next) => {
+    if (Number(context.req.header("content-length")) > MESSAGE_BYTES)
+      throw tooLarge("the request", MESSAGE_BYTES);
+    return next();
+  });
+  for (const route of parts.routes.filter(({ probes }) => !probes)) {
     const serve = (context: Context<Env>) => answer(route, context, parts);
     const signIn = (context: Context<Env>) =>
       limited(tries, addressOf(context, parts), context, serve).catch((error) =>

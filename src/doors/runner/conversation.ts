@@ -40,6 +40,8 @@ export interface Stage {
   /** The chat's earlier runs, which only the run's own agent hears. */
   readonly earlier: readonly Line[];
   readonly signal: AbortSignal;
+  /** Fires with a `LetGo` to put the run down once the step under way has ended. */
+  readonly leaving?: AbortSignal;
   /** Asks the model. A script has none. */
   readonly ask?: Ask;
   /** What the run has spent. It throws if the run may not go on. */
@@ -69,6 +71,7 @@ export class Conversation {
       const last = lines.at(-1);
       const call = nextCall(lines);
       if (last?.kind === "said") return last.text;
+      this.#stage.leaving?.throwIfAborted();
       if (call) await this.#make(call, last, bounds);
       else await this.#listen(lines, bounds, spent);
     }

@@ -18,7 +18,7 @@ const POLL = 150;
 const HEARTBEAT = 2000;
 
 /** The powers that it takes to drive a run. */
-export interface DriveParts extends Pick<Stage, "ask" | "tell"> {
+export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
   readonly ledger: Ledger;
   readonly clock: () => number;
   readonly policy: CurrentPolicy;

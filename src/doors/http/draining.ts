@@ -1,0 +1,30 @@
+import type { HttpBindings } from "@hono/node-server";
+import type { MiddlewareHandler } from "hono";
+import { MastboundError } from "../../base/errors.js";
+
+/** How the door learns that the server stops, and tells it what to wait for. */
+export interface Draining {
+  readonly stopping: AbortSignal;
+  readonly underWay: { readonly add: <T>(work: Promise<T>) => Promise<T> };
+}
+
+/** Takes no request once the server stops. One that it took is under way until it is handled and its reply is sent. */
+export function draining({ stopping, underWay }: Draining): MiddlewareHandler<{ Bindings: HttpBindings }> {
+  return (context, next) => {
+    if (stopping.aborted) {
+      context.header("connection", "close");
+      context.header("retry-after", "1");
+      throw new MastboundError("stopping", "this server is stopping, and did nothing", "Send it again.");
+    }
+    if (!listens(context.req.raw))
+      underWay.add(new Promise((sent) => context.env.outgoing.once("close", sent)));
+    return underWay.add(next());
+  };
+}
+
+/** An MCP client's standing stream, in either era. It never ends by itself. */
+function listens({ method, headers }: Request): boolean {
+  return method === "GET"
+    ? headers.has("mcp-session-id")
+    : headers.get("mcp-method") === "subscriptions/listen";
+}
