@@ -12,6 +12,7 @@ export type ErrorCode =
   | "unfinished"
   | "stopping"
   | "integration_down"
+  | "no_sandbox"
   | "ledger_unavailable";
 
 /** A failure that a person can act on: one line that names the cause, and a hint that names the fix. */

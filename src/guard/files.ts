@@ -174,9 +174,17 @@ function replaceIn(
   return value === undefined ? object : { ...object, [key]: replace(value) };
 }
 
+/** What a program in these folders may not change, besides the protected names that stand in them. */
+export function inUseAround(folders: readonly string[], inUse: readonly string[]): string[] {
+  return [...inUse, ...packageFiles(), ...folders.flatMap(linkTargets(holdsConfig))];
+}
+
+function packageFiles(): string[] {
+  return ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
+}
+
 function surroundingsOf({ inUse, base }: Disk): (place: string) => Surroundings {
-  const ours = ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
-  const used = [...inUse(), ...ours].flatMap((path) => placesOf(path, base)).map(folded);
+  const used = [...inUse(), ...packageFiles()].flatMap((path) => placesOf(path, base)).map(folded);
   const targetsAbove = linkTargets(holdsConfig);
   return (place) => ({ inUse: [...used, ...targetsAbove(place).map(folded)], holdsConfig });
 }

@@ -106,7 +106,7 @@ function runsHere({ written, host, launch }: Integration): boolean {
 }
 
 /** The project's own files under their real names, the scripts that its integrations run, and its live pages. */
-function filesInUse({ project, agent }: Policy): string[] {
+export function filesInUse({ project, agent }: Policy): string[] {
   const scripts = [...project.integrations.values()].flatMap(({ launch }) => {
     if (!("command" in launch)) return [];
     const run = launch.args.filter((arg) => /\.(?:[cm]?[jt]s|py|rb|sh|jar)$/i.test(arg));

@@ -29,6 +29,7 @@ const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
   bad_config: 500,
   integration_down: 502,
   ledger_unavailable: 503,
+  no_sandbox: 503,
   stopping: 503,
 };
 

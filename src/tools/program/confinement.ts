@@ -1,0 +1,57 @@
+import type { Server } from "node:net";
+import type { Readable, Writable } from "node:stream";
+import type { SetAside } from "./sweep.js";
+
+/** What a program may use up. */
+export interface Limits {
+  /** Milliseconds. Left out, it runs until it is stopped. */
+  readonly time?: number;
+  /** Bytes, for all its processes together. */
+  readonly memory: number;
+  /** Processes and threads at one time. */
+  readonly processes: number;
+  /** Bytes of standard output and error together. Left out, the reader must bound what it keeps. */
+  readonly output?: number;
+}
+
+/** A command, and all that it is given. Paths are absolute, and are the same inside as outside. */
+export interface Confinement {
+  readonly command: readonly string[];
+  readonly cwd: string;
+  /** Folders that it may change, apart from the protected files in them. */
+  readonly writable: readonly string[];
+  /** Folders and files that it may read, besides the system's. */
+  readonly readable: readonly string[];
+  /** What it may not even read, wherever that lies: the state folder, above all. */
+  readonly hidden: readonly string[];
+  /** What is protected besides the gate's fixed names. It need not exist. */
+  readonly inUse: readonly string[];
+  /** Its environment, besides PATH, HOME and LANG. */
+  readonly env?: Readonly<Record<string, string>>;
+  readonly limits: Limits;
+  /** Whether it gets a socket, which it reaches at `SOCKET_ORIGIN`. It has no other way out. */
+  readonly socket?: boolean;
+}
+
+/** How a program ended. By then all its processes are gone, and the workspace is swept. */
+export interface Ending {
+  /** Its exit status; 128 and the signal's number if one killed it; 127 if there is no such command. */
+  readonly status: number;
+  /** Why it was stopped, if it was. Past the limit on processes it is not stopped: it cannot start more. */
+  readonly stopped?: "time" | "memory" | "output" | "asked";
+  readonly setAside: readonly SetAside[];
+  /** The files and new folders that changed while it ran, whoever changed them. It looks at each file, so ask only if need be. */
+  readonly changed: () => string[];
+}
+
+/** A program that is running. Both its outputs must be read, or it will wait. */
+export interface Confined {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /** Emits `connection` for each that the program makes to `SOCKET_ORIGIN`. Listen at once. It closes at the end. */
+  readonly socket?: Server;
+  readonly ended: Promise<Ending>;
+  /** Kills it, with all that it started. */
+  readonly stop: () => void;
+}
