@@ -35,6 +35,8 @@ function faultsIn(file) {
   if (!Object.hasOwn(MAY_IMPORT, folder)) return [`${folder} has no place in the layers`];
   const faults =
     pure && AMBIENT.test(text) ? [`${folder} is pure, and may not use ${AMBIENT.exec(text)[0]}`] : [];
+  if (folder !== "base" && /new URL\("[^"]*", import\.meta\.url/.test(text))
+    faults.push("a bundled module is not where its source is: find files from PACKAGE_FOLDER");
   for (const [, specifier] of text.matchAll(IMPORT)) {
     const target = specifier.startsWith(".") ? folderOf(join(dirname(file), specifier)) : undefined;
     if (target === undefined ? pure : target !== folder && !MAY_IMPORT[folder].includes(target)) {

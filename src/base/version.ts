@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** The folder in which this package is installed. */
@@ -6,5 +7,5 @@ export const PACKAGE_FOLDER = fileURLToPath(new URL("../..", import.meta.url));
 
 /** This package's version. */
 export function packageVersion(): string {
-  return JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
+  return JSON.parse(readFileSync(join(PACKAGE_FOLDER, "package.json"), "utf8")).version;
 }

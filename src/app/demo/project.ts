@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
+import { PACKAGE_FOLDER } from "../../base/version.js";
 import type { Machine } from "../../config/machine.js";
 import { CONFIG_NAME, loadProject } from "../../config/project.js";
 import { approveIntegration, integrationNamed, reviewIntegration } from "../integrations.js";
@@ -30,7 +30,7 @@ export async function createDemoProject(
 ): Promise<{ config: string; outbox: string }> {
   const config = join(folder, CONFIG_NAME);
   const outbox = join(folder, "outbox.jsonl");
-  const server = fileURLToPath(new URL("./mail-server.js", import.meta.url));
+  const server = join(PACKAGE_FOLDER, "dist/app/demo/mail-server.js");
   const settings = {
     integrations: { mail: { command: process.execPath, args: [server, outbox], host: "mail.acme.example" } },
     labels: {

@@ -1,0 +1,57 @@
+// Node takes longer to load hundreds of small modules than a command takes to do its work, so the command line and
+// the hook are bundled from what tsc wrote. The library is not: its users share its dependencies.
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "rolldown";
+
+/** The dependencies that nearly every command loads, and that come in many files. The others stay outside. */
+const BUNDLED = /^(?:zod|kysely|yaml|commander|hono|@modelcontextprotocol\/.*)$/;
+
+const inDist = (name) => fileURLToPath(new URL(`../dist/${name}`, import.meta.url));
+const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+const outside = Object.keys(manifestIn(inDist("..")).dependencies).filter((name) => !BUNDLED.test(name));
+
+// Each part stands two folders below the package, as `base/version.js` expects.
+rmSync(inDist("parts"), { recursive: true, force: true });
+const commands = await build({
+  input: inDist("cli/main.js"),
+  platform: "node",
+  external: (id) => outside.some((name) => id === name || id.startsWith(`${name}/`)),
+  output: {
+    dir: inDist(""),
+    entryFileNames: "cli/main.js",
+    chunkFileNames: "parts/[name]-[hash].js",
+    comments: false,
+  },
+});
+chmodSync(inDist("cli/main.js"), 0o755);
+
+// A client starts its hook twice for each call, so that is one file, whose compiled code can be cached.
+const hook = await build({
+  input: inDist("cli/hook-main.js"),
+  platform: "node",
+  // It comes with the printing of errors, and a hook draws no table.
+  treeshake: { moduleSideEffects: [{ test: /cli-table3/, sideEffects: false }] },
+  // What is left out is loaded from its own files: SQLite is native, and few hooks need PostgreSQL.
+  external: ["better-sqlite3", "./postgres.js"],
+  output: {
+    file: inDist("cli/hook-bundle.cjs"),
+    format: "cjs",
+    codeSplitting: false,
+    dynamicImportInCjs: false,
+    minify: { mangle: { keepNames: true }, codegen: { asciiOnly: true } },
+  },
+});
+
+// A bundle is a copy of its packages, so it carries their licences.
+const packages = [...commands.output, ...hook.output]
+  .flatMap(({ moduleIds }) => moduleIds)
+  .flatMap((id) => /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(id) ?? []);
+const licences = [...new Set(packages)].sort().map((folder) => {
+  const { name, version, license } = manifestIn(folder);
+  const files = readdirSync(folder).filter((file) => /^licen[cs]e/i.test(file));
+  const texts = files.map((file) => readFileSync(join(folder, file), "utf8"));
+  return [`${name} ${version} (${license})`, ...texts].join("\n\n");
+});
+writeFileSync(inDist("bundled-licences.txt"), licences.join("\n\n"));
