@@ -189,7 +189,7 @@ export class Guard {
       const use = fileUseOf(request, bounds.grants);
       return use === undefined
         ? steps(bounds)
-        : this.#parts.ledger.fileTurns.take(bounds.session, use, () => steps());
+        : await this.#parts.ledger.fileTurns.take(bounds.session, use, () => steps());
     } catch (error) {
       return this.fail(error, request);
     }

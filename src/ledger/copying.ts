@@ -29,6 +29,8 @@ export async function copyLedger(file: string, to: LedgerPlace): Promise<Copied>
     return await target.transaction().execute(async (transaction) => {
       await backend.migrationLock?.execute(transaction);
       await migrate(transaction);
+      // A ledger that has only been opened is still empty, though it names a key.
+      await transaction.deleteFrom("signer").execute();
       const copied: Copied = {};
       for (const table of await tablesOf(source)) {
         await requireEmpty(transaction, table);

@@ -15,11 +15,15 @@ import { type Protection, Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { Retries } from "./retries.js";
 import { type Session, sessionFrom } from "./rows.js";
+import { requireSharedKey } from "./shared-key.js";
+import { SharedTurns } from "./shared-turns.js";
+import { SignIns } from "./sign-ins.js";
 import { passingSigner, type Signer, signerOf } from "./signing.js";
 import { Spending } from "./spending.js";
 import { compileStatements, type Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { SessionTransaction } from "./transaction.js";
+import { Transports } from "./transports.js";
 import { Turns } from "./turns.js";
 import { type OversightStores, oversightStores, type Watcher } from "./watching.js";
 
@@ -40,7 +44,11 @@ export class Ledger extends LedgerReader {
   readonly memories: Memories;
   readonly fileMarks: FileMarks;
   /** For the calls that name files. It is here because every guard of a process shares the ledger. */
-  readonly fileTurns = new Turns();
+  readonly fileTurns: Turns | SharedTurns;
+  /** Whether a caller's next request may well go to another process. */
+  readonly hasReplicas: boolean;
+  readonly signIns: SignIns;
+  readonly transports: Transports;
   readonly people: People;
   readonly conversations: Conversations;
   readonly spending: Spending;
@@ -61,6 +69,10 @@ export class Ledger extends LedgerReader {
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
+    this.hasReplicas = backend.locksRows;
+    this.fileTurns = this.hasReplicas ? new SharedTurns(db, this.#statements) : new Turns();
+    this.signIns = new SignIns(db);
+    this.transports = new Transports(db);
     this.conversations = new Conversations(db, this.#statements);
     this.oversight = oversightStores(db, this.#statements);
     this.protections = this.oversight.protections;
@@ -157,7 +169,9 @@ export async function openLedger({ home, url }: LedgerPlace): Promise<Ledger> {
         await migrate(transaction);
       });
     }
-    return new Ledger(db, backend, signerOf(home));
+    const signer = signerOf(home);
+    if (url !== undefined) await requireSharedKey(db, signer, home);
+    return new Ledger(db, backend, signer);
   } catch (cause) {
     await db.destroy().catch(() => {});
     if (cause instanceof MastboundError) throw cause;

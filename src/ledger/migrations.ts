@@ -10,6 +10,7 @@ import { createTranscripts } from "./migrations/007-transcripts.js";
 import { createShield } from "./migrations/008-shield.js";
 import { createConversations } from "./migrations/009-conversations.js";
 import { createPruned } from "./migrations/010-pruned.js";
+import { createReplicas } from "./migrations/011-replicas.js";
 import { key, type Schema } from "./migrations/columns.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
@@ -24,6 +25,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createShield,
   createConversations,
   createPruned,
+  createReplicas,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

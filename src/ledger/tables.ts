@@ -180,6 +180,13 @@ export interface Tables {
     claimed: 0 | 1;
     created_at: number;
   };
+  /** One row: the key with which every replica must sign. SQLite, whose file lies beside its key, has none. */
+  signer: { id: 1; public_key: string };
+  /** The calls of a session that name files, and that act or wait at some replica. */
+  file_turns: { id: string; session: string; place: number; use: "reads" | "changes"; held_until: number };
+  /** The transport sessions of 2025 MCP clients. */
+  transports: { id: string; owner: string; opening: string; used_at: number };
+  sign_ins: { address: string; tries: number; until: number };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
   file_marks: { key: string; digest: string; marks: string };
 }

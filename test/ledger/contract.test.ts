@@ -121,6 +121,26 @@ function contract({ newUrl, tamper }) {
     expect(await retries.claim(key, "another", 86_401_000)).toBe(true);
   });
 
+  test("an address gets ten tries at signing in however many come at once, and more after a minute", async () => {
+    const { signIns } = (await open()).ledger;
+    const taken = await Promise.all(Array.from({ length: 15 }, () => signIns.take("192.0.2.1", 0)));
+    expect(taken.filter(Boolean)).toHaveLength(10);
+    await signIns.giveBack("192.0.2.1");
+    const then = [];
+    for (const now of [1, 59_999, 60_000]) then.push(await signIns.take("192.0.2.1", now));
+    expect(then).toEqual([true, false, true]);
+  });
+
+  test("a transport session is its owner's alone, and ends when it is idle or one too many", async () => {
+    const { transports } = (await open()).ledger;
+    for (let at = 0; at < 33; at += 1)
+      await transports.add({ id: `t${at}`, owner: "ann" }, `opening ${at}`, at);
+    const use = (id, owner = "ann", now = 100) => transports.use({ id, owner }, now);
+    expect(await use("t1")).toBe("opening 1");
+    const gone = [await use("t0"), await use("t1", "bob"), await use("t2", "ann", 25 * 3_600_000)];
+    expect(gone).toEqual([undefined, undefined, undefined]);
+  });
+
   test("no record, no act", async () => {
     const world = await open();
     await world.call("web.time");

@@ -161,6 +161,7 @@ describe("MCP over HTTP", () => {
     const endpoints = new Endpoints({
       gatewayFor: () => new Gateway(parts),
       stands: async () => true,
+      transports: server.service.ledger.transports,
       clock: () => now,
     });
     const send = (body, more = {}) => {

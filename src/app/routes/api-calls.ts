@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { sha256 } from "../../base/digest.js";
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError, messageOf } from "../../base/errors.js";
 import { jsonObject } from "../../config/values.js";
 import { actingOnce } from "../../doors/http/once.js";
 import { endedWith, reportedOutcome, reportSchema } from "../../doors/http/outcomes.js";
@@ -42,10 +42,16 @@ export function callRoutes(site: Site): Route[] {
       }),
     };
   };
+  /** The caller may next end the run at another replica, whose receipt would lack a record that lingers here. */
+  const recorded = async <T>(guard: Guard, work: Promise<T>): Promise<T> => {
+    const done = await work;
+    if (service.ledger.hasReplicas) await guard.close().catch((error) => service.log(messageOf(error)));
+    return done;
+  };
   const attempt = async (asked: Asked, make: (guard: Guard) => Promise<Reply>) => {
     const { guard, agent } = await guardOf(asked);
     const { secrets } = service.policyOf(agent)().project;
-    const reply = resultOf(await make(guard), site.url);
+    const reply = resultOf(await recorded(guard, make(guard)), site.url);
     if (reply.status !== "go_ahead") return { reply, kept: { reply: withoutContent(reply) } };
     const stored = storedArguments(reply.args, secrets);
     const digest = stored.parts && sha256(JSON.stringify(reply.args));
@@ -104,9 +110,9 @@ export function callRoutes(site: Site): Route[] {
       result: reportResult,
       act: async (asked) => {
         const { guard } = await guardOf(asked);
-        const outcome = await guard.report(
-          { run: asked.id, seq: asked.body.call },
-          reportedOutcome(asked.body),
+        const outcome = await recorded(
+          guard,
+          guard.report({ run: asked.id, seq: asked.body.call }, reportedOutcome(asked.body)),
         );
         if (outcome.kind !== "result") {
           throw new MastboundError(

@@ -22,6 +22,7 @@ export function mcpRoutes(site: Site): Route[] {
   const endpoints = new Endpoints({
     gatewayFor: (agent, starter) => gatewayFor(site, agent, starter),
     stands: (starter) => stands(site, starter),
+    transports: site.service.ledger.transports,
     clock: Date.now,
   });
   void tendUntilStopped(endpoints, site);

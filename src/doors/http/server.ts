@@ -3,9 +3,9 @@ import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { RateLimiterMemory } from "rate-limiter-flexible";
 import { type ErrorCode, MastboundError } from "../../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
+import { SIGN_IN_LIMIT } from "../../ledger/sign-ins.js";
 import { checkAccess, type Realm } from "./access.js";
 import { type Draining, draining } from "./draining.js";
 import { type Actor, checked, type Route } from "./route.js";
@@ -14,7 +14,6 @@ type Env = { Bindings: HttpBindings };
 
 /** Room for the objects that a request puts around a call's arguments or result. */
 const OWN_LEVELS = 4;
-const SIGN_IN_TRIES = { points: 10, duration: 60 };
 
 const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
   bad_input: 400,
@@ -45,7 +44,6 @@ export interface ServerParts extends Realm, Draining {
 /** The HTTP door. A credential travels only in a header that a script must set, so no other site can make a browser send one. */
 export function httpApp(parts: ServerParts): Hono<Env> {
   const app = new Hono<Env>();
-  const tries = new RateLimiterMemory(SIGN_IN_TRIES);
   const self = ["'self'"];
   const none = ["'none'"];
   app.use(
@@ -76,9 +74,7 @@ export function httpApp(parts: ServerParts): Hono<Env> {
   for (const route of parts.routes.filter(({ probes }) => !probes)) {
     const serve = (context: Context<Env>) => answer(route, context, parts);
     const signIn = (context: Context<Env>) =>
-      limited(tries, addressOf(context, parts), context, serve).catch((error) =>
-        failedSignIn(context, error, parts),
-      );
+      limited(context, parts, () => serve(context)).catch((error) => failedSignIn(context, error, parts));
     app.on(route.method, route.path, route.signsIn ? signIn : serve);
   }
   app.notFound((context) =>
@@ -163,21 +159,20 @@ function addressOf(context: Context<Env>, { origins }: ServerParts): string {
 
 /** Each try is counted before it is made, so that parallel ones are too, and is given back if it succeeds. */
 async function limited(
-  tries: RateLimiterMemory,
-  address: string,
   context: Context<Env>,
-  serve: (context: Context<Env>) => Promise<Response>,
+  parts: ServerParts,
+  serve: () => Promise<Response>,
 ): Promise<Response> {
-  await tries.consume(address).catch(() => {
-    context.header("retry-after", String(SIGN_IN_TRIES.duration));
-    throw new MastboundError(
-      "too_many_tries",
-      `sign-in is limited to ${SIGN_IN_TRIES.points} failed tries a minute`,
-      "Wait a minute.",
-    );
-  });
-  const response = await serve(context);
-  await tries.reward(address);
+  const { signIns } = parts.ledger;
+  const address = addressOf(context, parts);
+  if (!(await signIns.take(address, Date.now()))) {
+    context.header("retry-after", String(SIGN_IN_LIMIT.within / 1000));
+    const message = `sign-in is limited to ${SIGN_IN_LIMIT.tries} failed tries a minute`;
+    throw new MastboundError("too_many_tries", message, "Wait a minute.");
+  }
+  const response = await serve();
+  // The link is used up by now, so its answer must reach the browser.
+  await signIns.giveBack(address).catch(parts.onFailure);
   return response;
 }
 

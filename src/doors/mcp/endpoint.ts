@@ -1,22 +1,26 @@
 import { randomUUID } from "node:crypto";
 import {
   createMcpHandler,
+  type InitializeRequest,
   isInitializeRequest,
   isLegacyRequest,
   type McpHttpHandler,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
+import { IDLE_LIFE, MOST_TRANSPORTS, type Transports } from "../../ledger/transports.js";
 import type { Gateway } from "./gateway.js";
 
-const MOST_SESSIONS = 32;
 const MOST_SUBSCRIPTIONS = 32;
+const SESSION_ID = /^[\da-f-]{36}$/;
 
-/** How long a transport session, or a whole endpoint, lasts without a request. */
-export const IDLE_LIFE = 24 * 60 * 60_000;
+/** How long a process goes on with a transport session before it tells the ledger so, and hears if it has ended. */
+const NOTED_EVERY = 60_000;
+
+type Transport = WebStandardStreamableHTTPServerTransport;
 
 interface TransportSession {
-  readonly transport: WebStandardStreamableHTTPServerTransport;
-  readonly usedAt: number;
+  readonly transport: Promise<Transport>;
+  readonly notedAt: number;
 }
 
 /**
@@ -25,12 +29,16 @@ interface TransportSession {
  */
 export class Endpoint {
   readonly #gateway: Gateway;
+  readonly #transports: Transports;
+  readonly #owner: string;
   readonly #modern: McpHttpHandler;
-  /** By id, with the one that was used longest ago first. */
+  /** Those of the ledger's that this process has taken up, with the one that was used longest ago first. */
   readonly #sessions = new Map<string, TransportSession>();
 
-  constructor(gateway: Gateway) {
+  constructor(gateway: Gateway, transports: Transports, owner: string) {
     this.#gateway = gateway;
+    this.#transports = transports;
+    this.#owner = owner;
     this.#modern = createMcpHandler(
       ({ requestInfo }) => gateway.newExchange(requestInfo?.headers ?? new Headers()),
       { legacy: "reject", maxSubscriptions: MOST_SUBSCRIPTIONS },
@@ -48,44 +56,90 @@ export class Endpoint {
         ? rejection(400, "Mcp-Session-Id is required. Send initialize first.")
         : rejection(405, "Without a session, only POST is allowed.", { allow: "POST" });
     }
-    const session = this.#sessions.get(id);
+    const session = SESSION_ID.test(id) ? await this.#find(id, request.url, now) : undefined;
     if (session === undefined) return rejection(404, "Session not found. Send initialize again.");
-    this.#keep(id, session.transport, now);
-    return session.transport.handleRequest(request, { parsedBody });
+    await this.#keep(id, session);
+    return (await session.transport).handleRequest(request, { parsedBody });
   }
 
-  /** Ends idle sessions, and tells the others of any list that an edit has changed. */
+  /** Lets go of idle sessions, and tells the others of any list that an edit has changed. */
   async tend(now: number): Promise<void> {
-    for (const { transport, usedAt } of this.#sessions.values())
-      if (now - usedAt > IDLE_LIFE) await transport.close();
+    for (const [id, { notedAt }] of this.#sessions) if (now - notedAt > IDLE_LIFE) await this.#letGo(id);
     this.#gateway.refresh();
   }
 
-  /** Ends every stream, and cancels the calls in flight. */
+  /** Ends every stream, and cancels the calls in flight. The sessions stay, for another process to take up. */
   async close(): Promise<void> {
-    const closing = [...this.#sessions.values()].map(({ transport }) => transport.close());
-    await Promise.all([this.#modern.close(), ...closing]);
+    await Promise.all([this.#modern.close(), ...[...this.#sessions.keys()].map((id) => this.#letGo(id))]);
   }
 
-  async #initialize(request: Request, parsedBody: unknown, now: number): Promise<Response> {
+  async #initialize(request: Request, parsedBody: InitializeRequest, now: number): Promise<Response> {
     const id = randomUUID();
-    const transport = new WebStandardStreamableHTTPServerTransport({
-      sessionIdGenerator: () => id,
-      onsessioninitialized: () => this.#keep(id, transport, now),
-    });
-    transport.onclose = () => this.#sessions.delete(id);
-    await this.#gateway.newServer().connect(transport);
+    const transport = await this.#connect(id);
     const response = await transport.handleRequest(request, { parsedBody });
-    if (transport.sessionId === undefined) await transport.close();
+    if (transport.sessionId === undefined) {
+      await transport.close();
+      return response;
+    }
+    await this.#keep(id, { transport: Promise.resolve(transport), notedAt: now });
+    await this.#transports.add({ id, owner: this.#owner }, openingOf(parsedBody), now);
     return response;
   }
 
-  #keep(id: string, transport: TransportSession["transport"], usedAt: number): void {
-    this.#sessions.delete(id);
-    this.#sessions.set(id, { transport, usedAt });
-    const [oldest] = this.#sessions.values();
-    if (this.#sessions.size > MOST_SESSIONS) void oldest?.transport.close();
+  async #find(id: string, url: string, now: number): Promise<TransportSession | undefined> {
+    const here = this.#sessions.get(id);
+    if (here && now - here.notedAt < NOTED_EVERY) return here;
+    const opening = await this.#transports.use({ id, owner: this.#owner }, now);
+    if (opening === undefined) return this.#letGo(id);
+    // Looked up again, since a parallel request may have taken it up meanwhile.
+    const transport = this.#sessions.get(id)?.transport ?? this.#takeUp(id, opening, url);
+    const session = { transport, notedAt: now };
+    this.#sessions.set(id, session);
+    return session;
   }
+
+  /** The SDK's transport learns its session only from `initialize`, so it is sent one that stands for the client's. */
+  async #takeUp(id: string, opening: string, url: string): Promise<Transport> {
+    const transport = await this.#connect(id);
+    const headers = { accept: "application/json, text/event-stream", "content-type": "application/json" };
+    const request = new Request(url, { method: "POST", headers, body: opening });
+    await (await transport.handleRequest(request)).text();
+    return transport;
+  }
+
+  async #connect(id: string): Promise<Transport> {
+    const transport = new WebStandardStreamableHTTPServerTransport({
+      sessionIdGenerator: () => id,
+      onsessionclosed: () => this.#transports.remove({ id, owner: this.#owner }),
+    });
+    transport.onclose = () => this.#sessions.delete(id);
+    await this.#gateway.newServer().connect(transport);
+    return transport;
+  }
+
+  async #keep(id: string, session: TransportSession): Promise<void> {
+    this.#sessions.delete(id);
+    this.#sessions.set(id, session);
+    const [oldest] = this.#sessions.keys();
+    if (oldest === undefined || this.#sessions.size <= MOST_TRANSPORTS) return;
+    await Promise.all([this.#letGo(oldest), this.#transports.remove({ id: oldest, owner: this.#owner })]);
+  }
+
+  async #letGo(id: string): Promise<undefined> {
+    const session = this.#sessions.get(id);
+    this.#sessions.delete(id);
+    await (await session?.transport)?.close();
+  }
+}
+
+/** An `initialize` with all that the gateway heeds of a client's: its revision, and whether it opens links. */
+function openingOf({ params: { protocolVersion, capabilities } }: InitializeRequest): string {
+  const params = {
+    protocolVersion: protocolVersion.slice(0, 40),
+    capabilities: capabilities.elicitation?.url ? { elicitation: { url: {} } } : {},
+    clientInfo: { name: "taken-up", version: "1" },
+  };
+  return JSON.stringify({ jsonrpc: "2.0", id: 0, method: "initialize", params });
 }
 
 function rejection(status: number, message: string, headers: Record<string, string> = {}): Response {

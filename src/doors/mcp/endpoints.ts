@@ -1,5 +1,7 @@
+import { sha256 } from "../../base/digest.js";
 import type { Starter } from "../../gate/state.js";
-import { Endpoint, IDLE_LIFE } from "./endpoint.js";
+import { IDLE_LIFE, type Transports } from "../../ledger/transports.js";
+import { Endpoint } from "./endpoint.js";
 import type { Gateway } from "./gateway.js";
 
 const MOST_ENDPOINTS = 1000;
@@ -9,6 +11,7 @@ export interface EndpointsParts {
   readonly gatewayFor: (agent: string, starter: Starter) => Gateway;
   /** Whether a starter's credential is still good, with the same role. */
   readonly stands: (starter: Starter) => Promise<boolean>;
+  readonly transports: Transports;
   readonly clock: () => number;
 }
 
@@ -25,8 +28,10 @@ export class Endpoints {
   /** Answers a request whose credential has just been checked. */
   answer(agent: string, starter: Starter, request: Request, body: unknown): Promise<Response> {
     const key = JSON.stringify([agent, starter]);
-    const now = this.#parts.clock();
-    const endpoint = this.#open.get(key)?.endpoint ?? new Endpoint(this.#parts.gatewayFor(agent, starter));
+    const { clock, gatewayFor, transports } = this.#parts;
+    const now = clock();
+    const endpoint =
+      this.#open.get(key)?.endpoint ?? new Endpoint(gatewayFor(agent, starter), transports, sha256(key));
     this.#open.delete(key);
     this.#open.set(key, { endpoint, starter, usedAt: now });
     const [oldest = ""] = this.#open.keys();

@@ -1,0 +1,89 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Kysely } from "kysely";
+import type { Statements } from "./statements.js";
+import type { Tables } from "./tables.js";
+import { Turns, type Use } from "./turns.js";
+
+/** The turn of a process that has died is over after this long. */
+const LEASE = 15_000;
+const RENEWAL = 3000;
+const POLL = 25;
+
+type Turn = Omit<Tables["file_turns"], "held_until">;
+
+/** A session's turns among all replicas. Each is a row, since a lock would keep a connection for as long as a tool runs. */
+export class SharedTurns {
+  readonly #db: Kysely<Tables>;
+  readonly #statements: Statements;
+  readonly #here = new Turns();
+
+  constructor(db: Kysely<Tables>, statements: Statements) {
+    this.#db = db;
+    this.#statements = statements;
+  }
+
+  /** Does the work once all earlier work that it conflicts with has ended. If it throws for itself, none was done. */
+  take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T> {
+    return this.#here.take(session, use, async () => {
+      const turn = await this.#queue(session, use);
+      const renewing = setInterval(() => this.#renew(turn).catch(() => {}), RENEWAL).unref();
+      try {
+        if (turn.place > 1) await this.#wait(turn);
+        return await work();
+      } finally {
+        clearInterval(renewing);
+        // The work's result matters more, and a row that stays runs out by itself.
+        await this.#leave(turn).catch(() => {});
+      }
+    });
+  }
+
+  #queue(session: string, use: Use): Promise<Turn> {
+    return this.#db.transaction().execute(async (db) => {
+      await this.#statements.lockSession(db, session);
+      const now = Date.now();
+      await db
+        .deleteFrom("file_turns")
+        .where("session", "=", session)
+        .where("held_until", "<=", now)
+        .execute();
+      const queued = await db
+        .selectFrom("file_turns")
+        .select("place")
+        .where("session", "=", session)
+        .execute();
+      const place = queued.reduce((last, { place }) => Math.max(last, place), 0) + 1;
+      const turn = { id: randomUUID(), session, use, place };
+      await db
+        .insertInto("file_turns")
+        .values({ ...turn, held_until: now + LEASE })
+        .execute();
+      return turn;
+    });
+  }
+
+  async #wait(turn: Turn): Promise<void> {
+    const earlier = this.#db
+      .selectFrom("file_turns")
+      .select("id")
+      .where("session", "=", turn.session)
+      .where("place", "<", turn.place)
+      .$if(turn.use === "reads", (query) => query.where("use", "=", "changes"))
+      .limit(1);
+    while (await earlier.where("held_until", ">", Date.now()).executeTakeFirst()) await sleep(POLL);
+    if (!(await this.#renew(turn)))
+      throw new Error("its turn at the session's files ran out while it waited");
+  }
+
+  async #renew({ id }: Turn): Promise<boolean> {
+    const now = Date.now();
+    const update = this.#db.updateTable("file_turns").set({ held_until: now + LEASE });
+    const live = update.where("id", "=", id).where("held_until", ">", now);
+    return (await live.executeTakeFirst()).numUpdatedRows === 1n;
+  }
+
+  async #leave({ id }: Turn): Promise<void> {
+    await this.#db.deleteFrom("file_turns").where("id", "=", id).execute();
+  }
+}
