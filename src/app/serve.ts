@@ -4,7 +4,9 @@ import { getRequestListener } from "@hono/node-server";
 import { MastboundError, messageOf } from "../base/errors.js";
 import { isLoopback } from "../config/integration.js";
 import type { Machine } from "../config/machine.js";
-import { loadProject } from "../config/project.js";
+import { loadProject, type Project } from "../config/project.js";
+import { redactText } from "../config/redaction.js";
+import { expand } from "../config/secrets.js";
 import type { Route } from "../doors/http/route.js";
 import { httpApp } from "../doors/http/server.js";
 import { ledgerOf } from "./ledger.js";
@@ -14,6 +16,8 @@ import { routeTable } from "./routes/table.js";
 import { Background } from "./runner-background.js";
 import { Service } from "./service.js";
 import { announce, type Site } from "./site.js";
+import type { Sink } from "./telemetry/events.js";
+import { Telemetry } from "./telemetry/telemetry.js";
 import { UnderWay } from "./under-way.js";
 
 /** How long work that was broken off has to record that, and to tell its caller. */
@@ -26,6 +30,8 @@ export interface Serving {
   readonly address: string;
   readonly port: number;
   readonly log: (line: string) => void;
+  /** Is told of each call, model request and HTTP request. */
+  readonly sink?: Sink;
   /** How many milliseconds the work under way is given when the server stops. By default, none. */
   readonly grace?: number;
 }
@@ -41,8 +47,9 @@ export interface RunningServer extends Site {
 
 /** Starts the console, the API and the MCP endpoint of one project. */
 export async function startServer(serving: Serving): Promise<RunningServer> {
-  const { machine, config, address, port, log, grace = 0 } = serving;
+  const { machine, config, address, port, sink, grace = 0 } = serving;
   const project = loadProject(config, machine);
+  const log = (line: string) => serving.log(redactText(line, project.secrets));
   const stated = project.settings.server.url;
   const host = address.includes(":") ? `[${address}]` : address;
   if (!isLoopback(host) && !stated?.startsWith("https:")) {
@@ -50,6 +57,8 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
       "Put it behind a proxy that does TLS, and set server.url in mastbound.yaml to its https address.";
     throw new MastboundError("bad_config", `credentials would travel to ${address} unencrypted`, hint);
   }
+  const metrics = await metricsOf(project);
+  const telemetry = new Telemetry([sink ?? [], metrics?.sink ?? []].flat());
   const ledger = await ledgerOf(machine, project, sendHere);
   const server = createServer();
   await once(server.listen(port, address), "listening").catch(async (cause) => {
@@ -75,7 +84,11 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
     ledger,
     log,
     onAsk: () => {},
-    onlooker: { stopping: stopping.signal, attend: (attempt) => underWay.add(attempt()) },
+    onlooker: {
+      stopping: stopping.signal,
+      attend: (attempt, attempted) => underWay.add(telemetry.call(attempt, attempted)),
+      purse: (purse, payer) => telemetry.purse(purse, payer),
+    },
   });
   const background = new Background(service);
   const site: Site = {
@@ -86,13 +99,14 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
     stopping: stopping.signal,
     stopped: stopped.signal,
   };
-  const routes = routeTable(site);
+  const routes = routeTable(site).concat(metrics?.route ?? []);
   const app = httpApp({
     routes,
     ledger,
     project: project.file,
     stopping: stopping.signal,
     underWay,
+    onlooker: telemetry.requests,
     origins: [url, ...local],
     actorOf: (secret) => site.credentials.bearerOf(secret, Date.now()),
     onFailure: (error) => log(messageOf(error)),
@@ -116,4 +130,10 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
   };
   let closing: Promise<void> | undefined;
   return { ...site, routes, local: local[0] ?? url, close: () => (closing ??= stop()) };
+}
+
+async function metricsOf({ settings: { server }, variables }: Project) {
+  if (server.metrics_token === undefined) return undefined;
+  const { metrics } = await import("./telemetry/metrics.js");
+  return metrics(expand(server.metrics_token, variables, "server.metrics_token").trim());
 }

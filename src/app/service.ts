@@ -34,7 +34,7 @@ export class Service {
   readonly log: (line: string) => void;
   readonly toolbox: McpToolbox;
   readonly #onAsk: ServiceParts["onAsk"];
-  readonly #onlooker: ServiceParts["onlooker"];
+  readonly onlooker: ServiceParts["onlooker"];
   readonly #follow: (agent: string) => CurrentPolicy;
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard>();
@@ -46,7 +46,7 @@ export class Service {
     this.log = log;
     this.toolbox = new McpToolbox(Date.now, log);
     this.#onAsk = onAsk;
-    this.#onlooker = onlooker;
+    this.onlooker = onlooker;
     this.#follow = follow ?? ((agent) => followPolicy(config, agent, machine));
   }
 
@@ -103,7 +103,7 @@ export class Service {
       caller,
       home: this.machine.home,
       clock: Date.now,
-      onlooker: this.#onlooker,
+      onlooker: this.onlooker,
       onAsk: (waiting) => this.#onAsk(agent, waiting),
       onFailure: (error) => this.log(messageOf(error)),
     });

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { withIdentities } from "../app/people.js";
 import { type Serving, startServer } from "../app/serve.js";
 import { serverUrl, signInUrl, USUAL_PORT } from "../app/site.js";
@@ -15,6 +15,7 @@ interface ServeOptions extends CommonOptions {
   readonly port: number;
   readonly listen: string;
   readonly grace?: number;
+  readonly log: "text" | "json";
 }
 
 /** Adds `serve` and `console`. */
@@ -23,10 +24,17 @@ export function register(program: Command): void {
     .option("--port <port>", "the port; 0 takes any that is free", portNumber, USUAL_PORT)
     .option("--listen <address>", "the address; any but loopback needs server.url", "127.0.0.1")
     .option("--grace <duration>", "how long calls under way may go on when it stops (default: 20s)", graceOf)
+    .addOption(
+      new Option("--log <format>", "json also logs each call and request")
+        .choices(["text", "json"])
+        .default("text"),
+    )
     .action(async (options: ServeOptions) => {
       const stopped = interrupted();
       const { listen: address, port, grace = USUAL_GRACE } = options;
-      const server = await serve(options, { address, port, grace });
+      const logging =
+        options.log === "json" ? (await import("../app/telemetry/json-log.js")).jsonLog(process.stderr) : {};
+      const server = await serve(options, { address, port, grace, ...logging });
       printAs(options.json, { url: server.url }, ({ url }) => [
         `Serving at ${url}`,
         `MCP is at ${url}/mcp, and the API is described at ${url}/api/v1/openapi.json`,
@@ -61,7 +69,7 @@ function graceOf(text: string): number {
   return length;
 }
 
-function serve(options: CommonOptions, how: Omit<Serving, "machine" | "config" | "log">) {
+function serve(options: CommonOptions, how: Pick<Serving, "address" | "port"> & Partial<Serving>) {
   const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
   return startServer({ machine: thisMachine(), config: configOf(options), log, ...how });
 }

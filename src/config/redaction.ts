@@ -23,7 +23,14 @@ export function secretsOf(
     if (isWorthHiding(value)) secrets.set(name, value);
   };
   for (const name of namesIn(
-    JSON.stringify([integrations, routes, database, server.oidc?.client_secret, notifications]),
+    JSON.stringify([
+      integrations,
+      routes,
+      database,
+      server.oidc?.client_secret,
+      server.metrics_token,
+      notifications,
+    ]),
   )) {
     if (!NEVER_SECRET.test(name)) add(name, variables(name));
   }

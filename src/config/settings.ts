@@ -78,6 +78,9 @@ export const settingsSchema = keyed({
       .optional()
       .describe("The address at which people reach `mastbound serve`."),
     oidc: oidc.optional().describe("The OpenID Connect provider through which people may sign in."),
+    metrics_token: secretReference
+      .optional()
+      .describe("The Bearer token that reads /metrics, which is otherwise off."),
   }).prefault({}),
   routes: mapOf(routeName, routeSchema).default({}).describe("The models that agents may call."),
   gateway: section({

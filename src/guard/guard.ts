@@ -160,7 +160,9 @@ export class Guard {
 
   /** Pays for requests to a model from the caller's run, and from its caps. */
   get purse(): Purse {
-    return runPurse(this.#seat, () => this.bounds(), this.#parts);
+    const { onlooker, caller } = this.#parts;
+    const purse = runPurse(this.#seat, () => this.bounds(), this.#parts);
+    return onlooker?.purse(purse, { agent: this.#grant.agent, run: caller.run?.id }) ?? purse;
   }
 
   /** Writes what is still unwritten. */
@@ -168,11 +170,16 @@ export class Guard {
     return this.#observer.flush();
   }
 
+  get #grant() {
+    return this.#handovers.at(-1)?.grant ?? this.#policy.agent.grant;
+  }
+
   #attempt(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
     const { onlooker, caller } = this.#parts;
     const attempt = () => this.#inTurn(request, options, resumption);
-    const grant = () => this.#handovers.at(-1)?.grant ?? this.#policy.agent.grant;
-    return onlooker?.attend(attempt, () => ({ grant: grant(), request, run: caller.run?.id })) ?? attempt();
+    return (
+      onlooker?.attend(attempt, () => ({ grant: this.#grant, request, run: caller.run?.id })) ?? attempt()
+    );
   }
 
   /** All four steps. No call of the session can change a file between another's check and its act. */

@@ -1,3 +1,4 @@
+import type { Purse } from "../config/purse.js";
 import type { Grant } from "../gate/grant.js";
 import type { Request } from "./request.js";
 
@@ -14,4 +15,6 @@ export interface Onlooker<Reply> {
   readonly stopping: AbortSignal;
   /** Is handed each attempt to carry out. `attempted` says what it was, once it has ended. */
   attend(attempt: () => Promise<Reply>, attempted: () => Attempted): Promise<Reply>;
+  /** Is handed each purse, and gives back the one to pay from. */
+  purse(purse: Purse, payer: { readonly agent: string; readonly run?: string }): Purse;
 }

@@ -80,10 +80,8 @@ async function payerOf(
   }
   const policy = service.policyOf(agent);
   const onFailure = (error: unknown) => service.log(messageOf(error));
-  return {
-    project: policy().project,
-    purse: callerPurse(starter, { ledger: service.ledger, policy, clock: Date.now, onFailure }),
-  };
+  const purse = callerPurse(starter, { ledger: service.ledger, policy, clock: Date.now, onFailure });
+  return { project: policy().project, purse: service.onlooker?.purse(purse, { agent }) ?? purse };
 }
 
 function answered(reply: Response | RefusedRequest): Response {

@@ -72,6 +72,11 @@ export function route<Query, Body, Result>(
   return definition;
 }
 
+/** The secret in an `Authorization` header. */
+export function bearerIn(header: string | null | undefined): string | undefined {
+  return /^Bearer +(\S{1,200})$/i.exec(header ?? "")?.[1];
+}
+
 /** A part of a request, checked. A route that has no schema for it is given nothing of it. */
 export function checked(schema: z.ZodType | undefined, data: unknown, name: string): unknown {
   try {

@@ -8,7 +8,7 @@ import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } fro
 import { SIGN_IN_LIMIT } from "../../ledger/sign-ins.js";
 import { checkAccess, type Realm } from "./access.js";
 import { type Draining, draining } from "./draining.js";
-import { type Actor, checked, type Route } from "./route.js";
+import { type Actor, bearerIn, checked, type Route } from "./route.js";
 
 type Env = { Bindings: HttpBindings };
 
@@ -38,6 +38,8 @@ export interface ServerParts extends Realm, Draining {
   /** Every origin under which the server may be reached. The first is the one that links use. */
   readonly origins: readonly [string, ...string[]];
   readonly actorOf: (secret: string) => Promise<Actor | undefined>;
+  /** Stands around every request but a probe's. */
+  readonly onlooker: MiddlewareHandler;
   readonly onFailure: (error: unknown) => void;
 }
 
@@ -66,7 +68,7 @@ export function httpApp(parts: ServerParts): Hono<Env> {
   // They answer before the checks below are reached.
   for (const route of parts.routes.filter(({ probes }) => probes))
     app.on(route.method, route.path, (context) => answer(route, context, parts));
-  app.use(ownOriginOnly(parts.origins), draining(parts), (context, next) => {
+  app.use(parts.onlooker, ownOriginOnly(parts.origins), draining(parts), (context, next) => {
     if (Number(context.req.header("content-length")) > MESSAGE_BYTES)
       throw tooLarge("the request", MESSAGE_BYTES);
     return next();
@@ -111,7 +113,7 @@ function followsLink({ req }: Context<Env>): boolean {
 
 async function answer(route: Route, context: Context<Env>, parts: ServerParts): Promise<Response> {
   const apiKey = route.takesApiKey ? context.req.header("x-api-key") : undefined;
-  const secret = apiKey || /^Bearer +(\S{1,200})$/i.exec(context.req.header("authorization") ?? "")?.[1];
+  const secret = apiKey || bearerIn(context.req.header("authorization"));
   const found =
     secret === undefined || route.access.who === "anyone" ? undefined : await parts.actorOf(secret);
   const id = context.req.param("id") ?? "";
