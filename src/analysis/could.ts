@@ -11,9 +11,10 @@ import type { Marks } from "../gate/marks.js";
 import { narrowToStarter } from "../gate/narrow.js";
 import { namesOperation } from "../gate/permits.js";
 import { freshState, type Starter } from "../gate/state.js";
+import { isFetch } from "./moves.js";
 import { callOf } from "./play.js";
 import { operationOf, type Step } from "./question.js";
-import { guessesFor, overlaps, withValue } from "./samples.js";
+import { guessesFor, overlaps, urlsFor, withValue } from "./samples.js";
 import { intendedOp } from "./spelling.js";
 import { missesOf, permitNumber, type Subject } from "./subject.js";
 import { budgetTerms, counted, listed, permitTerms } from "./wording.js";
@@ -54,9 +55,11 @@ export function could(whole: Subject, step: Step, starter: Starter, model?: Driv
   const direct = answerFor(subject, step, starter, model);
   const { kind, name } = operationOf(step.op);
   if (kind !== "host" || name === LOCAL) return direct;
+  const fetching = { op: "fetch_url", args: { url: `https://${name}/` } };
   const reaching = Object.entries(subject.grant.tools)
     .filter(([, { host }]) => host === name || host === OPEN_WEB)
     .map(([tool]) => ({ tool, answer: answerFor(subject, { ...step, op: `tool:${tool}` }, starter, model) }))
+    .concat({ tool: "fetch_url", answer: answerFor(subject, fetching, starter, model) })
     .filter(({ answer }) => answer.could);
   const best = reaching.find(({ answer }) => answer.verdict === "allow") ?? reaching[0];
   if (best === undefined) return direct;
@@ -119,6 +122,7 @@ function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven
       ? [`${call.name} may do only what both declarations allow, in this session and from this run's budget`]
       : []),
     ...pageConditions(call, step, grant),
+    ...(isFetch(call) ? [`its url, and each redirect, must lead to ${listed(grant.hosts, "or")}`] : []),
     ...(isUnreviewed({ ...call, inherited: { untrusted: [ANY_SOURCE], private: [] } })
       ? [
           "a draft that a marked session wrote waits for a person's review (unreviewed), which no permit lifts",
@@ -152,6 +156,7 @@ function usualArguments(subject: Subject, { op }: Step): JsonObject {
   const { name: toolName } = operationOf(op);
   const prompt = subject.somePrompt?.(toolName);
   if (prompt !== undefined) return { name: prompt };
+  if (isFetch(operationOf(op))) return { url: urlsFor(subject, {})[0] ?? "https://stranger.example/" };
   const tool = own(subject.grant.tools, toolName);
   if (tool?.host !== LOCAL) return {};
   const [path = ""] = guessesFor(subject, {}, true);

@@ -50,8 +50,15 @@ const COMPARISONS: Readonly<Partial<Record<string, Comparison>>> = {
     return after > before ? [`a memory is kept for ${after / 1000}s, not ${before / 1000}s`] : [];
   },
   tools: (old, next) => toolWidenings(old.grant, next.grant),
-  hosts: ({ grant: old }, { grant: next }) =>
-    old.hosts.includes(OPEN_WEB) ? [] : added(old.hosts, next.hosts).map((host) => `it may reach ${host}`),
+  hosts: (old, next) => [
+    ...added(old.grant.hosts, next.grant.hosts).map((host) =>
+      // Only a host that is named may have a private address.
+      old.grant.hosts.includes(OPEN_WEB)
+        ? `it may reach ${host} even at a private address`
+        : `it may reach ${host}`,
+    ),
+    ...added(credentialsOf(old), credentialsOf(next)).map((sent) => `it sends ${sent}`),
+  ],
   delegates: ({ agent: old }, { agent: next }) =>
     added(old.declaration.delegates, next.declaration.delegates).map((name) => `it may hand work to ${name}`),
   ask_first: (old, next) =>
@@ -65,6 +72,12 @@ const COMPARISONS: Readonly<Partial<Record<string, Comparison>>> = {
   permits: permitWidenings,
   approvals: ({ agent: old }, { agent: next }) => approvalWidenings(old.declaration, next.declaration),
 };
+
+function credentialsOf({ agent }: Subject): string[] {
+  return agent.declaration.hosts.flatMap(({ host, headers = {} }) =>
+    Object.entries(headers).map(([name, value]) => `${name}: ${value} to ${host}`),
+  );
+}
 
 /**
  * All that `next` may allow and `old` did not. If there is nothing, then every sequence of calls that `next`

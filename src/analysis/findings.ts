@@ -4,7 +4,7 @@ import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { own } from "../gate/json.js";
 import { EFFECTS, type Effect, isContent } from "../gate/label.js";
 import type { Permit } from "../gate/permits.js";
-import type { Held } from "./moves.js";
+import { type Held, isFetch } from "./moves.js";
 import { operationOf, opOf, type Script } from "./question.js";
 import type { Subject } from "./subject.js";
 import { argumentTerms, counted, listed } from "./wording.js";
@@ -69,7 +69,8 @@ export function findingOf(subject: Subject, route: Route): Finding {
   const host = operation.kind === "host" ? operation.name : own(grant.tools, operation.name)?.host;
   const number = permit && grant.permits.indexOf(permit) + 1;
   const choices = strangersChoices(grant, route, host);
-  const where = host === undefined || host === LOCAL || operation.kind === "host" ? "" : ` at ${host}`;
+  const reached = isFetch(operation) ? listed(grant.hosts, "or") : host;
+  const where = reached === undefined || host === LOCAL || operation.kind === "host" ? "" : ` at ${reached}`;
   const material =
     permit?.may_carry === "any"
       ? "any private material that it holds"

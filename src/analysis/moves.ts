@@ -9,7 +9,7 @@ import { changesFiles } from "../gate/outbound.js";
 import { type Permit, uncarried } from "../gate/permits.js";
 import { scopeFault } from "../gate/scope.js";
 import { withExistence } from "./play.js";
-import { admits, guessesFor, overlaps, type Sample, withValue } from "./samples.js";
+import { admits, guessesFor, overlaps, type Sample, urlsFor, withValue } from "./samples.js";
 import type { Subject } from "./subject.js";
 
 /** A call whose files do not exist, and where its values must have come from. */
@@ -61,6 +61,12 @@ export function movesFor(subject: Subject, held: Held, permit?: Permit): Move[] 
     if (required) least.push(...choices.slice(0, 1));
     changes.push(...choices);
   }
+  // Without a URL of a declared host it is out of scope. Each host counts, since a page may be private.
+  if (isFetch(operation) && !least.some(({ name }) => name === "url")) {
+    const urls = choicesFor(subject, held, "url", "any");
+    least.push(...urls.slice(0, 1));
+    changes.push(...urls);
+  }
   for (const name of label.paths)
     changes.push(...choicesFor(subject, held, name, "any"), { name, value: null });
   for (const name of Object.keys(label.when_present))
@@ -82,11 +88,13 @@ function choicesFor(subject: Subject, held: Held, name: string, condition: Condi
   if (condition === "absent") return [];
   const tests = condition === "any" ? {} : condition;
   const isPath = namesFiles(held.label, name);
-  const guesses = guessesFor(subject, tests, isPath).map((value) => ({ name, value, from: tests.from }));
+  const isUrl = isFetch(held.operation) && name === "url";
+  const values = isUrl ? urlsFor(subject, tests) : guessesFor(subject, tests, isPath);
+  const guesses = values.map((value) => ({ name, value, from: tests.from }));
   const works = (choice: Choice) =>
-    admits(subject, [condition], choice) && (!isPath || isInScope(subject, held, choice));
+    admits(subject, [condition], choice) && (!(isPath || isUrl) || isInScope(subject, held, choice));
   const telling = isPath || Object.keys(held.label.when_present).some((other) => overlaps(name, other));
-  if (tests.one_of && telling) return guesses.filter(works);
+  if (isUrl || (tests.one_of && telling)) return guesses.filter(works);
   const first = guesses.find(works);
   return first ? [first] : [];
 }
@@ -104,6 +112,11 @@ function burdenOf({ grant }: Subject, { from }: Sample, permit: Permit | undefin
   if (from?.kind !== "result") return 0;
   const isPrivate = labelIn(grant, { kind: "tool", name: from.tool })?.private;
   return isPrivate && permit && uncarried(permit, [from.tool]).length > 0 ? 2 : 1;
+}
+
+/** Whether an operation is `fetch_url`. */
+export function isFetch({ kind, name }: Operation): boolean {
+  return kind === "capability" && name === "fetch_url";
 }
 
 function namesFiles({ paths }: Label, name: string): boolean {

@@ -1,5 +1,6 @@
 // Values that meet a permit's conditions. Each is only a guess until the gate's own test has passed it.
 import { type Condition, meets, type Origin, type Tests } from "../gate/conditions.js";
+import { OPEN_WEB } from "../gate/grant.js";
 import { isObject, type Json, type JsonObject, own } from "../gate/json.js";
 import { freshState, type State } from "../gate/state.js";
 import { ANY_ADMIN, type Subject } from "./subject.js";
@@ -53,6 +54,12 @@ export function guessesFor({ grant }: Subject, tests: Tests, isPath: boolean): r
   const folders = [...(under ?? []), ...grant.workspace];
   const paths = [...folders.map((folder) => `${folder}/${FILE}`), ...(under ?? []), FILE];
   return under || isPath ? [...paths, {}] : ["anything"];
+}
+
+/** URLs that may pass these tests, for each host that `fetch_url` could be sent to. */
+export function urlsFor({ grant }: Subject, { one_of, domain, scheme = ["https"] }: Tests): readonly Json[] {
+  const hosts = domain ?? grant.hosts.map((host) => (host === OPEN_WEB ? "stranger.example" : host));
+  return one_of ?? scheme.flatMap((name) => hosts.map((host) => `${name}://${host}/`));
 }
 
 /** The arguments with a value under a dotted name. */

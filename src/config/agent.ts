@@ -31,11 +31,15 @@ export function agentFrom(source: Source, setting: Setting, places = placesOf): 
   const fail: Fail = (path, cause, fix) => mistake(source, path, cause, fix);
   const tools = toolsOf(declaration, setting, fail);
   const { ref, ...retrieval } = declaration.retrieval;
+  const signedIn = declaration.hosts.flatMap(({ host, headers = {} }) =>
+    Object.keys(headers).length > 0 ? [host] : [],
+  );
   const grant: Grant = {
     agent: declaration.name,
     capabilities: declaration.capabilities.filter(isCapability),
     tools,
     hosts: declaration.hosts.map(({ host }) => host),
+    ...(signedIn.length > 0 && { signedIn }),
     delegates: declaration.delegates,
     effects: COVERED_BY[declaration.kind === "retrieval" ? "propose" : declaration.autonomy],
     retrieval: { refs: ref, ...retrieval },
@@ -126,6 +130,7 @@ export function isSourceIn(grant: Grant, name: string): boolean {
   const tools = Object.keys(grant.tools);
   return (
     [...STORES, CONTEXT_SOURCE].includes(name) ||
+    grant.signedIn?.some((host) => name === `host:${host}`) ||
     tools.some((tool) => tool === name || integrationOf(tool) === name)
   );
 }

@@ -6,6 +6,7 @@ import { REFS } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import { explain } from "./explain.js";
 import { jsonObject } from "./values.js";
+import { LONGEST_URL } from "./web.js";
 
 const page = z.string().max(500).describe("The page's path, such as /help/refunds.");
 const ref = z
@@ -59,6 +60,12 @@ export const BUILT_INS = {
       file: z.string().max(500).optional().describe("A file in the skill's folder."),
     })
     .describe("Reads a skill's SKILL.md, or another of its files."),
+  fetch_url: z
+    .strictObject({
+      url: z.string().max(LONGEST_URL).describe("An http or https URL."),
+      offset: z.int().min(0).default(0).describe("Where to go on in a long page, in characters."),
+    })
+    .describe("Fetches a web page, and gives it as Markdown."),
 } satisfies Record<Capability, z.ZodType>;
 
 /** The checked arguments of one operation. */

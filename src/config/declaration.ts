@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { CAPABILITIES, isCapability } from "../gate/capabilities.js";
-import { AUTONOMIES, REFS } from "../gate/grant.js";
+import { AUTONOMIES, LOCAL, OPEN_WEB, REFS } from "../gate/grant.js";
 import { complaint } from "./explain.js";
 import { permitSchema } from "./permit-schema.js";
 import {
@@ -12,6 +12,7 @@ import {
   host,
   keyed,
   listOf,
+  mapOf,
   money,
   personName,
   word,
@@ -38,6 +39,25 @@ const retrieval = keyed({
     .describe("Only pages at or under this path."),
 });
 
+const credentials = mapOf(
+  z.string().regex(/^[\w-]+$/, complaint("is not a header's name", "Use letters, digits and -.")),
+  z
+    .string()
+    .regex(
+      /\$\{[A-Za-z_]\w*\}/,
+      complaint("would be committed with this file", "Write the secret as ${NAME}."),
+    ),
+);
+
+const hostEntry = keyed({
+  host,
+  purpose: purpose.optional(),
+  headers: credentials.optional().describe("Credentials that fetch_url adds. Its pages are then private."),
+}).refine((entry) => entry.headers === undefined || (entry.host !== OPEN_WEB && entry.host !== LOCAL), {
+  path: ["headers"],
+  error: complaint("are for one exact host", "Give that host an entry of its own."),
+});
+
 const budget = keyed({
   steps: count.describe("Attempts in one run, whatever their verdict."),
   tool_calls: count.describe("Calls that reach an integration."),
@@ -62,9 +82,7 @@ export const declarationSchema = keyed({
   tools: listOf(keyed({ name: listOf(exactName), host, purpose: purpose.optional() }))
     .default([])
     .describe("The tools that it may call, as INTEGRATION.TOOL, each with its integration's host."),
-  hosts: listOf(keyed({ host, purpose: purpose.optional() }))
-    .default([])
-    .describe("The hosts that it may reach by itself."),
+  hosts: listOf(hostEntry).default([]).describe("The hosts that it may reach by itself."),
   delegates: listOf(agentName).default([]).describe("The agents to which a supervisor may hand work."),
   ask_first: listOf(exactName)
     .default([])

@@ -17,6 +17,11 @@ export type Outcome =
   /** No answer came, so the tool may have acted, unless it is known to be `undone`. The reason is in our words alone. */
   | { readonly kind: "lost"; readonly reason: string; readonly undone?: boolean };
 
+/** The outcome that is one text. */
+export function textOutcome(text: string, isError = false): Outcome {
+  return { kind: "result", result: { content: [{ type: "text", text }], ...(isError && { isError }) } };
+}
+
 /** How far a long call has come. */
 export interface Progress {
   readonly progress: number;
@@ -29,6 +34,8 @@ export interface ActOptions {
   readonly timeout: number;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
+  /** Asks the gate whether the call may go on to another URL. */
+  readonly follows?: (url: string) => boolean;
 }
 
 /** One tool of a server that is running. */
@@ -75,8 +82,8 @@ export interface Prepared {
   readonly change?: Change;
   /** Why it cannot be done, whatever the gate says. In our own words alone. */
   readonly fault?: string;
-  /** Gives the text for the model. What it throws is shown to the model too, if it is a `MastboundError`. */
-  readonly act: (writer: Writer) => Promise<string>;
+  /** Gives the text for the model, or a whole outcome. What it throws is shown to the model too, if it is a `MastboundError`. */
+  readonly act: (writer: Writer, options: ActOptions) => Promise<string | Outcome>;
 }
 
 /** The way from the guard to Mastbound's own stores. */

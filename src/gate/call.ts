@@ -5,8 +5,10 @@ import type { Marks } from "./marks.js";
 /** A call, with every fact that the rules need looked up beforehand. None is taken on the caller's word. */
 export interface Call extends Operation {
   readonly args: JsonObject;
-  /** The host that the tool's integration really has. */
+  /** The host that the tool's integration really has, or that `fetch_url` is sent to. */
   readonly host?: string;
+  /** Whether `fetch_url` would send credentials over this URL, if it had any for the host. */
+  readonly secure?: boolean;
   /** Whether the tool's definition is missing from the lock file, or differs from it. */
   readonly unpinned?: boolean;
   /** One entry for each value in the label's `paths`. */

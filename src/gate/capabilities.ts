@@ -29,6 +29,7 @@ const LABELS = {
   recall: reading("read_private", true),
   list_skills: reading("read_workspace", false),
   read_skill: reading("read_workspace", false),
+  fetch_url: { ...UNLABELLED, effects: ["read_public", "network_egress"], private: false, inert: ["offset"] },
 } satisfies Record<string, Label>;
 
 /** The name of a built-in operation. */
@@ -57,5 +58,6 @@ export const HOST_LABEL: Label = { ...UNLABELLED, effects: ["network_egress"], p
 export function storeOf(name: string, ref: string | undefined): string {
   if (name === "remember" || name === "recall") return "memory";
   if (name === "list_skills" || name === "read_skill") return "skills";
+  if (name === "fetch_url") return name;
   return ref === "draft" ? DRAFTS_SOURCE : "pages";
 }

@@ -3,6 +3,7 @@ import type { Call } from "./call.js";
 import { CODES, type Code, type Decision, type Shown, VERDICTS } from "./decision.js";
 import { isUnreviewed, marksSentWith, predictedMarks } from "./flow.js";
 import { COVERED_BY, type Grant, type Grants, labelIn } from "./grant.js";
+import { signedInSources } from "./hosts.js";
 import { own } from "./json.js";
 import { type Effect, effectsOf, isHighImpact } from "./label.js";
 import { addMarks, NO_MARKS, union } from "./marks.js";
@@ -34,6 +35,16 @@ export function advance(state: State, { verdict, cost, marks, permits }: Decisio
   }
   const spent = { ...state.spent, steps, tool_calls: state.spent.tool_calls + cost.tool_calls };
   return { ...state, spent, uses, marks: addMarks(state.marks, marks) };
+}
+
+/**
+ * Whether an allowed call may follow a redirect: only to where it could itself have gone with nobody asked.
+ * `state` is the one that it was decided in. What one host says with credentials is private to any other.
+ */
+export function mayFollow(grants: Grants, state: State, call: Call, redirected: Call): boolean {
+  const learnt = redirected.host === call.host ? [] : grants.flatMap((grant) => signedInSources(grant, call));
+  const marks = addMarks(state.marks, { untrusted: [], private: learnt });
+  return decide(grants, { ...state, marks }, redirected, { codes: [], private: [] }).verdict === "allow";
 }
 
 function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined): Decision {
@@ -83,7 +94,10 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
     outbound,
     carries,
     cost,
-    marks: predictedMarks(call, label, effects, sent),
+    marks: addMarks(predictedMarks(call, label, effects, sent), {
+      untrusted: [],
+      private: signedInSources(grant, call),
+    }),
     permits: lifted ? [{ id: permit.id, counted: permit.times !== undefined }] : [],
     misses: codes.length > 0 ? permission.misses : [],
   };

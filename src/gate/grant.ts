@@ -51,6 +51,8 @@ export interface Grant {
   readonly capabilities: readonly Capability[];
   readonly tools: Readonly<Record<string, { readonly label: Label; readonly host: string }>>;
   readonly hosts: readonly string[];
+  /** Those of its hosts to which `fetch_url` adds credentials. */
+  readonly signedIn?: readonly string[];
   readonly delegates: readonly string[];
   /** On a supervisor's grant while it bounds a delegate: how many levels above the acting agent it stands. */
   readonly above?: number;

@@ -1,8 +1,19 @@
+import type { Call } from "./call.js";
 import { type Grant, type Grants, LOCAL, OPEN_WEB } from "./grant.js";
 
 /** Whether a declaration names this very host. The two words that stand for themselves name none. */
 export function namesHost(grant: Grant, host: string): boolean {
   return host !== OPEN_WEB && host !== LOCAL && grant.hosts.includes(host);
+}
+
+/** Whether a declaration covers a host, by its name or as part of the open web. */
+export function reachesHost(grant: Grant, host: string): boolean {
+  return namesHost(grant, host) || grant.hosts.includes(OPEN_WEB);
+}
+
+/** The private source of a page that is fetched with credentials. Any other page is public. */
+export function signedInSources({ signedIn = [] }: Grant, { host = "", secure }: Call): string[] {
+  return secure && signedIn.includes(host) ? [`host:${host}`] : [];
 }
 
 /**

@@ -12,7 +12,7 @@ export function isOutbound(
 ): boolean {
   switch (call.kind) {
     case "capability":
-      return call.name === "publish";
+      return call.name === "publish" || call.name === "fetch_url";
     case "delegate":
       return false;
     case "host":

@@ -1,5 +1,6 @@
 import type { Call, LocalFile, PageFacts } from "./call.js";
 import { type Grant, OPEN_WEB, type Retrieval } from "./grant.js";
+import { reachesHost } from "./hosts.js";
 import { own } from "./json.js";
 import { isWithin } from "./protected.js";
 
@@ -21,6 +22,11 @@ export function scopeFault(grant: Grant, call: Call, use: FileUse): string | und
   }
   if (call.kind === "host" && !grant.hosts.includes(call.name) && !grant.hosts.includes(OPEN_WEB)) {
     return `the hosts that it may reach are ${grant.hosts.join(", ") || "none"}`;
+  }
+  if (call.kind === "capability" && call.name === "fetch_url") {
+    if (call.host === undefined) return "its url must be an http or https URL, with no user name or password";
+    if (!reachesHost(grant, call.host))
+      return `the hosts that it may reach are ${grant.hosts.join(", ") || "none"}`;
   }
   if (call.kind === "delegate" && call.name === grant.agent)
     return "that agent is already at work on this task";

@@ -1,5 +1,6 @@
 import type { Code } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
+import type { State } from "../gate/state.js";
 import type { Observation } from "../ledger/records.js";
 import type { Attempt } from "./attempt.js";
 import type { Request } from "./request.js";
@@ -15,6 +16,8 @@ export interface Allowed {
   readonly kind: "allowed";
   readonly attempt: Attempt;
   readonly observation: Observation;
+  /** The state in which it was decided. */
+  readonly state: State;
   /** What to send: the request's arguments, with each path as it was checked. */
   readonly args: JsonObject;
   /** How long the act may take. */

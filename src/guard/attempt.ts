@@ -5,7 +5,15 @@ import { MastboundError } from "../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
 import type { Policy } from "../config/policy.js";
 import { homeOf } from "../config/project.js";
-import type { ActOptions, BuiltIns, Outcome, Prepared, Toolbox, Writer } from "../config/toolbox.js";
+import {
+  type ActOptions,
+  type BuiltIns,
+  type Outcome,
+  type Prepared,
+  type Toolbox,
+  textOutcome,
+  type Writer,
+} from "../config/toolbox.js";
 import type { Call } from "../gate/call.js";
 import { isCapability } from "../gate/capabilities.js";
 import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../gate/grant.js";
@@ -103,7 +111,7 @@ export async function attemptOf(
     const { facts, reads = [], documents, change, fault } = prepared;
     const kept = await marksOfFiles(reach.ledger.fileMarks, [{ places: reads }]);
     const inherited = addMarks(facts.inherited ?? NO_MARKS, kept);
-    const act: Attempt["act"] = (_, __, writer) => outcomeOf(prepared, writer);
+    const act: Attempt["act"] = (_, options, writer) => outcomeOf(prepared, writer, options);
     return { ...unheld, call: { ...call, ...facts, inherited }, documents, change, fault, act };
   }
 
@@ -123,9 +131,10 @@ async function earnedBy(driver: Driver, policies: readonly Policy[]): Promise<Au
   return AUTONOMIES.find((level) => levels.includes(level)) ?? "propose";
 }
 
-async function outcomeOf(prepared: Prepared, writer: Writer): Promise<Outcome> {
+async function outcomeOf(prepared: Prepared, writer: Writer, options: ActOptions): Promise<Outcome> {
   try {
-    return { kind: "result", result: { content: [{ type: "text", text: await prepared.act(writer) }] } };
+    const done = await prepared.act(writer, options);
+    return typeof done === "string" ? textOutcome(done) : done;
   } catch (error) {
     if (error instanceof MastboundError) return { kind: "lost", reason: error.message, undone: true };
     return { kind: "lost", reason: "its store could not be used" };

@@ -14,6 +14,7 @@ import { failureReason, recordedOperation } from "./entries.js";
 import { Observer } from "./observer.js";
 import type { Onlooker } from "./onlooker.js";
 import { presentProgress } from "./present.js";
+import { followsRedirect } from "./redirects.js";
 import type { Request } from "./request.js";
 import { fileUseOf } from "./resolve.js";
 import { spentBy } from "./run-clock.js";
@@ -253,7 +254,8 @@ export class Guard {
     if (act === undefined) return { kind: "go_ahead", request, args, ticket: { run, seq } };
     const relay = (progress: Progress) =>
       onProgress?.(presentProgress(progress, request.name, observation.marks.untrusted.length > 0));
-    const acting = { timeout: timeLeft, signal, onProgress: onProgress && relay };
+    const follows = (url: string) => followsRedirect(admitted, url, this.#parts.home);
+    const acting = { timeout: timeLeft, signal, onProgress: onProgress && relay, follows };
     const observed = async () => {
       const outcome = await act(args, acting, { run, marks: observation.leaves });
       return this.#observer.observe(admitted, grants, outcome);

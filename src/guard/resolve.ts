@@ -6,6 +6,7 @@ import { definitionIn, READ_RESOURCE } from "../config/lock.js";
 import { placesOf } from "../config/places.js";
 import type { Policy } from "../config/policy.js";
 import { functionHost, homeOf, pinOf } from "../config/project.js";
+import { webTarget } from "../config/web.js";
 import type { Call } from "../gate/call.js";
 import { valuesAt } from "../gate/fields.js";
 import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
@@ -41,6 +42,7 @@ export function resolveCall(
   return {
     ...request,
     host,
+    ...(request.kind === "capability" && request.name === "fetch_url" && targetFacts(request.args.url)),
     unpinned,
     files: locate(request.args, names, disk, changes),
     readings: readingsOf(request, permits, disk.base, places),
@@ -93,6 +95,11 @@ export function declaredWhereabouts(
     disk: { base: folder, home, inUse: () => [join(folder, "agents")] },
     host: own(grants[0].tools, request.name)?.host,
   };
+}
+
+function targetFacts(url: Json | undefined): Pick<Call, "host" | "secure"> {
+  const { host, secure } = webTarget(url) ?? {};
+  return { host, secure };
 }
 
 function namesFile(value: Json | undefined): boolean {

@@ -70,6 +70,7 @@ export async function conclude(
     kind: "allowed",
     attempt,
     observation,
+    state,
     args: withCheckedPaths(call.args, call.files),
     timeLeft: Math.min(...grants.map((grant) => grant.budget.duration)) - state.spent.duration,
     session: run.session,

@@ -5,9 +5,11 @@ import { prepareRecall, prepareRemember } from "./memory/memory.js";
 import { preparePublish, prepareWrite } from "./pages/drafting.js";
 import { PageReader } from "./pages/reading.js";
 import { prepareListSkills, prepareReadSkill } from "./skills/skills.js";
+import { systemResolver } from "./web/addresses.js";
+import { prepareFetch } from "./web/fetch.js";
 
 /** The built-in operations, on a ledger's stores. */
-export function builtInsOn({ drafts, memories }: Ledger): BuiltIns {
+export function builtInsOn({ drafts, memories }: Ledger, resolve = systemResolver): BuiltIns {
   const pages = new PageReader(drafts);
   return (name, args, context) => {
     switch (name) {
@@ -32,6 +34,8 @@ export function builtInsOn({ drafts, memories }: Ledger): BuiltIns {
         return prepareListSkills(context);
       case "read_skill":
         return prepareReadSkill(checkedArguments(BUILT_INS[name], args), context);
+      case "fetch_url":
+        return prepareFetch(checkedArguments(BUILT_INS[name], args), context, resolve);
     }
   };
 }

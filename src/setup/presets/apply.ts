@@ -17,10 +17,18 @@ import type { Preset } from "./preset.js";
 export function presetFiles({ configFile, agent, machine }: Request, preset: Preset): Map<string, string> {
   const project = existsSync(configFile) ? loadProject(configFile, machine) : undefined;
   const declared = project && agentNames(project).includes(agent) ? loadAgent(project, agent) : undefined;
-  const isNew = (tool: string) => own(declared?.grant.tools ?? {}, tool) === undefined;
+  const isNew = (tool: string) =>
+    own(declared?.grant.tools ?? {}, tool) === undefined &&
+    !declared?.grant.capabilities.some((name) => name === tool);
   const addToDeclaration = (yaml: YamlEdit) => {
     const groups = preset.tools.map((group) => ({ ...group, name: group.name.filter(isNew) }));
     const added = groups.filter(({ name }) => name.length > 0);
+    const capabilities = preset.capabilities.filter(isNew);
+    for (const name of capabilities) yaml.append("capabilities", name, { oneLine: () => true });
+    for (const entry of preset.hosts ?? []) {
+      if (!declared?.grant.hosts.includes(entry.host))
+        yaml.append("hosts", entry, { oneLine: (depth) => depth > 0 });
+    }
     for (const group of added)
       yaml.append("tools", group, { oneLine: (depth) => depth > 0 && group.name.length <= 5 });
     for (const { comment, ...permit } of preset.permits) {
@@ -28,7 +36,8 @@ export function presetFiles({ configFile, agent, machine }: Request, preset: Pre
         yaml.append("permits", permit, { comment, oneLine: (depth) => depth > 0 });
     }
     const held = AUTONOMIES.indexOf(declared?.declaration.autonomy ?? "propose");
-    if (added.length > 0 && AUTONOMIES.indexOf(preset.autonomy) > held) yaml.set("autonomy", preset.autonomy);
+    if (added.length + capabilities.length > 0 && AUTONOMIES.indexOf(preset.autonomy) > held)
+      yaml.set("autonomy", preset.autonomy);
   };
   const declaration = declared?.file ?? join(dirname(configFile), "agents", `${agent}.yaml`);
   return new Map([

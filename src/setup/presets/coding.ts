@@ -16,6 +16,7 @@ export function codingPreset(isPublic: boolean): Preset {
         other: { host: OPEN_WEB },
       },
     },
+    capabilities: [],
     tools: [
       {
         name: ["editor.read", "editor.search", "editor.write", "editor.edit", "editor.delete"],

@@ -1,3 +1,4 @@
+import type { Capability } from "../../gate/capabilities.js";
 import type { Autonomy } from "../../gate/grant.js";
 import type { JsonObject } from "../../gate/json.js";
 
@@ -8,6 +9,8 @@ export interface Preset {
   readonly autonomy: Autonomy;
   /** Entries of `mastbound.yaml`. */
   readonly settings: Readonly<Partial<Record<"functions" | "integrations", JsonObject>>>;
+  readonly capabilities: readonly Capability[];
+  readonly hosts?: readonly { readonly host: string; readonly purpose: string }[];
   readonly tools: readonly {
     readonly name: readonly string[];
     readonly host: string;

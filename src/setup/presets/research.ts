@@ -15,6 +15,8 @@ export function researchPreset(): Preset {
     agent: "researcher",
     autonomy: "propose",
     settings: { integrations: { browser: { ...browser, catalog: "playwright-isolated" } } },
+    capabilities: ["fetch_url"],
+    hosts: [{ host: OPEN_WEB, purpose: "Read the public web" }],
     tools: [
       {
         name: [...named("navigate", "snapshot", "find", "wait_for"), ...inputs],
@@ -29,6 +31,11 @@ export function researchPreset(): Preset {
         args: { url: { scheme: ["https", "http"] } },
       },
       {
+        comment: "So does fetching a page.",
+        tools: ["fetch_url"],
+        args: { url: { scheme: ["https", "http"] } },
+      },
+      {
         comment: "The browser is signed in to nothing, so these act as any stranger could.",
         tools: inputs,
         args: "any",
@@ -38,7 +45,7 @@ export function researchPreset(): Preset {
       `This starts \`npx -y ${SERVER}\` once, to pin it.`,
       "The agent browses unasked, in an isolated browser that is signed in to nothing. It cannot upload, run",
       "scripts, or open a file: URL. What you type in its chat can reach any site, and it can open pages of",
-      "your own network.",
+      "your own network. It also fetches pages unasked with fetch_url, which keeps to the public internet.",
     ],
     next: (agent, configFile) => [
       "Now add this command to your client's MCP servers, under the name mastbound:",
