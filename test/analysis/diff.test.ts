@@ -16,7 +16,13 @@ const budget = (more) => ({ budget: { ...desk().budget, ...more } });
 test.each([
   ["tools", { tools: desk().tools.slice(0, 1) }, {}],
   ["capabilities", {}, { capabilities: ["read_page"] }],
-  ["hosts", { hosts: [{ host: "a.example" }] }, { hosts: [{ host: "open_web" }] }],
+  ["hosts", { hosts: [{ host: "a.example" }] }, { hosts: [{ host: "a.example" }, { host: "open_web" }] }],
+  ["hosts", { hosts: [{ host: "open_web" }] }, { hosts: [{ host: "a.example" }, { host: "open_web" }] }],
+  [
+    "hosts",
+    { hosts: [{ host: "a.example" }] },
+    { hosts: [{ host: "a.example", headers: { key: "${KEY}" } }] },
+  ],
   ["autonomy", { autonomy: "draft" }, {}],
   ["autonomy", { kind: "retrieval" }, {}],
   ["kind", {}, { kind: "program" }],

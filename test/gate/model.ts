@@ -13,6 +13,7 @@ const BUILT_IN = {
   read_page: { effects: ["read_workspace"], private: false },
   write_page: { effects: ["write_workspace"], result: "system", private: false },
   publish: { effects: ["write_workspace", "external_side_effect"], result: "system", private: false },
+  fetch_url: { effects: ["read_public", "network_egress"], private: false },
 };
 const HOST = { effects: ["network_egress"], private: false };
 
@@ -58,9 +59,10 @@ function matches(permit, args, world, state) {
   });
 }
 
-function reaches({ tools, hosts, retrieval }, { kind, name, host, ref = "live", pages = [] }) {
+function reaches({ tools, hosts, retrieval }, { kind, name, args, host, ref = "live", pages = [] }) {
   if (kind === "tool") return tools.some((tool) => tool.name === name && tool.host === host);
   if (kind === "host") return hosts.some((entry) => entry.host === name);
+  if (name === "fetch_url") return hosts.some((entry) => entry.host === TEXTS[args.url].domain);
   const { ref: refs = ["live"], path = "", types, locales } = retrieval;
   const covered = (page) =>
     `${page.path}/`.startsWith(`${path}/`) &&
@@ -104,7 +106,8 @@ export function judge(world, state, call) {
   const staysLocal = host === "local" && (onlyReads || (files.length > 0 && within(effects, writes)));
   const aimed = files.length > 0 || (label.content !== "all" && !within(sent, label.content));
   const staysHome = onlyReads && !aimed && state.private.every((source) => home(source) === home(name));
-  const outbound = kind === "capability" ? name === "publish" : !staysLocal && !staysHome;
+  const outbound =
+    kind === "capability" ? ["publish", "fetch_url"].includes(name) : !staysLocal && !staysHome;
   const attached = outbound && files.some((file) => file.exists) ? ["workspace"] : [];
   const held = add(state.private, outbound ? [...attached, ...inherited.private] : []);
   const sendsFiles = outbound && kind !== "capability";
@@ -137,7 +140,9 @@ export function judge(world, state, call) {
   const lifting = eight && carrying.length > 0 ? carrying : seven && !state.task ? usable : [];
   const used = lifting.every((permit) => permit.times) && lifting[0] && identity(lifting[0]);
   const field = `${name}.id`;
-  const source = { tool: name, host: `host:${name}`, capability: ref === "draft" ? "drafts" : "pages" }[kind];
+  const store = name === "fetch_url" ? name : ref === "draft" ? "drafts" : "pages";
+  const signedIn = declaration.hosts.filter(({ headers }) => headers && args.url?.startsWith("https:"));
+  const source = { tool: name, host: `host:${name}`, capability: store }[kind];
   const shows =
     label.result !== "system" || label.private || effects.some((effect) => READS.includes(effect));
   const passed = shows || sendsFiles ? inherited : FRESH;
@@ -148,6 +153,7 @@ export function judge(world, state, call) {
     private: add(state.private, [
       ...attached,
       ...passed.private,
+      ...signedIn.map((entry) => `host:${entry.host}`),
       ...(label.private || ref === "draft" ? [source] : []),
     ]),
     uses: used ? { ...state.uses, [used]: (state.uses[used] ?? 0) + 1 } : state.uses,

@@ -104,7 +104,7 @@ const declarationFor = (labels) =>
       tools: mostly(one(TOOLS), some(TOOLS)),
       autonomy: mostly(one("publish"), one("propose", "draft")),
       retrieval: one({}, { ref: ["live", "draft"] }, { path: "/help", types: ["faq"], locales: ["en"] }),
-      hosts: one([], [{ host: "acme.example" }]),
+      hosts: one([], [{ host: "acme.example" }], [{ host: "acme.example", headers: { key: "${KEY}" } }]),
       ask_first: mostly(one([]), some([...TOOLS, "publish"], 1), 3),
       budget: fc.record({
         steps: mostly(one(50), fc.nat(8)),
@@ -125,7 +125,7 @@ const declarationFor = (labels) =>
         name: "subject",
         kind: "task",
         purpose: "Be tested",
-        capabilities,
+        capabilities: [...capabilities, "fetch_url"],
         tools: tools.map((name) => ({ name, host: HOSTS[name] })),
         ask_first: ask_first.filter(held),
         permits: loadable,
@@ -189,6 +189,11 @@ const builtIn = fc.oneof(
     args: one({}),
     ref: one("live", "live", "draft"),
     pages: fc.tuple(page),
+  }),
+  fc.record({
+    kind: one("capability"),
+    name: one("fetch_url"),
+    args: one({ url: "https://acme.example/a" }, { url: "http://evil.example/b" }),
   }),
   fc.record({ kind: one("host"), name: one("acme.example", "evil.example"), args: one({}) }),
 );
