@@ -39,7 +39,7 @@ export function Exchange({ run, saying }: { run: Transcript; saying: string }) {
         </p>
       )}
       <p className="aside">
-        {spent.tokens.toLocaleString()} tokens · {moneyText(spent.money)} in money ·{" "}
+        {spent.tokens.toLocaleString()} tokens · cost {moneyText(spent.money)} ·{" "}
         <Link to={`/runs/${run.run}`}>Timeline and receipt</Link>
       </p>
     </section>

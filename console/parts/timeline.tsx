@@ -127,7 +127,7 @@ function Happening({ moment }: { moment: Moment }) {
     case "model_charge":
       return (
         <p className="quiet">
-          Charged {moment.charged.tokens.toLocaleString()} tokens and {moneyText(moment.charged.money)}
+          Charged {moment.charged.tokens.toLocaleString()} tokens, costing {moneyText(moment.charged.money)}
           {!moment.known && ", as reserved, since no usage came"}
         </p>
       );

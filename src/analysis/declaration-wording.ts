@@ -13,7 +13,7 @@ export function declarationSections({ agent: { declaration }, grant, setting }: 
   const permits = grant.permits.map(
     (permit, at) => `${at + 1}. ${listed(permit.tools)}: ${permitTerms(permit)}`,
   );
-  const models = `${counted(grant.budget.tokens, "token")} and ${amountOf(grant.budget, "money")} in money`;
+  const models = `${counted(grant.budget.tokens, "token")}, costing at most ${amountOf(grant.budget, "money")}`;
   return [
     headed("Autonomy", [`${declaration.autonomy}: ${grant.effects.join(", ")}`]),
     headed("Built-in", grant.capabilities.length > 0 ? [grant.capabilities.join(", ")] : []),

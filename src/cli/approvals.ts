@@ -11,7 +11,7 @@ import type { Ledger } from "../ledger/ledger.js";
 import { answerLines, cardLines, permitLines } from "./card-text.js";
 import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
 import { print, printAs, printError, printLines, visibleJson } from "./output.js";
-import { confirm, hasTerminal, prompt, requireTerminal } from "./terminal.js";
+import { hasTerminal, isYes, prompt, requireTerminal } from "./terminal.js";
 
 const POLL = 300;
 
@@ -49,12 +49,13 @@ export function register(program: Command): void {
         checkOffered(approval, options.scope);
         const card = await cardOf(ledger, approval);
         printLines([...cardLines(card), ...answerLines(card)], process.stderr);
-        const approved = await approve(ledger, card, options.scope, true);
+        const scope = await approve(ledger, card, options.scope, true);
+        const approved = scope !== undefined;
         if (!approved) answerNo();
         const unheld =
           approved && ((await ledger.drives.find(approval.run))?.held_until ?? Infinity) <= Date.now();
-        printAs(options.json, { id, approved, scope: options.scope }, () => [
-          approved ? `Approved ${id} (${options.scope}).` : `Not approved. ${id} still waits.`,
+        printAs(options.json, { id, approved, scope: scope ?? options.scope }, () => [
+          approved ? `Approved ${id} (${scope}).` : `Not approved. ${id} still waits.`,
           ...(unheld
             ? [`Unless a server is running, go on with \`mastbound agent resume ${approval.run}\`.`]
             : []),
@@ -87,23 +88,26 @@ function listedLines(card: Card): string[] {
   ];
 }
 
-/** A permit is always shown and confirmed before it is given. */
+/**
+ * Gives the answer that was recorded, if any. A permit is always shown and confirmed before it is given. At the
+ * question, a person may type yes, or any answer that the card lists.
+ */
 async function approve(
   ledger: Ledger,
   card: Card,
   scope: Scope,
   needsConfirming: boolean,
   signal?: AbortSignal,
-): Promise<boolean> {
+): Promise<Scope | undefined> {
   const givesPermit = scope === "similar" || scope === "always";
   if (givesPermit) printLines(permitLines(card), process.stderr);
-  if (
-    (needsConfirming || givesPermit) &&
-    !(await confirm(`Approve ${scope} (${SCOPE_MEANING[scope]})?`, signal))
-  )
-    return false;
+  if (needsConfirming || givesPermit) {
+    const typed = await prompt(`Approve ${scope} (${SCOPE_MEANING[scope]})? [y/N] `, signal);
+    const chosen = isYes(typed) ? scope : card.scopes.find((offered) => offered === typed?.toLowerCase());
+    if (chosen !== scope) return chosen && approve(ledger, card, chosen, false, signal);
+  }
   await answerAsLocalPerson(ledger, thisMachine(), { id: card.id, seal: card.seal, answer: scope });
-  return true;
+  return scope;
 }
 
 async function watch(ledger: Ledger, { json }: CommonOptions): Promise<void> {

@@ -81,7 +81,7 @@ function spendText({ spent, budget }: Pick<Standing, "spent" | "budget">): strin
   return [
     `${spent.steps} of ${budget.steps} steps`,
     `${spent.tokens} of ${budget.tokens} tokens`,
-    `${moneyText(spent.money)} of ${moneyText(budget.money)} in money`,
+    `cost ${moneyText(spent.money)} of ${moneyText(budget.money)}`,
   ].join(", ");
 }
 

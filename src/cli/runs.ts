@@ -120,10 +120,10 @@ function recordText(record: LedgerRecord): string {
     case "heard":
       return `heard    ${[...new Set([...record.marks.untrusted, ...record.marks.private])].join(", ")}, by no call of this run`;
     case "model_request":
-      return `model ${record.route}: reserved ${record.held.tokens} tokens and ${moneyText(record.held.money)}`;
+      return `model ${record.route}: reserved ${record.held.tokens} tokens, costing ${moneyText(record.held.money)}`;
     case "model_charge": {
       const { request, charged, known } = record;
-      return `charge for ${request}: ${charged.tokens} tokens and ${moneyText(charged.money)}${known ? "" : ", as reserved, since no usage came"}`;
+      return `charge for ${request}: ${charged.tokens} tokens, costing ${moneyText(charged.money)}${known ? "" : ", as reserved, since no usage came"}`;
     }
     case "model_refused":
       return `refuse model ${record.route} (${record.code ?? "over_budget"}): ${record.reason}`;

@@ -25,7 +25,12 @@ export function prompt(question: string, signal?: AbortSignal): Promise<string |
 
 /** Asks a question to which anything but yes is no. */
 export async function confirm(question: string, signal?: AbortSignal): Promise<boolean> {
-  return /^y(?:es)?$/i.test((await prompt(`${question} [y/N] `, signal)) ?? "");
+  return isYes(await prompt(`${question} [y/N] `, signal));
+}
+
+/** Whether what a person typed is a yes. */
+export function isYes(typed: string | undefined): boolean {
+  return /^y(?:es)?$/i.test(typed ?? "");
 }
 
 /** Settles when the process is asked to stop. */

@@ -49,6 +49,15 @@ export function withAnswer(state: State, scope: Scope, permit: Permit | undefine
   }
 }
 
+/** Whether an answer to one card is also an answer that another card of its run offers. */
+export function alsoEnds(scope: Scope, answered: Offer, other: Offer): boolean {
+  if (scope === "task" || scope === "session") return other.scopes.includes(scope);
+  const [given, needed] = [answered.permit, other.permit];
+  if (scope === "once" || !given || !needed || needed.may_carry === "any") return false;
+  const terms = ({ tools, args }: Permit) => JSON.stringify([tools, args]);
+  return terms(given) === terms(needed) && uncarried(given, needed.may_carry).length === 0;
+}
+
 /** The permit for the same tool, the same destinations and the same private sources, with any content. */
 export function permitLike(
   call: Pick<Call, "name" | "args">,

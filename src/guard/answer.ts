@@ -1,5 +1,5 @@
 import { MastboundError } from "../base/errors.js";
-import { type Scope, withAnswer } from "../gate/answers.js";
+import { alsoEnds, type Scope, withAnswer } from "../gate/answers.js";
 import type { Permit } from "../gate/permits.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
@@ -41,7 +41,7 @@ export async function waitingApproval(
   throw new MastboundError("not_answerable", `the approval ${id} ${fate[approval.status]}`, hint);
 }
 
-/** Records an answer, and lifts what its scope says. */
+/** Records an answer, lifts what its scope says, and clears the cards that it covers. */
 export async function answerApproval(
   ledger: Ledger,
   given: GivenAnswer,
@@ -78,7 +78,12 @@ export async function answerApproval(
     await transaction.changeApproval(approval.id, given.answer === "deny" ? "denied" : "approved", {
       answer: { ...answer, at: now },
     });
-    const stillWaits = (await transaction.waitingRuns(now)).includes(run.id);
+    let stillWaits = false;
+    for (const other of await transaction.waitingIn(run.id, now)) {
+      if (given.answer !== "deny" && alsoEnds(given.answer, approval.ask.offer, other.ask.offer)) {
+        await transaction.changeApproval(other.id, "approved");
+      } else stillWaits = true;
+    }
     const clock = stillWaits ? run.tally : stopWaiting(run.tally, now);
     const tally = {
       ...clock,

@@ -25,11 +25,10 @@ export const SCOPE_MEANING: Readonly<Record<Scope, string>> = {
   session: "the same, for this whole session",
 };
 
-/** Why a call waits, as one sentence. The breaker's reason includes that of `after_untrusted`. */
+/** Why a call waits, in a sentence for each cause. The breaker's reason includes that of `after_untrusted`. */
 export function whyItWaits(codes: readonly Code[]): string {
   const told = codes.filter((code) => code !== "after_untrusted" || !codes.includes("exfiltration"));
-  const [first, ...others] = told.map((code) => (BECAUSE[code] ?? code).replace(/\.$/, ""));
-  return `${[first, ...others.map((reason) => reason.charAt(0).toLowerCase() + reason.slice(1))].join("; also, ")}.`;
+  return told.map((code) => BECAUSE[code] ?? `${code}.`).join(" ");
 }
 
 /** Where a call goes. */

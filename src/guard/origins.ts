@@ -1,3 +1,5 @@
+import { withoutInvisible } from "../fence/invisible.js";
+import { textsIn } from "../gate/conditions.js";
 import { standsInGoal } from "../gate/goal.js";
 import type { Grant } from "../gate/grant.js";
 import { elementsOf, isObject, type Json } from "../gate/json.js";
@@ -88,7 +90,7 @@ async function heardBefore(ledger: LedgerReader, { session, created_at }: Approv
       for (const [source, words] of Object.entries(kept.opening ?? {}))
         inRun.push({ source, trusted: false, kept: words, told: "" });
       if (record.kind === "decision" && record.verdict === "allow") {
-        const told = kept.args && JSON.stringify(kept.args).toLowerCase();
+        const told = kept.args && toldIn(kept.args);
         // A delegate's answer is a model's words, so it vouches for nothing.
         const trusted = record.marks.untrusted.length === 0 && record.op.kind !== "delegate";
         calls.set(record.seq, { trusted, told });
@@ -104,6 +106,11 @@ async function heardBefore(ledger: LedgerReader, { session, created_at }: Approv
   }
   const partly = room < 0 || heard.some(({ kept }) => kept.partial) || (await ledger.hasPruned(session));
   return { goals, heard, partly };
+}
+
+/** Arguments as a tool might repeat them: as JSON, or as text from which invisible characters are then removed. */
+function toldIn(args: Json): string {
+  return [JSON.stringify(args), ...textsIn(args)].map(withoutInvisible).join("\n").toLowerCase();
 }
 
 function valuesIn({ ask }: Approval): { name: string; value: string }[] {

@@ -53,7 +53,7 @@ export function receiptSections(
       `${spent.steps} of ${budget?.steps} steps, ${spent.tool_calls} of ${budget?.tool_calls} tool calls, ${seconds(spent.duration)} of ${seconds(budget?.duration)}`,
       ...(budget?.tokens
         ? [
-            `${spent.tokens} of ${budget.tokens} tokens, ${moneyText(spent.money)} of ${moneyText(budget.money)} in money`,
+            `${spent.tokens} of ${budget.tokens} tokens, cost ${moneyText(spent.money)} of ${moneyText(budget.money)}`,
           ]
         : []),
     ]),

@@ -69,7 +69,8 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   if (approval === undefined) return ask(turn, state, decision);
 
   const fault = sealFault(approval.ask, bindingOf(attempt, run, decision), call.args, policy.project.secrets);
-  const approved = fault === undefined && approval.status === "approved";
+  // Nobody saw a card that another's answer covered, so it lifts nothing itself.
+  const approved = fault === undefined && approval.status === "approved" && approval.answer !== undefined;
   const second = approved ? decide(grants, state, call, approval.ask.sealed) : decision;
   if (second.verdict === "allow" && !approved && attempt.awaitsReview) return review;
   if (approval.status === "pending" && second.verdict === "refuse")

@@ -1,6 +1,8 @@
 // Digests of the words in a result, by which a card can tell where a destination came from without keeping
 // any content. They are a hint for the person, and never an input to `decide`.
 import { hash } from "node:crypto";
+import { withoutUntrustedEnvelope } from "../fence/envelope.js";
+import { withoutInvisible } from "../fence/invisible.js";
 import { textsIn } from "../gate/conditions.js";
 import type { Json } from "../gate/json.js";
 import type { Kept } from "../ledger/records.js";
@@ -12,16 +14,20 @@ const DIGEST_LENGTH = 7;
 // An address, a URL or a path is one word; so is a number with its decimals.
 const WORD = /[\p{L}\p{N}](?:[\p{L}\p{M}\p{N}@./:_+=?&%#~-]{0,300}[\p{L}\p{M}\p{N}])?/gu;
 
-/** The words of a text. A URL counts the same with and without its scheme. */
+/**
+ * The words of a text, alike in a result and in the copy that the model was shown: without the fence and
+ * without invisible characters. A URL counts the same with and without its scheme.
+ */
 export function wordsIn(text: string): string[] {
-  return (text.toLowerCase().match(WORD) ?? []).map((word) => word.replace(/^(?:https?:\/\/|mailto:)/, ""));
+  // Text that is itself JSON would otherwise glue the `n` of a line break to the next word.
+  const plain = withoutInvisible(withoutUntrustedEnvelope(text)).replace(/\\[nrt]/g, " ");
+  return (plain.toLowerCase().match(WORD) ?? []).map((word) => word.replace(/^(?:https?:\/\/|mailto:)/, ""));
 }
 
 /** What is kept of a result. Those words go first that look most like a destination. */
 export function keptWords(result: Json, salt: string): Kept {
   const text = [...textsIn(result), ...numbersIn(result)].join("\n");
-  // Text that is itself JSON would otherwise glue the `n` of a line break to the next word.
-  const found = wordsIn(text.slice(0, MOST_CHARACTERS).replace(/\\[nrt]/g, " "));
+  const found = wordsIn(text.slice(0, MOST_CHARACTERS));
   const words = [...new Set(found.flatMap((word) => [word, ...word.split(/[:=]/)]))];
   const telling = (word: string) => Number(/[\d@./]/.test(word));
   if (words.length > MOST_WORDS) words.sort((a, b) => telling(b) - telling(a));

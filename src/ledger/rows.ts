@@ -46,6 +46,7 @@ export interface Tally extends Pick<State, "task" | "similar"> {
 /** A call that waits for a person, or did. */
 export interface Approval extends Readonly<Omit<Tables["approvals"], "audience" | "ask" | "answer">> {
   readonly ask: Ask;
+  /** One that the answer to another card covered is `approved` with no answer of its own. */
   readonly answer?: Answer & { readonly at: number };
 }
 

@@ -165,6 +165,16 @@ export class SessionTransaction {
     return (await waiting.execute()).map(({ run }) => run);
   }
 
+  /** The approvals of one run that wait. */
+  async waitingIn(run: string, now: number): Promise<Approval[]> {
+    const waiting = this.#approvals()
+      .selectAll()
+      .where("expires_at", ">", now)
+      .where("run", "=", run)
+      .where("status", "=", "pending");
+    return (await waiting.execute()).map(approvalFrom);
+  }
+
   async addApproval(added: Approval): Promise<void> {
     const { ask, answer: _, ...approval } = added;
     this.sightings.push({ kind: "approval", approval: added });

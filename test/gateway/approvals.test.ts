@@ -105,6 +105,14 @@ describe.skipIf(lacks("script"))("after the agent has read private mail", () => 
     expect(sent("b@x.example")).toEqual([]);
   });
 
+  test("at its question, approve takes an answer that the card lists, and no other word", async () => {
+    const id = await hold("once@x.example");
+    expect((await project.terminal(["approvals", "approve", id], "task")).code).toBe(1);
+    expect((await project.terminal(["approvals", "approve", id], "Once")).code).toBe(0);
+    await resume(id);
+    expect(sent("once@x.example")).toHaveLength(1);
+  });
+
   test("approving fails with no terminal, even with a y piped in, and on a terminal that says no", async () => {
     const id = await hold("c@x.example");
     const piped = await project.cli(["approvals", "approve", id], { input: "y\n" });

@@ -60,6 +60,17 @@ describe("the reviewer", () => {
     expect(seen).toEqual([["web.news", GOAL]]);
   });
 
+  test("still sees a call whose card was cleared by the answer to another", async () => {
+    const { call, answer, guard } = await driven({ review: async ({ args }) => (args.to ? "stop" : "pass") });
+    await call("web.news");
+    const [first, second] = [
+      await call("mail.send", SEND),
+      await call("mail.send", { to: "eve@evil.example" }),
+    ];
+    await answer(first, "task");
+    expect(await guard.resume(second.approval)).toMatchObject({ kind: "waiting", codes: ["reviewer"] });
+  });
+
   test("turns an allow into a sealed ask, which a retry cannot get past and a person's yes runs", async () => {
     const answers = ["stop", "pass", "pass"];
     const { call, answer, guard, acts } = await driven({ review: async () => answers.shift() });

@@ -190,9 +190,9 @@ test("a reply that comes after its run has ended is still settled, in a chain th
   });
   const [shown, printed] = await Promise.all([cli(["runs", "show", "last"]), cli(["receipt", "last"])]);
   expect(shown.stdout).toMatch(
-    /reserved 200 tokens and 0\.0002.*over_budget.*charge for 2: 70 tokens and 0\.00009/s,
+    /reserved 200 tokens, costing 0\.0002.*over_budget.*charge for 2: 70 tokens, costing 0\.00009/s,
   );
-  expect(printed.stdout).toContain("70 of 300 tokens, 0.00009 of 1.00");
+  expect(printed.stdout).toContain("70 of 300 tokens, cost 0.00009 of 1.00");
 });
 
 test("gateway budget sets the caps that hold, and gateway usage shows what was billed", async () => {
