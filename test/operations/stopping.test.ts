@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { get } from "node:http";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { ledgerOf } from "../../src/app/ledger.js";
 import { BUDGET, call, calls, inTurn } from "../runner/desk.js";
@@ -112,6 +113,24 @@ test("a driven run ends its call, and another server goes on with it without rep
   const { body } = await next(`/api/v1/runs/${run}/task?wait=30`);
   expect(body).toMatchObject({ ending: "answered", answer: "All done." });
   expect(made.servers.work.calls("slow")).toHaveLength(1);
+});
+
+test("a model's reply that is being streamed is sent to its end", async () => {
+  let closed;
+  const midway = async () => {
+    closed = server.close();
+    await sleep(1200);
+  };
+  const model = await scriptedModel(() => ({ text: "The last words", midway }));
+  const { server } = await workshop(PATIENT, { routes: { main: model.route() } });
+  const { secret } = await server.token("operator", AGENT);
+  const reply = await fetch(`${server.url}/v1/chat/completions`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${secret}` },
+    body: JSON.stringify({ model: "main", stream: true, messages: [{ role: "user", content: "Speak" }] }),
+  });
+  expect(await reply.text()).toMatch(/The last words.*\[DONE\]/s);
+  await closed;
 });
 
 test("`mastbound serve` ends its call on SIGTERM, and exits 0", async () => {
