@@ -1,11 +1,13 @@
 // One decision through the HTTP API, beside a bare HTTP server that commits one synced row and checks nothing.
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { createWriteStream, mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import Database from "better-sqlite3";
 import { startServer } from "../dist/app/serve.js";
+import { jsonLog } from "../dist/app/telemetry/json-log.js";
 import { inScratch, median, timed } from "./measure.js";
 
 const CALLS = 1000;
@@ -23,15 +25,13 @@ const DECLARATION = {
 
 export function measure() {
   return inScratch(async (root) => {
-    const config = join(root, "project/mastbound.yaml");
-    mkdirSync(join(root, "project/agents"), { recursive: true });
-    writeFileSync(config, JSON.stringify(SETTINGS));
-    writeFileSync(join(root, "project/agents/bench.json"), JSON.stringify(DECLARATION));
-    const machine = { env: {}, home: join(root, "state"), user: "bench" };
-    const ours = await startServer({ machine, config, address: "127.0.0.1", port: 0, log: console.error });
+    const ours = await served(join(root, "plain"), SETTINGS);
+    const logFile = createWriteStream(join(root, "log"));
+    const metered = { ...SETTINGS, server: { metrics_token: "${METRICS_TOKEN}" } };
+    const watched = await served(join(root, "watched"), metered, jsonLog(logFile));
     const peer = await bareServer(join(root, "peer.db"));
     try {
-      const [gated, bare] = await times(ours, peer.url);
+      const [gated, told, bare] = await times([await runAt(ours), await runAt(watched), peer]);
       return [
         {
           name: "an API call, beside a bare server with one synced row",
@@ -39,27 +39,51 @@ export function measure() {
           peer: bare,
           unit: "ms",
         },
+        {
+          name: "an API call with JSON logs and metrics, beside one without",
+          ours: told,
+          peer: gated,
+          unit: "ms",
+        },
       ];
     } finally {
       peer.close();
-      await ours.close();
+      await Promise.all([ours.close(), watched.close()]);
+      logFile.end();
     }
   });
 }
 
-async function times({ url, credentials }, peer) {
+function served(root, settings, logging = { log: console.error }) {
+  const config = join(root, "project/mastbound.yaml");
+  mkdirSync(join(root, "project/agents"), { recursive: true });
+  writeFileSync(config, JSON.stringify(settings));
+  writeFileSync(join(root, "project/agents/bench.json"), JSON.stringify(DECLARATION));
+  const machine = { env: { METRICS_TOKEN: randomUUID() }, home: join(root, "state"), user: "bench" };
+  return startServer({ machine, config, address: "127.0.0.1", port: 0, ...logging });
+}
+
+async function post({ url, secret = "" }, body) {
+  const headers = { authorization: `Bearer ${secret}` };
+  return (await fetch(url, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
+
+/** Where to send a new run's calls. */
+async function runAt({ url, credentials }) {
   const scope = { name: "bench", agents: ["bench"], autonomy: "propose" };
   const { secret } = await credentials.delegate("token", "bench", scope, 3_600_000, Date.now());
-  const headers = { authorization: `Bearer ${secret}` };
-  const post = async (to, body) =>
-    (await fetch(to, { method: "POST", headers, body: JSON.stringify(body) })).json();
-  const { session } = await post(`${url}/api/v1/agents/bench/sessions`, {});
-  const { run } = await post(`${url}/api/v1/sessions/${session}/runs`, {});
+  const at = (path) => ({ url: `${url}/api/v1${path}`, secret });
+  const { session } = await post(at("/agents/bench/sessions"), {});
+  const { run } = await post(at(`/sessions/${session}/runs`), {});
+  return at(`/runs/${run}/calls`);
+}
+
+async function times(places) {
   const call = async (to) => {
     const reply = await post(to, { tool: "app.echo", args: { text: "hello" } });
     if (reply.status !== "go_ahead") throw new Error(JSON.stringify(reply));
   };
-  const sides = [`${url}/api/v1/runs/${run}/calls`, peer].map((to) => ({ to, taken: [] }));
+  const sides = places.map((to) => ({ to, taken: [] }));
   for (let calls = 0; calls < CALLS; calls += 1) {
     for (const { to, taken } of sides) taken.push(await timed(() => call(to)));
   }
