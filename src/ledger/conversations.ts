@@ -2,6 +2,7 @@ import type { Kysely } from "kysely";
 import { newId } from "./rows.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
+import { write } from "./write.js";
 
 /** A call that a hooked client has begun. */
 export type HookedCall = Readonly<Tables["hooked_calls"]>;
@@ -36,14 +37,14 @@ export class Conversations {
           .doUpdateSet({ session, seen_at })
           .where("conversations.session", "=", replacing),
       );
-    await this.#db.transaction().execute((db) => db.executeQuery(insert));
+    await write(this.#db, insert);
     return (await this.sessionOf(key)) ?? session;
   }
 
   /** Notes when a conversation was last heard of. Zero says that it is closed. */
   async see(key: string, seen_at: number): Promise<void> {
     const update = this.#db.updateTable("conversations").set({ seen_at }).where("key", "=", key);
-    await this.#db.transaction().execute((db) => db.executeQuery(update));
+    await write(this.#db, update);
   }
 
   /** A person's conversations that have been heard of since then. */
@@ -72,7 +73,7 @@ export class Conversations {
   async claim(id: string): Promise<boolean> {
     const update = this.#db.updateTable("hooked_calls").set({ claimed: 1 });
     const query = update.where("id", "=", id).where("claimed", "=", 0);
-    return (await this.#db.transaction().execute((db) => db.executeQuery(query))).numAffectedRows === 1n;
+    return (await write(this.#db, query)).numAffectedRows === 1n;
   }
 
   /** Removes a call whose outcome has come, and gives it. */
@@ -93,6 +94,6 @@ export class Conversations {
   /** Forgets the calls whose outcome never came. */
   async forgetCallsBefore(time: number): Promise<void> {
     const query = this.#db.deleteFrom("hooked_calls").where("created_at", "<", time);
-    await this.#db.transaction().execute((db) => db.executeQuery(query));
+    await write(this.#db, query);
   }
 }

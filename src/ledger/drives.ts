@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Tables } from "./tables.js";
+import { write } from "./write.js";
 
 /** Each way in which a run that Mastbound drives can end. */
 export const ENDINGS = [
@@ -81,7 +82,7 @@ export class Drives {
   async take(run: string, holder: string, now: number, held_until: number): Promise<Drive | undefined> {
     const update = this.#db.updateTable("drives").set({ holder, held_until }).where("run", "=", run);
     const free = update.where("open", "=", 1).where("held_until", "<=", now).returningAll();
-    const [row] = (await this.#db.transaction().execute((db) => db.executeQuery(free))).rows;
+    const [row] = (await write(this.#db, free)).rows;
     return row && driveFrom(row);
   }
 

@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import type { Marks } from "../gate/marks.js";
 import type { Tables } from "./tables.js";
+import { write } from "./write.js";
 
 /** Something that an agent chose to keep for one owner, with the marks of the session that kept it. */
 export interface Memory extends Readonly<Omit<Tables["memories"], "memory">> {
@@ -24,7 +25,7 @@ export class Memories {
     const insert = this.#db
       .insertInto("memories")
       .values({ ...row, memory: JSON.stringify({ text, marks, run }) });
-    await this.#db.transaction().execute((db) => db.executeQuery(insert));
+    await write(this.#db, insert);
   }
 
   /** The memories that have not expired, the newest first. */
@@ -48,9 +49,7 @@ export class Memories {
   /** Clears the untrusted marks of a memory that a person has read. */
   async review({ id, text, marks, run }: Memory): Promise<void> {
     const memory = JSON.stringify({ text, marks: { ...marks, untrusted: [] }, run });
-    await this.#db
-      .transaction()
-      .execute((db) => db.updateTable("memories").set({ memory }).where("id", "=", id).execute());
+    await write(this.#db, this.#db.updateTable("memories").set({ memory }).where("id", "=", id));
   }
 
   async deleteExpired(now: number): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Tables } from "./tables.js";
+import { write } from "./write.js";
 
 /** One model as one agent. `model` is a digest of its route's identity, and `declaration` of the declaration. */
 export type Candidate = Omit<Tables["passes"], "passed_at">;
@@ -26,11 +27,11 @@ export class Passes {
       .onConflict((conflict) =>
         conflict.columns(["project", "agent", "model"]).doUpdateSet({ declaration, passed_at }),
       );
-    await this.#db.transaction().execute((db) => db.executeQuery(insert));
+    await write(this.#db, insert);
   }
 
   async remove({ project, agent, model }: Candidate): Promise<void> {
     const removal = this.#db.deleteFrom("passes").where((row) => row.and({ project, agent, model }));
-    await this.#db.transaction().execute((db) => db.executeQuery(removal));
+    await write(this.#db, removal);
   }
 }

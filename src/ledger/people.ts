@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import type { Delegation } from "../gate/state.js";
 import type { Tables } from "./tables.js";
+import { write } from "./write.js";
 
 /** A human with a role. */
 export type Person = Readonly<Tables["people"]>;
@@ -32,18 +33,16 @@ export class People {
   /** Adds a person, or changes the role and address of one who is there. */
   async save(person: Person): Promise<void> {
     const { role, email } = person;
-    await this.#write((db) =>
-      db
-        .insertInto("people")
-        .values(person)
-        .onConflict((conflict) => conflict.column("name").doUpdateSet({ role, email }))
-        .execute(),
+    const insert = this.#db.insertInto("people").values(person);
+    await write(
+      this.#db,
+      insert.onConflict((conflict) => conflict.column("name").doUpdateSet({ role, email })),
     );
   }
 
   /** Removes a person and revokes all that they hold, so that a later namesake inherits no credential. */
   async remove(name: string, now: number): Promise<void> {
-    await this.#write(async (db) => {
+    await this.#db.transaction().execute(async (db) => {
       await db.deleteFrom("people").where("name", "=", name).execute();
       await db
         .updateTable("credentials")
@@ -55,12 +54,8 @@ export class People {
   }
 
   async addCredential({ scope, ...row }: Credential, digest: string): Promise<void> {
-    await this.#write((db) =>
-      db
-        .insertInto("credentials")
-        .values({ ...row, digest, scope: scope ? JSON.stringify(scope) : null })
-        .execute(),
-    );
+    const stored = { ...row, digest, scope: scope ? JSON.stringify(scope) : null };
+    await write(this.#db, this.#db.insertInto("credentials").values(stored));
   }
 
   async credential(by: "id" | "digest", value: string): Promise<Credential | undefined> {
@@ -80,19 +75,8 @@ export class People {
 
   /** True for the one caller that revokes it, however many try at once. */
   async revoke(id: string, now: number): Promise<boolean> {
-    const { numUpdatedRows } = await this.#write((db) =>
-      db
-        .updateTable("credentials")
-        .set({ revoked_at: now })
-        .where("id", "=", id)
-        .where("revoked_at", "is", null)
-        .executeTakeFirstOrThrow(),
-    );
-    return numUpdatedRows === 1n;
-  }
-
-  #write<T>(work: (db: Kysely<Tables>) => Promise<T>): Promise<T> {
-    return this.#db.transaction().execute(work);
+    const update = this.#db.updateTable("credentials").set({ revoked_at: now }).where("id", "=", id);
+    return (await write(this.#db, update.where("revoked_at", "is", null))).numAffectedRows === 1n;
   }
 }
 
