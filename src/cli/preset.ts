@@ -29,14 +29,15 @@ export async function setUpPreset(
   const isPublic = async () =>
     options.public ??
     (asks && confirm("Is this repository public, with no secret in its folder (such as a .env)?"));
-  const preset = name === "coding" ? codingPreset(await isPublic()) : researchPreset();
+  const { pin, program } = initPowers(place.machine);
+  const preset = name === "coding" ? codingPreset(await isPublic()) : researchPreset(place.machine, program);
   const request = { ...place, agent: options.agent ?? preset.agent };
-  const { agent, configFile, machine } = request;
+  const { agent, configFile } = request;
   const files = [...presetFiles(request, preset).keys()];
   printLines([...preset.summary, ...section("write", files)], options.json ? process.stderr : process.stdout);
   if (options.dryRun) return printAs(options.json, { preset: name, agent, files }, () => []);
   if (asks && !(await confirm("Go ahead?"))) return answerNo();
-  const written = await applyPreset(request, preset, initPowers(machine).pin);
+  const written = await applyPreset(request, preset, pin);
   printAs(options.json, { preset: name, agent, written }, () => [
     "",
     written.length > 0 ? `Done. ${agent} has the ${name} preset.` : "Nothing was changed.",

@@ -3,6 +3,7 @@ import { doctorPowers, initPowers, thisShell } from "../app/setup.js";
 import { projectFile } from "../config/project.js";
 import { agentName } from "../config/values.js";
 import { doctor } from "../setup/doctor/doctor.js";
+import { adviceOn } from "../setup/hints.js";
 import { checkFound, init, type Questions } from "../setup/init.js";
 import { planFor, type Request } from "../setup/plan.js";
 import { type OutcomeReport, outcomeReport, type PlanReport, planReport } from "../setup/report.js";
@@ -14,6 +15,9 @@ import { confirm, requireTerminal } from "./terminal.js";
 
 const NEXT_RUN =
   "An edit never widens a run in flight: this applies after 10 idle minutes, or `mastbound runs new`.";
+
+const BROWSING =
+  "Your browser may be signed in, so each page will ask. `mastbound init --preset research` adds one that does not.";
 
 interface InitOptions extends PresetOptions {
   readonly from?: string;
@@ -87,9 +91,23 @@ async function setUp(request: Request, options: InitOptions): Promise<void> {
       say([
         "",
         `From ${integration}'s own hints, which may be wrong. Each result counts as private and untrusted.`,
-        ...[...labels].map(([tool, effects]) => `  ${tool}: ${effects.join(", ")}`),
+        ...[...labels].flatMap(([tool, hints]) => [
+          `  ${tool}: ${hints.effects.join(", ")}`,
+          ...adviceOn(hints).map((advice) => `    ${advice}`),
+        ]),
       ]);
       return options.yes || confirm("Use these labels? If not, the server stays outside the gate.");
+    },
+    async allowReads(integration, tools) {
+      if (options.yes) return false;
+      say([
+        "",
+        `${integration} says that these tools only read. Mastbound cannot check that:`,
+        ...tools.map((tool) => `  ${tool}`),
+        "A hijacked agent could put private material in what it asks them for. So say no if any of them changes",
+        "something, or asks a place that a stranger can watch, such as the web or a public repository.",
+      ]);
+      return confirm("Do they only read your own account? If so, they run without asking.");
     },
     async allowWrites(folders) {
       if (options.allowWrites || options.yes || !moving) return options.allowWrites ?? false;
@@ -151,11 +169,13 @@ function outcomeLines(report: OutcomeReport): string[] {
       repointed.map(({ backup }) => backup),
     ),
     ...section("writable", writable),
+    ...section("own reads", report.ownReads),
     ...section(
       "left out",
       Object.entries(leftOut).map(([tool, why]) => `${tool}: ${why}`),
     ),
     ...leftLines(report),
+    ...(report.moved.some(({ catalog }) => catalog === "playwright") ? [BROWSING] : []),
     ...(report.extended ? [NEXT_RUN] : []),
     ...(clients.length === 0
       ? []

@@ -8,7 +8,7 @@ import { own } from "../gate/json.js";
 import { type Effect, isRead, type Label } from "../gate/label.js";
 import { integrationOf } from "../gate/marks.js";
 import { isWithin } from "../gate/protected.js";
-import { effectsFromHints } from "./hints.js";
+import { type Hints, hintsOf } from "./hints.js";
 import { foldersOf, pathFrom } from "./integration.js";
 import type { PinnedPlan } from "./pinning.js";
 import { integrationsIn } from "./plan.js";
@@ -34,7 +34,9 @@ export interface Additions {
   /** Folders for the workspace, as the config will have them. */
   readonly folders: readonly string[];
   /** Proposed from the servers' hints, by tool. */
-  readonly labels: ReadonlyMap<string, readonly Effect[]>;
+  readonly labels: ReadonlyMap<string, Hints>;
+  /** Those of them which, on the person's word, only read the person's own account. */
+  readonly ownReads: readonly string[];
   readonly groups: readonly ToolGroup[];
   /** The tools that are not declared, each with why. */
   readonly leftOut: ReadonlyMap<string, string>;
@@ -46,8 +48,8 @@ export interface Additions {
   readonly writable: readonly string[];
 }
 
-/** Works out what the project lacks for the plan's servers. */
-export function additionsFor(plan: PinnedPlan): Additions {
+/** Works out what the project lacks for the plan's servers, given the tools that the person vouched for. */
+export function additionsFor(plan: PinnedPlan, ownReads: readonly string[] = []): Additions {
   const { project, declared } = plan;
   const folder = dirname(plan.request.configFile);
   const moved = integrationsIn(plan.moves);
@@ -70,10 +72,14 @@ export function additionsFor(plan: PinnedPlan): Additions {
     integrations,
     folders,
     labels,
+    ownReads,
     groups,
     leftOut,
     autonomy,
-    readPermits: undeclared.flatMap((integration) => readPermit(integration, added.filter(unpermitted))),
+    readPermits: undeclared.flatMap((integration) => [
+      ...readPermit(integration, added.filter(unpermitted)),
+      ...vouchedPermit(integration, ownReads),
+    ]),
     writePermits: writers.flatMap(({ permits }) => permits),
     writable: [...new Set(writers.flatMap(({ integration }) => foldersOf(integration)))],
   };
@@ -81,7 +87,7 @@ export function additionsFor(plan: PinnedPlan): Additions {
 
 function toolsFor(integrations: readonly Integration[], plan: PinnedPlan) {
   const { project, declared, moves, pins } = plan;
-  const labels = new Map<string, readonly Effect[]>();
+  const labels = new Map<string, Hints>();
   const leftOut = new Map<string, string>();
   const groups: ToolGroup[] = [];
   const effects = heldEffects(plan);
@@ -98,7 +104,8 @@ function toolsFor(integrations: readonly Integration[], plan: PinnedPlan) {
     for (const short of pin ? toolNamesIn(pin) : []) {
       const tool = `${name}.${short}`;
       const label = project?.labels.get(tool) ?? own(catalog?.labels ?? {}, short);
-      const needs = label ? everyEffect(label) : pin ? effectsFromHints(pin, short) : [];
+      const hints = pin && !label ? hintsOf(pin, short) : undefined;
+      const needs = label ? everyEffect(label) : (hints?.effects ?? []);
       const above = chosen && aboveAutonomy(tool, needs, chosen);
       if (exactName.safeParse(tool).data !== tool) leftOut.set(tool, "a declaration cannot hold its name");
       else if (!origins.every(({ offers }) => offers(short)))
@@ -107,7 +114,7 @@ function toolsFor(integrations: readonly Integration[], plan: PinnedPlan) {
       else {
         tools.push(tool);
         effects.push(...needs);
-        if (!label) labels.set(tool, needs);
+        if (hints) labels.set(tool, hints);
       }
     }
     if (tools.length > 0) groups.push({ integration: name, host, tools });
@@ -131,6 +138,12 @@ function readPermit({ name, host, catalog }: Integration, declared: readonly str
     host === OPEN_WEB
       ? `${name} answers these itself, so they never ask. Since its host is open_web, worst-case counts them as leaks.`
       : `Reading on in ${name} never asks: no stranger can see what is asked for.`;
+  return tools.length === 0 ? [] : [{ comment, tools, args: "any", may_carry: "any" }];
+}
+
+function vouchedPermit({ name }: Integration, ownReads: readonly string[]): NewPermit[] {
+  const tools = ownReads.filter((tool) => integrationOf(tool) === name);
+  const comment = `You said that these only read your own account in ${name}, so they never ask.`;
   return tools.length === 0 ? [] : [{ comment, tools, args: "any", may_carry: "any" }];
 }
 

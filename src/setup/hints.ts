@@ -1,24 +1,80 @@
 import { GET_PROMPT, type Pin, READ_RESOURCE } from "../config/lock.js";
-import { isObject, type JsonObject, own } from "../gate/json.js";
+import { isObject, type Json, type JsonObject, own } from "../gate/json.js";
 import { EFFECTS, type Effect, isHighImpact } from "../gate/label.js";
 
 const TAKES_A_URL = /ur[il]|link|href|endpoint|webhook/i;
+const NAMES_A_FILE = /(?:^|[_.-])(?:(?:file_?)?paths?|files?|file_?names?|attachments?|dir|directory)$/;
+const IS_WORDING = /^(?:subject|title|body|text|content|message)$/;
+/** A name that can stand in a comment, and in a label, as it is. */
+const PLAIN_NAME = /^[A-Za-z][\w-]{0,63}$/;
+
+/** What a tool that nobody has labelled says about itself. Only `effects` is used without a person's word. */
+export interface Hints {
+  readonly effects: readonly Effect[];
+  /** Whether it says that it only reads, and nothing in it points to a place outside its own account. */
+  readonly seemsOwnRead: boolean;
+  /** The arguments that seem to name files. */
+  readonly paths: readonly string[];
+  /** The arguments that seem to be the words of a message. */
+  readonly content: readonly string[];
+}
+
+/** Reads a tool's pinned definition. */
+export function hintsOf(pin: Pin, tool: string): Hints {
+  if (tool === READ_RESOURCE || tool === GET_PROMPT)
+    return { effects: ["read_private", "network_egress"], seemsOwnRead: false, paths: [], content: [] };
+  const { annotations, inputSchema = {} } = own(pin.tools ?? {}, tool) ?? {};
+  const said = isObject(annotations) ? annotations : {};
+  const takesUrl = TAKES_A_URL.test(JSON.stringify(inputSchema));
+  const texts = textArguments(inputSchema, []);
+  const paths = texts.filter((name) => NAMES_A_FILE.test(snakeCase(name)));
+  const reads = said.readOnlyHint === true;
+  return {
+    effects: effectsFrom(said, takesUrl),
+    seemsOwnRead: reads && said.openWorldHint !== true && !takesUrl && paths.length === 0,
+    paths,
+    content: reads ? [] : texts.filter((name) => IS_WORDING.test(name)),
+  };
+}
+
+/** What a person could add to a proposed label, a sentence each. */
+export function adviceOn({ paths, content }: Hints): string[] {
+  const advice = [
+    ["paths", paths, "If these name files on this machine", "keeps them in the workspace"],
+    ["content", content, "If these cannot change where it goes", "lets one answer cover other wordings"],
+  ] as const;
+  return advice
+    .filter(([, names]) => names.length > 0)
+    .map(([key, names, when, gain]) => `${when}, add \`${key}: [${names.join(", ")}]\`. That ${gain}.`);
+}
 
 /**
- * The effects to propose for a tool that nobody has labelled. A server writes its own hints, so they only
- * choose among high-impact effects: whatever it claims, the call asks once a stranger's words were read.
+ * A server writes its own hints, so they only choose among high-impact effects: whatever it claims, the call
+ * asks once a stranger's words were read.
  */
-export function effectsFromHints(pin: Pin, tool: string): readonly Effect[] {
-  if (tool === READ_RESOURCE || tool === GET_PROMPT) return ["read_private", "network_egress"];
-  const definition: JsonObject = own(pin.tools ?? {}, tool) ?? {};
-  const hints = isObject(definition.annotations) ? definition.annotations : {};
-  if (typeof hints.readOnlyHint !== "boolean") return EFFECTS.filter(isHighImpact);
-  const reachesOut =
-    hints.openWorldHint !== false || TAKES_A_URL.test(JSON.stringify(definition.inputSchema));
+function effectsFrom(said: JsonObject, takesUrl: boolean): readonly Effect[] {
+  if (typeof said.readOnlyHint !== "boolean") return EFFECTS.filter(isHighImpact);
   const effects: Effect[] = ["read_private"];
-  if (!hints.readOnlyHint) effects.push("write_private");
-  if (reachesOut) effects.push("network_egress");
-  if (!hints.readOnlyHint) effects.push("external_side_effect");
-  if (!hints.readOnlyHint && hints.destructiveHint !== false) effects.push("destructive");
+  if (!said.readOnlyHint) effects.push("write_private");
+  if (said.openWorldHint !== false || takesUrl) effects.push("network_egress");
+  if (!said.readOnlyHint) effects.push("external_side_effect");
+  if (!said.readOnlyHint && said.destructiveHint !== false) effects.push("destructive");
   return effects;
+}
+
+/** The dotted names of the arguments that may hold text, through lists too. */
+function textArguments(schema: Json | undefined, above: readonly string[]): string[] {
+  if (!isObject(schema)) return [];
+  if (isObject(schema.items)) return textArguments(schema.items, above);
+  if (isObject(schema.properties)) {
+    return Object.entries(schema.properties)
+      .filter(([name]) => PLAIN_NAME.test(name))
+      .flatMap(([name, inner]) => textArguments(inner, [...above, name]));
+  }
+  const holdsText = schema.type === undefined || [schema.type].flat().includes("string");
+  return holdsText && above.length > 0 ? [above.join(".")] : [];
+}
+
+function snakeCase(name: string): string {
+  return name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
 }

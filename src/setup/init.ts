@@ -18,6 +18,8 @@ export interface InitPowers {
 export interface Questions {
   /** Whether to use the labels proposed for one integration. If not, its server stays in its client. */
   acceptLabels(integration: string, labels: Additions["labels"]): Promise<boolean>;
+  /** Whether these tools of one integration only read the person's own account, and so may run unasked. */
+  allowReads(integration: string, tools: readonly string[]): Promise<boolean>;
   /** Whether the agent may write under these folders unasked. */
   allowWrites(folders: readonly string[]): Promise<boolean>;
 }
@@ -42,8 +44,9 @@ export function checkFound({ moves, stays, gateways, unreadable, request }: Plan
 /** Carries out a plan that a person has agreed to. This is where servers are first started. */
 export async function init(agreed: Plan, questions: Questions, powers: InitPowers): Promise<Outcome> {
   const started = await pinned(agreed, powers.pin);
-  const plan = without(started, await declined(additionsFor(started), questions));
-  const additions = additionsFor(plan);
+  const { declined, ownReads } = await askAboutLabels(additionsFor(started), questions);
+  const plan = without(started, declined);
+  const additions = additionsFor(plan, ownReads);
   if (plan.moves.length === 0 && plan.declared === undefined) {
     return { plan, additions, allowWrites: false, written: [], repointed: [] };
   }
@@ -53,13 +56,15 @@ export async function init(agreed: Plan, questions: Questions, powers: InitPower
   return { plan, additions, allowWrites, written: [...files.keys()], repointed };
 }
 
-async function declined({ groups, labels }: Additions, questions: Questions): Promise<Map<string, string>> {
-  const reasons = new Map<string, string>();
+async function askAboutLabels({ groups, labels }: Additions, questions: Questions) {
+  const declined = new Map<string, string>();
+  const ownReads: string[] = [];
   for (const { integration } of groups) {
-    const proposed = new Map([...labels].filter(([tool]) => integrationOf(tool) === integration));
-    if (proposed.size > 0 && !(await questions.acceptLabels(integration, proposed))) {
-      reasons.set(integration, "you declined its labels");
-    }
+    const proposed = [...labels].filter(([tool]) => integrationOf(tool) === integration);
+    const reads = proposed.filter(([, hints]) => hints.seemsOwnRead).map(([tool]) => tool);
+    if (proposed.length > 0 && !(await questions.acceptLabels(integration, new Map(proposed))))
+      declined.set(integration, "you declined its labels");
+    else if (reads.length > 0 && (await questions.allowReads(integration, reads))) ownReads.push(...reads);
   }
-  return reasons;
+  return { declined, ownReads };
 }

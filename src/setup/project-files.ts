@@ -7,12 +7,16 @@ import { lockText, readLock } from "../config/lock.js";
 import { readText } from "../config/text.js";
 import { OPEN_WEB } from "../gate/grant.js";
 import type { Additions, NewPermit } from "./additions.js";
+import { adviceOn } from "./hints.js";
 import type { PinnedPlan } from "./pinning.js";
 import type { Plan } from "./plan.js";
 import { YamlEdit } from "./yaml-edit.js";
 
 /** Editors need a schema at a path that is the same on every machine, so a copy stands beside the config. */
 const SCHEMAS = ".mastbound";
+
+/** A read whose arguments no stranger sees. */
+const OWN_READ = { effects: ["read_private"], content: "all" };
 
 /** The text that a new config starts from. */
 export const NEW_CONFIG = `# yaml-language-server: $schema=${SCHEMAS}/mastbound.schema.json
@@ -109,11 +113,15 @@ function addToConfig(yaml: YamlEdit, { project }: Plan, additions: Additions): v
   // With no key, the workspace was the config's own folder, and it must not shrink.
   const implied = project !== undefined && !yaml.has("workspace") && additions.folders.length > 0;
   for (const folder of [...(implied ? ["."] : []), ...additions.folders]) yaml.append("workspace", folder);
-  [...additions.labels].forEach(([tool, effects], at) => {
-    const comment =
-      at === 0 ? "Proposed from the servers' own hints, which may be wrong. Check each." : undefined;
-    const label = { effects, result: "external_untrusted", private: true };
-    yaml.put("labels", tool, label, { comment, oneLine: () => true });
+  [...additions.labels].forEach(([tool, hints], at) => {
+    const vouched = additions.ownReads.includes(tool);
+    const lines = [
+      ...(at === 0 ? ["Proposed from the servers' own hints, which may be wrong. Check each."] : []),
+      ...(vouched ? ["You said that this only reads your own account."] : adviceOn(hints)),
+    ];
+    const does = vouched ? OWN_READ : { effects: hints.effects };
+    const label = { ...does, result: "external_untrusted", private: true };
+    yaml.put("labels", tool, label, { comment: lines.join("\n") || undefined, oneLine: () => true });
   });
 }
 

@@ -54,7 +54,8 @@ export function outcomeReport({ plan, additions, allowWrites, written, repointed
     repointed: repointed.map(({ section: { client, file }, backup }) => ({ client, file, backup })),
     tools: additions.groups.flatMap(({ tools }) => tools),
     leftOut: Object.fromEntries(additions.leftOut),
-    labels: Object.fromEntries(additions.labels),
+    labels: Object.fromEntries([...additions.labels].map(([tool, { effects }]) => [tool, effects])),
+    ownReads: additions.ownReads,
     autonomy: additions.autonomy,
     writable: allowWrites ? additions.writable : [],
   };

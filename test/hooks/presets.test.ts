@@ -69,11 +69,22 @@ test("the research preset browses unasked, and neither uploads nor opens a file"
   expect(await verdict("file_upload", { paths: [made.config] })).toBe("refuse");
 });
 
+test("the research preset names Chromium only where Google Chrome is missing", () => {
+  const { root, home } = project();
+  const install = (name) => writeFileSync(join(root, name), "", { mode: 0o755 });
+  const args = () => researchPreset({ env: { PATH: root }, home }).settings.integrations.browser.args;
+  expect(args()).not.toContain("--executable-path");
+  install("chromium");
+  expect(args().slice(-2)).toEqual(["--executable-path", join(root, "chromium")]);
+  install("google-chrome");
+  expect(args()).not.toContain("--executable-path");
+});
+
 test("a preset whose server does not start changes nothing", async () => {
   const made = project();
   const failing = () => Promise.reject(new Error("it did not start"));
-  await expect(applyPreset(requestOf(made, "researcher"), researchPreset(), failing)).rejects.toThrow(
-    /did not start/,
-  );
+  await expect(
+    applyPreset(requestOf(made, "researcher"), researchPreset(made.machine), failing),
+  ).rejects.toThrow(/did not start/);
   expect(readdirSync(made.folder)).toEqual([]);
 });

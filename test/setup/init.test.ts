@@ -162,6 +162,45 @@ describe("init", () => {
     expect(p.yaml("agents/assistant.yaml").permits).toEqual([]);
   });
 
+  it.skipIf(lacks("script"))(
+    "advises paths in a comment, and permits only the plain reads that a person vouches for",
+    async () => {
+      const p = setUp();
+      const text = { type: "string" };
+      const tool = (name, properties, annotations = { readOnlyHint: true }) => ({
+        name,
+        annotations,
+        inputSchema: { type: "object", properties },
+      });
+      const attachments = { type: "array", items: { type: "object", properties: { filePath: text } } };
+      const tools = [
+        tool("search", { query: text, profile: text, file_id: text }),
+        tool("fetch", { url: text }),
+        tool("open", { path: text }),
+        tool("web", { query: text }, { readOnlyHint: true, openWorldHint: true }),
+        tool("send", { attachments, "x]\n_path": text, files: { type: "number" } }, { readOnlyHint: false }),
+      ];
+      p.list({ odd: p.standIn("odd", tools) });
+      const { stdout } = await p.interview(["init"], () => "y");
+      expect(stdout).toMatch(/cannot check that:\s+odd\.search\s+A hijacked/);
+      expect(p.yaml("agents/assistant.yaml").permits).toEqual([
+        { tools: ["odd.search"], args: "any", may_carry: "any" },
+      ]);
+      expect(p.read("mastbound.yaml")).toMatch(/# .*`paths: \[attachments\.filePath\]`.*\n +odd\.send:/);
+      const { labels } = p.yaml("mastbound.yaml");
+      expect(labels["odd.search"]).toMatchObject({ result: "external_untrusted", private: true });
+      expect(Object.values(labels).filter((label) => "paths" in label)).toEqual([]);
+    },
+  );
+
+  it.skipIf(lacks("script"))("permits no read of an unknown server when the person says no", async () => {
+    const p = setUp();
+    p.list({ odd: p.standIn("odd", [{ name: "search", annotations: { readOnlyHint: true } }]) });
+    await p.interview(["init"], (question) => (question.includes("your own account") ? "" : "y"));
+    expect(p.yaml("mastbound.yaml").labels["odd.search"]).not.toHaveProperty("content");
+    expect(p.yaml("agents/assistant.yaml").permits).toEqual([]);
+  });
+
   it("keeps odd names as text, in its files and on the screen", async () => {
     const p = setUp();
     const names = ["a: {b} # c", "x\npermits: [any]", "\u001b[2Jwipe", "*"];

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -47,11 +48,30 @@ export function run(command, args, { input = "", reply = undefined, ...options }
 
 /** Runs a program on a real terminal, and types an answer to its y/N question. */
 export function runOnTerminal(words, answer, options) {
-  const line = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
-  return run("script", ["-qec", line, "/dev/null"], {
+  return run("script", onTerminal(words), {
     ...options,
     reply: { after: /\[y\/N\]/, text: `${answer}\n` },
   });
+}
+
+/** Runs a program on a real terminal. `answer` is given the line of each y/N question, and says what to type. */
+async function interview(words, answer, options) {
+  const child = spawn("script", onTerminal(words), options);
+  const questions = [];
+  let stdout = "";
+  child.stdout.setEncoding("utf8").on("data", (text) => {
+    stdout += text;
+    for (const question of (stdout.match(/^.*\[y\/N\]/gm) ?? []).slice(questions.length)) {
+      questions.push(question);
+      child.stdin.write(`${answer(question)}\n`);
+    }
+  });
+  const [code] = await once(child, "close");
+  return { code, stdout, questions };
+}
+
+function onTerminal(words) {
+  return ["-qec", words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" "), "/dev/null"];
 }
 
 /** A project folder with a state folder of its own beside it. An object is written as YAML. */
@@ -79,6 +99,7 @@ export function project(files = {}, cleanUp = onTestFinished) {
     read: (name) => readFileSync(join(folder, name), "utf8"),
     cli,
     json: async (args, options = {}) => JSON.parse((await cli([...args, "--json"], options)).stdout),
+    interview: (args, answer) => interview([process.execPath, CLI, ...args], answer, { cwd: folder, env }),
     terminal: (args, answer = "y") =>
       runOnTerminal([process.execPath, CLI, ...args], answer, { cwd: folder, env }),
   };

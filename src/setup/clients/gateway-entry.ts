@@ -45,7 +45,7 @@ export function gatewayIn(name: string, entry: unknown, { project }: Section): G
 export function gatewayEntry(
   { program, agent, configFile }: Gateway,
   home: string,
-  { client }: Section,
+  { client }: Partial<Section> = {},
 ): object {
   const [command, ...args] = program;
   return {
