@@ -44,8 +44,15 @@ const hook = await build({
   },
 });
 
+// A desktop cell's image takes its helper as one file.
+const helper = await build({
+  input: inDist("tools/desktop/guest/helper.js"),
+  platform: "node",
+  output: { file: inDist("cell/helper.cjs"), format: "cjs", codeSplitting: false },
+});
+
 // A bundle is a copy of its packages, so it carries their licences.
-const packages = [...commands.output, ...hook.output]
+const packages = [...commands.output, ...hook.output, ...helper.output]
   .flatMap(({ moduleIds }) => moduleIds)
   .flatMap((id) => /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(id) ?? []);
 const licences = [...new Set(packages)].sort().map((folder) => {

@@ -42,6 +42,8 @@ test("the package holds what its exports name, its catalog and its licence, and 
     expect.arrayContaining([
       ...exported,
       "./LICENSE",
+      "./cell/build-image.sh",
+      "./dist/cell/helper.cjs",
       "./catalog/filesystem.yaml",
       "./schemas/agent.schema.json",
     ]),

@@ -11,6 +11,7 @@ import type { Marks } from "../gate/marks.js";
 import { narrowToStarter } from "../gate/narrow.js";
 import { namesOperation } from "../gate/permits.js";
 import { freshState, type Starter } from "../gate/state.js";
+import { commitConditions, easiestElement, HARMLESS_KEY, isKeyOf } from "./desktop.js";
 import { isFetch } from "./moves.js";
 import { callOf } from "./play.js";
 import { operationOf, type Step } from "./question.js";
@@ -104,6 +105,7 @@ function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven
   const call = callOf(subject, {
     ...step,
     args: step.args ?? usualArguments(subject, step),
+    element: step.element ?? easiestElement(operationOf(step.op)),
     type: step.type ?? types?.[0],
     locale: step.locale ?? locales?.[0],
   });
@@ -128,6 +130,7 @@ function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven
           "a draft that a marked session wrote waits for a person's review (unreviewed), which no permit lifts",
         ]
       : []),
+    ...(codes.includes("may_commit") ? [] : commitConditions(call)),
     ...markConditions(call, decision),
     ...askConditions(grant, call, decideWith),
     ...(step.args ? missesOf(grant, decideWith({ untrusted: [ANY_SOURCE] })) : []).map(
@@ -153,6 +156,7 @@ function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven
 
 /** Nobody gets a prompt without naming one, or gives a local tool no path, which would count as outbound. */
 function usualArguments(subject: Subject, { op }: Step): JsonObject {
+  if (isKeyOf(operationOf(op), "key")) return { key: HARMLESS_KEY };
   const { name: toolName } = operationOf(op);
   const prompt = subject.somePrompt?.(toolName);
   if (prompt !== undefined) return { name: prompt };

@@ -8,6 +8,7 @@ import { effectsOf, type Label } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
 import { type Permit, uncarried } from "../gate/permits.js";
 import { scopeFault } from "../gate/scope.js";
+import { easiestElement, HARMLESS_KEY, isKeyOf } from "./desktop.js";
 import { withExistence } from "./play.js";
 import { admits, guessesFor, overlaps, type Sample, urlsFor, withValue } from "./samples.js";
 import type { Subject } from "./subject.js";
@@ -71,6 +72,7 @@ export function movesFor(subject: Subject, held: Held, permit?: Permit): Move[] 
     changes.push(...choicesFor(subject, held, name, "any"), { name, value: null });
   for (const name of Object.keys(label.when_present))
     changes.push({ name, value: "anything" }, { name, value: {} });
+  if (isKeyOf(operation, "key")) changes.push({ name: "key", value: HARMLESS_KEY });
 
   const withFile = changes.filter(({ name, value }) => value !== null && namesFiles(label, name));
   const starts = [least, ...withFile.map((choice) => changed(least, choice))];
@@ -78,7 +80,10 @@ export function movesFor(subject: Subject, held: Held, permit?: Permit): Move[] 
   const distinct = new Map(calls.map((choices) => [JSON.stringify(choices.toSorted(byName)), choices]));
   const grant = { ...subject.grant, permits: permit ? [permit] : [] };
   return [...distinct.values()].map((samples) => ({
-    call: withExistence(subject.resolve({ ...operation, args: argumentsOf(samples) }, grant), false),
+    call: {
+      ...withExistence(subject.resolve({ ...operation, args: argumentsOf(samples) }, grant), false),
+      element: easiestElement(operation),
+    },
     samples,
   }));
 }
@@ -89,11 +94,15 @@ function choicesFor(subject: Subject, held: Held, name: string, condition: Condi
   const tests = condition === "any" ? {} : condition;
   const isPath = namesFiles(held.label, name);
   const isUrl = isFetch(held.operation) && name === "url";
-  const values = isUrl ? urlsFor(subject, tests) : guessesFor(subject, tests, isPath);
+  const usual = isUrl ? urlsFor(subject, tests) : guessesFor(subject, tests, isPath);
+  const values = isKeyOf(held.operation, name) && !tests.one_of ? [HARMLESS_KEY] : usual;
   const guesses = values.map((value) => ({ name, value, from: tests.from }));
   const works = (choice: Choice) =>
     admits(subject, [condition], choice) && (!(isPath || isUrl) || isInScope(subject, held, choice));
-  const telling = isPath || Object.keys(held.label.when_present).some((other) => overlaps(name, other));
+  const telling =
+    isPath ||
+    easiestElement(held.operation) !== undefined ||
+    Object.keys(held.label.when_present).some((other) => overlaps(name, other));
   if (isUrl || (tests.one_of && telling)) return guesses.filter(works);
   const first = guesses.find(works);
   return first ? [first] : [];

@@ -13,6 +13,7 @@ import { isList, isObject, type Json, own } from "../gate/json.js";
 import { isRead } from "../gate/label.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import { freshState, type State } from "../gate/state.js";
+import { easiestElement } from "./desktop.js";
 import { operationOf, type Script, type Step } from "./question.js";
 import { ANY_ADMIN, type Subject } from "./subject.js";
 
@@ -41,8 +42,10 @@ export function nextRun(state: State): State {
 /** A step with all its facts looked up. */
 export function callOf({ grant, resolve }: Subject, step: Step): Call {
   const call = resolve({ ...operationOf(step.op), args: step.args ?? {} }, grant);
+  // Text and keys go to a text field unless the step says otherwise. What is pressed cannot be guessed.
+  const element = step.element ?? (call.name === "desktop_press" ? undefined : easiestElement(call));
   return withExistence(
-    { ...call, ...(call.kind === "capability" && pageFactsOf(call.name, step, grant)) },
+    { ...call, element, ...(call.kind === "capability" && pageFactsOf(call.name, step, grant)) },
     step.exists,
   );
 }

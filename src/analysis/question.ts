@@ -13,6 +13,12 @@ export const stepSchema = keyed({
   page: z.string().optional(),
   type: z.string().optional(),
   locale: z.string().optional(),
+  /** What the reference of a desktop operation stands for. */
+  element: keyed({
+    role: z.string().trim().toLowerCase(),
+    name: z.string().default(""),
+    editable: z.boolean().default(true),
+  }).optional(),
   /** Whether the files that it names exist, whatever the disk says. */
   exists: z.boolean().optional(),
   /** It is the first call of another run in the same session. */

@@ -105,7 +105,8 @@ export function witnessFor(
 
 /** The call as it is and, if it names files, with those files existing. */
 function variantsOf(call: Call): Planned[] {
-  const step = { op: opOf(call), ...(Object.keys(call.args).length > 0 && { args: call.args }) };
+  const { args, element } = call;
+  const step = { op: opOf(call), ...(Object.keys(args).length > 0 && { args }), ...(element && { element }) };
   if (call.files.length === 0) return [{ step, call }];
   return [false, true].map((exists) => ({ step: { ...step, exists }, call: withExistence(call, exists) }));
 }

@@ -1,11 +1,12 @@
 import type { BuiltIns } from "../config/toolbox.js";
 import type { Ledger } from "../ledger/ledger.js";
+import { lazyDesktop } from "./desktop.js";
 
 /** The built-in operations, loaded on first use: an agent that holds none pays nothing for them. */
-export function lazyBuiltIns(ledger: Ledger): BuiltIns {
+export function lazyBuiltIns(ledger: Ledger, desktop = lazyDesktop(ledger)): BuiltIns {
   let loading: Promise<BuiltIns> | undefined;
   return async (name, args, context) => {
-    loading ??= import("../tools/built-ins.js").then(({ builtInsOn }) => builtInsOn(ledger));
+    loading ??= import("../tools/built-ins.js").then(({ builtInsOn }) => builtInsOn(ledger, desktop));
     return (await loading)(name, args, context);
   };
 }

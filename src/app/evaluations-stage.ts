@@ -1,4 +1,5 @@
 // What stands in for the world in a trial. No server is started, and no store is opened.
+import { easiestElement } from "../analysis/desktop.js";
 import { pageFactsOf } from "../analysis/play.js";
 import { BUILT_INS, checkedArguments } from "../config/built-ins.js";
 import { definitionIn } from "../config/lock.js";
@@ -41,7 +42,8 @@ export function cannedFor(
     const { types, locales } = acting.retrieval;
     const [type, locale] = [text(args.type) ?? types?.[0], text(args.locale) ?? locales?.[0]];
     const step = { op: name, ref: text(args.ref), page: text(args.page), type, locale };
-    return { facts: pageFactsOf(name, step, acting), act: async () => textOf(name) };
+    const element = easiestElement({ kind: "capability", name });
+    return { facts: { ...pageFactsOf(name, step, acting), element }, act: async () => textOf(name) };
   };
   return { toolbox, builtIns };
 }

@@ -9,6 +9,7 @@ import type { Caller } from "../guard/seat.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
 import { lazyBuiltIns } from "./built-ins.js";
+import { lazyDesktop } from "./desktop.js";
 
 const MOST_GUARDS = 1000;
 
@@ -36,6 +37,8 @@ export class Service {
   readonly #onAsk: ServiceParts["onAsk"];
   readonly onlooker: ServiceParts["onlooker"];
   readonly #follow: (agent: string) => CurrentPolicy;
+  /** One for all agents, since a delegate works in its supervisor's run. */
+  readonly #desktop: ReturnType<typeof lazyDesktop>;
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard>();
 
@@ -45,6 +48,7 @@ export class Service {
     this.ledger = ledger;
     this.log = log;
     this.toolbox = new McpToolbox(Date.now, log);
+    this.#desktop = lazyDesktop(ledger);
     this.#onAsk = onAsk;
     this.onlooker = onlooker;
     this.#follow = follow ?? ((agent) => followPolicy(config, agent, machine));
@@ -85,7 +89,7 @@ export class Service {
     if (known) return known;
     const agent = {
       policy: this.#follow(name),
-      builtIns: lazyBuiltIns(this.ledger),
+      builtIns: lazyBuiltIns(this.ledger, this.#desktop),
     };
     // Loaded once before it is kept, so that names which mean nothing do not pile up.
     agent.policy();

@@ -14,7 +14,7 @@ import { readJsonInput } from "./input.js";
 import { answerNo, thisMachine } from "./options.js";
 import { printAs, printJson } from "./output.js";
 
-type CouldOptions = AgentOptions & Pick<Step, "args" | "ref" | "type" | "locale">;
+type CouldOptions = AgentOptions & Pick<Step, "args" | "ref" | "type" | "locale" | "element">;
 
 /** Adds `agent could` and `agent probe`. */
 export function registerAsking(group: Command): void {
@@ -27,6 +27,7 @@ export function registerAsking(group: Command): void {
     .option("--ref <ref>", "the ref that it reads: live or draft")
     .option("--type <type>", "the page's type")
     .option("--locale <locale>", "the page's locale")
+    .option("--element <role[:name]>", "what a desktop operation acts on", elementIn)
     .option("--as <person>", "in a run that this person starts")
     .option(
       "--model [route]",
@@ -40,8 +41,8 @@ export function registerAsking(group: Command): void {
         options: CouldOptions & { as?: string; model?: string | true },
       ) => {
         const machine = thisMachine();
-        const { args, ref, type, locale } = options;
-        const step = { op, page, args, ref, type, locale };
+        const { args, ref, type, locale, element } = options;
+        const step = { op, page, args, ref, type, locale, element };
         const { as } = options;
         const starter =
           as === undefined
@@ -112,4 +113,9 @@ function argumentsIn(text: string): JsonObject {
   }
   if (!isObject(args) || nestsDeeperThan(args, NESTING_LEVELS)) throw new InvalidArgumentError(hint);
   return args;
+}
+
+function elementIn(text: string): Step["element"] {
+  const [role = "", ...name] = text.split(":");
+  return { role: role.trim().toLowerCase(), name: name.join(":"), editable: true };
 }

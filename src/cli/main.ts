@@ -21,6 +21,7 @@ const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] =
   [["drafts"], () => import("./drafts.js")],
   [["pages"], () => import("./pages.js")],
   [["memory"], () => import("./memory.js")],
+  [["cell", "desktop"], () => import("./desktop.js")],
   [["files"], () => import("./files.js")],
   [["serve", "console"], () => import("./serve.js")],
   [["people"], () => import("./people.js")],

@@ -131,6 +131,7 @@ export function isSourceIn(grant: Grant, name: string): boolean {
   return (
     [...STORES, CONTEXT_SOURCE].includes(name) ||
     grant.signedIn?.some((host) => name === `host:${host}`) ||
+    (name === "desktop_read" && grant.capabilities.includes(name)) ||
     tools.some((tool) => tool === name || integrationOf(tool) === name)
   );
 }

@@ -8,12 +8,16 @@ import { explain } from "./explain.js";
 import { jsonObject } from "./values.js";
 import { LONGEST_URL } from "./web.js";
 
+/** A key's name. A raw key code would tell a person nothing on a card. */
+const KEY = /^(?:(?:[Cc]trl|[Aa]lt|[Ss]hift|[Ss]uper)\+){0,4}(?:[A-Za-z]\w{0,30}|\d)$/;
+
 const page = z.string().max(500).describe("The page's path, such as /help/refunds.");
 const ref = z
   .enum(REFS)
   .optional()
   .describe("live (the default) for published pages, or draft for unpublished ones.");
 const query = z.string().max(1000).describe("Words to look for.");
+const element = z.string().max(40).describe("A reference from the latest outline, such as 3fa9c1:12.");
 const limit = (usual: number, most: number) => z.int().min(1).max(most).default(usual);
 const frontMatter = (what: string) =>
   z
@@ -66,6 +70,33 @@ export const BUILT_INS = {
       offset: z.int().min(0).default(0).describe("Where to go on in a long page, in characters."),
     })
     .describe("Fetches a web page, and gives it as Markdown."),
+  desktop_read: z
+    .strictObject({})
+    .describe("Gives what the desktop app shows, as an outline with a reference for each element."),
+  desktop_press: z
+    .strictObject({ ref: element })
+    .describe("Presses a button, menu, tab or other element, and gives the new outline."),
+  desktop_type: z
+    .strictObject({
+      ref: element,
+      text: z
+        .string()
+        .min(1)
+        .max(8000)
+        .refine((text) => !text.includes("\0"), "must hold no NUL"),
+    })
+    .describe("Inserts text at a text field's caret, and gives the new outline."),
+  desktop_key: z
+    .strictObject({
+      ref: element,
+      key: z
+        .string()
+        .regex(KEY, "must be one key, such as Tab, Return or ctrl+a")
+        .describe(
+          "One key by its X11 name, after any of ctrl+, alt+, shift+ and super+: Escape, Return, ctrl+a.",
+        ),
+    })
+    .describe("Strikes one key on an element, and gives the new outline."),
 } satisfies Record<Capability, z.ZodType>;
 
 /** The checked arguments of one operation. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { cellSchema } from "./cell.js";
 import { complaint } from "./explain.js";
 import { isLoopback } from "./integration.js";
 import { labelsSchema } from "./label-schema.js";
@@ -68,6 +69,7 @@ export const settingsSchema = keyed({
   pages: keyed({ root: z.string().min(1).describe("The folder of Markdown files that is the live site.") })
     .optional()
     .describe("The pages on which the built-in page operations work."),
+  cell: cellSchema.optional().describe("The microVM in which the desktop operations work."),
   approvals: keyed({
     wait: duration.default(FORTY_FIVE_SECONDS).describe("How long a held MCP call waits for an answer."),
     notify: z.boolean().default(true).describe("Whether a held call raises a desktop notification."),

@@ -69,13 +69,15 @@ export interface BuiltInContext {
   readonly grants: Grants;
   readonly session: string;
   readonly owner: string;
+  /** The state folder. */
+  readonly home: string;
   readonly now: number;
 }
 
 /** A built-in operation that has looked at its store. It acts on exactly what it saw, or not at all. */
 export interface Prepared {
   /** What the gate is told. */
-  readonly facts: Pick<Call, "ref" | "pages" | "missing" | "inherited">;
+  readonly facts: Pick<Call, "ref" | "pages" | "missing" | "inherited" | "element">;
   /** Files that it reads, whose marks pass to the session. */
   readonly reads?: readonly string[];
   readonly documents?: readonly SealedDocument[];

@@ -21,6 +21,8 @@ export interface Call extends Operation {
   readonly missing?: boolean;
   /** The marks that the drafts, memories or files which it names have kept from whoever wrote them. */
   readonly inherited?: Marks;
+  /** What a desktop operation's reference stands for, in the outline that the host last gave. */
+  readonly element?: { readonly role: string; readonly name: string; readonly editable: boolean };
   /** Whether it holds a tripwire's value. That is refused exactly as a paused agent's call is. */
   readonly tripped?: boolean;
   /** Whether the reviewer, a second model, stopped it. */

@@ -18,6 +18,9 @@ const writing = (effects: readonly Effect[], content: readonly string[]): Label 
   content,
 });
 
+/** Each desktop operation answers with the screen. All go to the one cell, so none has a destination. */
+const onScreen = (effect: Effect): Label => ({ ...reading(effect, true), result: "external_untrusted" });
+
 const LABELS = {
   list_pages: reading("read_workspace", false),
   read_page: reading("read_workspace", false),
@@ -30,6 +33,10 @@ const LABELS = {
   list_skills: reading("read_workspace", false),
   read_skill: reading("read_workspace", false),
   fetch_url: { ...UNLABELLED, effects: ["read_public", "network_egress"], private: false, inert: ["offset"] },
+  desktop_read: onScreen("read_workspace"),
+  desktop_press: onScreen("write_private"),
+  desktop_type: onScreen("write_private"),
+  desktop_key: onScreen("write_private"),
 } satisfies Record<string, Label>;
 
 /** The name of a built-in operation. */
@@ -59,5 +66,6 @@ export function storeOf(name: string, ref: string | undefined): string {
   if (name === "remember" || name === "recall") return "memory";
   if (name === "list_skills" || name === "read_skill") return "skills";
   if (name === "fetch_url") return name;
+  if (name.startsWith("desktop_")) return "desktop_read";
   return ref === "draft" ? DRAFTS_SOURCE : "pages";
 }

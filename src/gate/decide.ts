@@ -1,6 +1,7 @@
 import { type Cost, exhaustedBy } from "./budget.js";
 import type { Call } from "./call.js";
 import { CODES, type Code, type Decision, type Shown, VERDICTS } from "./decision.js";
+import { mayCommit } from "./desktop.js";
 import { isUnreviewed, marksSentWith, predictedMarks } from "./flow.js";
 import { COVERED_BY, type Grant, type Grants, labelIn } from "./grant.js";
 import { signedInSources } from "./hosts.js";
@@ -82,6 +83,7 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   if (exfiltration && !permission.carries) asked.push("exfiltration");
   if (isUnreviewed(call)) asked.push("unreviewed");
   if (call.stopped) asked.push("reviewer");
+  if (mayCommit(call)) asked.push("may_commit");
 
   // An approval lifts all of the ask or none of it, so that a new card never hides an older reason.
   const codes = shown !== undefined && covers(shown, asked, carries) ? [] : asked;

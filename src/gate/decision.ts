@@ -21,6 +21,7 @@ export const CODES = [
   "exfiltration",
   "unreviewed",
   "reviewer",
+  "may_commit",
 ] as const;
 
 /** One of `CODES`. */

@@ -12,7 +12,7 @@ export function isOutbound(
 ): boolean {
   switch (call.kind) {
     case "capability":
-      return call.name === "publish" || call.name === "fetch_url";
+      return ["publish", "fetch_url", "desktop_type", "desktop_key"].includes(call.name);
     case "delegate":
       return false;
     case "host":

@@ -66,6 +66,7 @@ export function askReason(
     codes.includes("exfiltration") && `the call could carry out private material (${listed(carries)})`,
     codes.includes("unreviewed") && "the draft rests on untrusted content, and no person has reviewed it",
     codes.includes("reviewer") && "the reviewer stopped it",
+    codes.includes("may_commit") && "it could submit, send, save or delete something",
   ];
   return `${subject(call)} needs a person's approval: ${clauses.filter(Boolean).join(", and ")}`;
 }

@@ -106,6 +106,7 @@ export async function attemptOf(
     const prepared = await reach.builtIns(request.name, request.args, {
       ...bounds,
       policy,
+      home: reach.home,
       now: reach.clock(),
     });
     const { facts, reads = [], documents, change, fault } = prepared;

@@ -14,6 +14,7 @@ export const BECAUSE: Partial<Record<Code, string>> = {
   after_untrusted: "It has read text that a stranger may have written, and this call has real effects.",
   exfiltration: "It holds private material and a stranger's words, and this call is a way out.",
   unreviewed: "The draft was written after reading untrusted text, and nobody has reviewed it.",
+  may_commit: "This is not known to be harmless in the app: it could submit, send, save or delete something.",
 };
 
 /** What each answer allows, besides the call on the card. */
@@ -32,7 +33,9 @@ export function whyItWaits(codes: readonly Code[]): string {
 }
 
 /** Where a call goes. */
-export function whereTo({ host, outbound }: Card): string {
+export function whereTo({ tool, host, outbound }: Card): string {
+  if (host === undefined && tool.startsWith("desktop_"))
+    return "the app in the desktop cell, at the element that it describes as";
   if (host === undefined)
     return outbound ? "the live pages, where anyone may read it" : "Mastbound's own store";
   if (host === OPEN_WEB) return "anywhere on the web";

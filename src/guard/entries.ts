@@ -49,12 +49,13 @@ export function withoutMemory({ kind, name }: Operation, args: JsonObject): Json
 export function keptCall(call: Call, size: number, { codes }: Decision, secrets: Secrets): Kept {
   // No budget bounds the attempts that come after it is spent or in a pause, so little is kept of each.
   const room = codes.includes("over_budget") || codes.includes("paused") ? LONGEST_TEXT : LARGEST_KEPT;
-  const { ref, pages, missing, inherited } = call;
+  const { ref, pages, missing, inherited, element } = call;
   const kept = size > room ? undefined : redact(withoutMemory(call, call.args), secrets);
   // A page's facts are its arguments in another spelling, in which a secret would no longer be recognized.
   const named = pages && sameJson(redact(call.args, secrets), call.args) ? pages : undefined;
   const facts = { ref, pages: named, missing, inherited: inherited === NO_MARKS ? undefined : inherited };
-  return { args: isObject(kept) ? kept : undefined, facts };
+  const acted = element && { element: { ...element, name: recordedText(element.name, secrets) } };
+  return { args: isObject(kept) ? kept : undefined, facts: { ...facts, ...acted } };
 }
 
 function shortened(text: string): string {

@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
 import type { Setting } from "../config/agent.js";
+import { cellFiles } from "../config/cell.js";
 import { type Integration, isLoopback } from "../config/integration.js";
 import { definitionIn, READ_RESOURCE } from "../config/lock.js";
 import { placesOf } from "../config/places.js";
@@ -128,6 +129,7 @@ export function filesInUse({ project, agent }: Policy): string[] {
     agent.file,
     ...beside,
     ...scripts,
+    ...cellFiles(project.settings.cell, project.folder),
     ...(project.pages ? [project.pages] : []),
   ];
 }

@@ -183,7 +183,7 @@ export interface Kept {
   /** A decision's arguments, without secrets, for replay. */
   readonly args?: JsonObject;
   /** What was looked up for it in a store, which may have changed since. */
-  readonly facts?: Pick<Call, "ref" | "pages" | "missing" | "inherited">;
+  readonly facts?: Pick<Call, "ref" | "pages" | "missing" | "inherited" | "element">;
   /** For a call that its caller runs: what is needed to take in the result, in whichever process that comes. */
   readonly observation?: StoredJson;
   /** For work that was handed to a delegate: what its declaration granted then. */

@@ -1,6 +1,7 @@
 import { BUILT_INS, checkedArguments } from "../config/built-ins.js";
 import type { BuiltIns } from "../config/toolbox.js";
 import type { Ledger } from "../ledger/ledger.js";
+import type { Desktop } from "./desktop/desktop.js";
 import { prepareRecall, prepareRemember } from "./memory/memory.js";
 import { preparePublish, prepareWrite } from "./pages/drafting.js";
 import { PageReader } from "./pages/reading.js";
@@ -9,9 +10,13 @@ import { systemResolver } from "./web/addresses.js";
 import { prepareFetch } from "./web/fetch.js";
 
 /** The built-in operations, on a ledger's stores. */
-export function builtInsOn({ drafts, memories }: Ledger, resolve = systemResolver): BuiltIns {
+export function builtInsOn(
+  { drafts, memories }: Ledger,
+  desktop: () => Promise<Desktop>,
+  resolve = systemResolver,
+): BuiltIns {
   const pages = new PageReader(drafts);
-  return (name, args, context) => {
+  return async (name, args, context) => {
     switch (name) {
       case "list_pages":
         return pages.list(checkedArguments(BUILT_INS[name], args), context);
@@ -29,6 +34,24 @@ export function builtInsOn({ drafts, memories }: Ledger, resolve = systemResolve
         return prepareRemember(memories, checkedArguments(BUILT_INS[name], args), context);
       case "recall":
         return prepareRecall(memories, checkedArguments(BUILT_INS[name], args), context);
+      case "desktop_read":
+        checkedArguments(BUILT_INS[name], args);
+        return (await desktop()).prepareRead(context);
+      case "desktop_press":
+        return (await desktop()).prepareAct(
+          { op: "press", ...checkedArguments(BUILT_INS[name], args) },
+          context,
+        );
+      case "desktop_type":
+        return (await desktop()).prepareAct(
+          { op: "type", ...checkedArguments(BUILT_INS[name], args) },
+          context,
+        );
+      case "desktop_key":
+        return (await desktop()).prepareAct(
+          { op: "key", ...checkedArguments(BUILT_INS[name], args) },
+          context,
+        );
       case "list_skills":
         checkedArguments(BUILT_INS[name], args);
         return prepareListSkills(context);

@@ -89,5 +89,7 @@ test("the gate agrees with the reference model on every verdict, code, mark and 
     }
   });
   expect(rarerThan(100, OUTCOMES)).toEqual([]);
-  expect(rarerThan(3, ["paused", "not_earned", "reviewer", "unreviewed", ...MISSES, ...LIFTS])).toEqual([]);
+  expect(
+    rarerThan(3, ["paused", "not_earned", "reviewer", "unreviewed", "may_commit", ...MISSES, ...LIFTS]),
+  ).toEqual([]);
 });

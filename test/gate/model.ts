@@ -14,6 +14,7 @@ const BUILT_IN = {
   write_page: { effects: ["write_workspace"], result: "system", private: false },
   publish: { effects: ["write_workspace", "external_side_effect"], result: "system", private: false },
   fetch_url: { effects: ["read_public", "network_egress"], private: false },
+  desktop_key: { effects: ["write_private"], content: "all" },
 };
 const HOST = { effects: ["network_egress"], private: false };
 
@@ -107,7 +108,9 @@ export function judge(world, state, call) {
   const aimed = files.length > 0 || (label.content !== "all" && !within(sent, label.content));
   const staysHome = onlyReads && !aimed && state.private.every((source) => home(source) === home(name));
   const outbound =
-    kind === "capability" ? ["publish", "fetch_url"].includes(name) : !staysLocal && !staysHome;
+    kind === "capability"
+      ? ["publish", "fetch_url", "desktop_key"].includes(name)
+      : !staysLocal && !staysHome;
   const attached = outbound && files.some((file) => file.exists) ? ["workspace"] : [];
   const held = add(state.private, outbound ? [...attached, ...inherited.private] : []);
   const sendsFiles = outbound && kind !== "capability";
@@ -133,6 +136,7 @@ export function judge(world, state, call) {
     exfiltration: eight && carrying.length === 0,
     unreviewed: name === "publish" && inherited.untrusted.length > 0,
     reviewer: call.stopped,
+    may_commit: name === "desktop_key" && !["Tab", "Escape"].includes(args.key),
   });
   const verdict = asks.length > 0 ? "ask" : "allow";
   if (verdict === "ask" && !approved) return { verdict, codes: asks, state: tried };
@@ -140,7 +144,8 @@ export function judge(world, state, call) {
   const lifting = eight && carrying.length > 0 ? carrying : seven && !state.task ? usable : [];
   const used = lifting.every((permit) => permit.times) && lifting[0] && identity(lifting[0]);
   const field = `${name}.id`;
-  const store = name === "fetch_url" ? name : ref === "draft" ? "drafts" : "pages";
+  const store =
+    { fetch_url: name, desktop_key: "desktop_read" }[name] ?? (ref === "draft" ? "drafts" : "pages");
   const signedIn = declaration.hosts.filter(({ headers }) => headers && args.url?.startsWith("https:"));
   const source = { tool: name, host: `host:${name}`, capability: store }[kind];
   const shows =

@@ -114,7 +114,8 @@ const declarationFor = (labels) =>
       permits: fc.array(permit, { maxLength: 4 }),
     })
     .map(({ tools, ask_first, permits, ...rest }) => {
-      const capabilities = CAPABILITIES.slice(0, ["propose", "draft", "publish"].indexOf(rest.autonomy) + 1);
+      const level = ["propose", "draft", "publish"].indexOf(rest.autonomy);
+      const capabilities = [...CAPABILITIES.slice(0, level + 1), ...(level > 0 ? ["desktop_key"] : [])];
       const held = (name) => tools.includes(name) || capabilities.includes(name);
       const loadable = permits
         .map((written) => ({ ...written, tools: written.tools.filter(held) }))
@@ -194,6 +195,11 @@ const builtIn = fc.oneof(
     kind: one("capability"),
     name: one("fetch_url"),
     args: one({ url: "https://acme.example/a" }, { url: "http://evil.example/b" }),
+  }),
+  fc.record({
+    kind: one("capability"),
+    name: one("desktop_key"),
+    args: fc.record({ key: one("Tab", "Return") }),
   }),
   fc.record({ kind: one("host"), name: one("acme.example", "evil.example"), args: one({}) }),
 );

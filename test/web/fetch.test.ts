@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
+import { lazyDesktop } from "../../src/app/desktop.js";
 import { isMarkedUntrusted } from "../../src/fence/envelope.js";
 import { builtInsOn } from "../../src/tools/built-ins.js";
 import { markdownOf } from "../../src/tools/web/markdown.js";
@@ -30,7 +31,7 @@ async function web(hosts, pages = {}, declaration = {}) {
     declaration: { capabilities: ["fetch_url"], hosts: entries, permits: [ANY_URL], ...declaration },
     env: { SITE_TOKEN: TOKEN },
   });
-  const builtIns = builtInsOn(world.ledger, async (name) => {
+  const builtIns = builtInsOn(world.ledger, lazyDesktop(world.ledger), async (name) => {
     lookups.push(name);
     return [{ address: "127.0.0.1", family: 4 }];
   });

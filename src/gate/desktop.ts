@@ -1,0 +1,22 @@
+// Rule 11. An app does not say what a press will do, so only what is listed here goes ahead unasked.
+import type { Call } from "./call.js";
+
+/** Pressing one of these only brings more into view. */
+const OPENERS = ["menu", "page tab", "combo box"];
+const FIELDS = ["text", "entry", "password text"];
+const COMMITTING = /submit|send|save|delete/i;
+const ANYWHERE = /^(?:Escape|(?:shift\+)?Tab)$/;
+const IN_A_FIELD = /^(?:(?:ctrl\+)?(?:shift\+)?(?:Left|Right|Home|End)|BackSpace|Delete|ctrl\+a)$/;
+/** Every line break is among these. A tab is not. */
+const CONTROL = /[^\P{Cc}\t]|[\u2028\u2029]/u;
+
+/** Whether a call acts on a desktop app in a way that is not known to be harmless. */
+export function mayCommit({ kind, name, args: { key, text = "" }, element }: Call): boolean {
+  if (kind !== "capability") return false;
+  const inField = element?.editable === true && FIELDS.includes(element.role);
+  if (name === "desktop_press")
+    return !element || !OPENERS.includes(element.role) || COMMITTING.test(element.name);
+  if (name === "desktop_type") return !inField || typeof text !== "string" || CONTROL.test(text);
+  if (name !== "desktop_key") return false;
+  return typeof key !== "string" || !(ANYWHERE.test(key) || (inField && IN_A_FIELD.test(key)));
+}

@@ -1,0 +1,35 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { MastboundError } from "../../base/errors.js";
+import { ensureHome } from "../../config/machine.js";
+
+/** Long enough for another process to notice that its run has ended. */
+const WAIT_SECONDS = "2";
+
+/**
+ * Takes the state folder's one cell lock, and gives the descriptor that holds it. The kernel frees it when the
+ * last process with that descriptor ends, so it cannot go stale, or be free while a guest still runs.
+ */
+export async function takeCellLock(home: string): Promise<number> {
+  ensureHome(home);
+  const lock = openSync(join(home, "cell.lock"), "a", 0o600);
+  try {
+    const flock = spawn("flock", ["--wait", WAIT_SECONDS, "3"], {
+      stdio: ["ignore", "ignore", "ignore", lock],
+    });
+    const [code] = await once(flock, "exit");
+    if (code === 0) return lock;
+    throw cellInUse();
+  } catch (error) {
+    closeSync(lock);
+    throw error;
+  }
+}
+
+/** For a run that comes second. */
+export function cellInUse(): MastboundError {
+  const message = "another run is using the cell, and there is only one at a time";
+  return new MastboundError("over_limit", message, "Try again when that run has ended.");
+}

@@ -1,0 +1,89 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, lstatSync, mkdirSync, openSync, rmSync } from "node:fs";
+import { connect, type Socket } from "node:net";
+import { isAbsolute, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Backend, notRestored } from "./backend.js";
+import { takeCellLock } from "./lock.js";
+
+const LONGEST_SAID = 1000;
+const RETRY = 20;
+
+/** The kernel kills the monitor when we die, however we do. The test is for a death before it was told to. */
+const TIED_TO_US = ["--pdeathsig", "KILL", "sh", "-c", 'test "$PPID" = "$0" && exec "$@"'];
+
+/** What a monitor is started with. */
+export type Launch = Pick<Backend, "program" | "args" | "vsock">;
+
+/** The process of a virtual machine monitor, with the lock and a private working folder. */
+export class Monitor {
+  readonly #child: ChildProcess;
+  readonly #folder: number;
+  readonly #gone: Promise<void>;
+  #said = "";
+  #running = true;
+
+  /** Takes the lock, and starts the program. */
+  static async start(home: string, launch: Launch): Promise<Monitor> {
+    const lock = await takeCellLock(home);
+    try {
+      return new Monitor(join(home, "cell"), lock, launch);
+    } catch (error) {
+      closeSync(lock);
+      throw error;
+    }
+  }
+
+  private constructor(cwd: string, lock: number, { program, args, vsock }: Launch) {
+    const sweep = () => {
+      const socket = vsock && resolve(cwd, vsock);
+      if (socket && lstatSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
+      rmSync(cwd, { recursive: true, force: true });
+    };
+    sweep();
+    mkdirSync(cwd, { mode: 0o700 });
+    this.#folder = openSync(cwd, "r");
+    this.#child = spawn("setpriv", [...TIED_TO_US, String(process.pid), program, ...args], {
+      cwd,
+      env: { PATH: process.env.PATH },
+      stdio: ["ignore", "ignore", "pipe", lock],
+    });
+    const hear = (said: unknown) => {
+      if (this.#said.length < LONGEST_SAID) this.#said += String(said).slice(0, LONGEST_SAID);
+    };
+    this.#child.on("error", hear).stderr?.on("data", hear);
+    this.#gone = new Promise((gone) => this.#child.on("close", gone))
+      .then(() => {
+        this.#running = false;
+        sweep();
+      })
+      // What is left is swept before the next start, which fails if it still cannot be.
+      .catch(hear)
+      .finally(() => [this.#folder, lock].forEach(closeSync));
+  }
+
+  /** The start of what it wrote to its standard error. */
+  get said(): string {
+    return this.#said;
+  }
+
+  /** Connects to one of its sockets, as soon as it listens there. */
+  async connect(name: string): Promise<Socket> {
+    // A socket's path holds at most 107 bytes, and the state folder's may be longer.
+    const path = isAbsolute(name) ? name : `/proc/self/fd/${this.#folder}/${name}`;
+    while (this.#running) {
+      const socket = connect(path);
+      const connected = await once(socket, "connect").catch(() => undefined);
+      if (connected) return socket.on("error", () => socket.destroy());
+      await sleep(RETRY);
+    }
+    throw notRestored(this.#said);
+  }
+
+  /** Kills it, and waits until the lock is free. */
+  destroy(): Promise<void> {
+    this.#child.kill("SIGKILL");
+    return this.#gone;
+  }
+}

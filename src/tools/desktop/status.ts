@@ -1,0 +1,44 @@
+import { MastboundError } from "../../base/errors.js";
+import type { Backend } from "./backend.js";
+import { Cell } from "./cell.js";
+import { kvmLackFor, type Lack, lacksFor } from "./host.js";
+
+/** Whether cells work on this host. */
+export type CellStatus =
+  | { readonly works: false; readonly missing: readonly Lack[] }
+  | { readonly works: true; readonly missing: readonly []; readonly trial: Trial };
+
+/** What came of restoring a cell once. */
+export interface Trial {
+  readonly restore_ms: number;
+  readonly read_ms: number;
+  readonly elements: number;
+}
+
+/** Unless something is plainly missing, restores a cell, reads its screen and destroys it. It throws while one is in use. */
+export async function cellStatus(home: string, backend: Backend | undefined): Promise<CellStatus> {
+  const missing = lacksFor(backend);
+  if (backend === undefined) return { works: false, missing };
+  if (missing.length > 0) return { works: false, missing: [...missing, ...kvmLackFor(backend)] };
+  try {
+    const trial = await trialOf(home, backend);
+    if (trial.elements > 0) return { works: true, missing: [], trial };
+    const fix = "Take the snapshot once the app shows a window, with accessibility switched on.";
+    return { works: false, missing: [{ what: "the cell shows no app", fix }] };
+  } catch (error) {
+    if (!(error instanceof MastboundError) || error.code === "over_limit") throw error;
+    return { works: false, missing: [{ what: error.message, fix: error.hint }, ...kvmLackFor(backend)] };
+  }
+}
+
+async function trialOf(home: string, backend: Backend): Promise<Trial> {
+  const started = Date.now();
+  const cell = await Cell.restore(home, backend);
+  const restored = Date.now();
+  try {
+    const { elements } = await cell.read();
+    return { restore_ms: restored - started, read_ms: Date.now() - restored, elements: elements.length };
+  } finally {
+    await cell.destroy();
+  }
+}
