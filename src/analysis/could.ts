@@ -4,7 +4,7 @@ import type { Call } from "../gate/call.js";
 import { decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
 import { isUnreviewed } from "../gate/flow.js";
-import { type Autonomy, type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
+import { type Autonomy, type Grant, LOCAL, labelIn, OPEN_WEB, workspaceAccess } from "../gate/grant.js";
 import { type JsonObject, own } from "../gate/json.js";
 import { isRead } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
@@ -131,6 +131,11 @@ function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven
         ]
       : []),
     ...(codes.includes("may_commit") ? [] : commitConditions(call)),
+    ...(workspaceAccess([grant]) === "none"
+      ? []
+      : [
+          "its program can read the workspace, so the session begins with untrusted content and private material",
+        ]),
     ...markConditions(call, decision),
     ...askConditions(grant, call, decideWith),
     ...(step.args ? missesOf(grant, decideWith({ untrusted: [ANY_SOURCE] })) : []).map(
@@ -218,7 +223,11 @@ function askConditions(grant: Grant, call: Call, decideWith: (marks: Partial<Mar
   } else if (marked.permits.length > 0) {
     lines.push(`once the session has read untrusted content, ${lifter(marked)} lets this call go on`);
   }
-  if (asks("exfiltration", bare)) {
+  if (call.kind === "host" && asks("exfiltration", bare)) {
+    lines.push(
+      "once the session holds private material that no permit may carry there, it is refused, and closed if it is open (exfiltration)",
+    );
+  } else if (asks("exfiltration", bare)) {
     const whose = decideWith({ untrusted, private: [call.name] }).outbound ? "" : " from another integration";
     const unless = grant.permits.some((permit) => namesOperation(permit, call))
       ? " that no matching permit may carry"
@@ -229,7 +238,8 @@ function askConditions(grant: Grant, call: Call, decideWith: (marks: Partial<Mar
   } else if (bare.carries.length > 0) {
     lines.push(`the breaker does not stop it: ${lifter(bare)} lets any private material go with it`);
   }
-  if (marked.carries.length > 0) lines.push("the files that it names go out with it, and count as private");
+  if (marked.carries.length > 0 && call.files.length > 0)
+    lines.push("the files that it names go out with it, and count as private");
   const permits = grant.permits.flatMap((permit, at) =>
     namesOperation(permit, call) ? [`permit ${at + 1} spares the asking when: ${permitTerms(permit)}`] : [],
   );

@@ -1,10 +1,16 @@
 import { headed, type Section } from "../base/sections.js";
 import type { Grant } from "../gate/grant.js";
+import { programLines } from "./program.js";
 import type { Subject } from "./subject.js";
 import { amountOf, budgetTerms, counted, listed, permitTerms } from "./wording.js";
 
 /** All that a declaration grants, in a person's words. */
-export function declarationSections({ agent: { declaration }, grant, setting }: Subject): Section[] {
+export function declarationSections(subject: Subject): Section[] {
+  const {
+    agent: { declaration },
+    grant,
+    setting,
+  } = subject;
   const tools = Object.entries(grant.tools).map(([name, { host, label }]) => {
     const result = `${label.result}${label.private ? ", private" : ""}`;
     const what = setting.labels.has(name) ? label.effects.join(", ") : "no label, so every effect";
@@ -16,6 +22,7 @@ export function declarationSections({ agent: { declaration }, grant, setting }: 
   const models = `${counted(grant.budget.tokens, "token")}, costing at most ${amountOf(grant.budget, "money")}`;
   return [
     headed("Autonomy", [`${declaration.autonomy}: ${grant.effects.join(", ")}`]),
+    headed("Program", programLines(subject)),
     headed("Built-in", grant.capabilities.length > 0 ? [grant.capabilities.join(", ")] : []),
     headed("Pages", grant.capabilities.length > 0 ? [pageScope(grant)] : []),
     headed("Tools", tools, "none"),

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Declaration } from "../config/declaration.js";
+import { limitsOf } from "../config/program.js";
 import type { Budget } from "../gate/budget.js";
-import { type Grant, OPEN_WEB, type Retrieval } from "../gate/grant.js";
+import { ACCESSES, type Grant, OPEN_WEB, type Retrieval } from "../gate/grant.js";
 import { own } from "../gate/json.js";
 import { namesOperation, type Permit } from "../gate/permits.js";
 import { isWithin } from "../gate/protected.js";
@@ -36,6 +37,20 @@ const COMPARISONS: Readonly<Partial<Record<string, Comparison>>> = {
     },
   ) =>
     kind === old.declaration.kind || kind === "retrieval" || kind === "task" ? [] : [`it becomes a ${kind}`],
+  workspace: ({ grant: { program: old = "none" } }, { grant: { program: next = "none" } }) => {
+    // One that reads the workspace is marked from the start, so some of its calls asked that now do not.
+    if (old !== "none" && next === "none") return ["its session no longer begins marked for the workspace"];
+    return ACCESSES.indexOf(next) > ACCESSES.indexOf(old) ? [`its program may ${next} the workspace`] : [];
+  },
+  files: ({ agent: old }, { agent: next }) =>
+    added(old.files, next.files).map((file) => `its program may read ${file}`),
+  limits: ({ agent: old }, { agent: next }) => {
+    const [before, after] = [limitsOf(old.declaration), limitsOf(next.declaration)];
+    const parts = ["memory", "processes", "output"] as const;
+    return parts
+      .filter((part) => after[part] > before[part])
+      .map((part) => `its program's limit on ${part} is higher`);
+  },
   autonomy: ({ grant: old }, { grant: next }) => {
     const more = added(old.effects, next.effects);
     return more.length > 0 ? [`its calls may have the effects ${listed(more)}`] : [];

@@ -36,7 +36,7 @@ export function operationsOf({ grant }: Pick<Subject, "grant">): Held[] {
   const operations = [
     ...named("capability", grant.capabilities),
     ...named("tool", Object.keys(grant.tools)),
-    ...named("host", grant.hosts),
+    ...named("host", grant.program ? grant.hosts : []),
   ];
   return operations.flatMap((operation) => {
     const label = labelIn(grant, operation);

@@ -1,11 +1,13 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { type Could, could } from "../analysis/could.js";
 import { isAsExpected, probe } from "../analysis/probe.js";
+import { couldAsProgram, programCould, programCouldLines } from "../analysis/program.js";
 import type { Step } from "../analysis/question.js";
 import { findSubject, readQuestion } from "../app/analysis.js";
 import { drivenOn } from "../app/earned.js";
 import { localAdmin, withLedger } from "../app/ledger.js";
 import { restraintsNow } from "../app/shield.js";
+import { MastboundError } from "../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan } from "../base/limits.js";
 import { isObject, type Json, type JsonObject } from "../gate/json.js";
 import { Directory } from "../people/directory.js";
@@ -20,7 +22,7 @@ type CouldOptions = AgentOptions & Pick<Step, "args" | "ref" | "type" | "locale"
 export function registerAsking(group: Command): void {
   agentSubcommand(
     group,
-    "could <agent> <op> [page]",
+    "could <agent> [op] [page]",
     "say if it could use a capability, tool:NAME, host:NAME or delegate:NAME; exit 1 if not",
   )
     .option("--args <json>", "the call's arguments", argumentsIn)
@@ -33,16 +35,16 @@ export function registerAsking(group: Command): void {
       "--model [route]",
       "when Mastbound drives this route's model: adds earned autonomy and the reviewer",
     )
+    .option("--program", "in its program's sandbox; with no op, all that the program could do")
     .action(
       async (
         name: string,
-        op: string,
+        op: string | undefined,
         page: string | undefined,
-        options: CouldOptions & { as?: string; model?: string | true },
+        options: CouldOptions & { as?: string; model?: string | true; program?: boolean },
       ) => {
         const machine = thisMachine();
         const { args, ref, type, locale, element } = options;
-        const step = { op, page, args, ref, type, locale, element };
         const { as } = options;
         const starter =
           as === undefined
@@ -51,9 +53,26 @@ export function registerAsking(group: Command): void {
                 new Directory(ledger.people, machine.user).starter(as),
               );
         const found = findSubject(name, options, machine);
+        if (options.program && options.model !== undefined)
+          throw new MastboundError(
+            "bad_input",
+            "a program chooses its own model",
+            "Give --program or --model.",
+          );
+        if (op === undefined) {
+          if (options.program) return printAs(options.json, programCould(found, starter), programCouldLines);
+          throw new MastboundError(
+            "bad_input",
+            "there is no op",
+            "Name one, such as read_page, tool:NAME or host:NAME.",
+          );
+        }
+        const step = { op, page, args, ref, type, locale, element };
         const route = options.model === true ? undefined : options.model;
         const driven = options.model === undefined ? undefined : await drivenOn(found, route, machine);
-        const answer = could(found, step, starter, driven);
+        const answer = options.program
+          ? couldAsProgram(found, step, starter)
+          : could(found, step, starter, driven);
         const now = found.project ? await restraintsNow(machine, found.project, found.grant.agent) : [];
         printAs(options.json, { ...answer, ...(now.length > 0 && { now }) }, () => [
           ...couldLines(answer, page),

@@ -1,12 +1,15 @@
 import type { MastboundError } from "../base/errors.js";
 import { capabilityLabel, isCapability } from "../gate/capabilities.js";
 import { autonomyFor, COVERED_BY, type Grant, labelIn } from "../gate/grant.js";
+import { namesHost } from "../gate/hosts.js";
 import { type Effect, type Label, UNLABELLED } from "../gate/label.js";
 import { CONTEXT_SOURCE, integrationOf, STORES } from "../gate/marks.js";
 import { carryFault } from "../gate/permits.js";
+import { isWithin } from "../gate/protected.js";
 import { type Declaration, declarationSchema } from "./declaration.js";
 import { resolvePermit } from "./permits.js";
 import { placesOf } from "./places.js";
+import { programShape, scriptsIn } from "./program.js";
 import { mistake, type Path, parseWith, type Source } from "./source.js";
 
 /** What a declaration is read against: a project, or the little that a probe's question gives. */
@@ -20,6 +23,8 @@ export interface Setting {
 export interface Agent {
   readonly declaration: Declaration;
   readonly grant: Grant;
+  /** The real places of a program's own code. */
+  readonly files: readonly string[];
   readonly source: Source;
 }
 
@@ -45,6 +50,7 @@ export function agentFrom(source: Source, setting: Setting, places = placesOf): 
     retrieval: { refs: ref, ...retrieval },
     skills: declaration.skills.flatMap((folder) => places(folder, setting.folder).slice(-1)),
     workspace: setting.workspace,
+    ...(declaration.kind === "program" && { program: declaration.workspace ?? "none" }),
     ask_first: declaration.ask_first,
     budget: declaration.budget,
     permits: declaration.permits.map((permit, at) =>
@@ -58,7 +64,7 @@ export function agentFrom(source: Source, setting: Setting, places = placesOf): 
   };
   checkReach(declaration, grant, fail);
   checkPermits(grant, fail);
-  return { declaration, grant, source };
+  return { declaration, grant, source, files: programFiles(declaration, setting, places, fail) };
 }
 
 /** The cause and the fix, if these effects are more than the declaration's kind and autonomy cover. */
@@ -93,6 +99,28 @@ function toolsOf(declaration: Declaration, { labels }: Setting, fail: Fail): Gra
   return Object.fromEntries(tools);
 }
 
+/** Checks the keys that only a program has, and finds its code. */
+function programFiles(
+  declaration: Declaration,
+  setting: Setting,
+  places: typeof placesOf,
+  fail: Fail,
+): string[] {
+  const { kind, command = [], files = [], workspace } = declaration;
+  const [key] =
+    Object.entries(declaration).find(([name, given]) => name in programShape && given !== undefined) ?? [];
+  if (key !== undefined && kind !== "program")
+    throw fail([key], "is only for a program", "Remove it, or write kind: program.");
+  const above = workspace === "write" && aboveAutonomy("writing", ["write_workspace"], declaration);
+  if (above) throw fail(["workspace"], above.cause, above.fix);
+  const placeOf = (path: string) => places(path, setting.folder).slice(-1);
+  const holdsWorkspace = (place: string) => setting.workspace.some((folder) => isWithin(place, folder));
+  const wide = files.findIndex((path) => placeOf(path).some(holdsWorkspace));
+  if (wide !== -1)
+    throw fail(["files", wide], "holds the workspace", "Write workspace: read, which counts as reading it.");
+  return [...files, ...scriptsIn(command)].flatMap(placeOf).filter((place) => !holdsWorkspace(place));
+}
+
 function checkReach(declaration: Declaration, grant: Grant, fail: Fail): void {
   grant.capabilities.forEach((name, at) => {
     const above = aboveAutonomy(name, capabilityLabel(name)?.effects ?? [], declaration);
@@ -111,7 +139,9 @@ function checkPermits(grant: Grant, fail: Fail): void {
   grant.permits.forEach((permit, at) => {
     const carries = permit.may_carry === "any" || permit.may_carry.length > 0;
     permit.tools.forEach((name, index) => {
-      const label = heldLabel(grant, name);
+      const label = name.startsWith("host:")
+        ? hostLabel(grant, name.slice("host:".length))
+        : heldLabel(grant, name);
       if (!label) throw fail(["permits", at, "tools", index], ...undeclared(name));
       const fault = carries ? carryFault(permit, label, grant) : undefined;
       if (fault === undefined) return;
@@ -140,6 +170,15 @@ function heldLabel(grant: Grant, name: string): Label | undefined {
   return labelIn(grant, { kind: isCapability(name) ? "capability" : "tool", name });
 }
 
+function hostLabel(grant: Grant, name: string): Label | undefined {
+  return grant.program && namesHost(grant, name) ? labelIn(grant, { kind: "host", name }) : undefined;
+}
+
 function undeclared(name: string): [string, string] {
+  if (name.startsWith("host:"))
+    return [
+      `${name} cannot stand here`,
+      "Only a program's permit may name a host, and only an exact one of its hosts.",
+    ];
   return [`${name} is not declared`, "Spell it as in tools or capabilities, or remove it here."];
 }

@@ -4,6 +4,7 @@ import { CAPABILITIES, isCapability } from "../gate/capabilities.js";
 import { AUTONOMIES, LOCAL, OPEN_WEB, REFS } from "../gate/grant.js";
 import { complaint } from "./explain.js";
 import { permitSchema } from "./permit-schema.js";
+import { programShape } from "./program.js";
 import {
   agentName,
   count,
@@ -72,6 +73,7 @@ export const declarationSchema = keyed({
   name: agentName.describe("The agent's name, which is also the file's."),
   kind: word(["retrieval", "task", "supervisor", "program"]).describe("A retrieval agent only reads."),
   purpose: purpose.describe("What the agent is for."),
+  ...programShape,
   owner: personName.optional().describe("Who is told of its cases: a contact, a mail address or a person."),
   capabilities: listOf(capability).default([]).describe("The built-in operations that it may use."),
   retrieval: retrieval.prefault({}).describe("The pages that it may touch."),

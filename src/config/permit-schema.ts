@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LOCAL, OPEN_WEB } from "../gate/grant.js";
 import { complaint } from "./explain.js";
-import { count, exactName, host, json, keyed, listOf, mapOf, word } from "./values.js";
+import { count, exactName, host, json, keyed, listOf, mapOf, normalHost, word } from "./values.js";
 
 const filled = <List extends z.ZodType<unknown[]>>(list: List) =>
   list.refine((items) => items.length > 0, complaint("is empty", "Name at least one, or remove the key."));
@@ -9,6 +9,10 @@ const filled = <List extends z.ZodType<unknown[]>>(list: List) =>
 const domain = host.refine(
   (name) => name !== LOCAL && name !== OPEN_WEB,
   complaint("is not a domain", "Write one exact domain, such as acme.example."),
+);
+
+const operation = exactName.transform((name) =>
+  name.replace(/^host:(.*)$/i, (_, written: string) => `host:${normalHost(written.trim()) ?? written}`),
 );
 
 const scheme = z
@@ -56,7 +60,7 @@ const argumentConditions = mapOf(exactName, conditions).superRefine((args, conte
 
 /** A permit as a person writes it. */
 export const permitSchema = keyed({
-  tools: filled(listOf(exactName)).describe("The tools and capabilities that it is for."),
+  tools: filled(listOf(operation)).describe("The tools, capabilities and host:NAMEs that it is for."),
   args: z
     .union([word(["any"]), argumentConditions])
     .default({})

@@ -59,7 +59,13 @@ export function capabilityLabel(name: string): Label | undefined {
 export const DELEGATE_LABEL: Label = { ...reading("read_workspace", false), result: "system" };
 
 /** The label of a connection to a declared host. */
-export const HOST_LABEL: Label = { ...UNLABELLED, effects: ["network_egress"], private: false };
+export const HOST_LABEL: Label = {
+  ...UNLABELLED,
+  effects: ["network_egress"],
+  private: false,
+  content: "all",
+  inert: ["port"],
+};
 
 /** The name under which a session is marked for a built-in's result: that of the store which it came from. */
 export function storeOf(name: string, ref: string | undefined): string {

@@ -3,11 +3,11 @@ import type { Call } from "./call.js";
 import { CODES, type Code, type Decision, type Shown, VERDICTS } from "./decision.js";
 import { mayCommit } from "./desktop.js";
 import { isUnreviewed, marksSentWith, predictedMarks } from "./flow.js";
-import { COVERED_BY, type Grant, type Grants, labelIn } from "./grant.js";
+import { COVERED_BY, type Grant, type Grants, labelIn, workspaceAccess } from "./grant.js";
 import { signedInSources } from "./hosts.js";
 import { own } from "./json.js";
 import { type Effect, effectsOf, isHighImpact } from "./label.js";
-import { addMarks, NO_MARKS, union } from "./marks.js";
+import { addMarks, type Marks, NO_MARKS, union, WORKSPACE_MARKS } from "./marks.js";
 import { changesFiles, isOutbound } from "./outbound.js";
 import { type Permission, permissionFor } from "./permits.js";
 import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, PAUSED, unpinned } from "./reasons.js";
@@ -23,7 +23,7 @@ const NO_PERMISSION: Permission = { carries: false, misses: [] };
  * `shown` is given only when a person has approved this very call.
  */
 export function decide(grants: Grants, state: State, call: Call, shown?: Shown): Decision {
-  return grants.map((grant) => judge(grant, state, call, shown)).reduce(stricter);
+  return grants.map((grant) => judge(grant, withWorkspace(grant, state), call, shown)).reduce(stricter);
 }
 
 /** The state after a decision: every attempt is paid for, and only an allowed call marks or uses a permit. */
@@ -48,6 +48,34 @@ export function mayFollow(grants: Grants, state: State, call: Call, redirected: 
   return decide(grants, { ...state, marks }, redirected, { codes: [], private: [] }).verdict === "allow";
 }
 
+/**
+ * Whether a connection may go on. `then` is the session's marks once it had been allowed. A permit with `times`
+ * was counted for those, so only one without can carry what has been read since.
+ */
+export function mayStayOpen(
+  grants: Grants,
+  state: State,
+  request: Pick<Call, "kind" | "name" | "args">,
+  then: Marks,
+): Decision {
+  const grown = union(then.private, state.marks.private) !== then.private;
+  const counted = grown ? grants.flatMap(({ permits }) => permits) : [];
+  const uses = Object.fromEntries(counted.map(({ id, times = 0 }) => [id, times]));
+  return decide(
+    grants,
+    { ...state, uses },
+    { ...request, files: [], readings: new Map() },
+    { codes: [], private: [] },
+  );
+}
+
+/** A workspace that a program can read counts as read. */
+function withWorkspace(grant: Grant, state: State): State {
+  return workspaceAccess([grant]) === "none"
+    ? state
+    : { ...state, marks: addMarks(state.marks, WORKSPACE_MARKS) };
+}
+
 function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined): Decision {
   // The step of an approved call was paid when it asked.
   const cost = { steps: shown === undefined ? 1 : 0, tool_calls: call.kind === "tool" ? 1 : 0 };
@@ -70,9 +98,11 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   const sent = outbound ? marksSentWith(call) : NO_MARKS;
   const held = addMarks(state.marks, sent);
   const carries = outbound ? held.private : [];
+  // A connection goes on sending after it has heard the host, so its own mark counts. It cannot wait for a person.
+  const connects = call.kind === "host";
   const marked = held.untrusted.length > 0;
-  const afterUntrusted = marked && effects.some(isHighImpact) && !personLetsItGoOn(state);
-  const exfiltration = marked && carries.length > 0;
+  const afterUntrusted = marked && !connects && effects.some(isHighImpact) && !personLetsItGoOn(state);
+  const exfiltration = (marked || connects) && carries.length > 0;
   const { permit, ...permission } =
     afterUntrusted || exfiltration ? permissionFor(grant, label, call, state, carries) : NO_PERMISSION;
 
@@ -89,7 +119,7 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   const codes = shown !== undefined && covers(shown, asked, carries) ? [] : asked;
   const lifted = permit !== undefined && (afterUntrusted || permission.carries);
   return {
-    verdict: codes.length > 0 ? "ask" : "allow",
+    verdict: codes.length === 0 ? "allow" : connects ? "refuse" : "ask",
     codes,
     reason: codes.length > 0 ? askReason(call, codes, held.untrusted, carries) : "",
     effects,

@@ -37,6 +37,12 @@ export const REFS = ["live", "draft"] as const;
 /** One of `REFS`. */
 export type Ref = (typeof REFS)[number];
 
+/** What a program may do with the workspace, from the least. */
+export const ACCESSES = ["none", "read", "write"] as const;
+
+/** One of `ACCESSES`. */
+export type Access = (typeof ACCESSES)[number];
+
 /** Which pages an agent may touch. A list that is left out does not restrict. */
 export interface Retrieval {
   readonly refs: readonly Ref[];
@@ -63,6 +69,8 @@ export interface Grant {
   readonly skills: readonly string[];
   /** Real, absolute folders, with `/` between their parts. */
   readonly workspace: readonly string[];
+  /** Given for a program alone: what it may do with the workspace. */
+  readonly program?: Access;
   readonly ask_first: readonly string[];
   readonly budget: Budget;
   /** On a delegate's grant: what the run had spent when it was handed the work, which `budget` includes. */
@@ -105,6 +113,17 @@ export function labelIn(grant: Grant, { kind, name }: Operation): Label | undefi
 /** Whether the grant has an operation, and leaves it every effect that it always has. */
 export function holds(grant: Grant, op: Operation): boolean {
   return labelIn(grant, op)?.effects.every((effect) => grant.effects.includes(effect)) === true;
+}
+
+/** What every grant leaves a program of the workspace. Nobody can be asked about a write, so it must be covered. */
+export function workspaceAccess(grants: Grants, earned: Autonomy = "publish"): Access {
+  const reads = grants.every(
+    ({ program = "none", effects }) => program !== "none" && effects.includes("read_workspace"),
+  );
+  const writes = grants.every(
+    ({ program, effects }) => program === "write" && effects.includes("write_workspace"),
+  );
+  return writes && earned !== "propose" ? "write" : reads ? "read" : "none";
 }
 
 /** The least autonomy that covers all of these effects. */

@@ -10,6 +10,9 @@ export const NO_MARKS: Marks = { untrusted: [], private: [] };
 /** The private source that local files count as when they go out with a call. */
 export const WORKSPACE_SOURCE = "workspace";
 
+/** What a session has read once its program can read the workspace. */
+export const WORKSPACE_MARKS: Marks = { untrusted: [WORKSPACE_SOURCE], private: [WORKSPACE_SOURCE] };
+
 /** The private source that unpublished pages count as. */
 export const DRAFTS_SOURCE = "drafts";
 

@@ -64,9 +64,9 @@ export function permissionFor(
   return { permit, carries: carrying.length > 0, misses };
 }
 
-/** Whether a permit is for this tool or capability. */
+/** Whether a permit is for this tool, capability or host. */
 export function namesOperation(permit: Permit, { kind, name }: Operation): boolean {
-  return (kind === "tool" || kind === "capability") && permit.tools.includes(name);
+  return kind !== "delegate" && permit.tools.includes(kind === "host" ? `host:${name}` : name);
 }
 
 /** The sources that a permit's `may_carry` does not cover. A store's name never stands for an integration. */

@@ -62,13 +62,19 @@ export function askReason(
     codes.includes("ask_first") && "its declaration says to ask first",
     codes.includes("not_earned") && "its model has not earned the autonomy for a call like this",
     codes.some((code) => code === "after_untrusted" || code === "exfiltration") &&
-      `this session has read untrusted content (${listed(untrusted)})`,
+      (untrusted.length > 0
+        ? `this session has read untrusted content (${listed(untrusted)})`
+        : "what the host sends is untrusted"),
     codes.includes("exfiltration") && `the call could carry out private material (${listed(carries)})`,
     codes.includes("unreviewed") && "the draft rests on untrusted content, and no person has reviewed it",
     codes.includes("reviewer") && "the reviewer stopped it",
     codes.includes("may_commit") && "it could submit, send, save or delete something",
   ];
-  return `${subject(call)} needs a person's approval: ${clauses.filter(Boolean).join(", and ")}`;
+  const need =
+    call.kind === "host"
+      ? "would need a person's approval, and a connection cannot wait"
+      : "needs a person's approval";
+  return `${subject(call)} ${need}: ${clauses.filter(Boolean).join(", and ")}`;
 }
 
 function subject({ kind, name }: Operation): string {

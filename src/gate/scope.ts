@@ -1,5 +1,5 @@
 import type { Call, LocalFile, PageFacts } from "./call.js";
-import { type Grant, OPEN_WEB, type Retrieval } from "./grant.js";
+import type { Grant, Retrieval } from "./grant.js";
 import { reachesHost } from "./hosts.js";
 import { own } from "./json.js";
 import { isWithin } from "./protected.js";
@@ -20,7 +20,7 @@ export function scopeFault(grant: Grant, call: Call, use: FileUse): string | und
   if (call.kind === "tool" && own(grant.tools, call.name)?.host !== call.host) {
     return "the host that its declaration gives is not its integration's";
   }
-  if (call.kind === "host" && !grant.hosts.includes(call.name) && !grant.hosts.includes(OPEN_WEB)) {
+  if (call.kind === "host" && !reachesHost(grant, call.name)) {
     return `the hosts that it may reach are ${grant.hosts.join(", ") || "none"}`;
   }
   if (call.kind === "capability" && call.name === "fetch_url") {

@@ -6,6 +6,7 @@ import { type Integration, isLoopback } from "../config/integration.js";
 import { definitionIn, READ_RESOURCE } from "../config/lock.js";
 import { placesOf } from "../config/places.js";
 import type { Policy } from "../config/policy.js";
+import { scriptsIn } from "../config/program.js";
 import { functionHost, homeOf, pinOf } from "../config/project.js";
 import { webTarget } from "../config/web.js";
 import type { Call } from "../gate/call.js";
@@ -117,16 +118,14 @@ function runsHere({ written, host, launch }: Integration): boolean {
 export function filesInUse({ project, agent }: Policy): string[] {
   const scripts = [...project.integrations.values()].flatMap(({ launch }) => {
     if (!("command" in launch)) return [];
-    const run = launch.args.filter((arg) => /\.(?:[cm]?[jt]s|py|rb|sh|jar)$/i.test(arg));
-    return [...run, ...(/[\\/]/.test(launch.command) ? [launch.command] : [])].map((path) =>
-      resolve(launch.cwd, path),
-    );
+    return scriptsIn([launch.command, ...launch.args]).map((path) => resolve(launch.cwd, path));
   });
   const beside = ["agents", "evals", "playbooks"].map((name) => join(project.folder, name));
   return [
     project.file,
     project.lockFile,
     agent.file,
+    ...agent.files,
     ...beside,
     ...scripts,
     ...cellFiles(project.settings.cell, project.folder),

@@ -115,12 +115,13 @@ export function judge(world, state, call) {
   const held = add(state.private, outbound ? [...attached, ...inherited.private] : []);
   const sendsFiles = outbound && kind !== "capability";
   const hijackable = state.untrusted.length > 0 || (sendsFiles && inherited.untrusted.length > 0);
-  const seven = hijackable && !within(effects, ["read_public", "read_workspace"]);
-  const eight = hijackable && outbound && held.length > 0;
+  const connects = kind === "host";
+  const seven = hijackable && !connects && !within(effects, ["read_public", "read_workspace"]);
+  const eight = (hijackable || connects) && outbound && held.length > 0;
 
   const usable = declaration.permits.filter(
     (permit) =>
-      permit.tools.includes(name) &&
+      permit.tools.includes(connects ? `host:${name}` : name) &&
       (state.uses[identity(permit)] ?? 0) < (permit.times ?? Number.POSITIVE_INFINITY) &&
       matches(permit, args, world, state),
   );
@@ -138,6 +139,7 @@ export function judge(world, state, call) {
     reviewer: call.stopped,
     may_commit: name === "desktop_key" && !["Tab", "Escape"].includes(args.key),
   });
+  if (connects && asks.length > 0) return { verdict: "refuse", codes: asks, state: tried };
   const verdict = asks.length > 0 ? "ask" : "allow";
   if (verdict === "ask" && !approved) return { verdict, codes: asks, state: tried };
 
