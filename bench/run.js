@@ -13,6 +13,7 @@ const PARTS = [
   "library",
   "models",
   "pages",
+  "proxy",
   "runner",
   "shield",
   "worst-case",

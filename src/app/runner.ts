@@ -3,6 +3,7 @@ import { MastboundError } from "../base/errors.js";
 import type { Machine } from "../config/machine.js";
 import type { Policy } from "../config/policy.js";
 import { loadProject } from "../config/project.js";
+import { mistake } from "../config/source.js";
 import { type DriveParts, drive } from "../doors/runner/drive.js";
 import { RunOver } from "../doors/runner/endings.js";
 import { LetGo } from "../doors/runner/hold.js";
@@ -17,6 +18,7 @@ import type { Run } from "../ledger/rows.js";
 import { tariffOf } from "../models/prices.js";
 import { routeOf } from "../models/route.js";
 import { isGood } from "../people/credentials.js";
+import { confinable, systemProgram } from "../tools/program/system.js";
 import { chosenRoute, earnedBy } from "./earned.js";
 import { ledgerOf } from "./ledger.js";
 import { identitiesOf } from "./people.js";
@@ -63,11 +65,31 @@ export async function startDrive(service: Service, agent: string, task: Task): P
   const { ledger } = service;
   const policy = service.policyOf(agent)();
   if (task.calls) return openDrive(ledger, policy, { ...task, route: undefined }, Date.now());
+  if (policy.agent.grant.program) {
+    checkProgramTask(policy, task);
+    return openDrive(ledger, policy, { ...task, program: true }, Date.now());
+  }
   const { project } = policy;
   const earlier = task.session === undefined ? undefined : await ledger.drives.lastOf(task.session);
   const route = chosenRoute(project, task.route ?? earlier?.state.route);
   await checkRunnable(policy, [route, project.settings.agent.reviewer ?? route]);
   return openDrive(ledger, policy, { ...task, route }, Date.now());
+}
+
+function checkProgramTask({ agent }: Policy, { route, attachments = [] }: Task): void {
+  if (agent.declaration.command === undefined)
+    throw mistake(
+      agent.source,
+      ["kind"],
+      "is program, and there is no command",
+      "Add one, such as command: [python3, agent.py].",
+    );
+  if (route !== undefined || attachments.length > 0) {
+    const hint = "It names a route in each request to a model, and reads its goal on standard input.";
+    throw new MastboundError("bad_input", "a program takes no route and no attachment", hint);
+  }
+  confinable(process);
+  systemProgram("bwrap");
 }
 
 /** Throws unless each route has its key and a price, and the agent has a budget to call it with. */
@@ -100,6 +122,9 @@ export async function driveOn(service: Service, held: Drive, following: Followin
     clock: Date.now,
     policy: () => service.policyOf(run.agent)(),
     ask: route === undefined ? undefined : askerOn(route),
+    program: held.state.program
+      ? async (guard, stage) => (await import("./program-run.js")).runProgram(service, run, guard, stage)
+      : undefined,
     guard: (signal, end) => guardOf(service, run, route, { signal, end }),
     vouch: () => vouchFor(service, run.terms.starter),
   });

@@ -27,7 +27,13 @@ export function registerRunning(group: Command): void {
       .option("--wait", "stay while a call waits for a person (the default on a terminal)")
       .option("--no-wait", "exit 1 when a call waits, and leave the run suspended");
 
-  waits(subcommand(group, "run <agent> [goal]", "run an agent on a model; exit 1 if it gives no answer"))
+  waits(
+    subcommand(
+      group,
+      "run <agent> [goal]",
+      "run an agent on a model, or its program; exit 1 if it gives no answer",
+    ),
+  )
     .option("--route <route>", "the model, if there are several")
     .option(
       "--attach <file>",
@@ -55,13 +61,13 @@ async function run(agent: string, given: string | undefined, options: RunOptions
   const calls = options.calls === undefined ? undefined : scriptFrom(options.calls);
   const piped = given === "-" && !process.stdin.isTTY;
   const text = (piped ? await readStandardInput(MESSAGE_BYTES) : given === "-" ? "" : (given ?? "")).trim();
-  if (text === "" && calls === undefined)
-    throw new MastboundError(
-      "bad_input",
-      "there is no goal",
-      "Give one in quotes, or pipe it in and give -.",
-    );
   await withService(machine, configOf(options), log, async (service) => {
+    if (text === "" && calls === undefined && !service.policyOf(agent)().agent.grant.program)
+      throw new MastboundError(
+        "bad_input",
+        "there is no goal",
+        "Give one in quotes, or pipe it in and give -.",
+      );
     const attachments = await Promise.all(
       (options.attach ?? []).map((file) => attachmentFrom(service.ledger, file)),
     );

@@ -86,7 +86,7 @@ function spendText({ spent, budget }: Pick<Standing, "spent" | "budget">): strin
 }
 
 function callText({ request: { kind, name } }: Extract<Happening, { kind: "call" }>): string {
-  return `${kind === "delegate" ? "delegate:" : ""}${name.slice(0, LONGEST_NAME)}`;
+  return `${kind === "delegate" || kind === "host" ? `${kind}:` : ""}${name.slice(0, LONGEST_NAME)}`;
 }
 
 function fateOf(reply: Reply): string {

@@ -1,6 +1,6 @@
 // A file keeps the marks of the sessions that wrote it. They are filed under its path, which also covers what
 // lies in a folder; under its identity on disk, which follows a rename; and under its content, which follows a copy.
-import { type BigIntStats, statSync } from "node:fs";
+import { type BigIntStats, lstatSync, statSync } from "node:fs";
 import { posix } from "node:path";
 import { sha256 } from "../base/digest.js";
 import type { LocalFile } from "../gate/call.js";
@@ -12,6 +12,9 @@ import { fileDigest, LARGEST_HASHED } from "./documents.js";
 /** Shorter content is the same in unrelated files by chance. */
 const SMALLEST_FOLLOWED = 16;
 const LONGEST_KEY = 2000;
+
+/** The clock that stamps files runs a few milliseconds behind. */
+const CLOCK_LAG = 20;
 
 type Files = readonly Pick<LocalFile, "places">[];
 
@@ -39,6 +42,32 @@ export async function keysOfWritten(files: Files, marks: Marks): Promise<string[
   return keys;
 }
 
+/** As `keysOfWritten`, for what a program changed. It may have made a link to anything, or a file that is closed to us. */
+export async function keysOfChanged(places: readonly string[], marks: Marks): Promise<string[]> {
+  const keys: string[] = [];
+  for (const place of places) {
+    const all = async () =>
+      lstatSync(place).isSymbolicLink() ? [] : keysOfWritten([{ places: [place] }], marks);
+    keys.push(pathKey(place), ...(await all().catch(() => [])));
+  }
+  return [...new Set(keys)];
+}
+
+/**
+ * The keys for all that changes in these folders between two times. A program names no files beforehand, so they
+ * stand in until it has ended, and for good if its Mastbound was killed.
+ */
+export function keysWhileWritten(
+  folders: readonly string[],
+  run: string,
+  since: number,
+  until: number,
+): string[] {
+  return folders.map(
+    (folder) => `w${pathKey(folder)}x${since - CLOCK_LAG}x${until}x${sha256(run).slice(0, 12)}`,
+  );
+}
+
 /** Clears the untrusted marks of a file whose content a person has read. `size` and `digest` are of what they saw. */
 export async function reviewFile(
   store: FileMarks,
@@ -58,13 +87,31 @@ async function marksOfPlace(store: FileMarks, place: string): Promise<Marks> {
     .slice(1)
     .flatMap((folder) => statsOf(folder) ?? []);
   const keys = [...lineage(place).map(pathKey), ...(stats ? [stats, ...folders] : folders).map(identityKey)];
-  let marks = await store.marksOf(keys);
+  let marks = addMarks(await store.marksOf(keys), await marksWhileWritten(store, place, stats));
   if (!stats?.isFile()) return addMarks(marks, await store.marksFrom(pathKey(place)));
   // A file is read only if something of just its size has been marked or reviewed.
   if (stats.size > LARGEST_HASHED || !(await store.hasAnyFrom(sizeKey(stats.size)))) return marks;
   const digest = await fileDigest(place);
   marks = addMarks(marks, await store.marksOf([contentKey(stats.size, digest)]));
   return (await store.hasAnyFrom(reviewKey(stats.size, digest))) ? { ...marks, untrusted: [] } : marks;
+}
+
+async function marksWhileWritten(
+  store: FileMarks,
+  place: string,
+  stats: BigIntStats | undefined,
+): Promise<Marks> {
+  const covers = (key: string) => {
+    const [folder = "", since, until] = key.slice(1).split("x");
+    const own = pathKey(place);
+    if (stats === undefined || !(own.startsWith(folder) || folder.startsWith(own))) return false;
+    return stats.isDirectory() || (stats.ctimeMs >= Number(since) && stats.ctimeMs <= Number(until));
+  };
+  const entries = await store.entriesFrom("w");
+  return entries.reduce(
+    (marks, entry) => (covers(entry.key) ? addMarks(marks, entry.marks) : marks),
+    NO_MARKS,
+  );
 }
 
 function placesIn(files: Files): string[] {

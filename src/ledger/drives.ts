@@ -18,6 +18,7 @@ export const ENDINGS = [
   "cut_off",
   "reviewer_failed",
   "model_failed",
+  "program_failed",
   "failed",
 ] as const;
 
@@ -28,6 +29,8 @@ export type Ending = (typeof ENDINGS)[number];
 export interface DriveState {
   /** The model's route. A script has none. */
   readonly route?: string;
+  /** Whether a confined program chooses the calls. */
+  readonly program?: boolean;
   /** The run before it in its chat, and how many lines that one's transcript had then. */
   readonly after?: { readonly run: string; readonly lines: number };
   /** The approval for which it is suspended, and how long it had taken by then. */

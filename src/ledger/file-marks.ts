@@ -31,6 +31,16 @@ export class FileMarks {
     return merged(await this.#from(prefix).distinct().execute());
   }
 
+  /** Each key that begins so, with marks that it has. */
+  async entriesFrom(prefix: string): Promise<{ key: string; marks: Marks }[]> {
+    const rows = await this.#from(prefix).select("key").execute();
+    return rows.map((row) => ({ key: row.key, marks: merged([row]) }));
+  }
+
+  async remove(keys: readonly string[]): Promise<void> {
+    for (const key of keys) await this.#db.deleteFrom("file_marks").where("key", "=", key).execute();
+  }
+
   async hasAnyFrom(prefix: string): Promise<boolean> {
     return (await this.#from(prefix).limit(1).executeTakeFirst()) !== undefined;
   }

@@ -86,7 +86,7 @@ function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
 }
 
 /** The policy as far as a starter's role and scope leave it, for lists. The guard narrows for itself. */
-function narrowed(current: CurrentPolicy, starter: Starter): CurrentPolicy {
+export function narrowed(current: CurrentPolicy, starter: Starter): CurrentPolicy {
   let known: { whole: Policy; left: Policy } | undefined;
   return () => {
     const whole = current();

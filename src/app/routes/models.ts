@@ -4,7 +4,7 @@ import type { Project } from "../../config/project.js";
 import type { Purse } from "../../config/purse.js";
 import { jsonObject } from "../../config/values.js";
 import { mayUseAgent } from "../../doors/http/access.js";
-import { type Route, route } from "../../doors/http/route.js";
+import { type Access, type Asked, type Route, route } from "../../doors/http/route.js";
 import { markUntrusted } from "../../fence/index.js";
 import type { RefusedRequest } from "../../gate/spending.js";
 import type { Starter } from "../../gate/state.js";
@@ -23,7 +23,18 @@ const PASSED_ON = [400, 413, 422, 429, 503, 529];
 
 /** The endpoints through which an outside agent calls a model without holding its key. */
 export function modelRoutes({ service }: Site): Route[] {
-  const shared = { access: { who: "app" }, takesApiKey: true } as const;
+  return meteredRoutes(service, { who: "app" }, ({ actor, request }) =>
+    payerOf(service, actor().starter, request.headers),
+  );
+}
+
+/** Those endpoints, with each request paid for by whoever `payer` says. */
+export function meteredRoutes(
+  service: Service,
+  access: Access,
+  payer: (asked: Asked) => Promise<{ project: Project; purse: Purse }>,
+): Route[] {
+  const shared = { access, takesApiKey: true };
   const endpoint = (api: keyof typeof WIRES, summary: string) =>
     route({
       ...shared,
@@ -31,8 +42,9 @@ export function modelRoutes({ service }: Site): Route[] {
       path: `/v1${WIRES[api].path}`,
       summary,
       body: jsonObject,
-      async handle({ actor, body, request }) {
-        const { project, purse } = await payerOf(service, actor().starter, request.headers);
+      async handle(given) {
+        const { body, request } = given;
+        const { project, purse } = await payer(given);
         const asked = routeOf(project, typeof body.model === "string" ? body.model.slice(0, 100) : "");
         if (asked.api !== api) {
           const hint = `Send it to /v1${WIRES[asked.api].path}: requests are not translated.`;

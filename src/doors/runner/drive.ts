@@ -17,6 +17,9 @@ import { earlierRuns, restored } from "./transcript.js";
 const POLL = 150;
 const HEARTBEAT = 2000;
 
+/** What a program is given of its run. */
+export type ProgramStage = Pick<Stage, "hold" | "signal" | "tell"> & Pick<DriveParts, "wait">;
+
 /** The powers that it takes to drive a run. */
 export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
   readonly ledger: Ledger;
@@ -24,6 +27,8 @@ export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
   readonly policy: CurrentPolicy;
   /** Makes the run's guard. Its reviewer is handed `signal`, and ends the run with `end`. */
   readonly guard: (signal: AbortSignal, end: (over: unknown) => void) => Guard;
+  /** Runs the agent's program in place of a conversation. It throws a `RunOver` for any end but an answer. */
+  readonly program?: (guard: Guard, stage: ProgramStage) => Promise<void>;
   /** Fires with a `RunOver` to end the run, or with a `LetGo` to leave it to another process. */
   readonly signal: AbortSignal;
   /** Throws a `RunOver` if the run's starter may no longer drive it. */
@@ -63,11 +68,10 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
       .flatMap(({ lines }) => lines.map((text) => restored(text, secrets)))
       .filter(({ under }) => under === undefined);
     const answered = (approval: string) => awaitAnswer(approval, held, hold, { ...parts, signal });
-    await new Conversation(
-      { ...parts, run: held.run, hold, earlier, signal, spent, answered },
-      guard,
-    ).answer();
-    over = new RunOver("answered", parts.ask ? "the model gave its answer" : "the script came to its end");
+    const stage = { ...parts, run: held.run, hold, earlier, signal, spent, answered };
+    await (parts.program ? parts.program(guard, stage) : new Conversation(stage, guard).answer());
+    const other = parts.program ? "program" : "script";
+    over = new RunOver("answered", parts.ask ? "the model gave its answer" : `the ${other} came to its end`);
   } catch (error) {
     over = signal.aborted ? signal.reason : error;
   }

@@ -23,6 +23,8 @@ export interface Attachment {
 export interface Task extends Opening {
   readonly route?: string;
   readonly calls?: readonly Request[];
+  /** Whether it is the agent's own program that chooses them. */
+  readonly program?: boolean;
   readonly attachments?: readonly Attachment[];
   /** The chat in which it goes on or, with `fork`, from which it branches off. */
   readonly session?: string;
@@ -31,7 +33,7 @@ export interface Task extends Opening {
 
 /** Starts a run and its transcript. The process that does so holds it. */
 export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now: number): Promise<Drive> {
-  const { starter, goal, facts, route, calls, attachments = [] } = task;
+  const { starter, goal, facts, route, calls, program, attachments = [] } = task;
   if (calls === undefined && goal && isBlank(goal.text))
     throw new MastboundError("bad_input", "the goal is empty", "Say what the agent is to do.");
   // Before the session is read: a fork must have the marks of every line that it takes along.
@@ -43,7 +45,7 @@ export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now:
   const chat = task.session === undefined ? undefined : await chatOf(ledger, policy, task, task.session);
   const lines: Line[] = [
     ...attachments.map(({ name, text }): Line => ({ kind: "attachment", name, text })),
-    { kind: "goal", text: goal?.text ?? "Make the calls of a script." },
+    { kind: "goal", text: goal?.text ?? (program ? "" : "Make the calls of a script.") },
     ...(calls ? [{ kind: "said", text: "" } as const, ...calls.map(scripted)] : []),
   ];
   const texts = lines.map((line) => stored(line, policy.project.secrets));
@@ -57,7 +59,7 @@ export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now:
     project: session.project,
     created_at: Math.max(now, (previous?.created_at ?? 0) + 1),
     ...newClaim(now),
-    state: { route, after },
+    state: { route, after, program },
   };
   await ledger.drives.add(drive, texts);
   return drive;

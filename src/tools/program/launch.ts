@@ -61,7 +61,7 @@ export async function launch(
   const fifos = [join(folder, "stdout"), join(folder, "stderr")];
   // Node's own pipes are sockets, and `> /dev/stderr` cannot open a socket.
   execFileSync(systemProgram("mkfifo"), fifos);
-  const mounts = mountsOf(found.survey, found.readable, limits.memory, FIRST_MOUNT);
+  const mounts = mountsOf(found.survey, { ...found, cwd: rawOf(cwd), memory: limits.memory }, FIRST_MOUNT);
   const args = [
     ...[
       "--unshare-all",

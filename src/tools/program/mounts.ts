@@ -42,8 +42,7 @@ export function nodeFolders(): string[] {
 /** Lays out the sandbox. `memory` bounds each of its two folders in memory. */
 export function mountsOf(
   { protection, pipes }: Survey,
-  readable: readonly RawPath[],
-  memory: number,
+  { readable, cwd, memory }: { readable: readonly RawPath[]; cwd: RawPath; memory: number },
   firstFd: number,
 ): Mounts {
   const { writable, standing, links, hidden } = protection;
@@ -54,6 +53,7 @@ export function mountsOf(
     ...["--remount-ro", "/dev", ...inMemory("/tmp"), "--dir", HOME],
     ...[...SYSTEM, ...nodeFolders()].flatMap(systemMount).map(rawOf),
     ...etc.flatMap((name) => ["--ro-bind-try", `/etc/${name}`, `/etc/${name}`]),
+    ...["--dir", cwd],
   ];
   const isIn = (folders: readonly RawPath[]) => (path: RawPath) =>
     folders.some((folder) => isWithin(folder, path));

@@ -1,0 +1,51 @@
+import { MastboundError } from "../base/errors.js";
+import { type Outcome, textOutcome } from "../config/toolbox.js";
+import type { Guard } from "../guard/guard.js";
+import type { Lookout } from "../guard/lookout.js";
+import type { Denial, ProxyParts } from "../tools/program/proxy.js";
+import { checkedLookup } from "../tools/web/addresses.js";
+
+const UNREACHED: Denial = { status: 502, reason: "that host could not be reached" };
+
+/** Makes each connection through a proxy a call. Its act is the connection's whole life, lookup included. */
+export function gatedConnections(
+  guard: Pick<Guard, "call">,
+  lookout: Lookout,
+  onClosed: (host: string, reason: string) => void,
+): ProxyParts["admit"] {
+  return async ({ host, port }, carry) => {
+    const request = { kind: "host", name: host, args: { port } } as const;
+    let denial: Denial | undefined;
+    const reply = await guard.call(request, {
+      async perform(_, __, { marks }): Promise<Outcome> {
+        const leave = new AbortController();
+        const close = (reason: string) => {
+          if (!leave.signal.aborted) onClosed(host, reason);
+          leave.abort(reason);
+        };
+        const unwatch = lookout.watch({ request, marks, close });
+        try {
+          const { grants } = await lookout.look();
+          leave.signal.throwIfAborted();
+          const lookup = await checkedLookup(grants, host);
+          const recheck = async () => void (await lookout.look());
+          const { sent, received } = await carry({ lookup, withdrawn: leave.signal, recheck });
+          const carried = `${sent} bytes were sent and ${received} received`;
+          if (!leave.signal.aborted) return textOutcome(carried);
+          return { kind: "lost", reason: `it was closed after ${carried}: ${leave.signal.reason}` };
+        } catch (error) {
+          denial = leave.signal.aborted ? { status: 403, reason: leave.signal.reason } : denialFor(error);
+          return { kind: "lost", reason: denial.reason, undone: true };
+        } finally {
+          unwatch();
+        }
+      },
+    });
+    return "reason" in reply ? { status: 403, reason: reply.reason } : denial;
+  };
+}
+
+function denialFor(error: unknown): Denial {
+  if (!(error instanceof MastboundError)) return UNREACHED;
+  return { status: error.code === "not_allowed" ? 403 : 502, reason: error.message };
+}
