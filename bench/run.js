@@ -7,6 +7,7 @@ const PARTS = [
   "api",
   "console",
   "decisions",
+  "exec",
   "gateway",
   "hook",
   "http",

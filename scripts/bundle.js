@@ -27,22 +27,24 @@ const commands = await build({
 });
 chmodSync(inDist("cli/main.js"), 0o755);
 
-// A client starts its hook twice for each call, so that is one file, whose compiled code can be cached.
-const hook = await build({
-  input: inDist("cli/hook-main.js"),
-  platform: "node",
-  // It comes with the printing of errors, and a hook draws no table.
-  treeshake: { moduleSideEffects: [{ test: /cli-table3/, sideEffects: false }] },
-  // What is left out is loaded from its own files: SQLite is native, and few hooks need PostgreSQL.
-  external: ["better-sqlite3", "./postgres.js"],
-  output: {
-    file: inDist("cli/hook-bundle.cjs"),
-    format: "cjs",
-    codeSplitting: false,
-    dynamicImportInCjs: false,
-    minify: { mangle: { keepNames: true }, codegen: { asciiOnly: true } },
-  },
-});
+// A client starts its hook twice for each call, and `exec` for each command, so each is one file, whose compiled code can be cached.
+const oneFile = (name) =>
+  build({
+    input: inDist(`cli/${name}-main.js`),
+    platform: "node",
+    // It comes with the printing of errors, and a hook draws no table.
+    treeshake: { moduleSideEffects: [{ test: /cli-table3/, sideEffects: false }] },
+    // What is left out is loaded from its own files: SQLite is native, and few hooks need PostgreSQL.
+    external: ["better-sqlite3", "./postgres.js"],
+    output: {
+      file: inDist(`cli/${name}-bundle.cjs`),
+      format: "cjs",
+      codeSplitting: false,
+      dynamicImportInCjs: false,
+      minify: { mangle: { keepNames: true }, codegen: { asciiOnly: true } },
+    },
+  });
+const [hook, exec] = [await oneFile("hook"), await oneFile("exec")];
 
 // A desktop cell's image takes its helper as one file.
 const helper = await build({
@@ -52,7 +54,7 @@ const helper = await build({
 });
 
 // A bundle is a copy of its packages, so it carries their licences.
-const packages = [...commands.output, ...hook.output, ...helper.output]
+const packages = [...commands.output, ...hook.output, ...exec.output, ...helper.output]
   .flatMap(({ moduleIds }) => moduleIds)
   .flatMap((id) => /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(id) ?? []);
 const licences = [...new Set(packages)].sort().map((folder) => {

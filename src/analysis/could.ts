@@ -5,6 +5,7 @@ import { decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
 import { isUnreviewed } from "../gate/flow.js";
 import { type Autonomy, type Grant, LOCAL, labelIn, OPEN_WEB, workspaceAccess } from "../gate/grant.js";
+import { reachesHost } from "../gate/hosts.js";
 import { type JsonObject, own } from "../gate/json.js";
 import { isRead } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
@@ -56,11 +57,14 @@ export function could(whole: Subject, step: Step, starter: Starter, model?: Driv
   const direct = answerFor(subject, step, starter, model);
   const { kind, name } = operationOf(step.op);
   if (kind !== "host" || name === LOCAL) return direct;
-  const fetching = { op: "fetch_url", args: { url: `https://${name}/` } };
+  const builtIn: Step[] = [
+    { op: "fetch_url", args: { url: `https://${name}/` } },
+    ...(reachesHost(subject.grant, name) ? [{ op: "shell", args: { network: true } }] : []),
+  ];
   const reaching = Object.entries(subject.grant.tools)
     .filter(([, { host }]) => host === name || host === OPEN_WEB)
     .map(([tool]) => ({ tool, answer: answerFor(subject, { ...step, op: `tool:${tool}` }, starter, model) }))
-    .concat({ tool: "fetch_url", answer: answerFor(subject, fetching, starter, model) })
+    .concat(builtIn.map((way) => ({ tool: way.op, answer: answerFor(subject, way, starter, model) })))
     .filter(({ answer }) => answer.could);
   const best = reaching.find(({ answer }) => answer.verdict === "allow") ?? reaching[0];
   if (best === undefined) return direct;

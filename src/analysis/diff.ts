@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Declaration } from "../config/declaration.js";
-import { limitsOf } from "../config/program.js";
+import { limitsOf, shellLimitsOf } from "../config/program.js";
 import type { Budget } from "../gate/budget.js";
 import { ACCESSES, type Grant, OPEN_WEB, type Retrieval } from "../gate/grant.js";
 import { own } from "../gate/json.js";
@@ -45,10 +45,12 @@ const COMPARISONS: Readonly<Partial<Record<string, Comparison>>> = {
   files: ({ agent: old }, { agent: next }) =>
     added(old.files, next.files).map((file) => `its program may read ${file}`),
   limits: ({ agent: old }, { agent: next }) => {
-    const [before, after] = [limitsOf(old.declaration), limitsOf(next.declaration)];
+    const users = [limitsOf, ...(next.grant.capabilities.includes("shell") ? [shellLimitsOf] : [])];
     const parts = ["memory", "processes", "output"] as const;
     return parts
-      .filter((part) => after[part] > before[part])
+      .filter((part) =>
+        users.some((limits) => limits(next.declaration)[part] > limits(old.declaration)[part]),
+      )
       .map((part) => `its program's limit on ${part} is higher`);
   },
   autonomy: ({ grant: old }, { grant: next }) => {

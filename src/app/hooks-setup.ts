@@ -13,6 +13,7 @@ import {
 import { hookProgram } from "../setup/hooks/command.js";
 import { type HooksChange, installHooks } from "../setup/hooks/install.js";
 import { lastingProgram } from "../setup/program.js";
+import { sandboxFault } from "../tools/program/trial.js";
 
 /** What a person asks `hooks install` for. */
 export interface HooksRequest {
@@ -21,10 +22,14 @@ export interface HooksRequest {
   readonly client: HookedClient;
   readonly agent?: string;
   readonly typed?: boolean;
+  /** Whether to route the client's shell through the sandbox. Left out, that is done wherever it can be. */
+  readonly confine?: boolean;
 }
 
 /** Installs a client's hooks for an agent that loads. */
-export async function installFor(request: HooksRequest): Promise<HooksChange & { readonly agent: string }> {
+export async function installFor(
+  request: HooksRequest,
+): Promise<HooksChange & { readonly agent: string; readonly unconfined?: string }> {
   const { machine, client, typed = false } = request;
   if (process.platform === "win32") {
     const message = "hooks need a POSIX shell to block when they cannot start";
@@ -35,10 +40,30 @@ export async function installFor(request: HooksRequest): Promise<HooksChange & {
     "Run `mastbound init --preset coding` there, or name the file with --config.",
   );
   const project = loadProject(request.config, machine);
-  const { agent } = loadAgent(project, request.agent ?? onlyCoder(project)).grant;
+  const { agent, capabilities } = loadAgent(project, request.agent ?? onlyCoder(project)).grant;
+  const unconfined = capabilities.includes("shell")
+    ? await whyUnconfined(request)
+    : `${agent} has no shell capability`;
+  if (request.confine && unconfined)
+    throw new MastboundError("no_sandbox", unconfined, "Leave out --confine.");
   const program = hookProgram(lastingProgram(PACKAGE_FOLDER, machine));
-  const command = { home: machine.home, program, client, agent, configFile: project.file, typed };
-  return { ...(await installHooks(command)), agent };
+  const command = {
+    home: machine.home,
+    program,
+    client,
+    agent,
+    configFile: project.file,
+    typed,
+    confine: !unconfined,
+  };
+  return { ...(await installHooks(command)), agent, unconfined };
+}
+
+async function whyUnconfined({ client, confine }: HooksRequest): Promise<string | undefined> {
+  if (confine === false) return "you said --no-confine";
+  // An older Codex runs the command as it was, and Codex's own sandbox keeps `exec` from the ledger.
+  if (client === "codex" && !confine) return "Codex's is confined only with --confine: see docs/shell.md";
+  return sandboxFault();
 }
 
 function onlyCoder(project: Project): string {

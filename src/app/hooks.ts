@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { messageOf } from "../base/errors.js";
+import { PACKAGE_FOLDER } from "../base/version.js";
 import type { HookedClient } from "../config/hooked-clients.js";
 import type { Machine } from "../config/machine.js";
 import { followPolicy, type Policy } from "../config/policy.js";
@@ -10,6 +12,7 @@ import { cursor } from "../doors/hooks/cursor.js";
 import { HookDoor } from "../doors/hooks/door.js";
 import { gemini } from "../doors/hooks/gemini.js";
 import { unreadable } from "../doors/hooks/payload.js";
+import type { Exec } from "../doors/hooks/routing.js";
 import { exposedName, RESUME } from "../doors/mcp/names.js";
 import { isObject, type Json, type JsonObject } from "../gate/json.js";
 import { Guard } from "../guard/guard.js";
@@ -34,6 +37,8 @@ export interface Hook {
   readonly agent: string;
   /** Whether a person types every prompt, for a client that does not say. */
   readonly typed: boolean;
+  /** Whether the client's shell is routed through the sandbox. */
+  readonly confine?: boolean;
   /** Ends the holding of a call. */
   readonly signal: AbortSignal;
   /** For the operator. */
@@ -76,6 +81,7 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
     client,
     instructions,
     guardFor,
+    exec: hook.confine ? execFor(policy, machine) : undefined,
     signal,
     owner: localAdmin(machine, "person"),
     home: machine.home,
@@ -87,6 +93,11 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
   } finally {
     await ledger.close();
   }
+}
+
+function execFor({ project, agent }: Policy, { home }: Machine): Exec {
+  const program = [process.execPath, join(PACKAGE_FOLDER, "dist/cli/hook-start.cjs")];
+  return { home, program, agent: agent.grant.agent, configFile: project.file };
 }
 
 function gatewayTools({ project, agent: { grant } }: Policy): string[] {

@@ -1,11 +1,9 @@
-import { MastboundError } from "../base/errors.js";
 import { type Outcome, textOutcome } from "../config/toolbox.js";
 import type { Guard } from "../guard/guard.js";
 import type { Lookout } from "../guard/lookout.js";
+import { denialFor } from "../tools/program/declared.js";
 import type { Denial, ProxyParts } from "../tools/program/proxy.js";
 import { checkedLookup } from "../tools/web/addresses.js";
-
-const UNREACHED: Denial = { status: 502, reason: "that host could not be reached" };
 
 /** Makes each connection through a proxy a call. Its act is the connection's whole life, lookup included. */
 export function gatedConnections(
@@ -43,9 +41,4 @@ export function gatedConnections(
     });
     return "reason" in reply ? { status: 403, reason: reply.reason } : denial;
   };
-}
-
-function denialFor(error: unknown): Denial {
-  if (!(error instanceof MastboundError)) return UNREACHED;
-  return { status: error.code === "not_allowed" ? 403 : 502, reason: error.message };
 }

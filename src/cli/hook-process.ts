@@ -20,6 +20,7 @@ export interface HookOptions {
   readonly agent?: string;
   readonly config?: string;
   readonly typed?: boolean;
+  readonly confine?: boolean;
   readonly timeout?: string;
 }
 
@@ -27,7 +28,7 @@ export interface HookOptions {
 export async function runHook(name: string | undefined, options: HookOptions): Promise<void> {
   process.on("uncaughtException", block);
   try {
-    const { agent, config = CONFIG_NAME, typed = false, timeout = HOOK_SECONDS } = options;
+    const { agent, config = CONFIG_NAME, typed = false, confine, timeout = HOOK_SECONDS } = options;
     const client = HOOKED_CLIENTS.find((known) => known === name);
     const time = Number(timeout) * 1000;
     if (client === undefined || agent === undefined || !(time > 0 && time <= 3_600_000)) {
@@ -42,7 +43,7 @@ export async function runHook(name: string | undefined, options: HookOptions): P
     const deadline = setTimeout(block, time, late);
     const signal = AbortSignal.timeout(Math.floor(time * HOLDING));
     const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
-    const hook = { machine: machineOf(process.env), client, config, agent, typed, signal, log };
+    const hook = { machine: machineOf(process.env), client, config, agent, typed, confine, signal, log };
     const answer = await answerHook(hook, await readJsonInput(undefined, PAYLOAD_BYTES));
     if (answer !== undefined) process.stdout.write(`${visibleJson(answer)}\n`);
     clearTimeout(deadline);

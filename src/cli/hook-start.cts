@@ -1,4 +1,4 @@
-// Starts the hook's bundle from V8's cache of its compiled code, which saves most of the time that a hook takes.
+// Starts the bundle of the hook, or of `exec`, from V8's cache of its compiled code, which saves most of their time.
 // Node 20 has no `enableCompileCache`. The cache is code, so it lies in the state folder, out of every tool's reach.
 import fs = require("node:fs");
 import path = require("node:path");
@@ -7,12 +7,13 @@ import vm = require("node:vm");
 /** V8 compiles a function when it is first called, so the cache is made anew after each of the first few events. */
 const WARMING_EVENTS = 6;
 
-const bundle = path.join(__dirname, "hook-bundle.cjs");
+const name = process.argv[2] === "exec" ? "exec" : "hook";
+const bundle = path.join(__dirname, `${name}-bundle.cjs`);
 const home = process.env.MASTBOUND_HOME;
 const { ino, size, ctimeMs } = fs.statSync(bundle);
 const cache =
   home && isPrivate(home)
-    ? path.join(home, "hook-cache", `${process.version}-${ino}-${size}-${ctimeMs}`)
+    ? path.join(home, `${name}-cache`, `${process.version}-${ino}-${size}-${ctimeMs}`)
     : undefined;
 const stored = cache && fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
 const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(bundle, "utf8")}\n})`;

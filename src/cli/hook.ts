@@ -11,6 +11,7 @@ export function register(program: Command): void {
     .requiredOption("--agent <name>", "the agent whose declaration applies")
     .option("--config <file>", "the config file (default: mastbound.yaml in this folder)")
     .option("--typed", "take each prompt as typed by a person, if the client does not say")
+    .option("--confine", "rewrite shell commands to run in the sandbox")
     .option("--timeout <seconds>", `block if there is no answer by then (default: ${HOOK_SECONDS})`)
     .action(runHook);
 }

@@ -10,6 +10,7 @@ import { printAs } from "./output.js";
 interface InstallOptions extends CommonOptions {
   readonly agent?: string;
   readonly typed?: boolean;
+  readonly confine?: boolean;
 }
 
 /** Adds `hooks`. */
@@ -21,6 +22,11 @@ export function register(program: Command): void {
     .addArgument(client())
     .option("--agent <name>", "the agent whose declaration applies (default: the one with a client's tools)")
     .option("--typed", "vouch that you type every prompt, for a client that does not say")
+    .option(
+      "--confine",
+      "run its shell commands in the sandbox (default: wherever that works, but for codex)",
+    )
+    .option("--no-confine", "leave its shell unconfined, so that each command asks")
     .action(async (client: HookedClient, options: InstallOptions) => {
       const { name, next, gaps } = LAYOUTS[client];
       const done = await installFor({
@@ -29,9 +35,12 @@ export function register(program: Command): void {
         config: configOf(options),
         client,
       });
-      printAs(options.json, done, ({ file, changed, agent }) => [
+      printAs(options.json, done, ({ file, changed, agent, unconfined }) => [
         `${changed ? "Wrote the hooks to" : "The hooks are already in"} ${file}, for the agent ${agent}.`,
         "They name this machine's paths, so do not commit them.",
+        unconfined
+          ? `Its shell is unconfined, so each command asks: ${unconfined}`
+          : "Its shell commands run in the sandbox.",
         ...gaps.map(([gap, fix]) => `warning: ${name} ${gap}. ${fix}`),
         next,
       ]);

@@ -14,6 +14,7 @@ const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] =
   [["demo"], () => import("./demo.js")],
   [["mcp"], () => import("./mcp.js")],
   [["hook"], () => import("./hook.js")],
+  [["exec"], () => import("./exec.js")],
   [["hooks"], () => import("./hooks.js")],
   [["integrations"], () => import("./integrations.js")],
   [["agent"], () => import("./agent.js")],

@@ -107,8 +107,10 @@ function programFiles(
   fail: Fail,
 ): string[] {
   const { kind, command = [], files = [], workspace } = declaration;
+  const forShell = declaration.capabilities.includes("shell") ? ["files", "env", "limits"] : [];
+  const isProgramsOwn = (name: string) => name in programShape && !forShell.includes(name);
   const [key] =
-    Object.entries(declaration).find(([name, given]) => name in programShape && given !== undefined) ?? [];
+    Object.entries(declaration).find(([name, given]) => isProgramsOwn(name) && given !== undefined) ?? [];
   if (key !== undefined && kind !== "program")
     throw fail([key], "is only for a program", "Remove it, or write kind: program.");
   const above = workspace === "write" && aboveAutonomy("writing", ["write_workspace"], declaration);

@@ -97,6 +97,18 @@ export const BUILT_INS = {
         ),
     })
     .describe("Strikes one key on an element, and gives the new outline."),
+  shell: z
+    .strictObject({
+      command: z.string().min(1).max(100_000).describe("A command line for bash."),
+      cwd: z.string().optional().describe("The folder of the workspace to run it in."),
+      network: z
+        .literal(true)
+        .optional()
+        .describe("Lets it reach the declared hosts, which needs a person. Else leave it out."),
+    })
+    .describe(
+      "Runs a command in a sandbox that has the workspace, and no network. It gives the output and exit status.",
+    ),
 } satisfies Record<Capability, z.ZodType>;
 
 /** The checked arguments of one operation. */

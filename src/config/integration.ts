@@ -4,6 +4,7 @@ import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import { OPEN_WEB } from "../gate/grant.js";
 import { type CatalogEntry, namedEntry } from "./catalog.js";
+import type { Enclosure } from "./confined.js";
 import type { LoginPlace } from "./logins.js";
 import { placesOf } from "./places.js";
 import { expand, type Variables } from "./secrets.js";
@@ -19,6 +20,8 @@ export type Launch =
       readonly args: readonly string[];
       readonly env: Readonly<Record<string, string>>;
       readonly cwd: string;
+      /** Given if it is to run in the sandbox. */
+      readonly enclosure?: Enclosure;
     }
   | {
       readonly kind: "http";

@@ -34,6 +34,14 @@ export function limitsOf({
   return { ...USUAL_LIMITS, ...limits };
 }
 
+/** The limits of a shell's command. A compiler needs more than most programs, and only the ends of its output are kept. */
+export const shellLimitsOf: typeof limitsOf = ({ limits }) => ({
+  memory: 4 * 2 ** 30,
+  processes: 1024,
+  output: Number.POSITIVE_INFINITY,
+  ...limits,
+});
+
 const variable = z
   .string()
   .regex(/^[A-Za-z_]\w*$/, complaint("is not a variable's name", "Use letters, digits and _."));
@@ -49,18 +57,20 @@ export const programShape = {
     .describe("For a program: what is run, in the config's folder. No shell reads it."),
   files: listOf(exactName)
     .optional()
-    .describe("For a program: its own code, which it may read and not change."),
+    .describe("For a program or a shell: its own code, which it may read and not change."),
   workspace: word(["none", "read", "write"])
     .optional()
     .describe("For a program: what it may do with the workspace. One that it can read counts as read."),
-  env: mapOf(variable, scalarText).optional().describe("For a program: its variables, as they are written."),
+  env: mapOf(variable, scalarText)
+    .optional()
+    .describe("For a program or a shell: its variables, as they are written."),
   limits: keyed({
     memory: size(16 * 2 ** 20, 2 ** 40, "16MiB or more, up to 1024GiB").optional(),
     processes: z.int().min(1).max(100_000).optional().describe("Processes and threads at one time."),
     output: size(1, 4 * 2 ** 20, "at most 4MiB").optional(),
   })
     .optional()
-    .describe("For a program: what it may use up. Its time is the budget's duration."),
+    .describe("For a program or a shell: what it may use up. Its time is the budget's duration."),
 };
 
 /** The words of a command line that name its own code: a program that is given by its path, and any script. */

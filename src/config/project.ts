@@ -6,6 +6,7 @@ import type { Label } from "../gate/label.js";
 import { integrationOf } from "../gate/marks.js";
 import { type Agent, agentFrom, type Setting } from "./agent.js";
 import { namedEntry } from "./catalog.js";
+import { withEnclosures } from "./confined.js";
 import { type Integration, integrationFrom } from "./integration.js";
 import { type Lock, type Pin, readLock } from "./lock.js";
 import { loginsFile, readLogins } from "./logins.js";
@@ -85,7 +86,7 @@ export function projectFrom(source: Source, file: string, folder: string, machin
   const lockFile = join(folder, "mastbound.lock");
   const lock = readLock(lockFile);
   checkUnprefixed(settings, lock, source);
-  return {
+  const project = {
     file,
     folder,
     lockFile,
@@ -99,6 +100,7 @@ export function projectFrom(source: Source, file: string, folder: string, machin
     lock,
     secrets: secretsOf(settings, variables, readLogins(logins)),
   };
+  return withEnclosures(project, machine.home);
 }
 
 /** The names of the agents that a project declares. */

@@ -31,6 +31,8 @@ const integration = keyed({
   args: listOf(scalarText).optional(),
   env: texts.optional().describe("Added to a minimal environment. Write a secret as ${NAME}."),
   cwd: z.string().optional().describe("Where the command runs. By default, this file's folder."),
+  confine: z.boolean().optional().describe("Runs the command in the sandbox, which enforces its host."),
+  files: listOf(exactName).optional().describe("With confine: what it may read, besides its own code."),
   catalog: exactName.toLowerCase().optional().describe("The catalog entry that gives its labels and host."),
   host: host.optional().describe("What the server reaches: one exact name, local or open_web."),
   prefix: z.boolean().optional().describe("False lists its tools and prompts under their own names."),
@@ -40,7 +42,10 @@ const integration = keyed({
   if ((given.url === undefined) === (given.command === undefined)) {
     complain("needs either a url or a command", "Give exactly one of the two.");
   }
-  const foreign = given.url === undefined ? (["headers"] as const) : (["args", "env", "cwd"] as const);
+  if (given.files && !given.confine)
+    complain("is only for a confined server", "Write confine: true.", ["files"]);
+  const foreign =
+    given.url === undefined ? (["headers"] as const) : (["args", "env", "cwd", "confine"] as const);
   for (const key of foreign.filter((name) => given[name] !== undefined)) {
     complain(`does not go with a ${given.url === undefined ? "command" : "url"}`, "Remove it.", [key]);
   }

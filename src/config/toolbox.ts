@@ -72,6 +72,10 @@ export interface BuiltInContext {
   /** The state folder. */
   readonly home: string;
   readonly now: number;
+  /** The state folder. */
+  readonly home: string;
+  /** What is protected besides the gate's fixed names. */
+  readonly inUse: () => readonly string[];
 }
 
 /** A built-in operation that has looked at its store. It acts on exactly what it saw, or not at all. */
@@ -80,6 +84,11 @@ export interface Prepared {
   readonly facts: Pick<Call, "ref" | "pages" | "missing" | "inherited" | "element">;
   /** Files that it reads, whose marks pass to the session. */
   readonly reads?: readonly string[];
+  /** Folders in which it may change any file; and, once it has acted, the files that changed, if that is known. */
+  readonly writes?: {
+    readonly folders: readonly string[];
+    readonly changed: () => readonly string[] | undefined;
+  };
   readonly documents?: readonly SealedDocument[];
   readonly change?: Change;
   /** Why it cannot be done, whatever the gate says. In our own words alone. */

@@ -1,6 +1,6 @@
 import { own } from "./json.js";
 import { type Effect, type Label, UNLABELLED } from "./label.js";
-import { DRAFTS_SOURCE } from "./marks.js";
+import { DRAFTS_SOURCE, WORKSPACE_SOURCE } from "./marks.js";
 
 const reading = (effect: Effect, isPrivate: boolean): Label => ({
   ...UNLABELLED,
@@ -37,6 +37,12 @@ const LABELS = {
   desktop_press: onScreen("write_private"),
   desktop_type: onScreen("write_private"),
   desktop_key: onScreen("write_private"),
+  shell: {
+    ...UNLABELLED,
+    effects: ["read_workspace", "write_workspace", "execute_code"],
+    when_present: { network: ["network_egress"] },
+    result: "workspace_untrusted",
+  },
 } satisfies Record<string, Label>;
 
 /** The name of a built-in operation. */
@@ -45,6 +51,11 @@ export type Capability = keyof typeof LABELS;
 /** Whether a name is that of a built-in operation. */
 export function isCapability(name: string): name is Capability {
   return Object.hasOwn(LABELS, name);
+}
+
+/** Whether an operation is the confined shell. */
+export function isShell({ kind, name }: { readonly kind: string; readonly name: string }): boolean {
+  return kind === "capability" && name === "shell";
 }
 
 /** Every built-in operation. */
@@ -73,5 +84,6 @@ export function storeOf(name: string, ref: string | undefined): string {
   if (name === "list_skills" || name === "read_skill") return "skills";
   if (name === "fetch_url") return name;
   if (name.startsWith("desktop_")) return "desktop_read";
+  if (name === "shell") return WORKSPACE_SOURCE;
   return ref === "draft" ? DRAFTS_SOURCE : "pages";
 }

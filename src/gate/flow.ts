@@ -1,14 +1,16 @@
 // How marks move: from a result to its reader, and through whatever a session stores to whoever reads it later.
 import type { Call } from "./call.js";
-import { storeOf } from "./capabilities.js";
+import { isShell, storeOf } from "./capabilities.js";
 import { type Effect, isRead, type Label } from "./label.js";
-import { addMarks, type Marks, NO_MARKS, WORKSPACE_SOURCE } from "./marks.js";
+import { addMarks, type Marks, NO_MARKS, WORKSPACE_MARKS, WORKSPACE_SOURCE } from "./marks.js";
 
 const STORING: readonly Effect[] = ["write_workspace", "write_private", "execute_code", "destructive"];
 
 /** The marks of what an outbound call sends besides its arguments. An existing file counts as read, and private. */
 export function marksSentWith(call: Call): Marks {
   const inherited = call.inherited ?? NO_MARKS;
+  // A command reads the workspace, and does what that says, while it can still send.
+  if (isShell(call)) return addMarks(WORKSPACE_MARKS, inherited);
   // A stranger's words in a draft have not been heard by the session that publishes it. Rule 9 deals with them.
   if (call.kind === "capability") return { untrusted: [], private: inherited.private };
   const attached = call.files.some((file) => file.exists);

@@ -1,13 +1,16 @@
 import type { Call } from "./call.js";
-import { type Grant, type Grants, LOCAL, OPEN_WEB } from "./grant.js";
+import { type Grant, LOCAL, OPEN_WEB } from "./grant.js";
+
+/** The hosts that something may reach. */
+export type Reaching = Pick<Grant, "hosts">;
 
 /** Whether a declaration names this very host. The two words that stand for themselves name none. */
-export function namesHost(grant: Grant, host: string): boolean {
+export function namesHost(grant: Reaching, host: string): boolean {
   return host !== OPEN_WEB && host !== LOCAL && grant.hosts.includes(host);
 }
 
 /** Whether a declaration covers a host, by its name or as part of the open web. */
-export function reachesHost(grant: Grant, host: string): boolean {
+export function reachesHost(grant: Reaching, host: string): boolean {
   return namesHost(grant, host) || grant.hosts.includes(OPEN_WEB);
 }
 
@@ -20,6 +23,6 @@ export function signedInSources({ signedIn = [] }: Grant, { host = "", secure }:
  * Whether an allowed host may be reached, now that it has been looked up. `global` says of each of its addresses
  * whether it lies on the public internet. Any other is only for a host that every declaration names.
  */
-export function mayConnect(grants: Grants, host: string, global: readonly boolean[]): boolean {
+export function mayConnect(grants: readonly Reaching[], host: string, global: readonly boolean[]): boolean {
   return global.every(Boolean) || grants.every((grant) => namesHost(grant, host));
 }

@@ -2,8 +2,9 @@ import { sha256 } from "../base/digest.js";
 import { IN_CODE } from "../config/project.js";
 import { redactText } from "../config/redaction.js";
 import { type Offer, offerFor } from "../gate/answers.js";
+import { isShell } from "../gate/capabilities.js";
 import type { Decision } from "../gate/decision.js";
-import { labelIn } from "../gate/grant.js";
+import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { destinationsOf, UNLABELLED } from "../gate/label.js";
 import { addMarks, union } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
@@ -38,6 +39,12 @@ export function bindingOf(attempt: Attempt, run: Run, decision: Decision): Bindi
   };
 }
 
+/** Where a confined command can send anything. */
+function shellHost({ hosts }: Grant, { outbound }: Decision): string {
+  if (!outbound) return LOCAL;
+  return hosts.includes(OPEN_WEB) ? OPEN_WEB : hosts.join(", ");
+}
+
 /** The pending approval for a decision to ask. */
 export function approvalFor(
   attempt: Attempt,
@@ -66,7 +73,7 @@ export function approvalFor(
       sealed,
       project: run.project,
       agent: grants[0].agent,
-      host: call.host,
+      host: isShell(call) ? shellHost(grants[0], decision) : call.host,
       ...stored,
       destinations: destinationsOf(label, stored.args),
       approvers: policy.agent.declaration.approvals.approvers,

@@ -22,9 +22,11 @@ import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Agents } from "./delegation.js";
 import { marksOfFiles } from "./file-marks.js";
+import { inUseAround } from "./files.js";
 import type { Request } from "./request.js";
-import { pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
+import { filesInUse, pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
 import type { Bounds, Driver } from "./seat.js";
+import { leavingMarks } from "./writing.js";
 
 /** The powers that it takes to look a call up. */
 export interface Reach {
@@ -108,11 +110,18 @@ export async function attemptOf(
       policy,
       home: reach.home,
       now: reach.clock(),
+      home: reach.home,
+      inUse: () => inUseAround(policy.project.workspace, filesInUse(policy)),
     });
-    const { facts, reads = [], documents, change, fault } = prepared;
+    const { facts, reads = [], writes, documents, change, fault } = prepared;
     const kept = await marksOfFiles(reach.ledger.fileMarks, [{ places: reads }]);
     const inherited = addMarks(facts.inherited ?? NO_MARKS, kept);
-    const act: Attempt["act"] = (_, options, writer) => outcomeOf(prepared, writer, options);
+    const act: Attempt["act"] = (_, options, writer) => {
+      const acted = () => outcomeOf(prepared, writer, options);
+      return writes
+        ? leavingMarks({ ...reach, ...writes, ...options, session: bounds.session, writer }, acted)
+        : acted();
+    };
     return { ...unheld, call: { ...call, ...facts, inherited }, documents, change, fault, act };
   }
 
@@ -137,7 +146,12 @@ async function outcomeOf(prepared: Prepared, writer: Writer, options: ActOptions
     const done = await prepared.act(writer, options);
     return typeof done === "string" ? textOutcome(done) : done;
   } catch (error) {
-    if (error instanceof MastboundError) return { kind: "lost", reason: error.message, undone: true };
+    if (error instanceof MastboundError)
+      return {
+        kind: "lost",
+        reason: error.code === "no_sandbox" ? `${error.message}. ${error.hint}` : error.message,
+        undone: true,
+      };
     return { kind: "lost", reason: "its store could not be used" };
   }
 }

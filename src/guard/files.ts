@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MastboundError } from "../base/errors.js";
-import { PACKAGE_FOLDER } from "../base/version.js";
+import { packageFiles } from "../config/in-use.js";
 import { arePastPathLimit, imaginedPlaces, PATH_PARTS, placesOf, withSlashes } from "../config/places.js";
 import { holdsConfig } from "../config/project.js";
 import type { LocalFile } from "../gate/call.js";
@@ -177,10 +177,6 @@ function replaceIn(
 /** What a program in these folders may not change, besides the protected names that stand in them. */
 export function inUseAround(folders: readonly string[], inUse: readonly string[]): string[] {
   return [...inUse, ...packageFiles(), ...folders.flatMap(linkTargets(holdsConfig))];
-}
-
-function packageFiles(): string[] {
-  return ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
 }
 
 function surroundingsOf({ inUse, base }: Disk): (place: string) => Surroundings {

@@ -64,6 +64,18 @@ export async function joiningOf(
   return { run, sessions, sure: run !== undefined && id !== undefined && sessions.length === 1 };
 }
 
+/** Takes the call that a hook announced under this id and digest, and gives its run. Only the first to ask gets it. */
+export async function claimedRun(
+  ledger: Ledger,
+  owner: SessionOwner,
+  id: string,
+  digest: string,
+): Promise<Run | undefined> {
+  const call = (await ledger.conversations.alike(digest)).find((announced) => announced.id === id);
+  const run = call && (await runOf(ledger, call.session, owner));
+  return run && (await ledger.conversations.claim(id)) ? run : undefined;
+}
+
 /** Gives each session in `to` the marks of every session in `from`. */
 export async function shareMarks(
   ledger: Ledger,

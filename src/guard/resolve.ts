@@ -1,15 +1,15 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
 import type { Setting } from "../config/agent.js";
-import { cellFiles } from "../config/cell.js";
+import { projectInUse } from "../config/in-use.js";
 import { type Integration, isLoopback } from "../config/integration.js";
 import { definitionIn, READ_RESOURCE } from "../config/lock.js";
 import { placesOf } from "../config/places.js";
 import type { Policy } from "../config/policy.js";
-import { scriptsIn } from "../config/program.js";
 import { functionHost, homeOf, pinOf } from "../config/project.js";
 import { webTarget } from "../config/web.js";
 import type { Call } from "../gate/call.js";
+import { isShell } from "../gate/capabilities.js";
 import { valuesAt } from "../gate/fields.js";
 import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
 import { type Json, type JsonObject, own } from "../gate/json.js";
@@ -55,6 +55,7 @@ export function resolveCall(
 export function fileUseOf(request: Request, grants: Grants): Use | undefined {
   const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
   const { args } = request;
+  if (isShell(request) && labels.length > 0) return "changes";
   const names = labels.flatMap((label) => label.paths);
   if (names.length > 0 && nestsDeeperThan(args, NESTING_LEVELS)) throw tooDeep("the call");
   const hasFileUri = namesFile(args.uri) || namesFile(args.url);
@@ -114,21 +115,7 @@ function runsHere({ written, host, launch }: Integration): boolean {
   return "url" in launch && isLoopback(URL.parse(launch.url)?.hostname ?? "");
 }
 
-/** The project's own files under their real names, the scripts that its integrations run, and its live pages. */
+/** The files that a project and its agent run on. */
 export function filesInUse({ project, agent }: Policy): string[] {
-  const scripts = [...project.integrations.values()].flatMap(({ launch }) => {
-    if (!("command" in launch)) return [];
-    return scriptsIn([launch.command, ...launch.args]).map((path) => resolve(launch.cwd, path));
-  });
-  const beside = ["agents", "evals", "playbooks"].map((name) => join(project.folder, name));
-  return [
-    project.file,
-    project.lockFile,
-    agent.file,
-    ...agent.files,
-    ...beside,
-    ...scripts,
-    ...cellFiles(project.settings.cell, project.folder),
-    ...(project.pages ? [project.pages] : []),
-  ];
+  return [...projectInUse(project), agent.file, ...agent.files];
 }

@@ -52,15 +52,18 @@ export class Conversations {
     return (await this.#statements.conversationsSeen(this.#db, owner, since)).rows;
   }
 
-  async begin(call: Omit<HookedCall, "id" | "claimed">): Promise<void> {
+  /** Notes a call that is under way, and gives its id. */
+  async begin(call: Omit<HookedCall, "id" | "claimed">): Promise<string> {
+    const id = newId("h");
     await this.#db.transaction().execute(async (db) => {
       await db
         .insertInto("hooked_calls")
-        .values({ ...call, id: newId("h"), claimed: 0 })
+        .values({ ...call, id, claimed: 0 })
         .execute();
       const seen = db.updateTable("conversations").set({ seen_at: call.created_at });
       await seen.where("key", "=", call.conversation).execute();
     });
+    return id;
   }
 
   /** The calls under way that have this digest, the newest first. */

@@ -57,6 +57,10 @@ export function builtInsOn(
         return prepareListSkills(context);
       case "read_skill":
         return prepareReadSkill(checkedArguments(BUILT_INS[name], args), context);
+      case "shell":
+        return import("./shell/shell.js").then(({ prepareShell }) =>
+          prepareShell(checkedArguments(BUILT_INS[name], args), context),
+        );
       case "fetch_url":
         return prepareFetch(checkedArguments(BUILT_INS[name], args), context, resolve);
     }

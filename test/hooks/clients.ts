@@ -111,11 +111,11 @@ export async function coding({
 export function chat(
   { machine, config, folder, agent },
   client,
-  { id = "chat", cwd = folder, typed = false } = {},
+  { id = "chat", cwd = folder, typed = false, confine = false } = {},
 ) {
   const dialect = DIALECTS[client];
   const [onStart, onPrompt, before, after] = dialect.events;
-  const hook = { machine, client, config, agent, typed, signal: new AbortController().signal, log() {} };
+  const hook = { machine, client, config, agent, typed, confine, signal: new AbortController().signal, log() {} };
   const send = (hook_event_name, fields) =>
     answerHook(hook, { ...dialect.common(id, cwd), hook_event_name, ...fields });
   let calls = 0;

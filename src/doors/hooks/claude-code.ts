@@ -32,13 +32,18 @@ export const claudeCode: HookClient = {
     const cwd = folderFrom(payload.cwd);
     return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd) };
   },
-  write: permissionDecision,
+  // In its other modes there is no prompt to spare, and `allow` could lift a limit that the person chose.
+  write: (answer, event) =>
+    permissionDecision(answer, event.kind === "call" && Boolean(event.promptsAfter?.length)),
 };
 
-/** The answer in Claude Code's form. `allow` would skip the person's own prompt, so no objection is silence. */
-export function permissionDecision(answer: HookAnswer): JsonObject | undefined {
+/** The answer in Claude Code's form. `allow` would skip the person's own prompt, so only a rewrite that `allows` says it. */
+export function permissionDecision(answer: HookAnswer, allows: boolean): JsonObject | undefined {
   if (answer.kind === "pass") return undefined;
-  const decision = { permissionDecision: answer.kind, permissionDecisionReason: answer.reason };
+  const decision: JsonObject =
+    answer.kind === "rewrite"
+      ? { updatedInput: answer.input, ...(allows && { permissionDecision: "allow" }) }
+      : { permissionDecision: answer.kind, permissionDecisionReason: answer.reason };
   return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
 }
 
@@ -52,8 +57,15 @@ function eventOf(payload: JsonObject, cwd: string): HookEvent {
     case "UserPromptSubmit":
       return promptOf(payload);
     case "PreToolUse": {
-      const use = useOf(nameAt(payload, "tool_name"), objectAt(payload, "tool_input"), cwd);
-      return { kind: "call", id: id(), use, promptsAfter: promptsAfter(payload.permission_mode) };
+      const [name, input] = [nameAt(payload, "tool_name"), objectAt(payload, "tool_input")];
+      const shell = name === "Bash" ? input : undefined;
+      return {
+        kind: "call",
+        id: id(),
+        use: useOf(name, input, cwd),
+        shell,
+        promptsAfter: promptsAfter(payload.permission_mode),
+      };
     }
     case "PostToolUse":
       return { kind: "outcome", id: id(), result: { output: payload.tool_response ?? null } };

@@ -28,6 +28,8 @@ export type HookEvent =
       readonly id: string;
       readonly use: Use;
       readonly promptsAfter?: readonly Author[];
+      /** The input of a call to its POSIX shell, which a hook may rewrite. */
+      readonly shell?: JsonObject;
     }
   /** A file is read, either for a call that has been seen or for none. */
   | { readonly kind: "read"; readonly use: Request; readonly content: string }
@@ -45,7 +47,10 @@ export interface Heard {
 
 /** What a hook has to say. `pass` is no objection: the client's own rules and prompts still apply. */
 export type HookAnswer =
-  { readonly kind: "pass" } | { readonly kind: "ask" | "deny"; readonly reason: string };
+  | { readonly kind: "pass" }
+  /** The client is to run this input in place of the model's. */
+  | { readonly kind: "rewrite"; readonly input: JsonObject }
+  | { readonly kind: "ask" | "deny"; readonly reason: string };
 
 /** What an adapter is told besides the payload. */
 export interface Reading {

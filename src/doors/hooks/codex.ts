@@ -15,7 +15,8 @@ export const codex: HookClient = {
     const cwd = folderFrom(payload.cwd);
     return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd, reading) };
   },
-  write: permissionDecision,
+  // It takes a rewrite only together with `allow`.
+  write: (answer) => permissionDecision(answer, true),
 };
 
 function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEvent {
@@ -35,6 +36,7 @@ function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEven
         kind: "call",
         id: id(),
         use: useOf(nameAt(payload, "tool_name"), objectAt(payload, "tool_input"), cwd),
+        shell: payload.tool_name === "Bash" ? objectAt(payload, "tool_input") : undefined,
       };
     case "PostToolUse":
       return { kind: "outcome", id: id(), result: { output: payload.tool_response ?? null } };

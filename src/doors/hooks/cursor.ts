@@ -23,6 +23,7 @@ export const cursor: HookClient = {
       if (kind === "call" || kind === "read") return { permission: "allow" };
       return kind === "prompt" ? { continue: true } : {};
     }
+    if (answer.kind === "rewrite") return { permission: "allow", updated_input: answer.input };
     const denial = { permission: "deny", user_message: answer.reason };
     return kind === "call" ? { ...denial, agent_message: answer.reason } : denial;
   },
@@ -39,7 +40,12 @@ function eventOf(payload: JsonObject, cwd: string, reading: Reading): HookEvent 
     }
     case "preToolUse": {
       const use = useOf(nameAt(payload, "tool_name"), objectAt(payload, "tool_input"), cwd, reading);
-      return { kind: "call", id: id(), use };
+      return {
+        kind: "call",
+        id: id(),
+        use,
+        shell: payload.tool_name === "Shell" ? objectAt(payload, "tool_input") : undefined,
+      };
     }
     case "beforeReadFile":
       return {

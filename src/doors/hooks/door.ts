@@ -19,7 +19,9 @@ import { answerTo, PASS } from "./answers.js";
 import type { Heard, HookAnswer, HookEvent } from "./client.js";
 import { marksOfInstructions } from "./context.js";
 import { anchored } from "./paths.js";
+import { confinableIn, type Exec, isRoutedDigest, routedDigest, routedLine } from "./routing.js";
 import { OTHER } from "./tools.js";
+import { ShellTurns } from "./turns.js";
 
 /** The powers that the hooks' door is handed. */
 export interface HookParts extends ConversationParts {
@@ -27,6 +29,8 @@ export interface HookParts extends ConversationParts {
   readonly instructions: readonly string[];
   /** The state folder. */
   readonly home: string;
+  /** Given if the client's shell is to be routed through the sandbox. */
+  readonly exec?: Exec;
   readonly guardFor: (run: Run) => Guard;
   /** What a person must add to a `mastbound` command for it to find this ledger. */
   readonly commandSuffix: string;
@@ -74,7 +78,7 @@ export class HookDoor {
         await this.#outcome(event.id, event.result);
         return PASS;
       case "dropped":
-        await this.#parts.ledger.conversations.finish(conversation.key, callIdKey(event.id));
+        await this.#finish(event.id);
         return PASS;
       case "closed":
         await conversation.close();
@@ -87,8 +91,8 @@ export class HookDoor {
     return marksOfInstructions(ledger, policy.agent.grant, instructions, this.#heard.cwd);
   }
 
-  async #call({ id, use, promptsAfter = [] }: CallEvent): Promise<HookAnswer> {
-    const { ledger, clock } = this.#parts;
+  async #call({ id, use, shell, promptsAfter = [] }: CallEvent): Promise<HookAnswer> {
+    const { ledger, clock, exec, home, signal } = this.#parts;
     const run = await this.#conversation.run();
     const begin = (digest: string, ticket?: Ticket) =>
       ledger.conversations.begin({
@@ -104,10 +108,41 @@ export class HookDoor {
       await begin(sentDigest(use));
       return PASS;
     }
+    const command = shell && confinableIn(shell);
+    if (exec && command !== undefined && (await this.#routes())) {
+      const line = routedLine(exec, await begin(routedDigest(command)), command);
+      return { kind: "rewrite", input: { ...shell, command: line } };
+    }
+    const turns =
+      exec && integrationOf(use.name) === "editor" ? new ShellTurns(home, run.session) : undefined;
+    await turns?.beginFileTurn(callIdKey(id), signal);
     const prompts = promptsAfter.some((author) => author === run.terms.facts.author);
     const { answer, ticket } = await this.#admit(run, use, prompts);
     if (ticket) await begin(digestOf(use), ticket);
+    else turns?.endFileTurn(callIdKey(id));
     return answer;
+  }
+
+  /** Whether the agent has a confined shell here, and the client has not been seen to pass a rewrite over. */
+  async #routes(): Promise<boolean> {
+    const { ledger, policy } = this.#parts;
+    const { capabilities, workspace } = policy.agent.grant;
+    const isInside = (place: string) => workspace.some((folder) => isWithin(folder, place));
+    if (!capabilities.includes("shell") || !placesOf(this.#heard.cwd, "/").slice(-1).some(isInside))
+      return false;
+    return (await ledger.conversations.alike(this.#unrouted())).length === 0;
+  }
+
+  /** The digest under which the ledger notes that this conversation's rewrites come to nothing. */
+  #unrouted(): string {
+    return digestOf(["unrouted", this.#conversation.key]);
+  }
+
+  async #finish(id: string) {
+    const { ledger, exec, home } = this.#parts;
+    const begun = await ledger.conversations.finish(this.#conversation.key, callIdKey(id));
+    if (exec && begun) new ShellTurns(home, begun.session).endFileTurn(begun.call);
+    return begun;
   }
 
   async #read(request: Request, content: string): Promise<HookAnswer> {
@@ -156,8 +191,12 @@ export class HookDoor {
 
   async #outcome(id: string, result: JsonObject): Promise<void> {
     const { ledger, clock } = this.#parts;
-    const begun = await ledger.conversations.finish(this.#conversation.key, callIdKey(id));
+    const begun = await this.#finish(id);
     if (begun?.claimed) return;
+    if (begun && isRoutedDigest(begun.digest)) {
+      const note = { digest: this.#unrouted(), call: this.#unrouted(), created_at: clock() };
+      await ledger.conversations.begin({ ...begun, ...note });
+    }
     // Neither this door nor the gateway decided it, so nothing is known of what it read.
     if (!begun || begun.run === null || begun.seq === null) return this.#conversation.hear(UNSEEN);
     await this.#report(await confirmPrompted(ledger, { run: begun.run, seq: begun.seq }, clock()), result);

@@ -7,6 +7,7 @@ import { elementsOf, isObject, type Json, type JsonObject } from "../../gate/jso
 import type { HookClient, HookEvent, Reading, Use } from "./client.js";
 import { anchored, foldersOf, pathsOf, reachOf } from "./paths.js";
 import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";
+import { unrouted } from "./routing.js";
 import { onFiles, other, plain } from "./tools.js";
 
 /** What Gemini CLI puts before the files that it has added to a prompt. */
@@ -29,13 +30,18 @@ export const gemini: HookClient = {
     const cwd = folderFrom(payload.cwd);
     return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd, reading) };
   },
-  write: (answer): JsonObject => (answer.kind === "pass" ? {} : { decision: "deny", reason: answer.reason }),
+  write(answer): JsonObject {
+    if (answer.kind === "pass") return {};
+    if (answer.kind === "rewrite")
+      return { hookSpecificOutput: { hookEventName: "BeforeTool", tool_input: answer.input } };
+    return { decision: "deny", reason: answer.reason };
+  },
 };
 
 function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEvent {
   const { source } = payload;
-  // It gives its calls no id.
-  const id = () => digestOf([nameAt(payload, "tool_name"), objectAt(payload, "tool_input")]);
+  // It gives its calls no id, and reports an outcome with the input as it was rewritten.
+  const id = () => digestOf([nameAt(payload, "tool_name"), unrouted(objectAt(payload, "tool_input"))]);
   switch (nameAt(payload, "hook_event_name")) {
     case "SessionStart":
       if (source !== "startup" && source !== "clear") return { kind: "resumed" };
@@ -45,8 +51,15 @@ function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEven
       const author = typed ? "person" : "unknown";
       return { kind: "prompt", text, author, pullsIn: added !== undefined || pullsIn(text) };
     }
-    case "BeforeTool":
-      return { kind: "call", id: id(), use: useOf(payload, cwd) };
+    case "BeforeTool": {
+      const use = useOf(payload, cwd);
+      return {
+        kind: "call",
+        id: id(),
+        use,
+        shell: use.name === "shell.run" && use.kind === "tool" ? objectAt(payload, "tool_input") : undefined,
+      };
+    }
     case "AfterTool": {
       const { llmContent = null, error } = objectAt(payload, "tool_response");
       return { kind: "outcome", id: id(), result: { output: llmContent, isError: Boolean(error) } };

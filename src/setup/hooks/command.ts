@@ -16,6 +16,8 @@ export interface HookCommand {
   readonly agent: string;
   readonly configFile: string;
   readonly typed: boolean;
+  /** Whether it routes the client's shell through the sandbox. */
+  readonly confine?: boolean;
 }
 
 /** The hook's own program, which stands beside the one that has every command. */
@@ -24,8 +26,23 @@ export function hookProgram([node = "", main = ""]: readonly string[]): string[]
 }
 
 /** The line for a client's settings. It names its shell, since some clients use the person's own. */
-export function commandLine({ home, program, client, agent, configFile, typed }: HookCommand): string {
-  const options = ["--agent", agent, "--config", configFile, ...(typed ? ["--typed"] : [])];
+export function commandLine({
+  home,
+  program,
+  client,
+  agent,
+  configFile,
+  typed,
+  confine,
+}: HookCommand): string {
+  const options = [
+    "--agent",
+    agent,
+    "--config",
+    configFile,
+    ...(typed ? ["--typed"] : []),
+    ...(confine ? ["--confine"] : []),
+  ];
   return `/bin/sh -c ${[BLOCKING, home, ...program, client, ...options].map(shellWord).join(" ")}`;
 }
 
@@ -35,7 +52,15 @@ export function commandIn(line: unknown, client: HookedClient): HookCommand | un
   const words = Array.from(line.matchAll(/'((?:[^']|'\\'')*)'/g), ([, word = ""]) =>
     word.replaceAll("'\\''", "'"),
   );
-  const [, home = "", node = "", script = "", named, , agent = "", , configFile = "", flag] = words;
+  const [, home = "", node = "", script = "", named, , agent = "", , configFile = "", ...flags] = words;
   if (!script.endsWith(ENTRY) || named !== client) return undefined;
-  return { home, program: [node, script], client, agent, configFile, typed: flag === "--typed" };
+  return {
+    home,
+    program: [node, script],
+    client,
+    agent,
+    configFile,
+    typed: flags.includes("--typed"),
+    ...(flags.includes("--confine") && { confine: true }),
+  };
 }

@@ -16,7 +16,7 @@ export function codingPreset(isPublic: boolean): Preset {
         other: { host: OPEN_WEB },
       },
     },
-    capabilities: [],
+    capabilities: ["shell"],
     tools: [
       {
         name: ["editor.read", "editor.search", "editor.write", "editor.edit", "editor.delete"],
@@ -28,7 +28,7 @@ export function codingPreset(isPublic: boolean): Preset {
         host: LOCAL,
         purpose: "Plan and share out the work",
       },
-      { name: ["shell.run"], host: OPEN_WEB, purpose: "Run commands" },
+      { name: ["shell.run"], host: OPEN_WEB, purpose: "Run commands outside the sandbox" },
       { name: ["web.fetch", "web.search"], host: OPEN_WEB, purpose: "Look things up" },
     ],
     permits: [
@@ -38,11 +38,23 @@ export function codingPreset(isPublic: boolean): Preset {
         tools: ["editor.write", "editor.edit"],
         args: "any",
       },
+      {
+        comment: "So do commands in the sandbox, which has the workspace and no network.",
+        tools: ["shell"],
+        args: { command: "any", cwd: "any" },
+      },
+      {
+        comment: "And so does opening a link that you typed.",
+        tools: ["web.fetch"],
+        args: { url: { from: "goal", scheme: "https" }, prompt: ["absent", { links: "none" }] },
+        may_carry: ["editor", "workspace"],
+      },
     ],
     summary: [
       "The agent reads and edits in the workspace unasked, except for protected files.",
-      "Once it has read a file, a page or a command's output, every shell command asks you first: any of those",
-      "can hold a stranger's words, and a shell can do anything. So does every web request and every deletion.",
+      "On Linux its shell commands run unasked too, in a sandbox that has the workspace and no network.",
+      "Outside the sandbox, as for git push, every shell command asks you first once it has read anything. So",
+      "does each deletion by its editor, and each web request but for a link that you typed.",
       "Its autonomy is publish, which a shell needs.",
       `The workspace's files count as ${isPublic ? "public, also those that git ignores" : "private"}.`,
     ],

@@ -20,6 +20,7 @@ export interface Preset {
     readonly comment: string;
     readonly tools: readonly string[];
     readonly args: "any" | JsonObject;
+    readonly may_carry?: readonly string[];
   }[];
   /** What a person is told before they agree to it, and afterwards. */
   readonly summary: readonly string[];

@@ -7,7 +7,8 @@ import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import crossSpawn from "cross-spawn";
 import type { Launch } from "../../config/integration.js";
 
-const GRACE = 500;
+/** How long a server has to end by itself once its input is closed. */
+export const GRACE = 500;
 const STDERR_KEPT = 2000;
 
 // It waits on a pipe that closes when we stop the server, and also when we are killed. Then it ends the
@@ -54,10 +55,6 @@ export async function startChild({
   const { stdin, stdout, stderr } = child;
   if (!stdin || !stdout || !stderr) throw new Error("it has no standard streams");
 
-  let tail = "";
-  stderr.setEncoding("utf8").on("data", (text: string) => {
-    tail = (tail + text).slice(-STDERR_KEPT);
-  });
   stdin.on("error", () => {});
   const exited = exitOf(child);
   let stopping: Promise<void> | undefined;
@@ -70,7 +67,16 @@ export async function startChild({
     stdout.destroy();
     stderr.destroy();
   };
-  return { stdin, stdout, exited, stderr: () => tail, stop: () => (stopping ??= stop()) };
+  return { stdin, stdout, exited, stderr: tailOf(stderr), stop: () => (stopping ??= stop()) };
+}
+
+/** Reads a stream, and gives the end of what has come so far. */
+export function tailOf(stream: Readable): () => string {
+  let tail = "";
+  stream.setEncoding("utf8").on("data", (text: string) => {
+    tail = (tail + text).slice(-STDERR_KEPT);
+  });
+  return () => tail;
 }
 
 function startReaper(group: number, family: string): () => Promise<unknown> {

@@ -149,7 +149,10 @@ export class Connection {
   }
 
   async #stdio(launch: Extract<Launch, { kind: "stdio" }>): Promise<LineTransport> {
-    this.#starting = startChild(launch);
+    const { enclosure } = launch;
+    this.#starting = enclosure
+      ? import("./confined-child.js").then(({ startConfinedChild }) => startConfinedChild(launch, enclosure))
+      : startChild(launch);
     this.#child = await this.#starting;
     const transport = new LineTransport(this.#child.stdout, this.#child.stdin);
     transport.onoverlimit = ({ error, id }) =>

@@ -14,6 +14,13 @@ export interface Limits {
   readonly output?: number;
 }
 
+/** A file or folder that a program sees at another path. No program may be able to move `from`. */
+export interface StandIn {
+  readonly from: string;
+  readonly at: string;
+  readonly writable: boolean;
+}
+
 /** A command, and all that it is given. Paths are absolute, and are the same inside as outside. */
 export interface Confinement {
   readonly command: readonly string[];
@@ -26,6 +33,8 @@ export interface Confinement {
   readonly hidden: readonly string[];
   /** What is protected besides the gate's fixed names. It need not exist. */
   readonly inUse: readonly string[];
+  /** Mounted last, over whatever else is there. */
+  readonly standIns?: readonly StandIn[];
   /** Its environment, besides PATH, HOME and LANG. */
   readonly env?: Readonly<Record<string, string>>;
   readonly limits: Limits;

@@ -50,7 +50,7 @@ export async function launch(
   found: { readonly survey: Survey; readonly readable: readonly RawPath[]; readonly processor: Processor },
   folder: string,
 ): Promise<Launched> {
-  const { command, cwd, limits, socket: wantsSocket } = confinement;
+  const { command, cwd, limits, standIns = [], socket: wantsSocket } = confinement;
   const [program = "", ...words] = [
     ...rootPrefix(folder, limits.processes + OURS + (wantsSocket ? FOR_THE_SOCKET : 0)),
     ...[systemProgram("bwrap"), "--args", String(ARGS), "--"],
@@ -74,6 +74,8 @@ export async function launch(
     ],
     ...["--new-session", "--die-with-parent", "--seccomp", String(FILTER), "--info-fd", String(INFO)],
     ...mounts.args,
+    ...standIns.flatMap(({ from, at, writable }) => [writable ? "--bind" : "--ro-bind", from, at]).map(rawOf),
+    ...["--remount-ro", "/"],
     ...["--chdir", cwd, ...environmentOf(confinement)].map(rawOf),
   ];
   const [stdout, stderr] = [readerOf(join(folder, "stdout")), readerOf(join(folder, "stderr"))];

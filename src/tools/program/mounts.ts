@@ -80,7 +80,7 @@ export function mountsOf(
     throw error;
   }
   const outermost = masked.filter((path) => !foldersAbove(path).some((folder) => masked.includes(folder)));
-  return { args: [...args, ...outermost.flatMap(mask), "--remount-ro", "/"], fds };
+  return { args: [...args, ...outermost.flatMap(mask)], fds };
 }
 
 function systemMount(path: string): string[] {

@@ -5,8 +5,7 @@ import { isIP, type LookupFunction } from "node:net";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
 import { MastboundError } from "../../base/errors.js";
-import type { Grants } from "../../gate/grant.js";
-import { mayConnect } from "../../gate/hosts.js";
+import { mayConnect, type Reaching } from "../../gate/hosts.js";
 
 /** Finds every address of a name. */
 export type Resolver = (name: string) => Promise<readonly LookupAddress[]>;
@@ -31,7 +30,7 @@ export function isGlobal(address: string, own: readonly string[] = ownAddresses(
  * It throws `not_allowed` if the gate refuses them, and `not_found` if there are none.
  */
 export async function checkedLookup(
-  grants: Grants,
+  grants: readonly Reaching[],
   host: string,
   resolve: Resolver = systemResolver,
 ): Promise<LookupFunction> {

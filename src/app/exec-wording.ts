@@ -1,0 +1,19 @@
+import { shellWord } from "../base/shell.js";
+import { answerTo } from "../doors/hooks/answers.js";
+import { UNCONFINED } from "../doors/hooks/routing.js";
+import type { Stopped } from "../guard/admission.js";
+
+/** For a hooked model whose command has failed. */
+export const OUTSIDE_HINT = `this ran in a sandbox that has only the workspace, and no network. If it needs more, send it again with "${UNCONFINED}" as its first line, which asks the person`;
+
+/** The command that `exec`'s words stand for. Only the words that need it are quoted, since a person may read it. */
+export function commandOf(words: readonly string[], hooked: boolean): string {
+  if (hooked) return words.join(" ");
+  return words.map((word) => (/^[\w@%+:,./-]+$/.test(word) ? word : shellWord(word))).join(" ");
+}
+
+/** Why a command did not run, as a hook would say it. */
+export function answerLines(stopped: Stopped, commandSuffix: string): string[] {
+  const answer = answerTo(stopped, { kind: "capability", name: "shell", args: {} }, commandSuffix);
+  return "reason" in answer ? answer.reason.split("\n") : [];
+}

@@ -1,0 +1,84 @@
+import { MastboundError } from "../base/errors.js";
+import { BUILT_INS, checkedArguments } from "../config/built-ins.js";
+import type { Machine } from "../config/machine.js";
+import { followPolicy } from "../config/policy.js";
+import { routedDigest } from "../doors/hooks/routing.js";
+import { ShellTurns } from "../doors/hooks/turns.js";
+import { Guard, type Reply } from "../guard/guard.js";
+import { claimedRun } from "../guard/joining.js";
+import type { Caller } from "../guard/seat.js";
+import { ownerOf } from "../guard/sessions.js";
+import { leaveOnDesktop } from "../oversight/desktop.js";
+import { type Onlooker, prepareShell } from "../tools/shell/shell.js";
+import { commandSuffixOf, noticeOf } from "./asking.js";
+import { checkedIn } from "./hooks-cache.js";
+import { joinedGuard } from "./hooks-gateway.js";
+import { ledgerOf, localAdmin } from "./ledger.js";
+
+/** One command for the `shell` capability, from a process that lives for nothing else. */
+export interface Execution {
+  readonly machine: Machine;
+  readonly config: string;
+  readonly agent: string;
+  readonly args: { readonly command: string; readonly cwd: string; readonly network?: true };
+  /** The id under which a hook announced this very command. */
+  readonly hooked?: string;
+  readonly onlooker: Onlooker;
+  readonly signal: AbortSignal;
+  /** Told of an approval that it waits for, with what a command needs to find the ledger. */
+  readonly onAsk: (approval: string, commandSuffix: string) => void;
+  readonly onFailure: (error: unknown) => void;
+}
+
+/** Takes a command along the one path: in the run of the conversation that it is from, or else the standing session. */
+export async function execute(execution: Execution): Promise<{ reply: Reply; commandSuffix: string }> {
+  const { args, hooked, onlooker, signal, onFailure } = execution;
+  const machine = { ...execution.machine, checked: checkedIn(execution.machine.home) };
+  const current = followPolicy(execution.config, execution.agent, machine);
+  const policy = current();
+  const commandSuffix = commandSuffixOf(policy.project);
+  const ledger = await ledgerOf(machine, policy.project);
+  const guardOf = (caller: Caller, inTurn = <T>(act: () => Promise<T>) => act()) =>
+    new Guard({
+      ledger,
+      policy: current,
+      toolbox: { reach: () => Promise.reject(new Error("exec calls no tool")) },
+      async builtIns(_, given, context) {
+        const prepared = prepareShell(checkedArguments(BUILT_INS.shell, given), context, onlooker);
+        return { ...prepared, act: (writer, options) => inTurn(() => prepared.act(writer, options)) };
+      },
+      caller,
+      home: machine.home,
+      clock: Date.now,
+      onAsk(waiting) {
+        execution.onAsk(waiting.approval, commandSuffix);
+        if (policy.project.settings.approvals.notify) leaveOnDesktop(...noticeOf(policy, waiting));
+      },
+      onFailure,
+    });
+  try {
+    const starter = localAdmin(machine, "connection");
+    const owner = ownerOf(policy, starter.name);
+    const run =
+      hooked === undefined ? undefined : await claimedRun(ledger, owner, hooked, routedDigest(args.command));
+    if (hooked !== undefined && run === undefined) {
+      const message = "no hook announced this command, or it has already run";
+      throw new MastboundError(
+        "not_allowed",
+        message,
+        "Send the command itself, and not its rewritten form.",
+      );
+    }
+    const guard = run
+      ? guardOf({ starter: run.terms.starter, run }, (act) =>
+          new ShellTurns(machine.home, run.session).command(act),
+        )
+      : guardOf({ starter });
+    const calls = run ? guard : await joinedGuard({ ledger, owner, bare: guard }, undefined);
+    const reply = await calls.call({ kind: "capability", name: "shell", args }, { hold: true, signal });
+    await guard.close();
+    return { reply, commandSuffix };
+  } finally {
+    await ledger.close();
+  }
+}

@@ -1,0 +1,101 @@
+// `mastbound exec`, without the other commands. The build makes one file of it, which a rewritten command also runs.
+import type { Readable } from "node:stream";
+import { parseArgs } from "node:util";
+import { execute } from "../app/exec.js";
+import { answerLines, commandOf, OUTSIDE_HINT } from "../app/exec-wording.js";
+import { MastboundError, messageOf } from "../base/errors.js";
+import { machineOf } from "../config/machine.js";
+import { CONFIG_NAME } from "../config/project.js";
+import { revealInvisible } from "../fence/invisible.js";
+import type { Onlooker } from "../tools/shell/shell.js";
+import { printError, printLines } from "./output.js";
+
+/** As `env` and `timeout` have them, since 1 and 2 are the command's to use. */
+const [COULD_NOT_RUN, NOT_LET_THROUGH] = [125, 126];
+
+const text = { type: "string" } as const;
+const OPTIONS = { agent: text, config: text, hooked: text, network: { type: "boolean" } } as const;
+
+const say = (...lines: readonly string[]) =>
+  printLines(
+    lines.map((line) => `mastbound: ${line}`),
+    process.stderr,
+  );
+
+async function main(): Promise<number> {
+  const { values, positionals } = parseArgs({
+    args: process.argv.slice(3),
+    options: OPTIONS,
+    allowPositionals: true,
+  });
+  const { agent = "", config = CONFIG_NAME, hooked, network } = values;
+  if (hooked !== undefined && network)
+    throw new MastboundError("bad_input", "a hooked command has no network", "Leave out --network.");
+  const stopping = new AbortController();
+  const stop = () => stopping.abort();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+  let status = COULD_NOT_RUN;
+  const onlooker: Onlooker = {
+    started({ stdin, stdout, stderr }) {
+      process.stdin.on("error", () => stdin.end()).pipe(stdin);
+      passOn(stdout, process.stdout, stop);
+      passOn(stderr, process.stderr, stop);
+    },
+    ended(ended, notes) {
+      process.stdin.destroy();
+      status = ended;
+      say(...notes);
+    },
+  };
+  const { reply, commandSuffix } = await execute({
+    machine: machineOf(process.env),
+    config,
+    agent,
+    args: {
+      command: commandOf(positionals, hooked !== undefined),
+      cwd: process.cwd(),
+      ...(network && { network }),
+    },
+    hooked,
+    onlooker,
+    signal: stopping.signal,
+    onAsk: (approval, suffix) =>
+      say(`waiting for a person: mastbound approvals approve ${approval}${suffix}`),
+    onFailure: (error) => error instanceof MastboundError || say(messageOf(error)),
+  });
+  if (reply.kind === "go_ahead") throw new Error("the command was left to its caller");
+  if (reply.kind !== "done") {
+    printLines(answerLines(reply, commandSuffix), process.stderr);
+    return reply.kind === "failed" ? COULD_NOT_RUN : NOT_LET_THROUGH;
+  }
+  if (reply.outcome.kind === "lost") say(reply.outcome.reason);
+  const code = reply.outcome.kind === "lost" ? COULD_NOT_RUN : status;
+  if (hooked !== undefined && code !== 0) say(OUTSIDE_HINT);
+  return code;
+}
+
+/** A pipe gets the very bytes. A terminal gets text that cannot move its cursor. */
+function passOn(from: Readable, to: NodeJS.WriteStream, onHangUp: () => void): void {
+  to.on("error", () => {
+    onHangUp();
+    from.unpipe(to).resume();
+  });
+  if (!to.isTTY) return void from.pipe(to, { end: false });
+  const decoder = new TextDecoder();
+  from.on("data", (chunk: Buffer) =>
+    to.write(decoder.decode(chunk, { stream: true }).replace(/[^\n\t]+/g, revealInvisible)),
+  );
+}
+
+main().then(
+  (code) => {
+    process.exitCode = code;
+  },
+  (error: unknown) => {
+    printError(
+      messageOf(error),
+      error instanceof MastboundError ? error.hint : "Run `mastbound exec --help`.",
+    );
+    process.exitCode = COULD_NOT_RUN;
+  },
+);

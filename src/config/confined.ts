@@ -1,0 +1,35 @@
+import { resolve } from "node:path";
+import { LOCAL } from "../gate/grant.js";
+import { packageFiles, projectInUse } from "./in-use.js";
+import type { Integration } from "./integration.js";
+import type { Project } from "./project.js";
+
+/** All that a confined server is given, besides its own code. */
+export interface Enclosure {
+  /** What it may reach: one host, the public internet, or none. */
+  readonly hosts: readonly string[];
+  readonly writable: readonly string[];
+  readonly readable: readonly string[];
+  readonly hidden: readonly string[];
+  readonly inUse: readonly string[];
+}
+
+/** The project, with an enclosure for each integration that says `confine: true`. `home` is the state folder. */
+export function withEnclosures(project: Project, home: string): Project {
+  const enclosed = (integration: Integration): Integration => {
+    const { written, launch, host = LOCAL } = integration;
+    if (!written.confine || !("command" in launch)) return integration;
+    const readable = (written.files ?? []).map((path) => resolve(project.folder, path));
+    const enclosure = {
+      hosts: host === LOCAL ? [] : [host],
+      // With both the workspace and a way out, it could send what no call named.
+      writable: host === LOCAL ? project.workspace : [],
+      readable,
+      hidden: [home, project.file],
+      inUse: [...projectInUse(project), ...packageFiles(), ...readable],
+    };
+    return { ...integration, launch: { ...launch, enclosure } };
+  };
+  const integrations = new Map([...project.integrations].map(([name, each]) => [name, enclosed(each)]));
+  return { ...project, integrations };
+}

@@ -1,0 +1,22 @@
+// The files that an installation runs on. No tool and no confined program may change them.
+import { join, resolve } from "node:path";
+import { PACKAGE_FOLDER } from "../base/version.js";
+import { cellFiles } from "./cell.js";
+import { scriptsIn } from "./program.js";
+import type { Project } from "./project.js";
+
+/** The project's own files under their real names, the scripts that its integrations run, and its live pages. */
+export function projectInUse({ file, lockFile, folder, integrations, pages, settings }: Project): string[] {
+  const scripts = [...integrations.values()].flatMap(({ launch }) =>
+    "command" in launch
+      ? scriptsIn([launch.command, ...launch.args]).map((path) => resolve(launch.cwd, path))
+      : [],
+  );
+  const beside = ["agents", "evals", "playbooks"].map((name) => join(folder, name));
+  return [file, lockFile, ...beside, ...scripts, ...cellFiles(settings.cell, folder), ...(pages ? [pages] : [])];
+}
+
+/** Mastbound's own code. */
+export function packageFiles(): string[] {
+  return ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
+}

@@ -1,0 +1,63 @@
+// A client's shell command, rewritten to run through `mastbound exec`. Nothing is decided here: a command that is
+// routed is decided as `shell` just before it runs, and any other as the unconfined `shell.run`.
+import { digestOf } from "../../base/digest.js";
+import { shellWord } from "../../base/shell.js";
+import type { JsonObject } from "../../gate/json.js";
+
+/** The line with which a model asks for the person's own shell. */
+export const UNCONFINED = "# unconfined";
+
+/** Commands that are of no use without the network and the person's credentials. */
+const NEEDS_CREDENTIALS =
+  /(?:^|[;&|(\n])[ \t]*(?:git(?: -[Cc] \S{1,500}){0,4} (?:push|pull|fetch|clone)|gh|glab)(?![^\s;&|)])/;
+
+const ROUTED = /^\/usr\/bin\/env MASTBOUND_HOME=.{1,20000}? --hooked \w+ -- '(.*)'$/s;
+
+/** How `mastbound exec` is started for one project. */
+export interface Exec {
+  readonly home: string;
+  /** Node, and the script that it runs. */
+  readonly program: readonly string[];
+  readonly agent: string;
+  readonly configFile: string;
+}
+
+/** The command of a shell tool's input, if it is one for the sandbox. */
+export function confinableIn(input: JsonObject): string | undefined {
+  const { command } = input;
+  // One that ran on in the background would keep the client's file tools waiting.
+  if (typeof command !== "string" || input.run_in_background || input.is_background) return undefined;
+  const asksOut = input.dangerouslyDisableSandbox || command.trimStart().startsWith(UNCONFINED);
+  return asksOut || NEEDS_CREDENTIALS.test(command) ? undefined : command;
+}
+
+/** The digest under which a routed command is announced. */
+export function routedDigest(command: string): string {
+  return `exec:${digestOf(command)}`;
+}
+
+/** Whether a call was announced as a routed command. */
+export function isRoutedDigest(digest: string): boolean {
+  return digest.startsWith("exec:");
+}
+
+/** The line that the client runs in place of a command. `call` is the id under which that was announced. */
+export function routedLine(
+  { home, program, agent, configFile }: Exec,
+  call: string,
+  command: string,
+): string {
+  const words = [...program, "exec", "--agent", agent, "--config", configFile].map(shellWord);
+  return `/usr/bin/env MASTBOUND_HOME=${shellWord(home)} ${words.join(" ")} --hooked ${call} -- ${quoted(command)}`;
+}
+
+/** A backslash stands outside the quotes too, since fish takes one inside them for an escape. */
+function quoted(command: string): string {
+  return `'${command.replace(/['\\]/g, "'\\$&'")}'`;
+}
+
+/** A shell tool's input as it was before any routing, for a client whose calls are known only by their input. */
+export function unrouted(input: JsonObject): JsonObject {
+  const [, inner] = typeof input.command === "string" ? (ROUTED.exec(input.command) ?? []) : [];
+  return inner === undefined ? input : unrouted({ ...input, command: inner.replace(/'\\(['\\])'/g, "$1") });
+}
