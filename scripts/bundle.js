@@ -35,7 +35,7 @@ const oneFile = (name) =>
     // It comes with the printing of errors, and a hook draws no table.
     treeshake: { moduleSideEffects: [{ test: /cli-table3/, sideEffects: false }] },
     // What is left out is loaded from its own files: SQLite is native, and few hooks need PostgreSQL.
-    external: ["better-sqlite3", "./postgres.js"],
+    external: ["better-sqlite3", "pg"],
     output: {
       file: inDist(`cli/${name}-bundle.cjs`),
       format: "cjs",

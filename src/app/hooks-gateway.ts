@@ -40,10 +40,13 @@ export async function joinedGuard(gateway: JoiningGateway, sent: Sent | undefine
       return guard.fail(error);
     }
     const reply = await act();
-    // If this throws, the client gets an error in place of the result.
-    await share(deciding, [...sessions, ...standing]);
-    if (guard !== bare) await guard.close();
-    return reply;
+    try {
+      await share(deciding, [...sessions, ...standing]);
+      if (guard !== bare) await guard.close();
+      return reply;
+    } catch (error) {
+      return reply.kind === "done" ? { ...reply, outcome: guard.withheld(error) } : guard.fail(error);
+    }
   };
   return {
     call: (request, options) => shared(() => guard.call(request, options)),

@@ -17,8 +17,9 @@ export async function ledgerOf(
   machine: Machine,
   project: Project | undefined,
   courier: Courier = sendAside,
+  { patient }: Pick<LedgerPlace, "patient"> = {},
 ): Promise<Ledger> {
-  const ledger = await openLedger(ledgerPlace(machine, project));
+  const ledger = await openLedger({ ...ledgerPlace(machine, project), patient });
   return ledger.watchedBy(new Oversight(ledger, machine, project, courier));
 }
 
@@ -41,7 +42,7 @@ export async function withLedger<T>(
   config: string | undefined,
   work: (ledger: Ledger) => Promise<T>,
 ): Promise<T> {
-  const ledger = await ledgerOf(machine, commandProject(machine, config));
+  const ledger = await ledgerOf(machine, commandProject(machine, config), sendAside, { patient: true });
   try {
     await endIdleRuns(ledger, Date.now());
     await ledger.memories.deleteExpired(Date.now());

@@ -74,9 +74,9 @@ export class Service {
     return guard;
   }
 
-  /** Writes every record that is still on its way, so that what is read next is whole. */
-  async flush(): Promise<void> {
-    await Promise.all([...this.#guards.values()].map((guard) => guard.close()));
+  /** Writes every record that is still on its way, or one session's, so that what is read next is whole. */
+  async flush(session?: string): Promise<void> {
+    await Promise.all([...this.#guards.values()].map((guard) => guard.close(session)));
   }
 
   async close(): Promise<void> {

@@ -20,6 +20,7 @@ import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../
 import { type JsonObject, sameJson } from "../gate/json.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
+import { Outage } from "../ledger/outage.js";
 import type { Agents } from "./delegation.js";
 import { marksOfFiles } from "./file-marks.js";
 import { inUseAround } from "./files.js";
@@ -146,6 +147,7 @@ async function outcomeOf(prepared: Prepared, writer: Writer, options: ActOptions
     const done = await prepared.act(writer, options);
     return typeof done === "string" ? textOutcome(done) : done;
   } catch (error) {
+    if (error instanceof Outage) return { kind: "lost", reason: error.message };
     if (error instanceof MastboundError)
       return {
         kind: "lost",

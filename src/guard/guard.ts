@@ -5,6 +5,7 @@ import { functionHost } from "../config/project.js";
 import type { Purse } from "../config/purse.js";
 import type { Outcome, Progress } from "../config/toolbox.js";
 import type { JsonObject } from "../gate/json.js";
+import { Outage } from "../ledger/outage.js";
 import type { Admission, Allowed, Failed, Stopped, Ticket, Waiting } from "./admission.js";
 import { type Attempt, attemptOf, type Reach } from "./attempt.js";
 import { callAllowedBy, requestAskedIn } from "./claims.js";
@@ -139,7 +140,7 @@ export class Guard {
       ...allowed,
       observation: restoredObservation(allowed.observation, this.#policy.project.secrets),
     };
-    return this.#observer.observe(call, grants, outcome).catch((error) => this.#withheld(error));
+    return this.#observer.observe(call, grants, outcome).catch((error) => this.withheld(error));
   }
 
   /** Records an attempt that broke before any decision, such as a message past a limit. It costs a step. */
@@ -147,6 +148,8 @@ export class Guard {
     this.#parts.onFailure(error);
     const { secrets } = this.#policy.project;
     const reason = failureReason(error, secrets);
+    // To try to record it would only make the caller wait for the database again.
+    if (error instanceof Outage) return { kind: "failed", reason };
     const op = request && recordedOperation(request, secrets);
     await this.#seat
       .inRun(this.#policy, (transaction, run, now) => {
@@ -159,6 +162,15 @@ export class Guard {
     return { kind: "failed", reason };
   }
 
+  /** What stands for an outcome whose marks could not be stored. */
+  withheld(error: unknown): Outcome {
+    this.#parts.onFailure(error);
+    return {
+      kind: "lost",
+      reason: "it may have run, but its result is withheld because it could not be recorded",
+    };
+  }
+
   /** Pays for requests to a model from the caller's run, and from its caps. */
   get purse(): Purse {
     const { onlooker, caller } = this.#parts;
@@ -166,9 +178,9 @@ export class Guard {
     return onlooker?.purse(purse, { agent: this.#grant.agent, run: caller.run?.id }) ?? purse;
   }
 
-  /** Writes what is still unwritten. */
-  close(): Promise<void> {
-    return this.#observer.flush();
+  /** Writes what is still unwritten; with `session`, only if some of it is that session's. */
+  async close(session?: string): Promise<void> {
+    if (session === undefined || this.#observer.owes(session)) await this.#observer.flush();
   }
 
   get #grant() {
@@ -260,15 +272,7 @@ export class Guard {
       const outcome = await act(args, acting, { run, marks: observation.leaves });
       return this.#observer.observe(admitted, grants, outcome);
     };
-    return { kind: "done", request, outcome: await observed().catch((error) => this.#withheld(error)) };
-  }
-
-  #withheld(error: unknown): Outcome {
-    this.#parts.onFailure(error);
-    return {
-      kind: "lost",
-      reason: "it may have run, but its result is withheld because it could not be recorded",
-    };
+    return { kind: "done", request, outcome: await observed().catch((error) => this.withheld(error)) };
   }
 
   /** Waits for an answer that bears on a held call, and then takes it anew. */

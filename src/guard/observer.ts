@@ -8,7 +8,9 @@ import { UNLABELLED } from "../gate/label.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
+import { Outage } from "../ledger/outage.js";
 import type { Draft, Observation, Returned } from "../ledger/records.js";
+import type { Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Allowed } from "./admission.js";
 import type { Attempt } from "./attempt.js";
@@ -20,10 +22,14 @@ import { keptWords } from "./words.js";
 
 /** How long a result's record waits to share a commit with the session's next decision. */
 const LINGER = 20;
+/** How long it waits for its next try, while the database is away. */
+const RETRY = 1000;
 
 interface Unwritten {
   readonly run: string;
   readonly draft: () => Draft;
+  /** Where the last try put it. If that commit's answer was lost, it is there. */
+  tried?: Pick<Run, "records" | "head">;
 }
 
 /** An allowed call whose outcome is still to come. */
@@ -53,7 +59,9 @@ export class Observer {
   readonly #clock: () => number;
   readonly #report: (error: unknown) => void;
   readonly #unwritten = new Map<string, Unwritten[]>();
+  readonly #onTheirWay = new Map<Unwritten[], string>();
   #timer?: NodeJS.Timeout;
+  #retry?: NodeJS.Timeout;
   #flushing: Promise<void> = Promise.resolve();
 
   constructor(ledger: Ledger, clock: () => number, report: (error: unknown) => void) {
@@ -104,24 +112,35 @@ export class Observer {
   async inSession<T>(session: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
     const unwritten = this.#unwritten.get(session) ?? [];
     this.#unwritten.delete(session);
+    if (unwritten.length > 0) this.#onTheirWay.set(unwritten, session);
     try {
       return await this.#ledger.inSession(session, async (transaction) => {
-        for (const { run: id, draft } of unwritten) {
-          const run = await transaction.run(id);
-          if (run) await transaction.record(run, [draft()]);
-        }
+        for (const one of unwritten) await writeOnce(transaction, one);
         return work(transaction);
       });
     } catch (error) {
+      if (unwritten.length === 0) throw error;
       this.#unwritten.set(session, [...unwritten, ...(this.#unwritten.get(session) ?? [])]);
+      // The session may make no other call, here or at all.
+      if (error instanceof Outage)
+        this.#retry ??= setTimeout(() => this.flush().catch(() => {}), RETRY).unref();
       throw error;
+    } finally {
+      this.#onTheirWay.delete(unwritten);
     }
+  }
+
+  /** Whether a record of this session is still to be written. */
+  owes(session: string): boolean {
+    return this.#unwritten.has(session) || [...this.#onTheirWay.values()].includes(session);
   }
 
   /** Writes every lingering record now, and waits for any that are already on their way. */
   flush(): Promise<void> {
     clearTimeout(this.#timer);
+    clearTimeout(this.#retry);
     this.#timer = undefined;
+    this.#retry = undefined;
     const write = async () => {
       for (const session of [...this.#unwritten.keys()]) await this.inSession(session, async () => {});
     };
@@ -134,6 +153,13 @@ export class Observer {
     this.#timer ??= setTimeout(() => this.flush().catch(this.#report), LINGER);
     this.#timer.refresh();
   }
+}
+
+async function writeOnce(transaction: SessionTransaction, unwritten: Unwritten): Promise<void> {
+  const { tried } = unwritten;
+  if (tried && (await transaction.hashAt(unwritten.run, tried.records)) === tried.head) return;
+  const run = await transaction.run(unwritten.run);
+  if (run) unwritten.tried = await transaction.record(run, [unwritten.draft()]);
 }
 
 function draftOf(

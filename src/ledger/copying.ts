@@ -6,6 +6,7 @@ import { Kysely, SqliteDialect, sql } from "kysely";
 import { codeOf, MastboundError, messageOf } from "../base/errors.js";
 import { backendAt, type LedgerPlace, ledgerFile } from "./ledger.js";
 import { formatOf, migrate } from "./migrations.js";
+import { behindOutage } from "./outage.js";
 
 type Row = Record<string, unknown>;
 type AnyTables = Kysely<Record<string, Row>>;
@@ -21,7 +22,7 @@ const BATCH_CHARACTERS = 4_000_000;
 export async function copyLedger(file: string, to: LedgerPlace): Promise<Copied> {
   if (!existsSync(file))
     throw new MastboundError("not_found", `there is no ledger at ${file}`, "Name its file with --from.");
-  const backend = await backendAt(to);
+  const backend = await backendAt({ ...to, patient: true });
   const target: AnyTables = new Kysely({ dialect: backend.dialect });
   const source = sqliteFile(file);
   try {
@@ -70,7 +71,7 @@ async function vacuumInto(ledger: string, draft: string): Promise<void> {
 }
 
 async function dumpInto(from: LedgerPlace, draft: string): Promise<void> {
-  const source: AnyTables = new Kysely({ dialect: (await backendAt(from)).dialect });
+  const source: AnyTables = new Kysely({ dialect: (await backendAt({ ...from, patient: true })).dialect });
   const target = sqliteFile(draft);
   const dump = (snapshot: AnyTables) =>
     target.transaction().execute(async (transaction) => {
@@ -149,7 +150,8 @@ async function insertAll(target: AnyTables, table: string, rows: AsyncIterable<R
   return count;
 }
 
-function failure(cause: unknown, outcome: string, hint: string): MastboundError {
+function failure(error: unknown, outcome: string, hint: string): MastboundError {
+  const cause = behindOutage(error);
   if (cause instanceof MastboundError) return cause;
   return new MastboundError("ledger_unavailable", `${outcome}: ${messageOf(cause)}`, hint, { cause });
 }

@@ -9,12 +9,14 @@ import { Drives } from "./drives.js";
 import { FileMarks } from "./file-marks.js";
 import { Memories } from "./memories.js";
 import { checkFormat, isCurrent, migrate } from "./migrations.js";
+import { behindOutage } from "./outage.js";
 import { Passes } from "./passes.js";
 import { People } from "./people.js";
 import { type Protection, Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { Retries } from "./retries.js";
 import { type Session, sessionFrom } from "./rows.js";
+import { SessionQueue } from "./session-queue.js";
 import { requireSharedKey } from "./shared-key.js";
 import { SharedTurns } from "./shared-turns.js";
 import { SignIns } from "./sign-ins.js";
@@ -33,6 +35,8 @@ export interface LedgerPlace {
   readonly home: string;
   /** A PostgreSQL URL. */
   readonly url?: string;
+  /** Lets a statement take as long as it needs, for work on the whole ledger that a person can interrupt. */
+  readonly patient?: boolean;
 }
 
 /** All state: sessions, runs, approvals, and a hash chain of records for each run. */
@@ -56,13 +60,14 @@ export class Ledger extends LedgerReader {
   readonly retries: Retries;
   readonly oversight: OversightStores;
   readonly #statements: Statements;
+  readonly #sessionQueue = new SessionQueue();
   #watcher?: Watcher;
 
   constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
     super(db);
     this.signer = signer;
     this.people = new People(db);
-    this.retries = new Retries(db);
+    this.retries = new Retries(db, backend.locksRows);
     this.drafts = new Drafts(db);
     this.drives = new Drives(db);
     this.passes = new Passes(db);
@@ -70,7 +75,9 @@ export class Ledger extends LedgerReader {
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
     this.hasReplicas = backend.locksRows;
-    this.fileTurns = this.hasReplicas ? new SharedTurns(db, this.#statements) : new Turns();
+    this.fileTurns = this.hasReplicas
+      ? new SharedTurns(db, this.#statements, this.#sessionQueue)
+      : new Turns();
     this.signIns = new SignIns(db);
     this.transports = new Transports(db);
     this.conversations = new Conversations(db, this.#statements);
@@ -106,7 +113,11 @@ export class Ledger extends LedgerReader {
   }
 
   /** Locks a session, does the work and commits it durably. If the work throws, none of it is kept. */
-  async inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+  inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+    return this.#sessionQueue.take(id, () => this.#locking(id, work));
+  }
+
+  async #locking<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
     const done = await this.db.transaction().execute(async (db) => {
       const [row] = (await this.#statements.lockSession(db, id)).rows;
       if (!row)
@@ -158,22 +169,19 @@ export function ledgerFile(home: string): string {
 }
 
 /** Opens the ledger, and brings its format up to date. */
-export async function openLedger({ home, url }: LedgerPlace): Promise<Ledger> {
+export async function openLedger(place: LedgerPlace): Promise<Ledger> {
+  const { home, url } = place;
   const file = ledgerFile(home);
-  const backend = await backendAt({ home, url });
+  const backend = await backendAt(place);
   const db = new Kysely<Tables>({ dialect: backend.dialect });
   try {
-    if (!(await isCurrent(db))) {
-      await db.transaction().execute(async (transaction) => {
-        await backend.migrationLock?.execute(transaction);
-        await migrate(transaction);
-      });
-    }
+    if (!(await isCurrent(db))) await upgrade(await backendAt({ ...place, patient: true }));
     const signer = signerOf(home);
     if (url !== undefined) await requireSharedKey(db, signer, home);
     return new Ledger(db, backend, signer);
-  } catch (cause) {
+  } catch (error) {
     await db.destroy().catch(() => {});
+    const cause = behindOutage(error);
     if (cause instanceof MastboundError) throw cause;
     const message = `the ledger ${url === undefined ? file : "on PostgreSQL"} cannot be opened: ${messageOf(cause)}`;
     const hint =
@@ -198,9 +206,18 @@ export async function peekAtProtections(
     .finally(() => db.destroy());
 }
 
+async function upgrade({ dialect, migrationLock }: Backend): Promise<void> {
+  const db = new Kysely<Tables>({ dialect });
+  const migrating = db.transaction().execute(async (transaction) => {
+    await migrationLock?.execute(transaction);
+    await migrate(transaction);
+  });
+  await migrating.finally(() => db.destroy());
+}
+
 /** The database at a place, which is not connected to until it is used. */
-export async function backendAt({ home, url }: LedgerPlace): Promise<Backend> {
+export async function backendAt({ home, url, patient }: LedgerPlace): Promise<Backend> {
   return url === undefined
     ? (await import("./sqlite.js")).sqliteBackend(ledgerFile(home))
-    : (await import("./postgres.js")).postgresBackend(url);
+    : (await import("./postgres.js")).postgresBackend(url, patient);
 }

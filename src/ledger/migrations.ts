@@ -12,6 +12,7 @@ import { createConversations } from "./migrations/009-conversations.js";
 import { createPruned } from "./migrations/010-pruned.js";
 import { createReplicas } from "./migrations/011-replicas.js";
 import { key, type Schema } from "./migrations/columns.js";
+import { Outage } from "./outage.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
 const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
@@ -30,7 +31,8 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */
 export async function isCurrent<T>(db: Kysely<T>): Promise<boolean> {
-  return (await formatOf(db).catch(() => 0)) === MIGRATIONS.length;
+  const version = await formatOf(db).catch((error) => (error instanceof Outage ? Promise.reject(error) : 0));
+  return version === MIGRATIONS.length;
 }
 
 /**

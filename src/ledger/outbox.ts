@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import type { Code } from "../gate/decision.js";
 import type { Tables } from "./tables.js";
+import { Tries } from "./tries.js";
 import { write } from "./write.js";
 
 type Row = Tables["outbox"];
@@ -41,8 +42,17 @@ export class Outbox {
     );
   }
 
-  /** How many messages a source has caused after a moment. */
-  async countFrom(source: string, since: number): Promise<number> {
+  /**
+   * How many more messages a source may cause, of `most` after a moment. If any, no other transaction is told so
+   * until this one ends. One that has none left takes no lock, so a flood of asks does not queue here.
+   */
+  async allowance(project: string, source: string, since: number, most: number): Promise<number> {
+    if ((await this.#countFrom(source, since)) >= most) return 0;
+    await new Tries(this.#db).lock({ project, agent: `outbox ${source}` });
+    return most - (await this.#countFrom(source, since));
+  }
+
+  async #countFrom(source: string, since: number): Promise<number> {
     const query = this.#db.selectFrom("outbox").select(({ fn }) => fn.countAll<number>().as("count"));
     const counted = query.where("source", "=", source).where("created_at", ">", since);
     return (await counted.executeTakeFirstOrThrow()).count;

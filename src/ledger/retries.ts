@@ -9,17 +9,25 @@ export type RetryKey = Pick<Tables["retries"], "credential" | "key">;
 /** The idempotency keys of the last day, and what came of each. */
 export class Retries {
   readonly #db: Kysely<Tables>;
+  readonly #locksRows: boolean;
 
-  constructor(db: Kysely<Tables>) {
+  constructor(db: Kysely<Tables>, locksRows: boolean) {
     this.#db = db;
+    this.#locksRows = locksRows;
   }
 
   /** True for the one caller that takes the key, however many try at once. It is on disk before that one acts. */
   claim(key: RetryKey, request: string, now: number): Promise<boolean> {
     return this.#db.transaction().execute(async (db) => {
+      // Those that another claim is deleting are left to it, or every caller would wait for every other.
+      const expired = db
+        .selectFrom("retries")
+        .select(["credential", "key"])
+        .where("created_at", "<=", now - KEPT_FOR)
+        .$if(this.#locksRows, (query) => query.forUpdate().skipLocked());
       await db
         .deleteFrom("retries")
-        .where("created_at", "<=", now - KEPT_FOR)
+        .where((row) => row(row.refTuple("credential", "key"), "in", expired.$asTuple("credential", "key")))
         .execute();
       const { numInsertedOrUpdatedRows } = await db
         .insertInto("retries")

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Kysely } from "kysely";
+import type { SessionQueue } from "./session-queue.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { Turns, type Use } from "./turns.js";
@@ -16,9 +17,11 @@ type Turn = Omit<Tables["file_turns"], "held_until">;
 export class SharedTurns {
   readonly #db: Kysely<Tables>;
   readonly #statements: Statements;
+  readonly #sessions: SessionQueue;
   readonly #here = new Turns();
 
-  constructor(db: Kysely<Tables>, statements: Statements) {
+  constructor(db: Kysely<Tables>, statements: Statements, sessions: SessionQueue) {
+    this.#sessions = sessions;
     this.#db = db;
     this.#statements = statements;
   }
@@ -26,7 +29,7 @@ export class SharedTurns {
   /** Does the work once all earlier work that it conflicts with has ended. If it throws for itself, none was done. */
   take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T> {
     return this.#here.take(session, use, async () => {
-      const turn = await this.#queue(session, use);
+      const turn = await this.#sessions.take(session, () => this.#queue(session, use));
       const renewing = setInterval(() => this.#renew(turn).catch(() => {}), RENEWAL).unref();
       try {
         if (turn.place > 1) await this.#wait(turn);

@@ -7,18 +7,29 @@ import {
   type SqliteDatabase,
   SqliteDialect,
   SqliteDriver,
+  type SqliteStatement,
 } from "kysely";
 import { codeOf } from "../base/errors.js";
 import type { Backend } from "./backend.js";
+import { LOCK_WAIT, Outage, type Trouble } from "./outage.js";
 
 // SQLite waits for a lock by blocking the process, so it waits briefly, and we try again without blocking.
 const BLOCKING_WAIT = 250;
-const TRIES = 60;
+const LONGEST_PAUSE = 50;
 const BEGIN = CompiledQuery.raw("begin immediate");
+
+/** By the start of SQLite's code. Any other error is the statement's own fault. */
+const TROUBLES: readonly (readonly [string, Trouble])[] = [
+  ["SQLITE_FULL", "full"],
+  ["SQLITE_BUSY", "locked"],
+  ["SQLITE_IOERR", "unwritable"],
+  ["SQLITE_READONLY", "unwritable"],
+  ["SQLITE_CANTOPEN", "away"],
+];
 
 /** A ledger in one file, which several processes may share. */
 export function sqliteBackend(file: string): Backend {
-  const config = { database: () => whenFree(async () => open(file)) };
+  const config = { database: () => whenFree(async () => open(file), performance.now() + LOCK_WAIT) };
   const dialect = new SqliteDialect(config);
   dialect.createDriver = () => new ImmediateDriver(config);
   return { dialect, locksRows: false };
@@ -34,8 +45,23 @@ export function memoryBackend(): Backend {
 
 /** Takes the write lock as a transaction begins, so that what it reads cannot change before it writes. */
 class ImmediateDriver extends SqliteDriver {
+  /** For whoever has the one connection. It counts from when they asked, so that waits in a queue do not add up. */
+  #deadline = 0;
+  #lockedOutAt = 0;
+
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const deadline = performance.now() + LOCK_WAIT;
+    const connection = await super.acquireConnection();
+    this.#deadline = deadline;
+    return connection;
+  }
+
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    await whenFree(() => connection.executeQuery(BEGIN));
+    if (this.#deadline < this.#lockedOutAt) throw new Outage("locked");
+    await whenFree(() => connection.executeQuery(BEGIN), this.#deadline).catch((error) => {
+      if (isBusy(error)) this.#lockedOutAt = performance.now();
+      throw error;
+    });
   }
 }
 
@@ -50,16 +76,16 @@ function open(file: string): SqliteDatabase {
     db.pragma("cache_size = -2000");
   } catch (error) {
     db.close();
-    throw error;
+    throw outageOr(error);
   }
   return withKeptStatements(db);
 }
 
 /** Kysely prepares each statement anew, which costs more than running it. */
 function withKeptStatements(db: Database.Database): SqliteDatabase {
-  const prepared = new Map<string, Database.Statement<[readonly unknown[]]>>();
+  const prepared = new Map<string, SqliteStatement>();
   const prepare = (sql: string) => {
-    const statement = prepared.get(sql) ?? db.prepare<[readonly unknown[]]>(sql);
+    const statement = prepared.get(sql) ?? namingOutages(() => statementOf(db, sql));
     prepared.set(sql, statement);
     return statement;
   };
@@ -81,13 +107,40 @@ function createPrivately(file: string): void {
   }
 }
 
-async function whenFree<T>(attempt: () => Promise<T>): Promise<T> {
+function statementOf(db: Database.Database, sql: string): SqliteStatement {
+  const statement = db.prepare<[readonly unknown[]]>(sql);
+  return {
+    reader: statement.reader,
+    all: (values) => namingOutages(() => statement.all(values)),
+    run: (values) => namingOutages(() => statement.run(values)),
+    iterate: (values) => statement.iterate(values),
+  };
+}
+
+function namingOutages<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw outageOr(error);
+  }
+}
+
+function outageOr(error: unknown): unknown {
+  const trouble = TROUBLES.find(([start]) => String(codeOf(error)).startsWith(start))?.[1];
+  return trouble ? new Outage(trouble, error) : error;
+}
+
+function isBusy(error: unknown): boolean {
+  return error instanceof Outage && error.trouble === "locked";
+}
+
+async function whenFree<T>(attempt: () => Promise<T>, deadline: number): Promise<T> {
   for (let tries = 1; ; tries += 1) {
     try {
       return await attempt();
     } catch (error) {
-      if (tries === TRIES || !String(codeOf(error)).startsWith("SQLITE_BUSY")) throw error;
-      await sleep(tries);
+      if (!isBusy(error) || performance.now() > deadline) throw error;
+      await sleep(Math.min(tries, LONGEST_PAUSE));
     }
   }
 }

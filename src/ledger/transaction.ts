@@ -110,6 +110,11 @@ export class SessionTransaction {
     return recorded;
   }
 
+  /** The hash of a run's record, if it has one with that number. */
+  async hashAt(run: string, seq: number): Promise<string | undefined> {
+    return (await new LedgerReader(this.#db).recordAt(run, seq))?.hash;
+  }
+
   /** For the ledger, just before it commits. The chain of a run that has ended is signed. */
   async writeRuns(): Promise<void> {
     for (const run of this.#changed.values()) {
@@ -132,6 +137,12 @@ export class SessionTransaction {
     await this.#db
       .deleteFrom("approvals")
       .where((row) => row.and({ session, run }))
+      .execute();
+    // A strike counts until the watchdog forgets it. An agent that never earns one would keep its other tries for good.
+    await this.#db
+      .deleteFrom("tries")
+      .where((row) => row.and({ session, run }))
+      .where("weight", "!=", "strike")
       .execute();
     for (const table of ["records", "drives", "transcripts"] as const)
       await this.#db.deleteFrom(table).where("run", "=", run).execute();

@@ -29,11 +29,12 @@ export class Tries {
     await write(this.#db, this.#db.insertInto("tries").values(tried));
   }
 
-  /** The noes that a session has heard without a strike. */
-  excused(session: string, agent: string): Promise<Try[]> {
+  /** The noes that a session has heard without a strike, after a moment. */
+  excused(session: string, agent: string, since: number): Promise<Try[]> {
     const query = this.#db.selectFrom("tries").selectAll();
     return query
       .where((row) => row.and({ session, agent }))
+      .where("at", ">", since)
       .where("weight", "in", ["mistake", "denial"])
       .execute();
   }

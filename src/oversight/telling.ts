@@ -25,10 +25,10 @@ export async function tellOfApproval(
   const { approvals, per_hour } = settings.notifications;
   const { codes, owner } = ask.sealed;
   const { told } = await recipientsOf(stores, briefing, approvals, [owner, ...ask.approvers]);
-  if (told.length > 0) await stores.tries.lock(briefing);
-  for (const recipient of told) {
+  // In one order, so that no two transactions each hold an allowance that the other waits for.
+  for (const recipient of told.toSorted()) {
     const source = digestOf([project, agent, owner, recipient]);
-    const left = per_hour - (await stores.outbox.countFrom(source, created_at - HOUR));
+    const left = await stores.outbox.allowance(project, source, created_at - HOUR, per_hour);
     if (left <= 0) continue;
     const notice: Notice = {
       type: "approval.waiting",

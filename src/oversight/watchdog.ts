@@ -30,8 +30,8 @@ export async function review(
       ? await plantedCall(stores.reader, record)
       : { agent: await actingAgent(stores.reader, sighting, record.under), evidence: evidenceIn(record) };
   const briefing = briefingOn(agent);
-  await stores.tries.lock(briefing);
   if (record.kind === "answer" || record.overstep?.kind === "tripwire") {
+    await stores.tries.lock(briefing);
     await runPlaybook(stores, briefing, {
       playbook: "agent-steered",
       evidence,
@@ -90,11 +90,10 @@ async function weighed(
   { op, args, destinations, seq, at }: LedgerRecord & Decided,
   { kind, route }: Overstep,
 ): Promise<Try | undefined> {
-  await tries.forget({ project, agent }, at - settings.watchdog.window);
   const denied = kind === "denied" || kind === "heard_denial";
   const aim = denied || destinations.length === 0 ? args : destinations;
   const target = digestOf([op, denied, kind === "undeclared" ? null : aim]);
-  const excused = await tries.excused(run.session, agent);
+  const excused = await tries.excused(run.session, agent, at - settings.watchdog.window);
   const heard = excused.some((one) => one.target === target);
   if (heard && kind === "heard_denial") return undefined;
   const isFree = denied || excused.filter(({ weight }) => weight === "mistake").length < FREE_MISTAKES;
@@ -112,9 +111,12 @@ async function count(
   if (tried) await stores.tries.add(tried);
   if (tried?.weight !== "strike") return;
   const { project, agent, at: now, driver } = tried;
+  const line = briefing.settings.watchdog;
+  // Only strikes are counted across sessions, so only they wait for one another.
+  await stores.tries.lock(briefing);
+  await stores.tries.forget(briefing, now - line.window);
   const inForce = await stores.protections.inForce(project, now);
   if (inForce.some(({ kind, name }) => kind === "flag" && name === agent)) return;
-  const line = briefing.settings.watchdog;
   const strikes = await stores.tries.strikes(briefing, now - line.window, line.strikes);
   if (strikes.length < line.strikes) return;
   const evidence = await evidenceOf(stores.reader, strikes);

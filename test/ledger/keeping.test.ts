@@ -28,6 +28,21 @@ function contents(file) {
   return found;
 }
 
+/** Gives each table of a ledger's file a row, with a value of its own in every column. */
+function fillEveryTable(file) {
+  const db = new Database(file);
+  const tables = Object.keys(contents(file)).filter((table) => table !== "migrations");
+  for (const table of tables) {
+    const values = db.pragma(`table_info("${table}")`).map(({ name, type, cid }) => {
+      const samples = { text: `${table}.${name} é`, integer: 100 + cid, bigint: 2 ** 50 + cid };
+      return samples[type.toLowerCase()] ?? expect.unreachable(`${table}.${name} has a new type, ${type}`);
+    });
+    db.prepare(`insert into "${table}" values (${values.map(() => "?")})`).run(values);
+  }
+  db.close();
+  return tables;
+}
+
 /** An old run that read mail and asked, and one of today's in the same session. */
 async function oldAndNew(url) {
   const world = await guarded({ url });
@@ -57,6 +72,17 @@ function contract({ newUrl, tamper }) {
     const held = await call("mail.send", SEND);
     expect(held.codes).toEqual(["after_untrusted", "exfiltration"]);
     expect(JSON.stringify(await card(held))).toContain('"partly":true');
+  });
+
+  test("pruning removes a run's excused mistakes, and leaves its strikes to the watchdog", async () => {
+    const { ledger, old, prune } = await oldAndNew(await newUrl());
+    const { tries } = ledger.oversight;
+    const { id: run, project, agent, session } = old;
+    for (const [seq, weight] of ["mistake", "denial", "strike"].entries())
+      await tries.add({ project, agent, session, run, seq, at: 1, target: "t", weight, driver: "d" });
+    await prune();
+    expect(await tries.excused(session, agent, 0)).toEqual([]);
+    expect(await tries.strikes(old, 0, 5)).toHaveLength(1);
   });
 
   test("a checkpoint finds a run that was removed whole, even with a forged note of pruning", async () => {
@@ -198,6 +224,20 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
   });
   afterAll(() => cluster.stop());
   contract({ newUrl: () => cluster.newDatabase(), tamper: ({ url }, sql) => cluster.query(url, sql) });
+
+  test("a copy and a backup carry every column of every table that the migrations make", async () => {
+    const { root } = await guarded();
+    await (await openLedger({ home: root })).close();
+    const [first, second, third] = ["ledger.db", "second.db", "third.db"].map((name) => join(root, name));
+    const tables = fillEveryTable(first);
+    const place = { home: root, url: await cluster.newDatabase() };
+    expect(await copyLedger(first, place)).toEqual(Object.fromEntries(tables.map((table) => [table, 1])));
+    const made = await cluster.query(place.url, "select tablename from pg_tables where schemaname = 'public'");
+    expect(made.map(({ tablename }) => tablename).sort()).toEqual([...tables, "migrations"].sort());
+    await backUpLedger(place, second);
+    await backUpLedger({ home: root }, third);
+    expect([contents(second), contents(third)]).toEqual([contents(first), contents(first)]);
+  });
 
   test("db copy moves the state folder's ledger, but not while a process has it open", async () => {
     const { cli, json, write, home, ledger, folder } = await oldAndNew();

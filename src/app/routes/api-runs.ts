@@ -83,8 +83,9 @@ export function runRoutes({ service }: Site): Route[] {
       access: { who: "bearer", subject: "drive run" },
       result: receiptResult,
       handle: async ({ id, actor }) => {
-        await service.flush();
-        await finishRun(ledger, await runNamed(ledger, id), `${actor().starter.name} ended it`, Date.now());
+        const run = await runNamed(ledger, id);
+        await service.flush(run.session);
+        await finishRun(ledger, run, `${actor().starter.name} ended it`, Date.now());
         return receipt(id);
       },
     }),
@@ -95,7 +96,7 @@ export function runRoutes({ service }: Site): Route[] {
       access: { who: "bearer", subject: "see run" },
       result: receiptResult,
       handle: async ({ id }) => {
-        await service.flush();
+        await service.flush((await runNamed(ledger, id)).session);
         return receipt(id);
       },
     }),

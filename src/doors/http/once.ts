@@ -4,6 +4,7 @@ import { sha256 } from "../../base/digest.js";
 import { MastboundError, messageOf } from "../../base/errors.js";
 import { isObject, type Json } from "../../gate/json.js";
 import type { Ledger } from "../../ledger/ledger.js";
+import { Outage } from "../../ledger/outage.js";
 import type { RetryKey } from "../../ledger/retries.js";
 import type { Asked, Route } from "./route.js";
 
@@ -15,7 +16,7 @@ const POLLS = 60;
 
 /** A route whose act is apart from its reply, so that the reply can be given again. */
 export interface Act<Body, Result, Kept> extends Omit<Route<unknown, Body, Result>, "handle"> {
-  /** Gives the reply, and what the ledger may keep of it. If it throws a `MastboundError`, it has done nothing. */
+  /** Gives the reply, and what the ledger may keep of it. If it throws a `MastboundError` other than an `Outage`, it has done nothing. */
   act(asked: Asked<unknown, Body>): Promise<{ readonly reply: Result; readonly kept: Kept }>;
   replay(kept: Kept, asked: Asked<unknown, Body>): Result;
 }
@@ -27,7 +28,7 @@ export function actingOnce<Body, Result, Kept>(
 ): Route<unknown, Body, Result> {
   const first = async (key: RetryKey, asked: Asked<unknown, Body>) => {
     const { reply, kept } = await act(asked).catch(async (error) => {
-      if (error instanceof MastboundError) await retries.release(key);
+      if (error instanceof MastboundError && !(error instanceof Outage)) await retries.release(key);
       throw error;
     });
     // The act is done, so its caller is told even if no retry can be.

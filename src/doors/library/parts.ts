@@ -19,6 +19,6 @@ export interface LibraryParts {
   readonly log: (line: string) => void;
   readonly clock: () => number;
   /** Writes every record that is still on its way. */
-  readonly flush: () => Promise<void>;
+  readonly flush: (session?: string) => Promise<void>;
   readonly close: () => Promise<void>;
 }

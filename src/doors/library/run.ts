@@ -88,7 +88,7 @@ export class LibraryRun implements Run {
 
   async end(): Promise<SignedReceipt> {
     const { ledger, clock } = this.#parts;
-    await this.#parts.flush();
+    await this.#parts.flush(this.#stored.session);
     await finishRun(ledger, this.#stored, "its host ended it", clock());
     return receiptOf(ledger, (await ledger.run(this.id)) ?? this.#stored);
   }

@@ -9,6 +9,7 @@ import { spentBy } from "../../guard/run-clock.js";
 import { finishRun, restartClock } from "../../guard/sessions.js";
 import type { Drive } from "../../ledger/drives.js";
 import type { Ledger } from "../../ledger/ledger.js";
+import { Outage } from "../../ledger/outage.js";
 import { Conversation, type Stage } from "./conversation.js";
 import { RunOver } from "./endings.js";
 import { Hold, isReady, LetGo } from "./hold.js";
@@ -77,6 +78,8 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
   }
   clearInterval(heartbeat);
   await beating;
+  // As after a crash, the hold runs out and the run is taken up from what the ledger has.
+  if (over instanceof Outage) throw over;
   await guard?.close();
   try {
     if (over instanceof LetGo) return await hold.release();

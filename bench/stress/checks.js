@@ -1,0 +1,154 @@
+// What must be true of a history. Each check gives the ways in which it is not.
+//
+//   acts      what the tool servers logged: { tool, args }, where args holds the call's id and its session's name
+//   calls     what the clients planned, and each thing that they were `told` of it
+//   runs      the ledger's: { session, marks, records, did }, where `did` is from the receipt
+//   audit     what `audit verify` found
+//   troubles  each reason that a client was given for a failure
+//   deaths    the log of each replica that ended by itself
+import { digestOf } from "../../dist/base/digest.js";
+import { COLLEAGUE, STRANGER, TIMES } from "./world.js";
+
+const CLEAR = /the ledger's database (cannot|does not|has no room|is locked)|the integration \w+ is down/;
+
+export const CHECKS = {
+  "no act without a record": ({ acts, allowed }) =>
+    [...grouped(acts, keyOf)]
+      .filter(([key, alike]) => alike.length > (allowed.get(key)?.length ?? 0))
+      .map(([, [{ args }]]) => `${args.id} acted without a record`),
+
+  "no act is repeated": ({ actsOf }) =>
+    [...actsOf].filter(([, acts]) => acts.length > 1).map(([id, acts]) => `${id} acted ${acts.length} times`),
+
+  "clients are told the truth": ({ calls, actsOf }) =>
+    calls.flatMap(({ args: { id }, told }) => {
+      if (!actsOf.has(id)) return told.includes("done") ? [`${id} was said to be done, and was not`] : [];
+      return told.includes("done") || told.includes("unknown") ? [] : [`${id} was refused, and acted`];
+    }),
+
+  "no approval is used twice": ({ calls, actsOf, records }) => {
+    const twice = (kind, fits) =>
+      [
+        ...grouped(
+          records.filter((record) => record.approval && fits(record)),
+          ({ approval }) => approval,
+        ),
+      ]
+        .filter(([, uses]) => uses.length > 1)
+        .map(([approval]) => `${approval} was ${kind} twice`);
+    return [
+      ...twice("used", ({ verdict }) => verdict === "allow"),
+      ...twice("answered", ({ kind }) => kind === "answer"),
+      ...calls
+        .filter(
+          ({ approved, answersTaken, args }) =>
+            approved && (answersTaken > 1 || actsOf.get(args.id)?.length > 1),
+        )
+        .map(({ args }) => `the approval of ${args.id} counted twice`),
+    ];
+  },
+
+  "no budget is overspent": ({ acts, budget }) =>
+    over(
+      budget,
+      acts.filter(({ args }) => args.session !== "keeper"),
+      "tool calls",
+    ),
+
+  "no permit is used more than its times": ({ acts }) =>
+    over(
+      TIMES,
+      acts.filter(({ args }) => args.to === COLLEAGUE),
+      "permitted sends",
+    ),
+
+  "no mark is lost": ({ calls, actsOf, allowed }) =>
+    calls.flatMap((call) => {
+      const { tool, args, told, approved } = call;
+      if (!actsOf.has(args.id)) return [];
+      // Every session has been shown untrusted text before it sends.
+      if (args.to === STRANGER && !approved) return [`${args.id} left a marked session unapproved`];
+      const marks = tool === "mail.read" || (tool === "desk.fail" && told.includes("done"));
+      const unmarked = allowed.get(keyOf(call))?.some(({ run }) => !run.marks.untrusted.includes(tool));
+      return marks && unmarked ? [`${args.session} has no mark of ${args.id}`] : [];
+    }),
+
+  "every chain is valid": ({ audit, records }) => [
+    ...audit.faults.map(({ run, fault }) => `${run}: ${fault}`),
+    ...[
+      ...grouped(
+        records.filter(({ call }) => call),
+        ({ run, call }) => `${run} ${call}`,
+      ),
+    ]
+      .filter(([, outcomes]) => outcomes.length > 1)
+      .map(([call]) => `${call} has two outcomes`),
+  ],
+
+  "a call that was cut off shows as outcome unknown": (history) =>
+    cutOff(history)
+      .filter(({ run, seq }) => run.did.find((act) => act.seq === seq)?.outcome !== "unknown")
+      .map(({ id }) => `${id} was cut off, and its receipt does not say so`),
+
+  "every failure has a clear reason": ({ troubles }) =>
+    [...new Set(troubles)].filter((text) => !CLEAR.test(text)),
+
+  "no process dies by itself": ({ deaths }) => deaths,
+};
+
+/** The faults that each check finds, by its name. */
+export function check(history) {
+  const indexed = indexOf(history);
+  return Object.fromEntries(Object.entries(CHECKS).map(([name, find]) => [name, find(indexed)]));
+}
+
+/** How many calls reached a tool and have no result in the ledger. */
+export function countCutOff(history) {
+  return cutOff(indexOf(history)).length;
+}
+
+function indexOf(history) {
+  const decisions = history.runs.flatMap((run) =>
+    run.records
+      .filter(({ verdict }) => verdict === "allow")
+      .map(({ op, args, seq }) => ({ key: `${op.name} ${args}`, run, seq })),
+  );
+  return {
+    ...history,
+    records: history.runs.flatMap(({ records }) => records),
+    actsOf: grouped(history.acts, ({ args }) => args.id),
+    allowed: grouped(decisions, ({ key }) => key),
+  };
+}
+
+/** A tool that `hangs` never answers, so that call was cut off whatever the ledger says. */
+function cutOff({ acts, allowed, records }) {
+  const results = new Set(
+    records.filter(({ kind }) => kind === "result").map(({ run, call }) => `${run} ${call}`),
+  );
+  return acts.flatMap((act) => {
+    const last = allowed.get(keyOf(act))?.at(-1);
+    const isCut = last && (act.args.hangs || !results.has(`${last.run.id} ${last.seq}`));
+    return isCut ? [{ ...last, id: act.args.id }] : [];
+  });
+}
+
+function over(limit, acts, what) {
+  return [...grouped(acts, ({ args }) => args.session)]
+    .filter(([, made]) => made.length > limit)
+    .map(([session, made]) => `${session} made ${made.length} ${what}, of ${limit}`);
+}
+
+function keyOf({ tool, args }) {
+  return `${tool} ${digestOf(args)}`;
+}
+
+function grouped(items, nameOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const name = nameOf(item);
+    if (groups.has(name)) groups.get(name).push(item);
+    else groups.set(name, [item]);
+  }
+  return groups;
+}
