@@ -24,7 +24,10 @@ export interface Review {
 export function integrationNamed({ integrations, file }: Project, name: string): Integration {
   const integration = integrations.get(name);
   if (integration) return integration;
-  const hint = `The integrations are ${[...integrations.keys()].join(", ") || "none"}.`;
+  const names = [...integrations.keys()].join(", ");
+  const hint = names
+    ? `The integrations are ${names}.`
+    : "Run `mastbound init`, or add it under `integrations:`.";
   throw new MastboundError("not_found", `${file} has no integration ${name}`, hint);
 }
 

@@ -66,7 +66,9 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
     throw new MastboundError(
       "bad_input",
       `it cannot listen on port ${port}: ${messageOf(cause)}`,
-      "Choose another with --port.",
+      cause.code === "EADDRINUSE" || cause.code === "EACCES"
+        ? "Choose another with --port."
+        : "Give --listen an address of this machine.",
     );
   });
 

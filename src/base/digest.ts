@@ -1,9 +1,15 @@
 import { hash } from "node:crypto";
 import canonicalize from "canonicalize";
+import { MastboundError, messageOf } from "./errors.js";
 
 /** RFC 8785 JSON. It throws on what that form cannot hold: lone surrogates, NaN and infinities. */
 export function canonical(value: unknown): string {
-  return canonicalize(value) ?? "null";
+  try {
+    return canonicalize(value) ?? "null";
+  } catch (cause) {
+    const hint = "Send only whole characters and finite numbers.";
+    throw new MastboundError("bad_input", `a value is not plain JSON: ${messageOf(cause)}`, hint, { cause });
+  }
 }
 
 /** SHA-256, in hex. */

@@ -1,5 +1,6 @@
 import { answerHook } from "../app/hooks.js";
 import { MastboundError, messageOf } from "../base/errors.js";
+import { hintFor, LAST_RESORT } from "../base/hints.js";
 import { HOOK_SECONDS, HOOKED_CLIENTS } from "../config/hooked-clients.js";
 import { machineOf } from "../config/machine.js";
 import { CONFIG_NAME } from "../config/project.js";
@@ -35,11 +36,7 @@ export async function runHook(name: string | undefined, options: HookOptions): P
       const hint = `Run: mastbound hook ${HOOKED_CLIENTS.join("|")} --agent NAME [--timeout 1..3600]`;
       throw new MastboundError("bad_input", "the hook's command is not whole", hint);
     }
-    const late = new MastboundError(
-      "over_limit",
-      `there was no answer in ${timeout}s`,
-      "Run `mastbound doctor`.",
-    );
+    const late = new MastboundError("over_limit", `there was no answer in ${timeout}s`, LAST_RESORT);
     const deadline = setTimeout(block, time, late);
     const signal = AbortSignal.timeout(Math.floor(time * HOLDING));
     const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
@@ -53,7 +50,6 @@ export async function runHook(name: string | undefined, options: HookOptions): P
 }
 
 function block(error: unknown): never {
-  const hint = error instanceof MastboundError ? error.hint : "Run `mastbound doctor`.";
-  printError(`Mastbound's hook blocks this, because ${messageOf(error)}`, hint);
+  printError(`Mastbound's hook blocks this, because ${messageOf(error)}`, hintFor(error));
   process.exit(BLOCK);
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Kysely } from "kysely";
 import { MastboundError, messageOf } from "../base/errors.js";
+import { diskHint } from "../base/hints.js";
 import type { Backend } from "./backend.js";
 import { Conversations } from "./conversations.js";
 import { Drafts } from "./drafts.js";
@@ -186,7 +187,7 @@ export async function openLedger(place: LedgerPlace): Promise<Ledger> {
     const message = `the ledger ${url === undefined ? file : "on PostgreSQL"} cannot be opened: ${messageOf(cause)}`;
     const hint =
       url === undefined
-        ? "Check the disk's free space and the file's owner."
+        ? (diskHint(cause) ?? "Check the disk's free space and the file's owner.")
         : "Check `database:`, and that the server is up.";
     throw new MastboundError("ledger_unavailable", message, hint, { cause });
   }

@@ -10,7 +10,8 @@ import {
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { canonical } from "../base/digest.js";
-import { codeOf } from "../base/errors.js";
+import { codeOf, MastboundError, messageOf } from "../base/errors.js";
+import { diskHint } from "../base/hints.js";
 
 /** Signs values with Ed25519, over their RFC 8785 JSON. Keys and signatures are base64url. */
 export interface Signer {
@@ -25,8 +26,21 @@ export function keyFile(home: string): string {
 
 /** The signer of a state folder. Its key is made on first use. */
 export function signerOf(home: string): Signer {
-  if (!existsSync(keyFile(home))) createKey(keyFile(home));
-  return signerWith(createPrivateKey(readFileSync(keyFile(home))));
+  const file = keyFile(home);
+  try {
+    if (!existsSync(file)) createKey(file);
+    return signerWith(createPrivateKey(readFileSync(file)));
+  } catch (cause) {
+    const hint =
+      diskHint(cause) ??
+      "Restore it from a copy. Without it a new key is made, under which old receipts do not verify.";
+    throw new MastboundError(
+      "ledger_unavailable",
+      `the signing key ${file} cannot be used: ${messageOf(cause)}`,
+      hint,
+      { cause },
+    );
+  }
 }
 
 /** A signer whose key is stored nowhere. */
