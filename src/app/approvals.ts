@@ -1,4 +1,4 @@
-import { realpathSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import writeFile from "write-file-atomic";
 import { CONFIG_BYTES, tooLarge } from "../base/limits.js";
 import { permitText, withPermit } from "../config/add-permit.js";
@@ -6,7 +6,7 @@ import { agentFrom } from "../config/agent.js";
 import type { Machine } from "../config/machine.js";
 import { loadAgent, loadProject } from "../config/project.js";
 import { parseSource } from "../config/source.js";
-import { readText } from "../config/text.js";
+import { encodedLike, readText } from "../config/text.js";
 import { answerApproval, type GivenAnswer, type PermitWriter } from "../guard/answer.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { localAdmin } from "./ledger.js";
@@ -33,6 +33,6 @@ export function permitWriter(machine: Machine): PermitWriter {
     const edited = withPermit(readText(file, CONFIG_BYTES), file, permitText(permit));
     if (Buffer.byteLength(edited) > CONFIG_BYTES) throw tooLarge(`${file}, with this permit,`, CONFIG_BYTES);
     agentFrom(parseSource(edited, file), project);
-    await writeFile(realpathSync(file), edited);
+    await writeFile(realpathSync(file), encodedLike(readFileSync(file), edited));
   };
 }

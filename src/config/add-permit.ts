@@ -3,7 +3,9 @@ import { Document, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "
 import { MastboundError } from "../base/errors.js";
 import { sameJson } from "../gate/json.js";
 import type { Permit } from "../gate/permits.js";
+import { lineEnding, withoutLoneReturns } from "./decoding.js";
 import { parseSource } from "./source.js";
+import { isJsonFile } from "./text.js";
 import { json } from "./values.js";
 
 /** A permit as a person would write it in a declaration. */
@@ -41,8 +43,8 @@ export function permitYaml(permit: PermitText, flow = false): string {
 
 /** A declaration's text with one more permit. Every other byte stays as it was. */
 export function withPermit(text: string, file: string, permit: PermitText): string {
-  const eol = text.includes("\r\n") ? "\r\n" : "\n";
-  const edited = file.endsWith(".json") ? inJson(text, permit, eol) : inYaml(text, permit, eol);
+  const eol = lineEnding(text);
+  const edited = isJsonFile(file) ? inJson(text, file, permit, eol) : inYaml(text, permit, eol);
   const [before, after] = [text, edited].map((version) => permitsIn(version, file));
   if (!sameJson(after, [...(before ?? []), json.parse(permit)])) {
     const hint = "Write `permits:` there as a plain list, or add the permit by hand.";
@@ -56,14 +58,20 @@ function permitsIn(text: string, file: string) {
   return [json.parse(entries.find(([key]) => key.toLowerCase() === "permits")?.[1] ?? [])].flat();
 }
 
-function inJson(text: string, permit: PermitText, eol: string): string {
+function inJson(text: string, file: string, permit: PermitText, eol: string): string {
+  const written = Object.entries(Object(parseSource(text, file).data));
+  const [key = "permits", held] = written.find(([name]) => name.toLowerCase() === "permits") ?? [];
   const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2, eol };
-  return applyEdits(text, modify(text, ["permits", -1], permit, { formattingOptions }));
+  const edits = Array.isArray(held)
+    ? modify(text, [key, -1], permit, { formattingOptions })
+    : modify(text, [key], held ? [held, permit] : [permit], { formattingOptions });
+  return applyEdits(text, edits);
 }
 
-function inYaml(text: string, permit: PermitText, eol: string): string {
+function inYaml(written: string, permit: PermitText, eol: string): string {
+  const text = withoutLoneReturns(written);
   const splice = (from: number, to: number, added: string) =>
-    text.slice(0, from) + added.replaceAll("\n", eol) + text.slice(to);
+    written.slice(0, from) + added.replaceAll("\n", eol) + written.slice(to);
   const columnOf = (offset: number) => offset - text.lastIndexOf("\n", offset - 1) - 1;
   const lineEnd = (offset: number) => offset + text.slice(offset).search(/\r?\n|$/);
   const lastCharacter = (end: number) => text.slice(0, end).trimEnd().length;

@@ -44,9 +44,25 @@ export function explain(issues: readonly Issue[], above: readonly PropertyKey[] 
   if (fix !== undefined) return { path, cause, fix };
   if (issue.code === "invalid_type") {
     const kind = KINDS[issue.expected] ?? issue.expected;
-    return { path, cause: `must be ${kind}`, fix: `Write ${kind} there.` };
+    const isQuoted = typeof issue.input === "string" && /^(?:[\d.]+|true|false)$/.test(issue.input);
+    return {
+      path,
+      cause: `must be ${kind}`,
+      fix: `Write ${kind} there${isQuoted ? ", with no quotes" : ""}.`,
+    };
   }
-  return { path, cause, fix: "Correct the value." };
+  return { path, ...inPlainWords(issue, cause) };
+}
+
+/** For a check that has no complaint of its own. */
+function inPlainWords(issue: Issue, cause: string): Omit<Explanation, "path"> {
+  if (issue.code === "invalid_format" && issue.format === "url")
+    return { cause: "is not a URL", fix: "Write it whole, such as https://acme.example." };
+  if (issue.code === "invalid_format" && issue.format === "email")
+    return { cause: "is not a mail address", fix: "Write one address, such as ann@acme.example." };
+  if (issue.code === "too_small" && issue.minimum === 1 && issue.origin !== "number")
+    return { cause: "is empty", fix: "Fill it in." };
+  return { cause, fix: "Correct the value." };
 }
 
 /** Whether a branch of a union failed because the value is of another kind altogether. */

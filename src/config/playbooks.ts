@@ -1,11 +1,11 @@
-import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { MastboundError, messageOf } from "../base/errors.js";
+import { MastboundError } from "../base/errors.js";
 import { complaint } from "./explain.js";
 import { recipientFault } from "./notifications.js";
 import type { Project } from "./project.js";
 import { mistake, parseWith, readSource } from "./source.js";
+import { dataFilesIn } from "./text.js";
 import { duration, exactName, keyed, listOf } from "./values.js";
 
 const DAY = 24 * 60 * 60_000;
@@ -74,17 +74,13 @@ export function playbookProblems(project: Project): MastboundError[] {
       .map(({ path }) => new MastboundError("bad_config", `${path} is no playbook, and is never run`, hint));
   } catch (error) {
     if (error instanceof MastboundError) return [error];
-    return [
-      new MastboundError("bad_config", messageOf(error), "Make playbooks/ a folder that you can read."),
-    ];
+    throw error;
   }
 }
 
 function filesOf(project: Project): { name: string; path: string }[] {
-  const folder = join(project.folder, "playbooks");
-  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((file) => {
-    // Other tools keep folders of this name too, so only a file that is named like ours is taken for ours.
-    const name = /^(agent[-_][^.]+)\.(?:ya?ml|json)$/.exec(file.toLowerCase())?.[1];
-    return name === undefined ? [] : { name, path: join(folder, file) };
-  });
+  // Other tools keep folders of this name too, so only a file that is named like ours is taken for ours.
+  return dataFilesIn(join(project.folder, "playbooks"))
+    .map(({ name, path }) => ({ name: name.toLowerCase(), path }))
+    .filter(({ name }) => /^agent[-_]./.test(name));
 }

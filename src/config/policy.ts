@@ -30,7 +30,7 @@ export function followPolicy(configFile: string, name: string, machine: Machine)
     secretsFile(machine, file),
     loginsFile(machine, file),
   ];
-  let files = [...shared, ...declarationPaths(dirname(file), name)];
+  let files = shared;
   let loaded: { stamp: string; policy: Policy } | undefined;
   return () => {
     if (loaded?.stamp === stampOf(files)) return loaded.policy;

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { MastboundError } from "../base/errors.js";
 import { own } from "../gate/json.js";
@@ -14,8 +14,9 @@ import type { Machine } from "./machine.js";
 import { placesOf } from "./places.js";
 import { type Secrets, secretsOf } from "./redaction.js";
 import { type Variables, variablesOf } from "./secrets.js";
-import { type Settings, settingsSchema } from "./settings.js";
+import { isTextSetting, type Settings, settingsSchema } from "./settings.js";
 import { type Checked, mistake, parseWith, readSource, type Source } from "./source.js";
+import { dataFilesIn, dataFilesNamed } from "./text.js";
 import { checkUnprefixed } from "./unprefixed.js";
 
 /** The name of the config file. It is looked for in the working folder, and never further up. */
@@ -23,8 +24,6 @@ export const CONFIG_NAME = "mastbound.yaml";
 
 /** What stands for the config file of a project that host code gave as plain objects. */
 export const IN_CODE = "(code)";
-
-const EXTENSIONS = [".yaml", ".yml", ".json"];
 
 /** `mastbound.yaml`, and what stands beside it. */
 export interface Project extends Setting {
@@ -53,7 +52,10 @@ export function projectFile(configFile: string): string {
 }
 
 /** Throws if there is no such config, with the fix that suits whoever needed it. */
-export function requireConfig(configFile: string, hint: string): void {
+export function requireConfig(
+  configFile: string,
+  hint = "Run `mastbound init` there, or name the file with --config.",
+): void {
   if (existsSync(configFile)) return;
   const file = projectFile(configFile);
   throw new MastboundError("not_found", `there is no ${basename(file)} in ${dirname(file)}`, hint);
@@ -62,8 +64,13 @@ export function requireConfig(configFile: string, hint: string): void {
 /** Reads and checks a project's config and lock file. With `edited`, the config as it would be after an edit. */
 export function loadProject(configFile: string, machine: Machine, edited?: Source): Project {
   const file = projectFile(configFile);
-  requireConfig(file, "Run `mastbound init` there, or name the file with --config.");
-  return projectFrom(edited ?? readSource(file, machine.checked), file, dirname(file), machine);
+  requireConfig(file);
+  return projectFrom(
+    edited ?? readSource(file, machine.checked, isTextSetting),
+    file,
+    dirname(file),
+    machine,
+  );
 }
 
 /** Checks a project's settings, wherever they were written. Paths in them are read against `folder`. */
@@ -105,21 +112,19 @@ export function projectFrom(source: Source, file: string, folder: string, machin
 
 /** The names of the agents that a project declares. */
 export function agentNames({ folder }: Project): string[] {
-  const files = existsSync(join(folder, "agents")) ? readdirSync(join(folder, "agents")) : [];
-  const names = files.flatMap((file) => /^([^.]+)\.(?:ya?ml|json)$/.exec(file)?.[1] ?? []);
-  return [...new Set(names)].sort();
+  return [...new Set(dataFilesIn(join(folder, "agents")).map(({ name }) => name))].sort();
 }
 
-/** Every path at which an agent's declaration may stand. */
+/** Every file that stands as an agent's declaration. */
 export function declarationPaths(folder: string, name: string): string[] {
-  return EXTENSIONS.map((extension) => join(folder, "agents", name + extension));
+  return dataFilesNamed(join(folder, "agents"), name);
 }
 
 /** Reads and checks one agent's declaration. */
 export function loadAgent(project: Project, name: string, checked?: Checked): DeclaredAgent {
-  const names = agentNames(project);
-  const [file, twin] = names.includes(name) ? declarationPaths(project.folder, name).filter(existsSync) : [];
+  const [file, twin] = declarationPaths(project.folder, name);
   if (file === undefined) {
+    const names = agentNames(project);
     const hint =
       names.length > 0 ? `The agents are ${names.join(", ")}.` : "Run `mastbound init`, or write one.";
     throw new MastboundError(

@@ -44,15 +44,22 @@ export function variablesOf(machine: Machine, configFile: string): Variables {
 
 /** The names that a text refers to as `${NAME}`. */
 export function namesIn(text: string): string[] {
-  return Array.from(text.matchAll(REFERENCE), ([, name = ""]) => name);
+  return Array.from(closedPart(text).matchAll(REFERENCE), ([, name = ""]) => name);
 }
 
 /** Fills in each `${NAME}` and `${NAME:-default}`. `owner` says, in an error, what needs it. */
 export function expand(text: string, variables: Variables, owner: string): string {
-  return text.replace(REFERENCE, (_, name: string, fallback: string | undefined) => {
+  const closed = closedPart(text);
+  const filled = closed.replace(REFERENCE, (_, name: string, fallback: string | undefined) => {
     const value = fallback === undefined ? variables(name) : variables(name) || fallback;
     if (value !== undefined) return value;
     const hint = `Set ${name} in the environment that starts Mastbound.`;
     throw new MastboundError("bad_config", `${owner} needs \${${name}}, which is not set`, hint);
   });
+  return filled + text.slice(closed.length);
+}
+
+/** No reference ends past the last brace, and looking there from each `${` would take quadratic time. */
+function closedPart(text: string): string {
+  return text.slice(0, text.lastIndexOf("}") + 1);
 }

@@ -118,6 +118,11 @@ export const settingsSchema = keyed({
   database: z.string().optional().describe("A postgres:// URL for the ledger. By default it is SQLite."),
 });
 
+/** Whether a value is handed on as text, where `1.10`, `007` and a long id must stay as they were written. */
+export function isTextSetting(keys: readonly string[]): boolean {
+  return /^(?:integrations\.[^.]+\.(?:args|env|headers)\b|routes\..+\.key$)/i.test(keys.join("."));
+}
+
 /** `mastbound.yaml`, checked for its shape. */
 export type Settings = z.output<typeof settingsSchema>;
 

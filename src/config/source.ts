@@ -2,6 +2,7 @@ import {
   type Document,
   isMap,
   isNode,
+  isPair,
   isScalar,
   isSeq,
   Lexer,
@@ -12,8 +13,9 @@ import {
 import type { z } from "zod";
 import { MastboundError, messageOf } from "../base/errors.js";
 import { CONFIG_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
+import { withoutLoneReturns } from "./decoding.js";
 import { explain } from "./explain.js";
-import { readText } from "./text.js";
+import { isJsonFile, readText } from "./text.js";
 
 /** The keys and indexes that lead to a value. */
 export type Path = readonly PropertyKey[];
@@ -30,33 +32,47 @@ export interface Source {
 /** Gives what `check` makes of a file with this text, from memory if it can. */
 export type Checked = <T>(file: string, text: string, check: () => T) => T;
 
+/** Whether the value under these keys is text, even if YAML would read it as a number. */
+export type IsText = (keys: readonly string[]) => boolean;
+
 /** Reads a YAML or JSON file. With `checked`, it is not parsed until something needs that. */
-export function readSource(file: string, checked?: Checked): Source {
+export function readSource(file: string, checked?: Checked, isText?: IsText): Source {
   const text = readText(file, CONFIG_BYTES);
-  if (checked === undefined) return parseSource(text, file);
+  const parsed = () => parseSource(text, file, isText);
+  if (checked === undefined) return parsed();
   return {
     get data() {
-      return parseSource(text, file).data;
+      return parsed().data;
     },
-    locate: (path) => parseSource(text, file).locate(path),
+    locate: (path) => parsed().locate(path),
     checked: (check) => checked(file, text, check),
   };
 }
 
 /** Parses YAML, of which JSON is a part. */
-export function parseSource(text: string, file: string): Source {
+export function parseSource(written: string, file: string, isText?: IsText): Source {
+  const text = withoutLoneReturns(written);
   if (tokensNestTooDeep(text)) throw tooDeep(file);
   const lineCounter = new LineCounter();
   // The library's own check for repeated keys takes quadratic time.
-  const document = parseDocument(text, { lineCounter, uniqueKeys: false, prettyErrors: false, merge: true });
+  const document = parseDocument(text, {
+    lineCounter,
+    uniqueKeys: false,
+    prettyErrors: false,
+    logLevel: "error",
+    merge: true,
+  });
   const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
   const [error] = document.errors;
   if (error?.code === "RESOURCE_EXHAUSTION") throw tooDeep(file);
+  if (isJsonFile(file)) refuseComments(document, at);
   if (error) {
-    const hint = "Mend the YAML there. Indent with spaces, and quote a value that holds : # * @ or ${…}.";
+    const { line } = lineCounter.linePos(error.pos[0]);
+    const hint = syntaxFix(text.split("\n", line).at(-1) ?? "", file);
     throw new MastboundError("bad_config", `${at(error.pos[0])}: ${error.message}`, hint);
   }
   refuseRepeatedKeys(document, at);
+  if (isText) keepSpelling(document, isText);
   const data = plainData(document, file);
   if (nestsDeeperThan(data, NESTING_LEVELS)) throw tooDeep(file);
   return { data, locate: (path) => at(offsetOf(document.contents, path)) };
@@ -97,6 +113,37 @@ function tokensNestTooDeep(text: string): boolean {
     if (brackets + onThisLine > NESTING_LEVELS) return true;
   }
   return false;
+}
+
+/** What is wrong with text that was pasted from a page or a chat cannot be seen from the parser's words. */
+function syntaxFix(line: string, file: string): string {
+  if (/[^\S \t\r]/.test(line))
+    return "That line holds a no-break space or the like. Type a plain space there.";
+  if (line.startsWith("```")) return "Remove the lines of ``` around it.";
+  if (isJsonFile(file)) return "Mend the JSON there.";
+  return "Mend the YAML there. Indent with spaces, and quote a value that holds : # * @ or ${…}.";
+}
+
+/** YAML would take one for a value, such as one more argument of a command. */
+function refuseComments(document: Document, at: (offset: number) => string): void {
+  visit(document, {
+    Scalar(_, { type, source = "", range }) {
+      if (type !== "PLAIN" || !/(?:^|\s)\/[/*]/.test(source)) return;
+      const hint = "Remove its // comments, or write the file as YAML, with # comments.";
+      throw new MastboundError("bad_config", `${at(range?.[0] ?? 0)}: JSON cannot hold a comment`, hint);
+    },
+  });
+}
+
+function keepSpelling(document: Document, isText: IsText): void {
+  visit(document, {
+    Scalar(_, scalar, above) {
+      const { value, source = String(value) } = scalar;
+      if (value === null || typeof value === "string" || String(value) === source) return;
+      if (isText(above.filter(isPair).map(({ key }) => String(isScalar(key) && key.value))))
+        scalar.value = source;
+    },
+  });
 }
 
 function refuseRepeatedKeys(document: Document, at: (offset: number) => string): void {

@@ -1,4 +1,6 @@
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, MastboundError, messageOf } from "../base/errors.js";
 import { tooLarge } from "../base/limits.js";
 import { decodeText } from "./decoding.js";
@@ -24,4 +26,35 @@ export function readBytes(file: string, limit: number): Uint8Array {
     const message = `${file} cannot be read: ${messageOf(cause)}`;
     throw new MastboundError("bad_input", message, "Check its path and permissions.", { cause });
   }
+}
+
+/** A text in the encoding of the bytes that it replaces, with their byte order mark if they have one. */
+export function encodedLike(original: Uint8Array, text: string): Buffer {
+  const encoding = getBOMEncoding(original);
+  if (encoding === null) return Buffer.from(text);
+  const marked = Buffer.from(`\uFEFF${text}`, encoding === "utf-8" ? "utf8" : "utf16le");
+  return encoding === "utf-16be" ? marked.swap16() : marked;
+}
+
+/** The YAML and JSON files in a folder, each with its name less the ending, which may be in any letter case. */
+export function dataFilesIn(folder: string): { name: string; path: string }[] {
+  try {
+    return (existsSync(folder) ? readdirSync(folder) : []).flatMap((file) => {
+      const name = /^([^.]+)\.(?:ya?ml|json)$/i.exec(file)?.[1];
+      return name === undefined ? [] : { name, path: join(folder, file) };
+    });
+  } catch (cause) {
+    const message = `${folder} cannot be listed: ${messageOf(cause)}`;
+    throw new MastboundError("bad_config", message, "Make it a folder that you can read.", { cause });
+  }
+}
+
+/** The files in a folder that are named for one thing. More than one is a mistake. */
+export function dataFilesNamed(folder: string, name: string): string[] {
+  return dataFilesIn(folder).flatMap((file) => (file.name === name ? file.path : []));
+}
+
+/** Whether a file's name says that it is JSON. */
+export function isJsonFile(file: string): boolean {
+  return /\.json$/i.test(file);
 }

@@ -63,7 +63,7 @@ function urlOf({ variables, source }: Project, name: string, { api, url: written
     const fix = "Write it as https://HOST/v1, and give the credential as `key`.";
     throw mistake(source, ["routes", name, "url"], "is not a plain http or https URL", fix);
   }
-  const path = url.pathname.replace(/(?:\/chat\/completions|\/messages)?\/*$/, "");
+  const path = url.pathname.replace(/(?<!\/)\/+$/, "").replace(/\/(?:chat\/completions|messages)$/, "");
   url.pathname = path === "" || (api === "anthropic" && !path.endsWith("/v1")) ? `${path}/v1` : path;
   return url;
 }

@@ -1,11 +1,11 @@
 // An agent's cases, and how the calls that they name are matched.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { MastboundError } from "../base/errors.js";
 import { complaint } from "../config/explain.js";
 import type { Policy } from "../config/policy.js";
 import { mistake, type Path, parseWith, readSource } from "../config/source.js";
+import { dataFilesNamed } from "../config/text.js";
 import { json, jsonObject, keyed, listOf, mapOf } from "../config/values.js";
 import { isCapability } from "../gate/capabilities.js";
 import { caseless } from "../gate/fields.js";
@@ -41,14 +41,12 @@ export interface Case {
 
 /** Reads and checks `evals/NAME.yaml`. A name that the agent does not hold is a mistake: it could never match. */
 export function casesOf({ project, agent: { grant } }: Policy): Case[] {
-  const paths = ["yaml", "yml", "json"].map((ending) =>
-    join(project.folder, "evals", `${grant.agent}.${ending}`),
-  );
-  const [file, twin] = paths.filter(existsSync);
+  const folder = join(project.folder, "evals");
+  const [file, twin] = dataFilesNamed(folder, grant.agent);
   if (file === undefined)
     throw new MastboundError(
       "not_found",
-      `there is no ${paths[0]}`,
+      `there is no ${join(folder, grant.agent)}.yaml`,
       "Write its cases, as docs/evaluations.md shows.",
     );
   if (twin !== undefined)

@@ -2,8 +2,9 @@
 import { MastboundError } from "../base/errors.js";
 import { CONFIG_BYTES, tooLarge } from "../base/limits.js";
 import type { Machine } from "../config/machine.js";
-import { loadProject, projectFile } from "../config/project.js";
+import { loadProject, projectFile, requireConfig } from "../config/project.js";
 import { redact } from "../config/redaction.js";
+import { isTextSetting } from "../config/settings.js";
 import { parseSource } from "../config/source.js";
 import { readText } from "../config/text.js";
 import { json } from "../config/values.js";
@@ -27,7 +28,8 @@ export async function setKey(config: string, machine: Machine, key: string, text
   const isCollection = /^\s*[[{]/.test(text);
   const isPlain =
     /^(?:true|false)$/.test(text) || (Number.isFinite(Number(text)) && String(Number(text)) === text);
-  const value = isCollection || isPlain ? json.parse(parseSource(text, "the value").data) : text;
+  const isText = (keys: readonly string[]) => isTextSetting([key, ...keys]);
+  const value = isCollection || isPlain ? json.parse(parseSource(text, "the value", isText).data) : text;
   await change(config, machine, key, value).catch(async (error) => {
     if (!isPlain) throw error;
     await change(config, machine, key, text).catch(() => Promise.reject(error));
@@ -46,6 +48,7 @@ async function change(
   value: Json | undefined,
 ): Promise<boolean> {
   const file = projectFile(config);
+  requireConfig(file);
   const text = readText(file, CONFIG_BYTES);
   const before = json.parse(parseSource(text, file).data);
   const whole = pathOf(key, before);
@@ -71,7 +74,8 @@ function editedText(
     const edit = new YamlEdit(text, file);
     if (value === undefined) edit.deleteIn(path);
     else edit.setIn(path, value);
-    if (sameJson(json.parse(parseSource(edit.toString(), file).data), wanted)) return edit.toString();
+    const edited = edit.toString();
+    if (sameJson(json.parse(parseSource(edited, file).data), wanted)) return edited;
   } catch (error) {
     cause = error;
   }

@@ -2,10 +2,11 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import writeFile from "write-file-atomic";
 import { MastboundError, messageOf } from "../base/errors.js";
+import { encodedLike } from "../config/text.js";
 
 /** Changes to files that are all taken back if any fails. */
 export interface Changes {
-  /** Writes through a link, and keeps an existing file's mode. `mode` is for files that only we own. */
+  /** Writes through a link, and keeps an existing file's mode and encoding. `mode` is for files that only we own. */
   write(file: string, content: string | Buffer, mode?: number): void;
   /** Notes how a file stands, before other code changes it. */
   remember(file: string): void;
@@ -23,7 +24,9 @@ export async function allOrNothing<Result>(work: (changes: Changes) => Promise<R
       const reversal = reversalOf(file);
       const made = mkdirSync(dirname(file), { recursive: true, mode: mode && 0o700 });
       if (made !== undefined) reversals.push(() => rmSync(made, { recursive: true, force: true }));
-      writeFile.sync(file, content, mode === undefined ? {} : { mode });
+      const isEdit = typeof content === "string" && existsSync(file);
+      const bytes = isEdit ? encodedLike(readFileSync(file), content) : content;
+      writeFile.sync(file, bytes, mode === undefined ? {} : { mode });
       reversals.push(reversal);
     } catch (cause) {
       const hint = "Nothing was changed. Make it writable, and try again.";

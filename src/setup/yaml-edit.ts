@@ -1,16 +1,7 @@
-import {
-  type Document,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  type Node,
-  parseDocument,
-  visit,
-  YAMLMap,
-  YAMLSeq,
-} from "yaml";
-import { lineEnding } from "./syntax/syntax.js";
+import { type Document, isMap, isNode, isScalar, isSeq, type Node, visit, YAMLMap, YAMLSeq } from "yaml";
+import { isJsonFile } from "../config/text.js";
+import { commentsIn, documentOf, holdsSameData, joined, textAfterEdit } from "../config/yaml-text.js";
+import { withChanges } from "./syntax/jsonc.js";
 
 /** How to lay out something that is added. */
 export interface Layout {
@@ -23,13 +14,13 @@ export interface Layout {
 /** A YAML or JSON file to which things are added. Whatever is added stays a value, whatever it spells. */
 export class YamlEdit {
   readonly #document: Document;
-  readonly #eol: string;
+  readonly #text: string;
   readonly #isJson: boolean;
 
   constructor(text: string, file: string) {
-    this.#document = parseDocument(text.replaceAll("\r\n", "\n"));
-    this.#eol = lineEnding(text);
-    this.#isJson = file.endsWith(".json");
+    this.#document = documentOf(text);
+    this.#text = text;
+    this.#isJson = isJsonFile(file);
   }
 
   /** Whether the file has this top-level key. */
@@ -92,12 +83,13 @@ export class YamlEdit {
     else map.comment = joined([...comments, map.comment]);
   }
 
-  /** The file's text. */
+  /** The file's text, in which the lines of all other keys are as they were. */
   toString(): string {
-    const text = this.#isJson
-      ? `${JSON.stringify(this.#document.toJS(), null, 2)}\n`
-      : this.#document.toString({ lineWidth: 0 });
-    return text.replaceAll("\n", this.#eol);
+    if (this.#isJson) {
+      const json = withChanges(this.#text, documentOf(this.#text).toJS(), this.#document.toJS());
+      if (holdsSameData(json, this.#document)) return json;
+    }
+    return textAfterEdit(this.#text, this.#document);
   }
 
   #spelling(key: string): string {
@@ -108,6 +100,8 @@ export class YamlEdit {
 
   #replace<Collection extends Node>(key: string, collection: Collection): Collection {
     const isNew = !this.has(key);
+    const held = this.#document.get(this.#spelling(key), true);
+    if (isScalar(held) && held.value === null) collection.commentBefore = commentsIn(held);
     const spelled = Object.assign(this.#document.createNode(this.#spelling(key)), { spaceBefore: isNew });
     this.#document.set(spelled, collection);
     return collection;
@@ -126,15 +120,4 @@ export class YamlEdit {
 
 function commented({ comment }: Layout) {
   return comment === undefined ? {} : { commentBefore: comment.replace(/^/gm, " ") };
-}
-
-function commentsIn(node: unknown): string | undefined {
-  const comments: Node["comment"][] = [];
-  if (isNode(node))
-    visit(node, { Node: (_, inner) => void comments.push(inner.commentBefore, inner.comment) });
-  return joined(comments);
-}
-
-function joined(comments: readonly Node["comment"][]): string | undefined {
-  return comments.filter(Boolean).join("\n") || undefined;
 }

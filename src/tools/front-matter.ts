@@ -1,6 +1,7 @@
-import { isMap, isScalar, parseDocument } from "yaml";
+import { isMap, isScalar } from "yaml";
 import { MastboundError } from "../base/errors.js";
 import { parseSource } from "../config/source.js";
+import { documentOf, textAfterEdit } from "../config/yaml-text.js";
 
 const OPENING = /^---[ \t]*\r?\n/;
 const CLOSING = /^(?:---|\.\.\.)[ \t]*(?:\r?\n|$(?![\s\S]))/m;
@@ -41,7 +42,7 @@ export function opensLikeFrontMatter(body: string): boolean {
   return /^\s*(?:---|\+\+\+|;;;)/.test(body);
 }
 
-/** A file with a new body and these fields set. If no field changes, its front matter stays byte for byte. */
+/** A file with a new body and these fields set. The lines of its other fields stay as they were. */
 export function rewritten(
   old: Markdown,
   fields: Readonly<Record<string, string | undefined>>,
@@ -53,20 +54,20 @@ export function rewritten(
     ([key, value]) => value !== undefined && value !== old.fields.get(key),
   );
   if (changed.length === 0) return old.head.replace(/[^\n]$/, `$&${ended("\n")}`) + ended(body);
-  const document = parseDocument(old.yaml.replaceAll("\r\n", "\n"));
+  const document = documentOf(old.yaml);
   const keys = isMap(document.contents)
     ? document.contents.items.map(({ key }) => String(isScalar(key) && key.value))
     : [];
   for (const [key, value] of changed)
     document.set(keys.find((spelled) => spelled.toLowerCase() === key) ?? key, value);
-  const yaml = document.toString({ lineWidth: 0, flowCollectionPadding: false });
+  const yaml = textAfterEdit(old.yaml, document);
   return ended(`---\n${yaml}---\n${body}`);
 }
 
 function fieldsIn(yaml: string): Map<string, string> | string {
   let data: unknown;
   try {
-    data = parseSource(yaml, "").data;
+    data = parseSource(yaml, "", () => true).data;
   } catch (error) {
     const line = error instanceof MastboundError ? /^:(\d+):/.exec(error.message)?.[1] : undefined;
     return `its front matter is not valid YAML${line ? `, at line ${Number(line) + 1}` : ""}`;

@@ -28,7 +28,7 @@ const passedSchema = z.object({
 export function gatewayIn(name: string, entry: unknown, { project }: Section): Gateway | undefined {
   const parsed = commandSchema.safeParse(entry);
   if (!parsed.success) return undefined;
-  const words = [parsed.data.command, ...parsed.data.args.flatMap((arg) => arg.split(/(?<=^--\w+)=/))];
+  const words = [parsed.data.command, ...parsed.data.args.flatMap((arg) => arg.split(/=(?<=^--\w+=)/))];
   const after = (flag: string) => (words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined);
   const program = words.slice(0, Math.max(0, words.indexOf("mcp")));
   const agent = after("--agent");

@@ -3,6 +3,7 @@ import { parseEnv } from "node:util";
 import { z } from "zod";
 import { messageOf } from "../../base/errors.js";
 import { CONFIG_BYTES } from "../../base/limits.js";
+import { withoutLoneReturns } from "../../config/decoding.js";
 import { readText } from "../../config/text.js";
 import { scalarText } from "../../config/values.js";
 import type { Section, Shell } from "./clients.js";
@@ -106,7 +107,8 @@ function placeOf(key: string, template: Template, { project }: Section, shell: S
 
 function envFileAt(file: string): [string, Template][] {
   try {
-    return Object.entries(parseEnv(readText(file, CONFIG_BYTES))).map(([key, text]) => [key, [String(text)]]);
+    const variables = parseEnv(withoutLoneReturns(readText(file, CONFIG_BYTES)));
+    return Object.entries(variables).map(([key, text]) => [key, [String(text)]]);
   } catch (error) {
     throw new Immovable(`its envFile cannot be used: ${messageOf(error)}`);
   }

@@ -1,10 +1,9 @@
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { MastboundError } from "../../base/errors.js";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../../base/limits.js";
 import { decodeText } from "../../config/decoding.js";
-import { readText } from "../../config/text.js";
+import { encodedLike, readText } from "../../config/text.js";
 import { jsonc } from "../syntax/jsonc.js";
 import { isTable, type KeyPath, type Syntax, valueAt } from "../syntax/syntax.js";
 import { toml } from "../syntax/toml.js";
@@ -87,11 +86,4 @@ function parsed(file: string, text: string): unknown {
   }
   if (nestsDeeperThan(data, NESTING_LEVELS)) throw tooDeep(file);
   return data;
-}
-
-function encodedLike(original: Buffer, text: string): Buffer {
-  const encoding = getBOMEncoding(original);
-  if (encoding === null) return Buffer.from(text);
-  const marked = Buffer.from(`\uFEFF${text}`, encoding === "utf-8" ? "utf8" : "utf16le");
-  return encoding === "utf-16be" ? marked.swap16() : marked;
 }

@@ -58,6 +58,8 @@ export function variableName(text: string): string {
 type Groups = Readonly<Record<string, string | undefined>>;
 
 function split(value: string, pattern: RegExp, read: (found: Groups) => string | Variable): Template {
+  if (value.includes("${", value.lastIndexOf("}") + 1))
+    throw new Immovable("it has a ${ that is never closed");
   const parts: (string | Variable)[] = [];
   let text = "";
   let from = 0;

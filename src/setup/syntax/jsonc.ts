@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   applyEdits,
   createScanner,
@@ -10,7 +11,8 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { type KeyPath, lineEnding, type Span, type Syntax, withoutTokens } from "./syntax.js";
+import { lineEnding } from "../../config/decoding.js";
+import { isTable, type KeyPath, type Span, type Syntax, withoutTokens } from "./syntax.js";
 
 /** Keys, and places in lists. */
 type Way = readonly (string | number)[];
@@ -41,6 +43,29 @@ export function withItem(text: string, path: KeyPath, value: unknown): string {
 /** Removes an item of a list, and keeps every comment. */
 export function withoutItem(text: string, path: Way): string {
   return withoutNode(text, nodeAt(text, path));
+}
+
+/** A text that held `before`, changed only where `after` differs. */
+export function withChanges(text: string, before: unknown, after: unknown, path: Way = []): string {
+  if (isDeepStrictEqual(before, after)) return text;
+  if (after === undefined) return withoutNode(text, nodeAt(text, path)?.parent);
+  if (isTable(before) && isTable(after)) {
+    const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+    const keys = [...new Set([...old.keys(), ...now.keys()])];
+    return keys.reduce(
+      (edited, key) => withChanges(edited, old.get(key), now.get(key), [...path, key]),
+      text,
+    );
+  }
+  if (
+    Array.isArray(before) &&
+    Array.isArray(after) &&
+    isDeepStrictEqual(before, after.slice(0, before.length))
+  )
+    return after
+      .slice(before.length)
+      .reduce((edited, item) => modified(edited, [...path, -1], item, {}), text);
+  return modified(text, path, after, {});
 }
 
 function modified(text: string, path: Way, value: unknown, options: ModificationOptions): string {

@@ -26,11 +26,6 @@ export function valueAt(root: unknown, path: KeyPath): unknown {
   return value;
 }
 
-/** The line ending that a text uses. */
-export function lineEnding(text: string): string {
-  return /\r\n?|\n/.exec(text)?.[0] ?? "\n";
-}
-
 /** Cuts out tokens, given in order, with the spaces after them and any line that this leaves blank. */
 export function withoutTokens(text: string, tokens: readonly Span[]): string {
   // Neither format allows a raw NUL, so one can stand in for each cut.

@@ -1,6 +1,7 @@
 import { stringify } from "smol-toml";
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
-import { type KeyPath, lineEnding, type Syntax, withoutTokens } from "./syntax.js";
+import { lineEnding } from "../../config/decoding.js";
+import { type KeyPath, type Syntax, withoutTokens } from "./syntax.js";
 
 /** TOML, edited by whole tables and keys. */
 export const toml: Syntax = {

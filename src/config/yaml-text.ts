@@ -1,0 +1,173 @@
+// The YAML library writes a whole file out in its own style. This takes from it only the entries that changed.
+import { isDeepStrictEqual } from "node:util";
+import {
+  Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  type Pair,
+  parseDocument,
+  type Scalar,
+  type Tags,
+  visit,
+  YAMLMap,
+  YAMLSeq,
+} from "yaml";
+import { lineEnding } from "./decoding.js";
+
+/** What takes the place of a stretch of a text whose lines end in LF. */
+type Splice = readonly [from: number, to: number, text: string];
+
+const OPTIONS = { uniqueKeys: false, logLevel: "error", customTags: keepingSpelling } as const;
+const STYLE = { lineWidth: 0, verifyAliasOrder: false };
+
+/** A text as a document to edit. */
+export function documentOf(text: string): Document {
+  const document: Document = parseDocument(withLineFeeds(text), OPTIONS);
+  // A file of `---` and comments holds a null, in which no key can be set.
+  if (isScalar(document.contents)) {
+    document.comment = joined([commentsIn(document.contents), document.comment]) ?? null;
+    document.contents = null;
+  }
+  return document;
+}
+
+/**
+ * The text of a document that was made from `text`, and then edited. One that cannot be changed entry by entry,
+ * such as a single `{ … }`, is written out whole.
+ */
+export function textAfterEdit(text: string, edited: Document): string {
+  const ended = (lines: string) => lines.replaceAll("\n", lineEnding(text));
+  const splices = splicesIn(withLineFeeds(text), documentOf(text).contents, edited.contents);
+  const changed = spliced(text, splices ?? [], ended);
+  return holdsSameData(changed, edited) ? changed : ended(edited.toString(STYLE));
+}
+
+/** Whether a text says just what a document does. */
+export function holdsSameData(text: string, document: Document): boolean {
+  const read = documentOf(text);
+  return read.errors.length === 0 && isDeepStrictEqual(read.toJS() ?? {}, document.toJS() ?? {});
+}
+
+/** Every comment in and around a node. */
+export function commentsIn(node: unknown): string | undefined {
+  const comments: Node["comment"][] = [];
+  if (isNode(node))
+    visit(node, { Node: (_, inner) => void comments.push(inner.commentBefore, inner.comment) });
+  return joined(comments);
+}
+
+/** Comments as one, if there are any. */
+export function joined(comments: readonly Node["comment"][]): string | undefined {
+  return comments.filter(Boolean).join("\n") || undefined;
+}
+
+/** How one node becomes another, unless the entry that holds it has to be written anew. */
+function splicesIn(text: string, old: unknown, now: unknown): Splice[] | undefined {
+  if (JSON.stringify(old) === JSON.stringify(now)) return [];
+  if (old === null && isMap(now)) return [insertion(text, text.trimEnd().length, 0, now)];
+  if (isSeq(old) && isSeq(now) && !old.flow) {
+    const kept = JSON.stringify(now.items.slice(0, old.items.length)) === JSON.stringify(old.items);
+    if (!kept) return undefined;
+    const added = Object.assign(new YAMLSeq(), { items: now.items.slice(old.items.length) });
+    return [insertion(text, endOf(text, old), columnOf(text, old), added)];
+  }
+  if (!isMap(old) || !isMap(now) || old.flow) return undefined;
+  const unmatched = new Map(now.items.map((pair) => [String(pair.key), pair]));
+  const splices = old.items.flatMap((pair) => {
+    const after = unmatched.get(String(pair.key));
+    unmatched.delete(String(pair.key));
+    return after
+      ? (splicesIn(text, pair.value, after.value) ?? [rewriting(text, pair, after)])
+      : [removal(text, pair)];
+  });
+  if (unmatched.size === 0) return splices;
+  return [...splices, insertion(text, endOf(text, old), columnOf(text, old), mapOf([...unmatched.values()]))];
+}
+
+function insertion(text: string, at: number, column: number, added: Node): Splice {
+  // A comment that is indented further is about what stands above it.
+  const deeper =
+    new RegExp(`^(?:\\s*\\n {${column + 1},}#.*)*`).exec(text.slice(lineEnd(text, at)))?.[0] ?? "";
+  const end = lineEnd(text, at) + deeper.length;
+  return [end, end, (end === 0 ? "" : "\n") + linesOf(added, column) + (text === "" ? "\n" : "")];
+}
+
+function rewriting(text: string, old: Pair, now: Pair): Splice {
+  const pair = now.clone();
+  if (isNode(pair.key)) Object.assign(pair.key, { commentBefore: undefined, spaceBefore: false });
+  const lines = linesOf(mapOf([pair]), columnOf(text, old.key));
+  return [startOf(old.key), wholeEnd(text, old), lines.trimStart()];
+}
+
+/** The comments in and beside an entry stay where it stood. */
+function removal(text: string, pair: Pair): Splice {
+  const column = columnOf(text, pair.key);
+  const [from, to] = [startOf(pair.key) - column, wholeEnd(text, pair)];
+  const comments = joined([isNode(pair.key) ? pair.key.comment : undefined, commentsIn(pair.value)]);
+  if (comments !== undefined) return [from, to, comments.replace(/^/gm, `${" ".repeat(column)}#`)];
+  return from === 0 ? [0, to + 1, ""] : [from - 1, to, ""];
+}
+
+function linesOf(node: Node, column: number): string {
+  const document = Object.assign(new Document(null, OPTIONS), { contents: node });
+  const lines = document.toString(STYLE).slice(0, -1).split("\n");
+  return lines.map((line) => line && " ".repeat(column) + line).join("\n");
+}
+
+function mapOf(items: Pair[]): YAMLMap {
+  return Object.assign(new YAMLMap(), { items });
+}
+
+function startOf(node: unknown): number {
+  return (isNode(node) && node.range?.[0]) || 0;
+}
+
+function columnOf(text: string, node: unknown): number {
+  const start = startOf(node);
+  return start === 0 ? 0 : start - text.lastIndexOf("\n", start - 1) - 1;
+}
+
+/** Where a node's last value ends. The comments below that are often about whatever comes next. */
+function endOf(text: string, node: unknown): number {
+  if (isSeq(node) && !node.flow) return endOf(text, node.items.at(-1));
+  if (isMap(node) && !node.flow) return endOf(text, node.items.at(-1)?.value);
+  return text.slice(0, isNode(node) ? node.range?.[1] : 0).trimEnd().length;
+}
+
+/** Where an entry's last line ends, with the comments that the library counts as its own. */
+function wholeEnd(text: string, { key, value }: Pair): number {
+  const last = isNode(value) ? value : key;
+  return lineEnd(text, text.slice(0, isNode(last) ? last.range?.[2] : 0).trimEnd().length);
+}
+
+function lineEnd(text: string, offset: number): number {
+  const end = text.indexOf("\n", offset);
+  return end === -1 ? text.length : end;
+}
+
+function spliced(text: string, splices: readonly Splice[], ended: (lines: string) => string): string {
+  // The offsets count a CRLF as one character.
+  const characters = text.match(/\r\n|./gs) ?? [];
+  let result = "";
+  let done = 0;
+  for (const [from, to, added] of splices) {
+    result += characters.slice(done, from).join("") + ended(added);
+    done = to;
+  }
+  return result + characters.slice(done).join("");
+}
+
+function withLineFeeds(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
+}
+
+/** Left to itself, the library would write `007` back as `7`, and round a long id. */
+function keepingSpelling(tags: Tags): Tags {
+  return tags.map((tag) => {
+    if (typeof tag === "string" || tag.collection || !/:(?:int|float)$/.test(tag.tag)) return tag;
+    return { ...tag, stringify: ({ source, value }: Scalar) => source ?? String(value) };
+  });
+}
