@@ -13,7 +13,14 @@ export function projectInUse({ file, lockFile, folder, integrations, pages, sett
       : [],
   );
   const beside = ["agents", "evals", "playbooks"].map((name) => join(folder, name));
-  return [file, lockFile, ...beside, ...scripts, ...cellFiles(settings.cell, folder), ...(pages ? [pages] : [])];
+  return [
+    file,
+    lockFile,
+    ...beside,
+    ...scripts,
+    ...cellFiles(settings.cell, folder),
+    ...(pages ? [pages] : []),
+  ];
 }
 
 /** Mastbound's own code. */

@@ -72,8 +72,6 @@ export interface BuiltInContext {
   /** The state folder. */
   readonly home: string;
   readonly now: number;
-  /** The state folder. */
-  readonly home: string;
   /** What is protected besides the gate's fixed names. */
   readonly inUse: () => readonly string[];
 }

@@ -12,7 +12,9 @@ export function isOutbound(
 ): boolean {
   switch (call.kind) {
     case "capability":
-      return ["publish", "desktop_type", "desktop_key"].includes(call.name) || effects.includes("network_egress");
+      return (
+        ["publish", "desktop_type", "desktop_key"].includes(call.name) || effects.includes("network_egress")
+      );
     case "delegate":
       return false;
     case "host":

@@ -111,7 +111,6 @@ export async function attemptOf(
       policy,
       home: reach.home,
       now: reach.clock(),
-      home: reach.home,
       inUse: () => inUseAround(policy.project.workspace, filesInUse(policy)),
     });
     const { facts, reads = [], writes, documents, change, fault } = prepared;

@@ -115,7 +115,16 @@ export function chat(
 ) {
   const dialect = DIALECTS[client];
   const [onStart, onPrompt, before, after] = dialect.events;
-  const hook = { machine, client, config, agent, typed, confine, signal: new AbortController().signal, log() {} };
+  const hook = {
+    machine,
+    client,
+    config,
+    agent,
+    typed,
+    confine,
+    signal: new AbortController().signal,
+    log() {},
+  };
   const send = (hook_event_name, fields) =>
     answerHook(hook, { ...dialect.common(id, cwd), hook_event_name, ...fields });
   let calls = 0;

@@ -232,7 +232,10 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     const tables = fillEveryTable(first);
     const place = { home: root, url: await cluster.newDatabase() };
     expect(await copyLedger(first, place)).toEqual(Object.fromEntries(tables.map((table) => [table, 1])));
-    const made = await cluster.query(place.url, "select tablename from pg_tables where schemaname = 'public'");
+    const made = await cluster.query(
+      place.url,
+      "select tablename from pg_tables where schemaname = 'public'",
+    );
     expect(made.map(({ tablename }) => tablename).sort()).toEqual([...tables, "migrations"].sort());
     await backUpLedger(place, second);
     await backUpLedger({ home: root }, third);
