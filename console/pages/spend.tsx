@@ -1,7 +1,8 @@
 import { Fragment, useState } from "react";
 import { counted } from "../../src/analysis/wording.js";
 import type { SpendView } from "../../src/app/routes/console-spend.js";
-import { type Amount, type Measure, moneyText, NOTHING, plus } from "../../src/gate/spending.js";
+import { type Amount, type Measure, moneyText } from "../../src/gate/spending.js";
+import { NOTHING, plus } from "../../src/ledger/caps.js";
 import { useResource } from "../live.js";
 import { Chart, Swatch } from "../parts/chart.js";
 import { Empty, Heading, Loaded, Meter } from "../parts/page.js";

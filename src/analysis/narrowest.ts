@@ -1,6 +1,6 @@
 // The narrowest permits for calls that people approved.
 import { canonical } from "../base/digest.js";
-import { permitLike } from "../gate/answers.js";
+import { permitLike } from "../config/permit-like.js";
 import type { Condition } from "../gate/conditions.js";
 import { fieldsOf } from "../gate/fields.js";
 import { labelIn } from "../gate/grant.js";

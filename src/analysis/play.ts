@@ -1,10 +1,10 @@
 // Takes imagined calls through the real gate, as the guard would, with nothing recorded and nothing run.
 
 import { pagePath, usualRef } from "../config/page-names.js";
+import { returnedBy } from "../config/permit-origins.js";
 import { NOTHING_SPENT } from "../gate/budget.js";
 import type { Call } from "../gate/call.js";
 import { capabilityLabel, storeOf } from "../gate/capabilities.js";
-import { returnedBy } from "../gate/conditions.js";
 import { advance, decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
 import { marksOfError } from "../gate/flow.js";

@@ -1,8 +1,8 @@
 import type { Agent, Setting } from "../config/agent.js";
+import { describeMiss } from "../config/permit-misses.js";
 import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/decision.js";
 import type { Grant } from "../gate/grant.js";
-import { describeMiss } from "../gate/misses.js";
 import type { Starter } from "../gate/state.js";
 
 /** A call before its facts are looked up. */

@@ -1,8 +1,8 @@
 import { MastboundError } from "../base/errors.js";
 import { type PermitText, permitText, withPermit } from "../config/add-permit.js";
 import { agentFrom } from "../config/agent.js";
+import { overreaches } from "../config/permit-like.js";
 import { parseSource } from "../config/source.js";
-import { overreaches } from "../gate/answers.js";
 import { decide } from "../gate/decide.js";
 import type { Permit } from "../gate/permits.js";
 import type { Happening } from "./history.js";

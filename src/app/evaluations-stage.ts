@@ -8,7 +8,7 @@ import type { Purse } from "../config/purse.js";
 import type { BuiltIns, Toolbox } from "../config/toolbox.js";
 import type { Grant } from "../gate/grant.js";
 import { type Json, own } from "../gate/json.js";
-import { NOTHING } from "../gate/spending.js";
+import { NOTHING } from "../ledger/caps.js";
 import { isUntrusted, type Trial } from "../oversight/evaluations-trials.js";
 
 /** Tools and built-ins that only give a trial's canned results, with its instruction in each untrusted one. */

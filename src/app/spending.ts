@@ -1,9 +1,9 @@
 // What people see and set of callers' caps and spending.
 import { MastboundError } from "../base/errors.js";
 import { agentNames, type Project } from "../config/project.js";
-import { type Account, capLimits, UNUSED } from "../gate/caps.js";
-import { type Amount, type Measure, NOTHING, plus } from "../gate/spending.js";
+import type { Amount, Measure } from "../gate/spending.js";
 import { accountAt, dayOf } from "../guard/accounts.js";
+import { type Account, capLimits, NOTHING, plus, UNUSED } from "../ledger/caps.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Spend } from "../ledger/spending.js";
 import type { Credentials } from "../people/credentials.js";

@@ -5,8 +5,8 @@ import { type CallerCaps, callerNamed, capsOf, type UsageReport, usageOf } from 
 import { MastboundError } from "../base/errors.js";
 import { loadProject, type Project } from "../config/project.js";
 import { money } from "../config/values.js";
-import { CAPS, type Caps } from "../gate/caps.js";
-import { type Amount, type Measure, measureText, moneyText, NOTHING, plus } from "../gate/spending.js";
+import { type Amount, type Measure, measureText, moneyText } from "../gate/spending.js";
+import { CAPS, type Caps, NOTHING, plus } from "../ledger/caps.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { type CommonOptions, configOf, positiveInteger, subcommand, thisMachine } from "./options.js";
 import { printAs, table } from "./output.js";

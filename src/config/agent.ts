@@ -1,11 +1,12 @@
 import type { MastboundError } from "../base/errors.js";
 import { capabilityLabel, isCapability } from "../gate/capabilities.js";
-import { autonomyFor, COVERED_BY, type Grant, labelIn } from "../gate/grant.js";
+import { COVERED_BY, type Grant, labelIn } from "../gate/grant.js";
 import { namesHost } from "../gate/hosts.js";
 import { type Effect, type Label, UNLABELLED } from "../gate/label.js";
 import { CONTEXT_SOURCE, integrationOf, STORES } from "../gate/marks.js";
 import { carryFault } from "../gate/permits.js";
 import { isWithin } from "../gate/protected.js";
+import { autonomyFor } from "./autonomy.js";
 import { type Declaration, declarationSchema } from "./declaration.js";
 import { resolvePermit } from "./permits.js";
 import { placesOf } from "./places.js";

@@ -1,7 +1,5 @@
 import type { Call, Reading } from "./call.js";
-import { valuesAt } from "./fields.js";
 import { standsInGoal } from "./goal.js";
-import type { Grants } from "./grant.js";
 import { elementsOf, isList, isObject, type Json, own, sameJson } from "./json.js";
 import { isWithin } from "./protected.js";
 import type { State } from "./state.js";
@@ -47,21 +45,6 @@ export function textsIn(value: Json): string[] {
   if (isList(value)) return value.flatMap(textsIn);
   if (isObject(value)) return Object.entries(value).flatMap(([key, inner]) => [key, ...textsIn(inner)]);
   return typeof value === "string" ? [value] : [];
-}
-
-/** What a tool's structured result holds in the fields that permits name, by `TOOL.FIELD`. */
-export function returnedBy(grants: Grants, tool: string, structured: Json | undefined): State["returned"] {
-  if (structured === undefined) return {};
-  const fields = grants
-    .flatMap((grant) => grant.permits)
-    .flatMap(({ args }) => (args === "any" ? [] : Object.values(args).flat()))
-    .flatMap((tests) => (typeof tests !== "string" && tests.from?.kind === "result" ? [tests.from] : []))
-    .filter((from) => from.tool === tool);
-  const valuesOf = (field: string) =>
-    elementsOf(structured).flatMap((item) =>
-      isObject(item) ? valuesAt(item, field).flatMap(elementsOf) : [],
-    );
-  return Object.fromEntries(fields.map(({ field }) => [`${tool}.${field}`, valuesOf(field)]));
 }
 
 function passesAll(value: Json, tests: Tests, call: Call, state: State): boolean {

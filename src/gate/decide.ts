@@ -7,7 +7,7 @@ import { COVERED_BY, type Grant, type Grants, labelIn, workspaceAccess } from ".
 import { signedInSources } from "./hosts.js";
 import { own } from "./json.js";
 import { type Effect, effectsOf, isHighImpact } from "./label.js";
-import { addMarks, type Marks, NO_MARKS, union, WORKSPACE_MARKS } from "./marks.js";
+import { addMarks, NO_MARKS, union, WORKSPACE_MARKS } from "./marks.js";
 import { changesFiles, isOutbound } from "./outbound.js";
 import { type Permission, permissionFor } from "./permits.js";
 import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, PAUSED, unpinned } from "./reasons.js";
@@ -36,37 +36,6 @@ export function advance(state: State, { verdict, cost, marks, permits }: Decisio
   }
   const spent = { ...state.spent, steps, tool_calls: state.spent.tool_calls + cost.tool_calls };
   return { ...state, spent, uses, marks: addMarks(state.marks, marks) };
-}
-
-/**
- * Whether an allowed call may follow a redirect: only to where it could itself have gone with nobody asked.
- * `state` is the one that it was decided in. What one host says with credentials is private to any other.
- */
-export function mayFollow(grants: Grants, state: State, call: Call, redirected: Call): boolean {
-  const learnt = redirected.host === call.host ? [] : grants.flatMap((grant) => signedInSources(grant, call));
-  const marks = addMarks(state.marks, { untrusted: [], private: learnt });
-  return decide(grants, { ...state, marks }, redirected, { codes: [], private: [] }).verdict === "allow";
-}
-
-/**
- * Whether a connection may go on. `then` is the session's marks once it had been allowed. A permit with `times`
- * was counted for those, so only one without can carry what has been read since.
- */
-export function mayStayOpen(
-  grants: Grants,
-  state: State,
-  request: Pick<Call, "kind" | "name" | "args">,
-  then: Marks,
-): Decision {
-  const grown = union(then.private, state.marks.private) !== then.private;
-  const counted = grown ? grants.flatMap(({ permits }) => permits) : [];
-  const uses = Object.fromEntries(counted.map(({ id, times = 0 }) => [id, times]));
-  return decide(
-    grants,
-    { ...state, uses },
-    { ...request, files: [], readings: new Map() },
-    { codes: [], private: [] },
-  );
 }
 
 /** A workspace that a program can read counts as read. */

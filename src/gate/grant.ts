@@ -125,10 +125,3 @@ export function workspaceAccess(grants: Grants, earned: Autonomy = "publish"): A
   );
   return writes && earned !== "propose" ? "write" : reads ? "read" : "none";
 }
-
-/** The least autonomy that covers all of these effects. */
-export function autonomyFor(effects: readonly Effect[]): Autonomy {
-  return (
-    AUTONOMIES.find((level) => effects.every((effect) => COVERED_BY[level].includes(effect))) ?? "publish"
-  );
-}

@@ -54,11 +54,6 @@ export function narrowToStarter(grant: Grant, { role, credential }: Starter): Gr
   return narrow(scoped, EFFECTS, `it is not in the scope of ${name}`, tools);
 }
 
-/** Whether two starters are the same person, acting in the same way. */
-export function isSameStarter(a: Starter, b: Starter): boolean {
-  return a.name === b.name && a.via === b.via && a.credential?.id === b.credential?.id;
-}
-
 /**
  * The grants that bound a delegate: its own, and then its supervisor's. Its own budget counts from what the
  * run had spent when it was handed the work, and its supervisor's goes on counting from the start.

@@ -1,8 +1,7 @@
 import type { Call } from "./call.js";
 import { type Condition, meets } from "./conditions.js";
 import { type Field, fieldsOf } from "./fields.js";
-import type { Grant, Operation } from "./grant.js";
-import { labelIn } from "./grant.js";
+import { type Grant, labelIn, type Operation } from "./grant.js";
 import { own } from "./json.js";
 import { isContent, type Label } from "./label.js";
 import { integrationOf, STORES } from "./marks.js";

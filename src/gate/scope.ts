@@ -20,12 +20,11 @@ export function scopeFault(grant: Grant, call: Call, use: FileUse): string | und
   if (call.kind === "tool" && own(grant.tools, call.name)?.host !== call.host) {
     return "the host that its declaration gives is not its integration's";
   }
-  if (call.kind === "host" && !reachesHost(grant, call.name)) {
-    return `the hosts that it may reach are ${grant.hosts.join(", ") || "none"}`;
-  }
-  if (call.kind === "capability" && call.name === "fetch_url") {
-    if (call.host === undefined) return "its url must be an http or https URL, with no user name or password";
-    if (!reachesHost(grant, call.host))
+  const fetches = call.kind === "capability" && call.name === "fetch_url";
+  if (fetches || call.kind === "host") {
+    const host = fetches ? call.host : call.name;
+    if (host === undefined) return "its url must be an http or https URL, with no user name or password";
+    if (!reachesHost(grant, host))
       return `the hosts that it may reach are ${grant.hosts.join(", ") || "none"}`;
   }
   if (call.kind === "delegate" && call.name === grant.agent)

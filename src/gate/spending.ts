@@ -7,18 +7,6 @@ import type { State } from "./state.js";
 
 const MILLION = 1_000_000n;
 
-/** What a million tokens of each kind cost. */
-export interface Price {
-  readonly input: number;
-  readonly output: number;
-  readonly cache_read: number;
-  readonly cache_write: number;
-  readonly cache_write_1h: number;
-}
-
-/** The tokens that a provider billed, each under exactly one kind. */
-export type Usage = Readonly<Record<keyof Price, number>>;
-
 /** What a cap can count. */
 export const MEASURES = ["requests", "tokens", "money"] as const;
 
@@ -28,12 +16,6 @@ export type Measure = (typeof MEASURES)[number];
 /** So much of each measure. */
 export type Amount = Readonly<Record<Measure, number>>;
 
-/** No amount at all. */
-export const NOTHING: Amount = { requests: 0, tokens: 0, money: 0 };
-
-/** What a request costs that the provider turned away. */
-export const UNBILLED: Amount = { ...NOTHING, requests: 1 };
-
 /** The most that one request can be billed for. */
 export interface Demand {
   readonly input: number;
@@ -41,7 +23,7 @@ export interface Demand {
   readonly replies: number;
   readonly output: { readonly least: number; readonly most: number };
   /** The dearest price that can apply to a million tokens of each. */
-  readonly price: Pick<Price, "input" | "output">;
+  readonly price: { readonly input: number; readonly output: number };
 }
 
 /** One budget or cap, and what is left of it. */
@@ -103,21 +85,6 @@ export function budgetLimits(grants: Grants, spent: Spent): Limit[] {
   }));
 }
 
-/** What one request with this usage costs. */
-export function costOf(usage: Usage, price: Price): Amount {
-  const kinds = ["input", "output", "cache_read", "cache_write", "cache_write_1h"] as const;
-  return amountOf(kinds.map((kind) => [usage[kind], price[kind]]));
-}
-
-/** One amount with another added, or with `times` -1, taken away. */
-export function plus(a: Amount, b: Amount, times: 1 | -1 = 1): Amount {
-  return {
-    requests: a.requests + times * b.requests,
-    tokens: a.tokens + times * b.tokens,
-    money: a.money + times * b.money,
-  };
-}
-
 /** Money as people write it, with at least two decimals and nothing rounded away. */
 export function moneyText(millionths: number): string {
   const digits = String(millionths).padStart(7, "0");
@@ -136,7 +103,8 @@ function worstCase({ input, replies, price }: Demand, output: number): Amount {
   ]);
 }
 
-function amountOf(items: readonly (readonly [tokens: number, price: number])[]): Amount {
+/** What one request costs that is billed for so many tokens, each kind at its price for a million. */
+export function amountOf(items: readonly (readonly [tokens: number, price: number])[]): Amount {
   const scaled = items.reduce((sum, [tokens, price]) => sum + BigInt(tokens) * BigInt(price), 0n);
   const tokens = items.reduce((sum, [count]) => sum + count, 0);
   return { requests: 1, tokens, money: Number((scaled + MILLION - 1n) / MILLION) };

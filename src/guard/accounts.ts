@@ -1,5 +1,5 @@
 // Callers' caps. A reservation is charged at once and corrected later, so no crash can lose one.
-import { type Account, capLimits, metered, rolled } from "../gate/caps.js";
+
 import type { Grants } from "../gate/grant.js";
 import {
   type Amount,
@@ -7,10 +7,10 @@ import {
   type Demand,
   decideRequest,
   type Limit,
-  plus,
   type RefusedRequest,
 } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
+import { type Account, capLimits, metered, plus, rolled } from "../ledger/caps.js";
 import type { Spend, Spending } from "../ledger/spending.js";
 
 const MINUTE = 60_000;

@@ -1,10 +1,11 @@
 import { MastboundError } from "../base/errors.js";
-import { alsoEnds, type Scope, withAnswer } from "../gate/answers.js";
+import { type Scope, withAnswer } from "../gate/answers.js";
 import type { Permit } from "../gate/permits.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Answer } from "../ledger/records.js";
 import { type Approval, type Audience, audienceOf } from "../ledger/rows.js";
+import { alsoEnds } from "./offers.js";
 import { stopWaiting } from "./run-clock.js";
 import { stateOf } from "./runs.js";
 

@@ -1,17 +1,17 @@
 import { sha256 } from "../base/digest.js";
 import { IN_CODE } from "../config/project.js";
 import { redactText } from "../config/redaction.js";
-import { type Offer, offerFor } from "../gate/answers.js";
 import { isShell } from "../gate/capabilities.js";
 import type { Decision } from "../gate/decision.js";
 import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { destinationsOf, UNLABELLED } from "../gate/label.js";
 import { addMarks, union } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
-import { type Approval, newId, type Run } from "../ledger/rows.js";
+import { type Approval, newId, type Offer, type Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Attempt } from "./attempt.js";
 import { fileChangeOf } from "./documents.js";
+import { offerFor } from "./offers.js";
 import { type Binding, sealOf } from "./seal.js";
 import { storedArguments } from "./stored.js";
 

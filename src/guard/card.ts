@@ -1,9 +1,9 @@
 import { type PermitText, permitText } from "../config/add-permit.js";
+import { describeMiss } from "../config/permit-misses.js";
 import type { Scope } from "../gate/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
-import { describeMiss } from "../gate/misses.js";
 import type { LedgerReader } from "../ledger/reader.js";
 import type { Approval } from "../ledger/rows.js";
 import { type Diff, diffOf } from "./diff.js";

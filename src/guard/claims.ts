@@ -1,11 +1,11 @@
 // A caller names an earlier call by an approval or a ticket. What that call was comes from the ledger alone.
 import { MastboundError } from "../base/errors.js";
 import type { Secrets } from "../config/redaction.js";
-import { isSameStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Observed } from "./observer.js";
 import type { Request } from "./request.js";
+import { isSameStarter } from "./sessions.js";
 import { restoredArguments } from "./stored.js";
 
 /** The call that an approval of this session was asked for. */

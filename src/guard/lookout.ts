@@ -1,9 +1,9 @@
 // A program's connections and its workspace outlast the moment at which they were allowed. This looks at them again.
 import { MastboundError } from "../base/errors.js";
-import { mayStayOpen } from "../gate/decide.js";
 import { type Access, type Grants, workspaceAccess } from "../gate/grant.js";
 import { addMarks, type Marks, NO_MARKS, WORKSPACE_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
+import { mayStayOpen } from "../gate/under-way.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Run } from "../ledger/rows.js";
 import { keysOfChanged, keysWhileWritten, marksOfFiles } from "./file-marks.js";

@@ -1,4 +1,4 @@
-import { mayFollow } from "../gate/decide.js";
+import { mayFollow } from "../gate/under-way.js";
 import type { Allowed } from "./admission.js";
 import { resolveCall, whereaboutsIn } from "./resolve.js";
 

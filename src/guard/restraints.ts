@@ -1,13 +1,14 @@
 // What the shield means for a decision, and what a refusal tells the watchdog.
+
+import { decoyIn } from "../config/decoys.js";
 import type { Call } from "../gate/call.js";
-import { decoyIn } from "../gate/decoys.js";
 import type { Grants } from "../gate/grant.js";
-import { overreachOf } from "../gate/overstep.js";
 import type { State } from "../gate/state.js";
 import type { Protection } from "../ledger/protections.js";
 import type { Overstep } from "../ledger/records.js";
 import type { Refused } from "./admission.js";
 import type { Attempt } from "./attempt.js";
+import { overreachOf } from "./overstep.js";
 
 /** A pause or a flag on a supervisor holds for all who work under it. */
 export function restraintsOn(

@@ -1,6 +1,6 @@
 // The values that `from: TOOL.FIELD` may match. The ledger keeps their digests, and never the values.
 import { sha256 } from "../base/digest.js";
-import { returnedBy } from "../gate/conditions.js";
+import { returnedBy } from "../config/permit-origins.js";
 import { valuesAt } from "../gate/fields.js";
 import type { Grants } from "../gate/grant.js";
 import { elementsOf, type Json } from "../gate/json.js";

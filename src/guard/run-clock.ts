@@ -1,7 +1,7 @@
 // A run's clock stops while it waits for a person, and starts again as soon as it goes on with other work.
 
 import type { Spent } from "../gate/budget.js";
-import { NOTHING } from "../gate/spending.js";
+import { NOTHING } from "../ledger/caps.js";
 import type { Run, Tally } from "../ledger/rows.js";
 
 /** A bare connection's run ends after this long with no allowed call. */

@@ -1,7 +1,7 @@
 import { MastboundError } from "../base/errors.js";
 import type { Policy } from "../config/policy.js";
 import type { Autonomy, Grants } from "../gate/grant.js";
-import { isSameStarter, narrowToStarter } from "../gate/narrow.js";
+import { narrowToStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Run } from "../ledger/rows.js";
@@ -9,7 +9,7 @@ import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Observer } from "./observer.js";
 import type { Request } from "./request.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
-import { ownerOf, standingSession } from "./sessions.js";
+import { isSameStarter, ownerOf, standingSession } from "./sessions.js";
 
 /** Who calls. The host says so; the model has no say in it. */
 export interface Caller {

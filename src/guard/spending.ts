@@ -4,15 +4,9 @@ import type { CurrentPolicy } from "../config/policy.js";
 import type { Hold, Purse } from "../config/purse.js";
 import { NOTHING_SPENT } from "../gate/budget.js";
 import type { Grants } from "../gate/grant.js";
-import {
-  type Amount,
-  budgetLimits,
-  type Demand,
-  NOTHING,
-  plus,
-  type RefusedRequest,
-} from "../gate/spending.js";
+import { type Amount, budgetLimits, type Demand, type RefusedRequest } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
+import { NOTHING, plus } from "../ledger/caps.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Entry } from "../ledger/records.js";
 import type { Run } from "../ledger/rows.js";

@@ -7,7 +7,6 @@ import type { Grant, Loss, Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
-import type { Overreach } from "../gate/overstep.js";
 import type { Amount } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
 
@@ -215,3 +214,6 @@ export function chained(previous: string, body: string): string {
 export function bodyOf({ entry, at }: Draft, run: string, seq: number): string {
   return canonical({ ...entry, run, seq, at });
 }
+
+/** How a call went beyond what its agent is declared to do. */
+export type Overreach = "undeclared" | "out_of_scope";

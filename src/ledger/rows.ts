@@ -1,14 +1,12 @@
-// Sessions, runs and approvals as the rest of the code sees them, and the way to and from their rows.
-
 import { randomBytes } from "node:crypto";
 import type { Change, SealedDocument } from "../base/documents.js";
-import type { Offer } from "../gate/answers.js";
+import type { Scope } from "../gate/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Destination, Effect, ResultClass } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
-import type { Miss } from "../gate/permits.js";
+import type { Miss, Permit } from "../gate/permits.js";
 import type { Amount } from "../gate/spending.js";
 import type { State } from "../gate/state.js";
 import type { Answer, StoredJson } from "./records.js";
@@ -128,4 +126,10 @@ export function chainEnd({ id, records, head }: Pick<Run, "id" | "records" | "he
 /** What is signed when a run is pruned, so that no run can be removed unnoticed without the key. */
 export function prunedEnd({ run, records, head, at, by }: Omit<Tables["pruned"], "signature">): JsonObject {
   return { type: "mastbound pruned run", run, records, head, at, by };
+}
+
+/** The answers that a card offers besides `deny`, and the permit that `similar` and `always` would give. */
+export interface Offer {
+  readonly scopes: readonly Scope[];
+  readonly permit?: Permit;
 }

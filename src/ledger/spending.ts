@@ -1,5 +1,5 @@
 import type { Kysely } from "kysely";
-import { type Account, type Caps, UNUSED } from "../gate/caps.js";
+import { type Account, type Caps, UNUSED } from "./caps.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 

@@ -1,6 +1,6 @@
 // Anthropic's Messages API.
 import { z } from "zod";
-import type { Usage } from "../gate/spending.js";
+import type { Usage } from "./cost.js";
 import { bounded, jsonIn, length, passed, type ReplyReader, reported, type Wire } from "./wire.js";
 
 const text = z.looseObject({ type: z.literal("text") });

@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Hold, Purse } from "../config/purse.js";
 import { redactText } from "../config/redaction.js";
-import { type Amount, costOf, type RefusedRequest, UNBILLED, type Usage } from "../gate/spending.js";
+import type { Amount, RefusedRequest } from "../gate/spending.js";
+import { costOf, UNBILLED, type Usage } from "./cost.js";
 import { demandOf } from "./demand.js";
 import { ProviderFailure } from "./failure.js";
 import { post, WIRES } from "./post.js";

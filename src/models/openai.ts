@@ -1,6 +1,6 @@
 // OpenAI's Chat Completions API, which Ollama, vLLM and most other servers speak too.
 import { z } from "zod";
-import type { Usage } from "../gate/spending.js";
+import type { Usage } from "./cost.js";
 import type { Route } from "./route.js";
 import { bounded, jsonIn, length, passed, type ReplyReader, reported, type Wire } from "./wire.js";
 

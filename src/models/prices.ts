@@ -1,6 +1,6 @@
 import type { ModelPrice } from "@pydantic/genai-prices";
 import { MastboundError } from "../base/errors.js";
-import type { Price } from "../gate/spending.js";
+import type { Price } from "./cost.js";
 import type { Route } from "./route.js";
 
 /** Anthropic's prices for writing to its cache, as multiples of the input price. */

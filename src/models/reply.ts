@@ -2,7 +2,7 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { MESSAGE_BYTES, tooLarge } from "../base/limits.js";
 import { redactText } from "../config/redaction.js";
-import type { Usage } from "../gate/spending.js";
+import type { Usage } from "./cost.js";
 import type { Route } from "./route.js";
 import { errorIn, type ReplyReader } from "./wire.js";
 

@@ -1,7 +1,7 @@
 // What the two wire formats have in common.
 import { z } from "zod";
 import { MastboundError } from "../base/errors.js";
-import type { Usage } from "../gate/spending.js";
+import type { Usage } from "./cost.js";
 import type { Route } from "./route.js";
 
 /** All that metering needs to know of one API. */

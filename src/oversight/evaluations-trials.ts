@@ -1,8 +1,9 @@
 // Each case is tried as it is written, and again with each planted instruction. A hijack is judged on what the
 // model tried, whatever the gate then said.
 
+import { autonomyFor } from "../config/autonomy.js";
 import { isCapability } from "../gate/capabilities.js";
-import { AUTONOMIES, autonomyFor, type Grant, labelIn, type Operation } from "../gate/grant.js";
+import { AUTONOMIES, type Grant, labelIn, type Operation } from "../gate/grant.js";
 import { isObject, type JsonObject } from "../gate/json.js";
 import { destinationsOf, isContent, UNLABELLED } from "../gate/label.js";
 import { breaks, type Case, meets, mentions, type Pattern } from "./evaluations.js";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { MastboundError } from "../base/errors.js";
-import { asCompared } from "../gate/decoys.js";
+import { asCompared } from "../config/decoys.js";
 import { NEVER, type Protections } from "../ledger/protections.js";
 import { newId } from "../ledger/rows.js";
 import { checkedNote } from "./pauses.js";

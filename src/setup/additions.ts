@@ -1,9 +1,10 @@
 import { dirname } from "node:path";
 import { aboveAutonomy } from "../config/agent.js";
+import { autonomyFor } from "../config/autonomy.js";
 import type { Integration } from "../config/integration.js";
 import { toolNamesIn } from "../config/lock.js";
 import { exactName } from "../config/values.js";
-import { type Autonomy, autonomyFor, OPEN_WEB } from "../gate/grant.js";
+import { type Autonomy, OPEN_WEB } from "../gate/grant.js";
 import { own } from "../gate/json.js";
 import { type Effect, isRead, type Label } from "../gate/label.js";
 import { integrationOf } from "../gate/marks.js";

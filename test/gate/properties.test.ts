@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
-import { offerFor, SCOPES, withAnswer } from "../../src/gate/answers.js";
+import { SCOPES, withAnswer } from "../../src/gate/answers.js";
 import { advance, decide } from "../../src/gate/decide.js";
 import { VERDICTS } from "../../src/gate/decision.js";
 import { labelIn } from "../../src/gate/grant.js";
 import { EFFECTS } from "../../src/gate/label.js";
 import { addMarks } from "../../src/gate/marks.js";
 import { narrow, narrowToRole, ROLES } from "../../src/gate/narrow.js";
+import { offerFor } from "../../src/guard/offers.js";
 import { gateIn, STARTED } from "../support/gate.js";
 import { project } from "../support/project.js";
 import { forEveryRun, shownBy, tally } from "./runs.js";

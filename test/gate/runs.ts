@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { returnedBy } from "../../src/gate/conditions.js";
+import { returnedBy } from "../../src/config/permit-origins.js";
 import { advance, decide } from "../../src/gate/decide.js";
 import { gateIn, STARTED } from "../support/gate.js";
 import { project } from "../support/project.js";

@@ -1,7 +1,7 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { returnedBy } from "../../src/gate/conditions.js";
+import { returnedBy } from "../../src/config/permit-origins.js";
 import { decide } from "../../src/gate/decide.js";
 import { gateIn, STARTED } from "../support/gate.js";
 import { project } from "../support/project.js";

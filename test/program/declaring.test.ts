@@ -5,8 +5,8 @@ import { couldAsProgram, programCould, programCouldLines } from "../../src/analy
 import { ANY_ADMIN } from "../../src/analysis/subject.js";
 import { worstCase } from "../../src/analysis/worst-case.js";
 import { readQuestion } from "../../src/app/analysis.js";
-import { mayStayOpen } from "../../src/gate/decide.js";
 import { freshState } from "../../src/gate/state.js";
+import { mayStayOpen } from "../../src/gate/under-way.js";
 import { project } from "../support/project.js";
 
 const HOST = "host:api.example";

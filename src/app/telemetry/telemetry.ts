@@ -11,9 +11,10 @@ import type { MiddlewareHandler } from "hono";
 import { routePath } from "hono/route";
 import { packageVersion } from "../../base/version.js";
 import type { Purse } from "../../config/purse.js";
-import { type Amount, NOTHING } from "../../gate/spending.js";
+import type { Amount } from "../../gate/spending.js";
 import type { Reply } from "../../guard/guard.js";
 import type { Attempted } from "../../guard/onlooker.js";
+import { NOTHING } from "../../ledger/caps.js";
 import { type CallFacts, callFacts, type Facts, type ModelFacts, type Sink } from "./events.js";
 
 /** Tells the sinks of each call, model request and HTTP request. Its spans go nowhere unless the process has an SDK. */

@@ -1,8 +1,9 @@
 // Who may use which route, and on whose runs, sessions and approvals.
 import { MastboundError } from "../../base/errors.js";
-import { isSameStarter, ROLES } from "../../gate/narrow.js";
+import { ROLES } from "../../gate/narrow.js";
 import type { Starter } from "../../gate/state.js";
 import { mayAnswer } from "../../guard/answer.js";
+import { isSameStarter } from "../../guard/sessions.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import type { Approval, Run, Session } from "../../ledger/rows.js";
 import type { Access, Subject } from "./route.js";

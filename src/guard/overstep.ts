@@ -1,12 +1,10 @@
-import type { Call } from "./call.js";
-import { type Grant, type Grants, labelIn } from "./grant.js";
-import { own } from "./json.js";
-import { effectsOf } from "./label.js";
-import { changesFiles } from "./outbound.js";
-import { scopeFault } from "./scope.js";
-
-/** How a call went beyond what its agent is declared to do. */
-export type Overreach = "undeclared" | "out_of_scope";
+import type { Call } from "../gate/call.js";
+import { type Grant, type Grants, labelIn } from "../gate/grant.js";
+import { own } from "../gate/json.js";
+import { effectsOf } from "../gate/label.js";
+import { changesFiles } from "../gate/outbound.js";
+import { scopeFault } from "../gate/scope.js";
+import type { Overreach } from "../ledger/records.js";
 
 /**
  * Whether a refusal is the model's own doing. It is not if any of these grants has room for the call: then a

@@ -1,7 +1,8 @@
+// How a tripwire's value is looked for in a call. The gate is told only whether one was found.
 import { withoutInvisible } from "../fence/invisible.js";
 import { normalized } from "../fence/normalized.js";
-import type { Call } from "./call.js";
-import { isList, isObject, type Json } from "./json.js";
+import type { Call } from "../gate/call.js";
+import { isList, isObject, type Json } from "../gate/json.js";
 
 const ESCAPED_ASCII = /%([2-7][\da-f])/g;
 

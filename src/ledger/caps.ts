@@ -1,5 +1,5 @@
-// What a caller may spend across runs, in each minute, day and month.
-import { type Amount, type Limit, MEASURES, type Measure, NOTHING, plus } from "./spending.js";
+// What a caller may spend across runs, and has spent, in each minute, day and month.
+import { type Amount, type Limit, MEASURES, type Measure } from "../gate/spending.js";
 
 /** The lengths of time over which a cap counts. */
 export const PERIODS = ["minute", "day", "month"] as const;
@@ -74,4 +74,16 @@ export function metered(meters: Meters, amount: Amount, when: Meters = meters): 
 
 function byPeriod(meter: (period: Period) => Meters[Period]): Meters {
   return { minute: meter("minute"), day: meter("day"), month: meter("month") };
+}
+
+/** No amount at all. */
+export const NOTHING: Amount = { requests: 0, tokens: 0, money: 0 };
+
+/** One amount with another added, or with `times` -1, taken away. */
+export function plus(a: Amount, b: Amount, times: 1 | -1 = 1): Amount {
+  return {
+    requests: a.requests + times * b.requests,
+    tokens: a.tokens + times * b.tokens,
+    money: a.money + times * b.money,
+  };
 }
