@@ -38,6 +38,9 @@ export interface Account {
   readonly meters: Meters;
 }
 
+/** No amount at all. */
+export const NOTHING: Amount = { requests: 0, tokens: 0, money: 0 };
+
 /** The meters of a caller that has never spent. */
 export const UNUSED: Meters = byPeriod(() => ({ ...NOTHING, ends: 0 }));
 
@@ -75,9 +78,6 @@ export function metered(meters: Meters, amount: Amount, when: Meters = meters): 
 function byPeriod(meter: (period: Period) => Meters[Period]): Meters {
   return { minute: meter("minute"), day: meter("day"), month: meter("month") };
 }
-
-/** No amount at all. */
-export const NOTHING: Amount = { requests: 0, tokens: 0, money: 0 };
 
 /** One amount with another added, or with `times` -1, taken away. */
 export function plus(a: Amount, b: Amount, times: 1 | -1 = 1): Amount {
