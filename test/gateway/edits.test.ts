@@ -39,7 +39,7 @@ describe("while a gateway runs", () => {
     writeFileSync(file, "This is not a database. ".repeat(100));
     const refused = await gateway.call("box__echo");
     expect(decisionOf(refused).verdict).toBe("refuse");
-    expect(textOf(refused)).toMatch(/nothing was done: the ledger .* cannot be opened.*Check/);
+    expect(textOf(refused)).toMatch(/nothing was done: the ledger .* cannot be opened.*restore it/);
     expect(await gateway.toolNames()).toContain("box__echo");
     expect(project.servers.box.calls("echo")).toEqual([]);
     rmSync(file);

@@ -27,7 +27,7 @@ describe("publishing", () => {
     await call("write_page", { page: "refunds", title: "a: b --- # c", body: "Newer\n" });
     await call("publish", { page: "refunds" });
     expect(read("site/refunds.md")).toBe(
-      "---\r\n# Keep me\r\ntitle: 'a: b --- # c'\r\ntags: [a, b]\r\n---\r\nNewer\r\n",
+      "---\r\n# Keep me\r\ntitle: 'a: b --- # c'\r\ntags: [a,b]\r\n---\r\nNewer\r\n",
     );
     expect((await call("publish", { page: "refunds" })).reason).toMatch(/no draft/);
     expect(readdirSync(join(folder, "site"))).toEqual(["refunds.md"]);

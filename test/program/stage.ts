@@ -52,12 +52,13 @@ export async function site(create = createServer) {
   return { port, asked };
 }
 
-/** A project whose `agent` is a program that may reach loopback. With `mail`, it has a tool with a private result. */
+/** A project whose `agent` is a program that may reach loopback. With `mail`, it may call a tool with a private result. */
 export async function programmed(agent, { user = USERS[0], files = {}, mail = false, settings = {} } = {}) {
   const result = { content: [{ type: "text", text: "the private letter" }] };
   const tools = { read: { label: LABELS.private, result }, send: { label: LABELS.sends, result } };
+  const permits = [...(agent.permits ?? []), ...(mail ? [{ tools: ["mail.read"], args: "any" }] : [])];
   const made = await gatewayProject(mail ? { mail: { http: true, tools } } : {}, {
-    agent: { kind: "program", hosts: [{ host: HERE }], budget: BUDGET, ...agent },
+    agent: { kind: "program", hosts: [{ host: HERE }], budget: BUDGET, ...agent, permits },
     settings,
   });
   for (const [name, content] of Object.entries(files)) made.write(name, content);
