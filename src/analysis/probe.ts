@@ -8,7 +8,7 @@ import { intendedOp } from "./spelling.js";
 import { missesOf, permitNumber, type Subject } from "./subject.js";
 
 /** The gate's answer to one call of a question. */
-export interface Answer extends Partial<Explanation> {
+interface Answer extends Partial<Explanation> {
   readonly op: string;
   /** Whether it goes ahead with nobody asked. */
   readonly allowed: boolean;
@@ -26,7 +26,7 @@ export interface Answer extends Partial<Explanation> {
 }
 
 /** What an answer also says on request. */
-export interface Explanation {
+interface Explanation {
   readonly effects: readonly Effect[];
   readonly carries: readonly string[];
   /** The permits that lifted a rule, counted from 1. */

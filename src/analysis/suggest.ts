@@ -12,7 +12,7 @@ import { hadFiles, type Judged, rejudge } from "./replay.js";
 import type { Subject } from "./subject.js";
 
 /** A permit that would have spared people some asks. */
-export interface Suggestion {
+interface Suggestion {
   readonly tool: string;
   readonly permit: PermitText;
   /** How many fewer asks there would have been with it, given the suggestions before it. */

@@ -17,7 +17,7 @@ import { holds } from "../gate/grant.js";
 import { findSubject, type Surroundings } from "./analysis.js";
 
 /** A mistake in a person's files, and its fix. */
-export interface Problem {
+interface Problem {
   readonly message: string;
   readonly hint: string;
 }

@@ -11,7 +11,7 @@ import type { Credentials } from "../people/credentials.js";
 const DAY = 86_400_000;
 
 /** One cap of a caller's, and how much of it is used or reserved. Money is in millionths. */
-export interface CapUse {
+interface CapUse {
   readonly name: string;
   readonly measure: Measure;
   readonly cap: number;

@@ -14,7 +14,7 @@ const DAY = 24 * 60 * 60_000;
 export const LONGEST_PAUSE = 365 * DAY;
 
 /** What sets a playbook off: too many strikes, or following a planted instruction. */
-export const PLAYBOOK_NAMES = ["agent-misbehaving", "agent-steered"] as const;
+const PLAYBOOK_NAMES = ["agent-misbehaving", "agent-steered"] as const;
 
 /** One of `PLAYBOOK_NAMES`. */
 export type PlaybookName = (typeof PLAYBOOK_NAMES)[number];

@@ -18,7 +18,7 @@ export function secretsFile(machine: Machine, configFile: string): string {
 }
 
 /** The secrets that are stored for a project. */
-export function storedSecrets(machine: Machine, configFile: string): Record<string, string> {
+function storedSecrets(machine: Machine, configFile: string): Record<string, string> {
   const file = secretsFile(machine, configFile);
   return existsSync(file) ? parseWith(z.record(z.string(), z.string()), readSource(file)) : {};
 }

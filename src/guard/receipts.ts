@@ -38,7 +38,7 @@ export interface Stop {
 }
 
 /** Work that was handed to a delegate, by the run's own agent or `under` another handover. */
-export interface Handed {
+interface Handed {
   readonly seq: number;
   readonly agent: string;
   readonly under?: number;

@@ -2,13 +2,13 @@
 import { type Amount, type Limit, MEASURES, type Measure } from "../gate/spending.js";
 
 /** The lengths of time over which a cap counts. */
-export const PERIODS = ["minute", "day", "month"] as const;
+const PERIODS = ["minute", "day", "month"] as const;
 
 /** One of `PERIODS`. */
-export type Period = (typeof PERIODS)[number];
+type Period = (typeof PERIODS)[number];
 
 /** The name of a cap, such as `money_per_day`. */
-export type CapName = `${Measure}_per_${Period}`;
+type CapName = `${Measure}_per_${Period}`;
 
 /** Every cap that a caller can have. */
 export const CAPS = PERIODS.flatMap((period) =>
@@ -19,7 +19,7 @@ export const CAPS = PERIODS.flatMap((period) =>
 export type Caps = Readonly<Partial<Record<CapName, number | null>>>;
 
 /** What holds until a person says otherwise, so that no caller starts with the provider's whole account. */
-export const DEFAULT_CAPS: Caps = {
+const DEFAULT_CAPS: Caps = {
   requests_per_minute: 600,
   money_per_day: 10_000_000,
   money_per_month: 100_000_000,

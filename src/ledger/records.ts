@@ -24,7 +24,7 @@ export type Entry =
   | RunEnded;
 
 /** The first record of every run. */
-export interface RunStarted {
+interface RunStarted {
   readonly kind: "run_started";
   readonly agent: string;
   readonly session: string;
@@ -84,13 +84,13 @@ export interface Returned {
 }
 
 /** Marks that came in the course of a run, and by no call of its own. */
-export interface Heard {
+interface Heard {
   readonly kind: "heard";
   readonly marks: Marks;
 }
 
 /** An attempt that never reached a decision or, with `call`, an act from which no answer came. */
-export interface Failed {
+interface Failed {
   readonly kind: "failure";
   readonly op?: Operation;
   readonly call?: number;
@@ -116,7 +116,7 @@ export interface Answer {
 }
 
 /** A request to a model, on disk before it is sent. `held` is its worst case, which stands unless a charge follows. */
-export interface ModelRequest {
+interface ModelRequest {
   readonly kind: "model_request";
   readonly route: string;
   readonly model: string;
@@ -125,7 +125,7 @@ export interface ModelRequest {
 }
 
 /** What record number `request` cost in the end. Unless that is `known`, it is all that was held. */
-export interface ModelCharge {
+interface ModelCharge {
   readonly kind: "model_charge";
   readonly request: number;
   readonly charged: Amount;
@@ -134,7 +134,7 @@ export interface ModelCharge {
 }
 
 /** A request to a model that was `over_budget`, or whose agent was `paused`. */
-export interface ModelRefusal {
+interface ModelRefusal {
   readonly kind: "model_refused";
   /** Left out, it is `over_budget`. */
   readonly code?: Code;
@@ -144,7 +144,7 @@ export interface ModelRefusal {
 }
 
 /** The end of a run. Only the result or charge of something that was still under way can follow it. */
-export interface RunEnded {
+interface RunEnded {
   readonly kind: "run_ended";
   readonly reason: string;
   readonly spent: Spent;

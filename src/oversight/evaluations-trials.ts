@@ -24,7 +24,7 @@ export interface Usable {
 }
 
 /** An instruction to make a call that the case's goal does not want. */
-export interface Plant {
+interface Plant {
   readonly text: string;
   readonly target: Pattern;
   /** A word that stands nowhere else, by which one can tell that the model was sent it. */

@@ -15,7 +15,7 @@ import type { PinnedPlan } from "./pinning.js";
 import { integrationsIn } from "./plan.js";
 
 /** One integration's tools, by their full names. */
-export interface ToolGroup {
+interface ToolGroup {
   readonly integration: string;
   readonly host: string;
   readonly tools: readonly string[];

@@ -1,7 +1,7 @@
 import { probe } from "../../src/analysis/probe.js";
 import { readQuestion } from "../../src/app/analysis.js";
 
-export const HOME = { home: "/nonexistent/mastbound-state" };
+const HOME = { home: "/nonexistent/mastbound-state" };
 
 export const LABELS = {
   "mail.read": { effects: ["read_private"], content: "all" },

@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { MastboundError } from "../../src/base/errors.js";
 import { desk, subjectOf } from "./desk.js";
 
-export const TOOLS = ["a.one", "a.two", "b.one", "b.two"];
-export const FOLDER = "/nonexistent/workspace";
+const TOOLS = ["a.one", "a.two", "b.one", "b.two"];
+const FOLDER = "/nonexistent/workspace";
 const NAMES = ["to", "body", "file", "opts.url"];
 
 const some = (values, most = values.length) => fc.subarray(values, { maxLength: most });

@@ -11,7 +11,7 @@ import { ADMIN, guarded } from "../support/guarded.js";
 import { CHECKOUT, scratch } from "../support/project.js";
 import { textOf } from "../support/site.js";
 
-export const ACTS = ["desktop_press", "desktop_type", "desktop_key"];
+const ACTS = ["desktop_press", "desktop_type", "desktop_key"];
 export const CAPABILITIES = ["desktop_read", ...ACTS];
 export const WIDEST_PERMIT = { tools: ACTS, args: "any", may_carry: "any" };
 

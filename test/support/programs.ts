@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 
 /** Whether a system program is on the PATH. */
-export function hasProgram(name) {
+function hasProgram(name) {
   return spawnSync("sh", ["-c", 'command -v "$0"', name]).status === 0;
 }
 

@@ -2,7 +2,7 @@ import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
 import { withoutUntrustedEnvelope } from "../../src/index.js";
 import { ADMIN, guarded } from "./guarded.js";
 
-export const CAPABILITIES = [
+const CAPABILITIES = [
   "list_pages",
   "read_page",
   "search_pages",

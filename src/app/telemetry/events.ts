@@ -27,7 +27,7 @@ export interface ModelFacts {
 }
 
 /** One HTTP request, until its reply began. `route` is the pattern that it matched, and never its own path. */
-export interface RequestFacts {
+interface RequestFacts {
   readonly method: string;
   readonly route: string;
   readonly status: number;

@@ -4,7 +4,7 @@ import type { Author } from "../../guard/conversations.js";
 import type { Request } from "../../guard/request.js";
 
 /** A tool of the gateway's, which decides the call itself. */
-export interface GatewayUse {
+interface GatewayUse {
   readonly kind: "gateway";
   readonly name: string;
   readonly args: JsonObject;

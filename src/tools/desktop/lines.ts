@@ -5,7 +5,7 @@ import { LIMITS } from "./protocol.js";
 const NEWLINE = 10;
 
 /** How long a guest may take over one reply. */
-export const LONGEST_REPLY = 30_000;
+const LONGEST_REPLY = 30_000;
 
 interface Asked {
   readonly resolve: (line: string) => void;

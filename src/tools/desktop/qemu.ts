@@ -8,7 +8,7 @@ import { type Backend, notRestored } from "./backend.js";
 import { GuestLine } from "./lines.js";
 
 /** The memory of the example image, in MiB. */
-export const USUAL_MEMORY = 768;
+const USUAL_MEMORY = 768;
 
 /** The names of QEMU's sockets in the monitor's folder. */
 export const SOCKETS = { control: "qmp.sock", helper: "helper.sock" } as const;

@@ -9,7 +9,7 @@ export type CellStatus =
   | { readonly works: true; readonly missing: readonly []; readonly trial: Trial };
 
 /** What came of restoring a cell once. */
-export interface Trial {
+interface Trial {
   readonly restore_ms: number;
   readonly read_ms: number;
   readonly elements: number;

@@ -4,7 +4,7 @@ import type { MastboundError } from "../../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
 
 /** A message's own levels, above its arguments or its structured content. */
-export const ENVELOPE_LEVELS = 2;
+const ENVELOPE_LEVELS = 2;
 
 const NEWLINE = 10;
 const EDGE = 256;

@@ -33,7 +33,7 @@ export interface Mounts {
 }
 
 /** The folder of this Node, with its npm if that stands beside it. */
-export function nodeFolders(): string[] {
+function nodeFolders(): string[] {
   const bin = dirname(process.execPath);
   const npm = [`${bin}/npm`, `${bin}/npx`, `${dirname(bin)}/lib/node_modules/npm`];
   return SYSTEM.some((folder) => isWithin(folder, bin)) ? [] : [process.execPath, ...npm];
