@@ -15,7 +15,8 @@ type Env = { Bindings: HttpBindings };
 /** Room for the objects that a request puts around a call's arguments or result. */
 const OWN_LEVELS = 4;
 
-const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
+/** The HTTP status of each kind of failure. */
+export const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
   bad_input: 400,
   not_signed_in: 401,
   not_allowed: 403,
