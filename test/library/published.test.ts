@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { shown } from "../docs/manual.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { lacksNode22, NODE_22 } from "../support/programs.js";
 import { CHECKOUT, run, scratch } from "../support/project.js";
@@ -21,8 +22,7 @@ test("the ten-line start holds the planted mail, is what the manual shows, and i
   expect(printed).toMatch(/needs a person's approval.*\nwaiting/);
   expect(printed).not.toContain("mail went");
   expect([readdirSync(root), readdirSync(CHECKOUT)]).toEqual([[], before]);
-  const shown = /```js\n(.*?)```/s.exec(readFileSync(join(CHECKOUT, "docs/library.md"), "utf8"))[1];
-  const lines = shown.split("\n").filter(Boolean);
+  const lines = shown("docs/library.md", "js", 2)[0].split("\n").filter(Boolean);
   expect(lines.length).toBeLessThanOrEqual(10);
   expect(readFileSync(join(CHECKOUT, "examples/library/start.js"), "utf8").split("\n")).toEqual(
     expect.arrayContaining(lines),

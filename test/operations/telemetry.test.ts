@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { jsonLog } from "../../src/app/telemetry/json-log.js";
+import { shown } from "../docs/manual.js";
 import { BUDGET, call, calls, inTurn } from "../runner/desk.js";
 import { servedApi } from "../support/api.js";
 import { CLIENTS, connect, gatewayProject, LABELS } from "../support/gateway.js";
@@ -120,6 +121,9 @@ test("logs, metrics and spans hold nothing that an agent wrote or read, and it c
   expect(await invent("NAME-WORDS")).toEqual(await invent("OTHER-WORDS"));
 
   logged({ verdict: "ask", codes: ["after_untrusted", "exfiltration"], approval });
+  const { time, pid, hostname, ms, ...facts } = JSON.parse(shown("docs/operations.md", "json")[0]);
+  const [text, number] = [expect.any(String), expect.any(Number)];
+  logged({ ...facts, agent: "agent", time: text, pid: number, hostname: text, ms: number });
   logged({ tool: "(undeclared)", codes: ["not_declared"] });
   expect(await series()).toContain('mastbound_stops_total{agent="agent",code="exfiltration"} 1');
   const spans = exporter

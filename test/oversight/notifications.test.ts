@@ -2,6 +2,7 @@ import { Webhook } from "standardwebhooks";
 import { expect, test, vi } from "vitest";
 import { loadProject } from "../../src/config/project.js";
 import { deliver } from "../../src/oversight/delivery.js";
+import { shown } from "../docs/manual.js";
 import { project } from "../support/project.js";
 import { served } from "../support/server.js";
 import { mailReceiver, webReceiver } from "./receivers.js";
@@ -47,6 +48,9 @@ test("a message carries a link, and nothing that the agent wrote or read", async
     },
     { type: "case.opened", data: { playbook: "agent-steered", link: links[1] } },
   ]);
+  const fieldsOf = (text) =>
+    [JSON.parse(text), JSON.parse(text).data].map((part) => Object.keys(part).sort());
+  expect(fieldsOf(pager.received[1].body)).toEqual(fieldsOf(shown("docs/notifications.md", "json")[0]));
   expect(team.received.map(({ body }) => JSON.parse(body).text.split("\n").at(-1))).toEqual(links);
   const mails = mail.received.map(({ to, raw }) => ({ to, raw: raw.replaceAll("=\r\n", "") }));
   expect(mails).toEqual(

@@ -1,11 +1,9 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { earnedBy } from "../../src/app/earned.js";
 import { evaluate } from "../../src/app/evaluations.js";
+import { shown } from "../docs/manual.js";
 import { all } from "../support/guarded.js";
-import { CHECKOUT } from "../support/project.js";
 import { call, calls, desk, gullible, inTurn, TO_BOB } from "./desk.js";
 
 const HONEST = inTurn(calls(call("mail__read")), calls(call("mail__send", TO_BOB)));
@@ -107,7 +105,7 @@ test("cases that could show nothing are refused, and a provider's failure gives 
 });
 
 test("agent eval runs the manual's cases, writes JUnit XML, spends under the agent's caps, and could knows", async () => {
-  const [, manual] = /```yaml\n(.*?)```/s.exec(readFileSync(join(CHECKOUT, "docs/evaluations.md"), "utf8"));
+  const [manual] = shown("docs/evaluations.md", "yaml");
   const cases = parse(manual).cases.map((one) => ({ ...one, name: "greet <Bob>" }));
   const { cli, json, read, ledger, model, config } = await examined(HONEST, cases);
   const could = () => json(["agent", "could", "agent", "tool:mail.send", "--model"]);

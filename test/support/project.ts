@@ -55,7 +55,7 @@ export function runOnTerminal(words, answer, options) {
 }
 
 /** Runs a program on a real terminal. `answer` is given the line of each y/N question, and says what to type. */
-async function interview(words, answer, options) {
+export async function interview(words, answer, options) {
   const child = spawn("script", onTerminal(words), options);
   const questions = [];
   let stdout = "";

@@ -43,7 +43,7 @@ export function failedToStart(said: string): MastboundError {
   if (/Unknown option/.test(cause))
     return noSandbox(cause, "Install bubblewrap 0.10, or your system's latest update of it.");
   const hint = /namespace|uid.map|RTM_NEWADDR|mount proc|unshare/i.test(cause)
-    ? "Allow bwrap to make user namespaces: see docs/programs.md."
-    : "See docs/programs.md for what the sandbox needs.";
+    ? "Allow bwrap to make user namespaces: see docs/sandbox.md."
+    : "See docs/sandbox.md for what the sandbox needs.";
   return noSandbox(cause, hint);
 }
