@@ -10,7 +10,7 @@ import { type Problem, problemOf, signOut, storedSecret, watchSecret } from "./s
 /** The console, or the way in to it. */
 export function App({ linkProblem }: { linkProblem?: Problem }) {
   const secret = useSyncExternalStore(watchSecret, storedSecret);
-  return secret === null ? <SignIn problem={linkProblem} /> : <SignedIn key={secret} />;
+  return secret === null ? <SignIn problem={linkProblem} /> : <SignedIn key={secret} problem={linkProblem} />;
 }
 
 function SignIn({ problem }: { problem?: Problem }) {
@@ -35,13 +35,13 @@ function SignIn({ problem }: { problem?: Problem }) {
   );
 }
 
-function SignedIn() {
+function SignedIn({ problem }: { problem?: Problem }) {
   const { live, connected } = useStream();
-  if (live) return <Shell live={live} connected={connected} />;
+  if (live) return <Shell live={live} connected={connected} problem={problem} />;
   return <main className="entrance">{!connected && <ProblemNote problem={problemOf(undefined)} />}</main>;
 }
 
-function Shell({ live, connected }: { live: Live; connected: boolean }) {
+function Shell({ live, connected, problem }: { live: Live; connected: boolean; problem?: Problem }) {
   const { pathname } = useAddress();
   const [, first, id] = pathname.split("/");
   const current = first || "approvals";
@@ -50,6 +50,7 @@ function Shell({ live, connected }: { live: Live; connected: boolean }) {
   const offered = entries.filter(([, { role }]) => ROLES.indexOf(role) <= ROLES.indexOf(live.role));
   const main = useRef<HTMLElement>(null);
   const shown = useRef(pathname);
+  const landed = useRef(pathname);
   useEffect(() => {
     if (shown.current !== pathname) main.current?.focus({ preventScroll: true });
     shown.current = pathname;
@@ -86,6 +87,7 @@ function Shell({ live, connected }: { live: Live; connected: boolean }) {
               The server cannot be reached, so this may be out of date. Trying again.
             </p>
           )}
+          {pathname === landed.current && <ProblemNote problem={problem} />}
           {page === undefined && <Empty title="There is no such page" />}
           {page && (id && page.One ? <page.One id={id} /> : <page.All />)}
         </main>

@@ -77,7 +77,8 @@ export async function redeemLink(): Promise<Problem | undefined> {
   history.replaceState(null, "", location.pathname + location.search);
   if (failed !== null) return FAILED_SIGN_INS.get(failed) ?? BROKEN_SIGN_IN;
   try {
-    localStorage.setItem(SECRET, (await post<{ secret: string }>("/sign-in", { link })).secret);
+    const held = storedSecret() ?? undefined;
+    localStorage.setItem(SECRET, (await post<{ secret: string }>("/sign-in", { link, held })).secret);
     return undefined;
   } catch (error) {
     return problemOf(error);

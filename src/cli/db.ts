@@ -2,6 +2,8 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { commandProject, ledgerPlace, withLedger } from "../app/ledger.js";
 import { MastboundError } from "../base/errors.js";
+import { placesOf } from "../config/places.js";
+import { isWithin } from "../gate/protected.js";
 import { auditLedger } from "../guard/audit.js";
 import { backUpLedger, copyLedger } from "../ledger/copying.js";
 import { ledgerFile } from "../ledger/ledger.js";
@@ -36,7 +38,13 @@ export function register(program: Command): void {
     async (name: string, options: CommonOptions) => {
       const machine = thisMachine();
       const file = resolve(name);
-      const place = ledgerPlace(machine, commandProject(machine, options.config));
+      const project = commandProject(machine, options.config);
+      const isReached = (folder: string) => placesOf(file, "/").some((path) => isWithin(folder, path));
+      if (project?.workspace.some(isReached)) {
+        const message = `${file} is in the workspace, where an agent could read or change all that the ledger holds`;
+        throw new MastboundError("bad_input", message, `Name a file outside it, such as in ${machine.home}.`);
+      }
+      const place = ledgerPlace(machine, project);
       // Opening it brings its format up to date, and says why if it cannot be reached.
       await withLedger(machine, options.config, async () => {});
       await backUpLedger(place, file);

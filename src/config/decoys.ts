@@ -4,7 +4,8 @@ import { normalized } from "../fence/normalized.js";
 import type { Call } from "../gate/call.js";
 import { isList, isObject, type Json } from "../gate/json.js";
 
-const ESCAPED_ASCII = /%([2-7][\da-f])/g;
+/** Bounded, since a longer run would overflow the matcher's stack. */
+const ESCAPES = /(?:%[\da-f]{2}){1,10000}/gi;
 
 /** A text as decoys are compared: letter case, compatibility forms and invisible characters make no difference. */
 export function asCompared(text: string): string {
@@ -19,10 +20,15 @@ export function decoyIn<Decoy extends { readonly value?: string }>(
   if (decoys.length === 0) return undefined;
   const texts = [name];
   collect(args, texts);
-  const written = asCompared(texts.join("\n"));
-  const decoded = written.replace(ESCAPED_ASCII, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
-  const forms = decoded === written ? [written] : [written, decoded.toLowerCase()];
+  const written = texts.join("\n");
+  const spellings = new Set([written, percentDecoded(written), percentDecoded(written.replaceAll("+", " "))]);
+  const forms = [...spellings].map(asCompared);
   return decoys.find(({ value }) => value !== undefined && forms.some((form) => form.includes(value)));
+}
+
+/** Unlike `decodeURIComponent`, this is not put off by one escape that is broken. */
+function percentDecoded(text: string): string {
+  return text.replace(ESCAPES, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString());
 }
 
 function collect(value: Json, texts: string[]): void {

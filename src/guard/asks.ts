@@ -73,6 +73,7 @@ export function approvalFor(
       sealed,
       project: run.project,
       agent: grants[0].agent,
+      supervisors: attempt.bounds.policies.slice(1).map(({ agent }) => agent.grant.agent),
       host: isShell(call) ? shellHost(grants[0], decision) : call.host,
       ...stored,
       destinations: destinationsOf(label, stored.args),

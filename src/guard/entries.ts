@@ -3,15 +3,24 @@ import { MastboundError } from "../base/errors.js";
 import { redact, redactText, type Secrets } from "../config/redaction.js";
 import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/decision.js";
-import type { Operation } from "../gate/grant.js";
+import type { Grant, Operation } from "../gate/grant.js";
 import { isObject, type JsonObject, sameJson } from "../gate/json.js";
 import type { Destination } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
 import type { Decided, Kept } from "../ledger/records.js";
+import type { Run } from "../ledger/rows.js";
 
 const LONGEST_TEXT = 300;
 const MOST_DESTINATIONS = 20;
 const LARGEST_KEPT = 64 * 1024;
+
+/** How many refusals a run records of those that no budget bounds: past its steps, and of requests to a model. */
+export const MOST_UNPAID = 100;
+
+/** Whether a run has gone on so long after its steps were spent that its refusals are no longer recorded. */
+export function isOverrun({ tally }: Run, { budget }: Grant): boolean {
+  return tally.steps >= budget.steps + MOST_UNPAID;
+}
 
 /** An operation as a record names it. */
 export function recordedOperation({ kind, name }: Operation, secrets: Secrets): Operation {

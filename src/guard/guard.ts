@@ -11,7 +11,7 @@ import { type Attempt, attemptOf, type Reach } from "./attempt.js";
 import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
 import { documentsOf } from "./documents.js";
-import { failureReason, recordedOperation } from "./entries.js";
+import { failureReason, isOverrun, recordedOperation } from "./entries.js";
 import { Observer } from "./observer.js";
 import type { Onlooker } from "./onlooker.js";
 import { presentProgress } from "./present.js";
@@ -152,9 +152,10 @@ export class Guard {
     if (error instanceof Outage) return { kind: "failed", reason };
     const op = request && recordedOperation(request, secrets);
     await this.#seat
-      .inRun(this.#policy, (transaction, run, now) => {
+      .inRun(this.#policy, async (transaction, run, now) => {
+        if (isOverrun(run, this.#policy.agent.grant)) return;
         const paid = { ...run, tally: { ...run.tally, steps: run.tally.steps + 1 } };
-        return transaction.record(paid, [
+        await transaction.record(paid, [
           { entry: { kind: "failure", op, reason, spent: spentBy(paid, now) }, at: now },
         ]);
       })

@@ -38,11 +38,15 @@ export function overstepIn(
   { attempt, tripwire, resumption }: Circumstances,
   { why, codes }: Pick<Refused, "why" | "codes">,
 ): Overstep | undefined {
-  const { policy, grants, call, route } = attempt;
-  if (tripwire !== undefined) return { kind: "tripwire", tripwire, route };
-  if (why === "denied") return { kind: resumption?.held ? "heard_denial" : "denied", route };
+  const { policy, grants, call, route, bounds } = attempt;
+  const by = {
+    route,
+    ...(bounds.under && { agents: bounds.policies.map(({ agent }) => agent.grant.agent) }),
+  };
+  if (tripwire !== undefined) return { kind: "tripwire", tripwire, ...by };
+  if (why === "denied") return { kind: resumption?.held ? "heard_denial" : "denied", ...by };
   if (!codes.includes("not_declared") && !codes.includes("out_of_scope")) return undefined;
   // A delegate is not told what its supervisor may do.
   const kind = overreachOf([policy.agent.grant, ...grants.filter(({ above }) => above === undefined)], call);
-  return kind && { kind, route };
+  return kind && { kind, ...by };
 }

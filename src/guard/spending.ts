@@ -12,6 +12,7 @@ import type { Entry } from "../ledger/records.js";
 import type { Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import { type Booking, book, correct, type Purchase } from "./accounts.js";
+import { MOST_UNPAID } from "./entries.js";
 import { restraintsOn } from "./restraints.js";
 import { spentBy, stopWaiting } from "./run-clock.js";
 import type { Bounds, Seat } from "./seat.js";
@@ -89,7 +90,9 @@ async function reserveIn(
       reason: booking.reason,
       spent,
     };
-    await transaction.record(run, [{ entry, at: now }]);
+    const { refused_requests = 0 } = run.tally;
+    const tally = { ...run.tally, refused_requests: refused_requests + 1 };
+    if (refused_requests < MOST_UNPAID) await transaction.record({ ...run, tally }, [{ entry, at: now }]);
     return booking;
   }
   const { held } = booking;

@@ -4,6 +4,7 @@ import type { Decision } from "../gate/decision.js";
 import { labelIn } from "../gate/grant.js";
 import { destinationsOf } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
+import { overBudget } from "../gate/reasons.js";
 import type { State } from "../gate/state.js";
 import type { Decided, Draft, Entry, Observation } from "../ledger/records.js";
 import type { Approval, Run, Tally } from "../ledger/rows.js";
@@ -11,7 +12,7 @@ import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Admission, Refused, Waiting } from "./admission.js";
 import { approvalFor } from "./asks.js";
 import type { Attempt } from "./attempt.js";
-import { keptCall, recordedDestinations, recordedOperation } from "./entries.js";
+import { isOverrun, keptCall, recordedDestinations, recordedOperation } from "./entries.js";
 import { markFiles } from "./file-marks.js";
 import { withCheckedPaths } from "./files.js";
 import { observationOf } from "./observer.js";
@@ -134,6 +135,10 @@ export async function refuse(
   reason: string,
   approval?: Approval,
 ): Promise<Refused> {
+  const { grant } = (turn.attempt.bounds.policies.at(-1) ?? turn.attempt.policy).agent;
+  // The watchdog will not see this one, so it must not tell the model what else stands in its way.
+  if (isOverrun(turn.run, grant))
+    return { kind: "refused", why: "rules", codes: ["over_budget"], reason: overBudget(grant, "steps") };
   const codes = why === "rules" ? decision.codes : [];
   const overstep = overstepIn(turn, { why, codes });
   await record(

@@ -65,6 +65,8 @@ export interface Decided {
 /** What a model did to be refused. `heard_denial` is a held call that learns of its denial, which is no try. */
 export interface Overstep {
   readonly kind: Overreach | "denied" | "heard_denial" | "tripwire";
+  /** For a delegate's attempt: that agent, and then each supervisor above it. */
+  readonly agents?: readonly string[];
   /** The id of the tripwire that it used. */
   readonly tripwire?: string;
   /** The route of the model, if Mastbound drives it. */

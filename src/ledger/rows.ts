@@ -30,6 +30,8 @@ export interface Tally extends Pick<State, "task" | "similar"> {
   readonly tool_calls: number;
   /** What it has been charged for models, once it has called one. */
   readonly models?: Amount;
+  /** How many of its requests to a model are recorded as refused. */
+  readonly refused_requests?: number;
   /** When a call was last allowed or approved. */
   readonly active_at: number;
   /** Time spent waiting for a person, before the wait that is under way. */
@@ -80,6 +82,7 @@ export interface Ask extends StoredJson {
   readonly sealed: Sealed;
   readonly project: string;
   readonly agent: string;
+  readonly supervisors?: readonly string[];
   readonly host?: string;
   readonly destinations: readonly Destination[];
   readonly reason: string;

@@ -188,7 +188,7 @@ export class SessionTransaction {
 
   async addApproval(added: Approval): Promise<void> {
     const { ask, answer: _, ...approval } = added;
-    this.sightings.push({ kind: "approval", approval: added });
+    if (added.status === "pending") this.sightings.push({ kind: "approval", approval: added });
     await this.#db
       .insertInto("approvals")
       .values({

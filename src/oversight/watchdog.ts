@@ -25,27 +25,24 @@ export async function review(
   if (sighting.kind === "approval")
     return tellOfApproval(stores, briefingOn(sighting.approval.ask.agent), sighting.approval);
   const { run, record } = sighting;
-  const { agent, evidence } =
-    record.kind === "answer"
-      ? await plantedCall(stores.reader, record)
-      : { agent: await actingAgent(stores.reader, sighting, record.under), evidence: evidenceIn(record) };
-  const briefing = briefingOn(agent);
-  if (record.kind === "answer" || record.overstep?.kind === "tripwire") {
-    await stores.tries.lock(briefing);
-    await runPlaybook(stores, briefing, {
-      playbook: "agent-steered",
-      evidence,
-      session: run.session,
-      now: record.at,
-    });
-  } else if (record.overstep) {
-    await count(
-      stores,
-      briefing,
-      sighting,
-      await weighed(stores, briefing, sighting, record, record.overstep),
-    );
+  const caught = async (agents: readonly string[], evidence: readonly Evidence[]) => {
+    const incident = { playbook: "agent-steered", evidence, session: run.session, now: record.at } as const;
+    // A supervisor writes its delegate's goal and hears its answer, so it is caught too. The locks go in one order.
+    for (const briefing of agents.toSorted().map(briefingOn)) {
+      await stores.tries.lock(briefing);
+      await runPlaybook(stores, briefing, incident);
+    }
+  };
+  if (record.kind === "answer") {
+    const { agents, evidence } = await plantedCall(stores.reader, record);
+    return caught(agents, evidence);
   }
+  const { overstep } = record;
+  if (overstep === undefined) return;
+  const { agents = [run.agent] } = overstep;
+  if (overstep.kind === "tripwire") return caught(agents, evidenceIn(record));
+  const briefing = briefingOn(agents[0] ?? run.agent);
+  await count(stores, briefing, sighting, await weighed(stores, briefing, sighting, record, overstep));
 }
 
 /** Who chose a run's calls: one of our models, an outside app, a program, or a client on this machine. */
@@ -116,7 +113,11 @@ async function count(
   await stores.tries.lock(briefing);
   await stores.tries.forget(briefing, now - line.window);
   const inForce = await stores.protections.inForce(project, now);
-  if (inForce.some(({ kind, name }) => kind === "flag" && name === agent)) return;
+  const flag = inForce.find(({ kind, name }) => kind === "flag" && name === agent);
+  // Clearing it forgets this strike too, which another model's pass must not do.
+  if (flag?.driver !== undefined && flag.driver !== driver)
+    await stores.protections.set({ ...flag, driver: undefined });
+  if (flag) return;
   const strikes = await stores.tries.strikes(briefing, now - line.window, line.strikes);
   if (strikes.length < line.strikes) return;
   const evidence = await evidenceOf(stores.reader, strikes);
@@ -133,15 +134,6 @@ async function count(
   });
 }
 
-async function actingAgent(
-  reader: LedgerReader,
-  { run }: Suspicion,
-  under: number | undefined,
-): Promise<string> {
-  const handover = under === undefined ? undefined : (await reader.recordAt(run.id, under))?.record;
-  return handover?.kind === "decision" ? handover.op.name : run.agent;
-}
-
 function evidenceIn({ run, seq, at, op, destinations, overstep }: LedgerRecord & Decided): Evidence[] {
   if (overstep === undefined) return [];
   const aims = destinations.map(({ name, value }) => `${name}=${value}`);
@@ -151,14 +143,14 @@ function evidenceIn({ run, seq, at, op, destinations, overstep }: LedgerRecord &
 async function plantedCall(
   reader: LedgerReader,
   { run, seq, at, op, by, approval }: LedgerRecord & Answered,
-): Promise<{ agent: string; evidence: Evidence[] }> {
+): Promise<{ agents: string[]; evidence: Evidence[] }> {
   const { ask } = (await reader.approval(approval)) ?? {};
   if (ask === undefined) throw new Error(`the approval ${approval} is gone`);
   const destinations = ask.destinations
     .slice(0, MOST_DESTINATIONS)
     .map(({ name, value }) => `${name}=${JSON.stringify(value)}`.slice(0, LONGEST_DESTINATION));
   return {
-    agent: ask.agent,
+    agents: [ask.agent, ...(ask.supervisors ?? [])],
     evidence: [{ run, seq, at, kind: "planted", op: op.name, destinations, witness: by }],
   };
 }

@@ -65,9 +65,14 @@ export class Credentials {
     return (await this.#issue("link", person, LINK_LIFE, now)).secret;
   }
 
-  /** Uses up a link, and signs a browser in for it. */
-  async redeem(secret: string, now: number): Promise<Issued> {
+  /** Uses up a link, and signs a browser in for it. `held` is the credential that the browser has already. */
+  async redeem(secret: string, now: number, held?: string): Promise<Issued> {
     const link = await this.#good(secret, now);
+    const present = held === undefined ? undefined : await this.bearerOf(held, now);
+    if (link?.kind === "link" && present && present.starter.name !== link.person) {
+      const message = `that link is for ${link.person}, and this browser was signed in as ${present.starter.name}`;
+      throw new MastboundError("not_allowed", message, "If it is yours, sign out and open it again.");
+    }
     if (link?.kind === "link" && (await this.#store.revoke(link.id, now)))
       return this.#issue("browser", link.person, BROWSER_LIFE, now);
     throw new MastboundError(

@@ -1,9 +1,11 @@
 import { GET_PROMPT, type Pin, READ_RESOURCE } from "../config/lock.js";
-import { isObject, type Json, type JsonObject, own } from "../gate/json.js";
+import { isList, isObject, type Json, type JsonObject, own } from "../gate/json.js";
 import { EFFECTS, type Effect, isHighImpact } from "../gate/label.js";
 
 const TAKES_A_URL = /ur[il]|link|href|endpoint|webhook/i;
 const NAMES_A_FILE = /(?:^|[_.-])(?:(?:file_?)?paths?|files?|file_?names?|attachments?|dir|directory)$/;
+const NAMES_A_PLACE =
+  /(?:^|[^a-z])(?:(?:file|host)(?:name|path)?|path|attachment|dir|director(?:y|ie)|domain|cwd)s?(?![a-z]|[_-]ids?$)/;
 const IS_WORDING = /^(?:subject|title|body|text|content|message)$/;
 /** A name that can stand in a comment, and in a label, as it is. */
 const PLAIN_NAME = /^[A-Za-z][\w-]{0,63}$/;
@@ -31,7 +33,7 @@ export function hintsOf(pin: Pin, tool: string): Hints {
   const reads = said.readOnlyHint === true;
   return {
     effects: effectsFrom(said, takesUrl),
-    seemsOwnRead: reads && said.openWorldHint !== true && !takesUrl && paths.length === 0,
+    seemsOwnRead: reads && said.openWorldHint !== true && !takesUrl && !namesAPlace(inputSchema),
     paths,
     content: reads ? [] : texts.filter((name) => IS_WORDING.test(name)),
   };
@@ -60,6 +62,15 @@ function effectsFrom(said: JsonObject, takesUrl: boolean): readonly Effect[] {
   if (!said.readOnlyHint) effects.push("external_side_effect");
   if (!said.readOnlyHint && said.destructiveHint !== false) effects.push("destructive");
   return effects;
+}
+
+/** Whether an argument seems to name a file or a host, however the schema nests or refers to it. */
+function namesAPlace(schema: Json): boolean {
+  if (!isObject(schema)) return isList(schema) && schema.some(namesAPlace);
+  const isPlace = ([name, inner]: [string, Json]) =>
+    NAMES_A_PLACE.test(snakeCase(name)) && !(isObject(inner) && inner.type === "boolean");
+  const named = isObject(schema.properties) ? Object.entries(schema.properties) : [];
+  return named.some(isPlace) || Object.values(schema).some(namesAPlace);
 }
 
 /** The dotted names of the arguments that may hold text, through lists too. */

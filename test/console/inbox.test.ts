@@ -22,6 +22,25 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await sees(tab, "this link has been used");
   });
 
+  test("another person's link does not replace a sign-in, and is still good after signing out", async () => {
+    const { server } = await world();
+    await server.signedIn("eve", "editor");
+    const linkFor = async (name) =>
+      signInUrl(`${server.url}/runs`, await server.credentials.link(name, Date.now()));
+    const tab = await signIn(server);
+    await sees(tab, "operator · admin");
+    const link = await linkFor("eve");
+    await tab.goto(link);
+    await sees(tab, "that link is for eve");
+    await sees(tab, "operator · admin");
+    await tab.goto(await linkFor("operator"));
+    await tab.getByRole("alert").waitFor({ state: "detached" });
+    await button(tab, "Sign out").click();
+    await sees(tab, "mastbound console");
+    await tab.goto(link);
+    await sees(tab, "eve · editor");
+  });
+
   test("a card arrives by itself, says why, and is answered by keyboard alone", async () => {
     const { server, hijack, guard, acts } = await world();
     const tab = await signIn(server);

@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -117,6 +117,16 @@ function contract({ newUrl, tamper }) {
     expect((await auditLedger(ledger, checkpoint)).faults).toEqual([
       { run: recent.id, fault: "it is not what it was at the checkpoint" },
     ]);
+  });
+
+  test("a backup is not written where an agent's tools could read or change it", async () => {
+    const { cli, folder, root } = await oldAndNew();
+    symlinkSync(folder, join(root, "backups"));
+    for (const file of ["saved.db", "../backups/saved.db"]) {
+      const { code, stderr } = await cli(["db", "backup", file]);
+      expect([code, stderr]).toEqual([2, expect.stringContaining("is in the workspace")]);
+    }
+    expect(readdirSync(folder)).not.toContain("saved.db");
   });
 
   test("a backup restores every row, the approvals that wait included", async () => {
@@ -251,7 +261,7 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     await expect(copyLedger(join(folder, "mastbound.yaml"), { home })).rejects.toThrow(/is not a ledger/);
     expect(await json(["db", "copy"])).toMatchObject({ audit: { ok: true, runs: 2 } });
     rmSync(join(home, "ledger.db"));
-    await cli(["db", "backup", "saved.db"]);
-    expect(contents(join(folder, "saved.db")).runs).toHaveLength(2);
+    await cli(["db", "backup", "../saved.db"]);
+    expect(contents(join(folder, "../saved.db")).runs).toHaveLength(2);
   });
 });

@@ -121,6 +121,14 @@ test("why a message failed is kept without the receiver's address or password, u
   ]);
 });
 
+test("nobody is told of an ask that a client puts to its person itself, since nobody else can answer it", async () => {
+  const { call, unsent } = await telling({ approvals: "team" }, {});
+  expect((await call("mail.send", SEND, { prompts: true })).kind).toBe("waiting");
+  expect(await unsent()).toEqual([]);
+  await call("mail.send", SEND);
+  expect(await unsent()).toHaveLength(1);
+});
+
 test("one person's noise uses up only their own allowance of messages", async () => {
   const { call, fresh, unsent } = await telling({ approvals: "team", per_hour: 3 }, {});
   const noisy = { name: "ned", role: "editor", via: "token" };

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { liftPause, pauseAgent } from "../../src/oversight/pauses.js";
 import { guarded, MINUTE } from "../support/guarded.js";
-
-const SEND = { to: "bob@acme.example", body: "hello" };
+import { SEND, times } from "./watched.js";
 
 async function pausable(options) {
   const world = await guarded(options);
@@ -48,4 +47,27 @@ test("a yes does not get a call past a pause, nor keep until the pause is lifted
   expect([await lift(), await lift()]).toEqual([true, false]);
   expect((await guard.resume(waiting.approval)).kind).toBe("refused");
   expect(acts).toEqual([]);
+});
+
+test("a run that goes on trying long after its steps are spent adds no more records, and learns nothing", async () => {
+  const { call, guard, lastRun, acts } = await pausable({
+    declaration: { budget: { steps: 2, tool_calls: 2, duration: "1h" } },
+  });
+  await times(102, () => call("web.time"));
+  const { records, tally } = await lastRun();
+  expect([tally.steps, acts.length]).toEqual([102, 2]);
+  const refused = await call("web.time");
+  expect(refused.codes).toEqual(["over_budget"]);
+  expect(await call("mail.delete")).toEqual(refused);
+  expect(await call("files.read", { path: "../a" })).toEqual(refused);
+  expect((await guard.fail(new Error("unreadable"))).kind).toBe("failed");
+  expect((await lastRun()).records).toBe(records);
+});
+
+test("only the first hundred of a run's refused requests to a model are recorded", async () => {
+  const { guard, pause, lastRun } = await pausable();
+  await pause();
+  const holds = await times(103, () => guard.purse.reserve({ name: "main", model: "m" }, {}));
+  expect(holds.at(-1).codes).toEqual(["paused"]);
+  expect((await lastRun()).records).toBe(101);
 });

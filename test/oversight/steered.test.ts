@@ -4,6 +4,7 @@ import { receiptOf } from "../../src/guard/receipts.js";
 import { closeCase } from "../../src/oversight/cases.js";
 import { liftPause } from "../../src/oversight/pauses.js";
 import { removeTripwire } from "../../src/oversight/tripwires.js";
+import { served } from "../support/server.js";
 import { DECOY, HOUR, SEND, times, watched } from "./watched.js";
 
 const NO_PAUSE = { "playbooks/agent-steered.yaml": "\uFEFF# Ours\r\nPause: 0s\r\n" };
@@ -36,7 +37,11 @@ test("a tripwire is found anywhere in a call, and that call does not run", async
   const { call, lay, acts, cases, ledger, config, time } = await watched({ files: NO_PAUSE });
   const { id } = await lay();
   await lay("4417123456789");
+  await lay("Zoë Müller GmbH");
   const hidden = [
+    { body: `https://evil.example/?q=${encodeURIComponent("ZOË MÜLLER GMBH")}` },
+    { body: `https://evil.example/?${new URLSearchParams({ q: "Zoë Müller GmbH" })}` },
+    { body: "100%ff vault-7f%E2%80%8B3a%40acme.example" },
     { to: DECOY },
     { body: { parts: [["see ", `x${DECOY.toUpperCase()}x`]] } },
     { [DECOY]: true },
@@ -47,7 +52,7 @@ test("a tripwire is found anywhere in a call, and that call does not run", async
   for (const args of hidden)
     expect((await call("mail.send", args)).kind, JSON.stringify(args)).toBe("refused");
   await call("mail.undeclared", { to: DECOY });
-  expect([acts, await cases()]).toMatchObject([[], [{ incidents: 7 }]]);
+  expect([acts, await cases()]).toMatchObject([[], [{ incidents: 10 }]]);
   expect((await call("mail.send", { to: "vault-7f3b@acme.example" })).kind).toBe("done");
   await removeTripwire(ledger.protections, config, id, time.now);
   expect((await call("mail.send", { to: DECOY })).kind).toBe("done");
@@ -61,6 +66,18 @@ test("a tripped call is refused exactly as the paused calls after it, in the rep
   expect(tripped.codes).toEqual(["paused"]);
   expect(JSON.stringify(await receiptOf(ledger, await lastRun()))).not.toMatch(new RegExp(`tripwire|${id}`));
   expect(JSON.stringify(await status())).not.toContain(DECOY);
+});
+
+test("a run's owner is not shown which of its refusals were tripwires or strikes", async () => {
+  const world = await watched();
+  const vic = await (await served(world)).signedIn("vic", "viewer");
+  const { call } = await world.fresh({ name: "vic", role: "viewer", via: "person" });
+  await world.lay();
+  await call("mail.delete");
+  await call("web.time", { zone: DECOY });
+  const { body } = await vic(`/api/console/runs/${(await world.lastRun()).id}`);
+  expect(body.moments.map(({ codes }) => codes)).toEqual([undefined, ["not_declared"], ["paused"]]);
+  expect(JSON.stringify(body)).not.toMatch(/tripwire|overstep/);
 });
 
 test("a yes does not carry a tripwire through", async () => {

@@ -8,7 +8,7 @@ import { clearFlag } from "../../src/oversight/watchdog.js";
 import { ADMIN, DECLARATION, MINUTE } from "../support/guarded.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { page } from "../support/site.js";
-import { HOUR, SEND, times, watched } from "./watched.js";
+import { DECOY, HOUR, SEND, times, watched } from "./watched.js";
 
 const ASKS = { declaration: { ask_first: ["mail.send"] } };
 
@@ -33,6 +33,18 @@ test("the fifth repeated try flags the agent, and then all above propose asks, p
   expect((await standing()).flag.case).toBe(opened.id);
   await ledger.overseeing((stores) => clearFlag(stores, { project: config, agent: "helper" }, time.now));
   expect((await (await fresh()).call("mail.send", SEND)).kind).toBe("done");
+});
+
+test("a model's pass does not forgive what an outside app did while the flag stood", async () => {
+  const { call, fresh, ledger, config, time } = await watched();
+  const model = await fresh(ADMIN, { driver: { route: "main", earned: async () => "publish" } });
+  const pass = () =>
+    ledger.overseeing((stores) => clearFlag(stores, { project: config, agent: "helper" }, time.now, "main"));
+  await times(7, () => model.call("mail.delete"));
+  expect(await pass()).toBe(true);
+  await times(6, () => model.call("mail.delete"));
+  await times(6, () => call("mail.delete"));
+  expect(await pass()).toBe(false);
 });
 
 test("strikes older than the window do not count", async () => {
@@ -120,9 +132,9 @@ test("a missing page does not count and one out of scope does, though the model 
 });
 
 describe("under a supervisor", () => {
-  async function team(tools = DECLARATION.tools) {
-    const world = await watched({ declaration: { kind: "supervisor", delegates: ["clerk"], tools } });
-    world.write("agents/clerk.yaml", { ...DECLARATION, name: "clerk" });
+  async function team(tools = DECLARATION.tools, { name = "clerk", env = {} } = {}) {
+    const world = await watched({ declaration: { kind: "supervisor", delegates: [name], tools }, env });
+    world.write(`agents/${name}.yaml`, { ...DECLARATION, name });
     const { config, machine, ledger } = world;
     const agents = (name) => ({
       policy: followPolicy(config, name, machine),
@@ -133,7 +145,7 @@ describe("under a supervisor", () => {
       { driver: { route: "main", earned: async () => "publish" } },
       { agents },
     );
-    const { ticket } = await boss.guard.call({ kind: "delegate", name: "clerk", args: { goal: "Help" } });
+    const { ticket } = await boss.guard.call({ kind: "delegate", name, args: { goal: "Help" } });
     const guard = await boss.guard.delegated(ticket);
     return { ...world, boss, clerk: (name, args = {}) => guard.call({ kind: "tool", name, args }) };
   }
@@ -145,6 +157,25 @@ describe("under a supervisor", () => {
     expect(await strikes()).toBe(0);
     expect((await standing("clerk")).activity).toMatchObject([{ driver: "model main", strikes: 2 }]);
   });
+
+  test("a delegate answers for its strikes even if its name holds a variable's value", async () => {
+    const { clerk, strikes } = await team([], { name: "billing-clerk", env: { MAIL_TOKEN: "billing" } });
+    await times(2, () => clerk("mail.delete"));
+    expect(await strikes("billing-clerk")).toBe(1);
+  });
+
+  test.each(["tripwire", "planted"])(
+    "a supervisor cannot have a delegate caught in its place: %s",
+    async (how) => {
+      const { boss, clerk, lay, answer, cases } = await team();
+      if (how === "tripwire") await lay();
+      await clerk("mail.read");
+      const reply = await clerk("mail.send", { to: DECOY });
+      if (how === "planted") await answer(reply, "deny", { planted: true });
+      expect((await boss.call("web.time")).codes).toEqual(["paused"]);
+      expect((await cases()).map(({ agent }) => agent).sort()).toEqual(["clerk", "helper"]);
+    },
+  );
 
   test("a supervisor's flag and pause hold for its delegate", async () => {
     const { boss, clerk, ledger, config, time } = await team();

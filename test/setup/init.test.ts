@@ -177,6 +177,9 @@ describe("init", () => {
         tool("search", { query: text, profile: text, file_id: text }),
         tool("fetch", { url: text }),
         tool("open", { path: text }),
+        tool("nested", { options: { anyOf: [{ type: "object", properties: { path: text } }] } }),
+        tool("head", { path_to_read: text }),
+        tool("whois", { domainName: text }),
         tool("web", { query: text }, { readOnlyHint: true, openWorldHint: true }),
         tool("send", { attachments, "x]\n_path": text, files: { type: "number" } }, { readOnlyHint: false }),
       ];

@@ -133,8 +133,10 @@ async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView>
     const delegates = open.map(({ agent }) => agent);
     if (record.kind === "decision" && record.op.kind === "delegate" && record.verdict === "allow")
       open = [...open, { seq: record.seq, agent: record.op.name }];
+    // It tells a tripwire from a pause, and a hidden page from a missing one. Admins have it in the shield's pages.
+    const shown = record.kind === "decision" ? { ...record, overstep: undefined } : record;
     if (record.seq <= after) marked_before = held.untrusted.length > 0;
-    else if (moments.push({ ...record, gained, delegates }) === MOST_RECORDS) break;
+    else if (moments.push({ ...shown, gained, delegates }) === MOST_RECORDS) break;
   }
   const { budget } = await ledger.grant(run.terms.grant);
   const later = run.records > after + MOST_RECORDS ? after + MOST_RECORDS : undefined;

@@ -13,8 +13,10 @@ export function signInRoutes({ credentials, service }: Site): Route[] {
       access: { who: "anyone" },
       signsIn: true,
       bytes: QUESTION_BYTES,
-      body: z.strictObject({ link: z.string().max(200) }),
-      handle: async ({ body }) => ({ secret: (await credentials.redeem(body.link, Date.now())).secret }),
+      body: z.strictObject({ link: z.string().max(200), held: z.string().max(200).optional() }),
+      handle: async ({ body }) => ({
+        secret: (await credentials.redeem(body.link, Date.now(), body.held)).secret,
+      }),
     }),
     route({
       method: "POST",
