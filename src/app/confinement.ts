@@ -5,7 +5,7 @@ import { filesInUse } from "../guard/resolve.js";
 import type { Confinement } from "../tools/program/confinement.js";
 
 /** What no confined program of this agent may read, and what it may not change. The config may hold a key as it is. */
-export function outOfReach(policy: Policy, machine: Machine): Pick<Confinement, "hidden" | "inUse"> {
+export function outOfReach(policy: Policy, machine: Machine): Pick<Confinement, "home" | "hidden" | "inUse"> {
   const { file, workspace } = policy.project;
-  return { hidden: [machine.home, file], inUse: inUseAround(workspace, filesInUse(policy)) };
+  return { home: machine.home, hidden: [file], inUse: inUseAround(workspace, filesInUse(policy)) };
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { MastboundError } from "../base/errors.js";
 import { capabilityLabel, isCapability } from "../gate/capabilities.js";
 import { COVERED_BY, type Grant, labelIn } from "../gate/grant.js";
@@ -9,7 +10,7 @@ import { isWithin } from "../gate/protected.js";
 import { autonomyFor } from "./autonomy.js";
 import { type Declaration, declarationSchema } from "./declaration.js";
 import { resolvePermit } from "./permits.js";
-import { placesOf } from "./places.js";
+import { linksOnTheWay, placesOf } from "./places.js";
 import { programShape, scriptsIn } from "./program.js";
 import { mistake, type Path, parseWith, type Source } from "./source.js";
 
@@ -121,6 +122,21 @@ function programFiles(
   const wide = files.findIndex((path) => placeOf(path).some(holdsWorkspace));
   if (wide !== -1)
     throw fail(["files", wide], "holds the workspace", "Write workspace: read, which counts as reading it.");
+  // An agent can make links there. The program itself may be one, as a Python environment's is: it is only run.
+  const isInside = (place: string) => setting.workspace.some((folder) => isWithin(folder, place));
+  const leadsOut = (path: string) =>
+    places === placesOf &&
+    !placeOf(path).every(isInside) &&
+    linksOnTheWay(resolve(setting.folder, path)).some(isInside);
+  const out = [...files, ...scriptsIn(["", ...command.slice(1)])].find(leadsOut);
+  if (out !== undefined) {
+    const key = files.includes(out) ? "files" : "command";
+    throw fail(
+      [key],
+      `${out} leads out of the workspace, by a link`,
+      "If you made that link, name where it leads.",
+    );
+  }
   return [...files, ...scriptsIn(command)].flatMap(placeOf).filter((place) => !holdsWorkspace(place));
 }
 

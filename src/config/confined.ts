@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
 import { LOCAL } from "../gate/grant.js";
 import { packageFiles, projectInUse } from "./in-use.js";
 import type { Integration } from "./integration.js";
+import { placesOf } from "./places.js";
 import type { Project } from "./project.js";
 
 /** All that a confined server is given, besides its own code. */
@@ -10,6 +10,7 @@ export interface Enclosure {
   readonly hosts: readonly string[];
   readonly writable: readonly string[];
   readonly readable: readonly string[];
+  readonly home: string;
   readonly hidden: readonly string[];
   readonly inUse: readonly string[];
 }
@@ -19,14 +20,15 @@ export function withEnclosures(project: Project, home: string): Project {
   const enclosed = (integration: Integration): Integration => {
     const { written, launch, host = LOCAL } = integration;
     if (!written.confine || !("command" in launch)) return integration;
-    const readable = (written.files ?? []).map((path) => resolve(project.folder, path));
+    const readable = (written.files ?? []).flatMap((path) => placesOf(path, project.folder).slice(-1));
     const enclosure = {
       hosts: host === LOCAL ? [] : [host],
       // With both the workspace and a way out, it could send what no call named.
       writable: host === LOCAL ? project.workspace : [],
       readable,
-      hidden: [home, project.file],
-      inUse: [...projectInUse(project), ...packageFiles(), ...readable],
+      home,
+      hidden: [project.file],
+      inUse: [...projectInUse(project), ...packageFiles()],
     };
     return { ...integration, launch: { ...launch, enclosure } };
   };

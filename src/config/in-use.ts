@@ -5,11 +5,16 @@ import { cellFiles } from "./cell.js";
 import { scriptsIn } from "./program.js";
 import type { Project } from "./project.js";
 
-/** The project's own files under their real names, the scripts that its integrations run, and its live pages. */
+/** The project's own files under their real names, the scripts and files of its integrations, and its live pages. */
 export function projectInUse({ file, lockFile, folder, integrations, pages, settings }: Project): string[] {
-  const scripts = [...integrations.values()].flatMap(({ launch }) =>
+  const scripts = [...integrations.values()].flatMap(({ launch, written }) =>
     "command" in launch
-      ? scriptsIn([launch.command, ...launch.args]).map((path) => resolve(launch.cwd, path))
+      ? [
+          ...scriptsIn([launch.command, ...launch.args]).map((path) =>
+            withItsPackages(resolve(launch.cwd, path)),
+          ),
+          ...(written.files ?? []).map((path) => resolve(folder, path)),
+        ]
       : [],
   );
   const beside = ["agents", "evals", "playbooks"].map((name) => join(folder, name));
@@ -25,5 +30,11 @@ export function projectInUse({ file, lockFile, folder, integrations, pages, sett
 
 /** Mastbound's own code. */
 export function packageFiles(): string[] {
-  return ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
+  const own = ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
+  return [...new Set(own.map(withItsPackages))];
+}
+
+/** Code that npm installed runs the packages around it. */
+export function withItsPackages(path: string): string {
+  return /^.*?[\\/]node_modules(?=[\\/])/s.exec(path)?.[0] ?? path;
 }

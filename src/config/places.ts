@@ -35,6 +35,21 @@ export function placesOf(given: string, base: string): string[] {
   }
 }
 
+/** Each link that an absolute path goes through. Whoever replaces one decides where the path leads. */
+export function linksOnTheWay(path: string, found: string[] = []): string[] {
+  if (dirname(path) === path) return found;
+  linksOnTheWay(dirname(path), found);
+  try {
+    const folder = realpathSync.native(dirname(path));
+    const link = join(folder, basename(path));
+    if (found.includes(link) || !lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) return found;
+    found.push(link);
+    return linksOnTheWay(resolve(folder, readlinkSync(link)), found);
+  } catch {
+    return found;
+  }
+}
+
 /** Where a path would lead on a disk with nothing on it. It looks at none, so nothing can be learnt from it. */
 export function imaginedPlaces(given: string, base: string): string[] {
   return isUsable(given) ? [withSlashes(resolve(base, given.replace(/^~(?=$|[\\/])/, "/~")))] : [];

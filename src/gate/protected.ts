@@ -78,6 +78,8 @@ export function isProtected(path: string, { inUse, holdsConfig }: Surroundings):
   if (inUse.some((used) => isWithin(used, name) || isWithin(name, used))) return true;
   const parts = path.split("/");
   const names = parts.map(folded);
+  // With a file of this name any folder can be a repository, whose config git obeys.
+  if (names.at(-1) === folded("HEAD")) return true;
   return names.some(
     (part, at) =>
       ANYWHERE.some((entry) => entry.every((step, depth) => (names[at + depth] ?? step) === step)) ||

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { coding } from "../hooks/clients.js";
@@ -23,6 +24,7 @@ const FILES = {
 async function checkout() {
   const world = await coding({ files: FILES });
   const { root, folder } = world;
+  world.machine.user = userInfo().username;
   const env = { PATH: `${root}/bin:${process.env.PATH}`, HOME: root };
   const sh = (line) => run("/bin/sh", ["-c", line], { cwd: folder, env });
   mkdirSync(join(root, "bin"));

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { coding } from "../hooks/clients.js";
@@ -15,6 +16,7 @@ const REWRITTEN = {
 
 async function routed(client = "claude-code") {
   const world = await coding();
+  world.machine.user = userInfo().username;
   const chat = await world.started(client, { confine: true });
   const sh = (line) => run("/bin/sh", ["-c", line], { cwd: world.folder, env: { PATH: process.env.PATH } });
   const begin = async (command) => {

@@ -4,29 +4,8 @@ import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { marksOfFiles } from "../../src/guard/file-marks.js";
-import { guarded } from "../support/guarded.js";
 import { lacksSandbox } from "../support/sandbox.js";
-
-const PERMIT = { tools: ["shell"], args: { command: "any", cwd: "any" } };
-
-async function withShell(declaration = {}, files = {}) {
-  const world = await guarded({
-    declaration: { capabilities: ["shell"], permits: [PERMIT], ...declaration },
-    settings: { approvals: { wait: "0s", notify: false } },
-    files,
-  });
-  const shell = async (command, more = {}) => {
-    const reply = await world.call("shell", { command, ...more });
-    return {
-      ...reply,
-      text: reply.outcome?.result?.content[0].text ?? reply.outcome?.reason ?? reply.reason,
-    };
-  };
-  const marksOf = (name) => marksOfFiles(world.ledger.fileMarks, [{ places: [join(world.folder, name)] }]);
-  const exec = (words, options) => world.cli(["exec", "--agent", "helper", ...words], options);
-  return { ...world, shell, marksOf, exec };
-}
+import { withShell } from "./world.js";
 
 describe.skipIf(lacksSandbox())("the confined shell", () => {
   test("reads the workspace as private, and leaves the session's marks on the files that it changes", async () => {
@@ -72,7 +51,7 @@ describe.skipIf(lacksSandbox())("the confined shell", () => {
     expect(ran).toEqual({ code: 42, stdout: "\u001b[1mtyped", stderr: "it's $(not) --run" });
     const held = await exec(["--network", "--", "touch", "made"]);
     expect([held.code, held.stderr]).toEqual([126, expect.stringContaining("mastbound approvals approve")]);
-    expect((await json(["receipt", "last"])).spent.steps).toBe(2);
+    expect((await json(["receipt", "last"])).receipt.spent.steps).toBe(2);
     declare({ capabilities: [], permits: [] });
     expect((await exec(["--", "touch", "made"])).code).toBe(126);
     expect(existsSync(join(folder, "made"))).toBe(false);
@@ -97,7 +76,7 @@ describe.skipIf(lacksSandbox())("the confined shell", () => {
     expect(lstatSync(join(folder, ".git/logs/HEAD")).isFile()).toBe(true);
     const planted = [".git/refs/up", ".git/objects/info/alternates", "checks/pre-push"];
     expect(planted.filter((name) => existsSync(join(folder, name)))).toEqual([]);
-    expect((await shell("rm -rf .git")).text).toContain("left as it was");
+    expect((await shell("rm -rf .git")).text).toContain("left as they were");
     expect(git("fsck", "--no-dangling") + git("status", "--short")).toBe("");
     expect(readdirSync(join(home, "git"))).toEqual([]);
   });

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import which from "which";
 import { MastboundError } from "../../base/errors.js";
 import type { Enclosure } from "../../config/confined.js";
+import { withItsPackages } from "../../config/in-use.js";
 import type { Launch } from "../../config/integration.js";
 import { placesOf } from "../../config/places.js";
 import { scriptsIn } from "../../config/program.js";
@@ -46,9 +47,4 @@ export async function startConfinedChild(
     stdout.destroy();
   };
   return { stdin, stdout, exited, stderr: tailOf(stderr), stop };
-}
-
-/** A script that npm installed needs the packages around it. */
-function withItsPackages(path: string): string {
-  return /^.*?\/node_modules(?=\/)/s.exec(path)?.[0] ?? path;
 }

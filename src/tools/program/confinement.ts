@@ -1,5 +1,6 @@
 import type { Server } from "node:net";
 import type { Readable, Writable } from "node:stream";
+import type { GitSettings } from "./git-settings.js";
 import type { SetAside } from "./sweep.js";
 
 /** What a program may use up. */
@@ -21,7 +22,13 @@ export interface StandIn {
   readonly writable: boolean;
 }
 
-/** A command, and all that it is given. Paths are absolute, and are the same inside as outside. */
+/** What is mounted last, over whatever else is there, and the variables that lead a program to it. */
+interface StandIns {
+  readonly mounts: readonly StandIn[];
+  readonly env: Readonly<Record<string, string>>;
+}
+
+/** A command, and all that it is given. Paths are absolute and real, and are the same inside as outside. */
 export interface Confinement {
   readonly command: readonly string[];
   readonly cwd: string;
@@ -29,12 +36,14 @@ export interface Confinement {
   readonly writable: readonly string[];
   /** Folders and files that it may read, besides the system's. */
   readonly readable: readonly string[];
-  /** What it may not even read, wherever that lies: the state folder, above all. */
+  /** The state folder. It is hidden, and sandboxes that share a workspace find each other there. */
+  readonly home?: string;
+  /** What else it may not even read, wherever that lies. */
   readonly hidden: readonly string[];
   /** What is protected besides the gate's fixed names. It need not exist. */
   readonly inUse: readonly string[];
-  /** Mounted last, over whatever else is there. */
-  readonly standIns?: readonly StandIn[];
+  /** Is given the person's own repositories, by their folders. */
+  readonly standIns?: (repositories: ReadonlyMap<string, GitSettings>) => StandIns;
   /** Its environment, besides PATH, HOME and LANG. */
   readonly env?: Readonly<Record<string, string>>;
   readonly limits: Limits;

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { PACKAGE_FOLDER } from "../../base/version.js";
@@ -8,6 +8,8 @@ import type { Protection } from "./survey.js";
 
 /** Where a sandbox's folder says what must be put right. */
 export const PROTECTION_FILE = "protection.json";
+
+const PID_FILE = "keeper.pid";
 
 // It waits for a line. If the pipe closes without one, we were killed, and the sandbox is dying with us.
 const KEEPER = 'read _ || { sleep 0.1; exec "$@"; }';
@@ -24,7 +26,23 @@ export function startKeeper(folder: string, protection: Protection): () => void 
   });
   keeper.on("error", () => {}).unref();
   keeper.stdin.on("error", () => {});
+  writeFileSync(join(folder, PID_FILE), String(keeper.pid));
   return () => void keeper.stdin.end("\n");
+}
+
+/** The sandboxes in a folder that are yet to be swept, by their own folders. */
+export function unsweptIn(sandboxes: string): [string, Protection][] {
+  return readdirSync(sandboxes).flatMap((name): [string, Protection][] => {
+    const folder = join(sandboxes, name);
+    const read = (file: string) => readFileSync(join(folder, file), "utf8");
+    try {
+      const isKept = readFileSync(`/proc/${read(PID_FILE)}/cmdline`, "utf8").includes(folder);
+      return isKept ? [[folder, JSON.parse(read(PROTECTION_FILE))]] : [];
+    } catch {
+      // It has run nothing yet, or it is over.
+      return [];
+    }
+  });
 }
 
 /** Removes what a sandbox needed while it ran. */

@@ -50,7 +50,8 @@ export async function launch(
   found: { readonly survey: Survey; readonly readable: readonly RawPath[]; readonly processor: Processor },
   folder: string,
 ): Promise<Launched> {
-  const { command, cwd, limits, standIns = [], socket: wantsSocket } = confinement;
+  const { command, cwd, limits, socket: wantsSocket } = confinement;
+  const standIns = confinement.standIns?.(found.survey.repositories) ?? { mounts: [], env: {} };
   const [program = "", ...words] = [
     ...rootPrefix(folder, limits.processes + OURS + (wantsSocket ? FOR_THE_SOCKET : 0)),
     ...[systemProgram("bwrap"), "--args", String(ARGS), "--"],
@@ -74,9 +75,11 @@ export async function launch(
     ],
     ...["--new-session", "--die-with-parent", "--seccomp", String(FILTER), "--info-fd", String(INFO)],
     ...mounts.args,
-    ...standIns.flatMap(({ from, at, writable }) => [writable ? "--bind" : "--ro-bind", from, at]).map(rawOf),
+    ...standIns.mounts
+      .flatMap(({ from, at, writable }) => [writable ? "--bind" : "--ro-bind", from, at])
+      .map(rawOf),
     ...["--remount-ro", "/"],
-    ...["--chdir", cwd, ...environmentOf(confinement)].map(rawOf),
+    ...["--chdir", cwd, ...environmentOf({ ...standIns.env, ...confinement.env })].map(rawOf),
   ];
   const [stdout, stderr] = [readerOf(join(folder, "stdout")), readerOf(join(folder, "stderr"))];
   const outputs = fifos.map((fifo) => openSync(fifo, "w"));
@@ -133,7 +136,7 @@ function isInherited(fd: string): boolean {
   }
 }
 
-function environmentOf({ env }: Confinement): string[] {
+function environmentOf(env: Confinement["env"]): string[] {
   const PATH = [...new Set([dirname(process.execPath), ...SYSTEM_PATH])].join(":");
   const variables = Object.entries({ PATH, HOME, LANG: "C.UTF-8", ...env });
   return ["--clearenv", ...variables.flatMap(([name, value]) => ["--setenv", name, value])];

@@ -1,16 +1,16 @@
-import { existsSync, mkdtempSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline, type Readable, Transform } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../../base/errors.js";
-import { placesOf } from "../../config/places.js";
+import { linksOnTheWay, placesOf } from "../../config/places.js";
 import { isWithin } from "../../gate/protected.js";
 import type { Confined, Confinement, Ending, Limits } from "./confinement.js";
-import { clearAway, startKeeper } from "./keeper.js";
+import { clearAway, startKeeper, unsweptIn } from "./keeper.js";
 import { type Launched, launch } from "./launch.js";
 import { watchMemory } from "./memory.js";
-import { statsOf, survey } from "./survey.js";
+import { type Given, type Protection, type Survey, statsOf, survey } from "./survey.js";
 import { sweep } from "./sweep.js";
 import { confinable } from "./system.js";
 import { type RawPath, rawOf, textOf } from "./tree.js";
@@ -23,16 +23,22 @@ export async function startConfined(confinement: Confinement): Promise<Confined>
   const processor = confinable(process);
   checkWords(confinement);
   const [writable, readable] = [givenPlaces(confinement.writable), givenPlaces(confinement.readable)];
-  const folder = mkdtempSync(join(realpathSync(tmpdir()), "mastbound-sandbox-"));
+  const { home } = confinement;
+  const sandboxes = home && join(home, "sandboxes");
+  if (sandboxes) mkdirSync(sandboxes, { recursive: true, mode: 0o700 });
+  const folder = mkdtempSync(join(realpathSync(sandboxes ?? tmpdir()), "mastbound-sandbox-"));
   let dismissKeeper = () => {};
   try {
-    const hidden = [folder, ...confinement.hidden]
-      .flatMap((path) => placesOf(path, "/").slice(-1))
-      .map(rawOf);
-    const inUse = [...confinement.inUse, ...confinement.hidden]
-      .flatMap((path) => placesOf(path, "/"))
-      .map(rawOf);
-    const before = survey({ writable, readable, hidden, inUse });
+    const secret = [home ?? folder, ...confinement.hidden];
+    const used = [...confinement.inUse, ...secret];
+    const given = {
+      writable,
+      readable,
+      hidden: secret.flatMap((path) => placesOf(path, "/").slice(-1)).map(rawOf),
+      inUse: used.flatMap((path) => placesOf(path, "/")).map(rawOf),
+      ways: used.flatMap((path) => linksOnTheWay(path)).map(rawOf),
+    };
+    const before = sandboxes ? surveyAmong(realpathSync(sandboxes), given) : survey(given, []);
     dismissKeeper = startKeeper(folder, before.protection);
     // By the clock that stamps files, which runs a little behind the one that `Date` reads.
     const since = statSync(folder).ctimeMs;
@@ -56,6 +62,17 @@ export async function startConfined(confinement: Confinement): Promise<Confined>
     dismissKeeper();
     await clearAway(folder);
     throw error;
+  }
+}
+
+/** Looks again whenever another sandbox has begun meanwhile, since that may have planted what was just seen. */
+function surveyAmong(sandboxes: string, given: Given): Survey {
+  const others = new Map<string, Protection>(unsweptIn(sandboxes));
+  for (;;) {
+    const found = survey(given, [...others.values()]);
+    const begun = unsweptIn(sandboxes).filter(([folder]) => !others.has(folder));
+    if (begun.length === 0 || given.writable.length === 0) return found;
+    for (const [folder, protection] of begun) others.set(folder, protection);
   }
 }
 
@@ -117,8 +134,9 @@ function isRunning(pid: number): boolean {
   }
 }
 
+/** A path that has become a link since it was judged gives nothing. */
 function givenPlaces(paths: readonly string[]): RawPath[] {
-  const places = paths.filter((path) => existsSync(path)).map((path) => realpathSync.native(path));
+  const places = paths.filter((path) => existsSync(path) && realpathSync.native(path) === path);
   const wide = places.find((place) => NEVER_GIVEN.some((never) => isWithin(place, never)));
   if (wide === undefined) return [...new Set(places)].map(rawOf);
   throw new MastboundError(

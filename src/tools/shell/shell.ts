@@ -53,25 +53,27 @@ export function prepareShell(
           cwd,
           writable: workspace,
           readable: policy.agent.files,
-          hidden: [context.home],
-          inUse: [...context.inUse(), ...(git?.inUse ?? [])],
-          standIns: git?.standIns,
-          env: { ...git?.env, ...proxy?.env, ...declaration.env },
+          home: context.home,
+          hidden: [],
+          inUse: context.inUse(),
+          standIns: git.standIns,
+          env: { ...proxy?.env, ...declaration.env },
           limits: { ...shellLimitsOf(declaration), time: options.timeout },
           socket: proxy !== undefined,
         });
         changed = undefined;
         const closeProxy = confined.socket && proxy?.serve(confined.socket);
         const { ending, output } = await attended(confined, options, onlooker).finally(closeProxy);
-        changed = ending.changed;
-        const notes = [...notesOn(ending), ...(git?.takeBack() ?? [])];
+        const history = await git.takeBack();
+        changed = () => [...ending.changed(), ...history.changed];
+        const notes = [...notesOn(ending), ...history.notes];
         onlooker?.ended(ending.status, notes);
         return textOutcome(
           [output, ...notes, `exit status ${ending.status}`].join("\n"),
           ending.status !== 0,
         );
       } finally {
-        await git?.clear();
+        await git.clear();
       }
     },
   };

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
-import { SYSTEM_PATH } from "../program/system.js";
+import { dirname, join, resolve } from "node:path";
+import { SYSTEM_PATH } from "./system.js";
 
 /** What a commit needs of a person's own settings. The rest may hold credentials. */
 const CARRIED = /^(?:user\.(?:name|email)|core\.autocrlf|init\.defaultbranch|filter\.lfs\.\w+)$/;
@@ -12,7 +12,7 @@ export interface GitSettings {
   readonly text: string;
   /** The person's own list of files to ignore, without which `git add` would take in what they keep out. */
   readonly ignored: string;
-  /** Every file that settings came from, and the folder of hooks. Git obeys these outside the sandbox too. */
+  /** Every file that settings come or may come from, and the folder of hooks. Git obeys these outside the sandbox too. */
   readonly inUse: readonly string[];
 }
 
@@ -23,32 +23,38 @@ export function gitSettingsIn(folder: string): GitSettings {
     cwd: folder,
     env,
     encoding: "utf8",
+    timeout: 10_000,
   });
   const entries = Array.from(
     (stdout ?? "").matchAll(/([^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g),
     ([, origin = "", key = "", value = ""]) => ({ origin, key, value }),
   );
-  const placeOf = (path: string) =>
+  const placeOf = (path: string, base = folder) =>
     resolve(
-      folder,
+      base,
       path.replace(/^~(?=\/)/, () => homedir()),
     );
   const pathsAt = (name: string) =>
     entries.flatMap(({ key, value }) => (key === name && value ? [placeOf(value)] : []));
-  const origins = entries.flatMap(({ origin }) => /^file:(.+)/s.exec(origin)?.[1] ?? []).map(placeOf);
+  const files = entries.flatMap(({ origin, key, value }) => {
+    if (!origin.startsWith("file:")) return [];
+    const file = placeOf(origin.slice("file:".length));
+    return /^include(?:if\..*)?\.path$/s.test(key) && value ? [file, placeOf(value, dirname(file))] : [file];
+  });
   const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git/ignore");
   const ignored = pathsAt("core.excludesfile").at(-1) ?? usual;
   return {
     text: entries
       .filter(({ key }) => CARRIED.test(key))
-      .map(lineOf)
+      .map(settingLine)
       .join(""),
     ignored,
-    inUse: [...new Set([...origins, ignored, ...pathsAt("core.hookspath")])],
+    inUse: [...new Set([...files, ignored, ...pathsAt("core.hookspath")])],
   };
 }
 
-function lineOf({ key, value }: { key: string; value: string }): string {
+/** One setting, as a config file has it. */
+export function settingLine({ key, value }: { key: string; value: string }): string {
   const dot = key.lastIndexOf(".");
   const quoted = value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");
   return `[${key.slice(0, dot)}]\n${key.slice(dot + 1)} = "${quoted}"\n`;
