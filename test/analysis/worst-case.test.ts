@@ -117,7 +117,9 @@ test("a permit for which no call is found counts for all that it could allow", (
 
 test("random calls never do anything unasked that was not listed, and probe confirms all that is", () => {
   const seen = { effects: 0, leaks: 0 };
-  const property = fc.property(fc.record(fields), labels, scripts(20), (given, labelsByTool, sessions) => {
+  const program = fc.constantFrom({}, { kind: "program", command: ["true"] });
+  const declared = fc.tuple(fc.record(fields), program).map(([common, own]) => ({ ...common, ...own }));
+  const property = fc.property(declared, labels, scripts(20), (given, labelsByTool, sessions) => {
     const subject = loaded(given, labelsByTool);
     const findings = worstCase(subject).findings.filter(({ question }) => question !== undefined);
     for (const finding of findings) confirm(finding);
@@ -127,6 +129,8 @@ test("random calls never do anything unasked that was not listed, and probe conf
         const hijacked = before.marks.untrusted.length > 0;
         before = state;
         if (!hijacked || decision.verdict !== "allow") continue;
+        // Only a program has a door through which to connect.
+        if (step.op.startsWith("host:") && given.kind !== "program") continue;
         const listed = (kind, key) =>
           findings.filter((one) => one.kind === kind && one.op === step.op).flatMap((one) => one[key]);
         const leaving = decision.carries.filter((source) => !returnsHome(subject, step, decision, source));
