@@ -135,7 +135,7 @@ describe("in front of servers of every revision", () => {
     from.change({ redirect: to.url });
     const result = await gateway.call("http-2026__echo");
     expect(result.isError).toBe(true);
-    expect(textOf(result)).toContain("http-2026");
+    expect(textOf(result)).toMatch(/http-2026 .*a redirect/);
     expect(to.received()).toEqual([]);
     from.change();
     expect(textOf(await gateway.call("http-2026__echo"))).toBe("{}");

@@ -1,8 +1,11 @@
 import { type RequestId, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import { MastboundError } from "../../base/errors.js";
 import type { Launch } from "../../config/integration.js";
 import { sizeLimited } from "./bodies.js";
 import { UNAUTHORIZED } from "./failures.js";
 import { accessToken, tokenAfter } from "./oauth/tokens.js";
+
+const REDIRECTS = 3;
 
 type HttpLaunch = Extract<Launch, { kind: "http" }>;
 
@@ -34,11 +37,16 @@ async function signedFetch(
   target: string | URL,
   init?: RequestInit,
 ): Promise<Response> {
-  const sendWith = (token: string | undefined) => {
+  const sendWith = async (token: string | undefined) => {
     const headers = new Headers(init?.headers);
     if (token !== undefined) headers.set("authorization", `Bearer ${token}`);
+    // Not "error": with that, Node 20 and 22 stop heeding the signal at the next garbage collection.
+    const response = await fetch(target, { ...init, headers, redirect: "manual" });
+    if (Math.floor(response.status / 100) !== REDIRECTS) return response;
     // A redirect could take the call, and its credentials, to a host that nobody declared.
-    return fetch(target, { ...init, headers, redirect: "error" });
+    await response.body?.cancel();
+    const hint = "Give the integration the `url` that it redirects to, if you trust that.";
+    throw new MastboundError("integration_down", "it answered with a redirect, which is not followed", hint);
   };
   const token = login && (await accessToken(login, url));
   const response = await sendWith(token);
