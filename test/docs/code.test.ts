@@ -13,7 +13,7 @@ import { model } from "../doors/drivers/ai.js";
 import { Scripted } from "../doors/drivers/langchain.js";
 import * as openAiAgents from "../doors/drivers/openai-agents.js";
 import { ANA, LETTER, mailer, opened, SEND } from "../library/mailer.js";
-import { paying } from "../models/paying.js";
+import { APIS, paying } from "../models/paying.js";
 import { scratch } from "../support/project.js";
 import { served } from "../support/server.js";
 import { read, shown } from "./manual.js";
@@ -98,13 +98,12 @@ test("LangChain's example pauses, and goes on once a person has approved", async
   expect([paused.__interrupt__.length, execute.mock.calls.map(([args]) => args)]).toEqual([1, [LETTER]]);
 });
 
-test("the clients on the models' page reach the server", async () => {
-  const { url, token } = await served(await paying());
+test.each(APIS)("the %s client on the models' page reaches the server", async (api) => {
+  const { url, token } = await served(await paying({ api }));
   const { secret } = await token("ann", { agents: ["helper"] }, "editor");
   const given = { OpenAI, Anthropic, server: url, token: secret };
-  const { openai, anthropic } = await executed(shown("docs/models.md", "js")[0], given);
-  for (const { models } of [openai, anthropic])
-    expect((await models.list()).data).toMatchObject([{ id: "main" }]);
+  const clients = await executed(shown("docs/models.md", "js")[0], given);
+  expect((await clients[api].models.list()).data).toMatchObject([{ id: "main" }]);
 });
 
 test("the tracing example sends spans to its exporter, for which one in memory stands in", async () => {

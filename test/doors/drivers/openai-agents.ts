@@ -5,7 +5,7 @@ import { guardContext, guardTool } from "../../../src/doors/frameworks/openai-ag
 setTracingDisabled(true);
 
 /** Makes the call that the person's message spells out, and then repeats its result. */
-const model = {
+export const model = {
   async getResponse({ input }) {
     const { role, content, output } = input.at(-1);
     const said =
