@@ -12,17 +12,23 @@ export const ECHO = here("./peers/echo-server.js");
 const BLOCK = 200;
 const CALLS = 10_000;
 
-/** Writes a project with one echo server, whose results are untrusted and private. It gives the gateway's arguments. */
-export function echoProject(folder, settings = {}) {
+/** Writes a project with one echo server. */
+export const echoProject = (folder, settings) => serverProject(folder, [ECHO], ["echo"], settings);
+
+/** Writes a project with one server, whose results are untrusted and private. It gives the gateway's arguments. */
+export function serverProject(folder, args, tools, settings = {}) {
   const config = join(folder, "mastbound.yaml");
   const env = { MASTBOUND_HOME: join(folder, "state") };
-  const integrations = { echo: { command: process.execPath, args: [ECHO], host: "local" } };
-  const labels = { "echo.echo": { effects: ["read_workspace"], content: "all" } };
+  const integrations = { echo: { command: process.execPath, args, host: "local" } };
+  const names = tools.map((tool) => `echo.${tool}`);
+  const labels = Object.fromEntries(
+    names.map((name) => [name, { effects: ["read_workspace"], content: "all" }]),
+  );
   const declaration = {
     name: "bench",
     kind: "task",
     purpose: "Be measured",
-    tools: [{ name: "echo.echo", host: "local" }],
+    tools: [{ name: names, host: "local" }],
     budget: { steps: 1e6, tool_calls: 1e6, duration: "1h" },
   };
   mkdirSync(join(folder, "agents"), { recursive: true });

@@ -16,6 +16,7 @@ const PARTS = [
   "pages",
   "proxy",
   "runner",
+  "scale",
   "shield",
   "worst-case",
 ];
