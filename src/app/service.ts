@@ -5,6 +5,7 @@ import { loadProject, type Project } from "../config/project.js";
 import type { BuiltIns } from "../config/toolbox.js";
 import type { Waiting } from "../guard/admission.js";
 import { Guard, type GuardParts } from "../guard/guard.js";
+import type { Observer } from "../guard/observer.js";
 import type { Caller } from "../guard/seat.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
@@ -41,6 +42,7 @@ export class Service {
   readonly #desktop: ReturnType<typeof lazyDesktop>;
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard>();
+  readonly #owing = new Set<Observer>();
 
   constructor({ machine, config, ledger, log, onAsk, follow, onlooker }: ServiceParts) {
     this.machine = machine;
@@ -76,7 +78,7 @@ export class Service {
 
   /** Writes every record that is still on its way, or one session's, so that what is read next is whole. */
   async flush(session?: string): Promise<void> {
-    await Promise.all([...this.#guards.values()].map((guard) => guard.close(session)));
+    await Promise.all([...this.#owing].map((observer) => observer.close(session)));
   }
 
   async close(): Promise<void> {
@@ -108,6 +110,7 @@ export class Service {
       home: this.machine.home,
       clock: Date.now,
       onlooker: this.onlooker,
+      owing: this.#owing,
       onAsk: (waiting) => this.#onAsk(agent, waiting),
       onFailure: (error) => this.log(messageOf(error)),
     });

@@ -12,7 +12,7 @@ import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
 import { documentsOf } from "./documents.js";
 import { failureReason, isOverrun, recordedOperation } from "./entries.js";
-import { Observer } from "./observer.js";
+import { Observer, type ObserverParts } from "./observer.js";
 import type { Onlooker } from "./onlooker.js";
 import { presentProgress } from "./present.js";
 import { followsRedirect } from "./redirects.js";
@@ -28,13 +28,11 @@ import type { Resumption, Turn } from "./turn.js";
 const POLL = 150;
 
 /** The powers that a guard is handed. */
-export interface GuardParts extends Reach {
+export interface GuardParts extends Reach, ObserverParts {
   readonly policy: CurrentPolicy;
   readonly caller: Caller;
   /** Told of each new approval. */
   readonly onAsk: (waiting: Waiting) => void;
-  /** Told of each failure in full, for the operator. The model is told less. */
-  readonly onFailure: (error: unknown) => void;
   readonly onlooker?: Onlooker<Reply>;
 }
 
@@ -77,7 +75,7 @@ export class Guard {
   constructor(parts: GuardParts, above?: { readonly guard: Guard; readonly handover: Handover }) {
     this.#parts = parts;
     this.#policy = parts.policy();
-    this.#observer = above ? above.guard.#observer : new Observer(parts.ledger, parts.clock, parts.onFailure);
+    this.#observer = above ? above.guard.#observer : new Observer(parts);
     this.#seat = new Seat(parts.ledger, this.#observer, parts.caller, parts.clock);
     this.#handovers = above ? [...above.guard.#handovers, above.handover] : [];
   }
@@ -179,9 +177,9 @@ export class Guard {
     return onlooker?.purse(purse, { agent: this.#grant.agent, run: caller.run?.id }) ?? purse;
   }
 
-  /** Writes what is still unwritten; with `session`, only if some of it is that session's. */
-  async close(session?: string): Promise<void> {
-    if (session === undefined || this.#observer.owes(session)) await this.#observer.flush();
+  /** Writes what is still unwritten. */
+  close(): Promise<void> {
+    return this.#observer.close();
   }
 
   get #grant() {

@@ -13,7 +13,7 @@ import type { Draft, Observation, Returned } from "../ledger/records.js";
 import type { Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Allowed } from "./admission.js";
-import type { Attempt } from "./attempt.js";
+import type { Attempt, Reach } from "./attempt.js";
 import { keysOfWritten, marksOfFiles } from "./file-marks.js";
 import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
@@ -53,21 +53,31 @@ export function observationOf(
   };
 }
 
+/** What an observer is made from. */
+export interface ObserverParts extends Pick<Reach, "ledger" | "clock"> {
+  /** Told of each failure in full, for the operator. The model is told less. */
+  readonly onFailure: (error: unknown) => void;
+  /** It is in this set while it has records to write, so that a host need not keep every guard to see them written. */
+  readonly owing?: Set<Observer>;
+}
+
 /** Takes in the outcomes of allowed calls. */
 export class Observer {
   readonly #ledger: Ledger;
   readonly #clock: () => number;
   readonly #report: (error: unknown) => void;
+  readonly #owing?: Set<Observer>;
   readonly #unwritten = new Map<string, Unwritten[]>();
   readonly #onTheirWay = new Map<Unwritten[], string>();
   #timer?: NodeJS.Timeout;
   #retry?: NodeJS.Timeout;
   #flushing: Promise<void> = Promise.resolve();
 
-  constructor(ledger: Ledger, clock: () => number, report: (error: unknown) => void) {
+  constructor({ ledger, clock, onFailure, owing }: ObserverParts) {
     this.#ledger = ledger;
     this.#clock = clock;
-    this.#report = report;
+    this.#report = onFailure;
+    this.#owing = owing;
   }
 
   /**
@@ -123,20 +133,22 @@ export class Observer {
       this.#unwritten.set(session, [...unwritten, ...(this.#unwritten.get(session) ?? [])]);
       // The session may make no other call, here or at all.
       if (error instanceof Outage)
-        this.#retry ??= setTimeout(() => this.flush().catch(() => {}), RETRY).unref();
+        this.#retry ??= setTimeout(() => this.#flush().catch(() => {}), RETRY).unref();
       throw error;
     } finally {
       this.#onTheirWay.delete(unwritten);
+      if (this.#unwritten.size + this.#onTheirWay.size === 0) this.#owing?.delete(this);
     }
   }
 
-  /** Whether a record of this session is still to be written. */
-  owes(session: string): boolean {
-    return this.#unwritten.has(session) || [...this.#onTheirWay.values()].includes(session);
+  /** Writes what is still unwritten; with `session`, only if some of it is that session's. */
+  async close(session?: string): Promise<void> {
+    const owed = [...this.#unwritten.keys(), ...this.#onTheirWay.values()];
+    if (session === undefined || owed.includes(session)) await this.#flush();
   }
 
   /** Writes every lingering record now, and waits for any that are already on their way. */
-  flush(): Promise<void> {
+  #flush(): Promise<void> {
     clearTimeout(this.#timer);
     clearTimeout(this.#retry);
     this.#timer = undefined;
@@ -150,7 +162,8 @@ export class Observer {
 
   #enqueue(session: string, added: readonly Unwritten[]): void {
     this.#unwritten.set(session, [...(this.#unwritten.get(session) ?? []), ...added]);
-    this.#timer ??= setTimeout(() => this.flush().catch(this.#report), LINGER);
+    this.#owing?.add(this);
+    this.#timer ??= setTimeout(() => this.#flush().catch(this.#report), LINGER);
     this.#timer.refresh();
   }
 }

@@ -1,6 +1,8 @@
-import { describe, expect, test } from "vitest";
+import Database from "better-sqlite3";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { openGuard } from "../../src/index.js";
-import { project } from "../support/project.js";
+import { ledgerFile } from "../../src/ledger/ledger.js";
+import { project, scratch } from "../support/project.js";
 import { served } from "../support/server.js";
 import { AGENT, ANA, LETTER, mailer, opened, READ, SEND } from "./mailer.js";
 
@@ -70,4 +72,17 @@ test("each mistake of host code gets an error that names it", async () => {
   await expect((await mailer({ agent: { autonomy: "propose" } })).guard.start(ANA)).rejects.toThrow(
     "autonomy",
   );
+});
+
+test("closing writes the result of every call, in however many runs they were made", async () => {
+  const store = { home: scratch() };
+  const { guard, read, logged } = await mailer({ store });
+  const runs = [];
+  while (runs.length < 1100) runs.push(await guard.start({ owner: "ana", history: "empty" }));
+  await Promise.all(runs.map((run) => read(run, {})));
+  await guard.close();
+  const db = new Database(ledgerFile(store.home), { readonly: true });
+  onTestFinished(() => void db.close());
+  const results = db.prepare("select count(*) from records where body ->> 'kind' = 'result'").pluck();
+  expect([results.get(), logged]).toEqual([runs.length, []]);
 });
