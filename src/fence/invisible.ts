@@ -22,11 +22,14 @@ const NEEDED = [
   String.raw`(?<=\u{1F3F4})(?:${["gbeng", "gbsct", "gbwls"].map(tagged).join("|")})\u{E007F}`,
 ].join("|");
 
+/** A text without these has nothing to remove, which is far quicker to find out. */
+const BEYOND_LATIN = /[^\t\n\r -~\xA0-\xAC\xAE-\u02FF\u2010-\u2027]/;
 const NEEDED_OR_INVISIBLE = new RegExp(`(?=${INVISIBLE})(?:(${NEEDED})|.)`, "gsu");
 const UNSEEN_ON_A_LINE = new RegExp(String.raw`${INVISIBLE}|[\t\n\r\u2028\u2029\u2800\p{Surrogate}]`, "gu");
 
 /** Removes characters that a model reads and a person cannot see. Joiners and selectors in real text stay. */
 export function withoutInvisible(text: string): string {
+  if (!BEYOND_LATIN.test(text)) return text;
   // Lone surrogates go first: removing what stands between two could fuse them into an invisible character.
   return text.toWellFormed().replace(NEEDED_OR_INVISIBLE, "$1");
 }

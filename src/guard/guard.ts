@@ -197,7 +197,8 @@ export class Guard {
   /** All four steps. No call of the session can change a file between another's check and its act. */
   async #inTurn(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
     const steps = async (bounds?: Bounds) => {
-      const settling = (turn: Turn) => settle({ ...turn, resumption, prompts: options.prompts });
+      const settling = (turn: Turn) =>
+        settle({ ...turn, resumption, prompts: options.prompts, performs: options.perform !== undefined });
       const admitted = await this.#admit(request, settling, bounds).catch((error) =>
         this.fail(error, request),
       );

@@ -41,6 +41,8 @@ export interface Turn {
   readonly tripwire?: string;
   /** Whether the caller puts an ask to its person itself. */
   readonly prompts?: boolean;
+  /** Whether the caller has handed over its function, so that the result comes to this very process. */
+  readonly performs?: boolean;
 }
 
 /** Ends a turn as the gate decided: allowed, or refused by the rules. */
@@ -64,7 +66,7 @@ export async function conclude(
     decision,
     tally,
     approval,
-    attempt.act ? undefined : observation,
+    attempt.act || turn.performs ? undefined : observation,
   );
   if (observation.stores) await markFiles(transaction.fileMarks, call.files, observation.leaves);
   return {

@@ -13,6 +13,8 @@ const DIGEST_LENGTH = 7;
 
 // An address, a URL or a path is one word; so is a number with its decimals.
 const WORD = /[\p{L}\p{N}](?:[\p{L}\p{M}\p{N}@./:_+=?&%#~-]{0,300}[\p{L}\p{M}\p{N}])?/gu;
+const JOINED = /[:=]/;
+const TELLING = /[\d@./]/;
 
 /**
  * The words of a text, alike in a result and in the copy that the model was shown: without the fence and
@@ -28,10 +30,17 @@ export function wordsIn(text: string): string[] {
 export function keptWords(result: Json, salt: string): Kept {
   const text = [...textsIn(result), ...numbersIn(result)].join("\n");
   const found = wordsIn(text.slice(0, MOST_CHARACTERS));
-  const words = [...new Set(found.flatMap((word) => [word, ...word.split(/[:=]/)]))];
-  const telling = (word: string) => Number(/[\d@./]/.test(word));
-  if (words.length > MOST_WORDS) words.sort((a, b) => telling(b) - telling(a));
-  const digests = words.slice(0, MOST_WORDS).map((word) => digestFor(word, salt));
+  const distinct = new Set<string>();
+  for (const word of found) {
+    distinct.add(word);
+    if (JOINED.test(word)) for (const part of word.split(JOINED)) distinct.add(part);
+  }
+  const words = [...distinct];
+  const ranked = [
+    ...words.filter((word) => TELLING.test(word)),
+    ...words.filter((word) => !TELLING.test(word)),
+  ];
+  const digests = ranked.slice(0, MOST_WORDS).map((word) => digestFor(word, salt));
   const partial = words.length > MOST_WORDS || text.length > MOST_CHARACTERS;
   // Sorted, so that the order of the words is lost.
   return { words: digests.sort().join(" "), ...(partial && { partial }) };

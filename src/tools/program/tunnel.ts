@@ -4,7 +4,7 @@ import { connect, type LookupFunction, type Socket } from "node:net";
 import { socketHost } from "../web/addresses.js";
 
 /** Read into one buffer again and again: making a new one for each read would be most of the work. */
-const READ_BYTES = 256 * 1024;
+const READ_BYTES = 1024 * 1024;
 
 /** Where a program wants to connect. The host is as `normalHost` gives it. */
 export interface Target {
