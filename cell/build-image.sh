@@ -20,9 +20,9 @@ while [ $# -gt 0 ]; do
 done
 [ -n "$folder" ] || fail "no folder was given" "$usage"
 [[ $memory =~ ^[1-9][0-9]*$ ]] || fail "$memory is not a number of MiB" "Write --memory 768."
-[ "$(id -u)" -eq 0 ] || fail "debootstrap needs root" "Run this with sudo."
-for program in debootstrap mkfs.ext4 qemu-system-x86_64 node; do
-  command -v "$program" >/dev/null || fail "$program is not installed" "Install debootstrap, e2fsprogs, qemu-system-x86 and Node."
+[ "$(id -u)" -eq 0 ] || fail "installing Debian needs root" "Run this with sudo."
+for program in mmdebstrap mkfs.ext4 qemu-system-x86_64 node; do
+  command -v "$program" >/dev/null || fail "$program is not installed" "Install mmdebstrap, e2fsprogs, qemu-system-x86 and Node."
 done
 
 mkdir -p "$folder"
@@ -33,7 +33,9 @@ root=$folder/rootfs
 if [ ! -d "$root" ]; then
   [ -n "$mirror" ] || mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p) || true
   [ -n "$mirror" ] || fail "apt knows no Debian mirror" "Give one with --mirror."
-  debootstrap --arch=amd64 --variant=minbase \
+  rm -rf --one-file-system "$root.partial"
+  # Not debootstrap, which cannot follow a dependency on a virtual package, as GTK has.
+  mmdebstrap --architectures=amd64 --variant=apt \
     --include="linux-image-amd64,xvfb,xdotool,dbus,at-spi2-core,nodejs,socat,fonts-dejavu-core,$packages" \
     "$suite" "$root.partial" "$mirror"
   mv "$root.partial" "$root"
