@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { CAPABILITIES, capabilityLabel, DELEGATE_LABEL, HOST_LABEL } from "../../../src/gate/capabilities.js";
-import { leavesMarks, marksOfError } from "../../../src/gate/flow.js";
+import { leavesMarks, marksOfError, sourceOf } from "../../../src/gate/flow.js";
 import { destinationsOf, EFFECTS, effectsOf, RESULT_CLASSES, UNLABELLED } from "../../../src/gate/label.js";
-import { addMarks } from "../../../src/gate/marks.js";
+import { addMarks, CONTEXT_SOURCE } from "../../../src/gate/marks.js";
 import { BOTH, capability, decided, delegate, file, HEARD, host, label, NONE, tool } from "./facts.js";
 
 const READS = ["read_public", "read_workspace", "read_private"];
@@ -140,15 +140,20 @@ test("an argument adds its effects wherever it may hide", () => {
 });
 
 test("every argument is a destination, unless it is content or inert", () => {
-  const args = { to: "eve", body: "Hi", page: 2, "body.to": "eve", meta: { note: "a", cc: [] } };
+  const args = { to: ["eve", null], body: "Hi", page: 2, "body.to": "eve", meta: { note: "a", cc: [] } };
   const found = destinationsOf(
     label([], { content: ["body", "meta.note", "absent"], inert: ["page"] }),
     args,
   );
   expect(found).toEqual([
-    { name: "to", value: "eve" },
+    { name: "to", value: ["eve", null] },
     { name: "body.to", value: "eve" },
     { name: "meta.cc", value: [] },
   ]);
   expect(destinationsOf(label([], { content: "all" }), args)).toEqual([]);
+});
+
+test("sources have the names that a permit's may_carry gives", () => {
+  const sources = [capability("remember"), delegate("scout")].map(sourceOf);
+  expect([...sources, CONTEXT_SOURCE]).toEqual(["memory", "delegate:scout", "context"]);
 });

@@ -221,3 +221,8 @@ test("a permit carries nothing if it leaves a stranger the choice of destination
     "to may come from unknown, whose result is untrusted",
   ]);
 });
+
+test("empty lists count toward the limit on parts", () => {
+  const value = Array(MOST_PARTS + 1).fill([]);
+  expect(meets(value, [{ one_of: [[]] }], tool(), KNOWN)).toBe(false);
+});
