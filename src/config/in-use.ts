@@ -28,10 +28,10 @@ export function projectInUse({ file, lockFile, folder, integrations, pages, sett
   ];
 }
 
-/** Mastbound's own code. */
+/** Mastbound's own code, and the Node that runs it, with the folder of the libraries that it may load. */
 export function packageFiles(): string[] {
   const own = ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
-  return [...new Set(own.map(withItsPackages))];
+  return [...new Set(own.map(withItsPackages)), process.execPath, join(process.execPath, "../../lib")];
 }
 
 /** Code that npm installed runs the packages around it. */

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { groupsIn, workspaceWith } from "./vectors.js";
 
@@ -14,3 +15,13 @@ test.each(groupsIn("files.yaml"))(
     expect(refused.filter((vector) => codesOf(vector) !== "out_of_scope")).toEqual([]);
   },
 );
+
+test("the Node that runs Mastbound is protected, with its libraries, even inside the workspace", () => {
+  const { decide } = workspaceWith({ workspace: "../".repeat(20) });
+  const codesOf = (path) => decide("write", { path: join(process.execPath, path) }).codes;
+  expect([".", "../../lib/libnode.so", "../../notes.txt"].map(codesOf)).toEqual([
+    ["out_of_scope"],
+    ["out_of_scope"],
+    [],
+  ]);
+});

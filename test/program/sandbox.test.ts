@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { seccompFilter } from "../../src/tools/program/seccomp.js";
 import { confinable, systemProgram } from "../../src/tools/program/system.js";
+import { lacksNode22, NODE_22 } from "../support/programs.js";
 import { CHECKOUT, run, scratch } from "../support/project.js";
 import { handTo, lacksSandbox, USERS } from "../support/sandbox.js";
 
@@ -54,6 +55,18 @@ async function listening(...where) {
   await once(server, "listening");
   return server;
 }
+
+// Under Node 20, .ci/run gives this one from conda-forge, whose libraries lie outside the system's folders.
+test.skipIf(lacksSandbox() || lacksNode22())("a Node that is not the system's runs inside too", async () => {
+  const given = {
+    command: ["node", "-p", "process.execPath"],
+    cwd: "/",
+    limits: { memory: 1024 * MIB, processes: 64 },
+  };
+  const nothing = { writable: [], readable: [], hidden: [], inUse: [] };
+  const { stdout } = await run(NODE_22, [CONFINE, JSON.stringify({ ...given, ...nothing })]);
+  expect(JSON.parse(stdout)).toMatchObject({ status: 0, stdout: `${fs.realpathSync(NODE_22)}\n` });
+});
 
 for (const user of USERS) {
   describe.skipIf(user.skip || lacksSandbox())(`the sandbox, as ${user.name}`, () => {

@@ -1,6 +1,6 @@
 // The files that a program sees, as bubblewrap's arguments. Later mounts cover earlier ones.
 import { closeSync, constants, existsSync, lstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { MastboundError } from "../../base/errors.js";
 import { isWithin } from "../../gate/protected.js";
 import { type Survey, statsOf } from "./survey.js";
@@ -32,11 +32,27 @@ export interface Mounts {
   readonly fds: readonly number[];
 }
 
-/** The folder of this Node, with its npm if that stands beside it. */
-function nodeFolders(): string[] {
+const isOfTheSystem = (path: string) => SYSTEM.some((folder) => isWithin(folder, path));
+
+/** The mounts for this Node, with its npm if that stands beside it. */
+function nodeMounts(): string[] {
   const bin = dirname(process.execPath);
+  if (isOfTheSystem(bin)) return [];
   const npm = [`${bin}/npm`, `${bin}/npx`, `${dirname(bin)}/lib/node_modules/npm`];
-  return SYSTEM.some((folder) => isWithin(folder, bin)) ? [] : [process.execPath, ...npm];
+  const libraries = loadedLibraries().filter((path) => !isOfTheSystem(path));
+  return [
+    ...[process.execPath, ...npm].flatMap(systemMount),
+    ...libraries.flatMap((path) => ["--ro-bind-try", path, path]),
+  ];
+}
+
+/** A Node from conda or Homebrew brings shared libraries of its own. These are the names by which it finds them. */
+function loadedLibraries(): string[] {
+  // Otherwise the report looks up the name of every open socket's peer.
+  const { sharedObjects } = Object(Object.assign(process.report, { excludeNetwork: true }).getReport());
+  return (sharedObjects as string[])
+    .filter((path) => /^\/.*\.so[.\d]*$/.test(path))
+    .map((path) => resolve(path));
 }
 
 /** Lays out the sandbox. `memory` bounds each of its two folders in memory. */
@@ -51,7 +67,7 @@ export function mountsOf(
   const args = [
     ...["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", ...inMemory("/dev/shm")],
     ...["--remount-ro", "/dev", ...inMemory("/tmp"), "--dir", HOME],
-    ...[...SYSTEM, ...nodeFolders()].flatMap(systemMount).map(rawOf),
+    ...[...SYSTEM.flatMap(systemMount), ...nodeMounts()].map(rawOf),
     ...etc.flatMap((name) => ["--ro-bind-try", `/etc/${name}`, `/etc/${name}`]),
     ...["--dir", cwd],
   ];
