@@ -25,6 +25,7 @@ export function doctorPowers(machine: Machine): DoctorPowers {
     nodeVersion: process.versions.node,
     pin: fetchPin,
     notifier: notifier(process.platform, "", "").command,
+    sandboxFault: async () => (await import("../tools/program/trial.js")).sandboxFault(),
     async tryLedger(project) {
       // Loaded here, so that a database driver that cannot load is a finding and not a crash.
       const { ledgerOf } = await import("./ledger.js");

@@ -2,6 +2,8 @@ import { chmodSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { checkNode, checkNotifications } from "../../src/setup/doctor/machine.js";
+import { CLI, run } from "../support/project.js";
+import { lacksSandbox } from "../support/sandbox.js";
 import { setUp } from "./fixtures.js";
 
 type Project = ReturnType<typeof setUp>;
@@ -86,3 +88,19 @@ describe("doctor", () => {
     expect(status("no-such-notifier", { DISPLAY: ":0" })).toBe("warning");
   });
 });
+
+it.skipIf(lacksSandbox())(
+  "doctor tries the sandbox if an agent has a shell, and warns if there is none",
+  async () => {
+    const p = setUp();
+    await p.cli(["init", "--preset", "coding", "--yes"]);
+    const sandboxIn = ({ stdout }) => JSON.parse(stdout).find(({ check }) => check === "sandbox");
+    expect(sandboxIn(await p.cli(["doctor", "--json"]))).toMatchObject({ status: "ok" });
+    const forbidding = ["--dev-bind", "/", "/", "--unshare-user", "--disable-userns", process.execPath, CLI];
+    const refused = await run("bwrap", [...forbidding, "doctor", "--json"], { cwd: p.folder, env: p.env });
+    expect(sandboxIn(refused)).toMatchObject({
+      status: "warning",
+      message: expect.stringContaining("no working sandbox"),
+    });
+  },
+);

@@ -17,6 +17,8 @@ export interface DoctorPowers {
   readonly pin: Pinner;
   /** Opens the ledger that the project uses, and closes it. */
   readonly tryLedger: (project: Project | undefined) => Promise<void>;
+  /** Why nothing can be confined here, if that is so. */
+  readonly sandboxFault: () => Promise<string | undefined>;
   /** The program that shows desktop notifications. */
   readonly notifier: string;
 }
@@ -42,6 +44,7 @@ export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Fi
     // Opening it would change the state folder's mode behind the finding's back.
     ...(state.status === "ok" ? [await checkLedger(project, powers)] : []),
     ...files,
+    ...(project && needsSandbox(project, agents) ? [await checkSandbox(powers)] : []),
     ...(await Promise.all(integrations)),
     ...clients.findings,
     ...checkHooks(patient, agents),
@@ -91,6 +94,17 @@ async function checkLedger(project: Project | undefined, { tryLedger }: DoctorPo
   } catch (error) {
     return failed("ledger", error, "Check the state folder, and `database` in mastbound.yaml.");
   }
+}
+
+function needsSandbox(project: Project, agents: readonly string[]): boolean {
+  const grants = agents.map((name) => loadAgent(project, name).grant);
+  return grants.some(({ program, capabilities }) => program !== undefined || capabilities.includes("shell"));
+}
+
+async function checkSandbox({ sandboxFault }: DoctorPowers): Promise<Finding> {
+  const fault = await sandboxFault();
+  if (fault === undefined) return ok("sandbox", "it runs a command");
+  return warning("sandbox", fault, "Until then, programs and the shell capability are refused.");
 }
 
 function checkSecrets(
