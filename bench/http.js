@@ -20,12 +20,15 @@ async function freePort() {
   return String(port);
 }
 
+/** Thousands of requests on the SDK's one signal would fill the output with Node's warnings. */
+const apart = (url, init) => fetch(url, { ...init, signal: AbortSignal.any([init.signal]) });
+
 /** Connects, once the server listens. */
 async function connect(port, mode, headers, tries = 100) {
   const client = new Client({ name: "bench", version: "1.0.0" }, { versionNegotiation: { mode } });
   const url = new URL(`http://127.0.0.1:${port}/mcp`);
   try {
-    await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers } }));
+    await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: apart }));
   } catch (error) {
     if (tries === 0) throw error;
     await sleep(200);

@@ -37,11 +37,13 @@ async function signedFetch(
   target: string | URL,
   init?: RequestInit,
 ): Promise<Response> {
+  // The SDK gives every request one signal, on which Node piles up listeners until it collects garbage, and warns.
+  const signal = init?.signal && AbortSignal.any([init.signal]);
   const sendWith = async (token: string | undefined) => {
     const headers = new Headers(init?.headers);
     if (token !== undefined) headers.set("authorization", `Bearer ${token}`);
     // Not "error": with that, Node 20 and 22 stop heeding the signal at the next garbage collection.
-    const response = await fetch(target, { ...init, headers, redirect: "manual" });
+    const response = await fetch(target, { ...init, headers, signal, redirect: "manual" });
     if (Math.floor(response.status / 100) !== REDIRECTS) return response;
     // A redirect could take the call, and its credentials, to a host that nobody declared.
     await response.body?.cancel();
