@@ -5,12 +5,36 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
 
-/** The dependencies that nearly every command loads, and that come in many files. The others stay outside. */
-const BUNDLED = /^(?:zod|kysely|yaml|commander|hono|@modelcontextprotocol\/.*)$/;
+/** How the names start of the dependencies that most commands load. The others stay outside. */
+const BUNDLED = [
+  ...[
+    "zod",
+    "kysely",
+    "yaml",
+    "commander",
+    "hono",
+    "@modelcontextprotocol/",
+    "@opentelemetry/api",
+    "@exodus/bytes",
+  ],
+  ...[
+    "canonicalize",
+    "cli-table3",
+    "cross-spawn",
+    "diff",
+    "email-addresses",
+    "env-paths",
+    "jsonc-parser",
+    "linkify-it",
+  ],
+  ...["parse-duration", "semver", "smol-toml", "tlds", "toml-eslint-parser", "which"],
+];
 
 const inDist = (name) => fileURLToPath(new URL(`../dist/${name}`, import.meta.url));
 const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-const outside = Object.keys(manifestIn(inDist("..")).dependencies).filter((name) => !BUNDLED.test(name));
+const outside = Object.keys(manifestIn(inDist("..")).dependencies).filter(
+  (name) => !BUNDLED.some((start) => name.startsWith(start)),
+);
 
 // Each part stands two folders below the package, as `base/version.js` expects.
 rmSync(inDist("parts"), { recursive: true, force: true });
@@ -18,6 +42,8 @@ const commands = await build({
   input: inDist("cli/main.js"),
   platform: "node",
   external: (id) => outside.some((name) => id === name || id.startsWith(`${name}/`)),
+  // The `main` of jsonc-parser loads its files in a way that no bundler can follow.
+  resolve: { mainFields: ["module", "main"] },
   output: {
     dir: inDist(""),
     entryFileNames: "cli/main.js",
