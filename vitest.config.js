@@ -1,5 +1,25 @@
 import { defineConfig } from "vitest/config";
 
+/** These change their process: its folder, its clock or its tracer. The others share one, and so load the code once. */
+const ALONE = [
+  "test/cli-errors.test.ts",
+  "test/docs/code.test.ts",
+  "test/operations/telemetry.test.ts",
+  "test/server/api.test.ts",
+  "test/stress/outage.test.ts",
+];
+
 export default defineConfig({
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000, maxWorkers: 2 },
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    maxWorkers: 3,
+    projects: [
+      {
+        extends: true,
+        test: { name: "shared", include: ["test/**/*.test.ts"], exclude: ALONE, isolate: false },
+      },
+      { extends: true, test: { name: "alone", include: ALONE } },
+    ],
+  },
 });

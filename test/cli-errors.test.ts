@@ -10,7 +10,7 @@ import { programFor, runCommand } from "../src/cli/program.js";
 import { project } from "./support/project.js";
 
 /** These go on until they are stopped, or end the process themselves. Their own tests start them. */
-const LASTING = ["demo", "hook", "mcp", "serve", "approvals watch"];
+const LASTING = ["demo", "exec", "hook", "mcp", "serve", "approvals watch"];
 const VALUES = {
   agent: "a",
   client: "cursor",
