@@ -82,7 +82,10 @@ function prune({ config, json, olderThan, dryRun, yes }: PruneOptions): Promise<
     if (!dryRun && !yes) {
       requireTerminal("pruning", "Run it in a terminal, or add --yes.");
       const { runs } = await pruneLedger(ledger, { ...pruning, dryRun: true });
-      if (runs > 0 && !(await confirm(`Remove ${runs} runs, of every project in this ledger, for good?`)))
+      if (
+        runs > 0 &&
+        !(await confirm(`Runs to remove, of every project in this ledger: ${runs}. Remove them for good?`))
+      )
         return answerNo();
     }
     const pruned = await pruneLedger(ledger, { ...pruning, dryRun });

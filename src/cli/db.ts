@@ -11,6 +11,9 @@ import { auditLines } from "./audit-text.js";
 import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
 import { printAs } from "./output.js";
 
+const TURNS_TIME_BACK =
+  "A backup lacks later marks and revocations: run `mastbound sessions new` for each open session, and check `mastbound tokens list`.";
+
 /** Adds `db`. */
 export function register(program: Command): void {
   const db = program.command("db").description("back the ledger up, restore it, or move it to PostgreSQL");
@@ -31,6 +34,10 @@ export function register(program: Command): void {
       printAs(options.json, { from, rows, audit }, () => [
         `Copied all of ${from}, which is left as it was.`,
         ...auditLines(audit),
+        ...(audit.ok
+          ? []
+          : [`If the ledger is from another state folder, copy its signing-key.pem to ${place.home}.`]),
+        ...(options.from ? [TURNS_TIME_BACK] : []),
       ]);
     });
 
@@ -42,7 +49,7 @@ export function register(program: Command): void {
       const isReached = (folder: string) => placesOf(file, "/").some((path) => isWithin(folder, path));
       if (project?.workspace.some(isReached)) {
         const message = `${file} is in the workspace, where an agent could read or change all that the ledger holds`;
-        throw new MastboundError("bad_input", message, `Name a file outside it, such as in ${machine.home}.`);
+        throw new MastboundError("bad_input", message, "Name a file outside it.");
       }
       const place = ledgerPlace(machine, project);
       // Opening it brings its format up to date, and says why if it cannot be reached.

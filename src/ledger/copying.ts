@@ -118,8 +118,8 @@ async function requireEmpty(target: AnyTables, table: string): Promise<void> {
   if ((await target.selectFrom(table).selectAll().limit(1).executeTakeFirst()) === undefined) return;
   throw new MastboundError(
     "bad_input",
-    `nothing was copied: the ledger to copy to already has ${table}`,
-    "Two ledgers cannot be merged. Copy to an empty one.",
+    `nothing was copied: the ledger to copy to is not empty, and already has ${table}`,
+    "Two ledgers cannot be merged. Name an empty `database:`, or stop Mastbound and move ledger.db* out of the state folder.",
   );
 }
 

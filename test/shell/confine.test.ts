@@ -61,3 +61,13 @@ describe.skipIf(lacksSandbox())("a confined integration", () => {
     expect(await said("local")).toBe("Mine");
   });
 });
+
+test.skipIf(lacksSandbox())(
+  "a confined server that cannot start is told of with what the sandbox gives it",
+  async () => {
+    const server = { command: "cat", args: ["missing"], host: "local", confine: true };
+    const made = project({ "mastbound.yaml": { integrations: { server } } });
+    const { code, stderr } = await made.cli(["integrations", "approve", "server", "--yes"]);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/hint: .*`confine: true`.*`workspace`/)]);
+  },
+);

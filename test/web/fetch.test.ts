@@ -84,7 +84,7 @@ test("a page is read in the encoding that it states, in parts, and only if it is
   expect((await get("/long")).text).toContain("7 more characters follow, from offset 100000");
   expect((await get("/long", { offset: 100_000 })).text).toContain("\n\nthe end");
   expect((await get("/gone")).outcome.result.isError).toBe(true);
-  expect((await get("/image")).text).toContain("not text");
+  expect((await get("/image")).text).toMatch(/No page was read: .*not text/);
 });
 
 test("no name is looked up for a fetch that is refused or waits", async () => {

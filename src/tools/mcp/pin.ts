@@ -1,6 +1,6 @@
 import { ProtocolError } from "@modelcontextprotocol/client";
 import { MastboundError } from "../../base/errors.js";
-import type { Integration } from "../../config/integration.js";
+import type { Integration, Launch } from "../../config/integration.js";
 import { DEFINITION_KINDS, type Pin } from "../../config/lock.js";
 import type { Secrets } from "../../config/redaction.js";
 import { Connection, type Dialling } from "./connection.js";
@@ -31,10 +31,16 @@ export async function fetchPin(integration: Integration, secrets: Secrets): Prom
     } catch (cause) {
       if (cause instanceof ProtocolError && eras.length > 0) continue;
       const message = `${integration.name} did not start: ${fullCause(cause, connection.stderr, secretsNow(launch, secrets))}`;
-      const fix = signInFix(cause, integration.name, launch) ?? "Check its command or URL, and its secrets";
+      const fix = signInFix(cause, integration.name, launch) ?? startFix(launch);
       throw new MastboundError("integration_down", message, `${fix}.`);
     } finally {
       await connection.close();
     }
   }
+}
+
+function startFix(launch: Launch): string {
+  return launch.kind === "stdio" && launch.enclosure
+    ? "Check its command. With `confine: true` it sees only its code, its `files` and, if it is local, the `workspace`"
+    : "Check its command or URL, and its secrets";
 }

@@ -37,9 +37,10 @@ export async function prepareFetch(
         const text = arrival.kind === "page" ? readable(arrival) : "";
         return outcomeOf(arrival, redactText(text, secrets), offset, secrets);
       } catch (error) {
+        if (late.aborted) return { kind: "lost", reason: "the page took too long" };
+        if (error instanceof MastboundError) return textOutcome(`No page was read: ${error.message}.`, true);
         // Any other error may quote the server, or its certificate.
-        const known = error instanceof MastboundError ? error.message : "the connection to that host failed";
-        return { kind: "lost", reason: late.aborted ? "the page took too long" : known };
+        return { kind: "lost", reason: "the connection to that host failed" };
       }
     },
   };
