@@ -36,10 +36,7 @@ export function keptWords(result: Json, salt: string): Kept {
     if (JOINED.test(word)) for (const part of word.split(JOINED)) distinct.add(part);
   }
   const words = [...distinct];
-  const ranked = [
-    ...words.filter((word) => TELLING.test(word)),
-    ...words.filter((word) => !TELLING.test(word)),
-  ];
+  const ranked = words.length > MOST_WORDS ? tellingFirst(words) : words;
   const digests = ranked.slice(0, MOST_WORDS).map((word) => digestFor(word, salt));
   const partial = words.length > MOST_WORDS || text.length > MOST_CHARACTERS;
   // Sorted, so that the order of the words is lost.
@@ -50,6 +47,10 @@ export function keptWords(result: Json, salt: string): Kept {
 export function finderOf(value: string, salt: string): (kept: Kept) => boolean {
   const digests = [...new Set(wordsIn(value))].slice(0, 50).map((word) => digestFor(word, salt));
   return ({ words = "" }) => digests.length > 0 && digests.every((digest) => words.includes(digest));
+}
+
+function tellingFirst(words: readonly string[]): string[] {
+  return [...words.filter((word) => TELLING.test(word)), ...words.filter((word) => !TELLING.test(word))];
 }
 
 function digestFor(word: string, salt: string): string {

@@ -5,6 +5,7 @@ import { playbookProblems } from "../../config/playbooks.js";
 import { labelProblems, problemsOf } from "../../config/problems.js";
 import { agentNames, loadAgent, loadProject, type Project, pinOf } from "../../config/project.js";
 import { namesIn, secretsFile } from "../../config/secrets.js";
+import type { Grant } from "../../gate/grant.js";
 import type { Pinner } from "../pinning.js";
 import { checkClients, type Patient } from "./clients.js";
 import { type Finding, failed, ok, problem, warning } from "./finding.js";
@@ -27,7 +28,7 @@ export interface DoctorPowers {
 export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Finding[]> {
   const { machine, shell } = patient;
   const state = checkState(machine.home, shell);
-  const { project, agents, findings: files } = checkFiles(patient);
+  const { project, agents, grants, findings: files } = checkFiles(patient);
   const clients = checkClients(patient, agents);
   const integrations = project
     ? [...project.integrations.values()].map((integration) => {
@@ -44,7 +45,7 @@ export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Fi
     // Opening it would change the state folder's mode behind the finding's back.
     ...(state.status === "ok" ? [await checkLedger(project, powers)] : []),
     ...files,
-    ...(project && needsSandbox(project, agents) ? [await checkSandbox(powers)] : []),
+    ...(grants.some(needsSandbox) ? [await checkSandbox(powers)] : []),
     ...(await Promise.all(integrations)),
     ...clients.findings,
     ...checkHooks(patient, agents),
@@ -56,11 +57,12 @@ export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Fi
 
 function checkFiles({ configFile, machine }: Patient) {
   const agents: string[] = [];
+  const grants: Grant[] = [];
   let project: Project;
   try {
     project = loadProject(configFile, machine);
   } catch (error) {
-    return { agents, findings: [failed("config", error)] };
+    return { agents, grants, findings: [failed("config", error)] };
   }
   const findings = [
     ok("config", project.file),
@@ -73,8 +75,10 @@ function checkFiles({ configFile, machine }: Patient) {
   }
   for (const name of agentNames(project)) {
     try {
-      const problems = problemsOf(project, loadAgent(project, name));
+      const agent = loadAgent(project, name);
+      const problems = problemsOf(project, agent);
       agents.push(name);
+      grants.push(agent.grant);
       // One integration that is not approved would otherwise be named once for each of its tools.
       const distinct = [...new Map(problems.toReversed().map((error) => [error.hint, error])).values()];
       findings.push(
@@ -84,7 +88,7 @@ function checkFiles({ configFile, machine }: Patient) {
       findings.push(failed("agents", error));
     }
   }
-  return { project, agents, findings };
+  return { project, agents, grants, findings };
 }
 
 async function checkLedger(project: Project | undefined, { tryLedger }: DoctorPowers): Promise<Finding> {
@@ -96,9 +100,8 @@ async function checkLedger(project: Project | undefined, { tryLedger }: DoctorPo
   }
 }
 
-function needsSandbox(project: Project, agents: readonly string[]): boolean {
-  const grants = agents.map((name) => loadAgent(project, name).grant);
-  return grants.some(({ program, capabilities }) => program !== undefined || capabilities.includes("shell"));
+function needsSandbox({ program, capabilities }: Grant): boolean {
+  return program !== undefined || capabilities.includes("shell");
 }
 
 async function checkSandbox({ sandboxFault }: DoctorPowers): Promise<Finding> {

@@ -5,8 +5,6 @@ import { sizeLimited } from "./bodies.js";
 import { UNAUTHORIZED } from "./failures.js";
 import { accessToken, tokenAfter } from "./oauth/tokens.js";
 
-const REDIRECTS = 3;
-
 type HttpLaunch = Extract<Launch, { kind: "http" }>;
 
 /** What the SDK would not tell its caller. */
@@ -44,7 +42,7 @@ async function signedFetch(
     if (token !== undefined) headers.set("authorization", `Bearer ${token}`);
     // Not "error": with that, Node 20 and 22 stop heeding the signal at the next garbage collection.
     const response = await fetch(target, { ...init, headers, signal, redirect: "manual" });
-    if (Math.floor(response.status / 100) !== REDIRECTS) return response;
+    if (response.status < 300 || response.status >= 400) return response;
     // A redirect could take the call, and its credentials, to a host that nobody declared.
     await response.body?.cancel();
     const hint = "Give the integration the `url` that it redirects to, if you trust that.";

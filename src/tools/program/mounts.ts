@@ -32,14 +32,15 @@ export interface Mounts {
   readonly fds: readonly number[];
 }
 
-const isOfTheSystem = (path: string) => SYSTEM.some((folder) => isWithin(folder, path));
+const isIn = (folders: readonly RawPath[]) => (path: RawPath) =>
+  folders.some((folder) => isWithin(folder, path));
 
 /** The mounts for this Node, with its npm if that stands beside it. */
 function nodeMounts(): string[] {
   const bin = dirname(process.execPath);
-  if (isOfTheSystem(bin)) return [];
+  if (isIn(SYSTEM)(bin)) return [];
   const npm = [`${bin}/npm`, `${bin}/npx`, `${dirname(bin)}/lib/node_modules/npm`];
-  const libraries = loadedLibraries().filter((path) => !isOfTheSystem(path));
+  const libraries = loadedLibraries().filter((path) => !isIn(SYSTEM)(path));
   return [
     ...[process.execPath, ...npm].flatMap(systemMount),
     ...libraries.flatMap((path) => ["--ro-bind-try", path, path]),
@@ -71,8 +72,6 @@ export function mountsOf(
     ...etc.flatMap((name) => ["--ro-bind-try", `/etc/${name}`, `/etc/${name}`]),
     ...["--dir", cwd],
   ];
-  const isIn = (folders: readonly RawPath[]) => (path: RawPath) =>
-    folders.some((folder) => isWithin(folder, path));
   const masked = [...hidden, ...pipes].filter(isIn([...writable, ...readable, ...SYSTEM])).filter(statsOf);
   // A folder that is a mount cannot be renamed, so what it holds stays where it is.
   const pinned = [...standing, ...masked, ...links.map(([path]) => path)]
