@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 
 const CORE = ["base", "config", "ledger", "gate", "fence"];
-const FEATURES = ["analysis", "people", "tools", "models", "oversight", "setup"];
+const FEATURES = ["analysis", "people", "tools", "models", "oversight", "setup", "sandbox"];
 
 /** What each folder may import, besides itself. */
 const MAY_IMPORT = {
