@@ -5,13 +5,12 @@ import { posix } from "node:path";
 import { sha256 } from "../base/digest.js";
 import type { LocalFile } from "../gate/call.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
-import { folded } from "../gate/protected.js";
-import type { FileMarks } from "../ledger/file-marks.js";
+import type { FileKey, FileMarks } from "../ledger/file-marks.js";
 import { fileDigest, LARGEST_HASHED } from "./documents.js";
+import { contentKey, identityKey, pathKey, retiredKey, reviewKey, sizeKey } from "./file-keys.js";
 
 /** Shorter content is the same in unrelated files by chance. */
 const SMALLEST_FOLLOWED = 16;
-const LONGEST_KEY = 2000;
 
 /** The clock that stamps files runs a few milliseconds behind. */
 const CLOCK_LAG = 20;
@@ -31,20 +30,21 @@ export async function markFiles(store: FileMarks, files: Files, marks: Marks): P
 }
 
 /** Every key of what a call has just written; none if there are no marks to keep. */
-export async function keysOfWritten(files: Files, marks: Marks): Promise<string[]> {
+export async function keysOfWritten(files: Files, marks: Marks): Promise<FileKey[]> {
   if (marks.untrusted.length + marks.private.length === 0) return [];
-  const keys: string[] = [];
+  const keys: FileKey[] = [];
   for (const place of placesIn(files)) {
     const stats = statsOf(place);
-    keys.push(pathKey(place), ...(stats ? [identityKey(stats)] : []));
-    if (isFollowed(stats)) keys.push(contentKey(stats.size, await fileDigest(place)));
+    const written_at = pathKey(place);
+    keys.push(written_at, ...(stats ? [{ key: identityKey(stats), written_at }] : []));
+    if (isFollowed(stats)) keys.push({ key: contentKey(stats.size, await fileDigest(place)), written_at });
   }
   return keys;
 }
 
 /** As `keysOfWritten`, for what a program changed. It may have made a link to anything, or a file that is closed to us. */
-export async function keysOfChanged(places: readonly string[], marks: Marks): Promise<string[]> {
-  const keys: string[] = [];
+export async function keysOfChanged(places: readonly string[], marks: Marks): Promise<FileKey[]> {
+  const keys: FileKey[] = [];
   for (const place of places) {
     const all = async () =>
       lstatSync(place).isSymbolicLink() ? [] : keysOfWritten([{ places: [place] }], marks);
@@ -89,10 +89,17 @@ async function marksOfPlace(store: FileMarks, place: string): Promise<Marks> {
   const keys = [...lineage(place).map(pathKey), ...(stats ? [stats, ...folders] : folders).map(identityKey)];
   let marks = addMarks(await store.marksOf(keys), await marksWhileWritten(store, place, stats));
   if (!stats?.isFile()) return addMarks(marks, await store.marksFrom(pathKey(place)));
+  marks = addMarks(marks, await store.retiredMarks(retiredKey(identityKey(stats))));
   // A file is read only if something of just its size has been marked or reviewed.
-  if (stats.size > LARGEST_HASHED || !(await store.hasAnyFrom(sizeKey(stats.size)))) return marks;
+  const size = sizeKey(stats.size);
+  const isKnown = async () => (await store.hasAnyFrom(size)) || (await store.retiredMarks(size)) !== NO_MARKS;
+  if (stats.size > LARGEST_HASHED || !(await isKnown())) return marks;
   const digest = await fileDigest(place);
-  marks = addMarks(marks, await store.marksOf([contentKey(stats.size, digest)]));
+  const content = contentKey(stats.size, digest);
+  marks = [await store.marksOf([content]), await store.retiredMarks(retiredKey(content))].reduce(
+    addMarks,
+    marks,
+  );
   return (await store.hasAnyFrom(reviewKey(stats.size, digest))) ? { ...marks, untrusted: [] } : marks;
 }
 
@@ -130,27 +137,4 @@ function statsOf(place: string): BigIntStats | undefined {
 
 function isFollowed(stats: BigIntStats | undefined): stats is BigIntStats {
   return stats?.isFile() === true && stats.size >= SMALLEST_FOLLOWED && stats.size <= LARGEST_HASHED;
-}
-
-// Keys hold only digits and small letters, which every database's collation puts in the same order.
-// A path's is a digest of each of its parts: it begins with its folder's, and gives no name away.
-function pathKey(place: string): string {
-  const parts = folded(place).split("/").filter(Boolean);
-  return `p${parts.map((part) => sha256(part).slice(0, 12)).join("")}`.slice(0, LONGEST_KEY);
-}
-
-function identityKey({ dev, ino, birthtimeNs }: BigIntStats): string {
-  return `i${dev}x${ino}x${birthtimeNs}`;
-}
-
-function sizeKey(size: number | bigint): string {
-  return `s${size}x`;
-}
-
-function contentKey(size: number | bigint, digest: string): string {
-  return `${sizeKey(size)}c${digest}`;
-}
-
-function reviewKey(size: number | bigint, digest: string): string {
-  return `${sizeKey(size)}r${digest}`;
 }

@@ -11,6 +11,7 @@ import type { Guard } from "./guard.js";
 import type { Request } from "./request.js";
 import { restraintsOn } from "./restraints.js";
 import { hear, stateOf } from "./runs.js";
+import { retireStaleMarks } from "./stale-marks.js";
 
 /** What a lookout is handed. */
 export interface LookoutParts {
@@ -100,6 +101,7 @@ export class Lookout {
       await fileMarks.add(keys, marks);
       await fileMarks.remove(this.#writing);
     });
+    await retireStaleMarks(ledger.fileMarks, this.#given.workspace, keys.length);
   }
 
   async #lookNow(): Promise<Sight> {

@@ -18,6 +18,7 @@ import { keysOfWritten, marksOfFiles } from "./file-marks.js";
 import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
 import { mark } from "./runs.js";
+import { retireStaleMarks } from "./stale-marks.js";
 import { keptWords } from "./words.js";
 
 /** How long a result's record waits to share a commit with the session's next decision. */
@@ -115,6 +116,7 @@ export class Observer {
         await transaction.fileMarks.add(written, leaves);
       });
     }
+    await retireStaleMarks(this.#ledger.fileMarks, grants[0].workspace, written.length).catch(this.#report);
     return present(outcome, source, marks.untrusted.length > 0);
   }
 

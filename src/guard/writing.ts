@@ -4,6 +4,7 @@ import { addMarks } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { keysOfChanged, keysWhileWritten, marksOfFiles } from "./file-marks.js";
 import { hear } from "./runs.js";
+import { retireStaleMarks } from "./stale-marks.js";
 
 /** Stopping a command and putting its workspace right take a moment more than its time. */
 const AFTERMATH = 5000;
@@ -34,5 +35,6 @@ export async function leavingMarks(writing: Writing, act: () => Promise<Outcome>
     await transaction.fileMarks.add(keys, marks);
     if (places) await transaction.fileMarks.remove(meanwhile);
   });
+  await retireStaleMarks(ledger.fileMarks, folders, keys.length);
   return outcome;
 }

@@ -11,6 +11,7 @@ import { createShield } from "./migrations/008-shield.js";
 import { createConversations } from "./migrations/009-conversations.js";
 import { createPruned } from "./migrations/010-pruned.js";
 import { createReplicas } from "./migrations/011-replicas.js";
+import { createRetiredMarks } from "./migrations/012-retired-marks.js";
 import { key, type Schema } from "./migrations/columns.js";
 import { Outage } from "./outage.js";
 
@@ -27,6 +28,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createConversations,
   createPruned,
   createReplicas,
+  createRetiredMarks,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

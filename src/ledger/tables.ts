@@ -188,5 +188,7 @@ export interface Tables {
   transports: { id: string; owner: string; opening: string; used_at: number };
   sign_ins: { address: string; tries: number; until: number };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
-  file_marks: { key: string; digest: string; marks: string };
+  file_marks: { key: string; digest: string; marks: string; written_at: string | null };
+  /** For each workspace: the keys retired last, all their marks, and how many keys may be written before the next look. */
+  retired_marks: { workspace: string; due_in: number; keys: string; marks: string };
 }

@@ -1,0 +1,54 @@
+// The keys under which the ledger files a file's marks. They hold only digits and small letters, which every
+// database's collation puts in the same order.
+import type { BigIntStats } from "node:fs";
+import { sha256 } from "../base/digest.js";
+import { folded } from "../gate/protected.js";
+
+const LONGEST_KEY = 2000;
+const PART = 12;
+
+/** A path's key is a digest of each of its parts: it begins with its folder's, and gives no name away. */
+export function pathKey(place: string): string {
+  return keyWithin("p", place);
+}
+
+/** The key of a path in the folder that has this key. */
+export function keyWithin(folderKey: string, path: string): string {
+  const parts = folded(path).split("/").filter(Boolean);
+  return `${folderKey}${parts.map((part) => sha256(part).slice(0, PART)).join("")}`.slice(0, LONGEST_KEY);
+}
+
+/** The key of the folder that holds the path with this key. */
+export function folderKeyOf(key: string): string {
+  return key.slice(0, 1 + Math.floor((key.length - 2) / PART) * PART);
+}
+
+/** The key that follows a file through a rename. */
+export function identityKey({ dev, ino, birthtimeNs }: BigIntStats): string {
+  return `i${dev}x${ino}x${birthtimeNs}`;
+}
+
+/** How the keys begin of all content of one size. */
+export function sizeKey(size: number | bigint): string {
+  return `s${size}x`;
+}
+
+/** The key that follows a file's content into a copy. */
+export function contentKey(size: number | bigint, digest: string): string {
+  return `${sizeKey(size)}c${digest}`;
+}
+
+/** The key which says that a person has read this content. */
+export function reviewKey(size: number | bigint, digest: string): string {
+  return `${sizeKey(size)}r${digest}`;
+}
+
+/** The `sizeKey` that a content key begins with. An identity key has none. */
+export function sizeKeyOf(key: string): string | undefined {
+  return /^s\d+x/.exec(key)?.[0];
+}
+
+/** The short form in which a retired identity or content key is remembered. */
+export function retiredKey(key: string): string {
+  return `${sizeKeyOf(key) ?? "i"}${sha256(key).slice(0, PART)}`;
+}
