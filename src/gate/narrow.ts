@@ -9,7 +9,8 @@ export const ROLES = ["viewer", "editor", "admin"] as const;
 /** One of `ROLES`. */
 export type Role = (typeof ROLES)[number];
 
-const ALLOWED_TO: Readonly<Record<Role, readonly Effect[]>> = {
+/** The effects that each role's runs may have, and that it may approve. */
+export const ALLOWED_TO: Readonly<Record<Role, readonly Effect[]>> = {
   viewer: COVERED_BY.propose,
   editor: EFFECTS.filter((effect) => effect !== "admin_change"),
   admin: EFFECTS,

@@ -7,6 +7,8 @@ import type { Permit } from "./permits.js";
 
 /** Who started a run, and how. Only `person` means that a human is watching it. */
 export interface Starter {
+  /** Left out where it is the name, as it is for the first person who has that name. */
+  readonly id?: string;
   readonly name: string;
   readonly role: Role;
   readonly via: "person" | "connection" | "token";

@@ -1,0 +1,106 @@
+// Who may do what. Every door asks `may`, and has no rule of its own.
+import type { Scope } from "./answers.js";
+import type { Effect } from "./label.js";
+import { DRAFTS_SOURCE, type Marks } from "./marks.js";
+import { ALLOWED_TO, ROLES, type Role } from "./narrow.js";
+import type { Starter } from "./state.js";
+
+/** Whom an approval is for, by their ids: its run's owner, and the approvers that its declaration names. */
+export interface Answerers {
+  readonly owner: string;
+  readonly approvers: readonly string[];
+}
+
+/** A session that wrote a draft: whose it is, and what it has read. */
+export interface DraftWriter {
+  readonly owner: string;
+  readonly marks: Marks;
+}
+
+/** Something that a person, or a program of theirs, wants to do. Each `owner` is a person's id. */
+export type Action =
+  /** Manage people, integrations and the shield, and see what belongs to anyone. */
+  | { readonly kind: "administer" }
+  | { readonly kind: "act as"; readonly role: Role }
+  | { readonly kind: "use agent"; readonly agent: string }
+  | { readonly kind: "see run" | "drive run"; readonly starter: Starter }
+  | {
+      readonly kind: "see session" | "drive session";
+      readonly owner: string;
+      readonly agent: string;
+      /** Not null for a bare connection's session. */
+      readonly standing: string | null;
+    }
+  | { readonly kind: "manage credential"; readonly owner: string }
+  /** See an approval's card, and deny it. */
+  | ({ readonly kind: "answer" } & Answerers)
+  /** `effects` are all that the yes would let through. */
+  | ({ readonly kind: "approve"; readonly scope: Scope; readonly effects: readonly Effect[] } & Answerers)
+  /** Have one's word stop an agent for everyone, and not only in one's own sessions. */
+  | { readonly kind: "stop agent"; readonly approvers: readonly string[] }
+  /** A writer that the ledger no longer has is undefined. */
+  | {
+      readonly kind: "read draft";
+      readonly marks: Marks;
+      readonly writers: readonly (DraftWriter | undefined)[];
+    };
+
+/** Whether this person, acting in this way, may do this. */
+export function may(who: Starter, action: Action): boolean {
+  const id = idOf(who);
+  const inPerson = who.via === "person";
+  const admin = inPerson && who.role === "admin";
+  switch (action.kind) {
+    case "administer":
+      return admin;
+    case "act as":
+      return ROLES.indexOf(who.role) >= ROLES.indexOf(action.role);
+    case "use agent":
+      return who.credential?.agents.includes(action.agent) ?? true;
+    case "see run":
+      return inPerson ? admin || idOf(action.starter) === id : may(who, { ...action, kind: "drive run" });
+    case "drive run": {
+      // Otherwise a token could go on in a person's run, with the answers that were given to it.
+      const { starter } = action;
+      return idOf(starter) === id && starter.via === who.via && starter.credential?.id === who.credential?.id;
+    }
+    case "see session":
+      return admin || (action.owner === id && may(who, { kind: "use agent", agent: action.agent }));
+    case "drive session":
+      // A bare connection's session is driven by that connection alone.
+      return action.standing === null && action.owner === id && may(who, { ...action, kind: "use agent" });
+    case "manage credential":
+      return admin || (inPerson && action.owner === id);
+    case "answer":
+      return admin || (inPerson && answerersOf(action).includes(id));
+    case "approve":
+      return (
+        may(who, { ...action, kind: "answer" }) &&
+        (admin || action.scope !== "always") &&
+        action.effects.every((effect) => ALLOWED_TO[who.role].includes(effect))
+      );
+    case "stop agent":
+      return admin || (inPerson && action.approvers.includes(id));
+    case "read draft": {
+      if (who.role === "admin" || !holdsPrivate(action.marks)) return true;
+      // A draft can quote whatever its writers had read.
+      const quoted = action.writers.filter((writer) => writer === undefined || holdsPrivate(writer.marks));
+      return quoted.length > 0 && quoted.every((writer) => writer?.owner === id);
+    }
+  }
+}
+
+/** The id under which a person's runs, sessions, memories, credentials and cards are kept. */
+export function idOf({ id, name }: Pick<Starter, "id" | "name">): string {
+  return id ?? name;
+}
+
+/** Who may answer besides the admins: the approvers if any are named, and otherwise the run's owner. */
+export function answerersOf({ owner, approvers }: Answerers): readonly string[] {
+  return approvers.length > 0 ? approvers : [owner];
+}
+
+/** Whether a draft with these marks may quote anything private but other drafts. */
+export function holdsPrivate(marks: Marks): boolean {
+  return marks.private.some((source) => source !== DRAFTS_SOURCE);
+}
