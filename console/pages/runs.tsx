@@ -1,6 +1,6 @@
 import { counted } from "../../src/analysis/wording.js";
 import type { RunRow, RunsView, RunView } from "../../src/app/routes/console-runs.js";
-import { moneyText } from "../../src/gate/spending.js";
+import { estimateText, moneyText } from "../../src/gate/spending.js";
 import { receiptSections } from "../../src/guard/receipt-wording.js";
 import type { SignedReceipt } from "../../src/guard/receipts.js";
 import { Link, useAddress } from "../address.js";
@@ -73,6 +73,12 @@ export function Run({ id }: { id: string }) {
               <Meter label="Money" spent={run.spent.money} of={run.budget.money} text={moneyText} />
             )}
           </div>
+          {run.spent.estimated && (
+            <p className="quiet">
+              Models cost {moneyText(run.spent.money)}
+              {estimateText(run.spent.estimated)}.
+            </p>
+          )}
           <h2>Timeline</h2>
           <Timeline run={run} />
           {run.later && <Link to={`/runs/${id}?after=${run.later}`}>Later records</Link>}

@@ -17,7 +17,8 @@ export function Spend() {
   return (
     <>
       <Heading title="Spend">
-        What models cost in the last 30 days, with what is still reserved. Days are UTC.
+        What models cost in the last 30 days, in UTC days. A request that is under way, or whose usage never
+        came, is estimated at the most that it can cost.
       </Heading>
       <Loaded from={spend}>
         {(view) =>
@@ -35,7 +36,7 @@ export function Spend() {
 }
 
 function Report({ view }: { view: SpendView }) {
-  const [measure, setMeasure] = useState<Measure>(view.total.money > 0 ? "money" : "tokens");
+  const [measure, setMeasure] = useState<(typeof SHOWN)[number]>(view.total.money > 0 ? "money" : "tokens");
   const spenders = view.agents.filter(({ caps }) => caps.some(({ used, stated }) => used > 0 || stated));
   return (
     <>
@@ -43,6 +44,11 @@ function Report({ view }: { view: SpendView }) {
         <p>
           <strong>{amountText(measure, view.total[measure], view.currency)}</strong>
           <span className="quiet"> in {counted(view.total.requests, "request")}</span>
+          {view.estimated[measure] > 0 && (
+            <span className="quiet">
+              , of which {amountText(measure, view.estimated[measure], view.currency)} is an estimate
+            </span>
+          )}
         </p>
         <select
           aria-label="Measure"

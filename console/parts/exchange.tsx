@@ -1,7 +1,7 @@
 import type { CardView } from "../../src/app/routes/console-approvals.js";
 import type { Transcript } from "../../src/app/runner-transcripts.js";
 import type { Passage } from "../../src/doors/runner/standing.js";
-import { moneyText } from "../../src/gate/spending.js";
+import { estimateText, moneyText } from "../../src/gate/spending.js";
 import { Link } from "../address.js";
 import { useResource } from "../live.js";
 import { Card } from "./card.js";
@@ -39,8 +39,8 @@ export function Exchange({ run, saying }: { run: Transcript; saying: string }) {
         </p>
       )}
       <p className="aside">
-        {spent.tokens.toLocaleString()} tokens · cost {moneyText(spent.money)} ·{" "}
-        <Link to={`/runs/${run.run}`}>Timeline and receipt</Link>
+        {spent.tokens.toLocaleString()} tokens · cost {moneyText(spent.money)}
+        {estimateText(spent.estimated)} · <Link to={`/runs/${run.run}`}>Timeline and receipt</Link>
       </p>
     </section>
   );

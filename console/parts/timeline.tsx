@@ -128,7 +128,7 @@ function Happening({ moment }: { moment: Moment }) {
       return (
         <p className="quiet">
           Charged {moment.charged.tokens.toLocaleString()} tokens, costing {moneyText(moment.charged.money)}
-          {!moment.known && ", as reserved, since no usage came"}
+          {!moment.known && ", an estimate, since no final usage came"}
         </p>
       );
     case "model_refused":

@@ -62,8 +62,8 @@ export function bothPurses(budget: Purse, caps: Purse): Purse {
         await first.settle(NOTHING);
         return second;
       }
-      const settle: typeof second.settle = async (cost) => {
-        await Promise.all([first.settle(cost ?? second.held), second.settle(cost)]);
+      const settle: typeof second.settle = async (cost, estimated) => {
+        await Promise.all([first.settle(cost, estimated), second.settle(cost, estimated)]);
       };
       return { ...second, timeLeft: first.timeLeft, settle };
     },

@@ -1,6 +1,7 @@
 // What people see and set of callers' caps and spending.
 import { MastboundError } from "../base/errors.js";
 import { agentNames, type Project } from "../config/project.js";
+import type { Estimated } from "../gate/budget.js";
 import type { Amount, Measure } from "../gate/spending.js";
 import { accountAt, dayOf } from "../guard/accounts.js";
 import { type Account, capLimits, NOTHING, plus, UNUSED } from "../ledger/caps.js";
@@ -31,6 +32,8 @@ export interface UsageReport {
   readonly currency: string;
   readonly days: readonly string[];
   readonly total: Amount;
+  /** The part of the total that is only an estimate. */
+  readonly estimated: Estimated;
   readonly spending: readonly Omit<Spend, "project">[];
 }
 
@@ -83,7 +86,10 @@ export async function usageOf(
     .filter((spend) => caller === undefined || spend.caller === caller || `agent:${spend.agent}` === caller)
     .map(({ project: _, ...spend }) => spend);
   const total = spending.reduce((sum: Amount, spend) => plus(sum, spend), NOTHING);
-  return { currency: project.settings.gateway.currency, days, total, spending };
+  const part = (measure: keyof Estimated) =>
+    spending.reduce((sum, spend) => sum + spend.estimated[measure], 0);
+  const estimated = { tokens: part("tokens"), money: part("money") };
+  return { currency: project.settings.gateway.currency, days, total, estimated, spending };
 }
 
 function usesOf(account: Account): CallerCaps {

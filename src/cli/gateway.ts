@@ -109,20 +109,37 @@ function capLines({ currency, callers }: { currency: string; callers: readonly C
   return rows.length === 0 ? ["No cap holds."] : table(["CALLER", "CAP", "USED", "OF"], rows);
 }
 
-function usageLines({ currency, days, total, spending }: UsageReport): string[] {
+function usageLines({ currency, days, estimated, spending }: UsageReport): string[] {
   if (spending.length === 0) return [`Nothing has been spent on models since ${days[0]}.`];
-  const sums = new Map<string, { names: string[]; sum: Amount }>();
-  for (const spend of spending) {
-    const names = [spend.agent, spend.caller, spend.route];
-    sums.set(names.join(), { names, sum: plus(sums.get(names.join())?.sum ?? NOTHING, spend) });
-  }
-  const lines = [
-    ...[...sums.values()].sort((a, b) => b.sum.money - a.sum.money),
-    { names: ["total", "", ""], sum: total },
-  ];
-  const rows = lines.map(({ names, sum }) => [...names, sum.requests, sum.tokens, moneyText(sum.money)]);
+  const sums = new Map<string, { names: string[]; sum: Amount; estimate: Amount }>();
+  const add = (names: string[], spend: UsageReport["spending"][number]) => {
+    const { sum, estimate } = sums.get(names.join()) ?? { sum: NOTHING, estimate: NOTHING };
+    sums.set(names.join(), {
+      names,
+      sum: plus(sum, spend),
+      estimate: plus(estimate, { requests: 0, ...spend.estimated }),
+    });
+  };
+  for (const spend of spending) add([spend.agent, spend.caller, spend.route], spend);
+  for (const spend of spending) add(["total", "", ""], spend);
+  const lines = [...sums.values()];
+  const sorted = [...lines.slice(0, -1).sort((a, b) => b.sum.money - a.sum.money), ...lines.slice(-1)];
+  const marks = estimated.tokens > 0;
+  const rows = sorted.map(({ names, sum, estimate }) => [
+    ...names,
+    sum.requests,
+    sum.tokens,
+    moneyText(sum.money),
+    ...(marks ? [`${estimate.tokens} tokens, ${moneyText(estimate.money)}`] : []),
+  ]);
   return [
     `Since ${days[0]} (UTC):`,
-    ...table(["AGENT", "CALLER", "ROUTE", "REQUESTS", "TOKENS", currency], rows),
+    ...table(
+      ["AGENT", "CALLER", "ROUTE", "REQUESTS", "TOKENS", currency, ...(marks ? ["OF WHICH ESTIMATED"] : [])],
+      rows,
+    ),
+    ...(marks
+      ? ["An estimate is the most that a request can have cost: it is under way, or its usage never came."]
+      : []),
   ];
 }

@@ -2,7 +2,7 @@
 import type { Happening, Standing } from "../app/runner.js";
 import type { Transcript } from "../app/runner-transcripts.js";
 import { revealInvisible } from "../fence/invisible.js";
-import { moneyText } from "../gate/spending.js";
+import { estimateText, moneyText } from "../gate/spending.js";
 import type { Reply } from "../guard/guard.js";
 import { printLines } from "./output.js";
 
@@ -81,7 +81,7 @@ function spendText({ spent, budget }: Pick<Standing, "spent" | "budget">): strin
   return [
     `${spent.steps} of ${budget.steps} steps`,
     `${spent.tokens} of ${budget.tokens} tokens`,
-    `cost ${moneyText(spent.money)} of ${moneyText(budget.money)}`,
+    `cost ${moneyText(spent.money)} of ${moneyText(budget.money)}${estimateText(spent.estimated)}`,
   ].join(", ");
 }
 

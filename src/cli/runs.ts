@@ -123,7 +123,7 @@ function recordText(record: LedgerRecord): string {
       return `model ${record.route}: reserved ${record.held.tokens} tokens, costing ${moneyText(record.held.money)}`;
     case "model_charge": {
       const { request, charged, known } = record;
-      return `charge for ${request}: ${charged.tokens} tokens, costing ${moneyText(charged.money)}${known ? "" : ", as reserved, since no usage came"}`;
+      return `charge for ${request}: ${charged.tokens} tokens, costing ${moneyText(charged.money)}${known ? "" : ", an estimate, since no final usage came"}`;
     }
     case "model_refused":
       return `refuse model ${record.route} (${record.code ?? "over_budget"}): ${record.reason}`;

@@ -14,6 +14,6 @@ export interface Purse {
 export interface Hold extends Covered {
   /** How many milliseconds the payer has left. */
   readonly timeLeft: number;
-  /** Puts the real cost in the place of the worst case. Without one, the worst case stands. It never throws. */
-  settle(cost: Amount | undefined): Promise<void>;
+  /** Puts the cost in the place of the worst case. It is `estimated` if the provider did not state it. It never throws. */
+  settle(cost: Amount, estimated?: boolean): Promise<void>;
 }

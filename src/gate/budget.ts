@@ -8,7 +8,12 @@ export interface Budget {
 }
 
 /** What a run has spent. Its duration leaves out the time spent waiting for a person, and its tokens and money include what is reserved. */
-export type Spent = Budget;
+export interface Spent extends Budget {
+  readonly estimated?: Estimated;
+}
+
+/** The part of some spending that no provider has confirmed: open reservations, and requests whose usage never came. */
+export type Estimated = Pick<Budget, "tokens" | "money">;
 
 /** What one call would spend. */
 export interface Cost {
@@ -20,7 +25,7 @@ export interface Cost {
 export const NOTHING_SPENT: Spent = { steps: 0, tool_calls: 0, duration: 0, tokens: 0, money: 0 };
 
 /** The part of the budget that cannot cover the cost, if there is one. */
-export function exhaustedBy(cost: Cost, budget: Budget, spent: Spent): keyof Spent | undefined {
+export function exhaustedBy(cost: Cost, budget: Budget, spent: Spent): keyof Budget | undefined {
   if (cost.steps > 0 && spent.steps + cost.steps > budget.steps) return "steps";
   if (cost.tool_calls > 0 && spent.tool_calls + cost.tool_calls > budget.tool_calls) return "tool_calls";
   if (spent.duration >= budget.duration) return "duration";

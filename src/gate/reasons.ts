@@ -1,6 +1,6 @@
 // Every sentence here goes to the model. They are built from the declaration's own names, and never from
 // an argument or from a name that only the caller gave.
-import type { Spent } from "./budget.js";
+import type { Budget } from "./budget.js";
 import { isCapability } from "./capabilities.js";
 import type { Code } from "./decision.js";
 import type { Grant, Operation } from "./grant.js";
@@ -44,7 +44,7 @@ export function outOfScope(grant: Grant, call: Operation, fault: string): string
 }
 
 /** For rule 4. */
-export function overBudget(grant: Grant, part: keyof Spent): string {
+export function overBudget(grant: Grant, part: keyof Budget): string {
   const declared = grant.budget[part] - (grant.before?.[part] ?? 0);
   const limit =
     part === "duration" ? `${declared / 1000}s` : part === "money" ? moneyText(declared) : declared;

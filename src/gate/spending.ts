@@ -1,6 +1,6 @@
 // Rule 4 for requests to a model. Money is an integer of millionths, and is always rounded up.
 
-import type { Spent } from "./budget.js";
+import type { Estimated, Spent } from "./budget.js";
 import type { Grants } from "./grant.js";
 import { PAUSED } from "./reasons.js";
 import type { State } from "./state.js";
@@ -15,6 +15,12 @@ export type Measure = (typeof MEASURES)[number];
 
 /** So much of each measure. */
 export type Amount = Readonly<Record<Measure, number>>;
+
+/** What one request is charged. An estimate is the most that it can have cost. */
+export interface Charge {
+  readonly cost: Amount;
+  readonly estimated: boolean;
+}
 
 /** The most that one request can be billed for. */
 export interface Demand {
@@ -89,6 +95,12 @@ export function budgetLimits(grants: Grants, spent: Spent): Limit[] {
 export function moneyText(millionths: number): string {
   const digits = String(millionths).padStart(7, "0");
   return `${digits.slice(0, -6)}.${digits.slice(-6).replace(/0{1,4}$/, "")}`;
+}
+
+/** Says how much of a cost is an estimate, to follow that cost. It is empty if none is. */
+export function estimateText(estimated: Estimated | undefined): string {
+  if (!estimated?.tokens) return "";
+  return ` (of which ${estimated.tokens} tokens, costing ${moneyText(estimated.money)}, are an estimate)`;
 }
 
 /** An amount of one measure, as people write it. */

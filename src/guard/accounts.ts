@@ -3,6 +3,7 @@
 import type { Grants } from "../gate/grant.js";
 import {
   type Amount,
+  type Charge,
   type Covered,
   type Demand,
   decideRequest,
@@ -10,7 +11,7 @@ import {
   type RefusedRequest,
 } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
-import { type Account, capLimits, metered, plus, rolled } from "../ledger/caps.js";
+import { type Account, capLimits, metered, NOTHING, plus, rolled } from "../ledger/caps.js";
 import type { Spend, Spending } from "../ledger/spending.js";
 
 const MINUTE = 60_000;
@@ -29,7 +30,7 @@ export interface Purchase {
 /** A reservation in its callers' accounts. */
 export interface Booking extends Covered {
   readonly accounts: readonly Account[];
-  readonly line: Omit<Spend, keyof Amount>;
+  readonly line: Omit<Spend, keyof Amount | "estimated">;
 }
 
 /** Decides a request against a budget and its callers' caps, and charges those its worst case. */
@@ -47,23 +48,25 @@ export async function book(
   if (decision.verdict === "refuse") return decision;
   const accounts = current.map((account) => ({ ...account, meters: metered(account.meters, decision.held) }));
   const line = { project, day: dayOf(now), agent, caller, route };
-  await spending.charge(accounts, { ...line, ...decision.held });
+  await spending.charge(accounts, { ...line, ...decision.held, estimated: decision.held });
   return { ...decision, accounts, line };
 }
 
-/** Corrects a booking to what the request really cost, in the periods in which it was made. */
+/** Corrects a booking in the periods in which it was made. Returns the change, and that in the estimated part. */
 export async function correct(
   spending: Spending,
   { accounts, line, held }: Booking,
-  cost: Amount,
-): Promise<void> {
+  { cost, estimated }: Charge,
+): Promise<{ change: Amount; estimate: Amount }> {
   const change = plus(cost, held, -1);
+  const estimate = plus(estimated ? cost : NOTHING, held, -1);
   const booked = new Map(accounts.map(({ caller, meters }) => [caller, meters]));
   const corrected = (await spending.lock(line.project, [...booked.keys()])).map((account) => ({
     ...account,
     meters: metered(account.meters, change, booked.get(account.caller)),
   }));
-  await spending.charge(corrected, { ...line, ...change });
+  await spending.charge(corrected, { ...line, ...change, estimated: estimate });
+  return { change, estimate };
 }
 
 /** An account as it stands at a moment. Periods follow the UTC calendar. */

@@ -1,5 +1,5 @@
 import { headed, type Section } from "../base/sections.js";
-import { moneyText } from "../gate/spending.js";
+import { estimateText, moneyText } from "../gate/spending.js";
 import type { Decided } from "../ledger/records.js";
 import type { Act, Receipt, SignedReceipt, Stop } from "./receipts.js";
 
@@ -53,7 +53,7 @@ export function receiptSections(
       `${spent.steps} of ${budget?.steps} steps, ${spent.tool_calls} of ${budget?.tool_calls} tool calls, ${seconds(spent.duration)} of ${seconds(budget?.duration)}`,
       ...(budget?.tokens
         ? [
-            `${spent.tokens} of ${budget.tokens} tokens, cost ${moneyText(spent.money)} of ${moneyText(budget.money)}`,
+            `${spent.tokens} of ${budget.tokens} tokens, cost ${moneyText(spent.money)} of ${moneyText(budget.money)}${estimateText(spent.estimated)}`,
           ]
         : []),
     ]),

@@ -12,7 +12,11 @@ export function spentBy({ started_at, ended_at, tally }: Run, now: number): Spen
   const end = ended_at ?? now;
   const duration = Math.max(0, end - started_at - waitedBy(tally, end));
   const { tokens, money } = tally.models ?? NOTHING;
-  return { steps: tally.steps, tool_calls: tally.tool_calls, duration, tokens, money };
+  const spent = { steps: tally.steps, tool_calls: tally.tool_calls, duration, tokens, money };
+  const { estimated } = tally;
+  return estimated?.tokens
+    ? { ...spent, estimated: { tokens: estimated.tokens, money: estimated.money } }
+    : spent;
 }
 
 /** The tally of a run that now waits for an answer, at most until `until`. */

@@ -4,7 +4,13 @@ import type { CurrentPolicy } from "../config/policy.js";
 import type { Hold, Purse } from "../config/purse.js";
 import { NOTHING_SPENT } from "../gate/budget.js";
 import type { Grants } from "../gate/grant.js";
-import { type Amount, budgetLimits, type Demand, type RefusedRequest } from "../gate/spending.js";
+import {
+  type Amount,
+  budgetLimits,
+  type Charge,
+  type Demand,
+  type RefusedRequest,
+} from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
 import { NOTHING, plus } from "../ledger/caps.js";
 import type { Ledger } from "../ledger/ledger.js";
@@ -65,10 +71,11 @@ export function callerPurse(starter: Starter, { ledger, policy, clock, onFailure
         book(spending, purchase, demand, budgetLimits(grants, NOTHING_SPENT)),
       );
       if (booking.verdict === "refuse") return booking;
-      return holdOf(booking, agent.grant.budget.duration, async (cost) => {
-        if (cost === undefined) return;
-        await ledger.spending.transaction((spending) => correct(spending, booking, cost)).catch(onFailure);
-      });
+      return holdOf(booking, agent.grant.budget.duration, (cost, estimated = false) =>
+        ledger.spending
+          .transaction((spending) => correct(spending, booking, { cost, estimated }))
+          .then(() => {}, onFailure),
+      );
     },
   };
 }
@@ -96,7 +103,7 @@ async function reserveIn(
     return booking;
   }
   const { held } = booking;
-  const paid = paying({ ...run, tally: stopWaiting(run.tally, now) }, held);
+  const paid = paying({ ...run, tally: stopWaiting(run.tally, now) }, held, held);
   const entry: Entry = {
     kind: "model_request",
     route: route.name,
@@ -106,9 +113,11 @@ async function reserveIn(
   };
   const { records: request } = await transaction.record(paid, [{ entry, at: now }]);
   const timeLeft = Math.min(...grants.map(({ budget }) => budget.duration)) - spent.duration;
-  return holdOf(booking, timeLeft, (cost) =>
+  return holdOf(booking, timeLeft, (cost, estimated = false) =>
     ledger
-      .inSession(run.session, (later) => settleIn(later, { run: run.id, request, booking }, cost, clock()))
+      .inSession(run.session, (later) =>
+        settleIn(later, { run: run.id, request, booking }, { cost, estimated }, clock()),
+      )
       .catch(onFailure),
   );
 }
@@ -117,25 +126,35 @@ async function reserveIn(
 async function settleIn(
   transaction: SessionTransaction,
   { run: id, request, booking }: { run: string; request: number; booking: Booking },
-  cost: Amount | undefined,
+  charge: Charge,
   now: number,
 ): Promise<void> {
   const run = await transaction.run(id);
   if (run === undefined) throw new Error(`the run ${id} is gone, and its reservation stands`);
-  if (cost) await correct(transaction.spending, booking, cost);
-  const charged = cost ?? booking.held;
-  const paid = paying(run, plus(charged, booking.held, -1));
-  const known = cost !== undefined;
+  const { change, estimate } = await correct(transaction.spending, booking, charge);
+  const paid = paying(run, change, estimate);
+  const [charged, known] = [charge.cost, !charge.estimated];
   const entry: Entry = { kind: "model_charge", request, charged, known, spent: spentBy(paid, now) };
   await transaction.record(paid, [{ entry, at: now }]);
 }
 
-function paying(run: Run, amount: Amount): Run {
-  return { ...run, tally: { ...run.tally, models: plus(run.tally.models ?? NOTHING, amount) } };
+/** The run with an amount added to what it has spent, and another to the part of that which is an estimate. */
+function paying(run: Run, amount: Amount, estimate: Amount): Run {
+  const { models = NOTHING, estimated = NOTHING } = run.tally;
+  return {
+    ...run,
+    tally: { ...run.tally, models: plus(models, amount), estimated: plus(estimated, estimate) },
+  };
 }
 
 /** However often it is told to, a hold settles once. */
 function holdOf({ verdict, output, held }: Booking, timeLeft: number, settle: Hold["settle"]): Hold {
   let settled: Promise<void> | undefined;
-  return { verdict, output, held, timeLeft, settle: (cost) => (settled ??= settle(cost)) };
+  return {
+    verdict,
+    output,
+    held,
+    timeLeft,
+    settle: (cost, estimated) => (settled ??= settle(cost, estimated)),
+  };
 }

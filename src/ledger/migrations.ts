@@ -12,6 +12,7 @@ import { createConversations } from "./migrations/009-conversations.js";
 import { createPruned } from "./migrations/010-pruned.js";
 import { createReplicas } from "./migrations/011-replicas.js";
 import { createRetiredMarks } from "./migrations/012-retired-marks.js";
+import { addEstimates } from "./migrations/013-estimates.js";
 import { key, type Schema } from "./migrations/columns.js";
 import { Outage } from "./outage.js";
 
@@ -29,6 +30,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createPruned,
   createReplicas,
   createRetiredMarks,
+  addEstimates,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

@@ -126,7 +126,7 @@ interface ModelRequest {
   readonly spent: Spent;
 }
 
-/** What record number `request` cost in the end. Unless that is `known`, it is all that was held. */
+/** What record number `request` cost in the end. Unless that is `known`, it is an estimate: the most that it can have cost. */
 interface ModelCharge {
   readonly kind: "model_charge";
   readonly request: number;

@@ -30,6 +30,8 @@ export interface Tally extends Pick<State, "task" | "similar"> {
   readonly tool_calls: number;
   /** What it has been charged for models, once it has called one. */
   readonly models?: Amount;
+  /** The part of `models` that is only an estimate. */
+  readonly estimated?: Amount;
   /** How many of its requests to a model are recorded as refused. */
   readonly refused_requests?: number;
   /** When a call was last allowed or approved. */

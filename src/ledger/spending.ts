@@ -1,10 +1,11 @@
 import type { Kysely } from "kysely";
+import type { Estimated } from "../gate/budget.js";
 import { type Account, type Caps, UNUSED } from "./caps.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 
 /** What one caller spent as one agent, on one route, in one UTC day. */
-export type Spend = Readonly<Tables["spending"]>;
+export type Spend = Readonly<Omit<Tables["spending"], `estimated_${string}`> & { estimated: Estimated }>;
 
 /** Callers' caps, and what they have spent on models. */
 export class Spending {
@@ -30,11 +31,12 @@ export class Spending {
 
   /** Saves the meters of locked accounts, and adds to the day's spending. */
   async charge(accounts: readonly Account[], spend: Spend): Promise<void> {
-    const { project, day, agent, caller, route, requests, tokens, money } = spend;
+    const { project, day, agent, caller, route, requests, tokens, money, estimated } = spend;
     for (const account of accounts) {
       await this.#statements.saveMeters(this.#db, JSON.stringify(account.meters), project, account.caller);
     }
-    await this.#statements.addSpend(this.#db, project, day, agent, caller, route, requests, tokens, money);
+    const amounts = [requests, tokens, money, estimated.tokens, estimated.money];
+    await this.#statements.addSpend(this.#db, project, day, agent, caller, route, ...amounts);
   }
 
   /** Changes some of a caller's caps. One that is given as `undefined` goes back to its default. */
@@ -53,9 +55,18 @@ export class Spending {
   }
 
   /** What was spent on a day, given as YYYY-MM-DD, and after it. */
-  since(project: string, day: string): Promise<Spend[]> {
+  async since(project: string, day: string): Promise<Spend[]> {
     const query = this.#db.selectFrom("spending").selectAll().where("project", "=", project);
-    return query.where("day", ">=", day).orderBy("day").orderBy("agent").orderBy("route").execute();
+    const rows = await query
+      .where("day", ">=", day)
+      .orderBy("day")
+      .orderBy("agent")
+      .orderBy("route")
+      .execute();
+    return rows.map(({ estimated_tokens: tokens, estimated_money: money, ...row }) => ({
+      ...row,
+      estimated: { tokens, money },
+    }));
   }
 
   async #lock(project: string, caller: string): Promise<Account> {

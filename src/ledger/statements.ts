@@ -60,12 +60,16 @@ export function compileStatements(db: Kysely<Tables>, locksRows: boolean) {
           requests: later,
           tokens: later,
           money: later,
+          estimated_tokens: later,
+          estimated_money: later,
         })
         .onConflict((conflict) =>
           conflict.columns(["project", "day", "agent", "caller", "route"]).doUpdateSet({
             requests: sql`spending.requests + excluded.requests`,
             tokens: sql`spending.tokens + excluded.tokens`,
             money: sql`spending.money + excluded.money`,
+            estimated_tokens: sql`spending.estimated_tokens + excluded.estimated_tokens`,
+            estimated_money: sql`spending.estimated_money + excluded.estimated_money`,
           }),
         ),
     ),

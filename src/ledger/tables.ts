@@ -148,6 +148,9 @@ export interface Tables {
     requests: number;
     tokens: number;
     money: number;
+    /** The parts of `tokens` and `money` that are only an estimate. */
+    estimated_tokens: number;
+    estimated_money: number;
   };
   /** Requests that came with an idempotency key. `key` and `request` are digests; `reply` is null until there is one. */
   retries: { credential: string; key: string; request: string; created_at: number; reply: string | null };

@@ -2,19 +2,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Hold, Purse } from "../config/purse.js";
 import { redactText } from "../config/redaction.js";
-import type { Amount, RefusedRequest } from "../gate/spending.js";
-import { costOf, UNBILLED, type Usage } from "./cost.js";
+import type { RefusedRequest } from "../gate/spending.js";
 import { demandOf } from "./demand.js";
 import { ProviderFailure } from "./failure.js";
-import { post, WIRES } from "./post.js";
+import { type Posted, post, WIRES } from "./post.js";
 import { type Tariff, tariffOf } from "./prices.js";
-import { relayEvents, relayWhole, textOf } from "./reply.js";
+import { type ReplyEnd, ReplyProgress } from "./progress.js";
+import { errorText, relayEvents, relayWhole } from "./reply.js";
 import type { Route } from "./route.js";
-import { errorIn, type Reading } from "./wire.js";
+import type { Reading } from "./wire.js";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 const LONGEST_SAID = 1000;
 const FIRST_PAUSE = 500;
+/** How long a reply that has finished is still read for its usage, once the caller has hung up. */
+const USAGE_WAIT = 2000;
 const BUSY = [429, 503, 529];
 
 /** What a metered fetch is made from. */
@@ -62,72 +64,53 @@ export function meteredFetch(metering: Metering): MeteredFetch {
   };
 }
 
-async function exchange({
-  route,
-  reading,
-  tariff,
-  hold,
-  clock,
-  signal,
-  lastEvent,
-}: Exchange): Promise<Response> {
+async function exchange(given: Exchange): Promise<Response> {
+  const { route, reading, hold, clock, signal, lastEvent } = given;
   const call = post(route, reading.capped(route, hold.output));
-  let late = false;
-  const timer = setTimeout(
-    () => {
-      late = true;
-      call.abort();
-    },
-    Math.min(hold.timeLeft, LONGEST_TIMER),
-  ).unref();
-  signal?.addEventListener("abort", call.abort);
-  if (signal?.aborted) call.abort();
-  const settle: Hold["settle"] = (cost) => {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", call.abort);
-    return hold.settle(cost);
-  };
-  const fail = async (what: string, cost?: Amount): Promise<never> => {
-    await settle(cost);
+  const progress = new ReplyProgress();
+  const { hangUp, isLate, settle } = attend(call, progress, given);
+  const fail = async (what: string, end: ReplyEnd = "broke"): Promise<never> => {
+    await settle(end);
     signal?.throwIfAborted();
-    throw new ProviderFailure(route.name, late ? "took longer than the budget's duration" : what);
+    throw new ProviderFailure(route.name, isLate() ? "took longer than the budget's duration" : what);
   };
 
-  const response = await call.response.catch(() =>
-    fail("could not be reached", call.sent() ? undefined : UNBILLED),
-  );
+  const response = await call.response.catch(() => fail("could not be reached"));
   const { statusCode: status = 0, headers } = response;
+  const incoming = { chunks: response, route, reader: reading.reader(), progress };
   if (status !== 200) {
-    const said = saidIn(await textOf(response).catch(() => ""), status, route);
-    await settle(isUnbilled(status) ? UNBILLED : undefined);
+    const said = saidIn(await errorText(incoming), status, route);
+    await settle("closed");
     const retryAfter = retryAfterIn(headers["retry-after"], clock());
     throw new ProviderFailure(route.name, `answered with the status ${status}`, { status, retryAfter, said });
   }
 
   const streams = headers["content-type"]?.toLowerCase().startsWith("text/event-stream");
-  const relay = streams
-    ? relayEvents(response, reading.reply, route)
-    : await relayWhole(response, reading.reply, route).catch(() => fail("sent no whole reply"));
-  const cost = () => {
-    const usage = relay.usage();
-    return usage && costOf(usage, tariff(inputOf(usage)));
+  const texts = streams
+    ? relayEvents(incoming)
+    : await relayWhole(incoming).catch(() => fail("sent no whole reply"));
+  const next = async () => {
+    const { done, value } = await texts.next().catch(() => fail("broke off its reply"));
+    if (!done) return value;
+    if (!progress.finished && !progress.failed) await fail("broke off its reply", "closed");
+    await settle("closed");
+    return undefined;
   };
   // The body ends only once it is settled, so whoever has read it sees the refund in their next request.
   const body = new ReadableStream({
     async pull(controller) {
       try {
-        const next = await relay.texts.next().catch(() => fail("broke off its reply", cost()));
-        if (!next.done) return controller.enqueue(Buffer.from(next.value));
-        await settle(cost());
+        const text = await next();
+        if (text !== undefined) return controller.enqueue(Buffer.from(text));
       } catch (error) {
         if (!(lastEvent && error instanceof ProviderFailure)) throw error;
         controller.enqueue(Buffer.from(lastEvent(error)));
       }
       controller.close();
     },
-    cancel() {
-      call.abort();
-      return settle(cost());
+    async cancel() {
+      hangUp();
+      while ((await next().catch(() => undefined)) !== undefined);
     },
   });
   return new Response(body, {
@@ -135,19 +118,35 @@ async function exchange({
   });
 }
 
-function inputOf({ input, cache_read, cache_write, cache_write_1h }: Usage): number {
-  return input + cache_read + cache_write + cache_write_1h;
-}
-
-/** Whether the provider turned the request away. After a timeout or a crash, its model may have done the work. */
-function isUnbilled(status: number): boolean {
-  return BUSY.includes(status) || (status >= 300 && status < 500 && status !== 408 && status !== 499);
+/** Ends a call when its time is up or its caller hangs up, and settles it as far as its reply had got. */
+function attend(call: Posted, progress: ReplyProgress, { reading, tariff, hold, signal }: Exchange) {
+  let late = false;
+  let left = false;
+  const leave = () => {
+    left = call.sent();
+    call.abort();
+  };
+  const timeUp = () => {
+    late = true;
+    leave();
+  };
+  const timers = [setTimeout(timeUp, Math.min(hold.timeLeft, LONGEST_TIMER)).unref()];
+  const hangUp = () => (progress.finished ? timers.push(setTimeout(leave, USAGE_WAIT).unref()) : leave());
+  signal?.addEventListener("abort", hangUp);
+  if (signal?.aborted) hangUp();
+  const settle = (end: ReplyEnd) => {
+    for (const timer of timers) clearTimeout(timer);
+    signal?.removeEventListener("abort", hangUp);
+    const reserved = { held: hold.held, output: hold.output * reading.replies };
+    const { cost, estimated } = progress.charge(left ? "left" : end, reserved, tariff);
+    return hold.settle(cost, estimated);
+  };
+  return { hangUp, isLate: () => late, settle };
 }
 
 /** What a provider says of a bad key often quotes a part of it, so none of that is kept. */
-function saidIn(text: string, status: number, { secrets }: Route): string | undefined {
+function saidIn(words: string, status: number, { secrets }: Route): string | undefined {
   if (status === 401 || status === 403) return undefined;
-  const words = errorIn(text) ?? text;
   return redactText(words, secrets).slice(0, LONGEST_SAID).toWellFormed() || undefined;
 }
 

@@ -1,8 +1,8 @@
 // OpenAI's Chat Completions API, which Ollama, vLLM and most other servers speak too.
 import { z } from "zod";
-import type { Usage } from "./cost.js";
+import { openAiReader } from "./openai-reply.js";
 import type { Route } from "./route.js";
-import { bounded, jsonIn, length, passed, type ReplyReader, reported, type Wire } from "./wire.js";
+import { bounded, length, passed, type Wire } from "./wire.js";
 
 const part = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("text"), text: z.string() }),
@@ -36,23 +36,12 @@ const request = z.strictObject({
   service_tier: z.enum(["auto", "default"]).nullish(),
 });
 
-const withUsage = z.object({
-  choices: z.array(z.unknown()).nullish(),
-  usage: z.object({
-    // No request has no input: a server that says so does not count.
-    prompt_tokens: reported.min(1),
-    completion_tokens: reported,
-    total_tokens: reported.nullish(),
-    prompt_tokens_details: z
-      .object({ cached_tokens: reported.nullish(), cache_write_tokens: reported.nullish() })
-      .nullish(),
-  }),
-});
-
 /** How to meter an OpenAI-style provider. */
 export const OPENAI: Wire = {
   path: "/chat/completions",
   headers: (key) => ({ ...(key && { authorization: `Bearer ${key}` }) }),
+  lastEvent: { data: "[DONE]" },
+  isLast: (data) => data.startsWith("[DONE]"),
   read(body) {
     const { max_tokens, max_completion_tokens, ...asked } = bounded(request, body);
     const { messages, stream, stream_options } = asked;
@@ -70,7 +59,7 @@ export const OPENAI: Wire = {
         [outputField(route)]: output,
         ...(stream && { stream_options: { ...stream_options, include_usage: true } }),
       }),
-      reply: replyReader(stream_options?.include_usage === true),
+      reader: () => openAiReader(asked.n ?? 1, stream_options?.include_usage === true),
     };
   },
 };
@@ -79,34 +68,4 @@ export const OPENAI: Wire = {
 function outputField({ output_field, url }: Route): string {
   const isOpenAi = /(?:^|\.)(?:api\.openai\.com|openai\.azure\.com)$/.test(url.hostname);
   return output_field ?? (isOpenAi ? "max_completion_tokens" : "max_tokens");
-}
-
-function replyReader(wantsUsage: boolean): ReplyReader {
-  let usage: Usage | undefined;
-  let ended = false;
-  return {
-    whole(body) {
-      const parsed = withUsage.safeParse(body);
-      return parsed.success ? usageOf(parsed.data) : undefined;
-    },
-    event(data) {
-      ended ||= data === "[DONE]";
-      const chunk = data.includes('"prompt_tokens"') ? withUsage.safeParse(jsonIn(data)).data : undefined;
-      if (chunk === undefined) return true;
-      usage = usageOf(chunk);
-      // A caller that did not ask for usage expects every chunk to have a choice.
-      return wantsUsage || Boolean(chunk.choices?.length);
-    },
-    ended: () => ended,
-    usage: () => usage,
-  };
-}
-
-function usageOf({ usage }: z.output<typeof withUsage>): Usage {
-  const { prompt_tokens: prompt, completion_tokens, total_tokens, prompt_tokens_details: details } = usage;
-  const cache_write = Math.min(prompt, details?.cache_write_tokens ?? 0);
-  const cache_read = Math.min(prompt - cache_write, details?.cached_tokens ?? 0);
-  // Some providers count reasoning in the total alone.
-  const output = Math.max(completion_tokens, (total_tokens ?? 0) - prompt);
-  return { input: prompt - cache_read - cache_write, output, cache_read, cache_write, cache_write_1h: 0 };
 }

@@ -2,64 +2,103 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { MESSAGE_BYTES, tooLarge } from "../base/limits.js";
 import { redactText } from "../config/redaction.js";
-import type { Usage } from "./cost.js";
+import { WIRES } from "./post.js";
+import type { ReplyProgress } from "./progress.js";
 import type { Route } from "./route.js";
-import { errorIn, type ReplyReader } from "./wire.js";
+import { errorIn, jsonIn, type ReplyReader, UNKNOWN_PART } from "./wire.js";
 
-/** A reply's bytes as they arrive. */
-export type Chunks = AsyncIterable<Uint8Array>;
+const OPENING_BRACE = 0x7b;
 
-/** A reply on its way, and its usage once that is certain. */
-export interface Relay {
-  readonly texts: AsyncGenerator<string>;
-  usage(): Usage | undefined;
+/** A reply on its way: its bytes as they arrive, and what follows them. */
+export interface Incoming {
+  readonly chunks: AsyncIterable<Uint8Array>;
+  readonly route: Route;
+  readonly reader: ReplyReader;
+  readonly progress: ReplyProgress;
 }
 
-/** Relays server-sent events as each becomes whole. It throws if the stream stops short, with no error to say why. */
-export function relayEvents(chunks: Chunks, reader: ReplyReader, route: Route): Relay {
-  let failed = false;
-  async function* texts() {
-    const decoder = new TextDecoder();
-    let ready = "";
-    let unfinished = 0;
-    const parser = createParser({
-      onEvent: (event) => {
-        const isError = event.data.includes('"error"') && errorIn(event.data) !== undefined;
-        failed ||= isError;
-        if (isError) ready += redactText(eventText(event), route.secrets);
-        else if (reader.event(event.data)) ready += eventText(event);
-      },
-      onComment: (comment) => {
-        ready += `: ${comment}\n\n`;
-      },
-    });
-    for await (const chunk of chunks) {
-      parser.feed(decoder.decode(chunk, { stream: true }));
-      unfinished = ready === "" ? unfinished + chunk.length : 0;
-      if (unfinished > MESSAGE_BYTES) throw tooLarge("an event", MESSAGE_BYTES);
-      if (ready !== "") yield withoutKey(ready, route);
-      ready = "";
+/** Relays server-sent events as each becomes whole. A stream that has finished gets its last marker, if it lacks one. */
+export async function* relayEvents({ chunks, route, reader, progress }: Incoming): AsyncGenerator<string> {
+  const wire = WIRES[route.api];
+  const decoder = new TextDecoder();
+  let ready = "";
+  let unfinished = 0;
+  let marked = false;
+  let closed = false;
+  const parser = createParser({
+    onEvent: (event) => {
+      const body = jsonIn(event.data);
+      const isLast = wire.isLast(event.data, body);
+      // An event that the close cut in half.
+      if (closed && body === undefined && !isLast) return;
+      marked ||= isLast;
+      const isError =
+        event.event === "error" || (event.data.includes('"error"') && errorIn(body) !== undefined);
+      const part =
+        isLast || (isError && body === undefined) ? { output: false, finished: isLast } : reader(body);
+      progress.add(part, isError);
+      if (isError) ready += redactText(eventText(event), route.secrets);
+      else if (!part.withheld) ready += eventText(event);
+    },
+    onComment: (comment) => {
+      ready += `: ${comment}\n\n`;
+    },
+  });
+  for await (const chunk of chunks) {
+    parser.feed(decoder.decode(chunk, { stream: true }));
+    unfinished = ready === "" ? unfinished + chunk.length : 0;
+    if (unfinished > MESSAGE_BYTES) {
+      progress.add(UNKNOWN_PART);
+      throw tooLarge("an event", MESSAGE_BYTES);
     }
-    if (!reader.ended() && !failed) throw new Error("the stream stopped short");
+    if (ready !== "") yield withoutKey(ready, route);
+    ready = "";
   }
-  return { texts: texts(), usage: () => (reader.ended() && !failed ? reader.usage() : undefined) };
+  // Some servers leave out the blank line after their last event.
+  closed = true;
+  parser.feed("\n\n");
+  if (progress.finished && !progress.failed && !marked) ready += eventText(wire.lastEvent);
+  if (ready !== "") yield withoutKey(ready, route);
 }
 
-/** Relays a reply that comes in one piece. It throws if that piece is not whole. */
-export async function relayWhole(chunks: Chunks, reader: ReplyReader, route: Route): Promise<Relay> {
-  const text = await textOf(chunks);
-  const usage = reader.whole(JSON.parse(text));
-  async function* texts() {
-    yield withoutKey(text, route);
+/** Reads a reply that comes in one piece. It throws if that piece is not whole. */
+export async function relayWhole(incoming: Incoming): Promise<AsyncGenerator<string>> {
+  const { chunks, route, reader, progress } = incoming;
+  let begun = false;
+  try {
+    const text = await textOf(chunks, (chunk) => {
+      // Blank lines only keep the connection open, and a page of HTML is a proxy's.
+      begun ||= chunk.includes(OPENING_BRACE);
+    });
+    begun &&= !text.trimStart().startsWith("<");
+    const body: unknown = JSON.parse(text);
+    const isError = errorIn(body) !== undefined;
+    progress.add({ ...reader(body), finished: !isError }, isError);
+    return only(isError ? redactText(text, route.secrets) : withoutKey(text, route));
+  } catch (error) {
+    if (begun) progress.add(UNKNOWN_PART);
+    throw error;
   }
-  return { texts: texts(), usage: () => usage };
+}
+
+/** Reads the body that came with an error status, which may still say what was used. */
+export async function errorText({ chunks, reader, progress }: Incoming): Promise<string> {
+  const text = await textOf(chunks).catch(() => "");
+  const body = jsonIn(text);
+  progress.add({ usage: reader(body).usage, output: false, finished: false }, true);
+  return errorIn(body) ?? text;
+}
+
+async function* only(text: string): AsyncGenerator<string> {
+  yield text;
 }
 
 /** A whole body, unless it is past the limit. */
-export async function textOf(chunks: Chunks): Promise<string> {
+async function textOf(chunks: Incoming["chunks"], onChunk?: (chunk: Uint8Array) => void): Promise<string> {
   const read: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of chunks) {
+    onChunk?.(chunk);
     size += chunk.length;
     if (size > MESSAGE_BYTES) throw tooLarge("the reply", MESSAGE_BYTES);
     read.push(chunk);

@@ -8,6 +8,10 @@ import type { Route } from "./route.js";
 export interface Wire {
   readonly path: string;
   headers(key: string | undefined): Record<string, string>;
+  /** The marker that ends a stream. */
+  readonly lastEvent: { readonly event?: string; readonly data: string };
+  /** Whether an event is that marker, given its data as text and as JSON. */
+  isLast(data: string, body: unknown): boolean;
   /** Reads a request, and throws if anything in it could cost more than its tokens say. */
   read(body: unknown): Reading;
 }
@@ -23,18 +27,32 @@ export interface Reading {
   readonly cachesUnasked: boolean;
   /** The body to send, with each reply capped. */
   capped(route: Route, output: number): object;
-  readonly reply: ReplyReader;
+  /** Makes a reader for one reply. */
+  reader(): ReplyReader;
 }
 
-/** Reads what one reply says of its cost. */
-export interface ReplyReader {
-  /** The usage in a reply that was not streamed. */
-  whole(body: unknown): Usage | undefined;
-  /** Takes in one event's data, and says whether the caller is to get it. */
-  event(data: string): boolean;
-  /** Whether the stream has said that it is whole. */
-  ended(): boolean;
-  usage(): Usage | undefined;
+/** Reads the JSON of each event of one reply, in order, or that of its whole body. */
+export type ReplyReader = (body: unknown) => ReplyPart;
+
+/** What one event or body says. */
+export interface ReplyPart {
+  readonly usage?: Usage;
+  /** Whether that usage was counted before the model began to write. */
+  readonly provisional?: boolean;
+  /** Whether it holds anything that the model wrote. */
+  readonly output: boolean;
+  /** Whether the model has given its reason for stopping. */
+  readonly finished: boolean;
+  /** Whether it is kept from the caller, who did not ask for it. */
+  readonly withheld?: boolean;
+}
+
+/** What cannot be read may hold output. */
+export const UNKNOWN_PART: ReplyPart = { output: true, finished: false };
+
+/** A field of a reply that counts as missing if it is malformed, so that it does not hide the others. */
+export function ifValid<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
+  return schema.optional().catch(undefined);
 }
 
 /** A number of tokens that a provider reports. */
@@ -77,7 +95,7 @@ const errorBody = z.object({
   error: z.union([z.string(), z.object({ message: z.string() }).transform((error) => error.message)]),
 });
 
-/** The message of an error in either API's form, or nothing if the text is not one. */
-export function errorIn(text: string): string | undefined {
-  return errorBody.safeParse(jsonIn(text)).data?.error;
+/** The message of an error in either API's form, or nothing if the body is not one. */
+export function errorIn(body: unknown): string | undefined {
+  return errorBody.safeParse(body).data?.error;
 }

@@ -94,16 +94,14 @@ describe.each(APIS)("the official %s client", (api) => {
   });
 
   test.each([{ broken: "cut" }, { broken: "short" }, { error: `Bad ${PROVIDER_KEY}` }])(
-    "is told of a broken stream, which costs its worst case (%#)",
+    "is told of a broken stream, which costs its longest output if it had any (%#)",
     async (fault) => {
-      const { client, spending, provider } = await gateway({
-        api,
-        script: () => ({ text: "Half", ...fault }),
-      });
+      const { client, spending } = await gateway({ api, script: () => ({ text: "Half", ...fault }) });
       expect((await thrown(client().stream())).message).toMatch(
         /broke off its reply|Bad \[secret main\.key\]/,
       );
-      expect((await spending())[0].tokens).toBeGreaterThan(provider.requests[0].raw.length + 100);
+      const [{ tokens, estimated }] = await spending();
+      expect([tokens > 100, estimated.tokens]).toEqual([!fault.error, tokens]);
     },
   );
 

@@ -31,13 +31,9 @@ describe.each(APIS)("a route that speaks %s", (api) => {
   );
 
   test.each([
-    ["stream", { broken: "cut" }],
-    ["stream", { broken: "short" }],
-    ["stream", { error: "Overloaded" }],
     ["ask", { broken: "cut" }],
     ["ask", { broken: "short" }],
-    ["ask", { status: 504 }],
-  ])("charges a broken reply what was reserved (%s, %o)", async (how, fault) => {
+  ])("charges half a reply what was reserved (%s, %o)", async (how, fault) => {
     const desk = await paying({ api, script: () => ({ text: "Half of", ...fault }) });
     expect(await thrown(desk[how]())).toBeInstanceOf(ProviderFailure);
     const [, request, charge] = await recordsOf(desk);

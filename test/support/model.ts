@@ -126,7 +126,7 @@ async function answer(request, reply, response) {
 
   const eventText = (data) =>
     `${request.api === "anthropic" ? `event: ${data.type}\n` : ""}data: ${data === "[DONE]" ? data : JSON.stringify(data)}\n\n`;
-  const sent = error ? [events[0], failure] : broken ? events.slice(0, -1) : events;
+  const sent = error ? [events[0], failure] : broken ? events.slice(0, -3) : events;
   const [first, ...rest] = request.body.stream
     ? sent.map(eventText)
     : [JSON.stringify(whole).slice(0, broken ? 20 : undefined)];

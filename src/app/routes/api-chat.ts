@@ -56,7 +56,12 @@ const taskResult = z.object({
   reason: z.string().optional(),
   answer: z.string().optional(),
   rests_on_untrusted: z.array(z.string()).readonly().describe("Any of these may have steered the answer."),
-  spent: amounts,
+  spent: amounts.extend({
+    estimated: amounts
+      .pick({ tokens: true, money: true })
+      .optional()
+      .describe("The part that no provider has confirmed."),
+  }),
   budget: amounts,
   passages: z.array(passage).readonly(),
 });

@@ -15,7 +15,7 @@ export interface CallFacts {
   readonly approval?: string;
 }
 
-/** One request to a model. It is `unreported` if its cost is unknown, so that its worst case was charged. */
+/** One request to a model. It is `unreported` if its cost is unknown, so that an estimate was charged. */
 export interface ModelFacts {
   readonly agent: string;
   readonly route: string;

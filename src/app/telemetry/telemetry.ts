@@ -72,9 +72,9 @@ export class Telemetry {
           end("refused", NOTHING);
           return hold;
         }
-        const settle = async (cost: Amount | undefined) => {
-          await hold.settle(cost);
-          if (cost === undefined) end("unreported", hold.held);
+        const settle: typeof hold.settle = async (cost, estimated) => {
+          await hold.settle(cost, estimated);
+          if (estimated) end("unreported", cost);
           else end(cost.tokens > 0 ? "charged" : "failed", cost);
         };
         return { ...hold, settle };
