@@ -9,7 +9,7 @@ const FEATURES = ["analysis", "people", "tools", "models", "oversight", "setup",
 const MAY_IMPORT = {
   fence: [],
   gate: ["fence"],
-  base: [],
+  base: ["gate"],
   config: ["base", "gate", "fence"],
   ledger: ["base", "gate", "fence"],
   guard: CORE,

@@ -1,11 +1,15 @@
 import { hash } from "node:crypto";
 import canonicalize from "canonicalize";
 import { MastboundError, messageOf } from "./errors.js";
+import { writtenExactly } from "./json-text.js";
 
-/** RFC 8785 JSON. It throws on what that form cannot hold: lone surrogates, NaN and infinities. */
+/**
+ * RFC 8785 JSON, except that an `ExactNumber` keeps its digits. It throws on what that form cannot hold: lone
+ * surrogates, NaN and infinities.
+ */
 export function canonical(value: unknown): string {
   try {
-    return canonicalize(value) ?? "null";
+    return writtenExactly(value, (plain) => canonicalize(plain) ?? "null");
   } catch (cause) {
     const hint = "Send only whole characters and finite numbers.";
     throw new MastboundError("bad_input", `a value is not plain JSON: ${messageOf(cause)}`, hint, { cause });

@@ -1,3 +1,4 @@
+import { isNumber } from "../gate/numbers.js";
 import { MastboundError } from "./errors.js";
 
 const MIB = 1024 * 1024;
@@ -19,7 +20,7 @@ export const NESTING_LEVELS = 64;
 
 /** Whether lists and objects nest more than `levels` deep. It never descends further than that. */
 export function nestsDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
+  if (typeof value !== "object" || value === null || isNumber(value)) return false;
   if (levels === 0) return true;
   return Object.values(value).some((inner) => nestsDeeperThan(inner, levels - 1));
 }

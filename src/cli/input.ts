@@ -1,4 +1,5 @@
 import { MastboundError, messageOf } from "../base/errors.js";
+import { parseJson } from "../base/json-text.js";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
 import { decodeText } from "../config/decoding.js";
 import { readText } from "../config/text.js";
@@ -13,7 +14,7 @@ export async function readJsonInput(file: string | undefined, limit: number): Pr
   const text = name === undefined ? await readStandardInput(limit) : readText(name, limit);
   let data: Json;
   try {
-    data = JSON.parse(text);
+    data = parseJson(text);
   } catch (cause) {
     const message = `${name ?? "standard input"} is not JSON: ${messageOf(cause)}`;
     throw new MastboundError(

@@ -1,5 +1,7 @@
 // Everything that reaches a terminal passes through here, so that no text can move the cursor or hide.
+
 import Table from "cli-table3";
+import { jsonText } from "../base/json-text.js";
 import type { Section } from "../base/sections.js";
 import { revealInvisible } from "../fence/invisible.js";
 
@@ -20,7 +22,7 @@ export function visibleJson(value: unknown, indent?: number): string {
       .split("")
       .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
       .join("");
-  return JSON.stringify(value, null, indent).replace(/[^\n -~]/gu, (character) =>
+  return jsonText(value, indent).replace(/[^\n -~]/gu, (character) =>
     revealInvisible(character) === character ? character : escaped(character),
   );
 }

@@ -1,6 +1,7 @@
 import { applyEdits, modify } from "jsonc-parser";
 import { Document, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
 import { MastboundError } from "../base/errors.js";
+import { masked, unmaskedText } from "../base/number-mask.js";
 import { sameJson } from "../gate/json.js";
 import type { Permit } from "../gate/permits.js";
 import { lineEnding, withoutLoneReturns } from "./decoding.js";
@@ -25,7 +26,7 @@ export function permitText({ tools, args, may_carry, times }: Permit): PermitTex
 
 /** A permit as one item of a YAML list, with each condition on a line of its own. */
 export function permitYaml(permit: PermitText, flow = false): string {
-  const document = new Document(flow ? permit : [permit], { aliasDuplicateObjects: false });
+  const document = new Document(masked(flow ? permit : [permit]), { aliasDuplicateObjects: false });
   visit(document, {
     Collection(_, collection, path) {
       collection.flow = flow || path.length > 4 || (isSeq(collection) && path.length > 1);
@@ -34,7 +35,7 @@ export function permitYaml(permit: PermitText, flow = false): string {
       if (typeof scalar.value === "string" && /[^ -~]/.test(scalar.value)) scalar.type = "QUOTE_DOUBLE";
     },
   });
-  const text = document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd();
+  const text = unmaskedText(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true })).trimEnd();
   // JSON's escapes leave these as they are, and a person who reviews the file must be able to see them.
   return text.replace(/[\p{Default_Ignorable_Code_Point}\x7F-\x9F\u2028\u2029]/gu, (unseen) => {
     return `\\U${unseen.codePointAt(0)?.toString(16).padStart(8, "0")}`;
@@ -63,9 +64,9 @@ function inJson(text: string, file: string, permit: PermitText, eol: string): st
   const [key = "permits", held] = written.find(([name]) => name.toLowerCase() === "permits") ?? [];
   const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2, eol };
   const edits = Array.isArray(held)
-    ? modify(text, [key, -1], permit, { formattingOptions })
-    : modify(text, [key], held ? [held, permit] : [permit], { formattingOptions });
-  return applyEdits(text, edits);
+    ? modify(text, [key, -1], masked(permit), { formattingOptions })
+    : modify(text, [key], masked(held ? [held, permit] : [permit]), { formattingOptions });
+  return unmaskedText(applyEdits(text, edits));
 }
 
 function inYaml(written: string, permit: PermitText, eol: string): string {

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
 import { MastboundError, messageOf } from "../base/errors.js";
+import { holdsExactNumber, jsonText, parseJson } from "../base/json-text.js";
 import { LOCK_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
-import { isObject, type JsonObject, own } from "../gate/json.js";
+import { isObject, type JsonObject, own, sameJson } from "../gate/json.js";
 import { inlineSource, parseWith } from "./source.js";
 import { readText } from "./text.js";
 import { jsonObject } from "./values.js";
@@ -46,7 +47,7 @@ export function readLock(file: string): Lock {
   if (!existsSync(file)) return {};
   const text = readText(file, LOCK_BYTES);
   try {
-    const data: unknown = JSON.parse(text);
+    const data: unknown = parseJson(text);
     if (nestsDeeperThan(data, NESTING_LEVELS + 8)) throw tooDeep("it");
     return parseWith(lockSchema, inlineSource(data, "")).integrations;
   } catch (cause) {
@@ -58,10 +59,15 @@ export function readLock(file: string): Lock {
   }
 }
 
+/** Whether a definition is the one that was pinned. A lock file of release 0.1.0 holds long numbers rounded. */
+export function isAsPinned(live: JsonObject | undefined, pinned: JsonObject | undefined): boolean {
+  return sameJson(live, pinned) || (holdsExactNumber(live) && sameJson(JSON.parse(jsonText(live)), pinned));
+}
+
 /** The text of a lock file. */
 export function lockText(lock: Lock): string {
   const integrations = Object.fromEntries(Object.entries(lock).sort(([a], [b]) => (a < b ? -1 : 1)));
-  const text = `${JSON.stringify({ version: 1, integrations }, null, 2)}\n`;
+  const text = `${jsonText({ version: 1, integrations }, 2)}\n`;
   if (Buffer.byteLength(text) > LOCK_BYTES) throw tooLarge("the lock file", LOCK_BYTES);
   return text;
 }

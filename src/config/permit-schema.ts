@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LOCAL, OPEN_WEB } from "../gate/grant.js";
 import { complaint } from "./explain.js";
-import { count, exactName, host, json, keyed, listOf, mapOf, normalHost, word } from "./values.js";
+import { bound, count, exactName, host, json, keyed, listOf, mapOf, normalHost, word } from "./values.js";
 
 const filled = <List extends z.ZodType<unknown[]>>(list: List) =>
   list.refine((items) => items.length > 0, complaint("is empty", "Name at least one, or remove the key."));
@@ -28,8 +28,8 @@ const tests = keyed({
   under: filled(listOf(exactName))
     .optional()
     .describe("A path that resolves to somewhere under this folder."),
-  min: z.number().optional().describe("A number no smaller than this."),
-  max: z.number().optional().describe("A number no larger than this, and not negative unless min allows it."),
+  min: bound.optional().describe("A number no smaller than this."),
+  max: bound.optional().describe("A number no larger than this, and not negative unless min allows it."),
   links: word(["none"]).optional().describe("Text with no link, bare domain or address in it."),
   from: exactName.optional().describe("goal, run.NAME or TOOL.FIELD."),
 })

@@ -12,7 +12,9 @@ import {
 } from "yaml";
 import type { z } from "zod";
 import { MastboundError, messageOf } from "../base/errors.js";
+import { isLongNumber } from "../base/json-text.js";
 import { CONFIG_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
+import { maskOf, unmasked } from "../base/number-mask.js";
 import { withoutLoneReturns } from "./decoding.js";
 import { explain } from "./explain.js";
 import { isJsonFile, readText } from "./text.js";
@@ -73,9 +75,10 @@ export function parseSource(written: string, file: string, isText?: IsText): Sou
   }
   refuseRepeatedKeys(document, at);
   if (isText) keepSpelling(document, isText);
+  maskLongNumbers(document);
   const data = plainData(document, file);
   if (nestsDeeperThan(data, NESTING_LEVELS)) throw tooDeep(file);
-  return { data, locate: (path) => at(offsetOf(document.contents, path)) };
+  return { data: unmasked(data), locate: (path) => at(offsetOf(document.contents, path)) };
 }
 
 /** Data that came from no file, such as a part of a probe's question. */
@@ -142,6 +145,16 @@ function keepSpelling(document: Document, isText: IsText): void {
       if (value === null || typeof value === "string" || String(value) === source) return;
       if (isText(above.filter(isPair).map(({ key }) => String(isScalar(key) && key.value))))
         scalar.value = source;
+    },
+  });
+}
+
+function maskLongNumbers(document: Document): void {
+  visit(document, {
+    Scalar(place, scalar) {
+      const { value, source = "" } = scalar;
+      if (typeof value === "number" && isLongNumber(source))
+        scalar.value = place === "key" ? source : maskOf(source);
     },
   });
 }

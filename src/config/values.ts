@@ -1,9 +1,12 @@
 // The schemas of the small values that both YAML files are made of.
+
 import { domainToASCII } from "node:url";
 import parseDuration from "parse-duration";
 import { z } from "zod";
+import { masked, unmasked } from "../base/number-mask.js";
 import { LOCAL, OPEN_WEB } from "../gate/grant.js";
 import type { Json, JsonObject } from "../gate/json.js";
+import { isNumber } from "../gate/numbers.js";
 import { complaint } from "./explain.js";
 
 /** An object with known keys, in any letter case. An unknown key is an error. */
@@ -43,11 +46,14 @@ export function mapOf<Value extends z.ZodType>(key: z.ZodType<string, string>, v
 export const scalarText = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
 /** Any JSON value. */
-export const json: z.ZodType<Json> = z.json();
+export const json: z.ZodType<Json> = z.preprocess(masked, z.json()).transform((value) => unmasked(value));
+
+/** A bound on numbers. A long one is rounded, which `isBetween` allows for. */
+export const bound = z.preprocess((given) => (isNumber(given) ? Number(given) : given), z.number());
 
 /** An object that was parsed from JSON, passed on as it is: nothing in it is copied, checked or dropped. */
 export const jsonObject = z.custom<JsonObject>(
-  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+  (value) => typeof value === "object" && value !== null && !Array.isArray(value) && !isNumber(value),
   complaint("must be an object", "Write it as { … }."),
 );
 

@@ -1,6 +1,7 @@
 import type { Call, Reading } from "./call.js";
 import { standsInGoal } from "./goal.js";
 import { elementsOf, isList, isObject, type Json, own, sameJson } from "./json.js";
+import { isBetween, isNumber } from "./numbers.js";
 import { isWithin } from "./protected.js";
 import type { State } from "./state.js";
 
@@ -74,7 +75,7 @@ function isUnder(places: readonly string[], folders: readonly string[]): boolean
 
 // Whoever writes only `max: 100` does not mean to allow a million in the other direction.
 function isInRange(value: Json, min = 0, max = Number.MAX_SAFE_INTEGER): boolean {
-  return typeof value === "number" && value >= min && value <= max;
+  return isNumber(value) && isBetween(value, min, max);
 }
 
 function isLinkless(value: Json, call: Call): boolean {
@@ -84,14 +85,15 @@ function isLinkless(value: Json, call: Call): boolean {
 }
 
 function comesFrom(value: Json, origin: Origin, state: State): boolean {
-  if (typeof value !== "string" && typeof value !== "number") return false;
+  if (typeof value !== "string" && !isNumber(value)) return false;
   if (value === "") return false;
+  const isSame = (known: Json) => sameJson(known, value);
   switch (origin.kind) {
     case "goal":
       return standsInGoal(String(value), state.goal);
     case "fact":
-      return elementsOf(own(state.facts, origin.name) ?? null).includes(value);
+      return elementsOf(own(state.facts, origin.name) ?? null).some(isSame);
     case "result":
-      return own(state.returned, `${origin.tool}.${origin.field}`)?.includes(value) === true;
+      return own(state.returned, `${origin.tool}.${origin.field}`)?.some(isSame) === true;
   }
 }

@@ -6,5 +6,6 @@ export { CODES, type Code, type Decision, VERDICTS, type Verdict } from "./decis
 export { COVERED_BY, type Grant, type Grants } from "./grant.js";
 export { EFFECTS, type Effect, type Label, UNLABELLED } from "./label.js";
 export type { Marks } from "./marks.js";
+export { ExactNumber } from "./numbers.js";
 export type { Permit } from "./permits.js";
 export { freshState, type Starter, type State } from "./state.js";

@@ -1,5 +1,7 @@
+import { type ExactNumber, isNumber } from "./numbers.js";
+
 /** Anything that JSON can hold. */
-export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
+export type Json = null | boolean | number | ExactNumber | string | readonly Json[] | JsonObject;
 
 /** A JSON object, such as a call's arguments. */
 export interface JsonObject {
@@ -11,9 +13,9 @@ export function isList(value: Json | undefined): value is readonly Json[] {
   return Array.isArray(value);
 }
 
-/** Whether a value is an object, and neither a list nor null. */
+/** Whether a value is an object, and not a list, a number or null. */
 export function isObject(value: Json | undefined): value is JsonObject {
-  return typeof value === "object" && value !== null && !isList(value);
+  return typeof value === "object" && value !== null && !isList(value) && !isNumber(value);
 }
 
 /** A record's own entry. Names come from the model, so `constructor` must find nothing. */
@@ -24,6 +26,7 @@ export function own<T>(record: Readonly<Record<string, T>>, key: string): T | un
 /** Whether two values are the same, whatever the order of their keys. */
 export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
   if (isList(a) && isList(b)) return a.length === b.length && a.every((item, at) => sameJson(item, b[at]));
+  if (isNumber(a) && isNumber(b)) return String(a) === String(b);
   if (!isObject(a) || !isObject(b)) return a === b;
   const keys = Object.keys(a);
   return keys.length === Object.keys(b).length && keys.every((key) => sameJson(a[key], own(b, key)));

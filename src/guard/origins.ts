@@ -3,6 +3,7 @@ import { textsIn } from "../gate/conditions.js";
 import { standsInGoal } from "../gate/goal.js";
 import type { Grant } from "../gate/grant.js";
 import { elementsOf, isObject, type Json } from "../gate/json.js";
+import { isNumber } from "../gate/numbers.js";
 import type { LedgerReader } from "../ledger/reader.js";
 import type { Kept } from "../ledger/records.js";
 import type { Approval } from "../ledger/rows.js";
@@ -129,6 +130,6 @@ function leavesOf(name: string, value: Json): { name: string; value: string }[] 
   return elementsOf(value).flatMap((item) => {
     if (isObject(item))
       return Object.entries(item).flatMap(([key, inner]) => leavesOf(`${name}.${key}`, inner));
-    return typeof item === "string" || typeof item === "number" ? [{ name, value: String(item) }] : [];
+    return typeof item === "string" || isNumber(item) ? [{ name, value: String(item) }] : [];
   });
 }

@@ -1,5 +1,7 @@
 // The values that `from: TOOL.FIELD` may match. The ledger keeps their digests, and never the values.
+
 import { sha256 } from "../base/digest.js";
+import { jsonText } from "../base/json-text.js";
 import { returnedBy } from "../config/permit-origins.js";
 import { valuesAt } from "../gate/fields.js";
 import type { Grants } from "../gate/grant.js";
@@ -43,5 +45,5 @@ export async function returnedFor(
 }
 
 function digestFor(field: string, value: Json): string {
-  return sha256(JSON.stringify([field, value]));
+  return sha256(jsonText([field, value]));
 }

@@ -1,10 +1,11 @@
+import { jsonText, parseJson } from "../base/json-text.js";
 import { redact, type Secrets } from "../config/redaction.js";
 import { isObject, type JsonObject } from "../gate/json.js";
 import type { Observation, StoredJson } from "../ledger/records.js";
 
 /** Arguments in the form that an ask stores: no secret is in it, and they can still be put together again. */
 export function storedArguments(args: JsonObject, secrets: Secrets): StoredJson {
-  let parts: NonNullable<StoredJson["parts"]> = [JSON.stringify(args)];
+  let parts: NonNullable<StoredJson["parts"]> = [jsonText(args)];
   for (const [secret, value] of secrets) {
     parts = parts.flatMap((part) =>
       typeof part === "string"
@@ -18,7 +19,7 @@ export function storedArguments(args: JsonObject, secrets: Secrets): StoredJson 
 
 /** The arguments that were asked about. If a secret in them has changed since, the seal will not hold. */
 export function restoredArguments({ args, parts }: StoredJson, secrets: Secrets): JsonObject {
-  return parts === undefined ? args : JSON.parse(joinedAtSecrets(parts, secrets));
+  return parts === undefined ? args : parseJson(joinedAtSecrets(parts, secrets));
 }
 
 /** JSON that was cut at each secret, with the value that each has now. */
@@ -31,12 +32,12 @@ export function joinedAtSecrets(parts: NonNullable<StoredJson["parts"]>, secrets
 
 /** An observation as it is stored. A file's name may hold a secret. */
 export function storedObservation(observation: Observation, secrets: Secrets): StoredJson {
-  return storedArguments(JSON.parse(JSON.stringify(observation)), secrets);
+  return storedArguments(parseJson(jsonText(observation)), secrets);
 }
 
 /** The observation that was stored. */
 export function restoredObservation(stored: StoredJson, secrets: Secrets): Observation {
-  return JSON.parse(JSON.stringify(restoredArguments(stored, secrets)));
+  return parseJson(jsonText(restoredArguments(stored, secrets)));
 }
 
 function escaped(text: string): string {

@@ -1,10 +1,12 @@
 // Digests of the words in a result, by which a card can tell where a destination came from without keeping
 // any content. They are a hint for the person, and never an input to `decide`.
+
 import { hash } from "node:crypto";
 import { withoutUntrustedEnvelope } from "../fence/envelope.js";
 import { withoutInvisible } from "../fence/invisible.js";
 import { textsIn } from "../gate/conditions.js";
 import type { Json } from "../gate/json.js";
+import { isNumber } from "../gate/numbers.js";
 import type { Kept } from "../ledger/records.js";
 
 const MOST_CHARACTERS = 256 * 1024;
@@ -58,6 +60,6 @@ function digestFor(word: string, salt: string): string {
 }
 
 function numbersIn(value: Json): string[] {
-  if (typeof value === "object" && value !== null) return Object.values(value).flatMap(numbersIn);
-  return typeof value === "number" ? [String(value)] : [];
+  if (isNumber(value)) return [String(value)];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(numbersIn) : [];
 }
