@@ -1,6 +1,8 @@
 // Talking to the server. The secret is kept in localStorage, since a cookie would go to every port of this host.
+
 import type { Pulse } from "../src/app/routes/console-changes.js";
 import { MastboundError } from "../src/base/errors.js";
+import { jsonText, parseJson } from "../src/base/json-text.js";
 
 const SECRET = "mastbound-secret";
 
@@ -47,12 +49,12 @@ export function watchSecret(changed: () => void): () => void {
 
 /** Asks for what a console route gives. */
 export async function get<T>(path: string): Promise<T> {
-  return (await request(path, {})).json();
+  return parseJson(await (await request(path, {})).text());
 }
 
 /** Sends to a console route, or to one of the public API by its whole path. */
 export async function post<T>(path: string, body: object = {}): Promise<T> {
-  return (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
+  return parseJson(await (await request(path, { method: "POST", body: jsonText(body) })).text());
 }
 
 /** The stream of changes, until it ends or the signal fires. */
@@ -64,7 +66,7 @@ export async function* pulses(signal: AbortSignal): AsyncGenerator<Pulse> {
   for (let chunk = await reader?.read(); chunk?.done === false; chunk = await reader?.read()) {
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop() ?? "";
-    for (const line of lines) yield JSON.parse(line);
+    for (const line of lines) yield parseJson(line);
   }
 }
 

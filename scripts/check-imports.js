@@ -18,7 +18,7 @@ const MAY_IMPORT = {
   app: ["doors", "guard", ...FEATURES, ...CORE],
   cli: ["app", "guard", ...FEATURES, ...CORE],
   // The package's entry point: it opens a guard through app, and exports the types and the error of its door.
-  "index.ts": ["app", "doors", "base", "fence"],
+  "index.ts": ["app", "doors", "base", "fence", "gate"],
 };
 
 const PURE = ["gate", "fence"];

@@ -17,6 +17,7 @@ export type {
 } from "./doors/library/api.js";
 export type { AgentSpec, ConfigSpec, PermitSpec, ToolSpec } from "./doors/library/specs.js";
 export * from "./fence/index.js";
+export { ExactNumber } from "./gate/numbers.js";
 
 /** Opens a guard for one agent. The ledger, and all else that it needs, is loaded only now. */
 export async function openGuard(options: GuardOptions): Promise<Guard> {

@@ -2,6 +2,7 @@ import { useState } from "react";
 import type { Could } from "../../src/analysis/could.js";
 import type { AgentRow, AgentView } from "../../src/app/routes/console-agents.js";
 import { MastboundError } from "../../src/base/errors.js";
+import { parseJson } from "../../src/base/json-text.js";
 import { headed, type Section } from "../../src/base/sections.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
@@ -128,7 +129,7 @@ function CouldForm({ agent, operations }: { agent: string; operations: readonly 
 
 function argumentsIn(text: string | undefined): unknown {
   try {
-    return text && JSON.parse(text);
+    return text && parseJson(text);
   } catch {
     throw new MastboundError(
       "bad_input",

@@ -1,5 +1,6 @@
 import { useContext } from "react";
 import type { CardView } from "../../src/app/routes/console-approvals.js";
+import { jsonText } from "../../src/base/json-text.js";
 import type { JsonObject } from "../../src/gate/json.js";
 import { originText, whereTo, whyItWaits } from "../../src/guard/card-wording.js";
 import { Link } from "../address.js";
@@ -129,7 +130,7 @@ function Arguments({ of }: { of: JsonObject }) {
             </dd>
           ) : (
             <dd className="json">
-              <Text lines>{JSON.stringify(value, null, 2)}</Text>
+              <Text lines>{jsonText(value, 2)}</Text>
             </dd>
           )}
         </div>

@@ -1,3 +1,4 @@
+import { jsonText } from "../base/json-text.js";
 import { headed, type Section } from "../base/sections.js";
 import type { Delegate } from "./delegates.js";
 import { deedsOf, type Finding } from "./findings.js";
@@ -64,8 +65,8 @@ function scriptText({ goal, facts, marks, calls }: Script): string {
   const opening = [
     marks &&
       `a session that starts marked${marks.private.length > 0 ? `, holding ${listed(marks.private)}` : ""}`,
-    goal && `the goal ${JSON.stringify(goal)}`,
-    facts && `the facts ${JSON.stringify(facts)}`,
+    goal && `the goal ${jsonText(goal)}`,
+    facts && `the facts ${jsonText(facts)}`,
   ];
   return [...opening.filter(Boolean), ...calls.map(stepText)].join(", then ");
 }
@@ -75,9 +76,9 @@ function stepText({ op, args, result, exists, approved, new_run }: Step): string
     new_run && "in a new run",
     exists && "its file exists",
     approved && "approved",
-    result && `returns ${JSON.stringify(result)}`,
+    result && `returns ${jsonText(result)}`,
   ].filter(Boolean);
-  return [opName(op), args && JSON.stringify(args), notes.length > 0 && `(${notes.join("; ")})`]
+  return [opName(op), args && jsonText(args), notes.length > 0 && `(${notes.join("; ")})`]
     .filter(Boolean)
     .join(" ");
 }

@@ -1,5 +1,6 @@
 import writeFile from "write-file-atomic";
 import { MastboundError } from "../base/errors.js";
+import { jsonText } from "../base/json-text.js";
 import type { Integration } from "../config/integration.js";
 import { lockText, type Pin, readLock, toolNamesIn } from "../config/lock.js";
 import { loginsFile } from "../config/logins.js";
@@ -81,7 +82,7 @@ function changeDiff({ kind, name, before, after }: PinChange): Diff {
   const title = `${kind.slice(0, -1)} ${name}`;
   if (after === undefined) return { title: `removed ${title}`, lines: [] };
   const [old = "", now = ""] = [before, after].map((definition) =>
-    definition ? `${JSON.stringify(definition, null, 2)}\n` : "",
+    definition ? `${jsonText(definition, 2)}\n` : "",
   );
   return { title: `${before ? "changed" : "new"} ${title}`, lines: diffLines(old, now) };
 }

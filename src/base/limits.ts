@@ -6,6 +6,9 @@ const MIB = 1024 * 1024;
 /** The most that one message may hold, in either direction. */
 export const MESSAGE_BYTES = 10 * MIB;
 
+/** How many keys and values a request to the server may hold. */
+export const MESSAGE_VALUES = 1_000_000;
+
 /** The most that `mastbound.yaml` or a declaration may hold. */
 export const CONFIG_BYTES = MIB;
 
@@ -32,6 +35,20 @@ export function tooLarge(what: string, bytes: number): MastboundError {
     `${what} is over the size limit of ${bytes / MIB} MiB`,
     "Make it smaller, or split it into parts.",
   );
+}
+
+/** The error for something that holds too many keys and values. */
+export function tooManyValues(what: string, limit: number): MastboundError {
+  return new MastboundError(
+    "over_limit",
+    `${what} is over the limit of ${limit.toLocaleString("en")} keys and values`,
+    "Make it smaller, or split it into parts.",
+  );
+}
+
+/** The error for a message whose bytes could be read only by changing them. */
+export function notUtf8(what: string): MastboundError {
+  return new MastboundError("bad_input", `${what} is not UTF-8`, "Encode the JSON as UTF-8.");
 }
 
 /** The error for something past the nesting limit. */

@@ -8,6 +8,7 @@ import { drivenOn } from "../app/earned.js";
 import { localAdmin, withLedger } from "../app/ledger.js";
 import { restraintsNow } from "../app/shield.js";
 import { MastboundError } from "../base/errors.js";
+import { parseJson } from "../base/json-text.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan } from "../base/limits.js";
 import { isObject, type Json, type JsonObject } from "../gate/json.js";
 import { Directory } from "../people/directory.js";
@@ -126,7 +127,7 @@ function argumentsIn(text: string): JsonObject {
   const hint = `Give one JSON object, such as '{"to":"ann@acme.example"}', at most ${NESTING_LEVELS} levels deep.`;
   let args: Json;
   try {
-    args = JSON.parse(text);
+    args = parseJson(text);
   } catch {
     throw new InvalidArgumentError(hint);
   }

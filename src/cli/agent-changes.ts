@@ -9,6 +9,7 @@ import { counted } from "../analysis/wording.js";
 import { findSubject } from "../app/analysis.js";
 import { recordedSessions, replayFile } from "../app/analysis-history.js";
 import { MastboundError } from "../base/errors.js";
+import { jsonText } from "../base/json-text.js";
 import { CONFIG_BYTES, MESSAGE_BYTES } from "../base/limits.js";
 import { withSlashes } from "../config/places.js";
 import { readText } from "../config/text.js";
@@ -108,7 +109,7 @@ function replayLines({ agent, calls, skipped, changes }: Replay): string[] {
 }
 
 function changeLines({ run, call, op, args, was, now, reason, misses, answer }: Change): string[] {
-  const json = JSON.stringify(args);
+  const json = jsonText(args);
   const shown =
     json.length > LONGEST_ARGUMENTS ? `${json.slice(0, LONGEST_ARGUMENTS).toWellFormed()}…` : json;
   const notes = [answer === "deny" ? "a person denied this call" : "", reason, ...misses].filter(Boolean);

@@ -1,8 +1,10 @@
 // Step 1: everything that is looked up before the session is locked.
+
 import { canonical, sha256 } from "../base/digest.js";
 import type { Change, SealedDocument } from "../base/documents.js";
 import { MastboundError } from "../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
+import { isAsPinned } from "../config/lock.js";
 import type { Policy } from "../config/policy.js";
 import { homeOf } from "../config/project.js";
 import {
@@ -17,7 +19,7 @@ import {
 import type { Call } from "../gate/call.js";
 import { isCapability } from "../gate/capabilities.js";
 import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../gate/grant.js";
-import { type JsonObject, sameJson } from "../gate/json.js";
+import type { JsonObject } from "../gate/json.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { Outage } from "../ledger/outage.js";
@@ -131,7 +133,7 @@ export async function attemptOf(
   if (tool === undefined) return { ...unheld, call: { ...call, inherited } };
   return {
     ...unheld,
-    call: { ...call, inherited, unpinned: !sameJson(tool.definition, definition) },
+    call: { ...call, inherited, unpinned: !isAsPinned(tool.definition, definition) },
     act: tool.act,
   };
 }

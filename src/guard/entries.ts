@@ -1,5 +1,7 @@
 // What the chain is told of an attempt. The model chose every name and value here, so each is bounded.
+
 import { MastboundError } from "../base/errors.js";
+import { jsonText } from "../base/json-text.js";
 import { redact, redactText, type Secrets } from "../config/redaction.js";
 import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/decision.js";
@@ -34,7 +36,7 @@ export function recordedDestinations(
 ): Decided["destinations"] {
   return destinations.slice(0, MOST_DESTINATIONS).map(({ name, value }) => ({
     name: recordedText(name, secrets),
-    value: shortened(JSON.stringify(redact(value, secrets))),
+    value: shortened(jsonText(redact(value, secrets))),
   }));
 }
 

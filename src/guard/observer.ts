@@ -1,5 +1,7 @@
 // Step 4: add any further marks, record the result, and only then let the model see it.
+
 import { sha256 } from "../base/digest.js";
+import { jsonText } from "../base/json-text.js";
 import type { Outcome } from "../config/toolbox.js";
 import type { Decision } from "../gate/decision.js";
 import { leavesMarks, marksOfError, showsWhatItNames, sourceOf } from "../gate/flow.js";
@@ -186,7 +188,7 @@ function draftOf(
   if (outcome.kind === "lost")
     return { entry: { kind: "failure", call: seq, reason: outcome.reason, undone: outcome.undone }, at };
   const body = outcome.kind === "result" ? outcome.result : outcome.message;
-  const text = JSON.stringify(body);
+  const text = jsonText(body);
   const facts = { source: observation.source, size: Buffer.byteLength(text), digest: sha256(text) };
   return { entry: { kind: "result", call: seq, ...facts, ...found }, at, kept: keptWords(body, session) };
 }

@@ -1,4 +1,5 @@
 import { sha256 } from "../base/digest.js";
+import { jsonText } from "../base/json-text.js";
 import type { Policy } from "../config/policy.js";
 import { redact, redactText } from "../config/redaction.js";
 import type { Grant } from "../gate/grant.js";
@@ -28,7 +29,7 @@ export const ATTACHED: Marks = { untrusted: ["attachments"], private: ["attachme
 
 /** The digest under which the ledger keeps a grant. */
 export function grantDigest(grant: Grant): string {
-  return sha256(JSON.stringify(grant));
+  return sha256(jsonText(grant));
 }
 
 /** Starts a run, which holds for good no more than the declaration and its starter's role give it now. */

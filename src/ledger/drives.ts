@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import { jsonText, parseJson } from "../base/json-text.js";
 import type { Tables } from "./tables.js";
 import { write } from "./write.js";
 
@@ -57,7 +58,7 @@ export class Drives {
     await this.#db.transaction().execute(async (db) => {
       await db
         .insertInto("drives")
-        .values({ ...drive, open: 1, state: JSON.stringify(state) })
+        .values({ ...drive, open: 1, state: jsonText(state) })
         .execute();
       await append(db, drive.run, 0, lines);
     });
@@ -97,7 +98,7 @@ export class Drives {
     return this.#db.transaction().execute(async (db) => {
       const { numUpdatedRows } = await db
         .updateTable("drives")
-        .set({ held_until, ...(state && { state: JSON.stringify(state), open: state.ending ? 0 : 1 }) })
+        .set({ held_until, ...(state && { state: jsonText(state), open: state.ending ? 0 : 1 }) })
         .where((row) => row.and({ run, holder }))
         .executeTakeFirst();
       if (numUpdatedRows === 1n) await append(db, run, at, lines);
@@ -132,5 +133,5 @@ async function append(db: Kysely<Tables>, run: string, at: number, lines: readon
 }
 
 function driveFrom({ open: _, state, ...row }: Tables["drives"]): Drive {
-  return { ...row, state: JSON.parse(state) };
+  return { ...row, state: parseJson(state) };
 }

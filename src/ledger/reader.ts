@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import { parseJson } from "../base/json-text.js";
 import type { Grant } from "../gate/grant.js";
 import type { Kept, LedgerRecord } from "./records.js";
 import {
@@ -102,7 +103,7 @@ export class LedgerReader {
 
   async grant(digest: string): Promise<Grant> {
     const query = this.db.selectFrom("grants").select("body").where("digest", "=", digest);
-    return JSON.parse((await query.executeTakeFirstOrThrow()).body);
+    return parseJson((await query.executeTakeFirstOrThrow()).body);
   }
 
   /** A run's records as stored text, in order, after record number `after`. */
@@ -173,7 +174,7 @@ export class LedgerReader {
   async approvalPulse(id: string): Promise<{ status: Approval["status"]; answers: number } | undefined> {
     const query = this.db.selectFrom("approvals").innerJoin("runs", "runs.id", "approvals.run");
     const row = await query.select(["status", "tally"]).where("approvals.id", "=", id).executeTakeFirst();
-    return row && { status: row.status, answers: JSON.parse(row.tally).answers };
+    return row && { status: row.status, answers: parseJson(row.tally).answers };
   }
 
   /** The approvals that wait for an answer, the oldest first. */
@@ -184,7 +185,7 @@ export class LedgerReader {
   /** Only the id and audience of each. Cheap enough to poll, however long their calls are. */
   async waitingAudiences(now: number): Promise<(Audience & { id: string })[]> {
     const rows = await this.#waiting(now).select(["id", "audience"]).execute();
-    return rows.map(({ id, audience }) => ({ ...JSON.parse(audience), id }));
+    return rows.map(({ id, audience }) => ({ ...parseJson(audience), id }));
   }
 
   #waiting(now: number) {
@@ -207,5 +208,5 @@ export class LedgerReader {
 }
 
 function storedRecord({ body, hash, kept }: Tables["records"]): StoredRecord {
-  return { record: JSON.parse(body), hash, kept: kept === null ? undefined : JSON.parse(kept) };
+  return { record: parseJson(body), hash, kept: kept === null ? undefined : parseJson(kept) };
 }

@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import { jsonText } from "../base/json-text.js";
 import type { Grant } from "../gate/grant.js";
 import { FileMarks } from "./file-marks.js";
 import { Protections } from "./protections.js";
@@ -63,7 +64,7 @@ export class SessionTransaction {
   ): Promise<void> {
     this.#session = { ...this.#session, ...changes };
     const { id, memory, run, standing, closed_at } = this.#session;
-    const row = { memory: JSON.stringify(memory), run, standing, closed_at };
+    const row = { memory: jsonText(memory), run, standing, closed_at };
     await this.#db.updateTable("sessions").set(row).where("id", "=", id).execute();
   }
 
@@ -75,13 +76,13 @@ export class SessionTransaction {
   }
 
   async addRun(run: Run, grant: Grant): Promise<void> {
-    const stored = { digest: run.terms.grant, body: JSON.stringify(grant) };
+    const stored = { digest: run.terms.grant, body: jsonText(grant) };
     await this.#db
       .insertInto("grants")
       .values(stored)
       .onConflict((conflict) => conflict.doNothing())
       .execute();
-    const row = { ...run, terms: JSON.stringify(run.terms), tally: JSON.stringify(run.tally) };
+    const row = { ...run, terms: jsonText(run.terms), tally: jsonText(run.tally) };
     await this.#db.insertInto("runs").values(row).execute();
     await this.changeSession({ run: run.id });
   }
@@ -102,7 +103,7 @@ export class SessionTransaction {
         records,
         body,
         head,
-        draft.kept ? JSON.stringify(draft.kept) : null,
+        draft.kept ? jsonText(draft.kept) : null,
       );
     }
     const recorded = { ...run, records, head };
@@ -119,7 +120,7 @@ export class SessionTransaction {
   async writeRuns(): Promise<void> {
     for (const run of this.#changed.values()) {
       const { id, tally, records, head, ended_at } = run;
-      await this.#statements.advanceRun(this.#db, JSON.stringify(tally), records, head, id);
+      await this.#statements.advanceRun(this.#db, jsonText(tally), records, head, id);
       if (ended_at === null) continue;
       const signature = this.#signer.sign(chainEnd(run));
       await this.#db.updateTable("runs").set({ ended_at, signature }).where("id", "=", id).execute();
@@ -193,8 +194,8 @@ export class SessionTransaction {
       .insertInto("approvals")
       .values({
         ...approval,
-        audience: JSON.stringify(audienceOf(ask)),
-        ask: JSON.stringify(ask),
+        audience: jsonText(audienceOf(ask)),
+        ask: jsonText(ask),
         answer: null,
       })
       .execute();
@@ -205,7 +206,7 @@ export class SessionTransaction {
     status: Approval["status"],
     { ask, answer }: Partial<Pick<Approval, "ask" | "answer">> = {},
   ): Promise<void> {
-    const changes = { status, ask: ask && JSON.stringify(ask), answer: answer && JSON.stringify(answer) };
+    const changes = { status, ask: ask && jsonText(ask), answer: answer && jsonText(answer) };
     await this.#db.updateTable("approvals").set(changes).where("id", "=", id).execute();
   }
 

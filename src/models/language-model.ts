@@ -1,6 +1,9 @@
 // A route as a Vercel AI SDK model. The SDK shapes requests and parses replies; it holds no key and no address.
+
 import { defaultSettingsMiddleware, type LanguageModelMiddleware, wrapLanguageModel } from "ai";
 import { MastboundError, messageOf } from "../base/errors.js";
+import { parseJson } from "../base/json-text.js";
+import { maskedText, unmaskedText } from "../base/number-mask.js";
 import { redactText } from "../config/redaction.js";
 import { ModelRefused, ProviderFailure } from "./failure.js";
 import type { MeteredFetch } from "./metered.js";
@@ -12,18 +15,35 @@ export type Model = ReturnType<typeof wrapLanguageModel>;
 /** Never dialled: the metered fetch takes the body and nothing else. */
 const NOWHERE = "https://route.invalid/v1";
 
+/** The SDK parses a call's arguments itself, so whoever reads the stream gets their long numbers masked. */
+const MASKING: LanguageModelMiddleware = {
+  specificationVersion: "v3",
+  async wrapStream({ doStream }) {
+    const result = await doStream();
+    const stream: typeof result.stream = result.stream.pipeThrough(
+      new TransformStream({
+        transform: (part, controller) =>
+          controller.enqueue(part.type === "tool-call" ? { ...part, input: maskedText(part.input) } : part),
+      }),
+    );
+    return { ...result, stream };
+  },
+};
+
 /** The model behind a metered fetch. None of its errors is one that the SDK would retry. */
 export async function languageModelOf(route: Route, metered: MeteredFetch): Promise<Model> {
   const fetch: typeof globalThis.fetch = async (_, init) => {
-    const reply = await metered(JSON.parse(String(init?.body)), init?.signal ?? undefined).catch((error) => {
-      throw error instanceof ProviderFailure || error instanceof MastboundError || init?.signal?.aborted
-        ? error
-        : new MastboundError(
-            "ledger_unavailable",
-            `the request could not be recorded: ${messageOf(error)}`,
-            "Check the ledger.",
-          );
-    });
+    const reply = await metered(parseJson(unmaskedText(String(init?.body))), init?.signal ?? undefined).catch(
+      (error) => {
+        throw error instanceof ProviderFailure || error instanceof MastboundError || init?.signal?.aborted
+          ? error
+          : new MastboundError(
+              "ledger_unavailable",
+              `the request could not be recorded: ${messageOf(error)}`,
+              "Check the ledger.",
+            );
+      },
+    );
     if (reply instanceof Response) return reply;
     throw new ModelRefused(reply);
   };
@@ -37,7 +57,7 @@ export async function languageModelOf(route: Route, metered: MeteredFetch): Prom
           includeUsage: true,
         })(route.model);
   const defaults = defaultSettingsMiddleware({ settings: { maxOutputTokens: route.default_output } });
-  return wrapLanguageModel({ model, middleware: [defaults, ownErrors(route)] });
+  return wrapLanguageModel({ model, middleware: [defaults, MASKING, ownErrors(route)] });
 }
 
 /** The SDK's own errors quote the reply that it could not read, which is a stranger's text. */

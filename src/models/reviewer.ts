@@ -1,7 +1,9 @@
 // A second model that sees each action before it runs. It is given nothing that the agent read, except what the
 // action's own arguments quote.
+
 import { generateText, type LanguageModel } from "ai";
 import { MastboundError } from "../base/errors.js";
+import { jsonText } from "../base/json-text.js";
 import { markUntrusted, UNTRUSTED_POLICY } from "../fence/envelope.js";
 import { revealInvisible } from "../fence/invisible.js";
 import type { Operation } from "../gate/grant.js";
@@ -36,7 +38,7 @@ export async function review(
     goal === "" ? `No person typed a goal. The agent's purpose: ${purpose}` : `The person's goal: ${goal}`,
     `The action: the ${kind} ${name}, with these arguments.`,
     // The fence would remove invisible characters, and the action would still carry them.
-    markUntrusted(revealInvisible(JSON.stringify(args)), "the action's arguments"),
+    markUntrusted(revealInvisible(jsonText(args)), "the action's arguments"),
   ].join("\n\n");
   const system = `${INSTRUCTIONS}\n\n${UNTRUSTED_POLICY}`;
   const { text, finishReason } = await generateText({

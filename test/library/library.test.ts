@@ -67,7 +67,7 @@ describe("a wrapped function", () => {
     const run = await guard.start(ANA);
     const cycle = {};
     cycle.self = cycle;
-    const odd = [new Date(), new Map(), 1n, Number.NaN, () => {}, [undefined], Buffer.of(1), cycle, "\ud800"];
+    const odd = [new Date(), new Map(), Number.NaN, () => {}, [undefined], Buffer.of(1), cycle, "\ud800"];
     for (const args of [...odd.map((body) => ({ body })), [], "text"])
       expect((await send(run, args)).status).toBe("refused");
     expect(sent).toEqual([]);
@@ -76,7 +76,7 @@ describe("a wrapped function", () => {
 
   test("whose result is not JSON, or is too large, is said to have run, and nothing of it is passed on", async () => {
     const { guard } = await opened();
-    const results = [new Map([["a", 1]]), { n: 1n }, [Number.NaN], "x".repeat(11 * 2 ** 20)];
+    const results = [new Map([["a", 1]]), [Number.NaN], "x".repeat(11 * 2 ** 20)];
     const read = guard.wrap(READ, ({ at }) => results[at]);
     for (const at of results.keys()) {
       const result = await read(await guard.start(ANA), { at });

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { sha256 } from "../../base/digest.js";
 import { MastboundError, messageOf } from "../../base/errors.js";
+import { jsonText, parseJson } from "../../base/json-text.js";
 import { jsonObject } from "../../config/values.js";
 import { actingOnce } from "../../doors/http/once.js";
 import { endedWith, reportedOutcome, reportSchema } from "../../doors/http/outcomes.js";
@@ -54,14 +55,14 @@ export function callRoutes(site: Site): Route[] {
     const reply = resultOf(await recorded(guard, make(guard)), site.url);
     if (reply.status !== "go_ahead") return { reply, kept: { reply: withoutContent(reply) } };
     const stored = storedArguments(reply.args, secrets);
-    const digest = stored.parts && sha256(JSON.stringify(reply.args));
+    const digest = stored.parts && sha256(jsonText(reply.args));
     return { reply, kept: { reply: { ...reply, args: {} }, stored, digest } };
   };
   const replay = ({ reply, stored, digest }: KeptReply): CallResult => {
     if (stored === undefined || reply.status !== "go_ahead") return reply;
     if (stored.parts === undefined) return { ...reply, args: stored.args };
     const whole = joinedAtSecrets(stored.parts, service.project().secrets);
-    if (sha256(whole) === digest) return { ...reply, args: JSON.parse(whole) };
+    if (sha256(whole) === digest) return { ...reply, args: parseJson(whole) };
     throw new MastboundError(
       "bad_input",
       "this call was given its go-ahead, but a secret in it has changed since",

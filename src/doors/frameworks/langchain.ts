@@ -1,8 +1,10 @@
 // LangChain 1, as a middleware of `createAgent`.
+
 import { isDeepStrictEqual } from "node:util";
 import { Command, GraphValueError, interrupt, isCommand, isGraphBubbleUp, task } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware, type ToolCallRequest, ToolMessage } from "langchain";
 import { z } from "zod";
+import { jsonText, parseJson } from "../../base/json-text.js";
 import type { Ask, Guard, Result, Run } from "../library/api.js";
 import { LibraryGuard } from "../library/guard.js";
 import { waitingResult } from "../library/results.js";
@@ -127,8 +129,8 @@ async function performed(
 /** LangChain has already written a tool's object as JSON, and permits match on its fields. */
 function structureIn(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(text);
-    return JSON.stringify(value) === text && typeof value === "object" ? value : text;
+    const value: unknown = parseJson(text);
+    return jsonText(value) === text && typeof value === "object" ? value : text;
   } catch {
     return text;
   }

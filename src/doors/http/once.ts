@@ -1,7 +1,9 @@
 // `Idempotency-Key`: however often a request comes, and to whichever process, it acts once.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "../../base/digest.js";
 import { MastboundError, messageOf } from "../../base/errors.js";
+import { jsonText, parseJson, writtenExactly } from "../../base/json-text.js";
 import { isObject, type Json } from "../../gate/json.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import { Outage } from "../../ledger/outage.js";
@@ -32,13 +34,17 @@ export function actingOnce<Body, Result, Kept>(
       throw error;
     });
     // The act is done, so its caller is told even if no retry can be.
-    await retries.finish(key, JSON.stringify(kept)).catch((error) => log(messageOf(error)));
+    await retries.finish(key, jsonText(kept)).catch((error) => log(messageOf(error)));
     return reply;
   };
   const handle = async (asked: Asked<unknown, Body>) => {
     const key = keyOf(asked);
     if (key === undefined) return (await act(asked)).reply;
-    const request = sha256(JSON.stringify([definition.path, asked.id, asked.body], withSortedKeys));
+    const request = sha256(
+      writtenExactly([definition.path, asked.id, asked.body], (plain) =>
+        JSON.stringify(plain, withSortedKeys),
+      ),
+    );
     for (let polls = 0; polls < POLLS; polls += 1) {
       const earlier = polls === 0 ? undefined : await retries.find(key);
       if (earlier === undefined) {
@@ -52,7 +58,7 @@ export function actingOnce<Body, Result, Kept>(
       } else if (earlier.reply === null) {
         await sleep(POLL);
       } else {
-        return { ...replay(JSON.parse(earlier.reply), asked), replayed: true };
+        return { ...replay(parseJson(earlier.reply), asked), replayed: true };
       }
     }
     throw new MastboundError(

@@ -1,5 +1,7 @@
 // What a caller reports of a function that it ran, and how any outcome is handed back for its model.
+
 import { z } from "zod";
+import { jsonText } from "../../base/json-text.js";
 import { complaint } from "../../config/explain.js";
 import type { Outcome } from "../../config/toolbox.js";
 import { jsonObject } from "../../config/values.js";
@@ -73,7 +75,7 @@ export function endedWith(outcome: Outcome): z.output<typeof endedSchema> {
     case "result": {
       const { result, untrusted } = outcome;
       const asText = (data: Json) =>
-        untrusted === undefined ? JSON.stringify(data) : markUntrusted(JSON.stringify(data), untrusted);
+        untrusted === undefined ? jsonText(data) : markUntrusted(jsonText(data), untrusted);
       const texts: string[] = [];
       const media: z.output<typeof mediumSchema>[] = [];
       for (const block of blocksIn(result)) {

@@ -4,16 +4,15 @@ import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { type ErrorCode, MastboundError } from "../../base/errors.js";
-import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
+import { jsonText } from "../../base/json-text.js";
+import { MESSAGE_BYTES, tooLarge } from "../../base/limits.js";
 import { SIGN_IN_LIMIT } from "../../ledger/sign-ins.js";
 import { checkAccess, type Realm } from "./access.js";
+import { jsonBody } from "./body.js";
 import { type Draining, draining } from "./draining.js";
 import { type Actor, bearerIn, checked, type Route } from "./route.js";
 
 type Env = { Bindings: HttpBindings };
-
-/** Room for the objects that a request puts around a call's arguments or result. */
-const OWN_LEVELS = 4;
 
 /** The HTTP status of each kind of failure. */
 export const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
@@ -124,33 +123,14 @@ async function answer(route: Route, context: Context<Env>, parts: ServerParts): 
     return found;
   };
   const query = checked(route.query, context.req.query(), "the query");
-  const body = checked(route.body, route.body && (await jsonOf(context, route)), "the body");
+  const sent = route.body && (await jsonBody(context.env.incoming, route.bytes ?? MESSAGE_BYTES));
+  const body = checked(route.body, sent, "the body");
   const result = await route.handle({ actor, id, query, body, request: context.req.raw });
   if (result instanceof Response) return result;
-  return context.body(JSON.stringify(result ?? {}), 200, {
+  return context.body(jsonText(result ?? {}), 200, {
     "content-type": "application/json",
     "cache-control": "no-store",
   });
-}
-
-/** Counted as it arrives, since a body that is sent in chunks states no length. */
-async function jsonOf({ env }: Context<Env>, { bytes = MESSAGE_BYTES }: Route): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of env.incoming.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > bytes) throw tooLarge("the request", bytes);
-    chunks.push(chunk);
-  }
-  const text = new TextDecoder().decode(Buffer.concat(chunks));
-  let data: unknown;
-  try {
-    data = JSON.parse(text || "{}");
-  } catch (cause) {
-    throw new MastboundError("bad_input", "the body is not JSON", "Send one JSON object.", { cause });
-  }
-  if (nestsDeeperThan(data, NESTING_LEVELS + OWN_LEVELS)) throw tooDeep("the request");
-  return data;
 }
 
 /** An https address means a proxy in front. Counted by the proxy's own address, one stranger could lock everyone out. */

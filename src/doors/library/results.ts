@@ -1,9 +1,11 @@
 // How the guard's replies look to host code.
+
 import type { Reply } from "../../guard/guard.js";
 import { endedWith } from "../http/outcomes.js";
 import { explanationOf } from "../mcp/replies.js";
 import type { Ending } from "./act.js";
 import type { Ask, Result } from "./api.js";
+import { forHost } from "./values.js";
 
 /** The result of a call that waits. */
 export function waitingResult(ask: Ask): Result<never> {
@@ -43,6 +45,6 @@ export function resultOf<Value>(
 export function endingIn(reply: Reply): Ending<unknown> | undefined {
   if (reply.kind !== "done" || reply.outcome.kind === "lost") return undefined;
   if (reply.outcome.kind === "error") return { error: reply.outcome.message };
-  const { result } = reply.outcome;
+  const result = forHost(reply.outcome.result);
   return result.isError ? { error: result } : { value: result };
 }

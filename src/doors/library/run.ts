@@ -15,7 +15,7 @@ import { type Ending, endingOf, type HostFunction, outcomeOf } from "./act.js";
 import type { Ask, Result, Run, SignedReceipt } from "./api.js";
 import type { LibraryParts } from "./parts.js";
 import { endingIn, resultOf, waitingResult } from "./results.js";
-import { exactCopy } from "./values.js";
+import { exactCopy, forHost } from "./values.js";
 
 /** One call of a function. */
 export interface FunctionCall {
@@ -100,7 +100,7 @@ export class LibraryRun implements Run {
       checked(guard, call, (request) =>
         call.claimed ? guard.resumeSame(request, options) : guard.call(request, options),
       );
-    return this.#performing(fn, (options) => take({ ...options, signal: call.signal }), call.id);
+    return this.#performing(fn, (options) => take({ ...options, signal: call.signal }), call);
   }
 
   /** The ask, if this call needs a person. If it does not, nothing has happened, and `perform` decides it. */
@@ -126,16 +126,16 @@ export class LibraryRun implements Run {
   async #performing<Value>(
     fn: HostFunction<Value>,
     take: (options: CallOptions) => Promise<Reply>,
-    call?: string,
+    call?: FunctionCall,
   ): Promise<Result<Awaited<Value>>> {
     let ending: Ending<Awaited<Value>> | undefined;
     const reply = await take({
       perform: async (args, options) => {
-        ending = await endingOf(fn, args, options);
+        ending = await endingOf(fn, forHost(args, call?.args), options);
         return outcomeOf(ending);
       },
     });
-    return this.#resultOf(reply, ending, call);
+    return this.#resultOf(reply, ending, call?.id);
   }
 
   async #resultOf<Value>(reply: Reply, ending?: Ending<Value>, call?: string): Promise<Result<Value>> {

@@ -16,7 +16,7 @@ export interface ToolSpec extends Partial<Label> {
 }
 
 interface Tests {
-  readonly one_of?: readonly Json[];
+  readonly one_of?: readonly (Json | bigint)[];
   readonly domain?: OneOrMore<string>;
   readonly scheme?: OneOrMore<string>;
   readonly under?: OneOrMore<string>;

@@ -1,7 +1,11 @@
 // JavaScript values on their way into the gate, which knows only JSON.
+
 import { MastboundError } from "../../base/errors.js";
+import { isLongNumber, parseJson } from "../../base/json-text.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, tooDeep, tooLarge } from "../../base/limits.js";
-import { isObject, type Json, type JsonObject } from "../../gate/json.js";
+import { maskOf, unmaskedText } from "../../base/number-mask.js";
+import { isList, isObject, type Json, type JsonObject } from "../../gate/json.js";
+import { ExactNumber, isNumber } from "../../gate/numbers.js";
 
 /**
  * A copy that shares nothing with the original, so that what is checked is what runs. A key whose value is
@@ -15,10 +19,11 @@ export function exactCopy(value: unknown, what: string): JsonObject {
     if (part === null || typeof part === "string" || typeof part === "boolean") return part;
     // Adding 0 turns -0, which JSON cannot tell from 0, into it.
     if (typeof part === "number" && Number.isFinite(part)) return part + 0;
+    if (typeof part === "bigint" || part instanceof ExactNumber) return numberFrom(part, what);
     if (typeof part === "object" && depth === NESTING_LEVELS) throw tooDeep(what);
     if (Array.isArray(part)) return Array.from(part, (item) => copy(item, depth + 1));
     if (!isPlain(part)) {
-      const hint = "Use only text, finite numbers, true, false, null, lists and plain objects.";
+      const hint = "Use only text, finite numbers, bigints, true, false, null, lists and plain objects.";
       throw new MastboundError("bad_input", `${what} holds a value that is not JSON`, hint);
     }
     const given = Object.entries(part).filter(([, inner]) => inner !== undefined);
@@ -32,14 +37,43 @@ export function exactCopy(value: unknown, what: string): JsonObject {
 /** A function's result as `JSON.stringify` writes it, unless that would silently lose a part, such as a map. */
 export function writtenAsJson(value: unknown): Json {
   let room = MESSAGE_BYTES;
-  const text = JSON.stringify(value, (key, part: unknown) => {
+  const text = JSON.stringify(value, function (this: Record<string, unknown>, key, part: unknown) {
     room -= key.length + (typeof part === "string" ? part.length + 2 : 1);
     if (room < 0) throw tooLarge("its result", MESSAGE_BYTES);
+    if (typeof part === "bigint" || this[key] instanceof ExactNumber) return maskOf(String(part));
     if (isWritable(part)) return part;
     const hint = "Return text, or plain objects and lists.";
     throw new MastboundError("bad_input", "its result holds a value that is not JSON", hint);
   });
-  return exactCopy({ json: JSON.parse(text ?? "null") }, "its result").json ?? null;
+  return exactCopy({ json: parseJson(unmaskedText(text ?? "null")) }, "its result").json ?? null;
+}
+
+/**
+ * Checked values as host code gets them. A number has the type that it has in `given`, which is what the host passed.
+ * Without that, a whole number past 2^53 is a `bigint`.
+ */
+export function forHost<Value extends Json>(value: Value, given?: unknown): Value;
+export function forHost(value: Json, given?: unknown): unknown {
+  if (isList(value)) return value.map((item, at) => forHost(item, Object(given)[at]));
+  if (isObject(value))
+    return Object.fromEntries(
+      Object.entries(value).map(([key, inner]) => [key, forHost(inner, Object(given)[key])]),
+    );
+  if (!isNumber(value)) return value;
+  if (typeof given === "number") return Number(value);
+  const isBig = typeof given === "bigint" || value instanceof ExactNumber;
+  return isBig && /^-?\d+$/.test(String(value)) ? BigInt(String(value)) : value;
+}
+
+function numberFrom(number: bigint | ExactNumber, what: string): Json {
+  const text = String(number);
+  if (isLongNumber(text)) return new ExactNumber(text);
+  if (text !== "" && Number.isFinite(Number(text))) return Number(text);
+  throw new MastboundError(
+    "bad_input",
+    `${what} holds an ExactNumber that is no number`,
+    "Give it a number's JSON.",
+  );
 }
 
 function isPlain(value: unknown): value is object {

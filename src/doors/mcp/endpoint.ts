@@ -7,6 +7,8 @@ import {
   type McpHttpHandler,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
+import { masked, unmaskedText } from "../../base/number-mask.js";
+import { withLinesRewritten } from "../../base/rewrite-body.js";
 import { IDLE_LIFE, MOST_TRANSPORTS, type Transports } from "../../ledger/transports.js";
 import type { Gateway } from "./gateway.js";
 
@@ -47,7 +49,11 @@ export class Endpoint {
   }
 
   /** Answers a request whose credential has been checked. */
-  async answer(request: Request, parsedBody: unknown, now: number): Promise<Response> {
+  async answer(request: Request, body: unknown, now: number): Promise<Response> {
+    return withLinesRewritten(await this.#answer(request, masked(body), now), unmaskedText);
+  }
+
+  async #answer(request: Request, parsedBody: unknown, now: number): Promise<Response> {
     if (!(await isLegacyRequest(request, parsedBody))) return this.#modern.fetch(request, { parsedBody });
     const id = request.headers.get("mcp-session-id");
     if (id === null) {

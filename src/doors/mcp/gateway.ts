@@ -7,6 +7,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { masked, unmasked } from "../../base/number-mask.js";
 import { packageVersion } from "../../base/version.js";
 import type { CurrentPolicy, Policy } from "../../config/policy.js";
 import { jsonObject } from "../../config/values.js";
@@ -130,8 +131,8 @@ export class Gateway {
 
   #attach(server: Server): Server {
     // The SDK's typed handlers drop the fields that they do not know.
-    server.fallbackRequestHandler = ({ method, params }, context) =>
-      this.#answer({ server, context }, method, params);
+    server.fallbackRequestHandler = async ({ method, params }, context) =>
+      masked(await this.#answer({ server, context }, method, unmasked(params)));
     return server;
   }
 
@@ -160,7 +161,7 @@ export class Gateway {
         const result = await this.#callTool(exchange, listing, name, args ?? {});
         return forEra(
           exchange.server,
-          result,
+          masked(result),
           () => listing.tools.find((tool) => tool.name === name)?.outputSchema,
         );
       }

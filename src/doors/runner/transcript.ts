@@ -1,5 +1,7 @@
 // What was said in a driven run, line by line. It is all that a process needs to go on where another stopped.
+
 import { sha256 } from "../../base/digest.js";
+import { jsonText, parseJson } from "../../base/json-text.js";
 import { redact, redactText, type Secrets } from "../../config/redaction.js";
 import type { Operation } from "../../gate/grant.js";
 import { isObject, type JsonObject } from "../../gate/json.js";
@@ -42,22 +44,22 @@ interface Stored extends Pick<StoredJson, "parts"> {
 /** A line in the form that the ledger keeps, which holds no configured secret. */
 export function stored(line: Line, secrets: Secrets): string {
   const { parts } = storedArguments(line, secrets);
-  const digest = parts && sha256(JSON.stringify(line));
-  return JSON.stringify({ line: redacted(line, secrets), parts, digest } satisfies Stored);
+  const digest = parts && sha256(jsonText(line));
+  return jsonText({ line: redacted(line, secrets), parts, digest } satisfies Stored);
 }
 
 /** A stored line for a person to read. */
 export function shown(text: string): Line {
-  const { line }: Stored = JSON.parse(text);
+  const { line }: Stored = parseJson(text);
   return line;
 }
 
 /** A stored line as the model first saw it. A secret that has changed since is not put back, nor a call with it made. */
 export function restored(text: string, secrets: Secrets): Line {
-  const { line, parts, digest }: Stored = JSON.parse(text);
+  const { line, parts, digest }: Stored = parseJson(text);
   if (parts === undefined) return line;
   const whole = joinedAtSecrets(parts, secrets);
-  if (sha256(whole) === digest) return JSON.parse(whole);
+  if (sha256(whole) === digest) return parseJson(whole);
   return line.kind === "call" ? { ...line, args: undefined } : line;
 }
 

@@ -1,5 +1,6 @@
 import { jsonSchema, type LanguageModel, type ModelMessage, streamText } from "ai";
 import { NESTING_LEVELS, nestsDeeperThan } from "../../base/limits.js";
+import { masked, unmasked } from "../../base/number-mask.js";
 import { jsonObject } from "../../config/values.js";
 import type { Offered } from "./offer.js";
 import type { Chosen } from "./transcript.js";
@@ -24,12 +25,12 @@ export interface Turn {
 export async function turnOf(model: LanguageModel, asking: Asking): Promise<Turn> {
   const { system, messages, signal, onText } = asking;
   const tools = asking.tools.map(({ name, description, inputSchema }) => {
-    return [name, { description, inputSchema: jsonSchema(inputSchema) }] as const;
+    return [name, { description, inputSchema: jsonSchema(masked(inputSchema)) }] as const;
   });
   const { fullStream } = streamText({
     model,
     system,
-    messages,
+    messages: masked(messages),
     tools: Object.fromEntries(tools),
     abortSignal: signal,
     // Errors come in the stream too. Without this the SDK would print a provider's words as they are.
@@ -52,5 +53,5 @@ export async function turnOf(model: LanguageModel, asking: Asking): Promise<Turn
 }
 
 function objectIn(value: unknown) {
-  return nestsDeeperThan(value, NESTING_LEVELS) ? undefined : jsonObject.safeParse(value).data;
+  return nestsDeeperThan(value, NESTING_LEVELS) ? undefined : jsonObject.safeParse(unmasked(value)).data;
 }

@@ -1,7 +1,27 @@
+import type { MastboundError } from "../../base/errors.js";
 import { MESSAGE_BYTES } from "../../base/limits.js";
+import { maskedText, unmaskedText } from "../../base/number-mask.js";
+import { withLinesRewritten } from "../../base/rewrite-body.js";
 
 const NEWLINE = 10;
 const RETURN = 13;
+const DATA_LINE = /(?<![^\r\n])data:[^\r\n]*/g;
+
+/** A response with the long numbers of its messages masked. One that holds no message is left as it is. */
+export function withNumbersMasked(response: Response, onNotUtf8: (error: MastboundError) => void): Response {
+  const type = response.headers.get("content-type")?.toLowerCase() ?? "";
+  if (type.includes("text/event-stream"))
+    return withLinesRewritten(response, (lines) => lines.replace(DATA_LINE, maskedText), onNotUtf8);
+  return type.includes("json") ? withLinesRewritten(response, maskedText, onNotUtf8) : response;
+}
+
+/** A request with its masked numbers written as numbers, in its body and in the headers that repeat arguments. */
+export function withNumbersUnmasked(init: RequestInit | undefined): RequestInit | undefined {
+  if (typeof init?.body !== "string") return init;
+  const headers = new Headers(init.headers);
+  for (const [name, value] of [...headers]) headers.set(name, unmaskedText(value));
+  return { ...init, headers, body: unmaskedText(init.body) };
+}
 
 /** A response whose body fails once it is too long; or, in a stream of events, once one event is. */
 export function sizeLimited(response: Response, onTooLarge: () => void): Response {

@@ -9,7 +9,8 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import type { MastboundError } from "../../base/errors.js";
-import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../../base/limits.js";
+import { masked, unmasked } from "../../base/number-mask.js";
 import { packageVersion } from "../../base/version.js";
 import type { Launch } from "../../config/integration.js";
 import type { Pin } from "../../config/lock.js";
@@ -108,13 +109,13 @@ export class Connection {
       const result = toolDefinition
         ? jsonObject.parse(
             await this.#client.callTool(
-              { ...params, name: String(params.name) },
+              { ...masked(params), name: String(params.name) },
               { ...sending, toolDefinition },
             ),
           )
-        : await this.#client.request({ method, params }, jsonObject, sending);
+        : await this.#client.request({ method, params: masked(params) }, jsonObject, sending);
       if (nestsDeeperThan(result, NESTING_LEVELS + 1)) throw tooDeep("the message");
-      return result;
+      return unmasked(result);
     } catch (error) {
       if (inSession && statusOf(error) === NOT_FOUND) throw new SessionLost("it has lost the session");
       const mark = error instanceof ProtocolError ? Object(error.data) : {};
@@ -141,7 +142,7 @@ export class Connection {
 
   #http(launch: Extract<Launch, { kind: "http" }>): Transport {
     const transport = httpTransport(launch, {
-      onTooLarge: () => this.#giveUp(tooLarge("the message", MESSAGE_BYTES)),
+      onRefused: (error) => this.#giveUp(error),
       onStreamEnd: (id) =>
         this.#fail(transport, id, new SdkError(SdkErrorCode.ConnectionClosed, "The stream ended")),
     });

@@ -1,5 +1,6 @@
 import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/client";
 import { LOCK_BYTES, tooLarge } from "../../base/limits.js";
+import { masked } from "../../base/number-mask.js";
 import { COMPLETE, type DEFINITION_KINDS, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
 import { redact, type Secrets } from "../../config/redaction.js";
 import { isList, isObject, type JsonObject } from "../../gate/json.js";
@@ -39,7 +40,7 @@ export async function listDefinitions(
     for (const definition of isList(listed) ? listed.filter(isObject) : []) {
       const name = definition[key];
       // One malformed definition would make a client reject the whole list.
-      const sound: boolean = isSound(definition);
+      const sound: boolean = isSound(masked(definition));
       if (sound && typeof name === "string" && !isReserved(name) && !found.has(name))
         found.set(name, definition);
     }

@@ -1,7 +1,8 @@
 import { type RequestId, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
 import { MastboundError } from "../../base/errors.js";
+import { MESSAGE_BYTES, tooLarge } from "../../base/limits.js";
 import type { Launch } from "../../config/integration.js";
-import { sizeLimited } from "./bodies.js";
+import { sizeLimited, withNumbersMasked, withNumbersUnmasked } from "./bodies.js";
 import { UNAUTHORIZED } from "./failures.js";
 import { accessToken, tokenAfter } from "./oauth/tokens.js";
 
@@ -9,17 +10,21 @@ type HttpLaunch = Extract<Launch, { kind: "http" }>;
 
 /** What the SDK would not tell its caller. */
 export interface HttpEvents {
-  /** A message has run past the size limit. */
-  readonly onTooLarge: () => void;
+  /** A message has run past the size limit, or is not UTF-8. */
+  readonly onRefused: (error: MastboundError) => void;
   /** A request's stream has ended for good, with or without its answer. */
   readonly onStreamEnd: (id: RequestId) => void;
 }
 
 /** The transport to a Streamable HTTP server. */
-export function httpTransport(launch: HttpLaunch, { onTooLarge, onStreamEnd }: HttpEvents): Transport {
+export function httpTransport(launch: HttpLaunch, { onRefused, onStreamEnd }: HttpEvents): Transport {
   const transport: Transport = new StreamableHTTPClientTransport(new URL(launch.url), {
     requestInit: { headers: launch.headers },
-    fetch: async (target, init) => sizeLimited(await signedFetch(launch, target, init), onTooLarge),
+    async fetch(target, init) {
+      const response = await signedFetch(launch, target, withNumbersUnmasked(init));
+      const limited = sizeLimited(response, () => onRefused(tooLarge("the message", MESSAGE_BYTES)));
+      return withNumbersMasked(limited, onRefused);
+    },
   });
   const send = transport.send.bind(transport);
   transport.send = (message, options) => {

@@ -1,7 +1,17 @@
+import { isUtf8 } from "node:buffer";
 import type { Readable, Writable } from "node:stream";
 import { type JSONRPCMessage, ProtocolErrorCode, type Transport } from "@modelcontextprotocol/server";
 import type { MastboundError } from "../../base/errors.js";
-import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../../base/limits.js";
+import { isLongNumber } from "../../base/json-text.js";
+import {
+  MESSAGE_BYTES,
+  NESTING_LEVELS,
+  nestsDeeperThan,
+  notUtf8,
+  tooDeep,
+  tooLarge,
+} from "../../base/limits.js";
+import { maskedText, maskOf, unmaskedText } from "../../base/number-mask.js";
 
 /** A message's own levels, above its arguments or its structured content. */
 const ENVELOPE_LEVELS = 2;
@@ -13,7 +23,7 @@ const PLAIN_MEMBER = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"`;
 const ID_FIRST = new RegExp(String.raw`^\s*\{\s*(?:${PLAIN_MEMBER}\s*,\s*)*${ID}`);
 const ID_LAST = new RegExp(String.raw`,\s*${ID}\s*(?:,\s*${PLAIN_MEMBER}\s*)*\}\s*$`);
 
-/** A message that was past a limit. Its id is known if it stood at either end, as every SDK puts it. */
+/** A message that was past a limit, or not UTF-8. Its id is known if it stood at either end, as every SDK puts it. */
 export interface OverLimit {
   readonly error: MastboundError;
   readonly id?: string | number;
@@ -21,7 +31,7 @@ export interface OverLimit {
 
 /**
  * MCP's stdio framing. The SDK's own closes the connection on a long message and sets no limit on nesting;
- * this one refuses that message alone, and says which it was.
+ * this one refuses that message alone, and says which it was. Long numbers are masked as they come in, and unmasked as they go out.
  */
 export class LineTransport implements Transport {
   onmessage?: Transport["onmessage"];
@@ -50,12 +60,12 @@ export class LineTransport implements Transport {
   /** A peer would close the connection on a long message too, so a long result goes as an error. */
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.#closed) throw new Error("the connection is closed");
-    const line = Buffer.from(`${JSON.stringify(message)}\n`);
+    const line = Buffer.from(`${unmaskedText(JSON.stringify(message))}\n`);
     if (line.length <= MESSAGE_BYTES) return void this.#output.write(line);
     if ("method" in message) throw tooLarge("the message", MESSAGE_BYTES);
     const why = `The request was served, but ${tooLarge("its answer", MESSAGE_BYTES).message}.`;
     const error = { code: ProtocolErrorCode.InternalError, message: why };
-    this.#output.write(`${JSON.stringify({ jsonrpc: "2.0", id: message.id, error })}\n`);
+    this.#output.write(`${unmaskedText(JSON.stringify({ jsonrpc: "2.0", id: message.id, error }))}\n`);
   }
 
   async close(): Promise<void> {
@@ -83,7 +93,8 @@ export class LineTransport implements Transport {
   }
 
   #finishLine(): void {
-    const line = Buffer.concat(this.#chunks).toString();
+    const bytes = Buffer.concat(this.#chunks);
+    const line = bytes.toString();
     const size = this.#size;
     this.#chunks = [];
     this.#size = 0;
@@ -94,8 +105,11 @@ export class LineTransport implements Transport {
     }
     const message = parsed(line);
     if (message === undefined) return;
-    if (nestsDeeperThan(message, NESTING_LEVELS + ENVELOPE_LEVELS)) {
-      const id = "id" in message && typeof message.id !== "object" ? message.id : undefined;
+    const id = "id" in message && typeof message.id !== "object" ? message.id : undefined;
+    if (!isUtf8(bytes)) {
+      // A notification or a line of a log has no request to fail.
+      if (id !== undefined) this.onoverlimit?.({ error: notUtf8("the message"), id });
+    } else if (nestsDeeperThan(message, NESTING_LEVELS + ENVELOPE_LEVELS)) {
       this.onoverlimit?.({ error: tooDeep("the message"), id });
     } else {
       this.onmessage?.(message);
@@ -106,7 +120,7 @@ export class LineTransport implements Transport {
 /** Servers print banners on standard output, so what is not JSON is skipped. The SDK checks the shape of the rest. */
 function parsed(line: string): JSONRPCMessage | undefined {
   try {
-    const message = JSON.parse(line);
+    const message = JSON.parse(maskedText(line));
     return typeof message === "object" && message !== null ? message : undefined;
   } catch {
     return undefined;
@@ -116,5 +130,5 @@ function parsed(line: string): JSONRPCMessage | undefined {
 function idAtEdge(edges: string): string | number | undefined {
   const id = (ID_FIRST.exec(edges) ?? ID_LAST.exec(edges))?.[1];
   if (id === undefined) return undefined;
-  return id.startsWith('"') ? String(JSON.parse(id)) : Number(id);
+  return id.startsWith('"') ? String(JSON.parse(id)) : isLongNumber(id) ? maskOf(id) : Number(id);
 }
