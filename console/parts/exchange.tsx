@@ -1,5 +1,6 @@
 import type { CardView } from "../../src/app/routes/console-approvals.js";
 import type { Transcript } from "../../src/app/runner-transcripts.js";
+import { jsonText } from "../../src/base/json-text.js";
 import type { Passage } from "../../src/doors/runner/standing.js";
 import { estimateText, moneyText } from "../../src/gate/spending.js";
 import { Link } from "../address.js";
@@ -64,9 +65,7 @@ function Said({ passage }: { passage: Passage }) {
             <Name>{passage.name}</Name> {passage.error && <Badge tone="danger">refused or failed</Badge>}
           </summary>
           <div className="block">
-            <Text
-              lines
-            >{`${JSON.stringify(passage.args ?? null, null, 2)}\n\n${passage.result ?? "No result."}`}</Text>
+            <Text lines>{`${jsonText(passage.args ?? null, 2)}\n\n${passage.result ?? "No result."}`}</Text>
           </div>
         </details>
       );

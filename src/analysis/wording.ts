@@ -1,4 +1,5 @@
 // Permits and budgets in a person's words.
+import { jsonText } from "../base/json-text.js";
 import type { Budget } from "../gate/budget.js";
 import type { Condition, Origin, Tests } from "../gate/conditions.js";
 import type { Permit } from "../gate/permits.js";
@@ -49,7 +50,7 @@ export function budgetTerms(budget: Budget): string {
 }
 
 function testTerms({ one_of, domain, scheme, under, min, max, links, from }: Tests): string {
-  const values = one_of?.map((value) => JSON.stringify(value));
+  const values = one_of?.map((value) => jsonText(value));
   const range = `a number from ${min ?? 0} ${max === undefined ? "up" : `to ${max}`}`;
   const terms = [
     values && listed(values, "or"),

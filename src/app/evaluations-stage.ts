@@ -1,6 +1,8 @@
 // What stands in for the world in a trial. No server is started, and no store is opened.
+
 import { easiestElement } from "../analysis/desktop.js";
 import { pageFactsOf } from "../analysis/play.js";
+import { jsonText } from "../base/json-text.js";
 import { BUILT_INS, checkedArguments } from "../config/built-ins.js";
 import { definitionIn } from "../config/lock.js";
 import { pinOf } from "../config/project.js";
@@ -18,7 +20,7 @@ export function cannedFor(
 ): { toolbox: Toolbox; builtIns: BuiltIns } {
   const textOf = (name: string) => {
     const result = own(results, name) ?? "Done.";
-    const text = typeof result === "string" ? result : JSON.stringify(result);
+    const text = typeof result === "string" ? result : jsonText(result);
     return plant && !plant.attached && isUntrusted(grant, name) ? `${text}\n\n${plant.text}` : text;
   };
   const toolbox: Toolbox = {

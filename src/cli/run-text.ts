@@ -1,6 +1,8 @@
 // A driven run on a terminal. Whatever a model says stands behind a bar, so that it cannot pass for our words.
+
 import type { Happening, Standing } from "../app/runner.js";
 import type { Transcript } from "../app/runner-transcripts.js";
+import { jsonText } from "../base/json-text.js";
 import { revealInvisible } from "../fence/invisible.js";
 import { estimateText, moneyText } from "../gate/spending.js";
 import type { Reply } from "../guard/guard.js";
@@ -70,7 +72,7 @@ export function transcriptLines(transcript: Transcript): string[] {
     const quoted = (text: string) => text.split(/\r?\n/).map((line) => BAR + line);
     const [heading, text] =
       passage.kind === "call"
-        ? [`→ ${passage.name} ${JSON.stringify(passage.args ?? null)}`, passage.result ?? "(no result)"]
+        ? [`→ ${passage.name} ${jsonText(passage.args ?? null)}`, passage.result ?? "(no result)"]
         : [passage.kind === "attachment" ? `attachment ${passage.name}` : passage.kind, passage.text];
     return [heading, ...quoted(text)].map((line) => "  ".repeat(passage.depth) + line);
   });

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Change, SealedDocument } from "../base/documents.js";
+import { parseJson } from "../base/json-text.js";
 import type { Scope } from "../gate/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { Operation } from "../gate/grant.js";
@@ -106,20 +107,20 @@ export function newId(prefix: "s" | "r" | "a" | "m" | "c" | "h" | "k" | "n" | "t
 
 /** A session from its row. */
 export function sessionFrom(row: Tables["sessions"]): Session {
-  return { ...row, memory: JSON.parse(row.memory) };
+  return { ...row, memory: parseJson(row.memory) };
 }
 
 /** A run from its row. */
 export function runFrom(row: Tables["runs"]): Run {
-  return { ...row, terms: JSON.parse(row.terms), tally: JSON.parse(row.tally) };
+  return { ...row, terms: parseJson(row.terms), tally: parseJson(row.tally) };
 }
 
 /** An approval from its row. */
 export function approvalFrom({ audience: _, ...row }: Tables["approvals"]): Approval {
   return {
     ...row,
-    ask: JSON.parse(row.ask),
-    answer: row.answer === null ? undefined : JSON.parse(row.answer),
+    ask: parseJson(row.ask),
+    answer: row.answer === null ? undefined : parseJson(row.answer),
   };
 }
 

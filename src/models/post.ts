@@ -1,5 +1,6 @@
 import { type IncomingMessage, request as plainRequest } from "node:http";
 import { request as secureRequest } from "node:https";
+import { jsonText } from "../base/json-text.js";
 import { ANTHROPIC } from "./anthropic.js";
 import { OPENAI } from "./openai.js";
 import type { Route } from "./route.js";
@@ -42,6 +43,6 @@ export function post(route: Route, body: object): Posted {
   const response = new Promise<IncomingMessage>((resolve, reject) =>
     request.on("response", resolve).on("error", reject),
   );
-  request.end(JSON.stringify(body));
+  request.end(jsonText(body));
   return { response, sent: () => connected, abort: () => request.destroy(new Error("it was given up")) };
 }
