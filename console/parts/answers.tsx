@@ -27,6 +27,13 @@ export function Answers({ card, onAnswered }: { card: CardView; onAnswered?: (to
       await post(`/approvals/${card.id}/answer`, { seal: card.seal, answer: given, planted });
       onAnswered?.(`${given === "deny" ? "Denied" : "Allowed"} ${card.tool} for ${card.agent}.`);
     });
+  if (!card.may_answer) {
+    return (
+      <p className="fate" role="status">
+        This waits for one of the agent's approvers, or an admin.
+      </p>
+    );
+  }
   return (
     <section className="answers">
       <div className="actions">
@@ -49,7 +56,11 @@ export function Answers({ card, onAnswered }: { card: CardView; onAnswered?: (to
             Allow more…
           </button>
         )}
-        <Yes onPress={() => answer("once")}>{LABELS.once}</Yes>
+        {card.scopes.includes("once") ? (
+          <Yes onPress={() => answer("once")}>{LABELS.once}</Yes>
+        ) : (
+          <span className="quiet">Your role lacks this call's effects, so you cannot allow it.</span>
+        )}
       </div>
       {choosing && (
         <fieldset className="question">

@@ -9,7 +9,7 @@ import { RunOver } from "../doors/runner/endings.js";
 import { LetGo } from "../doors/runner/hold.js";
 import { openDrive, type Task } from "../doors/runner/opening.js";
 import { type Standing, standingOf } from "../doors/runner/standing.js";
-import { ROLES } from "../gate/narrow.js";
+import { may } from "../gate/access.js";
 import type { Starter } from "../gate/state.js";
 import type { Guard } from "../guard/guard.js";
 import type { Driver } from "../guard/seat.js";
@@ -168,7 +168,7 @@ async function vouchFor(
   { name, role, credential }: Starter,
 ): Promise<void> {
   const person = await identitiesOf(ledger, machine, config).directory.find(name);
-  if (person === undefined || ROLES.indexOf(person.role) < ROLES.indexOf(role))
+  if (person === undefined || !may({ ...person, via: "person" }, { kind: "act as", role }))
     throw new RunOver("stopped", `${name}, who started it, no longer has the role ${role}`);
   const token = credential && (await ledger.people.credential("id", credential.id));
   if (credential && !(token && isGood(token, Date.now())))

@@ -100,7 +100,7 @@ export const declarationSchema = keyed({
     expires: duration.default(TEN_MINUTES).describe("How long an approval lasts."),
     approvers: listOf(personName)
       .default([])
-      .describe("Who may answer, besides the run's owner and the admins."),
+      .describe("Who may answer, besides the admins. If nobody is named, the run's owner may."),
   }).prefault({}),
 });
 

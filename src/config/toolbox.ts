@@ -4,6 +4,7 @@ import type { Capability } from "../gate/capabilities.js";
 import type { Grants } from "../gate/grant.js";
 import type { Json, JsonObject } from "../gate/json.js";
 import type { Marks } from "../gate/marks.js";
+import type { Starter } from "../gate/state.js";
 import type { Integration } from "./integration.js";
 import type { Policy } from "./policy.js";
 import type { Project } from "./project.js";
@@ -69,6 +70,7 @@ export interface BuiltInContext {
   readonly grants: Grants;
   readonly session: string;
   readonly owner: string;
+  readonly starter: Starter;
   /** The state folder. */
   readonly home: string;
   readonly now: number;

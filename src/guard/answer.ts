@@ -1,10 +1,13 @@
 import { MastboundError } from "../base/errors.js";
+import { may } from "../gate/access.js";
 import { type Scope, withAnswer } from "../gate/answers.js";
+import type { Effect } from "../gate/label.js";
 import type { Permit } from "../gate/permits.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
+import type { LedgerReader } from "../ledger/reader.js";
 import type { Answer } from "../ledger/records.js";
-import { type Approval, type Audience, audienceOf } from "../ledger/rows.js";
+import { type Approval, audienceOf } from "../ledger/rows.js";
 import { alsoEnds } from "./offers.js";
 import { stopWaiting } from "./run-clock.js";
 import { stateOf } from "./runs.js";
@@ -49,8 +52,9 @@ export async function answerApproval(
   now: number,
   writePermit: PermitWriter,
 ): Promise<void> {
-  const { session } = await waitingApproval(ledger, given.id, now);
-  await ledger.inSession(session, async (transaction) => {
+  const waiting = await waitingApproval(ledger, given.id, now);
+  const scopes = await scopesFor(ledger, waiting, given.by);
+  await ledger.inSession(waiting.session, async (transaction) => {
     const approval = await waitingApproval(transaction, given.id, now);
     const run = await transaction.run(approval.run);
     if (run === undefined)
@@ -59,7 +63,7 @@ export async function answerApproval(
         `there is no run ${approval.run}`,
         "Run `mastbound audit verify`.",
       );
-    checkAnswer(approval, given);
+    checkAnswer(approval, given, scopes);
 
     const { permit } = approval.ask.offer;
     const before = stateOf(transaction.session, run, now);
@@ -100,14 +104,25 @@ export async function answerApproval(
   });
 }
 
-/** Whether someone may see and answer an approval: its run's owner, an approver that its declaration names, or an admin. */
-export function mayAnswer({ ask }: Approval, starter: Starter): boolean {
-  return isAmong(audienceOf(ask), starter);
+/** Whether someone may see an approval's card, and deny it. */
+export function mayAnswer({ ask }: Approval, who: Starter): boolean {
+  return may(who, { kind: "answer", ...audienceOf(ask) });
 }
 
-/** As `mayAnswer`, from the approval's audience alone. */
-export function isAmong({ owner, approvers }: Audience, { name, role, via }: Starter): boolean {
-  return via === "person" && (role === "admin" || name === owner || approvers.includes(name));
+/** Those of a card's answers, besides `deny`, that this person may give. */
+export async function scopesFor(
+  ledger: LedgerReader,
+  { ask, run }: Approval,
+  who: Starter,
+): Promise<Scope[]> {
+  const found = await ledger.run(run);
+  const held = found ? (await ledger.grant(found.terms.grant)).effects : [];
+  // These two lift a rule for all that the run may do, and not only for this call.
+  const effectsOf = (scope: Scope): readonly Effect[] =>
+    scope === "task" || scope === "session" ? [...ask.sealed.effects, ...held] : ask.sealed.effects;
+  return ask.offer.scopes.filter((scope) =>
+    may(who, { kind: "approve", ...audienceOf(ask), scope, effects: effectsOf(scope) }),
+  );
 }
 
 /** Throws unless the card offers this answer. */
@@ -118,15 +133,20 @@ export function checkOffered({ id, ask }: Approval, answer: Scope | "deny"): voi
   throw new MastboundError("not_answerable", message, `Answer with ${ask.offer.scopes.join(", ")} or deny.`);
 }
 
-function checkAnswer(approval: Approval, { seal, answer, by }: GivenAnswer): void {
+function checkAnswer(approval: Approval, { seal, answer, by }: GivenAnswer, scopes: readonly Scope[]): void {
   const refuse = (message: string, hint: string) => new MastboundError("not_answerable", message, hint);
+  const { id, ask } = approval;
   if (by.via !== "person") throw refuse("only a person can answer an approval", "Answer on a terminal.");
   if (!mayAnswer(approval, by)) {
-    throw refuse(`${approval.id} belongs to another person's run`, "Ask its owner, or an admin.");
+    throw ask.approvers.length > 0
+      ? refuse(`${id} is for the approvers that its declaration names`, "Ask one of them, or an admin.")
+      : refuse(`${id} belongs to another person's run`, "Ask its owner, or an admin.");
   }
-  if (answer === "always" && by.role !== "admin")
-    throw refuse("only an admin can answer always", "Answer similar.");
-  if (seal !== approval.ask.seal)
-    throw refuse(`${approval.id} is not what the card showed`, "Look at it again.");
+  if (seal !== ask.seal) throw refuse(`${id} is not what the card showed`, "Look at it again.");
   checkOffered(approval, answer);
+  if (answer === "deny" || scopes.includes(answer)) return;
+  const hint = scopes.length > 0 ? `Answer with ${scopes.join(", ")} or deny.` : "Deny it, or ask an admin.";
+  throw answer === "always"
+    ? refuse("only an admin can answer always", hint)
+    : refuse(`${answer} would allow an effect that the role ${by.role} lacks`, hint);
 }

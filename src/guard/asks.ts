@@ -28,7 +28,7 @@ export function bindingOf(attempt: Attempt, run: Run, decision: Decision): Bindi
     definition: sha256(JSON.stringify(definition ?? null)),
     effects: decision.effects.toSorted(),
     result: (labelIn(grants[0], call) ?? UNLABELLED).result,
-    owner: run.terms.starter.name,
+    owner: run.owner,
     session: run.session,
     run: run.id,
     workspace: grants[0].workspace,
@@ -37,6 +37,12 @@ export function bindingOf(attempt: Attempt, run: Run, decision: Decision): Bindi
       identity: redactText(document.identity, attempt.policy.project.secrets),
     })),
   };
+}
+
+/** A delegate that names no approvers has its supervisor's, so that handing work down does not get around them. */
+function approversOf({ bounds }: Attempt): readonly string[] {
+  const lists = bounds.policies.map(({ agent }) => agent.declaration.approvals.approvers);
+  return lists.find((named) => named.length > 0) ?? [];
 }
 
 /** Where a confined command can send anything. */
@@ -77,7 +83,7 @@ export function approvalFor(
       host: isShell(call) ? shellHost(grants[0], decision) : call.host,
       ...stored,
       destinations: destinationsOf(label, stored.args),
-      approvers: policy.agent.declaration.approvals.approvers,
+      approvers: approversOf(attempt),
       reason: decision.reason,
       outbound: decision.outbound,
       carries: decision.carries,

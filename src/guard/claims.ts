@@ -1,11 +1,11 @@
 // A caller names an earlier call by an approval or a ticket. What that call was comes from the ledger alone.
 import { MastboundError } from "../base/errors.js";
 import type { Secrets } from "../config/redaction.js";
+import { may } from "../gate/access.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Observed } from "./observer.js";
 import type { Request } from "./request.js";
-import { isSameStarter } from "./sessions.js";
 import { restoredArguments } from "./stored.js";
 
 /** The call that an approval of this session was asked for. */
@@ -34,7 +34,11 @@ export async function callAllowedBy(
 ) {
   const found = await ledger.run(run);
   const { observation } = (await ledger.recordAt(run, seq))?.kept ?? {};
-  if (found === undefined || observation === undefined || !isSameStarter(found.terms.starter, starter)) {
+  if (
+    found === undefined ||
+    observation === undefined ||
+    !may(starter, { kind: "drive run", starter: found.terms.starter })
+  ) {
     const hint = "Report with the ticket that it was given.";
     throw new MastboundError("not_found", "this caller was allowed no such call", hint);
   }

@@ -1,5 +1,6 @@
 import { MastboundError } from "../base/errors.js";
 import type { Policy } from "../config/policy.js";
+import { idOf, may } from "../gate/access.js";
 import type { Autonomy, Grants } from "../gate/grant.js";
 import { narrowToStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
@@ -9,7 +10,7 @@ import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Observer } from "./observer.js";
 import type { Request } from "./request.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
-import { isSameStarter, ownerOf, standingSession } from "./sessions.js";
+import { ownerOf, standingSession } from "./sessions.js";
 
 /** Who calls. The host says so; the model has no say in it. */
 export interface Caller {
@@ -40,6 +41,7 @@ export interface Bounds {
   readonly digest: string;
   readonly session: string;
   readonly owner: string;
+  readonly starter: Starter;
   /** The agent that acts, and then each supervisor above it. */
   readonly policies: readonly [Policy, ...Policy[]];
   /** For a delegate: the number of the record that handed it the work. */
@@ -67,7 +69,7 @@ export class Seat {
   async session(policy: Policy): Promise<string> {
     const { run, starter } = this.#caller;
     const standing = () =>
-      standingSession(this.#ledger, ownerOf(policy, starter.name), this.#clock(), starter.credential?.id);
+      standingSession(this.#ledger, ownerOf(policy, idOf(starter)), this.#clock(), starter.credential?.id);
     this.#session = run?.session ?? (await standing()).id;
     return this.#session;
   }
@@ -83,7 +85,7 @@ export class Seat {
     const now = grantDigest(current);
     const digest = this.#startedWith ?? now;
     const grants: Grants = digest === now ? [current] : [current, await this.#ledger.grant(digest)];
-    this.#remembered = { policy, grants, digest, session, owner: starter.name, policies: [policy] };
+    this.#remembered = { policy, grants, digest, session, owner: idOf(starter), starter, policies: [policy] };
     return this.#remembered;
   }
 
@@ -116,11 +118,10 @@ export class Seat {
       return (await openRun(transaction, now)) ?? startRun(transaction, policy, { starter }, now);
     }
     const run = await transaction.run(named.id);
-    // Otherwise a token could go on in a person's run, with the answers that were given to it.
     if (
       run === undefined ||
       run.agent !== policy.agent.grant.agent ||
-      !isSameStarter(run.terms.starter, starter)
+      !may(starter, { kind: "drive run", starter: run.terms.starter })
     ) {
       throw new MastboundError("not_found", `this caller has no run ${named.id}`, "Start one.");
     }

@@ -2,7 +2,6 @@ import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import type { Policy } from "../config/policy.js";
 import { NO_MARKS } from "../gate/marks.js";
-import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { newId, type Run, type Session } from "../ledger/rows.js";
 import { endRun, type Opening, openRun, startRun } from "./runs.js";
@@ -110,9 +109,4 @@ export function closeSession(ledger: Ledger, session: string, by: string, now: n
 function emptySession(owner: SessionOwner, now: number): Session {
   const memory = { marks: NO_MARKS, session: [], uses: {} };
   return { id: newId("s"), ...owner, standing: null, created_at: now, closed_at: null, run: null, memory };
-}
-
-/** Whether two starters are the same person, acting in the same way. */
-export function isSameStarter(a: Starter, b: Starter): boolean {
-  return a.name === b.name && a.via === b.via && a.credential?.id === b.credential?.id;
 }

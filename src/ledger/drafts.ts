@@ -1,6 +1,8 @@
 import type { Kysely } from "kysely";
 import { MastboundError } from "../base/errors.js";
+import type { DraftWriter } from "../gate/access.js";
 import type { Marks } from "../gate/marks.js";
+import { LedgerReader } from "./reader.js";
 import type { Tables } from "./tables.js";
 
 /** One version of a page that is not live. Every step, a review and a discarding too, is a new version. */
@@ -55,6 +57,13 @@ export class Drafts {
       .where("open", "=", 1)
       .execute();
     return rows.map(({ draft }): PageDraft => JSON.parse(draft)).sort((a, b) => (a.page < b.page ? -1 : 1));
+  }
+
+  /** The owner and the marks of each session that wrote a draft. */
+  async writersOf({ sessions }: PageDraft): Promise<(DraftWriter | undefined)[]> {
+    const reader = new LedgerReader(this.#db);
+    const found = await Promise.all(sessions.map((id) => reader.session(id)));
+    return found.map((session) => session && { owner: session.owner, marks: session.memory.marks });
   }
 
   /** Adds a version, unless someone else has added that one first. If `alongside` throws, it is not added. */

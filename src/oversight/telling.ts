@@ -1,6 +1,8 @@
 // Puts messages into the outbox, in the transaction that writes the approval or the case.
+
 import { digestOf } from "../base/digest.js";
 import { isAddress } from "../config/notifications.js";
+import { answerersOf } from "../gate/access.js";
 import type { Notice } from "../ledger/outbox.js";
 import { type Approval, newId } from "../ledger/rows.js";
 import type { OversightStores } from "../ledger/watching.js";
@@ -24,7 +26,12 @@ export async function tellOfApproval(
   const { project, agent, settings } = briefing;
   const { approvals, per_hour } = settings.notifications;
   const { codes, owner } = ask.sealed;
-  const { told } = await recipientsOf(stores, briefing, approvals, [owner, ...ask.approvers]);
+  const { told } = await recipientsOf(
+    stores,
+    briefing,
+    approvals,
+    answerersOf({ owner, approvers: ask.approvers }),
+  );
   // In one order, so that no two transactions each hold an allowance that the other waits for.
   for (const recipient of told.toSorted()) {
     const source = digestOf([project, agent, owner, recipient]);

@@ -36,7 +36,7 @@ test("another project's runs and approvals in the same ledger are not listed", a
 test("a named approver sees the card and not the run, and only an admin can answer always", async () => {
   const { server, hijack, ledger } = await world({ approvals: { approvers: ["cat"] } });
   await hijack();
-  const cat = await server.signedIn("cat", "viewer");
+  const cat = await server.signedIn("cat", "editor");
   const [card] = (await cat(`${API}/approvals`)).body.cards;
   const answer = async (given) =>
     (await cat(`${API}/approvals/${card.id}/answer`, { seal: card.seal, ...given })).status;

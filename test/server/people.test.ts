@@ -90,17 +90,6 @@ describe("a token", () => {
   });
 });
 
-test("an approver that the declaration names may answer another person's run", async () => {
-  const { call, answer } = await guarded({ declaration: { approvals: { approvers: ["bea"] } } });
-  await call("mail.read");
-  const held = await call("mail.send");
-  await expect(answer(held, "once", { by: { name: "cy", role: "editor", via: "person" } })).rejects.toThrow(
-    /another person's/,
-  );
-  await answer(held, "once", { by: { name: "bea", role: "viewer", via: "person" } });
-  expect((await call("mail.send")).kind).toBe("done");
-});
-
 test("could answers for a person's role, and for a connection's scope", async () => {
   const { cli } = await guarded();
   await cli(["people", "add", "vic"]);

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { MastboundError } from "../../base/errors.js";
 import { permitYaml } from "../../config/add-permit.js";
-import { seesRun } from "../../doors/http/access.js";
 import { type Route, route } from "../../doors/http/route.js";
+import { may } from "../../gate/access.js";
 import { SCOPES } from "../../gate/answers.js";
 import type { Starter } from "../../gate/state.js";
-import { answerApproval, isAmong } from "../../guard/answer.js";
+import { answerApproval, mayAnswer, scopesFor } from "../../guard/answer.js";
 import { type Card, cardOf } from "../../guard/card.js";
 import type { Approval } from "../../ledger/rows.js";
 import { permitWriter } from "../approvals.js";
@@ -20,6 +20,8 @@ export interface CardView extends Card {
   readonly status: Approval["status"] | "expired";
   readonly answer?: Approval["answer"];
   readonly permit_yaml?: string;
+  /** Where approvers are named, the run's owner sees the card, and cannot answer it. */
+  readonly may_answer: boolean;
   /** A named approver sees the card, and not the run. */
   readonly sees_run: boolean;
 }
@@ -82,7 +84,7 @@ export function approvalRoutes({ service }: Site): Route[] {
 export async function waitingFor({ ledger, config }: Service, person: Starter): Promise<string[]> {
   const waiting = await ledger.waitingAudiences(Date.now());
   return waiting
-    .filter((audience) => audience.project === config && isAmong(audience, person))
+    .filter((audience) => audience.project === config && may(person, { kind: "answer", ...audience }))
     .map(({ id }) => id);
 }
 
@@ -91,11 +93,12 @@ async function viewOf({ ledger }: Service, approval: Approval, person: Starter):
   const run = await ledger.run(approval.run);
   return {
     ...card,
-    scopes: card.scopes.filter((scope) => scope !== "always" || person.role === "admin"),
+    scopes: await scopesFor(ledger, approval, person),
+    may_answer: mayAnswer(approval, person),
     owner: approval.ask.sealed.owner,
     status: approval.status === "pending" && Date.now() >= approval.expires_at ? "expired" : approval.status,
     answer: approval.answer,
     permit_yaml: card.permit && permitYaml(card.permit),
-    sees_run: run !== undefined && seesRun(run, person),
+    sees_run: run !== undefined && may(person, { kind: "see run", starter: run.terms.starter }),
   };
 }

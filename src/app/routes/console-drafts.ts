@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { MastboundError } from "../../base/errors.js";
 import { type Route, route } from "../../doors/http/route.js";
-import { DRAFTS_SOURCE } from "../../gate/marks.js";
 import type { Starter } from "../../gate/state.js";
+import { mayRead } from "../../tools/pages/visibility.js";
 import {
   acceptDraft,
   type DraftReview,
@@ -81,14 +81,12 @@ async function reviewFor(service: Service, name: string, person: Starter): Promi
   );
 }
 
-/** A draft can quote whatever its writers had read, so one with private sources is for their owner and the admins. */
+/** The version that was looked at must be the one that is judged. */
 async function mayReview(
   { ledger, config }: Service,
-  { page, marks }: DraftSummary,
-  { name, role }: Starter,
+  { page, version }: DraftSummary,
+  person: Starter,
 ): Promise<boolean> {
-  if (role === "admin" || marks.private.every((source) => source === DRAFTS_SOURCE)) return true;
   const draft = await ledger.drafts.latest(config, page);
-  const writers = await Promise.all((draft?.sessions ?? []).map((id) => ledger.session(id)));
-  return writers.length > 0 && writers.every((session) => session?.owner === name);
+  return draft?.version === version && mayRead(ledger.drafts, draft, person);
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { MastboundError } from "../../base/errors.js";
 import { type Route, route } from "../../doors/http/route.js";
+import { may } from "../../gate/access.js";
 import type { Person } from "../../ledger/people.js";
 import { summaryOf } from "../../people/credentials.js";
 import { personSchema } from "../../people/directory.js";
@@ -67,11 +68,13 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       summary: "This person's tokens and connections, or everyone's for an admin",
       access: { who: "person" },
       handle: async ({ actor }): Promise<TokenRow[]> => {
-        const { name, role } = actor().starter;
+        const { starter } = actor();
         const lists = KINDS.map(async (kind) =>
           (await credentials.list(kind)).map((one) => ({ ...summaryOf(one, Date.now()), kind })),
         );
-        return (await Promise.all(lists)).flat().filter(({ person }) => role === "admin" || person === name);
+        return (await Promise.all(lists))
+          .flat()
+          .filter(({ person }) => may(starter, { kind: "manage credential", owner: person }));
       },
     }),
     route({

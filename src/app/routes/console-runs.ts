@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type Route, route } from "../../doors/http/route.js";
+import { idOf, may } from "../../gate/access.js";
 import type { Budget } from "../../gate/budget.js";
 import { addMarks, type Marks, NO_MARKS } from "../../gate/marks.js";
 import type { Starter } from "../../gate/state.js";
@@ -106,8 +107,8 @@ export function runRoutes({ service }: Site): Route[] {
 }
 
 /** The filter for the runs and sessions that a person sees. */
-export function visibleTo({ config }: Service, { name, role }: Starter): { project: string; owner?: string } {
-  return { project: config, owner: role === "admin" ? undefined : name };
+export function visibleTo({ config }: Service, person: Starter): { project: string; owner?: string } {
+  return { project: config, owner: may(person, { kind: "administer" }) ? undefined : idOf(person) };
 }
 
 function rowOf(run: Run): RunRow {

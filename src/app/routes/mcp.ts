@@ -2,10 +2,10 @@ import { setInterval as every } from "node:timers/promises";
 import { z } from "zod";
 import { MastboundError, messageOf } from "../../base/errors.js";
 import type { CurrentPolicy, Policy } from "../../config/policy.js";
-import { mayUseAgent } from "../../doors/http/access.js";
 import { type Route, route } from "../../doors/http/route.js";
 import { Endpoints } from "../../doors/mcp/endpoints.js";
 import { Gateway } from "../../doors/mcp/gateway.js";
+import { idOf, may } from "../../gate/access.js";
 import { narrowToStarter } from "../../gate/narrow.js";
 import type { Starter } from "../../gate/state.js";
 import { isGood } from "../../people/credentials.js";
@@ -63,7 +63,7 @@ export function mcpRoutes(site: Site): Route[] {
 function agentOf(starter: Starter, named: string | undefined): string {
   const agents = starter.credential?.agents ?? [];
   const agent = named ?? (agents.length === 1 ? agents[0] : undefined);
-  if (agent !== undefined && mayUseAgent(agent, starter)) return agent;
+  if (agent !== undefined && may(starter, { kind: "use agent", agent })) return agent;
   const hint = `Connect to /mcp?agent=NAME, with one of ${agents.join(", ")}.`;
   throw agent === undefined
     ? new MastboundError("bad_input", "this token is for several agents", hint)
@@ -75,7 +75,7 @@ function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
   return new Gateway({
     policy: narrowed(service.policyOf(agent), starter),
     async guard(sent) {
-      const owner = { project: service.config, agent, owner: starter.name };
+      const owner = { project: service.config, agent, owner: idOf(starter) };
       const bare = service.guardFor(agent, { starter });
       return joinedGuard({ ledger: service.ledger, owner, bare, credential: starter.credential?.id }, sent);
     },

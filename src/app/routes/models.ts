@@ -3,9 +3,9 @@ import { MastboundError, messageOf } from "../../base/errors.js";
 import type { Project } from "../../config/project.js";
 import type { Purse } from "../../config/purse.js";
 import { jsonObject } from "../../config/values.js";
-import { mayUseAgent } from "../../doors/http/access.js";
 import { type Access, type Asked, type Route, route } from "../../doors/http/route.js";
 import { markUntrusted } from "../../fence/index.js";
+import { may } from "../../gate/access.js";
 import type { RefusedRequest } from "../../gate/spending.js";
 import type { Starter } from "../../gate/state.js";
 import { callerPurse } from "../../guard/spending.js";
@@ -77,7 +77,7 @@ async function payerOf(
   const id = headers.get("mastbound-run");
   if (id !== null) {
     const run = await service.ledger.run(id);
-    if (run?.project !== service.config || !mayUseAgent(run.agent, starter))
+    if (run?.project !== service.config || !may(starter, { kind: "use agent", agent: run.agent }))
       throw new MastboundError("not_found", "this caller has no such run", "Check Mastbound-Run.");
     return {
       project: service.policyOf(run.agent)().project,
@@ -86,7 +86,7 @@ async function payerOf(
   }
   const agents = starter.credential?.agents ?? [];
   const agent = headers.get("mastbound-agent") ?? (agents.length === 1 ? agents[0] : undefined);
-  if (agent === undefined || !mayUseAgent(agent, starter)) {
+  if (agent === undefined || !may(starter, { kind: "use agent", agent })) {
     const hint = `Send the header Mastbound-Agent, with one of: ${agents.join(", ")}.`;
     throw new MastboundError("bad_input", "the request names none of its token's agents", hint);
   }

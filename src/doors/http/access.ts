@@ -1,11 +1,9 @@
-// Who may use which route, and on whose runs, sessions and approvals.
+// Looks up what a route names, and asks the gate whether the caller may do that to it.
 import { MastboundError } from "../../base/errors.js";
-import { ROLES } from "../../gate/narrow.js";
+import { type Action, may } from "../../gate/access.js";
 import type { Starter } from "../../gate/state.js";
-import { mayAnswer } from "../../guard/answer.js";
-import { isSameStarter } from "../../guard/sessions.js";
 import type { Ledger } from "../../ledger/ledger.js";
-import type { Approval, Run, Session } from "../../ledger/rows.js";
+import { type Approval, audienceOf, type Run, type Session } from "../../ledger/rows.js";
 import type { Access, Subject } from "./route.js";
 
 const VIA: Readonly<Record<Exclude<Access["who"], "anyone">, readonly Starter["via"][]>> = {
@@ -23,26 +21,25 @@ export interface Realm {
 type Check = (id: string, starter: Starter, realm: Realm) => Promise<boolean>;
 
 const SUBJECTS: Readonly<Record<Subject, Check>> = {
-  "see run": of(runIn, seesRun),
-  "drive run": of(runIn, (run, starter) => isSameStarter(run.terms.starter, starter)),
-  "see session": of(sessionIn, (session, starter) => isAdmin(starter) || ownsSession(session, starter)),
-  // A bare connection's session is driven by that connection alone.
-  "drive session": of(
-    sessionIn,
-    (session, starter) => session.standing === null && ownsSession(session, starter),
-  ),
+  "see run": of(runIn, ({ terms }) => ({ kind: "see run", starter: terms.starter })),
+  "drive run": of(runIn, ({ terms }) => ({ kind: "drive run", starter: terms.starter })),
+  "see session": of(sessionIn, (session) => ({ kind: "see session", ...session })),
+  "drive session": of(sessionIn, (session) => ({ kind: "drive session", ...session })),
   "see approval": async (id, starter, realm) => {
     const approval = await approvalIn(id, realm);
+    if (approval === undefined) return false;
     return (
-      approval !== undefined &&
-      (mayAnswer(approval, starter) || SUBJECTS["see run"](approval.run, starter, realm))
+      may(starter, { kind: "answer", ...audienceOf(approval.ask) }) ||
+      SUBJECTS["see run"](approval.run, starter, realm)
     );
   },
-  "answer approval": of(approvalIn, mayAnswer),
-  agent: async (id, starter) => mayUseAgent(id, starter),
+  "answer approval": of(approvalIn, ({ ask }) => ({ kind: "answer", ...audienceOf(ask) })),
+  agent: async (agent, starter) => may(starter, { kind: "use agent", agent }),
   credential: async (id, starter, { ledger, project }) => {
     const credential = await ledger.people.credential("id", id);
-    return credential?.project === project && (isAdmin(starter) || credential.person === starter.name);
+    return (
+      credential?.project === project && may(starter, { kind: "manage credential", owner: credential.person })
+    );
   },
 };
 
@@ -68,7 +65,7 @@ export async function checkAccess(
       `It is for a ${VIA[who].join(" or a ")}.`,
     );
   }
-  if (ROLES.indexOf(starter.role) < ROLES.indexOf(role)) {
+  if (!may(starter, { kind: "act as", role })) {
     throw new MastboundError("not_allowed", `this takes the role ${role}`, "Ask an admin.");
   }
   if (subject !== undefined && !(/^[\w-]{1,64}$/.test(id) && (await SUBJECTS[subject](id, starter, realm)))) {
@@ -76,32 +73,13 @@ export async function checkAccess(
   }
 }
 
-/** Admins see all runs, people their own, and a token only those that it started. */
-export function seesRun(run: Run, starter: Starter): boolean {
-  if (starter.via !== "person") return isSameStarter(run.terms.starter, starter);
-  return isAdmin(starter) || run.owner === starter.name;
-}
-
-/** Whether an agent is within a caller's scope. */
-export function mayUseAgent(agent: string, { credential }: Starter): boolean {
-  return credential?.agents.includes(agent) ?? true;
-}
-
-function isAdmin({ role, via }: Starter): boolean {
-  return role === "admin" && via === "person";
-}
-
-function ownsSession({ owner, agent }: Session, starter: Starter): boolean {
-  return owner === starter.name && mayUseAgent(agent, starter);
-}
-
 function of<T>(
   find: (id: string, realm: Realm) => Promise<T | undefined>,
-  test: (found: T, starter: Starter) => boolean,
+  actionOn: (found: T) => Action,
 ): Check {
   return async (id, starter, realm) => {
     const found = await find(id, realm);
-    return found !== undefined && test(found, starter);
+    return found !== undefined && may(starter, actionOn(found));
   };
 }
 

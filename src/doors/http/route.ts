@@ -14,7 +14,7 @@ export interface Access {
   readonly subject?: Subject;
 }
 
-/** See `SUBJECTS` in access.ts for who may do each. */
+/** See `may` in gate/access.ts for who may do each. */
 export type Subject =
   | "see run"
   | "drive run"

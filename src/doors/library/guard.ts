@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { MastboundError } from "../../base/errors.js";
 import { CONTEXT_SOURCE, type Marks, NO_MARKS } from "../../gate/marks.js";
-import { answerApproval, mayAnswer } from "../../guard/answer.js";
+import { answerApproval, mayAnswer, scopesFor } from "../../guard/answer.js";
 import { cardOf } from "../../guard/card.js";
 import { receiptOf } from "../../guard/receipts.js";
 import { hear, mark, type Opening } from "../../guard/runs.js";
@@ -115,7 +115,12 @@ export class LibraryGuard implements Guard {
     await flush();
     const all = await ledger.waiting(clock());
     const theirs = all.filter((approval) => this.#isOurs(approval.ask) && mayAnswer(approval, asker));
-    return Promise.all(theirs.map((approval) => cardOf(ledger, approval)));
+    return Promise.all(
+      theirs.map(async (approval) => ({
+        ...(await cardOf(ledger, approval)),
+        scopes: await scopesFor(ledger, approval, asker),
+      })),
+    );
   }
 
   async answer(card: Pick<Card, "id" | "seal">, answer: Answer): Promise<void> {

@@ -1,6 +1,7 @@
 import { MastboundError } from "../../base/errors.js";
 import { MESSAGE_BYTES, tooLarge } from "../../base/limits.js";
 import type { Policy } from "../../config/policy.js";
+import { idOf, may } from "../../gate/access.js";
 import type { Marks } from "../../gate/marks.js";
 import type { Request } from "../../guard/request.js";
 import type { Opening } from "../../guard/runs.js";
@@ -51,7 +52,7 @@ export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now:
   const texts = lines.map((line) => stored(line, policy.project.secrets));
   if (after) await checkRoom(ledger, after, texts);
   const session =
-    chat && !task.fork ? chat : await startSession(ledger, ownerOf(policy, starter.name), now, chat);
+    chat && !task.fork ? chat : await startSession(ledger, ownerOf(policy, idOf(starter)), now, chat);
   const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, attachments }, now);
   const drive: Drive = {
     run: run.id,
@@ -79,11 +80,14 @@ async function checkRoom(
 
 async function chatOf(ledger: Ledger, policy: Policy, { starter }: Task, id: string): Promise<Session> {
   const found = await ledger.session(id);
-  const { project, agent, owner } = ownerOf(policy, starter.name);
-  // A bare connection's session is driven by that connection alone.
-  if (found?.project === project && found.agent === agent && found.owner === owner && found.standing === null)
+  const { project, agent } = ownerOf(policy, idOf(starter));
+  if (
+    found?.project === project &&
+    found.agent === agent &&
+    may(starter, { kind: "drive session", ...found })
+  )
     return found;
-  const message = `${owner} has no chat ${id} with ${agent}`;
+  const message = `${starter.name} has no chat ${id} with ${agent}`;
   throw new MastboundError("not_found", message, "`mastbound sessions list` shows the sessions.");
 }
 

@@ -12,12 +12,15 @@ import { MISSING } from "../missing.js";
 import { secretFault } from "../secret-fault.js";
 import { changedUnderneath, type LivePage, livePage, pagesRoot, publishingFault, putLive } from "./live.js";
 import { PAGE_BYTES, pageOf } from "./page.js";
+import { mayRead } from "./visibility.js";
 
 /** A page as it stands in both refs. */
 export interface Standing {
   readonly path: string;
   readonly live?: LivePage;
   readonly draft?: PageDraft;
+  /** Whether it has a draft that is left out, since the caller may not read it. */
+  readonly hidden?: boolean;
   /** The number of its newest version, which goes on counting after a draft is published or discarded. */
   readonly version: number;
 }
@@ -38,6 +41,17 @@ export async function standingOf(
     draft: isOpen(latest) ? latest : undefined,
     version: latest?.version ?? 0,
   };
+}
+
+/** As `standingOf`, without a draft that the run's starter may not read. */
+async function standingFor(
+  drafts: Drafts,
+  name: string,
+  { policy, starter }: BuiltInContext,
+): Promise<Standing | undefined> {
+  const standing = await standingOf(drafts, policy.project, name);
+  if (standing?.draft === undefined || (await mayRead(drafts, standing.draft, starter))) return standing;
+  return { ...standing, draft: undefined, hidden: true };
 }
 
 /** Whether the live page is neither what a draft began from nor already the draft. */
@@ -71,7 +85,7 @@ export async function prepareWrite(
   context: BuiltInContext,
 ): Promise<Prepared> {
   const { policy, grants, session, now } = context;
-  const standing = await standingOf(drafts, policy.project, args.page);
+  const standing = await standingFor(drafts, args.page, context);
   if (standing === undefined) return MISSING;
   const { path, live, draft, version } = standing;
   const drafted = draft && pageOf(path, draft.text);
@@ -120,7 +134,7 @@ export async function preparePublish(
   context: BuiltInContext,
 ): Promise<Prepared> {
   const { policy, grants, session, now } = context;
-  const standing = await standingOf(drafts, policy.project, name);
+  const standing = await standingFor(drafts, name, context);
   if (standing?.live && !standing.draft) {
     return {
       ...MISSING,
@@ -156,7 +170,9 @@ function protectedFault(project: Project, path: string): string | undefined {
     : undefined;
 }
 
-function writeFault({ path, live }: Standing, body: string, text: string): string | undefined {
+function writeFault({ path, live, hidden }: Standing, body: string, text: string): string | undefined {
+  if (hidden)
+    return "that page has another person's draft, which they or an admin must first publish or discard";
   if (live?.broken) return `the page's file cannot be used: ${live.broken}`;
   if (opensLikeFrontMatter(body))
     return "the body may not begin with front matter. Give title, type and locale as arguments";

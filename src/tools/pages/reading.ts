@@ -11,6 +11,7 @@ import { type Hit, overTexts, type TextIndex } from "../search.js";
 import { livePage, pagesRoot } from "./live.js";
 import { type Page, pageOf } from "./page.js";
 import { type Listed, Shelf } from "./shelf.js";
+import { mayRead } from "./visibility.js";
 
 /** What can be asked of the pages of one ref, within scope. */
 type View = Pick<Shelf, "pages" | "broken" | "find">;
@@ -80,7 +81,7 @@ export class PageReader {
   async #page(
     name: string,
     ref: Ref,
-    { policy }: BuiltInContext,
+    { policy, starter }: BuiltInContext,
   ): Promise<Pick<Prepared, "facts" | "fault"> & { page?: Page }> {
     const root = pagesRoot(policy.project);
     const path = pagePath(name);
@@ -88,7 +89,7 @@ export class PageReader {
     if (path === undefined) return missing;
     if (ref === "draft") {
       const draft = await this.#drafts.latest(policy.project.file, path);
-      if (!isOpen(draft)) return missing;
+      if (!isOpen(draft) || !(await mayRead(this.#drafts, draft, starter))) return missing;
       const page = pageOf(path, draft.text);
       return { page, facts: { ref, pages: [page.facts], inherited: draft.marks } };
     }
@@ -119,8 +120,11 @@ export class PageReader {
   }
 
   /** Even a count or a miss tells something of each draft in scope, so the reader takes the marks of them all. */
-  async #draftView({ policy, grants }: BuiltInContext): Promise<{ view: View; marks: Marks }> {
-    const drafts = (await this.#drafts.open(policy.project.file))
+  async #draftView({ policy, grants, starter }: BuiltInContext): Promise<{ view: View; marks: Marks }> {
+    const open = await this.#drafts.open(policy.project.file);
+    const readable = await Promise.all(open.map((draft) => mayRead(this.#drafts, draft, starter)));
+    const drafts = open
+      .filter((_, at) => readable[at])
       .map(({ page, text, marks }) => ({ ...pageOf(page, text), marks }))
       .filter(({ facts }) => grants.every(({ retrieval }) => coversPage(retrieval, facts)));
     const listed = drafts.map(({ facts, title }): Listed => ({ ...facts, title }));
