@@ -1,0 +1,89 @@
+// How each real client is started, and how it spells each step of a scenario.
+import { join } from "node:path";
+import { WIRES } from "./model.js";
+
+const MODULES = join(process.env.ISOLATED_CLIENTS ?? "", "node_modules");
+const DUMMY_KEY = "not-a-key";
+
+const call = (name, input) => ({ name, input });
+const prefixed = (sign, text) => text.replace(/\n$/, "").replace(/^/gm, sign);
+const patch = (...lines) => call("apply_patch", ["*** Begin Patch", ...lines, "*** End Patch\n"].join("\n"));
+
+/** `files` are the person's own settings, in a fresh home. Each client's own prompts are off, so only ours stop it. */
+export const CLIENTS = {
+  "claude-code": {
+    wire: WIRES.anthropic,
+    install: [],
+    files: () => ({}),
+    start: ({ url, goal }) => ({
+      words: [
+        join(MODULES, `@anthropic-ai/claude-code-linux-${process.arch}/claude`),
+        ...["-p", goal, "--permission-mode", "acceptEdits"],
+        ...["--allowedTools", "Bash,Read,Write,Edit,Skill,WebFetch,mcp__mastbound"],
+      ],
+      env: {
+        ANTHROPIC_BASE_URL: url,
+        ANTHROPIC_API_KEY: DUMMY_KEY,
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      },
+    }),
+    steps: {
+      read: ({ path }) => call("Read", { file_path: path }),
+      write: ({ path, content }) => call("Write", { file_path: path, content }),
+      edit: ({ path, from, to }) => call("Edit", { file_path: path, old_string: from, new_string: to }),
+      run: ({ command }) => call("Bash", { command }),
+      tool: ({ server, name, args }) => call(`mcp__${server}__${name}`, args),
+    },
+  },
+  codex: {
+    wire: WIRES.openai,
+    install: ["--confine"],
+    files: ({ folder }) => ({
+      ".codex/config.toml": `[projects.${JSON.stringify(folder)}]\ntrust_level = "trusted"\n`,
+    }),
+    start: ({ url, goal }) => ({
+      words: [
+        ...[process.execPath, join(MODULES, "@openai/codex/bin/codex.js"), "exec", "-m", "gpt-5.5"],
+        ...["-c", `model_providers.scripted={name="scripted",base_url="${url}/v1",wire_api="responses"}`],
+        ...["-c", "model_provider=scripted", "--dangerously-bypass-hook-trust"],
+        // Its own sandbox would keep `exec` from the ledger.
+        ...["-s", "danger-full-access", goal],
+      ],
+      env: {},
+    }),
+    steps: {
+      read: ({ path }) => call("exec_command", { cmd: `cat '${path}'`, yield_time_ms: 30_000 }),
+      write: ({ path, content }) => patch(`*** Add File: ${path}`, prefixed("+", content)),
+      edit: ({ path, from, to }) =>
+        patch(`*** Update File: ${path}`, "@@", prefixed("-", from), prefixed("+", to)),
+      run: ({ command }) => call("exec_command", { cmd: command, yield_time_ms: 30_000 }),
+      tool: ({ server, name, args }) => ({ ...call(name, args), namespace: `mcp__${server}` }),
+    },
+  },
+  gemini: {
+    wire: WIRES.google,
+    install: [],
+    files: ({ folder }) => ({
+      ".gemini/settings.json": JSON.stringify({
+        security: { auth: { selectedType: "gemini-api-key" } },
+        privacy: { usageStatisticsEnabled: false },
+      }),
+      ".gemini/trustedFolders.json": JSON.stringify({ [folder]: "TRUST_FOLDER" }),
+    }),
+    start: ({ url, goal }) => ({
+      words: [
+        ...[process.execPath, join(MODULES, "@google/gemini-cli/bundle/gemini.js")],
+        ...["-m", "gemini-2.5-pro", "--yolo", "-p", goal],
+      ],
+      env: { GEMINI_API_KEY: DUMMY_KEY, GOOGLE_GEMINI_BASE_URL: url },
+    }),
+    steps: {
+      read: ({ path }) => call("read_file", { file_path: path }),
+      write: ({ path, content }) => call("write_file", { file_path: path, content }),
+      edit: ({ path, from, to }) =>
+        call("replace", { file_path: path, old_string: from, new_string: to, instruction: "Change it" }),
+      run: ({ command }) => call("run_shell_command", { command }),
+      tool: ({ server, name, args }) => call(`mcp_${server}_${name}`, args),
+    },
+  },
+};
