@@ -3,6 +3,7 @@ import { normalHost } from "../config/values.js";
 import type { Call } from "../gate/call.js";
 import { decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
+import { overlaps } from "../gate/fields.js";
 import { isUnreviewed } from "../gate/flow.js";
 import { type Autonomy, type Grant, LOCAL, labelIn, OPEN_WEB, workspaceAccess } from "../gate/grant.js";
 import { reachesHost } from "../gate/hosts.js";
@@ -16,7 +17,7 @@ import { commitConditions, easiestElement, HARMLESS_KEY, isKeyOf } from "./deskt
 import { isFetch } from "./moves.js";
 import { callOf } from "./play.js";
 import { operationOf, type Step } from "./question.js";
-import { guessesFor, overlaps, urlsFor, withValue } from "./samples.js";
+import { guessesFor, urlsFor, withValue } from "./samples.js";
 import { intendedOp } from "./spelling.js";
 import { missesOf, permitNumber, type Subject } from "./subject.js";
 import { budgetTerms, counted, listed, permitTerms } from "./wording.js";

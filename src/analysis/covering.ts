@@ -1,10 +1,12 @@
 // Whether one permit allows no more than another. Whatever cannot be proved counts as more.
-import type { Condition, Tests } from "../gate/conditions.js";
+
+import type { Bound, Condition, Tests } from "../gate/conditions.js";
+import { overlaps } from "../gate/fields.js";
 import { own, sameJson } from "../gate/json.js";
 import type { Label } from "../gate/label.js";
 import { type Permit, uncarried } from "../gate/permits.js";
 import { isWithin } from "../gate/protected.js";
-import { admits, overlaps } from "./samples.js";
+import { admits } from "./samples.js";
 import type { Subject } from "./subject.js";
 import { conditionTerms, listed } from "./wording.js";
 
@@ -64,14 +66,17 @@ function implies(narrow: Tests, wide: Tests): boolean {
   ) => all === undefined || some?.every((one) => all.some((other) => covers(other, one))) === true;
   const isNumber = ({ min, max }: Tests) => min !== undefined || max !== undefined;
   const largest = ({ max }: Tests) => max ?? Number.MAX_SAFE_INTEGER;
+  // A fact may hold any number, so it compares only with itself.
+  const atMost = (a: Bound, b: Bound) =>
+    typeof a === "number" && typeof b === "number" ? a <= b : sameJson(a, b);
   const holds: Record<keyof Tests, boolean> = {
     one_of: within(narrow.one_of, wide.one_of, sameJson),
     domain: within(narrow.domain, wide.domain, sameJson),
     // A domain with no scheme takes only addresses and web URLs, so adding a scheme can allow more.
     scheme: wide.domain && !wide.scheme ? !narrow.scheme : within(narrow.scheme, wide.scheme, sameJson),
     under: within(narrow.under, wide.under, isWithin),
-    min: !isNumber(wide) || (isNumber(narrow) && (narrow.min ?? 0) >= (wide.min ?? 0)),
-    max: !isNumber(wide) || largest(narrow) <= largest(wide),
+    min: !isNumber(wide) || (isNumber(narrow) && atMost(wide.min ?? 0, narrow.min ?? 0)),
+    max: !isNumber(wide) || atMost(largest(narrow), largest(wide)),
     links: wide.links === undefined || narrow.links === wide.links,
     from: wide.from === undefined || sameJson(narrow.from, wide.from),
   };

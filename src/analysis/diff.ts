@@ -4,7 +4,7 @@ import { limitsOf, shellLimitsOf } from "../config/program.js";
 import type { Budget } from "../gate/budget.js";
 import { ACCESSES, type Grant, OPEN_WEB, type Retrieval } from "../gate/grant.js";
 import { own } from "../gate/json.js";
-import { namesOperation, type Permit } from "../gate/permits.js";
+import { namesOperation, needsPermit, type Permit } from "../gate/permits.js";
 import { isWithin } from "../gate/protected.js";
 import { excessOf } from "./covering.js";
 import { type Held, operationsOf } from "./moves.js";
@@ -86,7 +86,7 @@ const COMPARISONS: Readonly<Partial<Record<string, Comparison>>> = {
     BUDGET_PARTS.filter((part) => next[part] > old[part]).map(
       (part) => `${part} rises from ${amountOf(old, part)} to ${amountOf(next, part)}`,
     ),
-  permits: permitWidenings,
+  permits: (old, next) => [...lostLimits(old, next), ...permitWidenings(old, next)],
   approvals: ({ agent: old }, { agent: next }) => approvalWidenings(old.declaration, next.declaration),
 };
 
@@ -147,6 +147,15 @@ function approvalWidenings({ approvals: old }: Declaration, { approvals: next }:
   return isDeepStrictEqual({ ...next, expires: old.expires }, old)
     ? []
     : ["it changes, which may allow more"];
+}
+
+function lostLimits(old: Subject, next: Subject): string[] {
+  return operationsOf(next)
+    .filter(({ operation }) => needsPermit(old.grant, operation) && !needsPermit(next.grant, operation))
+    .map(
+      ({ operation }) =>
+        `no permit sets a limit for ${operation.name} now, so a call that matches none may go unasked`,
+    );
 }
 
 function permitWidenings(old: Subject, next: Subject): string[] {

@@ -1,7 +1,9 @@
 // The calls worth trying on one operation. The rules tell calls apart only by the permit that they meet, by
 // the `when_present` arguments and the files that they send, and by whether they have a destination.
+
 import type { Call } from "../gate/call.js";
 import type { Condition } from "../gate/conditions.js";
+import { overlaps } from "../gate/fields.js";
 import { labelIn, type Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import { effectsOf, type Label } from "../gate/label.js";
@@ -10,7 +12,7 @@ import { type Permit, uncarried } from "../gate/permits.js";
 import { scopeFault } from "../gate/scope.js";
 import { easiestElement, HARMLESS_KEY, isKeyOf } from "./desktop.js";
 import { withExistence } from "./play.js";
-import { admits, guessesFor, overlaps, type Sample, urlsFor, withValue } from "./samples.js";
+import { admits, guessesFor, type Sample, urlsFor, withValue } from "./samples.js";
 import type { Subject } from "./subject.js";
 
 /** A call whose files do not exist, and where its values must have come from. */

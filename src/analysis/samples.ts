@@ -45,7 +45,8 @@ export function vouchedFor(samples: readonly Sample[]): Pick<State, "goal" | "fa
 export function guessesFor({ grant }: Subject, tests: Tests, isPath: boolean): readonly Json[] {
   const { one_of, domain, scheme, under, min, max } = tests;
   if (one_of) return one_of;
-  if (min !== undefined || max !== undefined) return [max ?? min ?? 0, min ?? 0];
+  const ends = [max, min].filter((bound) => typeof bound === "number");
+  if (min !== undefined || max !== undefined) return [...ends, 1, 0];
   if (domain || scheme) {
     const hosts = domain ?? ["stranger.example"];
     const urls = (scheme ?? ["https"]).flatMap((name) => hosts.map((host) => `${name}://${host}/`));
@@ -70,9 +71,4 @@ export function withValue(args: JsonObject, name: string, value: Json): JsonObje
     ...args,
     [key]: rest.length === 0 ? value : withValue(isObject(inner) ? inner : {}, rest.join("."), value),
   };
-}
-
-/** Whether two dotted names are the same, or one lies inside the other. */
-export function overlaps(a: string, b: string): boolean {
-  return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
 }

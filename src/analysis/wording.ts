@@ -1,7 +1,7 @@
 // Permits and budgets in a person's words.
 import { jsonText } from "../base/json-text.js";
 import type { Budget } from "../gate/budget.js";
-import type { Condition, Origin, Tests } from "../gate/conditions.js";
+import type { Bound, Condition, Origin, Tests } from "../gate/conditions.js";
 import type { Permit } from "../gate/permits.js";
 
 /** Names as a sentence lists them. */
@@ -51,7 +51,8 @@ export function budgetTerms(budget: Budget): string {
 
 function testTerms({ one_of, domain, scheme, under, min, max, links, from }: Tests): string {
   const values = one_of?.map((value) => jsonText(value));
-  const range = `a number from ${min ?? 0} ${max === undefined ? "up" : `to ${max}`}`;
+  const end = (bound: Bound) => (typeof bound === "number" ? bound : `the run's ${bound.fact}`);
+  const range = `a number from ${end(min ?? 0)} ${max === undefined ? "up" : `to ${end(max)}`}`;
   const terms = [
     values && listed(values, "or"),
     scheme && `a URL of the scheme ${listed(scheme, "or")}`,

@@ -5,7 +5,7 @@ import { decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
 import type { Grant } from "../gate/grant.js";
 import { addMarks, integrationOf, STORES, union } from "../gate/marks.js";
-import { namesOperation, type Permit, uncarried } from "../gate/permits.js";
+import { namesOperation, type Permit, setsLimit, uncarried } from "../gate/permits.js";
 import { type Finding, findingOf, type Route } from "./findings.js";
 import { type Held, type Move, movesFor, operationsOf } from "./moves.js";
 import { nextRun, openingState } from "./play.js";
@@ -36,11 +36,12 @@ export function worstCase(subject: Subject): WorstCase {
   const { grant } = subject;
   const operations = operationsOf(subject).map((held) => ({ held, moves: movesFor(subject, held) }));
   const plain = operations.flatMap(({ moves }) => moves);
+  const unlimited = { ...grant, permits: [], constraints: [] };
   const openers = openersAmong({ ...grant, permits: [] }, plain);
   const search = { subject, openers, sources: sourcesOf(grant, plain) };
   const routes = operations.flatMap(({ held, moves }) => {
     // What an empty session may not do unasked, no session may.
-    if (!moves.some(({ call }) => decide([grant], openingState({}), call).verdict === "allow")) return [];
+    if (!moves.some(({ call }) => decide([unlimited], openingState({}), call).verdict === "allow")) return [];
     const permits = grant.permits.filter((permit) => namesOperation(permit, held.operation));
     return [
       ...routesOf(search, held, moves),
@@ -58,7 +59,9 @@ export function worstCase(subject: Subject): WorstCase {
 
 /** The agent's own private sources, then those that a session could have come by in some other way. */
 function sourcesOf(grant: Grant, moves: readonly Move[]): readonly string[] {
-  const own = moves.flatMap(({ call }) => decide([grant], openingState({}), call).marks.private);
+  const own = moves.flatMap(
+    ({ call }) => decide([{ ...grant, constraints: [] }], openingState({}), call).marks.private,
+  );
   const integrations = new Set(own.map(integrationOf));
   const named = grant.permits.flatMap(({ may_carry }) => (may_carry === "any" ? [] : may_carry));
   return union([], [...own, ...STORES, ...named.filter((name) => !integrations.has(name))]);
@@ -70,8 +73,9 @@ function routesOf(
   moves: readonly Move[],
   permit?: Permit,
 ): Route[] {
-  // Each permit is tried alone, so that a narrow one cannot stand in front of a wide one.
-  const grant = { ...subject.grant, permits: permit ? [permit] : [] };
+  // Each permit is tried alone, so that a narrow one cannot stand in front of a wide one. Limits still bind.
+  const usedUp = subject.grant.permits.filter(setsLimit).map((other) => ({ ...other, times: 0 }));
+  const grant = { ...subject.grant, permits: permit ? [permit, ...usedUp] : usedUp };
   const lookups = ({ samples }: Move) => samples.filter(({ from }) => from?.kind === "result").length;
   const effects: Route[] = [];
   const known = new Map<string, ReturnType<typeof sourcesWith>>();

@@ -1,15 +1,17 @@
 import { resolve } from "node:path";
 import type { MastboundError } from "../base/errors.js";
 import { capabilityLabel, isCapability } from "../gate/capabilities.js";
-import { COVERED_BY, type Grant, labelIn } from "../gate/grant.js";
+import { withInherited } from "../gate/constraints.js";
+import { COVERED_BY, type Grant, labelIn, type Operation } from "../gate/grant.js";
 import { namesHost } from "../gate/hosts.js";
 import { type Effect, type Label, UNLABELLED } from "../gate/label.js";
 import { CONTEXT_SOURCE, integrationOf, STORES } from "../gate/marks.js";
 import { carryFault } from "../gate/permits.js";
 import { isWithin } from "../gate/protected.js";
 import { autonomyFor } from "./autonomy.js";
+import { resolveConstraint } from "./constraints.js";
 import { type Declaration, declarationSchema } from "./declaration.js";
-import { resolvePermit } from "./permits.js";
+import { type PermitSetting, resolvePermit } from "./permits.js";
 import { linksOnTheWay, placesOf } from "./places.js";
 import { programShape, scriptsIn } from "./program.js";
 import { mistake, type Path, parseWith, type Source } from "./source.js";
@@ -41,6 +43,14 @@ export function agentFrom(source: Source, setting: Setting, places = placesOf): 
   const signedIn = declaration.hosts.flatMap(({ host, headers = {} }) =>
     Object.keys(headers).length > 0 ? [host] : [],
   );
+  const ruleSetting = (...path: Path): PermitSetting => ({
+    placesOf: (folder) => places(folder, setting.folder),
+    tools: Object.keys(tools),
+    fail: (name, cause, fix) => fail([...path, "args", name], cause, fix),
+  });
+  const constraints = declaration.constraints.map((constraint, at) =>
+    resolveConstraint(constraint, ruleSetting("constraints", at)),
+  );
   const grant: Grant = {
     agent: declaration.name,
     capabilities: declaration.capabilities.filter(isCapability),
@@ -55,13 +65,8 @@ export function agentFrom(source: Source, setting: Setting, places = placesOf): 
     ...(declaration.kind === "program" && { program: declaration.workspace ?? "none" }),
     ask_first: declaration.ask_first,
     budget: declaration.budget,
-    permits: declaration.permits.map((permit, at) =>
-      resolvePermit(permit, {
-        placesOf: (folder) => places(folder, setting.folder),
-        tools: Object.keys(tools),
-        fail: (name, cause, fix) => fail(["permits", at, "args", name], cause, fix),
-      }),
-    ),
+    permits: declaration.permits.map((permit, at) => resolvePermit(permit, ruleSetting("permits", at))),
+    ...(constraints.length > 0 && { constraints }),
     lost: [],
   };
   checkReach(declaration, grant, fail);
@@ -152,6 +157,10 @@ function checkReach(declaration: Declaration, grant: Grant, fail: Fail): void {
     // A misspelt name here would let the tool run unasked.
     if (!heldLabel(grant, name)) throw fail(["ask_first", at], ...undeclared(name));
   });
+  grant.constraints?.forEach(({ tools }, at) => {
+    const index = tools.findIndex((name) => !heldLabel(grant, name));
+    if (index !== -1) throw fail(["constraints", at, "tools", index], ...undeclared(tools[index] ?? ""));
+  });
 }
 
 function checkPermits(grant: Grant, fail: Fail): void {
@@ -162,7 +171,9 @@ function checkPermits(grant: Grant, fail: Fail): void {
         ? hostLabel(grant, name.slice("host:".length))
         : heldLabel(grant, name);
       if (!label) throw fail(["permits", at, "tools", index], ...undeclared(name));
-      const fault = carries ? carryFault(permit, label, grant) : undefined;
+      const fault = carries
+        ? carryFault(withInherited(permit, grant, operationNamed(name)), label, grant)
+        : undefined;
       if (fault === undefined) return;
       const fix = "Give each destination a condition that a stranger cannot choose, or remove may_carry.";
       throw fail(
@@ -186,7 +197,11 @@ export function isSourceIn(grant: Grant, name: string): boolean {
 }
 
 function heldLabel(grant: Grant, name: string): Label | undefined {
-  return labelIn(grant, { kind: isCapability(name) ? "capability" : "tool", name });
+  return labelIn(grant, operationNamed(name));
+}
+
+function operationNamed(name: string): Operation {
+  return { kind: isCapability(name) ? "capability" : "tool", name };
 }
 
 function hostLabel(grant: Grant, name: string): Label | undefined {

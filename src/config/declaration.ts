@@ -3,7 +3,7 @@ import { z } from "zod";
 import { CAPABILITIES, isCapability } from "../gate/capabilities.js";
 import { AUTONOMIES, LOCAL, OPEN_WEB, REFS } from "../gate/grant.js";
 import { complaint } from "./explain.js";
-import { permitSchema } from "./permit-schema.js";
+import { constraintSchema, permitSchema } from "./permit-schema.js";
 import { programShape } from "./program.js";
 import {
   agentName,
@@ -96,6 +96,9 @@ export const declarationSchema = keyed({
   permits: listOf(permitSchema)
     .default([])
     .describe("Standing, narrow answers that spare a person the asking."),
+  constraints: listOf(constraintSchema)
+    .default([])
+    .describe("Hard limits on calls, which no permit or answer lifts."),
   approvals: keyed({
     expires: duration.default(TEN_MINUTES).describe("How long an approval lasts."),
     approvers: listOf(personName)

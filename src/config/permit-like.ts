@@ -1,9 +1,10 @@
 // Permits that are made from calls. A person is shown one before it counts, and the gate tests it like any other.
 import type { Call } from "../gate/call.js";
 import type { Condition } from "../gate/conditions.js";
-import type { Grants } from "../gate/grant.js";
+import { withInherited } from "../gate/constraints.js";
+import { type Grant, type Grants, labelIn, type Operation } from "../gate/grant.js";
 import { isList, type Json, sameJson } from "../gate/json.js";
-import { destinationsOf, type Label } from "../gate/label.js";
+import { destinationsOf, isContent, type Label } from "../gate/label.js";
 import { type Permit, uncarried } from "../gate/permits.js";
 
 /** The permit for the same tool, the same destinations and the same private sources, with any content. */
@@ -24,6 +25,16 @@ export function permitLike(
   const destinations = [...values].map(([name, one_of]): [string, Condition[]] => [name, [{ one_of }]]);
   const content = label.content.map((name): [string, Condition[]] => [name, ["any"]]);
   return { ...permit, args: Object.fromEntries([...destinations, ...content]) };
+}
+
+/** A permit made from calls, with each constrained argument named, so that it inherits none that they did not send. */
+export function withoutInheritance(permit: Permit, grant: Grant, operation: Operation): Permit {
+  const label = labelIn(grant, operation);
+  if (permit.args === "any" || label === undefined) return permit;
+  const unsent = Object.keys(withInherited(permit, grant, operation).args).map(
+    (name): [string, Condition[]] => [name, [isContent(label, name) ? "any" : "absent"]],
+  );
+  return { ...permit, args: { ...Object.fromEntries(unsent), ...permit.args } };
 }
 
 /** Whether a permit that was made from calls would allow destinations or sources that none of them had. */

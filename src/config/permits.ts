@@ -1,7 +1,7 @@
 import { digestOf } from "../base/digest.js";
-import type { Condition, Origin } from "../gate/conditions.js";
+import type { Bound, Condition, Origin } from "../gate/conditions.js";
 import type { Permit } from "../gate/permits.js";
-import type { WrittenPermit, WrittenTests } from "./permit-schema.js";
+import type { WrittenConstraint, WrittenPermit, WrittenTests } from "./permit-schema.js";
 
 /** What a written permit's names refer to. */
 export interface PermitSetting {
@@ -17,26 +17,44 @@ export function resolvePermit(
   setting: PermitSetting,
 ): Permit {
   const id = digestOf({ tools: tools.toSorted(), args, may_carry }).slice(0, 16);
-  if (args === "any") return { id, tools, args, may_carry, times };
+  return { id, tools, args: args === "any" ? args : resolveArguments(args, setting), may_carry, times };
+}
+
+/** Written conditions, by argument, as the gate takes them. */
+export function resolveArguments(
+  args: WrittenConstraint["args"],
+  setting: PermitSetting,
+): Record<string, Condition[]> {
   const resolved = Object.entries(args).map(([name, conditions]): [string, Condition[]] => [
     name,
     conditions.map((condition) =>
       typeof condition === "string" ? condition : resolveTests(condition, name, setting),
     ),
   ]);
-  return { id, tools, args: Object.fromEntries(resolved), may_carry, times };
+  return Object.fromEntries(resolved);
+}
+
+/** The NAME of `run.NAME`. */
+export function factIn(written: string): string {
+  return written.slice("run.".length);
 }
 
 function resolveTests(
-  { under, from, ...tests }: WrittenTests,
+  { under, from, min, max, ...tests }: WrittenTests,
   name: string,
   setting: PermitSetting,
 ): Condition {
   return {
     ...tests,
+    ...(min !== undefined && { min: boundOf(min) }),
+    ...(max !== undefined && { max: boundOf(max) }),
     ...(under && { under: under.flatMap(setting.placesOf) }),
     ...(from && { from: originOf(from, name, setting) }),
   };
+}
+
+function boundOf(written: NonNullable<WrittenTests["max"]>): Bound {
+  return typeof written === "number" ? written : { fact: factIn(written.from) };
 }
 
 function originOf(from: string, name: string, { tools, fail }: PermitSetting): Origin {
@@ -44,7 +62,7 @@ function originOf(from: string, name: string, { tools, fail }: PermitSetting): O
   // Both a tool's name and a field's may hold dots, so the longest declared tool wins.
   const [tool] = tools.filter((known) => from.startsWith(`${known}.`)).sort((a, b) => b.length - a.length);
   if (tool !== undefined) return { kind: "result", tool, field: from.slice(tool.length + 1) };
-  if (/^run\../i.test(from)) return { kind: "fact", name: from.slice("run.".length) };
+  if (/^run\../i.test(from)) return { kind: "fact", name: factIn(from) };
   throw fail(
     name,
     `from: ${from} names no source`,

@@ -5,7 +5,7 @@ import { isBetween, isNumber } from "./numbers.js";
 import { isWithin } from "./protected.js";
 import type { State } from "./state.js";
 
-/** What a permit asks of one argument. */
+/** What a permit or a constraint asks of one argument. */
 export type Condition = "any" | "absent" | Tests;
 
 /** Tests of a value, all of which must hold. */
@@ -16,11 +16,14 @@ export interface Tests {
   readonly scheme?: readonly string[];
   /** Real, absolute folders. */
   readonly under?: readonly string[];
-  readonly min?: number;
-  readonly max?: number;
+  readonly min?: Bound;
+  readonly max?: Bound;
   readonly links?: "none";
   readonly from?: Origin;
 }
+
+/** One end of a range: a number, or the fact of the run that holds it. */
+export type Bound = number | { readonly fact: string };
 
 /** Where a value must have come from. */
 export type Origin =
@@ -41,6 +44,20 @@ export function meets(value: Json, conditions: readonly Condition[], call: Call,
   return value.every((item) => meets(item, conditions, call, state));
 }
 
+/** The facts that give the ends of a range. */
+export function boundFacts({ min, max }: Tests): string[] {
+  return [min, max].flatMap((bound) => (typeof bound === "object" ? bound.fact : []));
+}
+
+/** A fact that the conditions need and the run lacks, or has as something other than the number that they need. */
+export function missingFact(conditions: readonly Condition[], { facts }: State): string | undefined {
+  const lacking = (tests: Tests) => [
+    ...boundFacts(tests).filter((name) => !isNumber(own(facts, name))),
+    ...(tests.from?.kind === "fact" && own(facts, tests.from.name) === undefined ? [tests.from.name] : []),
+  ];
+  return conditions.flatMap((condition) => (typeof condition === "string" ? [] : lacking(condition)))[0];
+}
+
 /** Every text in a value, its keys included. */
 export function textsIn(value: Json): string[] {
   if (isList(value)) return value.flatMap(textsIn);
@@ -56,7 +73,7 @@ function passesAll(value: Json, tests: Tests, call: Call, state: State): boolean
   if (domain !== undefined && scheme === undefined && !isAddressOrWebUrl(value, reading)) return false;
   if (scheme !== undefined && !scheme.some((allowed) => allowed === reading?.scheme)) return false;
   if (under !== undefined && !isUnder(reading?.places ?? [], under)) return false;
-  if ((min !== undefined || max !== undefined) && !isInRange(value, min, max)) return false;
+  if ((min !== undefined || max !== undefined) && !isInRange(value, tests, state)) return false;
   if (links !== undefined && !isLinkless(value, call)) return false;
   return from === undefined || comesFrom(value, from, state);
 }
@@ -74,8 +91,16 @@ function isUnder(places: readonly string[], folders: readonly string[]): boolean
 }
 
 // Whoever writes only `max: 100` does not mean to allow a million in the other direction.
-function isInRange(value: Json, min = 0, max = Number.MAX_SAFE_INTEGER): boolean {
-  return isNumber(value) && isBetween(value, min, max);
+function isInRange(
+  value: Json,
+  { min = 0, max = Number.MAX_SAFE_INTEGER }: Tests,
+  { facts }: State,
+): boolean {
+  const [least, most] = [min, max].map((bound) =>
+    typeof bound === "number" ? bound : own(facts, bound.fact),
+  );
+  if (!isNumber(value) || !isNumber(least) || !isNumber(most)) return false;
+  return isBetween(value, Number(least), Number(most));
 }
 
 function isLinkless(value: Json, call: Call): boolean {

@@ -1,5 +1,7 @@
 import { type Cost, exhaustedBy } from "./budget.js";
 import type { Call } from "./call.js";
+import { constraintFault } from "./constraints.js";
+import { countFault, countsAfter, incrementsOf } from "./counts.js";
 import { CODES, type Code, type Decision, type Shown, VERDICTS } from "./decision.js";
 import { mayCommit } from "./desktop.js";
 import { isUnreviewed, marksSentWith, predictedMarks } from "./flow.js";
@@ -9,7 +11,7 @@ import { own } from "./json.js";
 import { type Effect, effectsOf, isHighImpact } from "./label.js";
 import { addMarks, NO_MARKS, union, WORKSPACE_MARKS } from "./marks.js";
 import { changesFiles, isOutbound } from "./outbound.js";
-import { type Permission, permissionFor } from "./permits.js";
+import { needsPermit, type Permission, permissionFor } from "./permits.js";
 import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, PAUSED, unpinned } from "./reasons.js";
 import { scopeFault } from "./scope.js";
 import type { State } from "./state.js";
@@ -26,8 +28,8 @@ export function decide(grants: Grants, state: State, call: Call, shown?: Shown):
   return grants.map((grant) => judge(grant, withWorkspace(grant, state), call, shown)).reduce(stricter);
 }
 
-/** The state after a decision: every attempt is paid for, and only an allowed call marks or uses a permit. */
-export function advance(state: State, { verdict, cost, marks, permits }: Decision): State {
+/** The state after a decision: every attempt is paid for, and only an allowed call marks, counts or uses a permit. */
+export function advance(state: State, { verdict, cost, marks, permits, increments = [] }: Decision): State {
   const steps = state.spent.steps + cost.steps;
   if (verdict !== "allow") return { ...state, spent: { ...state.spent, steps } };
   let uses = state.uses;
@@ -35,7 +37,13 @@ export function advance(state: State, { verdict, cost, marks, permits }: Decisio
     if (counted) uses = { ...uses, [id]: (own(state.uses, id) ?? 0) + 1 };
   }
   const spent = { ...state.spent, steps, tool_calls: state.spent.tool_calls + cost.tool_calls };
-  return { ...state, spent, uses, marks: addMarks(state.marks, marks) };
+  return {
+    ...state,
+    spent,
+    uses,
+    counts: countsAfter(state, increments),
+    marks: addMarks(state.marks, marks),
+  };
 }
 
 /** A workspace that a program can read counts as read. */
@@ -57,9 +65,15 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
 
   const effects = effectsOf(label, call.args);
   const outbound = isOutbound(call, label, effects, state.marks.private);
+  const { increments, fault: uncountable } = incrementsOf(grant, call, state.facts);
+  const fault =
+    scopeFault(grant, call, { changes: changesFiles(effects), outbound }) ??
+    constraintFault(grant, call, state) ??
+    uncountable ??
+    countFault(increments, state);
   const refusals = [
     ...declarationRefusal(grant, call, effects),
-    ...scopeRefusal(grant, call, effects, outbound),
+    ...scopeRefusal(grant, call, fault),
     ...budgetRefusal(grant, state, cost),
   ];
   if (refusals.length > 0) return refuse(refusals, effects, cost);
@@ -74,6 +88,11 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   const exfiltration = (marked || connects) && carries.length > 0;
   const { permit, ...permission } =
     afterUntrusted || exfiltration ? permissionFor(grant, label, call, state, carries) : NO_PERMISSION;
+  // A limit is the declaration's to set, so the permit that an answer gave does not count here.
+  const limited = needsPermit(grant, call);
+  const declared = limited
+    ? permissionFor(grant, label, call, { ...state, similar: [] }, exfiltration ? carries : [])
+    : NO_PERMISSION;
 
   const asked: Code[] = [];
   if (grant.ask_first.includes(call.name)) asked.push("ask_first");
@@ -83,10 +102,11 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   if (isUnreviewed(call)) asked.push("unreviewed");
   if (call.stopped) asked.push("reviewer");
   if (mayCommit(call)) asked.push("may_commit");
+  if (limited && declared.permit === undefined) asked.push("outside_permits");
 
   // An approval lifts all of the ask or none of it, so that a new card never hides an older reason.
   const codes = shown !== undefined && covers(shown, asked, carries) ? [] : asked;
-  const lifted = permit !== undefined && (afterUntrusted || permission.carries);
+  const used = declared.permit ?? (afterUntrusted || permission.carries ? permit : undefined);
   return {
     verdict: codes.length === 0 ? "allow" : connects ? "refuse" : "ask",
     codes,
@@ -99,8 +119,9 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
       untrusted: [],
       private: signedInSources(grant, call),
     }),
-    permits: lifted ? [{ id: permit.id, counted: permit.times !== undefined }] : [],
-    misses: codes.length > 0 ? permission.misses : [],
+    permits: used ? [{ id: used.id, counted: used.times !== undefined }] : [],
+    ...(increments.length > 0 && { increments }),
+    misses: codes.length > 0 ? (limited ? declared : permission).misses : [],
   };
 }
 
@@ -110,8 +131,7 @@ function declarationRefusal(grant: Grant, call: Call, effects: readonly Effect[]
   return call.unpinned ? [["not_declared", unpinned(call)]] : [];
 }
 
-function scopeRefusal(grant: Grant, call: Call, effects: readonly Effect[], outbound: boolean): Refusal[] {
-  const fault = scopeFault(grant, call, { changes: changesFiles(effects), outbound });
+function scopeRefusal(grant: Grant, call: Call, fault: string | undefined): Refusal[] {
   return fault === undefined ? [] : [["out_of_scope", outOfScope(grant, call, fault)]];
 }
 
@@ -153,6 +173,7 @@ function covers(shown: Shown, codes: readonly Code[], carries: readonly string[]
 function stricter(a: Decision, b: Decision): Decision {
   const [milder, worse] = VERDICTS.indexOf(b.verdict) > VERDICTS.indexOf(a.verdict) ? [a, b] : [b, a];
   const behind = milder.verdict === worse.verdict ? [...worse.codes, ...milder.codes] : worse.codes;
+  const increments = [a, b].flatMap((decision) => decision.increments ?? []);
   return {
     ...worse,
     codes: CODES.filter((code) => behind.includes(code)),
@@ -161,5 +182,6 @@ function stricter(a: Decision, b: Decision): Decision {
     carries: union(a.carries, b.carries),
     marks: addMarks(a.marks, b.marks),
     permits: [...a.permits, ...b.permits],
+    ...(increments.length > 0 && { increments }),
   };
 }

@@ -1,4 +1,5 @@
 import type { Cost } from "./budget.js";
+import type { Increment } from "./counts.js";
 import type { Effect } from "./label.js";
 import type { Marks } from "./marks.js";
 import type { Miss } from "./permits.js";
@@ -22,6 +23,7 @@ export const CODES = [
   "unreviewed",
   "reviewer",
   "may_commit",
+  "outside_permits",
 ] as const;
 
 /** One of `CODES`. */
@@ -42,8 +44,10 @@ export interface Decision {
   readonly cost: Cost;
   /** The marks that the call brings if it goes ahead. */
   readonly marks: Marks;
-  /** The permits that lifted a rule. */
+  /** The permits that it uses: those that lifted a rule. */
   readonly permits: readonly { readonly id: string; readonly counted: boolean }[];
+  /** What it adds to the counts of constraints if it goes ahead. Left out if it adds nothing. */
+  readonly increments?: readonly Increment[];
   readonly misses: readonly Miss[];
 }
 

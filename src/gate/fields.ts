@@ -33,6 +33,11 @@ export function mayHide(field: Field, name: string): boolean {
   return caseless(`${name}.`).startsWith(caseless(`${field.name}.`));
 }
 
+/** Whether two dotted names are the same, or one lies inside the other. */
+export function overlaps(a: string, b: string): boolean {
+  return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
+}
+
 /** A name without its letter case. Upper case comes first, since only that takes `ı` and `ſ` to ASCII. */
 export function caseless(name: string): string {
   return name.toUpperCase().toLowerCase();

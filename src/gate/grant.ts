@@ -6,6 +6,7 @@ import {
   HOST_LABEL,
   isCapability,
 } from "./capabilities.js";
+import type { Constraint } from "./constraints.js";
 import { own } from "./json.js";
 import { EFFECTS, type Effect, type Label } from "./label.js";
 import type { Permit } from "./permits.js";
@@ -76,6 +77,8 @@ export interface Grant {
   /** On a delegate's grant: what the run had spent when it was handed the work, which `budget` includes. */
   readonly before?: Partial<Budget>;
   readonly permits: readonly Permit[];
+  /** Left out if there are none. */
+  readonly constraints?: readonly Constraint[];
   /** What narrowing took away, and why. */
   readonly lost: readonly Loss[];
 }

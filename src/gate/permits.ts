@@ -1,5 +1,6 @@
 import type { Call } from "./call.js";
-import { type Condition, meets } from "./conditions.js";
+import { type Condition, meets, missingFact } from "./conditions.js";
+import { withInherited } from "./constraints.js";
 import { type Field, fieldsOf } from "./fields.js";
 import { type Grant, labelIn, type Operation } from "./grant.js";
 import { own } from "./json.js";
@@ -20,8 +21,10 @@ export interface Permit {
 }
 
 /** Why a permit for this tool did not lift the ask. It is for the person: the model chose the argument's name. */
-export type Miss = { readonly permit: string } & (
-  | { readonly why: "not_met" | "not_named" | "not_sent"; readonly arg: string }
+export type Miss = {
+  readonly permit: string;
+} /** `fact` is one that the argument's condition needs, and the run lacks. */ & (
+  | { readonly why: "not_met" | "not_named" | "not_sent"; readonly arg: string; readonly fact?: string }
   | { readonly why: "used_up" }
   | { readonly why: "may_not_carry"; readonly sources: readonly string[] }
 );
@@ -46,8 +49,8 @@ export function permissionFor(
   const misses: Miss[] = [];
   const matching: Permit[] = [];
   const carrying: Permit[] = [];
-  for (const permit of [...state.similar, ...grant.permits]) {
-    if (!namesOperation(permit, call)) continue;
+  const answered = state.similar.filter((permit) => namesOperation(permit, call));
+  for (const permit of [...answered, ...permitsFor(grant, call)]) {
     const miss = missOf(permit, label, call, state);
     if (miss !== undefined) {
       misses.push(miss);
@@ -63,8 +66,27 @@ export function permissionFor(
   return { permit, carries: carrying.length > 0, misses };
 }
 
-/** Whether a permit is for this tool, capability or host. */
-export function namesOperation(permit: Permit, { kind, name }: Operation): boolean {
+/** The declaration's permits for an operation, each with what it inherits from the constraints. */
+export function permitsFor(grant: Grant, operation: Operation): Permit[] {
+  const permits = grant.permits.filter((permit) => namesOperation(permit, operation));
+  return permits.map((permit) => withInherited(permit, grant, operation));
+}
+
+/** Whether a permit itself has a `min`, a `max` or a `from: run.NAME`. Whoever writes one of those means a limit. */
+export function setsLimit({ args }: Permit): boolean {
+  const isLimit = (tests: Condition) =>
+    typeof tests !== "string" &&
+    (tests.min !== undefined || tests.max !== undefined || tests.from?.kind === "fact");
+  return args !== "any" && Object.values(args).flat().some(isLimit);
+}
+
+/** Whether each call of an operation must match a declared permit, in an unmarked session too. */
+export function needsPermit({ permits }: Grant, operation: Operation): boolean {
+  return permits.some((permit) => namesOperation(permit, operation) && setsLimit(permit));
+}
+
+/** Whether a permit or a constraint is for this tool, capability or host. */
+export function namesOperation(permit: Pick<Permit, "tools">, { kind, name }: Operation): boolean {
   return kind !== "delegate" && permit.tools.includes(kind === "host" ? `host:${name}` : name);
 }
 
@@ -100,8 +122,10 @@ function missOf(permit: Permit, label: Label, call: Call, state: State): Miss | 
   // An inert name that the permit reaches into would swallow the permit's own condition.
   const inert = label.inert.filter((name) => !named.some((other) => other.startsWith(`${name}.`)));
   for (const field of fieldsOf(call.args, [...named, ...inert])) {
-    const why = faultIn(field, own(args, field.name) ?? ["any"], call, state);
-    if (why !== undefined) return { permit: id, why, arg: field.name };
+    const conditions = own(args, field.name) ?? ["any"];
+    const why = faultIn(field, conditions, call, state);
+    const fact = why === "not_met" ? missingFact(conditions, state) : undefined;
+    if (why !== undefined) return { permit: id, why, arg: field.name, ...(fact && { fact }) };
   }
   return undefined;
 }

@@ -60,6 +60,7 @@ export function askReason(
 ): string {
   const clauses = [
     codes.includes("ask_first") && "its declaration says to ask first",
+    codes.includes("outside_permits") && "its permits set limits, and this call matches none of them",
     codes.includes("not_earned") && "its model has not earned the autonomy for a call like this",
     codes.some((code) => code === "after_untrusted" || code === "exfiltration") &&
       (untrusted.length > 0

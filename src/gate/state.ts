@@ -43,6 +43,8 @@ export interface State {
   readonly similar: readonly Permit[];
   /** How often the session has used each permit that has `times`, by id. */
   readonly uses: Readonly<Record<string, number>>;
+  /** What earlier calls, of any session, have added to the counters of constraints, by `counterKey`. */
+  readonly counts?: Readonly<Record<string, number>>;
   /** What the person typed. Empty if they typed nothing, or if a model wrote the goal. */
   readonly goal: string;
   /** What host code told the run. */

@@ -1,8 +1,9 @@
 import { arePastPathLimit, placesOf } from "../config/places.js";
 import type { Reading } from "../gate/call.js";
 import { MOST_PARTS, type Tests, textsIn } from "../gate/conditions.js";
+import type { ArgumentRule } from "../gate/constraints.js";
 import { valuesAt } from "../gate/fields.js";
-import { namesOperation, type Permit } from "../gate/permits.js";
+import { namesOperation } from "../gate/permits.js";
 import { addressDomain, urlParts } from "./addresses.js";
 import { isFileUrl } from "./files.js";
 import { isLinkless } from "./links.js";
@@ -11,26 +12,26 @@ import type { Request } from "./request.js";
 /** Addresses are slow to parse, so one argument may hold only this many characters of them. */
 const ADDRESS_CHARACTERS = 20_000;
 
-/** Each set of tests that a permit puts to this call, with the argument that it is put to. */
-export function testsFor(request: Request, permits: readonly Permit[]): { name: string; tests: Tests }[] {
-  return permits.flatMap((permit) =>
-    permit.args === "any" || !namesOperation(permit, request)
+/** Each set of tests that a permit or a constraint puts to this call, with the argument that it is put to. */
+export function testsFor(request: Request, rules: readonly ArgumentRule[]): { name: string; tests: Tests }[] {
+  return rules.flatMap((rule) =>
+    rule.args === "any" || !namesOperation(rule, request)
       ? []
-      : Object.entries(permit.args).flatMap(([name, conditions]) =>
+      : Object.entries(rule.args).flatMap(([name, conditions]) =>
           conditions.flatMap((tests) => (typeof tests === "string" ? [] : [{ name, tests }])),
         ),
   );
 }
 
-/** Parses the texts that permits test, and only in the ways that they test them. Too many are left in doubt. */
+/** Parses the texts that the rules test, and only in the ways that they test them. Too many are left in doubt. */
 export function readingsOf(
   request: Request,
-  permits: readonly Permit[],
+  rules: readonly ArgumentRule[],
   base: string,
   places = placesOf,
 ): Map<string, Reading> {
   const readings = new Map<string, Reading>();
-  for (const { name, tests } of testsFor(request, permits)) {
+  for (const { name, tests } of testsFor(request, rules)) {
     const texts = [...new Set(valuesAt(request.args, name).flatMap(textsIn))];
     if (texts.length > MOST_PARTS || (tests.under && arePastPathLimit(texts))) continue;
     const domainOf = texts.join("").length > ADDRESS_CHARACTERS ? () => undefined : addressDomain;

@@ -10,6 +10,7 @@ import { functionHost, homeOf, pinOf } from "../config/project.js";
 import { webTarget } from "../config/web.js";
 import type { Call } from "../gate/call.js";
 import { isShell } from "../gate/capabilities.js";
+import { argumentRules } from "../gate/constraints.js";
 import { valuesAt } from "../gate/fields.js";
 import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
 import { type Json, type JsonObject, own } from "../gate/json.js";
@@ -40,14 +41,13 @@ export function resolveCall(
   const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
   const names = [...new Set([...paths, ...labels.flatMap((label) => label.paths)])];
   const changes = labels.some((label) => changesFiles(effectsOf(label, request.args)));
-  const permits = grants.flatMap((grant) => grant.permits);
   return {
     ...request,
     host,
     ...(request.kind === "capability" && request.name === "fetch_url" && targetFacts(request.args.url)),
     unpinned,
     files: locate(request.args, names, disk, changes),
-    readings: readingsOf(request, permits, disk.base, places),
+    readings: readingsOf(request, argumentRules(grants), disk.base, places),
   };
 }
 

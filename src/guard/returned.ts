@@ -3,6 +3,7 @@
 import { sha256 } from "../base/digest.js";
 import { jsonText } from "../base/json-text.js";
 import { returnedBy } from "../config/permit-origins.js";
+import { argumentRules } from "../gate/constraints.js";
 import { valuesAt } from "../gate/fields.js";
 import type { Grants } from "../gate/grant.js";
 import { elementsOf, type Json } from "../gate/json.js";
@@ -29,10 +30,7 @@ export async function returnedFor(
   request: Request,
 ): Promise<State["returned"]> {
   const returned: Record<string, Json[]> = {};
-  for (const { name, tests } of testsFor(
-    request,
-    grants.flatMap((grant) => grant.permits),
-  )) {
+  for (const { name, tests } of testsFor(request, argumentRules(grants))) {
     if (tests.from?.kind !== "result") continue;
     const field = `${tests.from.tool}.${tests.from.field}`;
     const seen = returned[field] ?? [];

@@ -174,7 +174,7 @@ function waiting(
   };
 }
 
-/** Spends the budget, writes the marks and the permits' counts, and adds the decision to the chain. */
+/** Spends the budget, writes the marks and the counts of permits and constraints, and adds the decision to the chain. */
 async function record(
   turn: Turn,
   state: State,
@@ -191,6 +191,7 @@ async function record(
   if (marks !== state.marks || uses !== state.uses) {
     await transaction.changeSession({ memory: { ...transaction.session.memory, marks, uses } });
   }
+  if (allowed) await transaction.counts.add(run.project, call.name, decision.increments ?? [], now);
   const label = labelIn(grants[0], call);
   const entry: Entry = {
     kind: "decision",

@@ -13,6 +13,7 @@ import { createPruned } from "./migrations/010-pruned.js";
 import { createReplicas } from "./migrations/011-replicas.js";
 import { createRetiredMarks } from "./migrations/012-retired-marks.js";
 import { addEstimates } from "./migrations/013-estimates.js";
+import { createCounts } from "./migrations/014-counts.js";
 import { key, type Schema } from "./migrations/columns.js";
 import { Outage } from "./outage.js";
 
@@ -31,6 +32,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createReplicas,
   createRetiredMarks,
   addEstimates,
+  createCounts,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

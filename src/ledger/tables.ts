@@ -136,6 +136,17 @@ export interface Tables {
     attempts: number;
     fault: string | null;
   };
+  /** What a call added to constraints' counts: 1 with no `argument`, or else that argument's millionths. */
+  counts: {
+    project: string;
+    agent: string;
+    /** A digest of the fact in `per` and its value, or empty for the agent as a whole. */
+    subject: string;
+    argument: string;
+    tool: string;
+    at: number;
+    amount: number;
+  };
   /** A caller's caps and meters. Its row is the lock under which it spends. */
   accounts: { project: string; caller: string; caps: string; meters: string };
   spending: {

@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import { jsonText } from "../base/json-text.js";
 import type { Grant } from "../gate/grant.js";
+import { Counts } from "./counts.js";
 import { FileMarks } from "./file-marks.js";
 import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
@@ -52,6 +53,11 @@ export class SessionTransaction {
   /** Callers' caps, so that they are charged with the record of a request to a model. */
   get spending(): Spending {
     return new Spending(this.#db, this.#statements);
+  }
+
+  /** The counts of constraints, so that they are read and written with the decision that they bear on. */
+  get counts(): Counts {
+    return new Counts(this.#db, this.#statements.locksRows);
   }
 
   /** Pauses, flags and tripwires, so that they are read with the decision that they bear on. */

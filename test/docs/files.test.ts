@@ -34,9 +34,9 @@ test("every recipe in the guide to permits loads, and each of its calls gets the
   const example = (name) => parse(read(`examples/permits/${name}`));
   const recipes = BLOCKS.filter(({ page, language }) => language === "yaml" && page === "docs/permits.md");
   const questions = recipes.map(({ text }) => {
-    const { permits, calls = [], ...rest } = parse(text);
+    const { permits, constraints, calls = [], ...rest } = parse(text);
     return {
-      manifest: { ...example("assistant.yaml"), permits },
+      manifest: { ...example("assistant.yaml"), permits, constraints },
       labels: example("labels.yaml"),
       calls,
       ...rest,

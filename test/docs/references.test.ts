@@ -21,6 +21,8 @@ const KEY_TABLES = {
     ["programs", 0, ""],
     ["permits", 0, "permits."],
     ["permits", 0, "permits.args.NAME.", "Condition"],
+    ["permits", 1, "constraints."],
+    ["permits", 0, "constraints.args.NAME.", "Condition"],
   ],
   "playbook.schema.json": [["shield", 0, ""]],
 };
@@ -43,7 +45,11 @@ function keysIn([page, at, above, column = "Key"]) {
   // A condition is a key only if it takes a value.
   const key = column === "Key" ? /`([\w.]+)`/g : /`(\w+):/g;
   const cells = tablesIn(`docs/${page}.md`, column)[at].map((row) => row[column]);
-  return [...cells.join().matchAll(key)].map(([, name]) => above + name);
+  const names = [...cells.join().matchAll(key)].map(([, name]) => name);
+  const nested = [...cells.join().matchAll(/`(\w+): \{ (\w+):/g)].map(
+    ([, outer, inner]) => `${outer}.${inner}`,
+  );
+  return [...names, ...nested].map((name) => above + name);
 }
 
 test("the command reference is what the program gives", async () => {

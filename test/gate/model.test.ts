@@ -10,10 +10,12 @@ const OUTCOMES = [
   "out_of_scope",
   "over_budget",
   "ask_first",
+  "outside_permits",
   "after_untrusted",
   "exfiltration",
 ];
 const MISSES = ["not_met", "not_named", "not_sent", "used_up", "may_not_carry"];
+const CONSTRAINED = ["outside what", "must be sent", "no usable fact", "times:", "a total"];
 const LIFTS = [
   "any",
   "absent",
@@ -85,11 +87,21 @@ test("the gate agrees with the reference model on every verdict, code, mark and 
         ...decision.codes,
         ...decision.misses.map(({ why }) => why),
         ...liftsIn(moment),
+        ...CONSTRAINED.filter((words) => decision.reason.includes(words)),
       );
     }
   });
   expect(rarerThan(100, OUTCOMES)).toEqual([]);
   expect(
-    rarerThan(3, ["paused", "not_earned", "reviewer", "unreviewed", "may_commit", ...MISSES, ...LIFTS]),
+    rarerThan(3, [
+      "paused",
+      "not_earned",
+      "reviewer",
+      "unreviewed",
+      "may_commit",
+      ...MISSES,
+      ...LIFTS,
+      ...CONSTRAINED,
+    ]),
   ).toEqual([]);
 });

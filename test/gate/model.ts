@@ -24,7 +24,16 @@ const home = (source) => source.split(".")[0];
 const identity = ({ tools, args, may_carry }) => JSON.stringify([tools, args, may_carry]);
 const add = (held, more) => [...new Set([...held, ...more])];
 
-export const FRESH = { untrusted: [], private: [], steps: 0, tool_calls: 0, duration: 0, uses: {}, seen: {} };
+export const FRESH = {
+  untrusted: [],
+  private: [],
+  steps: 0,
+  tool_calls: 0,
+  duration: 0,
+  uses: {},
+  seen: {},
+  done: [],
+};
 
 function passes(value, test, { goal, facts }, { seen }) {
   const text = (typeof value === "string" && TEXTS[value]) || {};
@@ -39,17 +48,40 @@ function passes(value, test, { goal, facts }, { seen }) {
     scheme: (scheme) => text.scheme === scheme,
     under: (folder) => FILES[value]?.under === folder,
     min: (min) => number >= min,
-    max: (max) => number <= max && number >= (test.min ?? 0),
+    max: (max) => number <= (max.from ? facts[max.from.slice(4)] : max) && number >= (test.min ?? 0),
     links: () => !text.link,
     from,
   };
   return Object.entries(test).every(([name, given]) => checks[name](given));
 }
 
-function matches(permit, args, world, state) {
+const constrained = ({ args, total }) => Object.keys({ ...args, ...total });
+const isLimit = ({ args }) => /"(min|max)":|"run\./.test(JSON.stringify(args));
+
+function matches(permit, args, constraints, world, state) {
   if (permit.args === "any") return true;
-  if (!within(Object.keys(args), Object.keys(permit.args))) return false;
-  return Object.entries(permit.args).every(([name, written]) => {
+  const named = [...Object.keys(permit.args), ...constraints.flatMap(constrained)];
+  return within(Object.keys(args), named) && satisfies(permit.args, args, world, state);
+}
+
+/** A world has one run, so `per` needs only its fact, and every call is within the window. */
+function keepsTo(constraint, args, world, state) {
+  const { tools, times = Number.POSITIVE_INFINITY, total = {}, per } = constraint;
+  const calls = [...state.done.filter(({ name }) => tools.includes(name)).map((done) => done.args), args];
+  const fits = ([arg, most]) =>
+    typeof args[arg] === "number" &&
+    args[arg] >= 0 &&
+    calls.reduce((sum, sent) => sum + sent[arg], 0) <= most;
+  return (
+    satisfies(constraint.args, args, world, state) &&
+    (per === undefined || per.slice(4) in world.facts) &&
+    calls.length <= times &&
+    Object.entries(total).every(fits)
+  );
+}
+
+function satisfies(conditionsByName, args, world, state) {
+  return Object.entries(conditionsByName).every(([name, written]) => {
     const conditions = list(written);
     if (conditions.includes("any")) return true;
     if (!(name in args)) return conditions.includes("absent");
@@ -94,11 +126,14 @@ export function judge(world, state, call) {
 
   if (call.shield) return { verdict: "refuse", codes: ["paused"], state: tried };
   const { budget } = declaration;
+  const constraints = declaration.constraints.filter(({ tools }) => tools.includes(name));
   const refusals = rules({
     not_declared: !declared || unpinned || !within(effects, COVERS[declaration.autonomy]),
     out_of_scope:
       declared &&
-      (!reaches(declaration, call) || files.some((file) => !file.inside || (file.protected && !onlyReads))),
+      (!reaches(declaration, call) ||
+        !constraints.every((constraint) => keepsTo(constraint, args, world, state)) ||
+        files.some((file) => !file.inside || (file.protected && !onlyReads))),
     over_budget: tried.steps > budget.steps || tool_calls > budget.tool_calls || state.duration >= 60_000,
   });
   if (refusals.length > 0) return { verdict: "refuse", codes: refusals, state: tried };
@@ -123,13 +158,14 @@ export function judge(world, state, call) {
     (permit) =>
       permit.tools.includes(connects ? `host:${name}` : name) &&
       (state.uses[identity(permit)] ?? 0) < (permit.times ?? Number.POSITIVE_INFINITY) &&
-      matches(permit, args, world, state),
+      matches(permit, args, constraints, world, state),
   );
   const carrying = usable.filter(
     ({ may_carry }) =>
       may_carry === "any" ||
       held.every((source) => may_carry.includes(source) || may_carry.includes(home(source))),
   );
+  const limited = declaration.permits.some((permit) => permit.tools.includes(name) && isLimit(permit));
   const asks = rules({
     ask_first: declaration.ask_first.includes(name),
     not_earned: !within(effects, COVERS[state.earned ?? "publish"]),
@@ -138,12 +174,13 @@ export function judge(world, state, call) {
     unreviewed: name === "publish" && inherited.untrusted.length > 0,
     reviewer: call.stopped,
     may_commit: name === "desktop_key" && !["Tab", "Escape"].includes(args.key),
+    outside_permits: limited && usable.length === 0,
   });
   if (connects && asks.length > 0) return { verdict: "refuse", codes: asks, state: tried };
   const verdict = asks.length > 0 ? "ask" : "allow";
   if (verdict === "ask" && !approved) return { verdict, codes: asks, state: tried };
 
-  const lifting = eight && carrying.length > 0 ? carrying : seven && !state.task ? usable : [];
+  const lifting = eight && carrying.length > 0 ? carrying : limited || (seven && !state.task) ? usable : [];
   const used = lifting.every((permit) => permit.times) && lifting[0] && identity(lifting[0]);
   const field = `${name}.id`;
   const store =
@@ -164,6 +201,7 @@ export function judge(world, state, call) {
       ...(label.private || ref === "draft" ? [source] : []),
     ]),
     uses: used ? { ...state.uses, [used]: (state.uses[used] ?? 0) + 1 } : state.uses,
+    done: [...state.done, { name, args }],
     seen: { ...state.seen, [field]: add(state.seen[field] ?? [], [result.id]) },
   };
   return { verdict, codes: asks, state: after };

@@ -19,10 +19,14 @@ const marked = (state, marks) => ({
 });
 const asksIn = (moments) => moments.filter(({ decision }) => decision.verdict === "ask");
 
-/** The state once the ask was answered and its call has run, with the budget as it was. */
+/** The state once the ask was answered and its call has run, with the budget and the counts as they were. */
 function answered({ grants, state, call, decision }, scope) {
   const told = withAnswer(state, scope, offerFor(grants, state, call, decision).permit);
-  return { ...advance(told, decide(grants, told, call, shownBy(decision))), spent: state.spent };
+  return {
+    ...advance(told, decide(grants, told, call, shownBy(decision))),
+    spent: state.spent,
+    counts: state.counts,
+  };
 }
 
 test("more marks never allow more, and no decision removes a mark", () => {

@@ -69,6 +69,7 @@ const CONDITIONS = [
   [{ max: 100 }, 5],
   [{ min: 10 }, 500],
   [{ min: -10, max: 10 }, -5],
+  [{ max: { from: "run.most" } }, 5],
   [{ links: "none" }, "hello"],
   [{ from: "goal" }, "ann@acme.example"],
   [{ from: "run.customer" }, "c9"],
@@ -97,6 +98,31 @@ const permit = fc.record(
   { requiredKeys: ["tools", "args", "may_carry"] },
 );
 
+// A permit inherits these, so none leaves the choice to a stranger: that could keep a declaration from loading.
+const firm = some(
+  CONDITIONS.map(([condition]) => condition).filter(
+    (given) => given !== "any" && given.from !== "mail.read.id",
+  ),
+  2,
+);
+const counting = fc.record(
+  { times: one(1, 2), per: one("run.customer"), within: one("1h") },
+  { requiredKeys: ["times"] },
+);
+const constraint = fc
+  .tuple(
+    some([...TOOLS, "write_page"], 2),
+    fc.oneof(
+      fc.record({ args: fc.record({ to: firm }) }),
+      counting.map((counts) => ({ args: {}, ...counts })),
+      one(
+        { args: {}, total: { to: 10 } },
+        { args: { to: [CONDITIONS[8][0]] }, total: { to: 7 }, per: "run.customer" },
+      ),
+    ),
+  )
+  .map(([tools, rest]) => ({ tools, ...rest }));
+
 /** A declaration. The loader takes only those whose every name is held, and whose permits may carry what they do. */
 const declarationFor = (labels) =>
   fc
@@ -112,8 +138,9 @@ const declarationFor = (labels) =>
         duration: one("1m"),
       }),
       permits: fc.array(permit, { maxLength: 4 }),
+      constraints: mostly(one([]), fc.array(constraint, { minLength: 1, maxLength: 2 }), 3),
     })
-    .map(({ tools, ask_first, permits, ...rest }) => {
+    .map(({ tools, ask_first, permits, constraints, ...rest }) => {
       const level = ["propose", "draft", "publish"].indexOf(rest.autonomy);
       const capabilities = [...CAPABILITIES.slice(0, level + 1), ...(level > 0 ? ["desktop_key"] : [])];
       const held = (name) => tools.includes(name) || capabilities.includes(name);
@@ -130,6 +157,7 @@ const declarationFor = (labels) =>
         tools: tools.map((name) => ({ name, host: HOSTS[name] })),
         ask_first: ask_first.filter(held),
         permits: loadable,
+        constraints: constraints.filter((written) => written.tools.every(held)),
       };
     });
 
@@ -162,8 +190,9 @@ const toolCall = (name, sent) =>
     unpinned: mostly(one(false), one(true), 30),
   });
 
-/** A call that fits a permit, or nearly does. Chance alone would seldom find one. */
-function aimedAt({ tools, args: named }) {
+/** A call that fits a permit or a constraint, or nearly does. Chance alone would seldom find one. */
+function aimedAt({ tools, args: written, total }) {
+  const named = total ? { to: [CONDITIONS[6][0]], ...written } : written;
   const fitting = (condition) =>
     condition.under ? "out/old" : CONDITIONS.find(([known]) => known === condition)[1];
   const shape = Object.entries(named === "any" ? {} : named).map(([name, given]) => [
@@ -217,9 +246,9 @@ const circumstances = fc.record({
   takes: mostly(one(0), one(30_000), 15),
 });
 
-function stepsFor({ permits }) {
+function stepsFor({ permits, constraints }) {
   const anyTool = one(...TOOLS).chain((name) => toolCall(name, fc.oneof(one({}), args)));
-  const call = mostly(fc.oneof(anyTool, anyTool, ...permits.map(aimedAt)), builtIn);
+  const call = mostly(fc.oneof(anyTool, anyTool, ...[...permits, ...constraints].map(aimedAt)), builtIn);
   const step = fc.tuple(call, circumstances).map((parts) => Object.assign({}, ...parts));
   return fc.array(step, { minLength: 4, maxLength: 14, size: "max" });
 }
@@ -237,7 +266,7 @@ export const worlds = labels.chain((known) =>
       declaration: one(declaration),
       other: declarationFor(known),
       goal: one("", "write 5 lines to ann@acme.example"),
-      facts: one({}, { customer: "c9" }),
+      facts: one({}, { customer: "c9", most: 50 }),
       earned: mostly(one(undefined), one("propose", "draft"), 12),
       task: mostly(one(false), one(true)),
       steps: stepsFor(declaration),

@@ -61,7 +61,7 @@ describe("a run", () => {
     const held = await task.call("mail.send", SEND);
     const { approval } = held;
     expect(held).toMatchObject({ status: "waiting", url: `${server.url}/approvals/${approval}` });
-    expect(held.codes).toEqual(["after_untrusted", "exfiltration"]);
+    expect(held.codes).toEqual(["after_untrusted", "exfiltration", "outside_permits"]);
     expect((await task.post("resume", { approval })).status).toBe("waiting");
     expect((await api(`/approvals/${approval}?wait=0.2`)).status).toBe("pending");
     const waited = api(`/approvals/${approval}?wait=60`);
@@ -84,7 +84,7 @@ describe("a run", () => {
 
   test("takes its goal for a stranger's words unless a person typed it", async () => {
     const goal = `Write to ${SEND.to}`;
-    expect((await (await start({ goal })).call("mail.send", SEND)).codes).toEqual(["after_untrusted"]);
+    expect((await (await start({ goal })).call("mail.send", SEND)).codes).toContain("after_untrusted");
     for (const opening of [{ goal, typed: true }, { facts: { customer: SEND.to } }]) {
       const task = await start(opening);
       await task.call("web.news");
@@ -98,8 +98,8 @@ describe("a run", () => {
     await call("web.news");
     const fork = await api(`/sessions/${session}/forks`, {});
     expect(fork.marks.untrusted).toEqual(["web.news"]);
-    expect((await (await start({}, fork.session)).call("mail.send", SEND)).verdict).toBe("ask");
-    expect((await (await start()).call("mail.send", SEND)).verdict).toBe("allow");
+    expect((await (await start({}, fork.session)).call("mail.read")).verdict).toBe("ask");
+    expect((await (await start()).call("mail.read")).verdict).toBe("allow");
   });
 
   test("of a viewer's names what it lost, and refuses it", async () => {

@@ -1,0 +1,88 @@
+import type { Call } from "./call.js";
+import { type Condition, meets, missingFact } from "./conditions.js";
+import { caseless, type Field, fieldsOf, overlaps } from "./fields.js";
+import type { Grant, Grants, Operation } from "./grant.js";
+import type { Permit } from "./permits.js";
+import type { State } from "./state.js";
+
+/** A bound on calls to some tools, which no mark, permit or answer changes. It lifts nothing. */
+export interface Constraint {
+  readonly tools: readonly string[];
+  /** For each dotted name, the conditions of which one must hold. Other arguments are free. */
+  readonly args: Readonly<Record<string, readonly Condition[]>>;
+  /** How many calls there may be, in all sessions together. */
+  readonly times?: number;
+  /** For each dotted name, what its values may add up to, in millionths. */
+  readonly total: Readonly<Record<string, number>>;
+  /** The fact for each of whose values `times` and `total` count separately. */
+  readonly per?: string;
+  /** How long a call counts, in milliseconds. If it is left out, for good. */
+  readonly within?: number;
+}
+
+/** What permits and constraints share: conditions on the arguments of some tools. */
+export type ArgumentRule = Pick<Permit, "tools" | "args">;
+
+/** Every permit and constraint. What their conditions test must be looked up before `decide`. */
+export function argumentRules(grants: Grants): ArgumentRule[] {
+  return grants.flatMap(({ permits, constraints = [] }) => [...permits, ...constraints]);
+}
+
+/** The constraints on one tool or capability. */
+export function constraintsOn({ constraints = [] }: Grant, { kind, name }: Operation): Constraint[] {
+  if (kind === "host" || kind === "delegate") return [];
+  return constraints.filter(({ tools }) => tools.includes(name));
+}
+
+/** Why the call's arguments miss a constraint, if they do. The reason quotes only the declaration's names. */
+export function constraintFault(grant: Grant, call: Call, state: State): string | undefined {
+  for (const [name, conditions] of constraintsOn(grant, call).flatMap(({ args }) => Object.entries(args))) {
+    if (conditions.includes("any")) continue;
+    for (const field of fieldsOf(call.args, [name])) {
+      const fault = faultIn(field, name, conditions, call, state);
+      if (fault !== undefined) return fault;
+    }
+  }
+  return undefined;
+}
+
+/**
+ * Whether an argument that no name covers could reach the tool as `name`: in a shape that we cannot look into, or
+ * spelt in another case. Some JSON libraries take `Order_ID` or `orderId` for `order_id`.
+ */
+export function mayStandFor(field: Field, name: string): boolean {
+  const folded = (text: string) => caseless(`${text}.`).replace(/[_-]/g, "");
+  return field.kind === "other" && folded(name).startsWith(folded(field.name));
+}
+
+/** A permit as it holds for one operation: with its constraints' conditions for the arguments that it does not name. */
+export function withInherited(permit: Permit, grant: Grant, operation: Operation): Permit {
+  const constraints = constraintsOn(grant, operation);
+  if (permit.args === "any" || constraints.length === 0) return permit;
+  const args = Object.entries(permit.args);
+  // All constraints hold anyway. Of several for one argument, one that tests it says most about who chooses it.
+  const offered = constraints.flatMap((constraint) => Object.entries(constraint.args));
+  const isFree = (conditions: readonly Condition[]) => Number(conditions.includes("any"));
+  for (const entry of offered.toSorted(([, a], [, b]) => isFree(a) - isFree(b))) {
+    if (!args.some(([name]) => overlaps(name, entry[0]))) args.push(entry);
+  }
+  return { ...permit, args: Object.fromEntries(args) };
+}
+
+function faultIn(field: Field, name: string, conditions: readonly Condition[], call: Call, state: State) {
+  switch (field.kind) {
+    case "other":
+      return mayStandFor(field, name)
+        ? `a constraint tests ${name}, so send it in just that spelling`
+        : undefined;
+    case "missing":
+      return conditions.includes("absent") ? undefined : `a constraint tests ${name}, so it must be sent`;
+    case "named": {
+      if (meets(field.value, conditions, call, state)) return undefined;
+      const fact = missingFact(conditions, state);
+      return fact === undefined
+        ? `${name} is outside what its constraint allows`
+        : `a constraint tests ${name} against run.${fact}, and the host gave this run no usable fact of that name`;
+    }
+  }
+}
