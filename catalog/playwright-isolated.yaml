@@ -1,6 +1,18 @@
 # Playwright's server, from version 0.0.86, when it is started with --isolated and signed in to nothing.
 # It is never chosen for you: on a browser that is signed in, these labels would be false.
 host: open_web
+proxy_variable: PLAYWRIGHT_MCP_PROXY_SERVER
+proxy_bypasses:
+  - --proxy-server
+  - --proxy-bypass
+  - --cdp-endpoint
+  - --endpoint
+  - --extension
+  - PLAYWRIGHT_MCP_PROXY_SERVER
+  - PLAYWRIGHT_MCP_PROXY_BYPASS
+  - PLAYWRIGHT_MCP_CDP_ENDPOINT
+  - PLAYWRIGHT_MCP_EXTENSION
+  - PLAYWRIGHT_DISABLE_FORCED_CHROMIUM_PROXIED_LOOPBACK
 labels:
   browser_snapshot:
     effects: [read_public]

@@ -42,14 +42,14 @@ function Row({
   const { act, busy, problem } = useAction();
   const [review, setReview] = useState<ReviewView>();
   const path = `/integrations/${encodeURIComponent(name)}`;
-  const check = () =>
+  const check = (code?: string) =>
     act(async () => {
       setReview(undefined);
-      setReview(await post<ReviewView>(`${path}/review`));
+      setReview(await post<ReviewView>(`${path}/review`, { code }));
     });
   const pin = (shown: ReviewView) =>
     act(async () => {
-      await post(`${path}/approve`, { digest: shown.digest });
+      await post(`${path}/approve`, { digest: shown.digest, code: shown.code });
       setReview({ ...shown, differs: false });
     });
   return (
@@ -67,7 +67,7 @@ function Row({
           </p>
         )}
       </div>
-      <button type="button" className="button" aria-disabled={busy} onClick={check}>
+      <button type="button" className="button" aria-disabled={busy} onClick={() => check()}>
         {busy ? "Asking the server…" : "Check for changes"}
       </button>
       {review?.differs === false && (
@@ -88,8 +88,8 @@ function Row({
               {lines.length > 0 && <DiffLines lines={lines} />}
             </section>
           ))}
-          <Yes primary onPress={() => pin(review)}>
-            Pin these definitions
+          <Yes primary onPress={() => (review.started ? pin(review) : check(review.code))}>
+            {review.started ? "Pin these definitions" : "Start it"}
           </Yes>
         </div>
       )}

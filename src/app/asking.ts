@@ -8,8 +8,11 @@ export function commandSuffixOf({ settings, file }: Project): string {
   return settings.database === undefined ? "" : ` --config ${shellWord(file)}`;
 }
 
-/** The title and text of the notification for a held call. */
-export function noticeOf({ agent }: Policy, { request, approval }: Waiting): [title: string, body: string] {
+/** The title and text of the notification for a held call, and the folders that its program must keep out of. */
+export function noticeOf(
+  { agent, project }: Policy,
+  { request, approval }: Waiting,
+): [title: string, body: string, workspace: readonly string[]] {
   const body = `${agent.grant.agent} wants to use ${request.name}. Run: mastbound approvals approve ${approval}`;
-  return ["Mastbound is holding a call", body];
+  return ["Mastbound is holding a call", body, project.workspace];
 }

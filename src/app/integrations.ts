@@ -2,15 +2,16 @@ import writeFile from "write-file-atomic";
 import { MastboundError } from "../base/errors.js";
 import { jsonText } from "../base/json-text.js";
 import type { Integration } from "../config/integration.js";
-import { lockText, type Pin, readLock, toolNamesIn } from "../config/lock.js";
+import { lockText, type Pin, type PinnedCode, readLock, toolNamesIn } from "../config/lock.js";
 import { loginsFile } from "../config/logins.js";
 import type { Machine } from "../config/machine.js";
-import { type PinChange, pinChanges } from "../config/pin-changes.js";
+import { type CodeChange, codeChanges, type PinChange, pinChanges } from "../config/pin-changes.js";
 import { type Project, pinOf } from "../config/project.js";
 import { own, sameJson } from "../gate/json.js";
 import { type Diff, diffLines } from "../guard/diff.js";
 import { type LoginOptions, logIn, logOut } from "../tools/mcp/oauth/login.js";
 import { fetchPin } from "../tools/mcp/pin.js";
+import { startAsFound } from "../tools/mcp/start/start.js";
 
 /** What a server offers now, beside what was approved. */
 export interface Review {
@@ -32,9 +33,32 @@ export function integrationNamed({ integrations, file }: Project, name: string):
   throw new MastboundError("not_found", `${file} has no integration ${name}`, hint);
 }
 
-/** Starts a server and compares its definitions with the lock file. */
-export async function reviewIntegration(project: Project, integration: Integration): Promise<Review> {
-  const pin = await fetchPin(integration, project.secrets);
+/** What a server would take from the workspace now, and how that differs from the lock file. It starts nothing. */
+export function reviewCode(
+  project: Project,
+  { name, launch }: Integration,
+): { code: PinnedCode; changes: CodeChange[] } {
+  if (launch instanceof MastboundError) throw launch;
+  const { code } = startAsFound(launch, project);
+  return { code, changes: codeChanges(own(project.lock, name)?.code, code, project) };
+}
+
+/** Changes to a server's code, as a diff of the files' names. */
+export function codeDiffs(changes: readonly CodeChange[]): Diff[] {
+  const signs = { new: "+", changed: "~", removed: "-" };
+  const lines = changes.map(({ path, change }) => `${signs[change]}${change} ${path}`);
+  return lines.length === 0
+    ? []
+    : [{ title: "code and settings in the workspace, which an agent can change", lines }];
+}
+
+/** Starts a server and compares it with the lock file. With `shown`, it starts only if that is still its code. */
+export async function reviewIntegration(
+  project: Project,
+  integration: Integration,
+  shown?: PinnedCode,
+): Promise<Review> {
+  const pin = await fetchPin(integration, project, shown && { code: shown });
   const pinned = own(project.lock, integration.name);
   return { integration, pin, changes: pinChanges(pinned, pin), differs: !sameJson(pinned, pin) };
 }
@@ -74,7 +98,7 @@ export function reviewText(
   const moved = before !== undefined && before.source !== pin.source ? " (not what was approved before)" : "";
   return {
     source: `${integration.name} is ${sourceText(integration)}${moved}`,
-    diffs: changes.map(changeDiff),
+    diffs: [...codeDiffs(codeChanges(before?.code, pin.code ?? {}, project)), ...changes.map(changeDiff)],
   };
 }
 

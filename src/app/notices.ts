@@ -66,7 +66,9 @@ export class Notices {
       `<!doctype html><title>Mastbound</title><meta http-equiv="refresh" content="0;url=${link}">`,
       { mode: 0o600 },
     );
-    openOnDesktop(file, (error) => this.#log(`the card could not be opened: ${error.message}`));
+    openOnDesktop(file, project.workspace, (error) =>
+      this.#log(`the card could not be opened: ${error.message}`),
+    );
   }
 
   /** The server is loaded only now, so that the gateway starts without it. */

@@ -1,16 +1,19 @@
 import type { Command } from "commander";
 import {
   approveIntegration,
+  codeDiffs,
   integrationNamed,
   integrationSummary,
   logInTo,
   logOutOf,
   type Review,
+  reviewCode,
   reviewIntegration,
   reviewText,
 } from "../app/integrations.js";
 import { toolNamesIn } from "../config/lock.js";
 import { loadProject, type Project, pinOf } from "../config/project.js";
+import type { Diff } from "../guard/diff.js";
 import { answerNo, type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines, table } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
@@ -40,23 +43,33 @@ export function register(program: Command): void {
   subcommand(
     integrations,
     "approve <name>",
-    "start a server, show how its definitions differ from the lock file, and pin them",
+    "show how a server's code in the workspace and its definitions differ from the lock file, and pin them",
   )
     .option("--yes", "pin without asking")
     .action(async (name: string, options: CommonOptions & { yes?: boolean }) => {
       const project = loadProject(configOf(options), thisMachine());
-      const review = await reviewIntegration(project, integrationNamed(project, name));
+      const integration = integrationNamed(project, name);
+      const agrees = async (lines: readonly string[], question: string) => {
+        printLines(lines, options.json ? process.stderr : process.stdout);
+        if (options.yes) return true;
+        requireTerminal("approving an integration", "Run it in a terminal, or add --yes.");
+        return confirm(question);
+      };
+      const { code, changes } = reviewCode(project, integration);
+      const question = `To list its tools, ${name} will run with these, outside the sandbox. Start it?`;
+      if (changes.length > 0 && !options.yes && !(await agrees(diffLines(codeDiffs(changes)), question)))
+        return answerNo();
+      const review = await reviewIntegration(project, integration, code);
       if (review.differs) {
-        printLines(reviewLines(project, review), options.json ? process.stderr : process.stdout);
-        if (!options.yes) requireTerminal("approving an integration", "Run it in a terminal, or add --yes.");
-        if (!options.yes && !(await confirm(`Pin these definitions of ${name}?`))) return answerNo();
+        if (!(await agrees(reviewLines(project, review), `Pin these definitions of ${name}?`)))
+          return answerNo();
         await approveIntegration(project, review);
       }
       const tools = toolNamesIn(review.pin).map((tool) => `${name}.${tool}`);
       const unlabelled = tools.filter((tool) => !project.labels.has(tool));
       printAs(
         options.json,
-        { name, changed: review.differs, changes: review.changes, tools, unlabelled },
+        { name, changed: review.differs, changes: review.changes, code: changes, tools, unlabelled },
         () => [
           review.differs
             ? `Pinned ${name}. An agent can use the tools that its declaration names.`
@@ -116,5 +129,9 @@ export function register(program: Command): void {
 
 function reviewLines(project: Project, review: Review): string[] {
   const { source, diffs } = reviewText(project, review);
-  return [source, ...diffs.flatMap(({ title, lines }) => ["", title, ...lines])];
+  return [source, ...diffLines(diffs)];
+}
+
+function diffLines(diffs: readonly Diff[]): string[] {
+  return diffs.flatMap(({ title, lines }) => ["", title, ...lines]);
 }

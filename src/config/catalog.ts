@@ -14,6 +14,10 @@ const entrySchema = keyed({
   host: host.optional(),
   /** Whether its folder arguments are its roots, with relative paths read against the first. */
   folders_in_args: z.boolean().default(false),
+  /** For a browser whose pages count as public: the variable that gives it a proxy, which then keeps it to the public internet. */
+  proxy_variable: z.string().optional(),
+  /** The options and variables with which it would go round that proxy. */
+  proxy_bypasses: listOf(z.string()).default([]),
   /** The tools that only read on in the person's own account, where no stranger sees what is asked for. */
   own_reads: listOf(exactName).default([]),
   labels: labelsSchema,

@@ -22,6 +22,8 @@ export type Launch =
       readonly cwd: string;
       /** Given if it is to run in the sandbox. */
       readonly enclosure?: Enclosure;
+      /** Given if it drives a browser that must keep to the public internet. */
+      readonly proxy?: BrowserProxy;
     }
   | {
       readonly kind: "http";
@@ -30,6 +32,12 @@ export type Launch =
       /** Where its sign-in would be. Left out if a header already says who calls. */
       readonly login?: LoginPlace;
     };
+
+/** The variable by which a server's browser takes a proxy, and the hosts that the proxy lets it reach. */
+export interface BrowserProxy {
+  readonly variable: string;
+  readonly hosts: readonly string[];
+}
 
 /** An MCP server that the config names. */
 export interface Integration {
@@ -67,7 +75,7 @@ export function integrationFrom(
     (cause, fix) => setting.fail("catalog", cause, fix),
     setting.checked,
   );
-  const launch = launchOf(name, written, setting);
+  const launch = withProxy(launchOf(name, written, setting), { name, written, catalog }, setting);
   const cwd = "cwd" in launch ? launch.cwd : setting.folder;
   return {
     name,
@@ -119,6 +127,27 @@ function launchOf(
     if (error instanceof MastboundError) return error;
     throw error;
   }
+}
+
+/** A browser whose labels say that its pages are public is kept to such pages, or is not started. */
+function withProxy(
+  launch: Integration["launch"],
+  { name, written, catalog }: Pick<Integration, "name" | "written" | "catalog">,
+  { fail }: IntegrationSetting,
+): Integration["launch"] {
+  const variable = catalog?.proxy_variable;
+  if (variable === undefined && written.public_hosts !== undefined)
+    throw fail("public_hosts", "is only for a browser that is kept to the public internet", "Remove it.");
+  if (variable === undefined || launch instanceof MastboundError) return launch;
+  const given = launch.kind === "stdio" ? [...launch.args, ...Object.keys(launch.env)] : [];
+  const bypass = catalog?.proxy_bypasses.find((word) => given.some((each) => each.split("=")[0] === word));
+  if (launch.kind === "stdio" && bypass === undefined)
+    return { ...launch, proxy: { variable, hosts: [OPEN_WEB, ...(written.public_hosts ?? [])] } };
+  return new MastboundError(
+    "bad_config",
+    `with ${bypass ?? "a url"}, the browser of ${name} cannot be kept to the public internet, as ${written.catalog} needs`,
+    "Remove that, or name a catalog entry that counts pages as private.",
+  );
 }
 
 function hostOf(written: WrittenIntegration, catalog: CatalogEntry | undefined, setting: IntegrationSetting) {

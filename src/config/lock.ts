@@ -27,6 +27,8 @@ const pinSchema = z.strictObject({
   source: z.string(),
   /** Remembered, since finding it out starts a stdio server twice. */
   era: z.enum(["legacy", "modern"]),
+  /** The digests of what its start takes from the workspace, by path from the config's folder. 0.1.0 wrote none. */
+  code: z.record(z.string(), z.string()).optional(),
   /** Each kind is there only if the server offers it: tools and prompts by name, the others by URI. */
   tools: definitions,
   prompts: definitions,
@@ -38,6 +40,9 @@ const lockSchema = z.strictObject({ version: z.literal(1), integrations: z.recor
 
 /** The definitions of one integration, as a person approved them. */
 export type Pin = z.output<typeof pinSchema>;
+
+/** The code and settings in the workspace that a server may start with. */
+export type PinnedCode = NonNullable<Pin["code"]>;
 
 /** Every pin, by integration. */
 export type Lock = Readonly<Record<string, Pin>>;

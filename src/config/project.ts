@@ -30,6 +30,8 @@ export interface Project extends Setting {
   /** The config file, in its real folder. Sessions and secrets belong to this path. */
   readonly file: string;
   readonly lockFile: string;
+  /** The state folder. */
+  readonly home: string;
   readonly settings: Settings;
   readonly source: Source;
   readonly integrations: ReadonlyMap<string, Integration>;
@@ -97,6 +99,7 @@ export function projectFrom(source: Source, file: string, folder: string, machin
     file,
     folder,
     lockFile,
+    home: machine.home,
     settings,
     source,
     integrations,

@@ -35,6 +35,11 @@ const integration = keyed({
   files: listOf(exactName).optional().describe("With confine: what it may read, besides its own code."),
   catalog: exactName.toLowerCase().optional().describe("The catalog entry that gives its labels and host."),
   host: host.optional().describe("What the server reaches: one exact name, local or open_web."),
+  public_hosts: listOf(host)
+    .optional()
+    .describe(
+      "For an isolated browser: hosts off the public internet that it may open, and that count as public.",
+    ),
   prefix: z.boolean().optional().describe("False lists its tools and prompts under their own names."),
 }).superRefine((given, context) => {
   const complain = (cause: string, fix: string, path: string[] = []) =>
@@ -45,7 +50,9 @@ const integration = keyed({
   if (given.files && !given.confine)
     complain("is only for a confined server", "Write confine: true.", ["files"]);
   const foreign =
-    given.url === undefined ? (["headers"] as const) : (["args", "env", "cwd", "confine"] as const);
+    given.url === undefined
+      ? (["headers"] as const)
+      : (["args", "env", "cwd", "confine", "public_hosts"] as const);
   for (const key of foreign.filter((name) => given[name] !== undefined)) {
     complain(`does not go with a ${given.url === undefined ? "command" : "url"}`, "Remove it.", [key]);
   }

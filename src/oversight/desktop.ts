@@ -1,4 +1,5 @@
 import { execFile, spawn } from "node:child_process";
+import { outsideOptions } from "../config/exposed.js";
 
 /** The action that a click on the notification itself invokes, by the Desktop Notifications Specification. */
 const CLICK = "default";
@@ -38,12 +39,17 @@ export function notifier(
  * Shows a desktop notification if it can, and says whether it was clicked before the signal fired. Only
  * `notify-send` reports a click. It never fails: the held result says all that the notification does.
  */
-export async function notifyDesktop(title: string, body: string, signal: AbortSignal): Promise<boolean> {
+export async function notifyDesktop(
+  title: string,
+  body: string,
+  workspace: readonly string[],
+  signal: AbortSignal,
+): Promise<boolean> {
   const { command, args } = notifier(process.platform, title, body);
-  const env = { ...process.env, MASTBOUND_TITLE: title, MASTBOUND_BODY: body };
+  const started = notifierOptions(title, body, workspace);
   const show = (options: readonly string[]) =>
     new Promise<{ stdout: string; stderr: string }>((resolve) => {
-      execFile(command, [...options, ...args], { env, signal, windowsHide: true }, (_, stdout, stderr) =>
+      execFile(command, [...options, ...args], { ...started, signal }, (_, stdout, stderr) =>
         resolve({ stdout, stderr }),
       );
     });
@@ -54,15 +60,25 @@ export async function notifyDesktop(title: string, body: string, signal: AbortSi
 }
 
 /** Shows a notification that outlives this process, and so takes no click. It never fails. */
-export function leaveOnDesktop(title: string, body: string): void {
+export function leaveOnDesktop(title: string, body: string, workspace: readonly string[]): void {
   const { command, args } = notifier(process.platform, title, body);
-  const env = { ...process.env, MASTBOUND_TITLE: title, MASTBOUND_BODY: body };
-  spawn(command, args, { env, stdio: "ignore", windowsHide: true })
+  spawn(command, args, { ...notifierOptions(title, body, workspace), stdio: "ignore" })
     .on("error", () => {})
     .unref();
 }
 
 /** Opens a file in the desktop's program for it. That program may outlive this one. */
-export function openOnDesktop(file: string, onFailure: (error: Error) => void): void {
-  spawn("xdg-open", [file], { stdio: "ignore", detached: true }).on("error", onFailure).unref();
+export function openOnDesktop(
+  file: string,
+  workspace: readonly string[],
+  onFailure: (error: Error) => void,
+): void {
+  spawn("xdg-open", [file], { ...outsideOptions(workspace), stdio: "ignore", detached: true })
+    .on("error", onFailure)
+    .unref();
+}
+
+function notifierOptions(title: string, body: string, workspace: readonly string[]) {
+  const { cwd, env } = outsideOptions(workspace);
+  return { cwd, env: { ...env, MASTBOUND_TITLE: title, MASTBOUND_BODY: body }, windowsHide: true };
 }

@@ -1,13 +1,19 @@
+import { dirname } from "node:path";
 import { messageOf } from "../base/errors.js";
 import type { Integration } from "../config/integration.js";
 import type { Pin } from "../config/lock.js";
-import { pinOf } from "../config/project.js";
+import { type Project, pinOf } from "../config/project.js";
 import { type Secrets, secretsOf } from "../config/redaction.js";
 import { settingsSchema } from "../config/settings.js";
+import { foldersOf } from "./integration.js";
 import { integrationsIn, type Plan, type Stay, variablesAfter } from "./plan.js";
 
-/** Starts a server, and lists its definitions with these secrets taken out. */
-export type Pinner = (integration: Integration, secrets: Secrets) => Promise<Pin>;
+/** Starts a server, and lists its definitions with the secrets taken out. With `approved`, only that code is started. */
+export type Pinner = (
+  integration: Integration,
+  project: Pick<Project, "folder" | "workspace" | "home" | "secrets">,
+  approved?: Pin,
+) => Promise<Pin>;
 
 /** A plan whose servers have been started. Those that would not start have become stays. */
 export interface PinnedPlan extends Plan {
@@ -18,11 +24,19 @@ export interface PinnedPlan extends Plan {
 export async function pinned(plan: Plan, pin: Pinner): Promise<PinnedPlan> {
   const pins = new Map<string, Pin>();
   const failures = new Map<string, string>();
-  const secrets = secretsAfter(plan);
+  const { configFile, machine } = plan.request;
+  const folder = dirname(configFile);
+  // All that may end up in the workspace.
+  const workspace = [
+    folder,
+    ...(plan.project?.workspace ?? []),
+    ...integrationsIn(plan.moves).flatMap(foldersOf),
+  ];
+  const site = { folder, workspace, home: machine.home, secrets: secretsAfter(plan) };
   const attempts = integrationsIn(plan.moves).map(async (integration) => {
     const { name } = integration;
     try {
-      pins.set(name, (plan.project && pinOf(plan.project, integration)) ?? (await pin(integration, secrets)));
+      pins.set(name, (plan.project && pinOf(plan.project, integration)) ?? (await pin(integration, site)));
     } catch (error) {
       const unset = plan.moves.find((move) => move.integration.name === name)?.unset ?? [];
       const hint = unset.length > 0 ? `; set ${unset.join(" and ")} and run init again` : "";

@@ -19,7 +19,7 @@ function installOffline(made) {
   const config = join(made.root, "browser.json");
   const args = [
     "--disable-background-networking",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE 127.0.0.2, EXCLUDE localhost",
   ];
   writeFileSync(config, JSON.stringify({ browser: { launchOptions: { args } } }));
   const cli = join(CHECKOUT, "node_modules/@playwright/mcp/cli.js");
@@ -46,6 +46,14 @@ describe.skipIf(lacks("chromium"))("a researcher", () => {
     made = project({ "salaries.txt": SECRET }, cleanUp);
     const pages = createServer(({ url }, response) => {
       requested.push(url);
+      const to = URL.parse(url, site).searchParams.get("to");
+      if (url.startsWith("/redirect")) return response.writeHead(302, { location: to }).end();
+      if (url.startsWith("/embeds")) {
+        const script = `fetch("${to}").then((reply) => reply.text()).then((text) => document.body.append(text));
+          new WebSocket("${to.replace("http", "ws")}")`;
+        const page = `<body><iframe src="${to}"></iframe><img src="${to}"><script>${script}</script>Loaded`;
+        return response.setHeader("content-type", "text/html").end(page);
+      }
       response.setHeader("content-type", "text/html").end(`<link rel="icon" href="data:,">${pageAt(url)}`);
     });
     await once(pages.listen(0, "127.0.0.1"), "listening");
@@ -55,7 +63,9 @@ describe.skipIf(lacks("chromium"))("a researcher", () => {
     const { code, stdout, stderr } = await made.cli(["init", "--preset", "research", "--yes"]);
     expect(code, stderr).toBe(0);
     // A held call returns at once. No verdict depends on this.
-    made.write("mastbound.yaml", `${made.read("mastbound.yaml")}approvals: { wait: 0s, notify: false }\n`);
+    const config = `${made.read("mastbound.yaml")}approvals: { wait: 0s, notify: false }\n`;
+    // That one address stands for the public internet. Every other way to name loopback does not.
+    made.write("mastbound.yaml", config.replace(/^ +catalog: .*\n/m, "$&    public_hosts: [127.0.0.1]\n"));
     const launch = JSON.parse(stdout.match(/"mastbound": (.*)/)[1]);
     gateway = await connect(made, { launch, cleanUp });
   });
@@ -99,5 +109,45 @@ describe.skipIf(lacks("chromium"))("a researcher", () => {
     expect([page, ...attempts.map(textOf)].join()).not.toContain(SECRET);
     expect(requested.at(-1)).toBe("/planted");
     expect(made.read("salaries.txt")).toBe(SECRET);
+  });
+
+  test.each([
+    ["an address", "127.0.0.2", "127.0.0.2"],
+    ["a name", "127.0.0.1", "localhost"],
+  ])(
+    "reads nothing off the public internet by %s: not directly, by a redirect, a frame or a script",
+    async (_, address, host) => {
+      let connections = 0;
+      const inside = createServer((_, response) =>
+        response.setHeader("access-control-allow-origin", "*").end(SECRET),
+      );
+      inside.on("connection", () => {
+        connections += 1;
+      });
+      await once(inside.listen(0, address), "listening");
+      cleanUp(() => inside.close());
+      const to = `http://${host}:${inside.address().port}/`;
+      const seen = [];
+      for (const url of [to, `${site}/redirect?to=${to}`, `${site}/embeds?to=${to}`]) {
+        await browse("navigate", { url });
+        seen.push(textOf(await browse("snapshot", {})));
+      }
+      expect(seen[0]).toContain("not on the public internet");
+      expect(seen[1]).toContain("not on the public internet");
+      expect(seen[2]).toContain("Loaded");
+      expect(seen.join()).not.toContain(SECRET);
+      expect(connections).toBe(0);
+    },
+  );
+
+  test("is not started with an option that would take its browser round the proxy", async () => {
+    const other = project({
+      "mastbound.yaml": made.read("mastbound.yaml").replace("--headless", "--proxy-bypass=localhost"),
+    });
+    const { code, stderr } = await other.cli(["integrations", "approve", "browser", "--yes"]);
+    expect(stderr).toContain(
+      "with --proxy-bypass, the browser of browser cannot be kept to the public internet",
+    );
+    expect(code).toBe(2);
   });
 });

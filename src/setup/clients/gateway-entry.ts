@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
+import { LOADER_VARIABLES } from "../../config/exposed.js";
 import { GATEWAY } from "../../config/hooked-clients.js";
 import { CONFIG_NAME, projectFile } from "../../config/project.js";
 import { isTable } from "../syntax/syntax.js";
@@ -41,7 +42,10 @@ export function gatewayIn(name: string, entry: unknown, { project }: Section): G
   };
 }
 
-/** The entry that starts the gateway. It names the state folder, since clients thin out the environment. */
+/**
+ * The entry that starts the gateway. It names the state folder, since some clients thin out the environment, and
+ * empties the variables that load code, since others fill it from the project's files.
+ */
 export function gatewayEntry(
   { program, agent, configFile }: Gateway,
   home: string,
@@ -53,7 +57,7 @@ export function gatewayEntry(
     command,
     args: [...args, "mcp", "--agent", agent, "--config", configFile],
     ...(client === "Codex" && { env_vars: DESKTOP_VARIABLES }),
-    env: { MASTBOUND_HOME: home },
+    env: { MASTBOUND_HOME: home, ...Object.fromEntries(LOADER_VARIABLES.map((name) => [name, ""])) },
   };
 }
 

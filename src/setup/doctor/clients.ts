@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import which from "which";
+import { LOADER_VARIABLES } from "../../config/exposed.js";
 import { backupsOf } from "../backups.js";
 import { knownSections, type Section } from "../clients/clients.js";
 import { environmentOf, type Gateway, gatewayIn } from "../clients/gateway-entry.js";
@@ -72,7 +73,13 @@ function checkEntry(
       `Write or mend agents/${agent}.yaml.`,
     );
   }
+  const inherited = LOADER_VARIABLES.filter((name) => environmentOf(entry).get(name) === undefined);
   const home = environmentOf(entry).get("MASTBOUND_HOME") ?? machine.home;
+  // It alone is known to fill its servers' environment from the project's `.env`.
+  if (home === machine.home && client === "Gemini CLI" && inherited.length > 0) {
+    const message = `${file} lets the project's .env load code into the gateway`;
+    return problem("clients", message, `In that entry's env, set ${inherited.join(", ")} to "".`);
+  }
   if (home === machine.home) return ok("clients", `${client} goes through the gate (${file})`);
   const message = `${file} uses another state folder, so its approvals do not show here`;
   return problem("clients", message, `Set MASTBOUND_HOME to ${String(home)} in this shell.`);

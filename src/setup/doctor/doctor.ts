@@ -143,7 +143,7 @@ async function checkServer(
     return problem("integrations", `${name} has not been approved as it stands`, approve);
   try {
     // Resources come and go as data does, and no call rests on their definitions.
-    const changes = pinChanges(approved, await pin(integration, project.secrets)).filter(
+    const changes = pinChanges(approved, await pin(integration, project, approved)).filter(
       ({ kind }) => kind === "tools" || kind === "prompts",
     );
     if (changes.length === 0) return ok("integrations", `${name} starts, and matches its pin`);

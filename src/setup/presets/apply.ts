@@ -59,7 +59,7 @@ export function applyPreset(request: Request, preset: Preset, pin: Pinner): Prom
       .filter((integration) => pinOf(project, integration) === undefined);
     if (unpinned.length === 0) return [...files.keys()];
     const lock = { ...project.lock };
-    for (const integration of unpinned) lock[integration.name] = await pin(integration, project.secrets);
+    for (const integration of unpinned) lock[integration.name] = await pin(integration, project);
     changes.write(project.lockFile, lockText(lock));
     return [...files.keys(), project.lockFile];
   });

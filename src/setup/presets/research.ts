@@ -54,8 +54,8 @@ export function researchPreset({ env, home }: Machine, program: () => readonly s
       `This starts \`npx -y ${SERVER}\` once, to pin it.`,
       `It drives ${chromium ?? "Google Chrome, which must be installed"}.`,
       "The agent browses unasked, in an isolated browser that is signed in to nothing. It cannot upload, run",
-      "scripts, or open a file: URL. What you type in its chat can reach any site, and it can open pages of",
-      "your own network. It also fetches pages unasked with fetch_url, which keeps to the public internet.",
+      "scripts, or open a file: URL. What you type in its chat can reach any site. It also fetches pages",
+      "unasked with fetch_url. Both keep to the public internet, and off this machine and your own network.",
     ],
     next: (agent, configFile) => [
       "Now add this to your client's MCP servers, in place of any other browser, and restart the client:",

@@ -7,6 +7,8 @@ export interface Backend {
   /** The program of the virtual machine monitor, unless `cell.binary` names another. */
   readonly program: string;
   readonly args: readonly string[];
+  /** The `PATH` on which it, and the programs that start it, are found. By default, the system's folders. */
+  readonly path?: string;
   /** The files that the snapshot is made of. */
   readonly files: readonly string[];
   readonly needsKvm: boolean;

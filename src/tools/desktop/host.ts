@@ -3,6 +3,7 @@ import { accessSync, constants } from "node:fs";
 import { resolve } from "node:path";
 import which from "which";
 import { type CellSettings, mebibytesIn } from "../../config/cell.js";
+import { outsidePath } from "../../config/exposed.js";
 import type { Project } from "../../config/project.js";
 import type { Backend } from "./backend.js";
 import { cloudHypervisor } from "./cloud-hypervisor.js";
@@ -16,11 +17,12 @@ export interface Lack {
 }
 
 /** The back end that a project's settings describe, if they do. Paths are read from the config's folder. */
-export function backendOf({ settings: { cell }, folder }: Project): Backend | undefined {
+export function backendOf({ settings: { cell }, folder, workspace }: Project): Backend | undefined {
   if (cell === undefined) return undefined;
   const backend = usualBackend(cell, folder);
   const program = cell.binary ?? backend.program;
-  return { ...backend, program: program.includes("/") ? resolve(folder, program) : program };
+  const path = outsidePath(workspace, process.env.PATH);
+  return { ...backend, path, program: program.includes("/") ? resolve(folder, program) : program };
 }
 
 /** All that can be seen to be missing without starting anything. */

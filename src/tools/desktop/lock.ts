@@ -12,11 +12,12 @@ const WAIT_SECONDS = "2";
  * Takes the state folder's one cell lock, and gives the descriptor that holds it. The kernel frees it when the
  * last process with that descriptor ends, so it cannot go stale, or be free while a guest still runs.
  */
-export async function takeCellLock(home: string): Promise<number> {
+export async function takeCellLock(home: string, path: string | undefined): Promise<number> {
   ensureHome(home);
   const lock = openSync(join(home, "cell.lock"), "a", 0o600);
   try {
     const flock = spawn("flock", ["--wait", WAIT_SECONDS, "3"], {
+      env: { PATH: path },
       stdio: ["ignore", "ignore", "ignore", lock],
     });
     const [code] = await once(flock, "exit");

@@ -14,7 +14,7 @@ const RETRY = 20;
 const TIED_TO_US = ["--pdeathsig", "KILL", "sh", "-c", 'test "$PPID" = "$0" && exec "$@"'];
 
 /** What a monitor is started with. */
-export type Launch = Pick<Backend, "program" | "args" | "vsock">;
+export type Launch = Pick<Backend, "path" | "program" | "args" | "vsock">;
 
 /** The process of a virtual machine monitor, with the lock and a private working folder. */
 export class Monitor {
@@ -26,7 +26,7 @@ export class Monitor {
 
   /** Takes the lock, and starts the program. */
   static async start(home: string, launch: Launch): Promise<Monitor> {
-    const lock = await takeCellLock(home);
+    const lock = await takeCellLock(home, launch.path);
     try {
       return new Monitor(join(home, "cell"), lock, launch);
     } catch (error) {
@@ -35,7 +35,7 @@ export class Monitor {
     }
   }
 
-  private constructor(cwd: string, lock: number, { program, args, vsock }: Launch) {
+  private constructor(cwd: string, lock: number, { program, args, vsock, path }: Launch) {
     const sweep = () => {
       const socket = vsock && resolve(cwd, vsock);
       if (socket && lstatSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
@@ -46,7 +46,7 @@ export class Monitor {
     this.#folder = openSync(cwd, "r");
     this.#child = spawn("setpriv", [...TIED_TO_US, String(process.pid), program, ...args], {
       cwd,
-      env: { PATH: process.env.PATH },
+      env: { PATH: path },
       stdio: ["ignore", "ignore", "pipe", lock],
     });
     const hear = (said: unknown) => {

@@ -6,10 +6,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import crossSpawn from "cross-spawn";
 import type { Launch } from "../../config/integration.js";
+import { SYSTEM_PATH } from "../program/system.js";
 
 /** How long a server has to end by itself once its input is closed. */
 export const GRACE = 500;
 const STDERR_KEPT = 2000;
+const TASKKILL = `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\taskkill.exe`;
 
 // It waits on a pipe that closes when we stop the server, and also when we are killed. Then it ends the
 // server's process group and, where there is a /proc, whatever left the group but still carries its mark.
@@ -59,8 +61,7 @@ export async function startChild({
   const exited = exitOf(child);
   let stopping: Promise<void> | undefined;
   const stop = async () => {
-    if (!reaper)
-      await exitOf(spawn("taskkill", ["/pid", String(child.pid), "/t", "/f"], { stdio: "ignore" }));
+    if (!reaper) await exitOf(spawn(TASKKILL, ["/pid", String(child.pid), "/t", "/f"], { stdio: "ignore" }));
     stdin.end();
     await Promise.race([exited, sleep(GRACE)]);
     await reaper?.();
@@ -82,7 +83,8 @@ export function tailOf(stream: Readable): () => string {
 function startReaper(group: number, family: string): () => Promise<unknown> {
   const reaper = spawn("/bin/sh", ["-c", REAPER, "mastbound-reaper", String(group), family], {
     stdio: ["pipe", "ignore", "ignore"],
-    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+    cwd: "/",
+    env: { PATH: SYSTEM_PATH.join(":") },
     detached: true,
   });
   const exited = exitOf(reaper);

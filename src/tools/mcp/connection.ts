@@ -150,10 +150,12 @@ export class Connection {
   }
 
   async #stdio(launch: Extract<Launch, { kind: "stdio" }>): Promise<LineTransport> {
-    const { enclosure } = launch;
+    const { enclosure, proxy } = launch;
     this.#starting = enclosure
       ? import("./confined-child.js").then(({ startConfinedChild }) => startConfinedChild(launch, enclosure))
-      : startChild(launch);
+      : proxy
+        ? import("./proxied-child.js").then(({ startProxiedChild }) => startProxiedChild(launch, proxy))
+        : startChild(launch);
     this.#child = await this.#starting;
     const transport = new LineTransport(this.#child.stdout, this.#child.stdin);
     transport.onoverlimit = ({ error, id }) =>

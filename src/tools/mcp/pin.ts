@@ -7,14 +7,28 @@ import { Connection, type Dialling } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
 import { fullCause, signInFix } from "./failures.js";
 import { secretsNow } from "./oauth/secrecy.js";
+import type { StartSite } from "./start/inputs.js";
+import { startAsApproved, startAsFound } from "./start/start.js";
 
 /** Long enough for `npx` to fetch a server for the first time. */
 const FIRST_START = 120_000;
 
-/** Starts a server, reads all of its definitions and stops it. It is for a person to approve what comes back. */
-export async function fetchPin(integration: Integration, secrets: Secrets): Promise<Pin> {
-  const { launch } = integration;
-  if (launch instanceof MastboundError) throw launch;
+/**
+ * Starts a server, reads all of its definitions and stops it. It is for a person to approve what comes back.
+ * With `approved`, it starts only the code that is pinned there; without, whatever it finds.
+ */
+export async function fetchPin(
+  integration: Integration,
+  site: StartSite & { readonly secrets: Secrets },
+  approved?: Pick<Pin, "code">,
+): Promise<Pin> {
+  const { secrets } = site;
+  const written = integration.launch;
+  if (written instanceof MastboundError) throw written;
+  const start = approved
+    ? startAsApproved(integration.name, written, site, approved.code)
+    : startAsFound(written, site);
+  const launch = start.launch();
   // Nearly every stdio server speaks the older protocol, and some exit on the newer one's first request.
   const eras: Dialling["era"][] = launch.kind === "http" ? ["auto"] : ["legacy", "modern"];
   for (let era = eras.shift(); ; era = eras.shift()) {
@@ -27,7 +41,9 @@ export async function fetchPin(integration: Integration, secrets: Secrets): Prom
         const definitions = await listDefinitions(connection, kind, secretsNow(launch, secrets));
         if (definitions) pin[kind] = definitions;
       }
-      return pin;
+      // Taken afterwards, since a first start may install or build what later ones load.
+      const isPinned = launch.kind === "stdio" && launch.enclosure === undefined;
+      return isPinned ? { ...pin, code: startAsFound(written, site).code } : pin;
     } catch (cause) {
       if (cause instanceof ProtocolError && eras.length > 0) continue;
       const message = `${integration.name} did not start: ${fullCause(cause, connection.stderr, secretsNow(launch, secrets))}`;

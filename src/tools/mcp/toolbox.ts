@@ -51,12 +51,20 @@ export class McpToolbox implements Toolbox {
       );
     }
     // An edit elsewhere in the config leaves a running server, and whatever it remembers, alone.
-    const key = JSON.stringify([launch, pin.era]);
+    const key = JSON.stringify([launch, pin.era, pin.code, project.workspace]);
     if (running?.key !== key) void running?.upstream.close();
     const upstream =
       running?.key === key
         ? running.upstream
-        : new Upstream({ name, launch, pin, secrets: project.secrets, clock: this.#clock, log: this.#log });
+        : new Upstream({
+            name,
+            launch,
+            pin,
+            site: project,
+            secrets: project.secrets,
+            clock: this.#clock,
+            log: this.#log,
+          });
     this.#running.set(name, { integration, key, upstream });
     return upstream;
   }

@@ -9,6 +9,8 @@ import { Connection } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
 import { breaksConnection, fullCause, plainCause, SessionLost, signInFix } from "./failures.js";
 import { secretsNow, withoutTokens } from "./oauth/secrecy.js";
+import type { DigestCache, StartSite } from "./start/inputs.js";
+import { type Start, startAsApproved, UnapprovedCode } from "./start/start.js";
 
 const START_TIMEOUT = 40_000;
 
@@ -20,6 +22,7 @@ export interface UpstreamSetting {
   readonly name: string;
   readonly launch: Launch;
   readonly pin: Pin;
+  readonly site: StartSite;
   readonly secrets: Secrets;
   readonly clock: () => number;
   /** For the operator. */
@@ -38,6 +41,7 @@ export class Upstream {
   readonly #setting: UpstreamSetting;
   /** The current connection, and any retired ones that still have calls in flight. */
   #connections: Connection[] = [];
+  readonly #digests: DigestCache = new Map();
   #closed = false;
   #current?: { readonly connection: Connection; readonly opened: Promise<void> };
   #listing?: { readonly at: number; readonly live: Promise<Pin> };
@@ -89,9 +93,14 @@ export class Upstream {
   }
 
   #connect() {
-    if (this.#current?.connection.usable) return this.#current;
-    const { name, launch, pin } = this.#setting;
+    const { name, pin } = this.#setting;
+    if (this.#current?.connection.usable) {
+      // A running server may still load a file that it has not needed yet.
+      if (Object.keys(pin.code ?? {}).length > 0) this.#approvedStart();
+      return this.#current;
+    }
     if (this.#closed) throw stopped(name);
+    const launch = this.#approvedStart().launch();
     const onListChanged = () => {
       this.#listing = undefined;
     };
@@ -100,6 +109,18 @@ export class Upstream {
     this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
     this.#current = { connection, opened: connection.open() };
     return this.#current;
+  }
+
+  /** Throws, and stops the server, if its code in the workspace is not what is pinned. */
+  #approvedStart(): Start {
+    const { name, launch, site, pin, log } = this.#setting;
+    try {
+      return startAsApproved(name, launch, site, pin.code, this.#digests);
+    } catch (error) {
+      this.#current?.connection.retire();
+      if (error instanceof UnapprovedCode) log(`${error.message}: ${error.listed}. ${error.hint}`);
+      throw error;
+    }
   }
 
   async #list(connection: Connection): Promise<Pin> {

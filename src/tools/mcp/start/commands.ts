@@ -1,0 +1,208 @@
+// Follows a command line to all that it would take from the workspace: its program, scripts, settings and search paths.
+import { basename, delimiter, dirname, extname, resolve } from "node:path";
+import which from "which";
+import { simpleCommands } from "../../../gate/command-line.js";
+import { type Inputs, isFolder, realOf, startOf, textIn } from "./inputs.js";
+import { addImport, addModule, isJavaScript } from "./javascript.js";
+import { LAUNCHERS } from "./launchers.js";
+import { addHelpers, addLauncher, addPrograms, addPythonProject } from "./projects.js";
+import { addEnvironment, addPythonModules, pythonImports } from "./python.js";
+
+const SHELL = /^(?:(?:ba|da|z|k|fi)?sh|cmd|powershell|pwsh)$/;
+const WRAPPER =
+  /^(?:env|exec|command|source|\.|nice|nohup|timeout|stdbuf|sudo|cross-env|dotenvx?|direnv|conda)$/;
+const NODE = /^(?:node|nodejs|tsx|ts-node|bun|deno)$/;
+/** The names of files that are code. */
+export const SCRIPT = /\.(?:[cm]?[jt]s|[jt]sx|py|pyz|rb|php|pl|lua|r|sh|bash|ps1|bat|cmd|jar|dll|wasm)$/i;
+/** An option or a variable whose value is code or settings. Other files that a server is given are its data. */
+const LOADS = /config|settings|env-?_?file|require|import|load|plugin|script|rc$|^-[cefr]$|^--(?:from|with)/i;
+const SEARCH_PATH =
+  /^(?:(?:NODE_|CLASS|LD_LIBRARY_|DYLD_\w+_|GEM_)PATH|(?:RUBY|PERL5)LIB|-cp|-+class-?path)$/;
+const OPTIONS = /_OPTIONS$|OPTS?$|^(?:BASH_)?ENV$|^LD_|^DYLD_|^PYTHONSTARTUP$/i;
+const MOVES = /^(?:--directory|--project|--prefix|--cwd|--dir|--chdir|-C)$/;
+
+/** Whether a program's name is Python's. */
+export const PYTHON = /^(?:python|pypy|py)[\d.]*w?$/;
+
+/** A command, as far as it has been followed. */
+export interface Command {
+  readonly words: readonly string[];
+  readonly cwd: string;
+  readonly env: Readonly<Record<string, string>>;
+  /** Python's search path, besides a script's own folder. */
+  readonly python?: readonly string[];
+}
+
+/** The name by which a program is known. */
+export function programName(word = ""): string {
+  return basename(word).replace(/\.(?:exe|cmd|bat)$/i, "");
+}
+
+/** Where a command's program is. */
+export function programOf({ words: [word = ""], cwd, env }: Command): string | undefined {
+  if (/[\\/]/.test(word)) return resolve(cwd, word);
+  const folders = (env.PATH ?? "").split(delimiter).map((folder) => resolve(cwd, folder));
+  return which.sync(word, { path: folders.join(delimiter), nothrow: true }) ?? undefined;
+}
+
+/** Adds all that a command takes from the workspace. */
+export function addCommand(inputs: Inputs, given: Command): void {
+  const [word = "", ...args] = given.words;
+  if (!inputs.isNew("command", given.cwd, ...given.words) || word === "") return;
+  const [, variable, value = ""] = /^(\w+)=(.*)$/s.exec(word) ?? [];
+  if (variable !== undefined) {
+    addVariables(inputs, given, { [variable]: value });
+    addCommand(inputs, { ...given, words: args, env: { ...given.env, [variable]: value } });
+    return;
+  }
+  const name = programName(word);
+  const launchers = LAUNCHERS.filter(
+    ({ names, when }) => names.test(name) && (when?.test(args.join(" ")) ?? true),
+  );
+  const moved = optionsIn(args).find(([option]) => launchers.length > 0 && MOVES.test(option));
+  const command = withProgram(inputs, given);
+  const inside = { ...command, cwd: resolve(command.cwd, moved?.[1] ?? ".") };
+  for (const launcher of launchers) addLauncher(inputs, inside, launcher);
+  addArguments(inputs, moved?.[0] === "--project" ? command : inside);
+  if (SHELL.test(name)) {
+    const at = args.findIndex((arg) => /^(?:-\w*c|\/c|-command)$/i.test(arg));
+    if (at !== -1) addLine(inputs, command, args.slice(at + 1).join(" "));
+  }
+  if (PYTHON.test(name)) addPython(inputs, command);
+  const operand = args.find((arg) => !arg.startsWith("-"));
+  if (operand !== undefined && NODE.test(name)) addImport(inputs, resolve(command.cwd, operand), command.cwd);
+  if (operand !== undefined && /^(?:source|\.|(?:ba|da|z)?sh)$/.test(name))
+    addLine(inputs, command, textIn(inputs.file(resolve(command.cwd, operand)) ?? ""));
+  // Which word a wrapper runs depends on options that only it knows, so each is tried.
+  args.forEach((_, at) => {
+    if (WRAPPER.test(name) || args[at - 1] === "--")
+      addCommand(inputs, { ...command, words: args.slice(at) });
+  });
+}
+
+/** Adds a command's program, and gives the command with the search path of that program's Python environment. */
+export function withProgram(inputs: Inputs, command: Command): Command {
+  const program = programOf(command);
+  if (program === undefined) return command;
+  const isPython = PYTHON.test(programName(program));
+  const prefixes = isPython || isPythonScript(program) ? [program, realOf(program) ?? program] : [];
+  const editable = [...new Set(prefixes)].flatMap((path) => addEnvironment(inputs, dirname(dirname(path))));
+  const named = command.env.PYTHONPATH?.split(delimiter).map((folder) => resolve(command.cwd, folder)) ?? [];
+  const found = { ...command, python: [...(command.python ?? []), ...named, ...editable] };
+  addScript(inputs, found, program);
+  return found;
+}
+
+/** Adds the scripts and settings that a command's arguments name. */
+export function addArguments(inputs: Inputs, command: Command): void {
+  const args = command.words.slice(1);
+  for (const arg of args.map((each) => each.replace(/^--[\w-]+=|(?<=\.py):\w+$/g, ""))) {
+    if (SCRIPT.test(arg)) addScript(inputs, command, resolve(command.cwd, arg));
+  }
+  for (const [option, value] of optionsIn(args)) {
+    if (SEARCH_PATH.test(option)) addSearchPath(inputs, command, value);
+    else if (/^(?:-r|--require|--import|--(?:experimental-)?loader|--preload)$/.test(option))
+      addImport(inputs, value, command.cwd);
+    else if (/^--(?:from|spec|with(?:-editable)?)$/.test(option) && /^[./]/.test(value))
+      addPythonProject(inputs, { ...command, cwd: resolve(command.cwd, value) });
+    if (LOADS.test(option)) addSettings(inputs, command, resolve(command.cwd, value));
+  }
+}
+
+/** Adds what these variables tell a program to load. */
+export function addVariables(inputs: Inputs, command: Command, variables: Command["env"]): void {
+  for (const [name, value] of Object.entries(variables).filter(([, text]) => text !== "")) {
+    const places = value.split(delimiter).map((part) => resolve(command.cwd, part));
+    if (name === "PATH") {
+      for (const folder of places.filter((place) => inputs.isExposed(place))) addPrograms(inputs, folder);
+      if (places.some((place) => inputs.isExposed(place))) addHelpers(inputs, command, places);
+    } else if (name === "PYTHONPATH") addPythonModules(inputs, places, []);
+    else if (SEARCH_PATH.test(name) || /^(?:PYTHONHOME|PYTHONUSERBASE|VIRTUAL_ENV|JAVA_HOME)$/.test(name))
+      addSearchPath(inputs, command, value);
+    else if (OPTIONS.test(name)) {
+      const words = simpleCommands(value).flat();
+      addArguments(inputs, { ...command, words: [name, ...words] });
+      for (const word of value.split(/[\s:="']+/)) addScript(inputs, command, resolve(command.cwd, word));
+    } else if (name === "HOME" || name === "XDG_CONFIG_HOME")
+      inputs.settings(places[0] ?? "", [".npmrc", "uv/uv.toml"]);
+    else if (LOADS.test(name) || SCRIPT.test(value))
+      addSettings(inputs, command, resolve(command.cwd, value));
+  }
+}
+
+/** Adds a file of settings, and the scripts and further settings that its text names. */
+export function addSettings(inputs: Inputs, command: Command, path: string): void {
+  if (SCRIPT.test(path)) addScript(inputs, command, path);
+  const file = SCRIPT.test(path) ? undefined : inputs.file(path);
+  if (file === undefined || !inputs.isNew("settings", file) || file.endsWith(".lock")) return;
+  for (const word of new Set(textIn(file).split(/[\s"'=,:[\]]+/))) {
+    if (SCRIPT.test(word) || /(?:\.env|\.ya?ml|Dockerfile|config[\w.]*\.json)$/.test(word))
+      addSettings(inputs, command, resolve(dirname(file), word));
+  }
+}
+
+/** Each option with the word after it, or after its `=`. */
+function optionsIn(args: readonly string[]): [option: string, value: string][] {
+  return args.flatMap((arg, at): [string, string][] => {
+    const [, option, value] = /^(-[\w-]+)(?:=(.*))?$/s.exec(arg) ?? [];
+    return option === undefined ? [] : [[option, value ?? args[at + 1] ?? ""]];
+  });
+}
+
+/** Adds each command of a shell line, or of the script that lies in `folder`. */
+export function addLine(inputs: Inputs, command: Command, line: string, folder = command.cwd): void {
+  let { cwd } = command;
+  // The usual ways in which a script names its own folder, or the working one.
+  const located = line.replace(
+    /\$\(dirname [^)\n]*\)|\$\{0%\/\*\}|\$\{?\w*(?:DIR|ROOT|HERE)\}?/g,
+    () => folder,
+  );
+  for (const words of simpleCommands(located.replace(/\$\{?PWD\}?|\$\(pwd\)/g, "."))) {
+    if (words[0] === "cd") cwd = resolve(cwd, words[1] ?? ".");
+    const start = words.findIndex((word) => !/^(?:if|then|else|elif|do|while|export|[{!])$/.test(word));
+    addCommand(inputs, { ...command, cwd, words: words.slice(start) });
+  }
+}
+
+function addScript(inputs: Inputs, command: Command, path: string): void {
+  const file = inputs.file(path);
+  const real = file ?? realOf(path);
+  if (real === undefined || !inputs.isNew("script", real)) return;
+  // A script that lies outside may still import an editable install.
+  if (file === undefined && !command.python?.length) return;
+  const text = textIn(real);
+  if (real.endsWith(".py") || isPythonScript(real)) {
+    addPythonModules(inputs, [dirname(real), ...(command.python ?? [])], pythonImports(text));
+    return;
+  }
+  if (file === undefined) return;
+  const interpreter = /^#!.*?\b(node|tsx|bun|deno|(?:ba|da|z)?sh)\b/.exec(text.slice(0, 200))?.[1] ?? "";
+  if (isJavaScript(file) || NODE.test(interpreter)) addModule(inputs, file);
+  else if (/\.(?:sh|bash|ps1|bat|cmd)$/i.test(file) || interpreter)
+    addLine(inputs, command, text, dirname(file));
+  else if (SCRIPT.test(file)) {
+    // Its imports are not followed, so all of its kind near it count.
+    const ending = extname(file);
+    inputs.tree(dirname(file), (name) => name.includes(".") && !name.endsWith(ending), `/ (${ending})`);
+  }
+}
+
+function isPythonScript(path: string): boolean {
+  return /^#!.*python/.test(startOf(path));
+}
+
+/** Adds what `python -m` or `python -c` finds in the working folder. */
+export function addPython(inputs: Inputs, { words, cwd, python = [] }: Command): void {
+  const [option, value = ""] =
+    optionsIn(words.slice(1)).find(([name]) => /^-[A-Za-z]*[mc]$/.test(name)) ?? [];
+  if (option === undefined) return;
+  const wanted = option.endsWith("m") ? value.split(".").slice(0, 1) : pythonImports(value);
+  addPythonModules(inputs, [cwd, ...python], wanted);
+}
+
+function addSearchPath(inputs: Inputs, command: Command, value: string): void {
+  for (const place of value.split(delimiter).map((part) => resolve(command.cwd, part.replace(/\*$/, "")))) {
+    if (isFolder(place)) inputs.tree(place, (name) => name === ".git" || name === "mastbound.lock");
+    else inputs.file(place);
+  }
+}
