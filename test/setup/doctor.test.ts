@@ -18,6 +18,12 @@ async function healthy(): Promise<Project> {
 const edit = (p: Project, file: string, from: string, to: string) =>
   p.write(file, p.read(file).replace(from, to));
 
+/** Leaves the server's code out of the workspace, so that only its definitions are pinned. */
+function apart(p: Project): Project {
+  p.write("mastbound.yaml", `${p.read("mastbound.yaml")}workspace: notes\n`);
+  return p;
+}
+
 describe("doctor", () => {
   it.each<[string, string, (p: Project) => unknown]>([
     ["state", "open to other users", (p) => chmodSync(p.home, 0o755)],
@@ -29,9 +35,10 @@ describe("doctor", () => {
     [
       "integrations",
       "differs from its pin in a",
-      (p) => p.standIn("tool", [{ name: "a", description: "new" }]),
+      (p) => apart(p).standIn("tool", [{ name: "a", description: "new" }]),
     ],
-    ["integrations", "did not start", (p) => p.write("node_modules/tool/index.js", "process.exit(1)")],
+    ["integrations", "did not start", (p) => apart(p).write("node_modules/tool/index.js", "process.exit(1)")],
+    ["integrations", "have changed since", (p) => p.write("node_modules/tool/more.js", "")],
     ["clients", "is gone", (p) => edit(p, ".mcp.json", "main.js", "moved.js")],
     ["clients", "another state folder", (p) => edit(p, ".mcp.json", p.home, `${p.home}-2`)],
   ])("exits 1 with a fix for a problem of %s: %s", async (check, words, spoil) => {

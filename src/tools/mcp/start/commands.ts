@@ -183,7 +183,11 @@ function addScript(inputs: Inputs, command: Command, path: string): void {
   else if (SCRIPT.test(file)) {
     // Its imports are not followed, so all of its kind near it count.
     const ending = extname(file);
-    inputs.tree(dirname(file), (name) => name.includes(".") && !name.endsWith(ending), `/ (${ending})`);
+    inputs.tree(
+      dirname(file),
+      (name, isFile) => (isFile ? !name.endsWith(ending) : name.startsWith(".")),
+      `/ (${ending})`,
+    );
   }
 }
 

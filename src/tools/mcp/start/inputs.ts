@@ -73,12 +73,14 @@ export class Inputs {
   }
 
   /** Adds a folder as one digest, less the entries that `skips` names. It gives the files in it. */
-  tree(path: string, skips: (name: string) => boolean = () => false, part = "/"): string[] {
+  tree(path: string, skips: (name: string, isFile: boolean) => boolean, part = "/"): string[] {
     const real = this.#reach(path);
     if (real === undefined || !isFolder(real) || !this.isNew("tree", real, part)) return [];
     const files: string[] = [];
     const digestOf = (folder: string): string => {
-      const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !skips(name));
+      const entries = readdirSync(folder, { withFileTypes: true }).filter(
+        (entry) => !skips(entry.name, entry.isFile()),
+      );
       const lines = entries.flatMap((entry) => {
         const inner = join(folder, entry.name);
         if (entry.isSymbolicLink() && this.file(inner) === undefined) files.push(...this.tree(inner, skips));

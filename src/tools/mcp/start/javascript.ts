@@ -6,6 +6,8 @@ import { isObject, type JsonObject } from "../../../gate/json.js";
 import { foldersFrom, type Inputs, isFile, isFolder, realOf, textIn } from "./inputs.js";
 
 const ENDINGS = [".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".json", ".node"];
+/** Some servers keep their data or logs in their own package, so only such files of it count. */
+const LOADABLE = /\.(?:[cm]?[jt]sx?|json|ya?ml|toml|node|wasm|sh|py|so[.\d]*|dylib|dll|exe|cmd|jar|bin)$/i;
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`]([^"'`\s$]{1,300})["'`]/g;
 const COMPUTED_IMPORT = /\b(?:import|require)\((?!\s{0,200}(?:\)|["'`][^"'`\n$]{0,300}["'`]\s{0,200}[,)]))/;
 /** The keys of a `package.json` that choose what is loaded or run. Versions and most scripts choose nothing. */
@@ -84,9 +86,9 @@ function importsOf(inputs: Inputs, file: string): string[] {
   ];
 }
 
-function isNoSource(name: string): boolean {
+function isNoSource(name: string, isFile: boolean): boolean {
   if (name.startsWith(".") || name === "node_modules") return true;
-  return /\.\w+$/.test(name) && !isJavaScript(name) && !name.endsWith(".node");
+  return isFile && name.includes(".") && !isJavaScript(name) && !name.endsWith(".node");
 }
 
 /** The project's own files that a specifier may stand for. A package is added on the spot. */
@@ -123,7 +125,11 @@ export function addPackageAt(inputs: Inputs, path: string): void {
   const real = realOf(path);
   if (real === undefined || !inputs.isNew("package", path) || !inputs.isExposed(path)) return;
   const isInstalled = foldersFrom(real).some((folder) => basename(folder) === "node_modules");
-  inputs.tree(path, (name) => name === ".git" || (name === "node_modules" && !isInstalled));
+  inputs.tree(path, (name, isFile) =>
+    isFile
+      ? name.includes(".") && !LOADABLE.test(name)
+      : name === ".git" || (name === "node_modules" && !isInstalled),
+  );
   const manifest = manifestIn(real);
   const lists = ["dependencies", "optionalDependencies", "peerDependencies", "peerDependenciesMeta"];
   for (const list of lists.map((key) => manifest[key])) {
