@@ -1,5 +1,6 @@
 import { useContext, useEffect, useState } from "react";
 import type { ChatsView, ChatView } from "../../src/app/routes/console-chat.js";
+import { idOf } from "../../src/gate/access.js";
 import { goTo, Link } from "../address.js";
 import { LiveContext, useAction, useResource } from "../live.js";
 import { Composer } from "../parts/composer.js";
@@ -41,7 +42,7 @@ export function Chats() {
 
 /** One chat. A call that waits is answered where it stands. */
 export function Chat({ id }: { id: string }) {
-  const { name, beat } = useContext(LiveContext);
+  const { beat, ...me } = useContext(LiveContext);
   const [tick, setTick] = useState(0);
   const found = useResource<ChatView>(`/chats/${id}`, `${beat} ${tick}`);
   const { act, problem } = useAction();
@@ -70,7 +71,7 @@ export function Chat({ id }: { id: string }) {
             ))}
           </div>
           <ProblemNote problem={problem} />
-          {status === "ended" && owner === name && !closed && <Composer chat={{ agent, session: id }} />}
+          {status === "ended" && owner === idOf(me) && !closed && <Composer chat={{ agent, session: id }} />}
           <div className="actions">
             {status !== undefined && status !== "ended" && (
               <button type="button" className="button" onClick={() => act(() => post(`/chats/${id}/stop`))}>

@@ -52,14 +52,14 @@ export function People() {
   );
 }
 
-function Row({ person: { name, email, role, os_user } }: { person: PersonRow }) {
+function Row({ person: { name, email, role, os_user, held } }: { person: PersonRow }) {
   const { act, problem } = useAction();
   const [chosen, setChosen] = useState<string>(role);
   return (
     <li>
       <div>
         <p className="title">
-          <Text>{name}</Text>
+          <Text>{name}</Text> {held && <Badge tone="warn">held since a restore</Badge>}
         </p>
         <p className="aside">
           <Text>{email ?? (os_user ? "Runs Mastbound here" : "No email")}</Text>
@@ -89,7 +89,7 @@ function Row({ person: { name, email, role, os_user } }: { person: PersonRow }) 
           )}
           <Confirmed
             label="Remove"
-            question="This also revokes all their tokens and sign-ins."
+            question="This also revokes all their tokens and sign-ins, and ends their runs."
             yes="Yes, remove them"
             onYes={() => act(() => post("/people/remove", { name }))}
           />

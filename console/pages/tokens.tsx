@@ -48,7 +48,8 @@ function Row({ token }: { token: TokenRow }) {
           <Names of={token.tools ?? []} />
         </p>
       </div>
-      {token.status === "good" ? (
+      {token.status === "held" && <Badge tone="warn">held since a restore</Badge>}
+      {token.status === "good" || token.status === "held" ? (
         <Confirmed
           label="Revoke"
           question="Whatever uses it is refused from its next request."

@@ -1,6 +1,7 @@
 import { useContext } from "react";
 import type { CardView } from "../../src/app/routes/console-approvals.js";
 import { jsonText } from "../../src/base/json-text.js";
+import { idOf } from "../../src/gate/access.js";
 import type { JsonObject } from "../../src/gate/json.js";
 import { originText, whereTo, whyItWaits } from "../../src/guard/card-wording.js";
 import { Link } from "../address.js";
@@ -19,8 +20,8 @@ const FATES = {
 
 /** All that a person needs in order to answer. The answers come last, so that reaching them means passing the whole call. */
 export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told: string) => void }) {
-  const { name } = useContext(LiveContext);
-  const typist = card.owner === name ? "you" : card.owner;
+  const me = idOf(useContext(LiveContext));
+  const typist = card.owner === me ? "you" : card.owner;
   return (
     <article className="card" aria-labelledby={card.id}>
       <header>
@@ -104,7 +105,7 @@ export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told:
       <footer>
         <span>{[...card.effects, ...card.codes].join(" · ")}</span>
         <span>
-          {card.owner !== name && <Text>{`For ${card.owner} · `}</Text>}
+          {card.owner !== me && <Text>{`For ${card.owner} · `}</Text>}
           {card.status === "pending" && `Expires ${timeText(card.expires_at)} · `}
           {card.sees_run ? <Link to={`/runs/${card.run}`}>See the run</Link> : card.id}
         </span>

@@ -1,6 +1,8 @@
 import type { Machine } from "../config/machine.js";
 import { loadProject, type Project } from "../config/project.js";
+import { endRunsOf } from "../guard/sessions.js";
 import type { Ledger } from "../ledger/ledger.js";
+import type { Person } from "../ledger/people.js";
 import { Credentials } from "../people/credentials.js";
 import { Directory } from "../people/directory.js";
 import { withLedger } from "./ledger.js";
@@ -27,4 +29,16 @@ export function withIdentities<T>(
   return withLedger(machine, project.file, (ledger) =>
     work(identitiesOf(ledger, machine, project.file), project),
   );
+}
+
+/** Removes a person, and ends their runs in every project. */
+export async function removePerson(
+  ledger: Ledger,
+  directory: Directory,
+  name: string,
+  now: number,
+): Promise<Person> {
+  const person = await directory.remove(name, now);
+  await endRunsOf(ledger, { owner: person.id }, `${person.name} was removed`, now);
+  return person;
 }

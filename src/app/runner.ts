@@ -9,7 +9,7 @@ import { RunOver } from "../doors/runner/endings.js";
 import { LetGo } from "../doors/runner/hold.js";
 import { openDrive, type Task } from "../doors/runner/opening.js";
 import { type Standing, standingOf } from "../doors/runner/standing.js";
-import { may } from "../gate/access.js";
+import { idOf, may } from "../gate/access.js";
 import type { Starter } from "../gate/state.js";
 import type { Guard } from "../guard/guard.js";
 import type { Driver } from "../guard/seat.js";
@@ -163,12 +163,10 @@ function guardOf(
 }
 
 /** A driven run outlives the request that started it, so its starter is looked up again at every step. */
-async function vouchFor(
-  { ledger, machine, config }: Service,
-  { name, role, credential }: Starter,
-): Promise<void> {
-  const person = await identitiesOf(ledger, machine, config).directory.find(name);
-  if (person === undefined || !may({ ...person, via: "person" }, { kind: "act as", role }))
+async function vouchFor({ ledger, machine, config }: Service, starter: Starter): Promise<void> {
+  const { name, role, credential } = starter;
+  const person = await identitiesOf(ledger, machine, config).directory.present(idOf(starter));
+  if (person === undefined || !may(person, { kind: "act as", role }))
     throw new RunOver("stopped", `${name}, who started it, no longer has the role ${role}`);
   const token = credential && (await ledger.people.credential("id", credential.id));
   if (credential && !(token && isGood(token, Date.now())))

@@ -1,7 +1,9 @@
 import { type Command, Option } from "commander";
 import { withLedger } from "../app/ledger.js";
+import { removePerson } from "../app/people.js";
 import { MastboundError } from "../base/errors.js";
 import { ROLES, type Role } from "../gate/narrow.js";
+import type { Ledger } from "../ledger/ledger.js";
 import { Directory } from "../people/directory.js";
 import { type CommonOptions, subcommand, thisMachine } from "./options.js";
 import { printAs, table } from "./output.js";
@@ -22,8 +24,13 @@ export function register(program: Command): void {
     open(options, async (directory) => {
       printAs(options.json, await directory.all(), (all) =>
         table(
-          ["NAME", "ROLE", "EMAIL"],
-          all.map(({ name, role, email }) => [name, role, email ?? "-"]),
+          ["NAME", "ROLE", "EMAIL", "ID"],
+          all.map(({ id, name, role, email, held }) => [
+            name,
+            held ? `${role} (held)` : role,
+            email ?? "-",
+            id,
+          ]),
         ),
       );
     }),
@@ -31,10 +38,11 @@ export function register(program: Command): void {
 
   described("add <name>", "add a person").action((name: string, options: Options) =>
     open(options, async (directory) => {
-      if (await directory.find(name))
+      const known = await directory.find(name);
+      if (known)
         throw new MastboundError(
           "bad_input",
-          `${name} is already there`,
+          `${known.name} is already there`,
           "Change them with `mastbound people set`.",
         );
       await save(directory, name, options.role ?? "viewer", options);
@@ -48,22 +56,28 @@ export function register(program: Command): void {
     }),
   );
 
-  subcommand(people, "remove <name>", "remove a person, and revoke all their tokens and sign-ins").action(
-    (name: string, options: Options) =>
-      open(options, async (directory) => {
-        await directory.remove(name, Date.now());
-        printAs(options.json, { removed: name }, () => [`Removed ${name}.`]);
-      }),
+  subcommand(
+    people,
+    "remove <name>",
+    "remove a person, revoke their tokens and sign-ins, and end their runs",
+  ).action((name: string, options: Options) =>
+    open(options, async (directory, ledger) => {
+      const { name: removed } = await removePerson(ledger, directory, name, Date.now());
+      printAs(options.json, { removed }, () => [`Removed ${removed}.`]);
+    }),
   );
 }
 
 async function save(directory: Directory, name: string, role: Role, { email, json }: Options): Promise<void> {
-  printAs(json, await directory.save({ name, role, email }, Date.now()), () => [
-    `${name} has the role ${role}.`,
+  printAs(json, await directory.save({ name, role, email }, Date.now()), (saved) => [
+    `${saved.name} has the role ${role}.`,
   ]);
 }
 
-function open({ config }: Options, work: (directory: Directory) => Promise<void>): Promise<void> {
+function open(
+  { config }: Options,
+  work: (directory: Directory, ledger: Ledger) => Promise<void>,
+): Promise<void> {
   const machine = thisMachine();
-  return withLedger(machine, config, ({ people }) => work(new Directory(people, machine.user)));
+  return withLedger(machine, config, (ledger) => work(new Directory(ledger.people, machine.user), ledger));
 }

@@ -1,3 +1,4 @@
+import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import { may } from "../gate/access.js";
 import { type Scope, withAnswer } from "../gate/answers.js";
@@ -100,7 +101,10 @@ export async function answerApproval(
     const entry = { kind: "answer", approval: approval.id, op: approval.ask.sealed.op, ...answer } as const;
     await transaction.record({ ...run, tally }, [{ entry, at: now }]);
     // Last, so that a declaration is not widened by an answer that then fails.
-    if (given.answer === "always" && permit) await writePermit(approval, permit);
+    if (given.answer !== "always" || permit === undefined) return;
+    // An answer in another session may be rewriting the same file.
+    await transaction.lock(digestOf(["declaration", approval.ask.project, approval.ask.agent]));
+    await writePermit(approval, permit);
   });
 }
 

@@ -50,7 +50,7 @@ export async function startRun(
     session: session.id,
     project: session.project,
     agent: session.agent,
-    owner: starter.name,
+    owner: session.owner,
     started_at: now,
     ended_at: null,
     terms: {

@@ -3,13 +3,14 @@ import { MastboundError } from "../base/errors.js";
 import type { Policy } from "../config/policy.js";
 import { NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
+import type { RunFilter } from "../ledger/reader.js";
 import { newId, type Run, type Session } from "../ledger/rows.js";
 import { endRun, type Opening, openRun, startRun } from "./runs.js";
 
 /** Whose session it is. */
 export type SessionOwner = Pick<Session, "project" | "agent" | "owner">;
 
-/** The owner of a session in which this person runs this agent. */
+/** The owner of a session in which the person with this id runs this agent. */
 export function ownerOf({ project, agent }: Policy, owner: string): SessionOwner {
   return { project: project.file, agent: agent.grant.agent, owner };
 }
@@ -80,6 +81,17 @@ export async function finishRun(
     const run = await transaction.run(id);
     if (run) await endRun(transaction, run, reason, now);
   });
+}
+
+/** Ends every open run of a person's, or of an agent's. */
+export async function endRunsOf(
+  ledger: Ledger,
+  filter: RunFilter,
+  reason: string,
+  now: number,
+): Promise<void> {
+  for await (const run of ledger.runs(filter))
+    if (run.ended_at === null) await finishRun(ledger, run, reason, now);
 }
 
 /** Sets a suspended run's clock back to where it stood, so that the time until a process resumed it is not charged. */

@@ -14,6 +14,7 @@ import { createReplicas } from "./migrations/011-replicas.js";
 import { createRetiredMarks } from "./migrations/012-retired-marks.js";
 import { addEstimates } from "./migrations/013-estimates.js";
 import { createCounts } from "./migrations/014-counts.js";
+import { addIds } from "./migrations/015-ids.js";
 import { key, type Schema } from "./migrations/columns.js";
 import { Outage } from "./outage.js";
 
@@ -33,6 +34,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   createRetiredMarks,
   addEstimates,
   createCounts,
+  addIds,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

@@ -94,7 +94,7 @@ export interface Ask extends StoredJson {
   readonly marks: Marks;
   readonly misses: readonly (Miss & { readonly number?: number })[];
   readonly offer: Offer;
-  /** Who may answer it, besides its owner and the admins. */
+  /** The ids of those who answer it in place of its owner. Admins always may. */
   readonly approvers: readonly string[];
   readonly change?: Change;
 }

@@ -8,6 +8,9 @@ export interface Tables {
     id: string;
     project: string;
     agent: string;
+    /** The `id` in the agent's declaration, if it had one. */
+    agent_id?: string | null;
+    /** Here and in every table, the id of a person. */
     owner: string;
     /** Unique, and set only while this is the standing session of a bare connection. */
     standing: string | null;
@@ -73,12 +76,26 @@ export interface Tables {
     id: string;
     project: string;
     agent: string;
+    agent_id?: string | null;
     owner: string;
     created_at: number;
     expires_at: number;
     memory: string;
   };
-  people: { name: string; role: Role; email: string | null; created_at: number };
+  people: {
+    /** Null where it is the name. */
+    id?: string | null;
+    name: string;
+    role: Role;
+    email: string | null;
+    created_at: number;
+    /** Set by a restore, until an admin confirms who is to be back. */
+    held?: 1 | null;
+  };
+  /** Each name, in lower case, whose person was removed. `suffix` goes into its id while nobody has the name. */
+  removed_names: { name: string; suffix: string };
+  /** A row for each thing outside a session that transactions take turns at. */
+  locks: { name: string };
   credentials: {
     id: string;
     /** The SHA-256 of its secret, which is never stored. */
@@ -90,6 +107,8 @@ export interface Tables {
     expires_at: number;
     revoked_at: number | null;
     scope: string | null;
+    /** As for people. */
+    held?: 1 | null;
   };
   protections: {
     project: string;

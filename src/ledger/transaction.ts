@@ -3,6 +3,8 @@ import { jsonText } from "../base/json-text.js";
 import type { Grant } from "../gate/grant.js";
 import { Counts } from "./counts.js";
 import { FileMarks } from "./file-marks.js";
+import { takeLock } from "./locks.js";
+import { People } from "./people.js";
 import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { bodyOf, chained, type Draft } from "./records.js";
@@ -65,6 +67,11 @@ export class SessionTransaction {
     return new Protections(this.#db, this.#statements);
   }
 
+  /** Takes a lock that other sessions share, until this commits. */
+  lock(name: string): Promise<void> {
+    return takeLock(this.#db, name);
+  }
+
   async changeSession(
     changes: Partial<Pick<Session, "memory" | "run" | "standing" | "closed_at">>,
   ): Promise<void> {
@@ -79,6 +86,13 @@ export class SessionTransaction {
     if (this.#changed.has(id)) return this.#changed.get(id);
     const [row] = (await this.#statements.run(this.#db, id, this.#session.id)).rows;
     return row && runFrom(row);
+  }
+
+  /** The runs of this session that have not ended, the oldest first. */
+  async openRuns(): Promise<Run[]> {
+    const ofSession = this.#db.selectFrom("runs").selectAll().where("session", "=", this.#session.id);
+    const rows = await ofSession.where("ended_at", "is", null).orderBy("started_at").execute();
+    return rows.map((row) => this.#changed.get(row.id) ?? runFrom(row));
   }
 
   async addRun(run: Run, grant: Grant): Promise<void> {
@@ -193,7 +207,12 @@ export class SessionTransaction {
     return (await waiting.execute()).map(approvalFrom);
   }
 
-  async addApproval(added: Approval): Promise<void> {
+  /** Its approvers are given by name and kept by id, so that no later namesake gets the card. */
+  async addApproval(given: Approval): Promise<void> {
+    const people = new People(this.#db);
+    const approvers: string[] = [];
+    for (const name of given.ask.approvers) approvers.push(await people.idFor(name));
+    const added = { ...given, ask: { ...given.ask, approvers } };
     const { ask, answer: _, ...approval } = added;
     if (added.status === "pending") this.sightings.push({ kind: "approval", approval: added });
     await this.#db

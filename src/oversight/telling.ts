@@ -87,19 +87,22 @@ async function recipientsOf(
     ["security", security],
     ["owner", owner === undefined ? [] : [owner]],
   ]);
-  const addressOf = async (name: string) => (await people.find("name", name))?.email ?? undefined;
+  const addressOf = async (by: "id" | "name", value: string) => {
+    const person = await people.find(by, value);
+    return person?.held ? undefined : (person?.email ?? undefined);
+  };
   const told = new Set<string>();
   const troubles: string[] = [];
   for (const name of audience.flatMap((one) => (one === "approvers" ? [] : (roles.get(one) ?? one)))) {
-    const recipient = Object.hasOwn(contacts, name) || isAddress(name) ? name : await addressOf(name);
+    const recipient = Object.hasOwn(contacts, name) || isAddress(name) ? name : await addressOf("name", name);
     if (recipient === undefined)
       troubles.push(`${name} was not told: that is no contact, and no person with an address`);
     else if (isAddress(recipient) && !smtp)
       troubles.push(`${name} was not told: notifications.smtp is not set`);
     else told.add(recipient);
   }
-  for (const name of audience.includes("approvers") ? approvers : []) {
-    const address = await addressOf(name);
+  for (const id of audience.includes("approvers") ? approvers : []) {
+    const address = await addressOf("id", id);
     if (address) told.add(address);
   }
   return { told: [...told], troubles };

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { sha256 } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
+import { idOf } from "../gate/access.js";
 import type { Starter } from "../gate/state.js";
 import type { Credential, People, Scope } from "../ledger/people.js";
 import { newId } from "../ledger/rows.js";
@@ -36,7 +37,7 @@ export class Credentials {
   }
 
   /** A token for a process of this person's, or their leave for one outside app to act as one agent. */
-  delegate(
+  async delegate(
     kind: "token" | "connection",
     person: string,
     scope: Scope,
@@ -57,19 +58,19 @@ export class Credentials {
         "Name its agent.",
       );
     }
-    return this.#issue(kind, person, life, now, scope);
+    return this.#issue(kind, await this.#idOf(person), life, now, scope);
   }
 
   /** The secret of a link that signs this person in, once. */
   async link(person: string, now: number): Promise<string> {
-    return (await this.#issue("link", person, LINK_LIFE, now)).secret;
+    return (await this.#issue("link", await this.#idOf(person), LINK_LIFE, now)).secret;
   }
 
   /** Uses up a link, and signs a browser in for it. `held` is the credential that the browser has already. */
   async redeem(secret: string, now: number, held?: string): Promise<Issued> {
     const link = await this.#good(secret, now);
     const present = held === undefined ? undefined : await this.bearerOf(held, now);
-    if (link?.kind === "link" && present && present.starter.name !== link.person) {
+    if (link?.kind === "link" && present && idOf(present.starter) !== link.person) {
       const message = `that link is for ${link.person}, and this browser was signed in as ${present.starter.name}`;
       throw new MastboundError("not_allowed", message, "If it is yours, sign out and open it again.");
     }
@@ -92,13 +93,12 @@ export class Credentials {
 
   /** Who would start a run with this credential; nothing if its person is gone. */
   async starterOf({ id, kind, person, scope }: Credential): Promise<Starter | undefined> {
-    const role = (await this.#directory.find(person))?.role;
-    if (role === undefined) return undefined;
-    if (kind === "browser") return { name: person, role, via: "person" };
+    const holder = await this.#directory.present(person);
+    if (holder === undefined || kind === "browser") return holder;
     if (kind === "link" || scope === undefined) return undefined;
     return {
-      name: person,
-      role: role === "admin" ? "editor" : role,
+      ...holder,
+      role: holder.role === "admin" ? "editor" : holder.role,
       via: kind,
       credential: { id, ...scope },
     };
@@ -112,7 +112,7 @@ export class Credentials {
   async named(kind: "token" | "connection", name: string, now: number): Promise<Credential> {
     const all = await this.list(kind);
     const [found, twin] = all.filter(
-      (one) => one.id === name || (one.scope?.name === name && isGood(one, now)),
+      (one) => one.id === name || (one.scope?.name === name && isGood({ ...one, held: null }, now)),
     );
     if (found && !twin) return found;
     const hint = `\`mastbound ${kind === "token" ? "tokens" : "apps"} list\` shows their ids.`;
@@ -127,14 +127,20 @@ export class Credentials {
     await this.#store.revoke(id, now);
   }
 
+  async #idOf(name: string): Promise<string> {
+    const person = await this.#directory.named(name);
+    if (!person.held) return person.id;
+    const message = `${person.name} is on hold, since the ledger was restored from a backup`;
+    throw new MastboundError("not_allowed", message, "An admin ends that with `mastbound db confirm`.");
+  }
+
   async #issue(
     kind: Credential["kind"],
-    name: string,
+    person: string,
     life: number,
     now: number,
     scope?: Scope,
   ): Promise<Issued> {
-    const { name: person } = await this.#directory.named(name);
     const secret = `mastbound_${kind}_${randomBytes(32).toString("base64url")}`;
     const credential = {
       id: newId("c"),
@@ -157,15 +163,21 @@ export class Credentials {
   }
 }
 
-/** Whether a credential is neither revoked nor expired. */
-export function isGood({ revoked_at, expires_at }: Credential, now: number): boolean {
-  return revoked_at === null && now < expires_at;
+/** Whether a credential is neither revoked, expired nor on hold. */
+export function isGood(credential: Credential, now: number): boolean {
+  return statusOf(credential, now) === "good";
+}
+
+function statusOf({ revoked_at, expires_at, held }: Credential, now: number) {
+  if (revoked_at !== null) return "revoked";
+  if (now >= expires_at) return "expired";
+  return held ? "held" : "good";
 }
 
 /** A token or connection as lists show it. */
 export function summaryOf(credential: Credential, now: number) {
-  const { id, person, scope, created_at, expires_at, revoked_at } = credential;
-  const status = isGood(credential, now) ? "good" : revoked_at === null ? "expired" : "revoked";
+  const { id, person, scope, created_at, expires_at } = credential;
+  const status = statusOf(credential, now);
   return {
     id,
     person,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { MastboundError } from "../base/errors.js";
 import { inlineSource, parseWith } from "../config/source.js";
 import { personName, word } from "../config/values.js";
+import { namedLike } from "../gate/names.js";
 import { ROLES } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
 import type { People, Person } from "../ledger/people.js";
@@ -25,12 +26,16 @@ export class Directory {
 
   async all(): Promise<Person[]> {
     const stored = await this.#people.all();
-    return [await this.named(this.#osUser), ...stored.filter(({ name }) => name !== this.#osUser)];
+    const own = stored.find(({ name }) => name === this.#osUser);
+    return [this.#osPerson(own), ...stored.filter((person) => person !== own)];
   }
 
+  /** The person with this name, in any letter case. */
   async find(name: string): Promise<Person | undefined> {
-    const stored = personName.safeParse(name).success ? await this.#people.find("name", name) : undefined;
-    return name === this.#osUser ? { name, email: null, created_at: 0, ...stored, role: "admin" } : stored;
+    const [person, twin] = namedLike(await this.all(), name.trim());
+    if (person === undefined || twin === undefined) return person;
+    const message = `${name} could be ${person.name} or ${twin.name}`;
+    throw new MastboundError("bad_input", message, "Spell it exactly, or remove one of them.");
   }
 
   async named(name: string): Promise<Person> {
@@ -43,6 +48,12 @@ export class Directory {
     );
   }
 
+  /** The person with this id, acting themselves, with the role that they have now; nothing if they are gone or on hold. */
+  async present(id: string): Promise<Starter | undefined> {
+    const person = id === this.#osUser ? this.#osPerson() : await this.#people.find("id", id);
+    return person && !person.held ? inPerson(person) : undefined;
+  }
+
   /** The person to whom an admin gave this address. */
   async withEmail(address: unknown): Promise<Person | undefined> {
     // Checked before it is lowered, since some letters outside ASCII lower into it.
@@ -52,12 +63,14 @@ export class Directory {
 
   /** A person, acting themselves. */
   async starter(name: string): Promise<Starter> {
-    return { name, role: (await this.named(name)).role, via: "person" };
+    return inPerson(await this.named(name));
   }
 
   /** Adds a person, or changes one. A lower role narrows their runs from the next call. */
   async save(given: z.input<typeof personSchema>, now: number): Promise<Person> {
-    const { name, role, email } = parseWith(personSchema, inlineSource(given, "the person"));
+    const { role, email, ...typed } = parseWith(personSchema, inlineSource(given, "the person"));
+    const known = await this.find(typed.name);
+    const { name } = known ?? typed;
     if (role !== "admin") this.#refuseOsUser(name);
     const holder = email ? await this.#people.find("email", email) : undefined;
     if (holder && holder.name !== name) {
@@ -67,20 +80,26 @@ export class Directory {
         "Give each person their own.",
       );
     }
-    const known = await this.find(name);
-    const person = {
+    return this.#people.save({
+      id: known?.id,
       name,
       role,
       email: email === undefined ? (known?.email ?? null) : email,
       created_at: known?.created_at || now,
-    };
-    await this.#people.save(person);
+    });
+  }
+
+  /** Removes a person, with their credentials and waiting calls, and says who it was. */
+  async remove(name: string, now: number): Promise<Person> {
+    const person = await this.named(name);
+    this.#refuseOsUser(person.name);
+    await this.#people.remove(person, now);
     return person;
   }
 
-  async remove(name: string, now: number): Promise<void> {
-    this.#refuseOsUser(name);
-    await this.#people.remove((await this.named(name)).name, now);
+  #osPerson(stored?: Person): Person {
+    const { email = null, created_at = 0 } = stored ?? {};
+    return { id: this.#osUser, name: this.#osUser, role: "admin", email, created_at };
   }
 
   #refuseOsUser(name: string): void {
@@ -91,4 +110,8 @@ export class Directory {
       "Add another person.",
     );
   }
+}
+
+function inPerson({ id, name, role }: Person): Starter {
+  return { ...(id !== name && { id }), name, role, via: "person" };
 }

@@ -5,6 +5,7 @@ import { jsonObject } from "../../config/values.js";
 import { actingOnce } from "../../doors/http/once.js";
 import { receiptResult, runResult, sessionResult } from "../../doors/http/results.js";
 import { type Route, route } from "../../doors/http/route.js";
+import { idOf } from "../../gate/access.js";
 import { receiptOf } from "../../guard/receipts.js";
 import { finishRun, nextRun, ownerOf, startSession } from "../../guard/sessions.js";
 import type { Session } from "../../ledger/rows.js";
@@ -43,7 +44,7 @@ export function runRoutes({ service }: Site): Route[] {
       access: { who: "bearer", subject: "agent" },
       body: z.strictObject({}),
       result: sessionResult,
-      act: ({ id, actor }) => open(id, actor().starter.name),
+      act: ({ id, actor }) => open(id, idOf(actor().starter)),
       replay: (kept) => kept,
     }),
     actingOnce(service, {
@@ -55,7 +56,7 @@ export function runRoutes({ service }: Site): Route[] {
       result: sessionResult,
       act: async ({ id, actor }) => {
         const from = await sessionWithId(ledger, id);
-        return open(from.agent, actor().starter.name, from);
+        return open(from.agent, idOf(actor().starter), from);
       },
       replay: (kept) => kept,
     }),

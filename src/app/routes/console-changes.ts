@@ -14,7 +14,7 @@ const WATCHED_RUNS = 20;
 const HEARTBEAT = 10_000;
 
 /** One line of the stream. It tells a page to ask again for what it shows. */
-export interface Pulse extends Pick<Starter, "name" | "role"> {
+export interface Pulse extends Pick<Starter, "id" | "name" | "role"> {
   readonly waiting: number;
 }
 
@@ -66,7 +66,7 @@ async function* pulses(
       const state = digestOf([person.role, waiting, runs.map(({ head }) => head)]);
       if (state === told.state && Date.now() - told.at < HEARTBEAT) continue;
       told = { state, at: Date.now() };
-      yield { name: person.name, role: person.role, waiting: waiting.length };
+      yield { id: person.id, name: person.name, role: person.role, waiting: waiting.length };
     }
   } catch (error) {
     if (!site.stopping.aborted) service.log(messageOf(error));

@@ -1,5 +1,6 @@
 import { redactStart } from "../../config/redaction.js";
 import { type Route, route } from "../../doors/http/route.js";
+import { idOf } from "../../gate/access.js";
 import { finishRun } from "../../guard/sessions.js";
 import { agentsIn } from "../analysis-check.js";
 import { agentRoutes } from "../earned.js";
@@ -39,7 +40,7 @@ export function chatRoutes({ service, background }: Site): Route[] {
         const project = service.project();
         const chats = [];
         for (const { id, agent } of await ledger.openSessions(
-          { project: service.config, owner: actor().starter.name },
+          { project: service.config, owner: idOf(actor().starter) },
           LISTED,
         )) {
           const last = await ledger.drives.lastOf(id);

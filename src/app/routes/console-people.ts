@@ -6,6 +6,7 @@ import type { Person } from "../../ledger/people.js";
 import { summaryOf } from "../../people/credentials.js";
 import { personSchema } from "../../people/directory.js";
 import { checkScope, delegationSchema } from "../../people/scope.js";
+import { removePerson } from "../people.js";
 import type { Site } from "../site.js";
 
 const KINDS = ["token", "connection"] as const;
@@ -60,7 +61,9 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       summary: "Remove a person, and revoke all that they hold",
       access,
       body: personSchema.pick({ name: true }),
-      handle: ({ body }) => directory.remove(body.name, Date.now()),
+      handle: async ({ body }) => {
+        await removePerson(service.ledger, directory, body.name, Date.now());
+      },
     }),
     route({
       method: "GET",

@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { MastboundError } from "../../base/errors.js";
+import { idOf } from "../../gate/access.js";
 import { CONTEXT_SOURCE, type Marks, NO_MARKS } from "../../gate/marks.js";
+import { foldedName } from "../../gate/names.js";
+import type { Starter } from "../../gate/state.js";
 import { answerApproval, mayAnswer, scopesFor } from "../../guard/answer.js";
 import { cardOf } from "../../guard/card.js";
 import { receiptOf } from "../../guard/receipts.js";
@@ -25,6 +28,8 @@ import type { LibraryParts } from "./parts.js";
 import { LibraryRun } from "./run.js";
 import type { ToolSpec } from "./specs.js";
 import { asHostTyped, exactCopy } from "./values.js";
+
+type Named = Pick<Starter, "name" | "role">;
 
 /** The library's door, for one agent. */
 export class LibraryGuard implements Guard {
@@ -79,10 +84,11 @@ export class LibraryGuard implements Guard {
     } = given(taskSchema, task, "start");
     const known = exactCopy(facts ?? {}, "`facts`");
     const policy = this.#parts.policy();
-    const session = await namedSession(ledger, ownerOf(policy, owner.name), name, clock());
+    const starter: Starter = { ...(await this.#identified(owner)), via: typed ? "person" : "connection" };
+    const session = await namedSession(ledger, ownerOf(policy, idOf(starter)), name, clock());
     await ledger.inSession(session.id, (transaction) => mark(transaction, marksOfHistory(history, session)));
     const opening: Opening = {
-      starter: { ...owner, via: typed ? "person" : "connection" },
+      starter,
       goal: goal ? { text: goal, typed } : undefined,
       facts: known,
     };
@@ -92,7 +98,8 @@ export class LibraryGuard implements Guard {
   async rejoin(conversation: Conversation): Promise<Run> {
     const { ledger, policy, clock } = this.#parts;
     const { owner, session: name, history } = given(conversationSchema, conversation, "rejoin");
-    const session = await ledger.session(namedSessionId(ownerOf(policy(), owner.name), name));
+    const id = await ledger.people.idFor(owner.name);
+    const session = await ledger.session(namedSessionId(ownerOf(policy(), id), name));
     const run = session?.run ? await ledger.run(session.run) : undefined;
     if (session === undefined || run?.ended_at !== null) {
       throw new MastboundError("not_found", "that owner has no open run in that session", "Start one.");
@@ -111,7 +118,7 @@ export class LibraryGuard implements Guard {
 
   async waiting(person: Person): Promise<Card[]> {
     const { ledger, clock, flush } = this.#parts;
-    const asker = { ...given(personSchema, person, "waiting"), via: "person" } as const;
+    const asker = await this.#answerer(given(personSchema, person, "waiting"));
     await flush();
     const all = await ledger.waiting(clock());
     const theirs = all.filter((approval) => this.#isOurs(approval.ask) && mayAnswer(approval, asker));
@@ -128,7 +135,7 @@ export class LibraryGuard implements Guard {
     const { id, seal } = given(cardSchema, card, "answer's card");
     const { by, ...said } = given(answerSchema, answer, "answer");
     await this.#runThatAsked(id);
-    await answerApproval(ledger, { id, seal, ...said, by: { ...by, via: "person" } }, clock(), writePermit);
+    await answerApproval(ledger, { id, seal, ...said, by: await this.#answerer(by) }, clock(), writePermit);
   }
 
   async resume(id: string): Promise<Result> {
@@ -142,6 +149,21 @@ export class LibraryGuard implements Guard {
 
   close(): Promise<void> {
     return this.#parts.close();
+  }
+
+  /** A host's name for someone stands for the server's person of that name, if there is one. */
+  async #identified(person: Named, spelling = person.name): Promise<Omit<Starter, "via">> {
+    const id = await this.#parts.ledger.people.idFor(spelling);
+    return id === person.name ? person : { ...person, id };
+  }
+
+  /** An approver who is no person of the server is known by the declaration's spelling. */
+  async #answerer(person: Named): Promise<Starter> {
+    const { ledger, policy } = this.#parts;
+    const { approvers } = policy().agent.declaration.approvals;
+    const listed = approvers.find((name) => foldedName(name) === foldedName(person.name));
+    const known = await ledger.people.find("name", person.name);
+    return { ...(await this.#identified(person, known ? undefined : listed)), via: "person" };
   }
 
   #handleOn(run: StoredRun, session: string): LibraryRun {
