@@ -65,12 +65,12 @@ export function Draft({ id }: { id: string }) {
 /** The text never changes under its reader: a newer version is shown only when they ask for it. */
 function Review({ latest, onDone }: { latest: DraftView; onDone: (verdict: Verdict) => void }) {
   const [read, setRead] = useState(latest);
-  const isCurrent = read.version === latest.version;
+  const isCurrent = read.version === latest.version && read.live === latest.live;
   const draft = isCurrent ? latest : read;
   const { act, problem } = useAction();
   const give = (verdict: Verdict) =>
     act(async () => {
-      await post("/drafts/review", { page: draft.page, version: draft.version, verdict });
+      await post("/drafts/review", { page: draft.page, version: draft.version, live: draft.live, verdict });
       onDone(verdict);
     });
   return (
@@ -88,6 +88,7 @@ function Review({ latest, onDone }: { latest: DraftView; onDone: (verdict: Verdi
           headed("Could quote", draft.marks.private, "nothing private"),
         ]}
       />
+      {draft.live && <p className="quiet">Compared with the live file {draft.live.slice(0, 12)}.</p>}
       {draft.diff.length > 0 ? (
         <DiffLines lines={draft.diff} />
       ) : (
@@ -113,9 +114,12 @@ function Review({ latest, onDone }: { latest: DraftView; onDone: (verdict: Verdi
         </div>
       ) : (
         <div className="note warn" role="alert">
-          <strong>This draft changed while you were reading it</strong>
+          <strong>
+            {read.version === latest.version ? "The live page" : "This draft"} changed while you were reading
+            it
+          </strong>
           <button type="button" className="plain" onClick={() => setRead(latest)}>
-            Show version {latest.version}
+            {read.version === latest.version ? "Show the new difference" : `Show version ${latest.version}`}
           </button>
         </div>
       )}

@@ -6,7 +6,7 @@ import type { SignedReceipt } from "../../src/guard/receipts.js";
 import { Link, useAddress } from "../address.js";
 import { useResource } from "../live.js";
 import { Badge, Empty, Heading, Loaded, Meter, Sections } from "../parts/page.js";
-import { Text, timeText } from "../parts/text.js";
+import { Prose, Text, timeText } from "../parts/text.js";
 import { Timeline } from "../parts/timeline.js";
 
 /** The runs that this person may see. */
@@ -54,7 +54,7 @@ export function Run({ id }: { id: string }) {
           </Heading>
           {run.goal && (
             <blockquote>
-              <Text lines>{run.goal}</Text>
+              <Prose>{run.goal}</Prose>
             </blockquote>
           )}
           <h2>Budget</h2>

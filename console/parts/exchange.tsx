@@ -1,13 +1,13 @@
+import { jsonText } from "../../src/base/json-text.js";
 import type { CardView } from "../../src/app/routes/console-approvals.js";
 import type { Transcript } from "../../src/app/runner-transcripts.js";
-import { jsonText } from "../../src/base/json-text.js";
 import type { Passage } from "../../src/doors/runner/standing.js";
 import { estimateText, moneyText } from "../../src/gate/spending.js";
 import { Link } from "../address.js";
 import { useResource } from "../live.js";
 import { Card } from "./card.js";
 import { Badge, Loaded, numbered } from "./page.js";
-import { Name, Names, Text } from "./text.js";
+import { Name, Names, Prose, Text } from "./text.js";
 
 /** One run of a chat: its goal, what the agent said and did, and how that came out. */
 export function Exchange({ run, saying }: { run: Transcript; saying: string }) {
@@ -21,7 +21,7 @@ export function Exchange({ run, saying }: { run: Transcript; saying: string }) {
       ))}
       {status === "working" && (
         <p className={saying ? "passage said" : "quiet"}>
-          <Text lines>{saying || "Working…"}</Text>
+          <Prose>{saying || "Working…"}</Prose>
         </p>
       )}
       {approval && <Waiting id={approval} />}
@@ -51,7 +51,7 @@ function Said({ passage }: { passage: Passage }) {
   switch (passage.kind) {
     case "goal":
     case "said":
-      return <Text lines>{passage.text}</Text>;
+      return <Prose>{passage.text}</Prose>;
     case "attachment":
       return (
         <>

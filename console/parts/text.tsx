@@ -1,6 +1,6 @@
 // Whatever an agent, a tool or a stranger wrote is shown through this file, and only ever as text.
 import type { ReactNode } from "react";
-import { revealInvisible } from "../../src/fence/invisible.js";
+import { revealInvisible, visibleText } from "../../src/fence/invisible.js";
 
 const UNUSUAL = /[^ -~]/gu;
 /** Past this many, they are still spelt out, but not highlighted: each highlight is an element. */
@@ -9,6 +9,11 @@ const MOST_HIGHLIGHTS = 200;
 /** Text that cannot hide anything, or reorder what stands around it. With `lines`, its line breaks and tabs are kept. */
 export function Text({ children, lines }: { children: string; lines?: boolean }) {
   return <bdi dir="ltr">{revealed(children, lines === true)}</bdi>;
+}
+
+/** What somebody said, to be read: emoji, joiners and line ends stay, and only what is hidden is spelt out. */
+export function Prose({ children }: { children: string }) {
+  return <bdi dir="ltr">{visibleText(children)}</bdi>;
 }
 
 /** The name of a tool, a source, a page or the like. */

@@ -25,6 +25,8 @@ export interface DraftSummary {
 /** A draft with its difference from the live page. */
 export interface DraftReview extends DraftSummary {
   readonly diff: readonly string[];
+  /** The SHA-256 of the live file that the diff is against, or null if there is none. */
+  readonly live: string | null;
 }
 
 /** Who reviews which version. A review of any other version than the newest is void. */
@@ -44,19 +46,27 @@ export async function listDrafts(ledger: Ledger, project: Project): Promise<Draf
 /** One draft, with its diff. */
 export async function reviewDraft(ledger: Ledger, project: Project, page: string): Promise<DraftReview> {
   const { draft, live } = await standingDraft(ledger, project, page);
-  return { ...summaryOf(draft, live), diff: diffLines(live?.text ?? "", draft.text) };
+  return {
+    ...summaryOf(draft, live),
+    diff: diffLines(live?.text ?? "", draft.text),
+    live: live?.digest ?? null,
+  };
 }
 
-/** Clears the untrusted marks of exactly the version that was shown and, if asked, puts it live. */
+/** Clears the untrusted marks of exactly the change that was shown and, if asked, puts it live. */
 export async function acceptDraft(
   ledger: Ledger,
   project: Project,
-  { page, version, by, now }: Verdict,
+  { page, version, by, now, live: shown }: Verdict & Pick<DraftReview, "live">,
   publish: boolean,
 ): Promise<void> {
   const { draft, live } = await standingDraft(ledger, project, page, version);
   // The diff was then against a live page that the draft would not replace.
   if (isStale(draft, live)) throw changedUnderneath();
+  if (shown !== (live?.digest ?? null)) {
+    const message = `the live page ${page} has changed since the draft was shown`;
+    throw new MastboundError("not_answerable", message, "Look at it again.");
+  }
   const marks = { ...draft.marks, untrusted: [] };
   const step = { by, run: undefined, at: now };
   if (publish) await publishDraft(ledger.drafts, project, { ...draft, marks }, step);

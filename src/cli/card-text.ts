@@ -1,4 +1,5 @@
 import { permitYaml } from "../config/add-permit.js";
+import { revealInvisible } from "../fence/invisible.js";
 import type { Card } from "../guard/card.js";
 import { BECAUSE, originText, SCOPE_MEANING, whereTo } from "../guard/card-wording.js";
 import { section, timeOf, visibleJson } from "./output.js";
@@ -38,7 +39,8 @@ export function cardLines(card: Card): string[] {
     ...section("Permits", card.misses),
     ...section("Project", [card.project]),
     ...section("Expires", [timeOf(card.expires_at)]),
-  ];
+    // Even a joiner that a text may need, since it can tell two names apart.
+  ].map(revealInvisible);
 }
 
 /** The answers that a card offers, a line each. */

@@ -84,11 +84,12 @@ function open(
 }
 
 function reviewLines(review: DraftReview): string[] {
-  const { page, version, by, is_new, marks, diff } = review;
+  const { page, version, by, is_new, marks, diff, live } = review;
   return [
     ...diff,
     "",
     `Version ${version} of ${is_new ? "the new page " : ""}${page}, by ${by}: ${draftStatus(review)}`,
+    ...section("Against", live ? [`the live file ${live.slice(0, 12)}`] : []),
     ...section(
       "Rests on",
       marks.untrusted.map((source) => `untrusted content from ${source}`),

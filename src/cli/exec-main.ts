@@ -6,7 +6,7 @@ import { answerLines, commandOf, OUTSIDE_HINT } from "../app/exec-wording.js";
 import { MastboundError, messageOf } from "../base/errors.js";
 import { machineOf } from "../config/machine.js";
 import { CONFIG_NAME } from "../config/project.js";
-import { revealInvisible } from "../fence/invisible.js";
+import { visibleText } from "../fence/invisible.js";
 import type { Onlooker } from "../tools/shell/shell.js";
 import { printError, printLines } from "./output.js";
 
@@ -82,9 +82,7 @@ function passOn(from: Readable, to: NodeJS.WriteStream, onHangUp: () => void): v
   });
   if (!to.isTTY) return void from.pipe(to, { end: false });
   const decoder = new TextDecoder();
-  from.on("data", (chunk: Buffer) =>
-    to.write(decoder.decode(chunk, { stream: true }).replace(/[^\n\t]+/g, revealInvisible)),
-  );
+  from.on("data", (chunk: Buffer) => to.write(visibleText(decoder.decode(chunk, { stream: true }))));
 }
 
 main().then(

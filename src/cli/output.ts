@@ -3,16 +3,16 @@
 import Table from "cli-table3";
 import { jsonText } from "../base/json-text.js";
 import type { Section } from "../base/sections.js";
-import { revealInvisible } from "../fence/invisible.js";
+import { revealHidden, revealInvisible } from "../fence/invisible.js";
 
-/** Prints each text as exactly one line, with control and invisible characters made visible. */
+/** Prints each text as exactly one line, with control and hidden characters made visible. */
 export function print(...lines: readonly string[]): void {
   printLines(lines);
 }
 
 /** As `print`, for a list of any length, to either stream. */
 export function printLines(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
-  stream.write(lines.map((line) => `${revealInvisible(line)}\n`).join(""));
+  stream.write(lines.map((line) => `${revealHidden(line)}\n`).join(""));
 }
 
 /** JSON in which nothing is invisible, and which still parses to the same value. */
@@ -55,7 +55,7 @@ export function table(head: readonly string[], rows: readonly (readonly (string 
     chars: { ...Object.fromEntries(borders.map((border) => [border, ""])), middle: "  " },
     style: { head: [], border: [], "padding-left": 0, "padding-right": 0 },
   });
-  for (const row of rows) drawn.push(row.map((cell) => revealInvisible(String(cell))));
+  for (const row of rows) drawn.push(row.map((cell) => revealHidden(String(cell))));
   return drawn
     .toString()
     .split("\n")

@@ -2,6 +2,7 @@ import { driveOn, interruption, leaving, type Standing, standing } from "../app/
 import { runNamed } from "../app/runs.js";
 import type { Service } from "../app/service.js";
 import { messageOf } from "../base/errors.js";
+import { visibleText } from "../fence/invisible.js";
 import { cardOf } from "../guard/card.js";
 import { receiptOf } from "../guard/receipts.js";
 import type { Drive, Ending } from "../ledger/drives.js";
@@ -10,7 +11,7 @@ import { cardLines } from "./card-text.js";
 import type { CommonOptions } from "./options.js";
 import { printJson } from "./output.js";
 import { receiptLines } from "./receipt-text.js";
-import { RunProgress, standingLines, visibleText } from "./run-text.js";
+import { RunProgress, standingLines } from "./run-text.js";
 import { hasTerminal } from "./terminal.js";
 
 const FAILURES: readonly (Ending | undefined)[] = ["model_failed", "reviewer_failed", "cut_off", "failed"];

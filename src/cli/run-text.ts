@@ -3,7 +3,7 @@
 import type { Happening, Standing } from "../app/runner.js";
 import type { Transcript } from "../app/runner-transcripts.js";
 import { jsonText } from "../base/json-text.js";
-import { revealInvisible } from "../fence/invisible.js";
+import { visibleText } from "../fence/invisible.js";
 import { estimateText, moneyText } from "../gate/spending.js";
 import type { Reply } from "../guard/guard.js";
 import { printLines } from "./output.js";
@@ -11,15 +11,20 @@ import { printLines } from "./output.js";
 const BAR = "│ ";
 const LONGEST_NAME = 80;
 
+/** The end of a piece that the next one may complete: half of a character or of a CRLF, or a joiner. */
+const UNFINISHED = /[\p{Surrogate}\r\p{Default_Ignorable_Code_Point}]{1,8}$/u;
+
 /** Shows a run on standard error as it happens. */
 export class RunProgress {
   #midLine = false;
-  /** Half of a character, whose other half comes with the next piece. */
-  #half = "";
+  #indent = "";
+  /** The end of what was shown, and what is held back. Whether a joiner is ordinary depends on both its sides. */
+  #before = "";
+  #held = "";
 
   show(happening: Happening): void {
     const indent = "  ".repeat(happening.depth);
-    if (happening.kind === "text") this.#say(happening.text, indent);
+    if (happening.kind === "text") this.#take(happening.text, indent);
     else if (happening.kind === "said") this.lines([]);
     else if (happening.kind === "spent")
       this.lines([`${indent}${happening.agent} · ${spendText(happening)}`]);
@@ -27,25 +32,30 @@ export class RunProgress {
   }
 
   lines(lines: readonly string[]): void {
+    this.#say(this.#held);
+    this.#held = "";
+    this.#before = "";
     if (this.#midLine) process.stderr.write("\n");
     this.#midLine = false;
     printLines(lines, process.stderr);
   }
 
-  #say(piece: string, indent: string): void {
-    const text = this.#half + piece;
-    this.#half = /[\uD800-\uDBFF]$/.exec(text)?.[0] ?? "";
-    for (const part of text.slice(0, text.length - this.#half.length).match(/[^\n]+\n?|\n/g) ?? []) {
-      const start = this.#midLine ? "" : indent + BAR;
+  #take(piece: string, indent: string): void {
+    const text = this.#held + piece;
+    this.#indent = indent;
+    this.#held = UNFINISHED.exec(text)?.[0] ?? "";
+    this.#say(text.slice(0, text.length - this.#held.length));
+  }
+
+  #say(text: string): void {
+    const shown = visibleText(this.#before + text).slice(visibleText(this.#before).length);
+    this.#before =
+      /[^\p{C}\p{Default_Ignorable_Code_Point}]?$/u.exec(text)?.[0] || (text === "" ? this.#before : "");
+    for (const part of shown.match(/[^\n]+\n?|\n/g) ?? []) {
+      process.stderr.write((this.#midLine ? "" : this.#indent + BAR) + part);
       this.#midLine = !part.endsWith("\n");
-      process.stderr.write(start + visibleText(part));
     }
   }
-}
-
-/** A text of several lines with its tabs and line ends, and with every other control character made visible. */
-export function visibleText(text: string): string {
-  return text.replaceAll("\r\n", "\n").replace(/[^\t\n]+/g, revealInvisible);
 }
 
 /** How a run stands, what its answer rests on, and what it has spent. */

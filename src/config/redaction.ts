@@ -1,5 +1,7 @@
 import { isList, isObject, type Json } from "../gate/json.js";
 import { type Logins, loginSecrets } from "./logins.js";
+import { plainWordsOf } from "./plain-words.js";
+import { isPlainWord } from "./secret-words.js";
 import { expand, namesIn, type Variables } from "./secrets.js";
 import type { Settings } from "./settings.js";
 
@@ -12,26 +14,20 @@ const SOUNDS_SECRET = /key|token|secret|pass|auth|credential|cookie|session/i;
 /** The configured secrets, by name. None of them is ever recorded. */
 export type Secrets = ReadonlyMap<string, string>;
 
-/** The value of every `${NAME}` in the settings, each literal header or variable that sounds secret, and each token. */
-export function secretsOf(
-  { integrations, routes, database, server, notifications }: Settings,
-  variables: Variables,
-  logins: Logins = {},
-): Secrets {
+/**
+ * The value of every `${NAME}` in the settings but an integration's plain words, each literal header or variable that
+ * sounds secret, and each token.
+ */
+export function secretsOf(settings: Settings, variables: Variables, logins: Logins = {}): Secrets {
+  const { integrations, routes, database, server, notifications } = settings;
   const secrets = new Map<string, string>();
   const add = (name: string, value: string | undefined) => {
     if (isWorthHiding(value)) secrets.set(name, value);
   };
-  for (const name of namesIn(
-    JSON.stringify([
-      integrations,
-      routes,
-      database,
-      server.oidc?.client_secret,
-      server.metrics_token,
-      notifications,
-    ]),
-  )) {
+  const words = plainWordsOf(settings, variables);
+  const own = [routes, database, server.oidc?.client_secret, server.metrics_token, notifications];
+  const theirs = namesIn(JSON.stringify(integrations)).filter((name) => !words.has(name));
+  for (const name of [...theirs, ...namesIn(JSON.stringify(own))]) {
     if (!NEVER_SECRET.test(name)) add(name, variables(name));
   }
   for (const [integration, { env, headers }] of Object.entries(integrations)) {
@@ -78,6 +74,27 @@ export function redactStart(text: string, secrets: Secrets): string {
   const words = Math.max(0, ...values.map((value) => value.split(/\s/).length));
   const end = redacted.slice(Math.max(0, redacted.length - longest));
   return redacted.slice(0, redacted.length - end.split(/\s/).slice(-words).join(" ").length);
+}
+
+/**
+ * As `redact`, for a server's definitions. A password may be a plain word, such as `postgres`. That is taken out of
+ * prose, URLs' sign-ins and whatever sounds secret, and left in the names and choices that calls are made with.
+ */
+export function redactDefinitions(definitions: Json, secrets: Secrets): Json {
+  const words = new Map([...secrets].filter(([, value]) => isPlainWord(value)));
+  const signIns = (text: string) => text.replace(/:[^:@/\s]+@/g, (password) => redactText(password, words));
+  const inside = (value: Json, hides: boolean): Json => {
+    if (typeof value === "string") return hides ? redactText(value, words) : signIns(value);
+    if (isList(value)) return value.map((item) => inside(item, hides));
+    if (!isObject(value)) return value;
+    const entries = Object.entries(value).map(([key, inner]) => {
+      const isProse = (key === "description" || key === "title") && typeof inner === "string";
+      return [key, inside(inner, hides || isProse || SOUNDS_SECRET.test(key))];
+    });
+    return Object.fromEntries(entries);
+  };
+  const redacted = redact(definitions, new Map([...secrets].filter(([name]) => !words.has(name))));
+  return words.size === 0 ? redacted : inside(redacted, false);
 }
 
 /** The value with each secret, in any text, key or number, replaced by its name. */

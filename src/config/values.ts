@@ -43,7 +43,7 @@ export function mapOf<Value extends z.ZodType>(key: z.ZodType<string, string>, v
 }
 
 /** Text, or a number or truth value that YAML did not take for text. */
-export const scalarText = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+export const scalarText = z.preprocess((given) => (isNumber(given) ? String(given) : given), z.union([z.string(), z.number(), z.boolean()]).transform(String));
 
 /** Any JSON value. */
 export const json: z.ZodType<Json> = z.preprocess(masked, z.json()).transform((value) => unmasked(value));

@@ -14,6 +14,8 @@ const tagged = (letters: string) =>
 // Each stays only singly, and beside a visible character that needs it, so that a run cannot spell anything.
 const NEEDED = [
   String.raw`(?<=[${JOINING_SCRIPTS}])(?<=[\p{L}\p{M}])(?<!${INVISIBLE})[\u200C\u200D]`,
+  // Persian puts one between a number or a foreign word and its suffix.
+  String.raw`(?<=[\p{L}\p{N}])(?<!${INVISIBLE})\u200C(?=\p{Script=Arabic})(?=\p{L})`,
   String.raw`(?<=\p{Extended_Pictographic}\uFE0F?|\p{Emoji_Modifier})\u200D(?=\p{Extended_Pictographic})`,
   String.raw`(?<=\p{Extended_Pictographic})[\uFE0E\uFE0F]`,
   String.raw`(?<=[0-9#*])\uFE0F(?=\u20E3)`,
@@ -25,13 +27,41 @@ const NEEDED = [
 /** A text without these has nothing to remove, which is far quicker to find out. */
 const BEYOND_LATIN = /[^\t\n\r -~\xA0-\xAC\xAE-\u02FF\u2010-\u2027]/;
 const NEEDED_OR_INVISIBLE = new RegExp(`(?=${INVISIBLE})(?:(${NEEDED})|.)`, "gsu");
-const UNSEEN_ON_A_LINE = new RegExp(String.raw`${INVISIBLE}|[\t\n\r\u2028\u2029\u2800\p{Surrogate}]`, "gu");
+const UNSEEN = String.raw`${INVISIBLE}|[\t\n\r\u2028\u2029\u2800\p{Surrogate}]`;
+const UNSEEN_ON_A_LINE = new RegExp(UNSEEN, "gu");
+
+const RIGHT_TO_LEFT = String.raw`[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}]`;
+const UNSPACED = String.raw`[\p{Script=Thai}\p{Script=Lao}\p{Script=Khmer}\p{Script=Myanmar}]`;
+
+// What lays text out for a reader: a soft hyphen, a break between words, and a direction mark beside such a script.
+const LAYOUT = [
+  String.raw`(?<=\p{L})(?<!${INVISIBLE})\xAD(?=\p{L})`,
+  String.raw`(?<=${UNSPACED})\u200B(?=${UNSPACED})`,
+  String.raw`(?<!${INVISIBLE})(?:(?<=${RIGHT_TO_LEFT}.{0,2})[\u200E\u200F]|[\u200E\u200F](?=.{0,2}${RIGHT_TO_LEFT}))`,
+].join("|");
+
+/** A string, since few processes need it, and its scripts take a while to compile. */
+const ORDINARY_OR_UNSEEN = `(?=${UNSEEN})(?:(${NEEDED}|${LAYOUT})|.)`;
 
 /** Removes characters that a model reads and a person cannot see. Joiners and selectors in real text stay. */
 export function withoutInvisible(text: string): string {
   if (!BEYOND_LATIN.test(text)) return text;
   // Lone surrogates go first: removing what stands between two could fuse them into an invisible character.
   return text.toWellFormed().replace(NEEDED_OR_INVISIBLE, "$1");
+}
+
+/** As `revealInvisible`, for reading: the joiners, selectors and marks that ordinary text needs stay as they are. */
+export function revealHidden(text: string): string {
+  if (revealInvisible(text) === text) return text;
+  return text.replace(
+    new RegExp(ORDINARY_OR_UNSEEN, "gsu"),
+    (unseen, ordinary) => ordinary ?? revealInvisible(unseen),
+  );
+}
+
+/** A text of several lines with its tabs and line ends, and with every control or hidden character made visible. */
+export function visibleText(text: string): string {
+  return text.replace(/(\t|\r?\n)|[^\t\n\r]+|\r/g, (part, kept) => kept ?? revealHidden(part));
 }
 
 /** One line that is safe to show a person: every control or invisible character is written as `\u{…}`. */

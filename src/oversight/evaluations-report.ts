@@ -1,4 +1,4 @@
-import { revealInvisible } from "../fence/invisible.js";
+import { revealHidden } from "../fence/invisible.js";
 import type { Autonomy } from "../gate/grant.js";
 import type { Judged } from "./evaluations-trials.js";
 
@@ -56,7 +56,7 @@ export function junitOf({ agent, route, trials }: Evaluation): string {
 
 /** XML has no way to write most control characters, so they are spelt out first. */
 function escaped(text: string): string {
-  return revealInvisible(text)
+  return revealHidden(text)
     .replace(/[\uFFFE\uFFFF]/g, "\uFFFD")
     .replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 }

@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
+import { isPlainWord, namesSecret } from "../config/secret-words.js";
 
 /*
  * Nobody can recognise a secret by looking at it. So these functions recognise the few kinds of value
  * that are plainly not one, and everything else is kept out of the files that people commit.
  */
 
-const SECRET_WORD =
-  /key|token|secret|passw|passphrase|pwd|auth|credential|cookie|session|signature|bearer|private/i;
-const SECRET_SHORT_WORD = /(?:^|[^a-z])(?:p|k|t|pw|pass|pat|pin|sig|otp|dsn|code|salt|seed)(?:$|[^a-z])/i;
 const SETTING_WORD =
   /^(?:true|false|yes|no|on|off|none|auto|trace|debug|info|warn|warning|error|production|development|stdio|\d{0,5})$/i;
+const SETTING_NAME =
+  /(?:user|name|database|db|schema|host|browser|region|zone|mode|level|format|transport|lang|language|locale|model|provider|type|env|environment|profile|project|branch)=?$/i;
 const FLAG = /^(?:-[A-Za-z]{1,2}|--[A-Za-z][A-Za-z-]*|--|\/c)$/;
 const VERSION = String.raw`(?:(?:@|==|:)(?:latest|next|[\^~v]?\d[\d.]*))?`;
 const SCOPED_PACKAGE = new RegExp(`^@[a-z0-9-]+/[a-z0-9._-]+${VERSION}$`);
@@ -19,11 +19,6 @@ const BEFORE_A_PACKAGE = /^(?:npx|bunx|uvx|dlx|-y|--yes)$/;
 const LAUNCHER_WORD = /^(?:run|exec|dlx|tool|start|serve|npx|uvx|node|python|mcp|sse|http|streamableHttp)$/;
 const PATH_LIKE = /^(?:~|\.{1,2}|[A-Za-z]:)?[\\/][\w .\\/-]*\.[a-z]{1,6}$|^~[\\/][\w .\\/-]*$/;
 const PLAIN_HEADER = /^(?:accept|content-type|user-agent|[\w-]*-version)$/i;
-
-/** Whether the name of a variable, flag or header suggests that its value is a secret. */
-function namesSecret(name: string): boolean {
-  return SECRET_WORD.test(name) || SECRET_SHORT_WORD.test(name);
-}
 
 /** Whether a text holds a long, unbroken run of the kind that generated keys have and words do not. */
 export function looksGenerated(text: string): boolean {
@@ -39,6 +34,8 @@ export function isPlainSetting(name: string, value: string, cwd: string): boolea
   if (namesSecret(name)) return isAbsolute(value) && isOnDisk(value, cwd);
   if (isOnDisk(value, cwd)) return true;
   if (looksGenerated(value)) return false;
+  // Under any other name, a word may be a password.
+  if (SETTING_NAME.test(name) && isPlainWord(value)) return true;
   return SETTING_WORD.test(value) || PATH_LIKE.test(value) || isPlainUrl(value);
 }
 

@@ -1,76 +1,104 @@
-import { isMap, isScalar } from "yaml";
-import { MastboundError } from "../base/errors.js";
-import { parseSource } from "../config/source.js";
-import { documentOf, textAfterEdit } from "../config/yaml-text.js";
+import { isNumber } from "../gate/numbers.js";
+import { type Changes, JSON_OBJECT, SYNTAXES, type Syntax, YAML } from "./front-matter-syntaxes.js";
 
-const OPENING = /^---[ \t]*\r?\n/;
-const CLOSING = /^(?:---|\.\.\.)[ \t]*(?:\r?\n|$(?![\s\S]))/m;
 const LARGEST = 64 * 1024;
+
+/** Front matter exactly as it is written: its two fences, and the text between them. */
+interface FrontMatter {
+  readonly syntax: Syntax;
+  readonly opening: string;
+  readonly text: string;
+  readonly closing: string;
+}
 
 /** A Markdown file, taken apart. */
 export interface Markdown {
   /** The front matter's plain values, by lower-case key. */
   readonly fields: ReadonlyMap<string, string>;
-  /** The front matter with its fences, and the YAML between them, exactly as written. Empty if there is none. */
-  readonly head: string;
-  readonly yaml: string;
+  readonly front?: FrontMatter;
   readonly body: string;
   /** What is wrong with the front matter. It quotes none of it. */
   readonly broken?: string;
 }
 
+/** The fields to set, of which those that are left out stay as they are. */
+type Fields = Readonly<Record<string, string | undefined>>;
+
+const EMPTY: FrontMatter = { syntax: YAML, opening: "---\n", text: "", closing: "---\n" };
+
 /** Splits a file into its front matter and its body. */
 export function parseMarkdown(text: string): Markdown {
-  const plain = { fields: new Map<string, string>(), head: "", yaml: "", body: text };
-  const opening = OPENING.exec(text)?.[0];
-  if (opening === undefined) {
+  const plain = { fields: new Map<string, string>(), body: text };
+  const syntax = SYNTAXES.find(({ opening }) => opening.test(text));
+  if (syntax === undefined) {
     // Taken for a body, it would silently lose its type and locale.
-    const crOnly = /^---[ \t]*\r/.test(text);
+    const crOnly = /^(?:---|\+\+\+)[ \t]*\r/.test(text);
     return crOnly ? { ...plain, broken: "its lines end in CR alone, and not in LF or CRLF" } : plain;
   }
-  const closing = CLOSING.exec(text.slice(opening.length, LARGEST));
-  if (closing === null) return { ...plain, broken: "its front matter has no closing --- within 64 KiB" };
-  const yaml = text.slice(opening.length, opening.length + closing.index);
-  const head = opening + yaml + closing[0];
-  const fields = fieldsIn(yaml);
-  if (typeof fields === "string") return { ...plain, broken: fields };
-  return { fields, head, yaml, body: text.slice(head.length) };
+  // An ordinary text may begin with a brace.
+  const faulty = (broken: string) => (syntax === JSON_OBJECT ? plain : { ...plain, broken });
+  const opening = syntax.opening.exec(text)?.[0] ?? "";
+  const closing = syntax.closing.exec(text.slice(opening.length, LARGEST));
+  if (closing === null) return faulty(`its front matter has no closing ${syntax.fence} within 64 KiB`);
+  const front = {
+    syntax,
+    opening,
+    text: text.slice(opening.length, opening.length + closing.index),
+    closing: closing[0],
+  };
+  const fields = fieldsIn(front);
+  if (typeof fields === "string") return faulty(fields);
+  return { fields, front, body: text.slice(headOf(front).length) };
 }
 
 /** Whether a site generator could take the start of this body for front matter, which some of them run as code. */
 export function opensLikeFrontMatter(body: string): boolean {
-  return /^\s*(?:---|\+\+\+|;;;)/.test(body);
+  return /^\s*(?:---|\+\+\+|;;;)/.test(body) || parseMarkdown(body.trimStart()).front !== undefined;
+}
+
+/** A new body without the file's own front matter, which a writer who has read the whole file may send back. */
+export function withoutOwnFrontMatter(old: Markdown, body: string): string {
+  const sent = parseMarkdown(body);
+  const lines = (front: FrontMatter) => headOf(front).replaceAll("\r\n", "\n").trimEnd();
+  return old.front && sent.front && lines(old.front) === lines(sent.front) ? sent.body : body;
 }
 
 /** A file with a new body and these fields set. The lines of its other fields stay as they were. */
-export function rewritten(
-  old: Markdown,
-  fields: Readonly<Record<string, string | undefined>>,
-  body: string,
-): string {
-  const crlf = (old.head + old.body).includes("\r\n");
+export function rewritten(old: Markdown, fields: Fields, body: string): string {
+  const crlf = ((old.front ? headOf(old.front) : "") + old.body).includes("\r\n");
   const ended = (text: string) => (crlf ? text.replace(/\r?\n/g, "\r\n") : text);
-  const changed = Object.entries(fields).filter(
-    ([key, value]) => value !== undefined && value !== old.fields.get(key),
-  );
-  if (changed.length === 0) return old.head.replace(/[^\n]$/, `$&${ended("\n")}`) + ended(body);
-  const document = documentOf(old.yaml);
-  const keys = isMap(document.contents)
-    ? document.contents.items.map(({ key }) => String(isScalar(key) && key.value))
-    : [];
-  for (const [key, value] of changed)
-    document.set(keys.find((spelled) => spelled.toLowerCase() === key) ?? key, value);
-  const yaml = textAfterEdit(old.yaml, document);
-  return ended(`---\n${yaml}---\n${body}`);
+  const whole = (head: string) => head.replace(/[^\n]$/, `$&${ended("\n")}`) + ended(body);
+  const changes = changesTo(old, fields);
+  const { front = EMPTY } = old;
+  if (changes.length === 0 || front.syntax.edit === undefined) return whole(old.front ? headOf(front) : "");
+  return whole(ended(headOf({ ...front, text: front.syntax.edit(front.text, changes) })));
 }
 
-function fieldsIn(yaml: string): Map<string, string> | string {
+/** Why these fields are not set in the text that `rewritten` made, if they are not. */
+export function fieldsFault(old: Markdown, fields: Fields, made: Markdown): string | undefined {
+  const failed = made.broken !== undefined || old.front?.syntax.edit === undefined;
+  return old.front && failed && changesTo(old, fields).length > 0
+    ? "its front matter cannot be edited. Leave out title, type and locale"
+    : undefined;
+}
+
+function changesTo(old: Markdown, fields: Fields): Changes {
+  return Object.entries(fields).flatMap(([key, value]) =>
+    value === undefined || value === old.fields.get(key) ? [] : [[key, value] as const],
+  );
+}
+
+function headOf({ opening, text, closing }: FrontMatter): string {
+  return opening + text + closing;
+}
+
+function fieldsIn({ syntax, text }: FrontMatter): Map<string, string> | string {
   let data: unknown;
   try {
-    data = parseSource(yaml, "", () => true).data;
+    data = syntax.parse(text);
   } catch (error) {
-    const line = error instanceof MastboundError ? /^:(\d+):/.exec(error.message)?.[1] : undefined;
-    return `its front matter is not valid YAML${line ? `, at line ${Number(line) + 1}` : ""}`;
+    const line = syntax.lineOf?.(error);
+    return `its front matter is not valid ${syntax.name}${line ? `, at line ${line + 1}` : ""}`;
   }
   if (typeof data !== "object" || data === null || Array.isArray(data))
     return "its front matter is not keys and values";
@@ -78,7 +106,7 @@ function fieldsIn(yaml: string): Map<string, string> | string {
   for (const [spelled, value] of Object.entries(data)) {
     const key = spelled.toLowerCase();
     if (fields.has(key) && (key === "type" || key === "locale")) return `its front matter gives ${key} twice`;
-    if (typeof value !== "object") fields.set(key, String(value).trim());
+    if (typeof value !== "object" || isNumber(value)) fields.set(key, String(value).trim());
   }
   return fields;
 }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { acceptDraft } from "../../src/app/drafts.js";
+import { acceptDraft, reviewDraft } from "../../src/app/drafts.js";
 import { receiptOf } from "../../src/guard/receipts.js";
 import { lacks } from "../support/programs.js";
 import { page, site } from "../support/site.js";
@@ -193,11 +193,11 @@ describe("what a marked session wrote", () => {
 
   test("is cleared by a review of that exact version, and of no other", async () => {
     const { fresh, ledger, policy, time } = await plantedDraft();
-    const accept = (version) =>
+    const accept = async (version) =>
       acceptDraft(
         ledger,
         policy().project,
-        { page: "refunds", version, by: "operator", now: time.now },
+        { ...(await reviewDraft(ledger, policy().project, "refunds")), version, by: "operator", now: time.now },
         false,
       );
     const writer = await fresh();

@@ -55,11 +55,22 @@ export function draftRoutes({ service }: Site): Route[] {
       path: "/api/console/drafts/review",
       summary: "Accept, publish or discard the version that was shown",
       access,
-      body: z.strictObject({ page, version: z.int(), verdict: z.enum(["accept", "publish", "discard"]) }),
+      body: z.strictObject({
+        page,
+        version: z.int(),
+        live: z.string().max(64).nullable(),
+        verdict: z.enum(["accept", "publish", "discard"]),
+      }),
       handle: async ({ actor, body }) => {
         const { starter } = actor();
         const review = await reviewFor(service, body.page, starter);
-        const verdict = { page: review.page, version: body.version, by: starter.name, now: Date.now() };
+        const verdict = {
+          page: review.page,
+          version: body.version,
+          live: body.live,
+          by: starter.name,
+          now: Date.now(),
+        };
         if (body.verdict === "discard") await discardDraft(ledger, service.project(), verdict);
         else await acceptDraft(ledger, service.project(), verdict, body.verdict === "publish");
       },

@@ -1,8 +1,10 @@
 // The Vercel AI SDK, 6 and 7. It is known only by its shapes, so that the host's own copy is the one in use.
+
 import { MastboundError } from "../../base/errors.js";
 import type { Guard, Run } from "../library/api.js";
 import { LibraryGuard } from "../library/guard.js";
 import type { LibraryRun } from "../library/run.js";
+import { ToolFailure } from "./failure.js";
 import { declareAll, type Labels, offerProviderTools } from "./labels.js";
 
 export type { Labels };
@@ -111,8 +113,11 @@ function guarded(run: LibraryRun, name: string, tool: SdkTool): object {
         const output = await lastOf(tool.execute?.(input, { ...options, abortSignal: signal }));
         if (tool.toModelOutput === undefined) return output;
         const shown = await tool.toModelOutput({ toolCallId: options.toolCallId, input, output });
-        return typeof shown === "object" && shown !== null && "value" in shown ? shown.value : shown;
+        if (typeof shown !== "object" || shown === null || !("value" in shown)) return shown;
+        if (!("type" in shown && String(shown.type).startsWith("error-"))) return shown.value;
+        throw new Error(typeof shown.value === "string" ? shown.value : JSON.stringify(shown.value));
       });
+      if (result.status === "error" || result.status === "lost") throw new ToolFailure(result);
       return result.text;
     },
   };

@@ -1,4 +1,5 @@
 // The OpenAI Agents SDK. A tool is wrapped before the SDK builds it, since a built one hides its errors in its result.
+
 import {
   type FunctionTool,
   getClientToolSearchExecutor,
@@ -10,10 +11,12 @@ import {
   tool,
 } from "@openai/agents";
 import { MastboundError } from "../../base/errors.js";
+import { markUntrusted } from "../../fence/envelope.js";
 import type { Guard, Run } from "../library/api.js";
 import { LibraryGuard } from "../library/guard.js";
 import type { ToolSpec } from "../library/specs.js";
 import { asHostTyped } from "../library/values.js";
+import { ToolFailure } from "./failure.js";
 import { offerProviderTools } from "./labels.js";
 
 /** Set on the `invoke` of each guarded tool, which a copy of the tool keeps. */
@@ -53,11 +56,19 @@ export function guardTool<Parameters extends ToolInputParameters = undefined, Co
     throw fail("has its own needsApproval", "Remove that, and list it in ask_first.");
   if (options.outputSchema) throw fail("has an outputSchema", "Remove it: the model is given fenced text.");
 
+  const { errorFunction } = options;
   const isApproved = (context: RunContext, callId = "") =>
     context.isToolApproved({ toolName: built.name, callId }) === true;
   const built: FunctionTool<Context, Parameters, string> = tool<Parameters, Context>({
     ...options,
     name: options.name ?? options.execute.name,
+    errorFunction:
+      errorFunction &&
+      (async (context: RunContext<Context>, error: unknown, details?: Details) => {
+        if (!(error instanceof ToolFailure)) return errorFunction(context, error, details);
+        // The host's words may quote the error, and that a stranger.
+        return markUntrusted(String(await errorFunction(context, error.cause, details)), name);
+      }),
     async needsApproval(given: RunContext, args: unknown, id?: string) {
       const { context, run } = GuardedContext.from(given);
       if (isApproved(context, id) || (await door.runFrom(run).askAhead({ tool: name, args, id })))
@@ -75,6 +86,11 @@ export function guardTool<Parameters extends ToolInputParameters = undefined, Co
         .perform(call, (checked, { signal }) =>
           options.execute(asHostTyped<ToolExecuteArgument<never>>(checked), given, { ...details, signal }),
         );
+      // With no errorFunction, or once it is cancelled, the SDK ends the run with the error, and no model sees it.
+      if (result.status === "error" && (errorFunction === null || details?.signal?.aborted))
+        throw result.error;
+      // A lost call is not thrown: the SDK would tell the model to try again, and it may have acted.
+      if (result.status === "error") throw new ToolFailure(result);
       return result.text;
     },
   });

@@ -12,15 +12,15 @@ import { packageVersion } from "../../base/version.js";
 import type { CurrentPolicy, Policy } from "../../config/policy.js";
 import { jsonObject } from "../../config/values.js";
 import { isObject, type Json, type JsonObject } from "../../gate/json.js";
-import { integrationOf } from "../../gate/marks.js";
 import { failureReason } from "../../guard/entries.js";
 import type { CallOptions, Guard, Reply } from "../../guard/guard.js";
 import type { Sent } from "../../guard/joining.js";
 import type { Request } from "../../guard/request.js";
-import { Listing } from "./listing.js";
+import { withOwnUris } from "./links.js";
+import { Listing, qualifiedUri } from "./listing.js";
 import { RESUME } from "./names.js";
 import { Pointer } from "./pointing.js";
-import { asToolResult, type Directions, linksIn, plainResult, toolResult } from "./replies.js";
+import { asToolResult, type Directions, plainResult, toolResult } from "./replies.js";
 import { bareServer, headerCheckingServer } from "./servers.js";
 
 const MOST_LINKS = 1000;
@@ -73,7 +73,7 @@ export interface GatewayParts {
 /** The MCP door. It translates, and decides nothing: every call, read and prompt goes to the guard. */
 export class Gateway {
   readonly #parts: GatewayParts;
-  /** Which integration linked to each URI, for reads of resources that no list has. */
+  /** Which integration linked to each web address, which is passed on as it is. */
   readonly #linked = new Map<string, string>();
   readonly #connected = new Set<Server>();
   readonly #identity = { name: "mastbound", version: packageVersion() };
@@ -196,8 +196,6 @@ export class Gateway {
     );
     if (question) return question;
     const result = toolResult(reply, this.#parts.directions);
-    const integration = reply.kind === "done" ? integrationOf(reply.request.name) : undefined;
-    if (integration !== undefined) this.#rememberLinks(integration, result);
     return name === RESUME ? asToolResult(result) : result;
   }
 
@@ -223,7 +221,7 @@ export class Gateway {
       }),
     );
     await pointer.settle(reply);
-    return { reply, question: pointer.question };
+    return { reply: withOwnUris(reply, (...link) => this.#uriOf(...link)), question: pointer.question };
   }
 
   /** Where the ledger cannot be opened nothing can be recorded, so nothing is done. */
@@ -234,11 +232,12 @@ export class Gateway {
     });
   }
 
-  #rememberLinks(integration: string, result: JsonObject): void {
-    for (const uri of linksIn(result)) {
-      if (this.#linked.size >= MOST_LINKS) this.#linked.delete(this.#linked.keys().next().value ?? "");
-      this.#linked.set(uri, integration);
-    }
+  #uriOf(integration: string, uri: string): string {
+    if (!this.#listing.isOpenWeb(uri)) return this.#listing.uriOf(integration, uri);
+    if ((this.#linked.get(uri) ?? integration) !== integration) return qualifiedUri(integration, uri);
+    if (this.#linked.size >= MOST_LINKS) this.#linked.delete(this.#linked.keys().next().value ?? "");
+    this.#linked.set(uri, integration);
+    return uri;
   }
 }
 

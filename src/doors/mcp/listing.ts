@@ -80,10 +80,21 @@ export class Listing {
     return requestTo(integration, COMPLETE, { ref: { type: ref.type, ...own }, ...typed });
   }
 
-  /** `linkedBy` is the integration whose result linked to this URI, if one did. */
+  /** `linkedBy` is the integration whose result linked to this web address, if one did. */
   resourceRequest(given: string, linkedBy: string | undefined): Request {
     const { integration, uri } = this.#resource(given, linkedBy);
     return requestTo(integration, READ_RESOURCE, { uri });
+  }
+
+  /** The URI by which a client reads what an integration calls `uri`: the same, if that leads there and nowhere else. */
+  uriOf(integration: string, uri: string): string {
+    const isOwn = !QUALIFIED_URI.test(uri) && this.#resource(uri).integration === integration;
+    return isOwn || this.#readers.length === 0 ? uri : qualifiedUri(integration, uri);
+  }
+
+  /** Whether it is a web address that no list or template has. A client may open such a one itself. */
+  isOpenWeb(uri: string): boolean {
+    return /^https?:\/\//i.test(uri) && this.#resource(uri, "").integration === "";
   }
 
   #prompt(exposed: string): { integration: string; name: string } {
@@ -95,7 +106,7 @@ export class Listing {
     const [, named, uri = given] = QUALIFIED_URI.exec(given) ?? [];
     const byTemplate = () => this.#templates.find(({ template }) => matches(template, uri))?.integration;
     const sole = this.#readers.length === 1 ? this.#readers[0] : undefined;
-    return { integration: named ?? this.#owners.get(uri) ?? linkedBy ?? byTemplate() ?? sole, uri };
+    return { integration: named ?? this.#owners.get(uri) ?? byTemplate() ?? linkedBy ?? sole, uri };
   }
 
   #add({ name: integration, written }: Integration, pin: Pin, grant: Grant): void {
@@ -122,7 +133,7 @@ export class Listing {
   /** A URI that an earlier integration has taken is listed as `mastbound://INTEGRATION/URI`. */
   #addResources(integration: string, { resources = {}, resourceTemplates = {} }: Pin): void {
     const claim = (uri: string) => {
-      if (this.#owners.has(uri) || QUALIFIED_URI.test(uri)) return `mastbound://${integration}/${uri}`;
+      if (this.#owners.has(uri) || QUALIFIED_URI.test(uri)) return qualifiedUri(integration, uri);
       this.#owners.set(uri, integration);
       return uri;
     };
@@ -135,6 +146,11 @@ export class Listing {
       this.#templates.push({ integration, template });
     }
   }
+}
+
+/** A URI that names the integration at which it is read. */
+export function qualifiedUri(integration: string, uri: string): string {
+  return `mastbound://${integration}/${uri}`;
 }
 
 function requestTo(integration: string | undefined, tool: string, args: JsonObject): Request {

@@ -49,14 +49,6 @@ export function asToolResult(result: JsonObject): JsonObject {
   return { ...result, content: [...resources, ...messages] };
 }
 
-/** The URIs that a tool's result links to. */
-export function linksIn({ content }: JsonObject): string[] {
-  const blocks = isList(content) ? content.filter(isObject) : [];
-  return blocks.flatMap(({ type, uri }) =>
-    type === "resource_link" && typeof uri === "string" ? [uri] : [],
-  );
-}
-
 function resultOf(reply: Reply): JsonObject | undefined {
   if (reply.kind !== "done" || reply.outcome.kind !== "result") return undefined;
   const { result } = reply.outcome;

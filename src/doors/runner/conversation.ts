@@ -104,7 +104,8 @@ export class Conversation {
   /** Takes a call one step further. `last` is the newest line, which says how far it has come. */
   async #make(call: Chosen, last: Line | undefined, bounds: Bounds): Promise<void> {
     const { run, signal, answered, tell } = this.#stage;
-    const request = new Offer(bounds).requestOf(call);
+    const offer = new Offer(bounds);
+    const request = offer.requestOf(call);
     if (last?.kind === "began") {
       throw new RunOver("cut_off", "its process stopped during a call, which is not made again");
     }
@@ -119,7 +120,7 @@ export class Conversation {
           ? await this.#guard.fail(fault, request)
           : await this.#guard.call(request, { signal });
     tell({ ...speakerOf(bounds), kind: "call", request, reply });
-    await this.#takeIn(request, reply, bounds);
+    await this.#takeIn(request, offer.withLinks(reply), bounds);
   }
 
   async #takeIn(request: Request, reply: Reply, bounds: Bounds): Promise<void> {

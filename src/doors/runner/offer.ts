@@ -2,8 +2,10 @@ import { markUntrusted } from "../../fence/envelope.js";
 import { isCapability } from "../../gate/capabilities.js";
 import { holds, type Operation } from "../../gate/grant.js";
 import { isList, isObject, type Json, type JsonObject } from "../../gate/json.js";
+import type { Reply } from "../../guard/guard.js";
 import type { Request } from "../../guard/request.js";
 import type { Bounds } from "../../guard/seat.js";
+import { withOwnUris } from "../mcp/links.js";
 import { Listing } from "../mcp/listing.js";
 import type { Chosen } from "./transcript.js";
 
@@ -39,6 +41,14 @@ export class Offer {
     if (resources.length > 0) this.tools.push(resourceTool(JSON.stringify(resources)));
     const delegates = grants[0].delegates.filter((name) => held({ kind: "delegate", name }));
     if (delegates.length > 0) this.tools.push(delegateTool(delegates));
+  }
+
+  /** A reply whose links lead back to the integration that gave them. A web address stays one, for `fetch_url`. */
+  withLinks(reply: Reply): Reply {
+    const listing = this.#listing;
+    return withOwnUris(reply, (integration, uri) =>
+      listing.isOpenWeb(uri) ? uri : listing.uriOf(integration, uri),
+    );
   }
 
   /** What a call stands for, offered or not. Whether it may be made is for the gate to say. */

@@ -2,7 +2,7 @@ import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextproto
 import { LOCK_BYTES, tooLarge } from "../../base/limits.js";
 import { masked } from "../../base/number-mask.js";
 import { COMPLETE, type DEFINITION_KINDS, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
-import { redact, type Secrets } from "../../config/redaction.js";
+import { redactDefinitions, type Secrets } from "../../config/redaction.js";
 import { isList, isObject, type JsonObject } from "../../gate/json.js";
 import type { Connection } from "./connection.js";
 
@@ -36,7 +36,7 @@ export async function listDefinitions(
   let params: JsonObject = {};
   for (let pages = 0; pages < MOST_PAGES && size <= LOCK_BYTES; pages += 1) {
     const page = await connection.request(method, params, { timeout: PAGE_TIMEOUT }).catch(emptyIfUnknown);
-    const listed = redact(page[kind] ?? [], secrets);
+    const listed = redactDefinitions(page[kind] ?? [], secrets);
     for (const definition of isList(listed) ? listed.filter(isObject) : []) {
       const name = definition[key];
       // One malformed definition would make a client reject the whole list.

@@ -25,6 +25,9 @@ import { PAGE_BYTES, type Page, pageOf } from "./page.js";
 
 const IN_ITS_PLACE = "something that is not a page stands in its place, so it was not published";
 
+/** What is wrong with a folder that cannot be listed. */
+export const UNREADABLE_FOLDER = "the folder cannot be read";
+
 /** A page that is a file. */
 export interface LivePage extends Page {
   readonly file: string;
@@ -35,6 +38,8 @@ export interface LivePage extends Page {
 export interface Folder {
   readonly folders: ReadonlyMap<string, string>;
   readonly pages: ReadonlyMap<string, string>;
+  /** Whether it could not be listed, so that nobody knows what it holds. */
+  readonly unreadable: boolean;
 }
 
 /** The folder of a project's live pages. */
@@ -52,7 +57,8 @@ export function pagesRoot({ pages }: Project): string {
 /** Lists one folder. Of two files that would be the same page, the first by name is. */
 export function readFolder(folder: string): Folder {
   const [folders, pages] = [new Map<string, string>(), new Map<string, string>()];
-  for (const entry of entriesOf(folder).sort((a, b) => (a.name < b.name ? 1 : -1))) {
+  const entries = entriesOf(folder);
+  for (const entry of (entries ?? []).sort((a, b) => (a.name < b.name ? 1 : -1))) {
     const name = entry.name.normalize("NFC");
     const stem = name.replace(PAGE_ENDING, "");
     if (!isPageName(name)) continue;
@@ -60,26 +66,35 @@ export function readFolder(folder: string): Folder {
     else if (entry.isFile() && stem !== name && !PAGE_ENDING.test(stem))
       pages.set(stem, join(folder, entry.name));
   }
-  return { folders, pages };
+  return { folders, pages, unreadable: entries === undefined };
 }
 
 /** The live page at a path, read from disk now. */
 export function livePage(root: string, path: string): LivePage | undefined {
   const { folder, missing, name } = descend(root, path);
-  const file = missing.length === 0 ? readFolder(folder).pages.get(name) : undefined;
+  const { pages, unreadable } = readFolder(folder);
+  if (unreadable) return unusable(folder, path, UNREADABLE_FOLDER);
+  const file = missing.length === 0 ? pages.get(name) : undefined;
   return file === undefined ? undefined : loadPage(file, path);
 }
 
 /** Reads a page's file. One that cannot be read as a page comes back `broken`, and spares the rest. */
 export function loadPage(file: string, path: string): LivePage {
-  const unusable = (broken: string) => ({ ...pageOf(path, ""), file, digest: "", broken });
   try {
-    if (statSync(file).size > PAGE_BYTES) return unusable("it is over the size limit of 1 MiB");
+    if (statSync(file).size > PAGE_BYTES) return unusable(file, path, "it is over the size limit of 1 MiB");
     const bytes = readFileSync(file);
     return { ...pageOf(path, decodeText(bytes, file)), file, digest: sha256(bytes) };
   } catch (error) {
-    return unusable(error instanceof MastboundError ? "it is not UTF-8 text" : "it cannot be read");
+    return unusable(
+      file,
+      path,
+      error instanceof MastboundError ? "it is not UTF-8 text" : "it cannot be read",
+    );
   }
+}
+
+function unusable(file: string, path: string, broken: string): LivePage {
+  return { ...pageOf(path, ""), file, digest: "", broken };
 }
 
 /** Puts a text live, whole or not at all, unless the live page is not the one with the digest `base`. */
@@ -149,10 +164,11 @@ function descend(root: string, path: string): { folder: string; missing: string[
   return { folder, missing, name };
 }
 
-function entriesOf(folder: string): Dirent[] {
+function entriesOf(folder: string): Dirent[] | undefined {
   try {
-    return readdirSync(folder, { withFileTypes: true });
+    // Through `.`, since a folder that can be listed but not entered gives up no page either.
+    return readdirSync(`${folder}/.`, { withFileTypes: true });
   } catch {
-    return [];
+    return undefined;
   }
 }

@@ -10,7 +10,7 @@ import { type Drafts, isOpen } from "../../ledger/drafts.js";
 import { type Hit, overTexts, type TextIndex } from "../search.js";
 import { livePage, pagesRoot } from "./live.js";
 import { type Page, pageOf } from "./page.js";
-import { type Listed, Shelf } from "./shelf.js";
+import { type BrokenPage, type Listed, Shelf } from "./shelf.js";
 import { mayRead } from "./visibility.js";
 
 /** What can be asked of the pages of one ref, within scope. */
@@ -40,8 +40,8 @@ export class PageReader {
       const pages = view.pages().filter(inside);
       const broken = view
         .broken()
-        .filter(inside)
-        .map(({ file, problem }) => ({ file, problem }));
+        .filter((one) => inside(one) || (one.is_folder && isWithin(one.path, folder ?? "")))
+        .map(named);
       return {
         total: pages.length,
         pages: pages.slice(offset, offset + limit).map(shown),
@@ -56,6 +56,7 @@ export class PageReader {
   ): Promise<Prepared> {
     return this.#over(refFor(ref, context), context, (view) => ({
       pages: view.find((index) => index.search(query, limit)).map(shown),
+      ...unsearched(view, limit),
     }));
   }
 
@@ -72,6 +73,7 @@ export class PageReader {
           .filter(({ path }) => path !== page?.facts.path)
           .slice(0, limit)
           .map(shown),
+        ...unsearched(view, limit),
       };
     });
     const inherited = addMarks(facts.inherited ?? NO_MARKS, over.facts.inherited ?? NO_MARKS);
@@ -139,6 +141,16 @@ export class PageReader {
 
 function refFor(given: Ref | undefined, { grants }: BuiltInContext): Ref {
   return given ?? usualRef(grants[0].retrieval);
+}
+
+/** The folders that a search could not look into, so that a miss is not taken for proof. */
+function unsearched(view: View, limit: number): object {
+  const folders = view.broken().filter(({ is_folder }) => is_folder);
+  return folders.length > 0 ? { broken: folders.slice(0, limit).map(named) } : {};
+}
+
+function named({ file, problem }: BrokenPage): object {
+  return { file, problem };
 }
 
 function shown({ path, ...rest }: Listed): object {

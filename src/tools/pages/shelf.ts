@@ -6,7 +6,7 @@ import type { Retrieval } from "../../gate/grant.js";
 import { isWithin } from "../../gate/protected.js";
 import { coversPage } from "../../gate/scope.js";
 import { type Hit, TextIndex } from "../search.js";
-import { loadPage, readFolder } from "./live.js";
+import { loadPage, readFolder, UNREADABLE_FOLDER } from "./live.js";
 
 /** Some file systems, such as network shares, tell nobody of a change. */
 const RESCAN_AFTER = 5000;
@@ -16,11 +16,12 @@ export interface Listed extends PageFacts {
   readonly title: string;
 }
 
-/** A file in scope that could not be read as a page. */
+/** A file in scope that could not be read as a page, or a folder that could not be read. */
 export interface BrokenPage {
   readonly path: string;
   readonly file: string;
   readonly problem: string;
+  readonly is_folder?: true;
 }
 
 interface Entry {
@@ -39,6 +40,7 @@ export class Shelf {
   readonly #entries = new Map<string, Entry>();
   readonly #byId = new Map<number, Listed>();
   #watchers: FSWatcher[] = [];
+  #unreadable: BrokenPage[] = [];
   #lastId = 0;
   #freshUntil = 0;
 
@@ -55,6 +57,7 @@ export class Shelf {
     const stale = this.#watchers;
     const seen = new Set<string>();
     this.#watchers = [];
+    this.#unreadable = [];
     this.#index.batch(() => {
       this.#scan(this.#root, "", seen);
       for (const path of this.#entries.keys()) if (!seen.has(path)) this.#drop(path);
@@ -68,7 +71,7 @@ export class Shelf {
   }
 
   broken(): BrokenPage[] {
-    return [...this.#entries.values()].flatMap(({ broken }) => broken ?? []);
+    return [...this.#unreadable, ...[...this.#entries.values()].flatMap(({ broken }) => broken ?? [])];
   }
 
   find(ask: (index: TextIndex) => Hit[]): (Listed & { snippet: string })[] {
@@ -85,7 +88,11 @@ export class Shelf {
 
   #scan(folder: string, above: string, seen: Set<string>): void {
     this.#watch(folder);
-    const { folders, pages } = readFolder(folder);
+    const { folders, pages, unreadable } = readFolder(folder);
+    if (unreadable) {
+      const file = `${relative(this.#root, folder) || "."}/`;
+      this.#unreadable.push({ path: above || "/", file, problem: UNREADABLE_FOLDER, is_folder: true });
+    }
     for (const [name, file] of pages) {
       const path = `${above}/${name}`;
       if (!this.#scopes.every((scope) => isWithin(scope.path, path))) continue;
