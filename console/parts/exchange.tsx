@@ -1,6 +1,6 @@
-import { jsonText } from "../../src/base/json-text.js";
 import type { CardView } from "../../src/app/routes/console-approvals.js";
 import type { Transcript } from "../../src/app/runner-transcripts.js";
+import { jsonText } from "../../src/base/json-text.js";
 import type { Passage } from "../../src/doors/runner/standing.js";
 import { estimateText, moneyText } from "../../src/gate/spending.js";
 import { Link } from "../address.js";

@@ -1,7 +1,7 @@
 // What `agent probe` reads. `worst-case` writes its evidence in the same shape.
 import { z } from "zod";
 import { labelsSchema } from "../config/label-schema.js";
-import { json, jsonObject, keyed, listOf, normalHost, word } from "../config/values.js";
+import { json, jsonObject, keyed, listOf, normalHost, untilFault, word } from "../config/values.js";
 import { VERDICTS } from "../gate/decision.js";
 import type { Operation } from "../gate/grant.js";
 
@@ -40,7 +40,7 @@ export const scriptShape = {
     untrusted: listOf(z.string()).default([]),
     private: listOf(z.string()).default([]),
   }).optional(),
-  calls: z.array(stepSchema),
+  calls: untilFault(z.array(stepSchema)),
 };
 
 /** Calls in one session. */

@@ -1,8 +1,10 @@
 // What a program finds at its socket, besides the proxy. To hold the socket is to be the run, so nothing asks for a token.
+
 import type { RequestListener } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { z } from "zod";
 import { messageOf } from "../base/errors.js";
+import { MESSAGE_BYTES } from "../base/limits.js";
 import { route } from "../doors/http/route.js";
 import { httpApp } from "../doors/http/server.js";
 import { Endpoint } from "../doors/mcp/endpoint.js";
@@ -49,6 +51,7 @@ export function programRoutes(
       summary: "MCP, for this run",
       access,
       body: method === "POST" ? z.unknown() : undefined,
+      bytes: MESSAGE_BYTES,
       handle: ({ request, body }) => endpoint.answer(request, body, Date.now()),
     }),
   );

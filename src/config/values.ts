@@ -9,6 +9,9 @@ import type { Json, JsonObject } from "../gate/json.js";
 import { isNumber } from "../gate/numbers.js";
 import { complaint } from "./explain.js";
 
+/** Up to this many items, complaining of them all costs nothing to speak of. */
+const SHORT = 8;
+
 /** An object with known keys, in any letter case. An unknown key is an error. */
 export function keyed<Shape extends z.ZodRawShape>(shape: Shape) {
   const unknownKey = complaint("is not a known key", `The keys here are ${Object.keys(shape).join(", ")}.`);
@@ -28,10 +31,20 @@ export function word<const Words extends readonly [string, ...string[]]>(words: 
   return z.preprocess(tidy, z.enum(words, { error }));
 }
 
+/** A long list is checked only as far as its first bad item. A complaint about each would take far more memory than it. */
+export function untilFault<List extends z.ZodArray>(list: List) {
+  const cut = (given: unknown) => {
+    if (!Array.isArray(given) || given.length <= SHORT) return given;
+    const fault = given.findIndex((item) => !z.validate(list.element, item));
+    return fault === -1 ? given : given.slice(0, fault + 1);
+  };
+  return z.preprocess(cut, list).nonoptional();
+}
+
 /** A list. One item may stand alone, and a key with nothing after it is an empty list. */
 export function listOf<Item extends z.ZodType>(item: Item) {
   return z.union([
-    z.array(item),
+    untilFault(z.array(item)),
     item.transform((one) => [one]),
     z.null().transform((): z.output<Item>[] => []),
   ]);
@@ -39,11 +52,20 @@ export function listOf<Item extends z.ZodType>(item: Item) {
 
 /** Values by name. A key with nothing after it is an empty set. */
 export function mapOf<Value extends z.ZodType>(key: z.ZodType<string, string>, value: Value) {
-  return z.preprocess((given) => given ?? {}, z.record(key, value));
+  const cut = (given: unknown) => {
+    const entries = jsonObject.safeParse(given).success ? Object.entries(Object(given)) : [];
+    const isFault = ([name, inner]: [string, unknown]) => !z.validate(key, name) || !z.validate(value, inner);
+    const fault = entries.length > SHORT ? entries.findIndex(isFault) : -1;
+    return fault === -1 ? (given ?? {}) : Object.fromEntries(entries.slice(0, fault + 1));
+  };
+  return z.preprocess(cut, z.record(key, value));
 }
 
 /** Text, or a number or truth value that YAML did not take for text. */
-export const scalarText = z.preprocess((given) => (isNumber(given) ? String(given) : given), z.union([z.string(), z.number(), z.boolean()]).transform(String));
+export const scalarText = z.preprocess(
+  (given) => (isNumber(given) ? String(given) : given),
+  z.union([z.string(), z.number(), z.boolean()]).transform(String),
+);
 
 /** Any JSON value. */
 export const json: z.ZodType<Json> = z.preprocess(masked, z.json()).transform((value) => unmasked(value));

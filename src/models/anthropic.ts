@@ -1,5 +1,7 @@
 // Anthropic's Messages API.
+
 import { z } from "zod";
+import { untilFault } from "../config/values.js";
 import { anthropicReader } from "./anthropic-reply.js";
 import { bounded, length, passed, type Wire } from "./wire.js";
 
@@ -10,16 +12,18 @@ const image = z.looseObject({
 });
 const result = z.looseObject({
   type: z.literal("tool_result"),
-  content: z.union([z.string(), z.array(z.discriminatedUnion("type", [text, image]))]).optional(),
+  content: z.union([z.string(), untilFault(z.array(z.discriminatedUnion("type", [text, image])))]).optional(),
 });
 const own = z.looseObject({ type: z.enum(["tool_use", "thinking", "redacted_thinking"]) });
 const block = z.discriminatedUnion("type", [text, image, result, own]);
 
 const request = z.strictObject({
   ...passed("model temperature top_p top_k stop_sequences tool_choice metadata output_config cache_control"),
-  system: z.union([z.string(), z.array(text)]).optional(),
-  messages: z.array(z.strictObject({ role: z.string(), content: z.union([z.string(), z.array(block)]) })),
-  tools: z.array(z.looseObject({ type: z.literal("custom").nullish() })).optional(),
+  system: z.union([z.string(), untilFault(z.array(text))]).optional(),
+  messages: untilFault(
+    z.array(z.strictObject({ role: z.string(), content: z.union([z.string(), untilFault(z.array(block))]) })),
+  ),
+  tools: untilFault(z.array(z.looseObject({ type: z.literal("custom").nullish() }))).optional(),
   max_tokens: length.optional(),
   thinking: z.looseObject({ budget_tokens: length.optional() }).optional(),
   stream: z.boolean().optional(),

@@ -1,5 +1,7 @@
 // OpenAI's Chat Completions API, which Ollama, vLLM and most other servers speak too.
+
 import { z } from "zod";
+import { untilFault } from "../config/values.js";
 import { openAiReader } from "./openai-reply.js";
 import type { Route } from "./route.js";
 import { bounded, length, passed, type Wire } from "./wire.js";
@@ -17,7 +19,7 @@ const message = z.strictObject({
   ...passed(
     "role name tool_calls tool_call_id function_call refusal annotations parsed reasoning reasoning_content",
   ),
-  content: z.union([z.string(), z.array(part)]).nullish(),
+  content: z.union([z.string(), untilFault(z.array(part))]).nullish(),
   audio: z.null().optional(),
 });
 
@@ -25,14 +27,14 @@ const request = z.strictObject({
   ...passed(`model temperature top_p top_k min_p stop seed presence_penalty frequency_penalty logit_bias logprobs
     top_logprobs response_format tool_choice parallel_tool_calls reasoning_effort verbosity user metadata store
     safety_identifier prompt_cache_key`),
-  messages: z.array(message),
-  tools: z.array(z.looseObject({ type: z.enum(["function", "custom"]) })).nullish(),
+  messages: untilFault(z.array(message)),
+  tools: untilFault(z.array(z.looseObject({ type: z.enum(["function", "custom"]) }))).nullish(),
   n: z.int().min(1).max(128).nullish(),
   max_tokens: length.nullish(),
   max_completion_tokens: length.nullish(),
   stream: z.boolean().nullish(),
   stream_options: z.looseObject({ include_usage: z.boolean().nullish() }).nullish(),
-  modalities: z.array(z.literal("text")).nullish(),
+  modalities: untilFault(z.array(z.literal("text"))).nullish(),
   service_tier: z.enum(["auto", "default"]).nullish(),
 });
 

@@ -63,7 +63,8 @@ test("a draft that could quote private material is hidden from other editors", a
   const diff = async (page) => (await bob.client(`${API}/drafts/diff?page=${page}`)).body;
   expect(await diff("quoting")).toEqual(await diff("missing"));
   const review = async ({ client }, version) =>
-    (await client(`${API}/drafts/review`, { page: "quoting", version, verdict: "publish" })).status;
+    (await client(`${API}/drafts/review`, { page: "quoting", version, live: null, verdict: "publish" }))
+      .status;
   expect([await review(bob, 1), await review(ann, 2), await review(ann, 1)]).toEqual([404, 409, 200]);
 });
 

@@ -76,8 +76,8 @@ test("a read goes to the server that lists the URI, has its template or linked t
   expect(await read("mastbound://wiki/doc://shared")).toContain("From wiki");
   expect(await read("doc://pages/7")).toBe(markUntrusted("made for doc://pages/7", "docs.resources/read"));
   await expect(read("made://later")).rejects.toThrow("refused");
-  await gateway.call("wiki__link");
-  expect(await read("made://later")).toBe(markUntrusted("made for made://later", "wiki.resources/read"));
+  const [link] = (await gateway.call("wiki__link")).content;
+  expect(await read(link.uri)).toBe(markUntrusted("made for made://later", "wiki.resources/read"));
 });
 
 test.each(["docs", "wiki"])(

@@ -197,7 +197,12 @@ describe("what a marked session wrote", () => {
       acceptDraft(
         ledger,
         policy().project,
-        { ...(await reviewDraft(ledger, policy().project, "refunds")), version, by: "operator", now: time.now },
+        {
+          ...(await reviewDraft(ledger, policy().project, "refunds")),
+          version,
+          by: "operator",
+          now: time.now,
+        },
         false,
       );
     const writer = await fresh();

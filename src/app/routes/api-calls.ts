@@ -3,6 +3,7 @@ import { z } from "zod";
 import { sha256 } from "../../base/digest.js";
 import { MastboundError, messageOf } from "../../base/errors.js";
 import { jsonText, parseJson } from "../../base/json-text.js";
+import { MESSAGE_BYTES } from "../../base/limits.js";
 import { jsonObject } from "../../config/values.js";
 import { actingOnce } from "../../doors/http/once.js";
 import { endedWith, reportedOutcome, reportSchema } from "../../doors/http/outcomes.js";
@@ -83,6 +84,7 @@ export function callRoutes(site: Site): Route[] {
           .describe("A tool's name, as INTEGRATION.TOOL, or a built-in operation's."),
         args: jsonObject.optional(),
       }),
+      bytes: MESSAGE_BYTES,
       result: callResult,
       act: (asked) => {
         const { tool: name, args = {} } = asked.body;
@@ -108,6 +110,7 @@ export function callRoutes(site: Site): Route[] {
       summary: "Report what came of a function, and get what its model may see",
       access: { who: "bearer", subject: "drive run" },
       body: reportSchema,
+      bytes: MESSAGE_BYTES,
       result: reportResult,
       act: async (asked) => {
         const { guard } = await guardOf(asked);

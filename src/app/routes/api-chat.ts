@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { MESSAGE_BYTES } from "../../base/limits.js";
-import { jsonObject } from "../../config/values.js";
+import { jsonObject, untilFault } from "../../config/values.js";
 import { actingOnce } from "../../doors/http/once.js";
 import { type Route, route } from "../../doors/http/route.js";
 import { statusOf } from "../../doors/runner/standing.js";
@@ -17,9 +17,7 @@ const id = z.string().regex(/^\w{1,40}$/);
 const taskSchema = openingSchema.extend({
   goal: z.string().trim().min(1).max(100_000),
   route: z.string().max(64).optional().describe("The model. By default the chat's, or the only one."),
-  attachments: z
-    .array(z.strictObject({ name: z.string().max(200), text: z.string() }))
-    .max(100)
+  attachments: untilFault(z.array(z.strictObject({ name: z.string().max(200), text: z.string() })).max(100))
     .optional()
     .describe("Texts that mark the session as untrusted and private."),
   session: id.optional().describe("The chat in which to go on. By default, a new one."),

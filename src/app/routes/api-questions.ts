@@ -4,7 +4,6 @@ import type { Could } from "../../analysis/could.js";
 import type { Answers } from "../../analysis/probe.js";
 import { questionSchema, stepSchema } from "../../analysis/question.js";
 import { codeOf, MastboundError } from "../../base/errors.js";
-import { QUESTION_BYTES } from "../../base/limits.js";
 import type { Section } from "../../base/sections.js";
 import { PACKAGE_FOLDER } from "../../base/version.js";
 import { couldResult, probeResult } from "../../doors/http/results.js";
@@ -59,7 +58,6 @@ export function questionRoutes({ service, stopped }: Site): Route[] {
       summary: "Put imagined calls to a declaration that comes with them",
       access: { who: "bearer" },
       body: questionSchema,
-      bytes: QUESTION_BYTES,
       result: probeResult,
       handle: ({ actor, body }) => put<Answers>(actor().starter.name, "answerProbe", body),
     }),
@@ -69,7 +67,6 @@ export function questionRoutes({ service, stopped }: Site): Route[] {
       summary: "Ask whether a declared agent could make one call, in a run that you start",
       access: { who: "bearer", subject: "agent" },
       body: stepSchema,
-      bytes: QUESTION_BYTES,
       result: couldResult,
       handle: ({ id: agent, actor, body: step }) => {
         const { starter } = actor();

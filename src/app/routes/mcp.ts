@@ -1,6 +1,7 @@
 import { setInterval as every } from "node:timers/promises";
 import { z } from "zod";
 import { MastboundError, messageOf } from "../../base/errors.js";
+import { MESSAGE_BYTES } from "../../base/limits.js";
 import type { CurrentPolicy, Policy } from "../../config/policy.js";
 import { type Route, route } from "../../doors/http/route.js";
 import { Endpoints } from "../../doors/mcp/endpoints.js";
@@ -34,6 +35,7 @@ export function mcpRoutes(site: Site): Route[] {
       access: { who: "app" },
       query,
       body: method === "POST" ? z.unknown() : undefined,
+      bytes: MESSAGE_BYTES,
       handle: ({ actor, query, body, request }) => {
         const { starter } = actor();
         return endpoints.answer(agentOf(starter, query.agent), starter, request, body);

@@ -1,5 +1,7 @@
 // The routes as OpenAI- and Anthropic-compatible endpoints. Only a request's body ever goes upstream.
+
 import { MastboundError, messageOf } from "../../base/errors.js";
+import { MESSAGE_BYTES } from "../../base/limits.js";
 import type { Project } from "../../config/project.js";
 import type { Purse } from "../../config/purse.js";
 import { jsonObject } from "../../config/values.js";
@@ -42,6 +44,7 @@ export function meteredRoutes(
       path: `/v1${WIRES[api].path}`,
       summary,
       body: jsonObject,
+      bytes: MESSAGE_BYTES,
       async handle(given) {
         const { body, request } = given;
         const { project, purse } = await payer(given);

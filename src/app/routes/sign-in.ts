@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { QUESTION_BYTES } from "../../base/limits.js";
 import { type Route, route } from "../../doors/http/route.js";
 import type { Site } from "../site.js";
 
@@ -12,7 +11,6 @@ export function signInRoutes({ credentials, service }: Site): Route[] {
       summary: "Use a one-time link, and get a browser's credential",
       access: { who: "anyone" },
       signsIn: true,
-      bytes: QUESTION_BYTES,
       body: z.strictObject({ link: z.string().max(200), held: z.string().max(200).optional() }),
       handle: async ({ body }) => ({
         secret: (await credentials.redeem(body.link, Date.now(), body.held)).secret,

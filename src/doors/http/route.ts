@@ -52,7 +52,7 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   readonly body?: z.ZodType<Body>;
   /** Given for each route of the public API, and for no other. */
   readonly result?: z.ZodType<Result>;
-  /** The most that its body may hold, if that is less than any message may. */
+  /** The most that its body may hold, if that is more than `QUESTION_BYTES`: it carries a call, a result or a prompt. */
   readonly bytes?: number;
   /** Whether it takes an `Idempotency-Key`. `actingOnce` sets this. */
   readonly actsOnce?: boolean;

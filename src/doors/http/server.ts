@@ -5,7 +5,7 @@ import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { type ErrorCode, MastboundError } from "../../base/errors.js";
 import { jsonText } from "../../base/json-text.js";
-import { MESSAGE_BYTES, tooLarge } from "../../base/limits.js";
+import { MESSAGE_BYTES, QUESTION_BYTES, tooLarge } from "../../base/limits.js";
 import { SIGN_IN_LIMIT } from "../../ledger/sign-ins.js";
 import { checkAccess, type Realm } from "./access.js";
 import { jsonBody } from "./body.js";
@@ -123,7 +123,7 @@ async function answer(route: Route, context: Context<Env>, parts: ServerParts): 
     return found;
   };
   const query = checked(route.query, context.req.query(), "the query");
-  const sent = route.body && (await jsonBody(context.env.incoming, route.bytes ?? MESSAGE_BYTES));
+  const sent = route.body && (await jsonBody(context.env.incoming, route.bytes ?? QUESTION_BYTES));
   const body = checked(route.body, sent, "the body");
   const result = await route.handle({ actor, id, query, body, request: context.req.raw });
   if (result instanceof Response) return result;

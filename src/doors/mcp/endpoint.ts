@@ -7,12 +7,16 @@ import {
   type McpHttpHandler,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
+import { tooManyValues } from "../../base/limits.js";
 import { masked, unmaskedText } from "../../base/number-mask.js";
 import { withLinesRewritten } from "../../base/rewrite-body.js";
 import { IDLE_LIFE, MOST_TRANSPORTS, type Transports } from "../../ledger/transports.js";
 import type { Gateway } from "./gateway.js";
 
 const MOST_SUBSCRIPTIONS = 32;
+
+/** The SDK checks all of a message but its arguments, and keeps a complaint about each bad value. */
+const ENVELOPE_VALUES = 10_000;
 const SESSION_ID = /^[\da-f-]{36}$/;
 
 /** How long a process goes on with a transport session before it tells the ledger so, and hears if it has ended. */
@@ -50,6 +54,8 @@ export class Endpoint {
 
   /** Answers a request whose credential has been checked. */
   async answer(request: Request, body: unknown, now: number): Promise<Response> {
+    if (valuesAround(body) > ENVELOPE_VALUES)
+      throw tooManyValues("the message, without its arguments,", ENVELOPE_VALUES);
     return withLinesRewritten(await this.#answer(request, masked(body), now), unmaskedText);
   }
 
@@ -136,6 +142,19 @@ export class Endpoint {
     this.#sessions.delete(id);
     await (await session?.transport)?.close();
   }
+}
+
+/** How many values a message, or a batch of them, holds outside the arguments of a tool's call. */
+function valuesAround(body: unknown): number {
+  const count = (value: unknown, skipped?: unknown): number =>
+    typeof value !== "object" || value === null || value === skipped
+      ? 1
+      : Object.values(value).reduce((sum: number, inner) => sum + count(inner, skipped), 1);
+  const around = (message: unknown) => {
+    const { method, params } = Object(message);
+    return count(message, method === "tools/call" ? Object(params).arguments : undefined);
+  };
+  return [body].flat().reduce((sum: number, message) => sum + around(message), 0);
 }
 
 /** An `initialize` with all that the gateway heeds of a client's: its revision, and whether it opens links. */

@@ -12,7 +12,8 @@ function reply({ prompt }) {
     usage: USAGE,
     warnings: [],
   });
-  if (role !== "user") return said("stop", { type: "text", text: output.value ?? output.type });
+  if (role !== "user")
+    return said("stop", { type: "text", text: output.value?.replace(/^Error: /, "") ?? output.type });
   const [toolName, args] = JSON.parse(text);
   return said("tool-calls", {
     type: "tool-call",

@@ -18,9 +18,12 @@ export const model = {
 
 export const runner = new Runner({ tracingDisabled: true });
 
+/** The SDK's own tells the model nothing of an error. */
+const errorFunction = (_, { message }) => message;
+
 export function openAiAgents(guard, tools, others = []) {
   const guarded = tools.map(({ name, label, schema, execute }) =>
-    guardTool(guard, label, { name, description: name, parameters: schema, execute }),
+    guardTool(guard, label, { name, description: name, parameters: schema, execute, errorFunction }),
   );
   const agent = new Agent({ name: "mailer", model, tools: [...guarded, ...others] });
   const replyOf = (result) =>
