@@ -5,6 +5,7 @@ import { Agent, Agents } from "./pages/agents.js";
 import { CasePage, Cases } from "./pages/cases.js";
 import { Chat, Chats } from "./pages/chat.js";
 import { Draft, Drafts } from "./pages/drafts.js";
+import { History } from "./pages/history.js";
 import { Approval, Inbox } from "./pages/inbox.js";
 import { Integrations } from "./pages/integrations.js";
 import { People } from "./pages/people.js";
@@ -39,4 +40,5 @@ export const PAGES: Readonly<Record<PageName, Entry>> = {
   integrations: { title: "Integrations", role: "admin", All: Integrations },
   people: { title: "People", role: "admin", All: People },
   tokens: { title: "Tokens", role: "viewer", All: Tokens },
+  history: { title: "History", role: "admin", All: History },
 };

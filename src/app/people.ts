@@ -1,8 +1,6 @@
 import type { Machine } from "../config/machine.js";
 import { loadProject, type Project } from "../config/project.js";
-import { endRunsOf } from "../guard/sessions.js";
 import type { Ledger } from "../ledger/ledger.js";
-import type { Person } from "../ledger/people.js";
 import { Credentials } from "../people/credentials.js";
 import { Directory } from "../people/directory.js";
 import { withLedger } from "./ledger.js";
@@ -14,7 +12,11 @@ export interface Identities {
 }
 
 /** The people of a ledger, and their credentials for the project with this config file. */
-export function identitiesOf({ people }: Ledger, { user }: Machine, project: string): Identities {
+export function identitiesOf(
+  { people }: Pick<Ledger, "people">,
+  { user }: Machine,
+  project: string,
+): Identities {
   const directory = new Directory(people, user);
   return { directory, credentials: new Credentials(people, directory, project) };
 }
@@ -23,22 +25,10 @@ export function identitiesOf({ people }: Ledger, { user }: Machine, project: str
 export function withIdentities<T>(
   machine: Machine,
   config: string,
-  work: (identities: Identities, project: Project) => Promise<T>,
+  work: (identities: Identities, project: Project, ledger: Ledger) => Promise<T>,
 ): Promise<T> {
   const project = loadProject(config, machine);
   return withLedger(machine, project.file, (ledger) =>
-    work(identitiesOf(ledger, machine, project.file), project),
+    work(identitiesOf(ledger, machine, project.file), project, ledger),
   );
-}
-
-/** Removes a person, and ends their runs in every project. */
-export async function removePerson(
-  ledger: Ledger,
-  directory: Directory,
-  name: string,
-  now: number,
-): Promise<Person> {
-  const person = await directory.remove(name, now);
-  await endRunsOf(ledger, { owner: person.id }, `${person.name} was removed`, now);
-  return person;
 }

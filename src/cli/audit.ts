@@ -4,10 +4,12 @@ import { runNamed } from "../app/runs.js";
 import { auditLedger } from "../guard/audit.js";
 import { checkpointOf, trustedCheckpoint } from "../guard/checkpoints.js";
 import { pruneLedger } from "../guard/pruning.js";
-import { auditLines, faultLines } from "./audit-text.js";
+import { historyRecord } from "../ledger/history.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { auditLines, faultLines, historyLines } from "./audit-text.js";
 import { lengthOfTime } from "./duration.js";
 import { readJsonInput } from "./input.js";
-import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
+import { answerNo, type CommonOptions, positiveInteger, subcommand, thisMachine } from "./options.js";
 import { print, printAs, timeOf, visibleJson } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
 
@@ -59,19 +61,36 @@ export function register(program: Command): void {
     .option("--yes", "do not ask")
     .action(prune);
 
-  subcommand(audit, "export", "print every record with its hash, as one JSON object a line")
-    .option("--run <run>", "only this run's")
+  subcommand(
+    audit,
+    "history",
+    "list who changed a pause, flag, case, person, token, tripwire or pin, the newest first",
+  )
+    .option("--limit <count>", "at most this many", positiveInteger, 50)
+    .action((options: CommonOptions & { limit: number }) =>
+      withLedger(thisMachine(), options.config, async ({ history }) => {
+        printAs(options.json, await history.latest(options.limit), historyLines);
+      }),
+    );
+
+  subcommand(audit, "export", "print every record, and then the history, as one JSON object a line")
+    .option("--run <run>", "only this run's records")
     .action((options: CommonOptions & { run?: string }) =>
       withLedger(thisMachine(), options.config, async (ledger) => {
-        for await (const run of options.run ? [await runNamed(ledger, options.run)] : ledger.runs()) {
-          for await (const { record, hash } of ledger.records(run.id)) {
-            const line = `${visibleJson({ ...record, hash })}\n`;
-            // Waiting for each write keeps memory flat behind a slow reader.
-            if (await new Promise((resolve) => process.stdout.write(line, resolve))) return;
-          }
+        for await (const record of exported(ledger, options.run)) {
+          // Waiting for each write keeps memory flat behind a slow reader.
+          if (await new Promise((resolve) => process.stdout.write(`${visibleJson(record)}\n`, resolve)))
+            return;
         }
       }),
     );
+}
+
+async function* exported(ledger: Ledger, only: string | undefined): AsyncGenerator<object> {
+  for await (const run of only ? [await runNamed(ledger, only)] : ledger.runs()) {
+    for await (const { record, hash } of ledger.records(run.id)) yield { ...record, hash };
+  }
+  if (!only) for await (const row of ledger.history.chain()) yield historyRecord(row);
 }
 
 function prune({ config, json, olderThan, dryRun, yes }: PruneOptions): Promise<void> {

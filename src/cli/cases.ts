@@ -1,8 +1,9 @@
 import type { Command } from "commander";
+import { localAdministration } from "../app/administration.js";
 import { withShield } from "../app/shield.js";
 import type { Case } from "../ledger/cases.js";
 import { CAUGHT, caseSections } from "../oversight/case-wording.js";
-import { caseNamed, closeCase } from "../oversight/cases.js";
+import { caseNamed } from "../oversight/cases.js";
 import { answerNo, thisMachine } from "./options.js";
 import { printAs, section, table, timeOf } from "./output.js";
 import { evidenceLine, type ShieldOptions, shieldSubcommand } from "./shield-options.js";
@@ -36,10 +37,10 @@ export function register(program: Command): void {
   shieldSubcommand(cases, "close <case>", "close a case; exit 1 if it was closed already")
     .option("--note <text>", "what you found")
     .action((id: string, options: ShieldOptions & { note?: string }) =>
-      withShield(thisMachine(), options, async (ledger, { file: project }) => {
-        const closing = { by: thisMachine().user, note: options.note ?? "" };
-        const closed = await ledger.overseeing((stores) =>
-          closeCase(stores, { project, id }, closing, Date.now()),
+      withShield(thisMachine(), options, async (ledger, project) => {
+        const closed = await localAdministration(ledger, thisMachine(), project).closeCase(
+          id,
+          options.note ?? "",
         );
         if (!closed) answerNo();
         printAs(options.json, { id, closed }, () => [

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { localAdministration } from "../app/administration.js";
 import {
   approveIntegration,
   codeDiffs,
@@ -11,10 +12,20 @@ import {
   reviewIntegration,
   reviewText,
 } from "../app/integrations.js";
+import { withLedger } from "../app/ledger.js";
 import { toolNamesIn } from "../config/lock.js";
 import { loadProject, type Project, pinOf } from "../config/project.js";
 import type { Diff } from "../guard/diff.js";
-import { answerNo, type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "./options.js";
+import {
+  answerNo,
+  type CommonOptions,
+  configOf,
+  portNumber,
+  type ReasonOption,
+  subcommand,
+  thisMachine,
+  withReason,
+} from "./options.js";
 import { printAs, printLines, table } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
 
@@ -40,13 +51,15 @@ export function register(program: Command): void {
     },
   );
 
-  subcommand(
-    integrations,
-    "approve <name>",
-    "show how a server's code in the workspace and its definitions differ from the lock file, and pin them",
+  withReason(
+    subcommand(
+      integrations,
+      "approve <name>",
+      "show how a server's code in the workspace and its definitions differ from the lock file, and pin them",
+    ),
   )
     .option("--yes", "pin without asking")
-    .action(async (name: string, options: CommonOptions & { yes?: boolean }) => {
+    .action(async (name: string, options: CommonOptions & ReasonOption & { yes?: boolean }) => {
       const project = loadProject(configOf(options), thisMachine());
       const integration = integrationNamed(project, name);
       const agrees = async (lines: readonly string[], question: string) => {
@@ -63,7 +76,10 @@ export function register(program: Command): void {
       if (review.differs) {
         if (!(await agrees(reviewLines(project, review), `Pin these definitions of ${name}?`)))
           return answerNo();
-        await approveIntegration(project, review);
+        const write = () => approveIntegration(project, review);
+        await withLedger(thisMachine(), project.file, (ledger) =>
+          localAdministration(ledger, thisMachine(), project).pin(review, write, options.reason),
+        );
       }
       const tools = toolNamesIn(review.pin).map((tool) => `${name}.${tool}`);
       const unlabelled = tools.filter((tool) => !project.labels.has(tool));

@@ -16,6 +16,16 @@ export function subcommand(parent: Command, nameAndArguments: string, descriptio
     .option("--json", "print JSON");
 }
 
+/** The options of a command whose change goes into the history. */
+export interface ReasonOption {
+  readonly reason?: string;
+}
+
+/** Adds `--reason` to such a command. */
+export function withReason(command: Command): Command {
+  return command.option("--reason <text>", "why, for `audit history`");
+}
+
 /** The config file that the options name. */
 export function configOf({ config }: CommonOptions): string {
   return config ?? "mastbound.yaml";

@@ -1,20 +1,20 @@
 import { type Command, Option } from "commander";
+import type { Administration } from "../app/administration.js";
+import { localAdministration } from "../app/administration.js";
 import { withLedger } from "../app/ledger.js";
-import { removePerson } from "../app/people.js";
 import { MastboundError } from "../base/errors.js";
 import { ROLES, type Role } from "../gate/narrow.js";
-import type { Ledger } from "../ledger/ledger.js";
 import { Directory } from "../people/directory.js";
-import { type CommonOptions, subcommand, thisMachine } from "./options.js";
+import { type CommonOptions, type ReasonOption, subcommand, thisMachine, withReason } from "./options.js";
 import { printAs, table } from "./output.js";
 
-type Options = CommonOptions & { readonly role?: Role; readonly email?: string };
+type Options = CommonOptions & ReasonOption & { readonly role?: Role; readonly email?: string };
 
 /** Adds `people`. */
 export function register(program: Command): void {
   const people = program.command("people").description("say who may use the server, and in which role");
   const described = (name: string, description: string) =>
-    subcommand(people, name, description)
+    withReason(subcommand(people, name, description))
       .addOption(
         new Option("--role <role>", "what their runs may do; a new person is a viewer").choices(ROLES),
       )
@@ -37,7 +37,7 @@ export function register(program: Command): void {
   );
 
   described("add <name>", "add a person").action((name: string, options: Options) =>
-    open(options, async (directory) => {
+    open(options, async (directory, administration) => {
       const known = await directory.find(name);
       if (known)
         throw new MastboundError(
@@ -45,39 +45,48 @@ export function register(program: Command): void {
           `${known.name} is already there`,
           "Change them with `mastbound people set`.",
         );
-      await save(directory, name, options.role ?? "viewer", options);
+      await save(administration, name, options.role ?? "viewer", options);
     }),
   );
 
   described("set <name>", "change a person's role or address").action((name: string, options: Options) =>
-    open(options, async (directory) => {
+    open(options, async (directory, administration) => {
       const known = await directory.named(name);
-      await save(directory, name, options.role ?? known.role, options);
+      await save(administration, name, options.role ?? known.role, options);
     }),
   );
 
-  subcommand(
-    people,
-    "remove <name>",
-    "remove a person, revoke their tokens and sign-ins, and end their runs",
+  withReason(
+    subcommand(
+      people,
+      "remove <name>",
+      "remove a person, revoke their tokens and sign-ins, and end their runs",
+    ),
   ).action((name: string, options: Options) =>
-    open(options, async (directory, ledger) => {
-      const { name: removed } = await removePerson(ledger, directory, name, Date.now());
+    open(options, async (_, administration) => {
+      const { name: removed } = await administration.removePerson(name, options.reason);
       printAs(options.json, { removed }, () => [`Removed ${removed}.`]);
     }),
   );
 }
 
-async function save(directory: Directory, name: string, role: Role, { email, json }: Options): Promise<void> {
-  printAs(json, await directory.save({ name, role, email }, Date.now()), (saved) => [
+async function save(
+  administration: Administration,
+  name: string,
+  role: Role,
+  { email, json, reason }: Options,
+): Promise<void> {
+  printAs(json, await administration.savePerson({ name, role, email }, reason), (saved) => [
     `${saved.name} has the role ${role}.`,
   ]);
 }
 
 function open(
   { config }: Options,
-  work: (directory: Directory, ledger: Ledger) => Promise<void>,
+  work: (directory: Directory, administration: Administration) => Promise<void>,
 ): Promise<void> {
   const machine = thisMachine();
-  return withLedger(machine, config, (ledger) => work(new Directory(ledger.people, machine.user), ledger));
+  return withLedger(machine, config, (ledger) =>
+    work(new Directory(ledger.people, machine.user), localAdministration(ledger, machine)),
+  );
 }

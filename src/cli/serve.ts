@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { localAdministration } from "../app/administration.js";
 import { withIdentities } from "../app/people.js";
 import { type Serving, startServer } from "../app/serve.js";
 import { serverUrl, signInUrl, USUAL_PORT } from "../app/site.js";
@@ -51,8 +52,8 @@ export function register(program: Command): void {
       requireTerminal("signing in");
       const machine = thisMachine();
       const running = serverUrl(machine, loadProject(configOf(options), machine));
-      const secret = await withIdentities(machine, configOf(options), ({ credentials }) =>
-        credentials.link(options.as ?? machine.user, Date.now()),
+      const secret = await withIdentities(machine, configOf(options), (_, project, ledger) =>
+        localAdministration(ledger, machine, project).link(options.as ?? machine.user),
       );
       const own = running === undefined ? await serve(options, { address: "127.0.0.1", port: 0 }) : undefined;
       printAs(options.json, { link: signInUrl(`${running ?? own?.url}/`, secret) }, ({ link }) => [

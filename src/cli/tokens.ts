@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { could } from "../analysis/could.js";
+import { localAdministration } from "../app/administration.js";
 import { findSubject } from "../app/analysis.js";
 import { withIdentities } from "../app/people.js";
 import { MastboundError } from "../base/errors.js";
@@ -8,7 +9,15 @@ import { AUTONOMIES } from "../gate/grant.js";
 import { isGood, summaryOf } from "../people/credentials.js";
 import { checkScope, delegationSchema } from "../people/scope.js";
 import { couldLines } from "./agent-ask.js";
-import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
+import {
+  answerNo,
+  type CommonOptions,
+  configOf,
+  type ReasonOption,
+  subcommand,
+  thisMachine,
+  withReason,
+} from "./options.js";
 import { printAs, table, timeOf } from "./output.js";
 
 type Kind = "token" | "connection";
@@ -88,13 +97,14 @@ function addCommands(group: Command, kind: Kind, verb: string): void {
     .option("--expires <duration>", "how long it lasts", "30d")
     .action((name: string, options: Wanted) => issue(kind, name, options));
 
-  subcommand(group, "revoke <name>", `revoke a ${kind}, by its id or name, from its next request`).action(
-    (name: string, options: CommonOptions) =>
-      withIdentities(thisMachine(), configOf(options), async ({ credentials }) => {
-        const credential = await credentials.named(kind, name, Date.now());
-        await credentials.revoke(credential, Date.now());
-        printAs(options.json, { revoked: credential.id }, () => [`Revoked ${credential.id}.`]);
-      }),
+  withReason(
+    subcommand(group, "revoke <name>", `revoke a ${kind}, by its id or name, from its next request`),
+  ).action((name: string, options: CommonOptions & ReasonOption) =>
+    withIdentities(thisMachine(), configOf(options), async ({ credentials }, project, ledger) => {
+      const credential = await credentials.named(kind, name, Date.now());
+      await localAdministration(ledger, thisMachine(), project).revoke(credential.id, options.reason);
+      printAs(options.json, { revoked: credential.id }, () => [`Revoked ${credential.id}.`]);
+    }),
   );
 }
 
@@ -105,15 +115,14 @@ function issue(kind: Kind, name: string, options: Wanted): Promise<void> {
     delegationSchema,
     inlineSource({ name, agents, autonomy, tools, expires: options.expires }, `the ${kind}`),
   );
-  return withIdentities(machine, configOf(options), async ({ credentials }, project) => {
+  return withIdentities(machine, configOf(options), async (_, project, ledger) => {
     checkScope(project, wanted);
     const { expires, ...scope } = wanted;
-    const { credential, secret } = await credentials.delegate(
+    const { credential, secret } = await localAdministration(ledger, machine, project).delegate(
       kind,
       options.as ?? machine.user,
       scope,
       expires,
-      Date.now(),
     );
     printAs(options.json, { ...summaryOf(credential, Date.now()), secret }, ({ id, person, expires_at }) => [
       `${name} (${id}) acts for ${person} as ${agents.join(" or ")}, with the autonomy ${autonomy}, until ${timeOf(expires_at)}.`,

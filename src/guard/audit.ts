@@ -1,10 +1,11 @@
+import { historyLink } from "../ledger/history.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { chained, GENESIS } from "../ledger/records.js";
 import { chainEnd, type Run } from "../ledger/rows.js";
 import { isSignedBy } from "../ledger/signing.js";
 import { type Checkpoint, checkpointFault } from "./checkpoints.js";
 
-/** What is wrong with one run. */
+/** What is wrong with one run or, under the name `history`, with the history. */
 export interface RunFault {
   readonly run: string;
   readonly fault: string;
@@ -36,6 +37,8 @@ export async function auditLedger(ledger: Ledger, checkpoint?: Checkpoint): Prom
     const fault = found.get(seen[0]) ?? (await checkpointFault(ledger, seen));
     if (fault !== undefined) found.set(seen[0], fault);
   }
+  const inHistory = await historyFault(ledger, checkpoint?.history);
+  if (inHistory !== undefined) found.set("history", inHistory);
   const faults = [...found].map(([run, fault]) => ({ run, fault }));
   return { ok: faults.length === 0, runs, records, faults };
 }
@@ -62,6 +65,25 @@ export async function chainFault(ledger: Ledger, run: Run): Promise<string | und
   if (head !== run.head) return "its chain has been written anew";
   const signed = isSignedBy(ledger.signer.publicKey, chainEnd(run), run.signature ?? "");
   return ended && !signed ? "its end is not signed by this state folder's key" : undefined;
+}
+
+/** What is wrong with the history, if anything. `seen` is its end at a checkpoint. */
+async function historyFault(
+  { history, signer }: Ledger,
+  seen: Checkpoint["history"],
+): Promise<string | undefined> {
+  let head = GENESIS;
+  let count = 0;
+  for await (const { seq, body, hash, signature } of history.chain()) {
+    count += 1;
+    if (seq !== count) return `change ${count} is missing`;
+    head = chained(head, body);
+    if (hash !== head) return `change ${seq} has been altered`;
+    if (!isSignedBy(signer.publicKey, historyLink({ seq, hash }), signature))
+      return `change ${seq} is not signed by this state folder's key`;
+    if (seq === seen?.seq && hash !== seen.hash) return "it is not what it was at the checkpoint";
+  }
+  return count < (seen?.seq ?? 0) ? `change ${count + 1} has been removed since the checkpoint` : undefined;
 }
 
 function parsed(body: string): { run?: unknown; seq?: unknown; kind?: unknown } {

@@ -11,12 +11,13 @@ const signedShape = z.object({
     version: z.literal(1),
     at: z.string(),
     runs: z.array(z.tuple([z.string(), z.int(), z.string()])),
+    history: z.strictObject({ seq: z.int(), hash: z.string() }).optional(),
   }),
   key: z.string(),
   signature: z.string(),
 });
 
-/** Every run that a ledger held at one moment: its id, its number of records, and the hash of the last. */
+/** Every run that a ledger held at one moment: its id, its number of records, and the hash of the last. Likewise its history. */
 export type Checkpoint = z.infer<typeof signedShape>["checkpoint"];
 
 /** A signed checkpoint of the ledger as it is now. */
@@ -24,7 +25,13 @@ export async function checkpointOf(ledger: Ledger, now: number): Promise<z.infer
   const runs: Checkpoint["runs"] = [];
   for await (const { id, records, head } of ledger.runs()) runs.push([id, records, head]);
   const at = new Date(now).toISOString();
-  const checkpoint: Checkpoint = { type: "mastbound checkpoint", version: 1, at, runs };
+  const checkpoint: Checkpoint = {
+    type: "mastbound checkpoint",
+    version: 1,
+    at,
+    runs,
+    history: await ledger.history.end(),
+  };
   return { checkpoint, key: ledger.signer.publicKey, signature: ledger.signer.sign(checkpoint) };
 }
 

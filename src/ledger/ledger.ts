@@ -8,6 +8,7 @@ import { Conversations } from "./conversations.js";
 import { Drafts } from "./drafts.js";
 import { Drives } from "./drives.js";
 import { FileMarks } from "./file-marks.js";
+import type { History } from "./history.js";
 import { Memories } from "./memories.js";
 import { checkFormat, isCurrent, migrate } from "./migrations.js";
 import { behindOutage } from "./outage.js";
@@ -58,6 +59,7 @@ export class Ledger extends LedgerReader {
   readonly conversations: Conversations;
   readonly spending: Spending;
   readonly protections: Protections;
+  readonly history: History;
   readonly retries: Retries;
   readonly oversight: OversightStores;
   readonly #statements: Statements;
@@ -82,7 +84,8 @@ export class Ledger extends LedgerReader {
     this.signIns = new SignIns(db);
     this.transports = new Transports(db);
     this.conversations = new Conversations(db, this.#statements);
-    this.oversight = oversightStores(db, this.#statements);
+    this.oversight = oversightStores(db, this.#statements, signer);
+    this.history = this.oversight.history;
     this.protections = this.oversight.protections;
     this.spending = new Spending(db, this.#statements);
   }
@@ -127,7 +130,11 @@ export class Ledger extends LedgerReader {
       const result = await work(transaction);
       await transaction.writeRuns();
       for (const sighting of transaction.sightings)
-        await this.#watcher?.review(oversightStores(db, this.#statements), row.project, sighting);
+        await this.#watcher?.review(
+          oversightStores(db, this.#statements, this.signer),
+          row.project,
+          sighting,
+        );
       return { result, project: row.project, sighted: transaction.sightings.length > 0 };
     });
     if (done.sighted) this.#watcher?.committed(done.project);
@@ -136,7 +143,7 @@ export class Ledger extends LedgerReader {
 
   /** Does work on cases, flags and the like in one transaction. */
   overseeing<T>(work: (stores: OversightStores) => Promise<T>): Promise<T> {
-    return this.db.transaction().execute((db) => work(oversightStores(db, this.#statements)));
+    return this.db.transaction().execute((db) => work(oversightStores(db, this.#statements, this.signer)));
   }
 
   /** From now until the ledger is closed, this watcher sees each new approval and each suspicious record. */

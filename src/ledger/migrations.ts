@@ -15,6 +15,8 @@ import { createRetiredMarks } from "./migrations/012-retired-marks.js";
 import { addEstimates } from "./migrations/013-estimates.js";
 import { createCounts } from "./migrations/014-counts.js";
 import { addIds } from "./migrations/015-ids.js";
+import { createHistory } from "./migrations/016-history.js";
+import { createClocksAndProjects } from "./migrations/017-clocks-and-projects.js";
 import { key, type Schema } from "./migrations/columns.js";
 import { Outage } from "./outage.js";
 
@@ -35,6 +37,8 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   addEstimates,
   createCounts,
   addIds,
+  createHistory,
+  createClocksAndProjects,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

@@ -5,7 +5,7 @@ import type { Delegation } from "../gate/state.js";
 import { closeSessions } from "./closing.js";
 import { takeLock } from "./locks.js";
 import type { Tables } from "./tables.js";
-import { write } from "./write.js";
+import { inTransaction, write } from "./write.js";
 
 /** A human with a role. */
 export interface Person extends Readonly<Omit<Tables["people"], "id" | "held">> {
@@ -139,8 +139,7 @@ export class People {
   }
 
   #changing<T>(work: (db: Kysely<Tables>) => Promise<T>): Promise<T> {
-    const locked = (db: Kysely<Tables>) => takeLock(db, "people").then(() => work(db));
-    return this.#db.isTransaction ? locked(this.#db) : this.#db.transaction().execute(locked);
+    return inTransaction(this.#db, (db) => takeLock(db, "people").then(() => work(db)));
   }
 
   async #suffixOf(name: string): Promise<string | undefined> {

@@ -45,6 +45,8 @@ export interface Tables {
     by: string;
     signature: string;
   };
+  /** The chain of what people changed outside any run. `project` is only an index, and follows a move. */
+  history: { seq: number; project: string | null; body: string; hash: string; signature: string };
   grants: { digest: string; body: string };
   records: {
     run: string;
@@ -219,6 +221,10 @@ export interface Tables {
   file_turns: { id: string; session: string; place: number; use: "reads" | "changes"; held_until: number };
   /** The transport sessions of 2025 MCP clients. */
   transports: { id: string; owner: string; opening: string; used_at: number };
+  /** The last reading of each machine's clock. */
+  clocks: { machine: string; reading: string };
+  /** `seed` stands for a project in digests, wherever it moves. `folder` and `config` are what it is recognised by. */
+  projects: { file: string; seed: string; folder: string; config: string };
   sign_ins: { address: string; tries: number; until: number };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
   file_marks: { key: string; digest: string; marks: string; written_at: string | null };

@@ -1,12 +1,15 @@
 // How the watchdog hears of records. It hangs on the ledger, so no door can be wired without it.
+
 import type { Kysely } from "kysely";
 import { Cases } from "./cases.js";
+import { History } from "./history.js";
 import { Outbox } from "./outbox.js";
 import { People } from "./people.js";
 import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import type { Answered, Decided, Entry, LedgerRecord } from "./records.js";
 import type { Approval, Run } from "./rows.js";
+import type { Signer } from "./signing.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { Tries } from "./tries.js";
@@ -29,6 +32,7 @@ export interface OversightStores {
   readonly tries: Tries;
   readonly cases: Cases;
   readonly outbox: Outbox;
+  readonly history: History;
 }
 
 /** Stands by for as long as a ledger is open. */
@@ -48,7 +52,7 @@ export function isSuspicious(entry: Entry): entry is Decided | Answered {
 }
 
 /** The stores, on a connection or in a transaction. */
-export function oversightStores(db: Kysely<Tables>, statements: Statements): OversightStores {
+export function oversightStores(db: Kysely<Tables>, statements: Statements, signer: Signer): OversightStores {
   return {
     reader: new LedgerReader(db),
     people: new People(db),
@@ -56,5 +60,6 @@ export function oversightStores(db: Kysely<Tables>, statements: Statements): Ove
     tries: new Tries(db),
     cases: new Cases(db),
     outbox: new Outbox(db),
+    history: new History(db, signer),
   };
 }

@@ -2,8 +2,9 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Kysely, sql } from "kysely";
 import { expect, onTestFinished, test } from "vitest";
+import { localAdministration } from "../../src/app/administration.js";
 import { answerAsLocalPerson } from "../../src/app/approvals.js";
-import { identitiesOf, removePerson } from "../../src/app/people.js";
+import { identitiesOf } from "../../src/app/people.js";
 import { sha256 } from "../../src/base/digest.js";
 import { ensureHome } from "../../src/config/machine.js";
 import { mayAnswer } from "../../src/guard/answer.js";
@@ -30,7 +31,7 @@ async function team(url, declaration = {}) {
     ...world,
     directory,
     add: (name) => directory.save({ name, role: "editor" }, world.time.now),
-    remove: (name) => removePerson(world.ledger, directory, name, world.time.now),
+    remove: (name) => localAdministration(world.ledger, world.machine).removePerson(name),
     as: async (name) => world.seat({ starter: await directory.starter(name) }).call,
   };
 }

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { digestOf } from "../../base/digest.js";
 import { MastboundError } from "../../base/errors.js";
 import { type Route, route } from "../../doors/http/route.js";
+import { consoleAdministration } from "../administration.js";
 import {
   approveIntegration,
   codeDiffs,
@@ -84,7 +85,7 @@ export function integrationRoutes({ service }: Site): Route[] {
       summary: "Pin the definitions that were shown",
       access,
       body: z.strictObject({ digest: z.string().max(200), code: agreed }),
-      handle: async ({ id, body }) => {
+      handle: async ({ actor, id, body }) => {
         const { project, review } = await reviewed(id, body.code);
         if (review === undefined || digestOf(review.pin) !== body.digest)
           throw new MastboundError(
@@ -92,7 +93,7 @@ export function integrationRoutes({ service }: Site): Route[] {
             `${id} has changed since it was shown`,
             "Check it again.",
           );
-        await approveIntegration(project, review);
+        await consoleAdministration(service, actor()).pin(review, () => approveIntegration(project, review));
       },
     }),
   ];

@@ -19,6 +19,7 @@ export const PAGE_NAMES = [
   "integrations",
   "people",
   "tokens",
+  "history",
 ] as const;
 
 /** One of `PAGE_NAMES`. */

@@ -6,7 +6,7 @@ import type { Person } from "../../ledger/people.js";
 import { summaryOf } from "../../people/credentials.js";
 import { personSchema } from "../../people/directory.js";
 import { checkScope, delegationSchema } from "../../people/scope.js";
-import { removePerson } from "../people.js";
+import { consoleAdministration } from "../administration.js";
 import type { Site } from "../site.js";
 
 const KINDS = ["token", "connection"] as const;
@@ -38,10 +38,10 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       summary: "Add a person",
       access,
       body: personSchema,
-      handle: async ({ body }) => {
+      handle: async ({ actor, body }) => {
         if (await directory.find(body.name))
           throw new MastboundError("bad_input", `${body.name} is already there`, "Change them in the list.");
-        return directory.save(body, Date.now());
+        return consoleAdministration(service, actor()).savePerson(body);
       },
     }),
     route({
@@ -50,9 +50,9 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       summary: "Change a person's role or address",
       access,
       body: personSchema,
-      handle: async ({ body }) => {
+      handle: async ({ actor, body }) => {
         await directory.named(body.name);
-        return directory.save(body, Date.now());
+        return consoleAdministration(service, actor()).savePerson(body);
       },
     }),
     route({
@@ -61,8 +61,8 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       summary: "Remove a person, and revoke all that they hold",
       access,
       body: personSchema.pick({ name: true }),
-      handle: async ({ body }) => {
-        await removePerson(service.ledger, directory, body.name, Date.now());
+      handle: async ({ actor, body }) => {
+        await consoleAdministration(service, actor()).removePerson(body.name);
       },
     }),
     route({
@@ -89,12 +89,11 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       handle: async ({ actor, body }) => {
         checkScope(service.project(), body);
         const { kind, expires, ...scope } = body;
-        const { credential, secret } = await credentials.delegate(
+        const { credential, secret } = await consoleAdministration(service, actor()).delegate(
           kind,
           actor().starter.name,
           scope,
           expires,
-          Date.now(),
         );
         return { id: credential.id, secret };
       },
@@ -104,7 +103,9 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       path: "/api/console/tokens/:id/revoke",
       summary: "Revoke a token or a connection",
       access: { who: "person", subject: "credential" },
-      handle: async ({ id }) => ({ revoked: await service.ledger.people.revoke(id, Date.now()) }),
+      handle: async ({ actor, id }) => ({
+        revoked: await consoleAdministration(service, actor()).revoke(id),
+      }),
     }),
   ];
 }

@@ -5,6 +5,7 @@ import { approvalRoutes } from "./console-approvals.js";
 import { changeRoutes } from "./console-changes.js";
 import { chatRoutes } from "./console-chat.js";
 import { draftRoutes } from "./console-drafts.js";
+import { historyRoutes } from "./console-history.js";
 import { integrationRoutes } from "./console-integrations.js";
 import { pageRoutes } from "./console-pages.js";
 import { peopleRoutes } from "./console-people.js";
@@ -26,6 +27,7 @@ export function consoleRoutes(site: Site): Route[] {
     peopleRoutes,
     spendRoutes,
     shieldRoutes,
+    historyRoutes,
   ];
   return parts.flatMap((routesOf) => routesOf(site));
 }

@@ -1,0 +1,197 @@
+// Every change that a person makes outside a run, for the command line and the console alike.
+
+import { digestOf } from "../base/digest.js";
+import type { Machine } from "../config/machine.js";
+import type { Project } from "../config/project.js";
+import type { Actor } from "../doors/http/route.js";
+import { idOf } from "../gate/access.js";
+import { endRunsOf } from "../guard/sessions.js";
+import type { Action, Author, Change } from "../ledger/history.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { Credential, Person, Scope } from "../ledger/people.js";
+import type { Protection } from "../ledger/protections.js";
+import type { OversightStores } from "../ledger/watching.js";
+import { closeCase } from "../oversight/cases.js";
+import { checkedNote } from "../oversight/pauses.js";
+import { addTripwire, type Laying, removeTripwire } from "../oversight/tripwires.js";
+import type { Issued } from "../people/credentials.js";
+import type { Directory } from "../people/directory.js";
+import type { Review } from "./integrations.js";
+import { type Identities, identitiesOf } from "./people.js";
+import type { Service } from "./service.js";
+
+/** What a change adds to the history. */
+type Told = Pick<Change, "subject" | "details" | "reason">;
+
+/** The open transaction of one change. */
+interface Changing extends Identities {
+  readonly stores: OversightStores;
+  readonly now: number;
+  readonly record: (action: Action, told: Told) => Promise<void>;
+}
+
+/** One person's changes to one project. Each is made in the transaction that records it: no record, no change. */
+export class Administration {
+  readonly #ledger: Ledger;
+  readonly #machine: Machine;
+  readonly #project: string;
+  readonly #author: Author;
+
+  constructor(ledger: Ledger, machine: Machine, project: string, author: Author) {
+    this.#ledger = ledger;
+    this.#machine = machine;
+    this.#project = project;
+    this.#author = author;
+  }
+
+  addTripwire(laying: Omit<Laying, "by">): Promise<{ id: string; value: string }> {
+    return this.#change(async ({ stores, now, record }) => {
+      const laid = await addTripwire(stores.protections, this.#project, { ...laying, ...this.#author }, now);
+      await record("tripwire.added", { subject: laid.id, reason: laying.note });
+      return laid;
+    });
+  }
+
+  async removeTripwire(id: string, reason?: string): Promise<void> {
+    await this.#ending("tripwire.removed", "tripwire", { subject: id, reason }, ({ stores, now }) =>
+      removeTripwire(stores.protections, this.#project, id, now).then(() => true),
+    );
+  }
+
+  /** False if it was closed already. */
+  closeCase(id: string, note: string): Promise<boolean> {
+    return this.#change(async ({ stores, now, record }) => {
+      const closed = await closeCase(stores, { project: this.#project, id }, { ...this.#author, note }, now);
+      if (closed) await record("case.closed", { subject: id, reason: note });
+      return closed;
+    });
+  }
+
+  /** Adds a person, or changes one. */
+  savePerson(given: Parameters<Directory["save"]>[0], reason?: string): Promise<Person> {
+    return this.#change(async ({ directory, now, record }) => {
+      const known = await directory.find(given.name);
+      const person = await directory.save(given, now);
+      const details = {
+        role: person.role,
+        ...(known && known.role !== person.role && { former_role: known.role }),
+        ...(person.email !== null && { email: person.email }),
+        ...(known?.email && known.email !== person.email && { former_email: known.email }),
+      };
+      await record(known ? "person.changed" : "person.added", { subject: person.id, details, reason });
+      return person;
+    });
+  }
+
+  /** Removes a person, and ends their runs in every project. */
+  async removePerson(name: string, reason?: string): Promise<Person> {
+    const removed = await this.#change(async ({ directory, now, record }) => {
+      const person = await directory.remove(name, now);
+      await record("person.removed", { subject: person.id, details: { role: person.role }, reason });
+      return person;
+    });
+    await endRunsOf(this.#ledger, { owner: removed.id }, `${removed.name} was removed`, Date.now());
+    return removed;
+  }
+
+  /** Makes a token or a connection. */
+  delegate(kind: "token" | "connection", person: string, scope: Scope, life: number): Promise<Issued> {
+    return this.#change(async ({ credentials, now, record }) => {
+      const issued = await credentials.delegate(kind, person, scope, life, now);
+      await record(`${kind}.created`, credentialTold(issued.credential));
+      return issued;
+    });
+  }
+
+  /** The secret of a link that signs this person in. Whoever makes one can act in that person's name. */
+  link(person: string): Promise<string> {
+    return this.#change(async ({ credentials, now, record }) => {
+      const secret = await credentials.link(person, now);
+      await record("link.created", { subject: person });
+      return secret;
+    });
+  }
+
+  /** False if it was revoked already. */
+  revoke(id: string, reason?: string): Promise<boolean> {
+    return this.#change(async ({ stores, now, record }) => {
+      const credential = await stores.people.credential("id", id);
+      const revoked = await stores.people.revoke(id, now);
+      if (revoked && (credential?.kind === "token" || credential?.kind === "connection"))
+        await record(`${credential.kind}.revoked`, { ...credentialTold(credential), reason });
+      return revoked;
+    });
+  }
+
+  /** Records that a server's definitions are pinned. If `write` cannot put them in the lock file, nothing is recorded. */
+  pin({ integration, pin, changes }: Review, write: () => Promise<void>, reason?: string): Promise<void> {
+    return this.#change(async ({ record }) => {
+      const changed = changes.map(
+        ({ kind, name, before, after }) =>
+          `${after ? (before ? "changed" : "new") : "removed"} ${kind.slice(0, -1)} ${name}`,
+      );
+      await record("pin.changed", {
+        subject: integration.name,
+        details: { digest: digestOf(pin), changed },
+        reason,
+      });
+      await write();
+    });
+  }
+
+  /** Ends a protection, and records what it had been set for, since its own row goes. */
+  #ending(
+    action: Action,
+    kind: Protection["kind"],
+    told: Told,
+    end: (changing: Changing) => Promise<boolean>,
+  ): Promise<boolean> {
+    return this.#change(async (changing) => {
+      const inForce = await changing.stores.protections.inForce(this.#project, changing.now);
+      const ended = inForce.filter((one) => one.kind === kind && one.name === told.subject);
+      if (!(await end(changing))) return false;
+      const causes = ended.map(({ by, case: id, reason }) => [by ?? id, reason].filter(Boolean).join(": "));
+      await changing.record(action, { ...told, details: { set_by: causes } });
+      return true;
+    });
+  }
+
+  #change<T>(work: (changing: Changing) => Promise<T>): Promise<T> {
+    return this.#ledger.overseeing((stores) => {
+      const now = Date.now();
+      const record = (action: Action, { reason = "", ...told }: Told) =>
+        stores.history.add({
+          ...this.#author,
+          ...told,
+          at: now,
+          action,
+          project: action.startsWith("person.") ? undefined : this.#project,
+          reason: checkedNote(reason) || undefined,
+        });
+      return work({ ...identitiesOf(stores, this.#machine, this.#project), stores, now, record });
+    });
+  }
+}
+
+/** The changes of the person at this machine's command line. People belong to no project, so they need none. */
+export function localAdministration(
+  ledger: Ledger,
+  machine: Machine,
+  project?: Pick<Project, "file">,
+): Administration {
+  return new Administration(ledger, machine, project?.file ?? "", { by: machine.user, via: "cli" });
+}
+
+/** The changes of a person who is signed in to the console. */
+export function consoleAdministration(
+  { ledger, machine, config }: Service,
+  { starter }: Actor,
+): Administration {
+  return new Administration(ledger, machine, config, { by: idOf(starter), via: "console" });
+}
+
+function credentialTold({ id, person, scope, expires_at }: Credential): Told {
+  const { name = "", agents = [], autonomy = "", tools } = scope ?? {};
+  const expires = new Date(expires_at).toISOString();
+  return { subject: id, details: { name, person, agents, autonomy, ...(tools && { tools }), expires } };
+}
