@@ -1,6 +1,6 @@
 // Node takes longer to load hundreds of small modules than a command takes to do its work, so the command line and
 // the hook are bundled from what tsc wrote. The library is not: its users share its dependencies.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
@@ -72,6 +72,7 @@ const oneFile = (name) =>
     },
   });
 const [hook, exec] = [await oneFile("hook"), await oneFile("exec")];
+copyFileSync(inDist("../src/cli/clean-start.sh"), inDist("cli/clean-start.sh"));
 
 // A desktop cell's image takes its helper as one file.
 const helper = await build({

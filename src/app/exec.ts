@@ -3,7 +3,6 @@ import { BUILT_INS, checkedArguments } from "../config/built-ins.js";
 import type { Machine } from "../config/machine.js";
 import { followPolicy } from "../config/policy.js";
 import { routedDigest } from "../doors/hooks/routing.js";
-import { ShellTurns } from "../doors/hooks/turns.js";
 import { Guard, type Reply } from "../guard/guard.js";
 import { claimedRun } from "../guard/joining.js";
 import type { Caller } from "../guard/seat.js";
@@ -38,15 +37,13 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
   const policy = current();
   const commandSuffix = commandSuffixOf(policy.project);
   const ledger = await ledgerOf(machine, policy.project);
-  const guardOf = (caller: Caller, inTurn = <T>(act: () => Promise<T>) => act()) =>
+  const guardOf = (caller: Caller) =>
     new Guard({
       ledger,
       policy: current,
       toolbox: { reach: () => Promise.reject(new Error("exec calls no tool")) },
-      async builtIns(_, given, context) {
-        const prepared = prepareShell(checkedArguments(BUILT_INS.shell, given), context, onlooker);
-        return { ...prepared, act: (writer, options) => inTurn(() => prepared.act(writer, options)) };
-      },
+      builtIns: async (_, given, context) =>
+        prepareShell(checkedArguments(BUILT_INS.shell, given), context, onlooker),
       caller,
       home: machine.home,
       clock: Date.now,
@@ -69,11 +66,7 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
         "Send the command itself, and not its rewritten form.",
       );
     }
-    const guard = run
-      ? guardOf({ starter: run.terms.starter, run }, (act) =>
-          new ShellTurns(machine.home, run.session).command(act),
-        )
-      : guardOf({ starter });
+    const guard = guardOf(run ? { starter: run.terms.starter, run } : { starter });
     const calls = run ? guard : await joinedGuard({ ledger, owner, bare: guard }, undefined);
     const reply = await calls.call({ kind: "capability", name: "shell", args }, { hold: true, signal });
     await guard.close();

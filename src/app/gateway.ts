@@ -2,12 +2,14 @@ import type { Readable, Writable } from "node:stream";
 import { ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { messageOf } from "../base/errors.js";
+import { clientProcess } from "../base/processes.js";
 import type { Machine } from "../config/machine.js";
 import { playbookProblems } from "../config/playbooks.js";
 import { followPolicy, type Policy } from "../config/policy.js";
 import { labelProblems, problemsOf } from "../config/problems.js";
 import { Gateway } from "../doors/mcp/gateway.js";
 import type { Listing } from "../doors/mcp/listing.js";
+import { Peers } from "../guard/peers.js";
 import { LineTransport } from "../tools/mcp/lines.js";
 import { commandSuffixOf } from "./asking.js";
 import type { GuardedConnection } from "./guard.js";
@@ -46,6 +48,16 @@ export async function serveGateway({
   ])
     log(`${message}. ${hint}`);
 
+  const owner = { project: project.file, agent: declared.grant.agent, owner: machine.user };
+  const peers = new Peers(machine.home, clientProcess(), project, { gateway: owner });
+  try {
+    // Before any call, since a chat that is resumed holds what this gateway said earlier.
+    peers.join();
+  } catch (error) {
+    // Each call tries again, and is refused with the reason.
+    log(messageOf(error));
+  }
+
   const commandSuffix = commandSuffixOf(project);
   const cardOf = (approval: string) => {
     const url = serverUrl(machine, project);
@@ -54,7 +66,7 @@ export async function serveGateway({
   let loading: Promise<GuardedConnection> | undefined;
   const connection = () => {
     loading ??= import("./guard.js").then(
-      ({ GuardedConnection }) => new GuardedConnection(machine, policy, log),
+      ({ GuardedConnection }) => new GuardedConnection(machine, policy, peers, log),
     );
     return loading;
   };

@@ -3,6 +3,7 @@ import type { Machine } from "../config/machine.js";
 import type { CurrentPolicy } from "../config/policy.js";
 import { Guard } from "../guard/guard.js";
 import type { Sent } from "../guard/joining.js";
+import type { Peers } from "../guard/peers.js";
 import type { Caller } from "../guard/seat.js";
 import { ownerOf } from "../guard/sessions.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
@@ -19,12 +20,14 @@ export class GuardedConnection {
   readonly #policy: CurrentPolicy;
   readonly #log: (line: string) => void;
   readonly #notices: Notices;
+  readonly #peers: Peers;
   #opening?: Promise<JoiningGateway>;
 
-  constructor(machine: Machine, policy: CurrentPolicy, log: (line: string) => void) {
+  constructor(machine: Machine, policy: CurrentPolicy, peers: Peers, log: (line: string) => void) {
     this.toolbox = new McpToolbox(Date.now, log);
     this.#machine = machine;
     this.#policy = policy;
+    this.#peers = peers;
     this.#log = log;
     this.#notices = new Notices(machine, policy, log);
   }
@@ -78,6 +81,7 @@ export class GuardedConnection {
     return {
       ledger,
       owner: ownerOf(policy, starter.name),
+      peers: this.#peers,
       bare: guardOf({ starter }),
       guardIn: (run) => guardOf({ starter: run.terms.starter, run }),
     };

@@ -1,5 +1,8 @@
+import { NO_MARKS } from "../gate/marks.js";
+import { UNSEEN } from "../guard/conversations.js";
 import type { Guard, Reply } from "../guard/guard.js";
 import { joiningOf, type Sent, shareMarks } from "../guard/joining.js";
+import { NO_PEERS, type Peers } from "../guard/peers.js";
 import { type SessionOwner, standingSession } from "../guard/sessions.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Run } from "../ledger/rows.js";
@@ -17,25 +20,33 @@ export interface JoiningGateway {
   readonly credential?: string;
   /** Left out for a credential, which must not act in a person's run, with the answers that were given to it. */
   readonly guardIn?: (run: Run) => Guard;
+  /** What else its client runs, if it is a process that the client started. */
+  readonly peers?: Peers;
 }
 
 /** The guard for one request: its conversation's, if that is known. In doubt, each session gets the marks of all. */
 export async function joinedGuard(gateway: JoiningGateway, sent: Sent | undefined): Promise<Calls> {
   const { ledger, owner, bare, credential, guardIn } = gateway;
-  const joining = await joiningOf(ledger, owner, sent, Date.now());
-  if (joining === undefined) return bare;
-  const { sessions } = joining;
-  const run = guardIn && joining.run;
+  const peers = gateway.peers?.find() ?? NO_PEERS;
+  const joining = await joiningOf(ledger, owner, sent, Date.now(), peers.conversations);
+  if (joining === undefined && peers.gateways.length === 0 && !peers.elsewhere) return bare;
+  const run = guardIn && joining?.run;
   const guard = run ? guardIn(run) : bare;
-  const sure = run !== undefined && joining.sure;
-  const standing = sure ? [] : [(await standingSession(ledger, owner, Date.now(), credential)).id];
+  const sure = run !== undefined && joining?.sure;
+  const standingOf = async (one: SessionOwner) =>
+    (await standingSession(ledger, one, Date.now(), credential)).id;
+  const standing = sure ? [] : [await standingOf(owner)];
+  // A conversation's own session has had the marks of each gateway that it called.
+  const beside = run ? [] : await Promise.all(peers.gateways.map(standingOf));
+  const unknown = !run && peers.elsewhere ? UNSEEN : NO_MARKS;
+  const sessions = [...(joining?.sessions ?? []), ...beside];
   const deciding = run ? [run.session] : standing;
   // An announced call is one that its conversation chose, so only its result could be another client's.
-  const share = (from: readonly string[], to: readonly string[]) =>
-    sure ? undefined : shareMarks(ledger, from, to, Date.now());
+  const share = (from: readonly string[], to: readonly string[], besides = NO_MARKS) =>
+    sure ? undefined : shareMarks(ledger, from, to, Date.now(), besides);
   const shared = async (act: () => Promise<Reply>): Promise<Reply> => {
     try {
-      await share(sessions, deciding);
+      await share(sessions, deciding, unknown);
     } catch (error) {
       return guard.fail(error);
     }

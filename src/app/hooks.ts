@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.js";
 import { PACKAGE_FOLDER } from "../base/version.js";
@@ -56,7 +57,7 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
   );
   const current = followPolicy(hook.config, hook.agent, machine);
   const policy = current();
-  const { read, write, instructions } = CLIENTS[client];
+  const { read, write, shown } = CLIENTS[client];
   const heard = read(payload, { typed, isGatewayTool: (name) => gatewayTools(policy).includes(name) });
   const ledger = await ledgerOf(machine, policy.project);
   const guardFor = (run: Run) =>
@@ -79,7 +80,7 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
     ledger,
     policy,
     client,
-    instructions,
+    shown: shown(machine.env.HOME || homedir(), machine.env),
     guardFor,
     exec: hook.confine ? execFor(policy, machine) : undefined,
     signal,

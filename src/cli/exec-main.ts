@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { execute } from "../app/exec.js";
 import { answerLines, commandOf, OUTSIDE_HINT } from "../app/exec-wording.js";
 import { MastboundError, messageOf } from "../base/errors.js";
+import { restorePersonal } from "../config/given.js";
 import { machineOf } from "../config/machine.js";
 import { CONFIG_NAME } from "../config/project.js";
 import { visibleText } from "../fence/invisible.js";
@@ -31,6 +32,7 @@ async function main(): Promise<number> {
   const { agent = "", config = CONFIG_NAME, hooked, network } = values;
   if (hooked !== undefined && network)
     throw new MastboundError("bad_input", "a hooked command has no network", "Leave out --network.");
+  restorePersonal(process.env, config);
   const stopping = new AbortController();
   const stop = () => stopping.abort();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);

@@ -1,6 +1,7 @@
 import { answerHook } from "../app/hooks.js";
 import { MastboundError, messageOf } from "../base/errors.js";
 import { hintFor, LAST_RESORT } from "../base/hints.js";
+import { restorePersonal } from "../config/given.js";
 import { HOOK_SECONDS, HOOKED_CLIENTS } from "../config/hooked-clients.js";
 import { machineOf } from "../config/machine.js";
 import { CONFIG_NAME } from "../config/project.js";
@@ -40,6 +41,7 @@ export async function runHook(name: string | undefined, options: HookOptions): P
     const deadline = setTimeout(block, time, late);
     const signal = AbortSignal.timeout(Math.floor(time * HOLDING));
     const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
+    restorePersonal(process.env, config);
     const hook = { machine: machineOf(process.env), client, config, agent, typed, confine, signal, log };
     const answer = await answerHook(hook, await readJsonInput(undefined, PAYLOAD_BYTES));
     if (answer !== undefined) process.stdout.write(`${visibleJson(answer)}\n`);

@@ -28,7 +28,7 @@ export function register(program: Command): void {
     )
     .option("--no-confine", "leave its shell unconfined, so that each command asks")
     .action(async (client: HookedClient, options: InstallOptions) => {
-      const { name, next, gaps } = LAYOUTS[client];
+      const { name, next, gaps, effect } = LAYOUTS[client];
       const done = await installFor({
         ...options,
         machine: thisMachine(),
@@ -41,6 +41,7 @@ export function register(program: Command): void {
         unconfined
           ? `Its shell is unconfined, so each command asks: ${unconfined}`
           : "Its shell commands run in the sandbox.",
+        ...(effect ? [effect] : []),
         ...gaps.map(([gap, fix]) => `warning: ${name} ${gap}. ${fix}`),
         next,
       ]);
@@ -50,10 +51,12 @@ export function register(program: Command): void {
     .addArgument(client())
     .action(async (client: HookedClient, options: CommonOptions) => {
       const done = await uninstallHooks(client, projectFile(configOf(options)));
+      const { effect } = LAYOUTS[client];
       printAs(options.json, done, ({ file, changed }) => [
         changed
           ? `Took the hooks out of ${file}. Restart ${LAYOUTS[client].name}.`
           : `${file} has no hooks of Mastbound's.`,
+        ...(changed && effect ? [`One setting stays, since the gateway needs it too: ${effect}`] : []),
       ]);
     });
 }

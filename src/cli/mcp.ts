@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { serveGateway } from "../app/gateway.js";
+import { restorePersonal } from "../config/given.js";
 import { revealInvisible } from "../fence/invisible.js";
 import { configOf, thisMachine } from "./options.js";
 import { interrupted } from "./terminal.js";
@@ -18,6 +19,7 @@ export function register(program: Command): void {
       const stop = new AbortController();
       void interrupted().then(() => stop.abort());
       process.stderr.on("error", () => {});
+      restorePersonal(process.env, configOf(options));
       await serveGateway({
         machine: thisMachine(),
         config: configOf(options),

@@ -50,6 +50,11 @@ export function linksOnTheWay(path: string, found: string[] = []): string[] {
   }
 }
 
+/** An absolute folder, and then each folder above it. */
+export function foldersFrom(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...foldersFrom(dirname(folder))];
+}
+
 /** Where a path would lead on a disk with nothing on it. It looks at none, so nothing can be learnt from it. */
 export function imaginedPlaces(given: string, base: string): string[] {
   return isUsable(given) ? [withSlashes(resolve(base, given.replace(/^~(?=$|[\\/])/, "/~")))] : [];

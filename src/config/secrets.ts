@@ -4,6 +4,7 @@ import { z } from "zod";
 import { sha256 } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import { own } from "../gate/json.js";
+import { givenVariables } from "./given.js";
 import { ensureHome, type Machine } from "./machine.js";
 import { parseWith, readSource } from "./source.js";
 
@@ -39,7 +40,11 @@ export async function storeSecrets(
 /** A project's variables: the environment first, then its stored secrets. */
 export function variablesOf(machine: Machine, configFile: string): Variables {
   const stored = storedSecrets(machine, configFile);
-  return (name) => own(machine.env, name) || own(stored, name) || own(machine.env, name);
+  const given = givenVariables(machine.env, configFile);
+  return (name) => {
+    const value = own(machine.env, name) ?? given(name);
+    return value || own(stored, name) || value;
+  };
 }
 
 /** The names that a text refers to as `${NAME}`. */
@@ -53,7 +58,7 @@ export function expand(text: string, variables: Variables, owner: string): strin
   const filled = closed.replace(REFERENCE, (_, name: string, fallback: string | undefined) => {
     const value = fallback === undefined ? variables(name) : variables(name) || fallback;
     if (value !== undefined) return value;
-    const hint = `Set ${name} in the environment that starts Mastbound.`;
+    const hint = `Set ${name} in the environment that starts Mastbound. A project's .env file does not count.`;
     throw new MastboundError("bad_config", `${owner} needs \${${name}}, which is not set`, hint);
   });
   return filled + text.slice(closed.length);

@@ -37,7 +37,12 @@ export interface ActOptions {
   readonly onProgress?: (progress: Progress) => void;
   /** Asks the gate whether the call may go on to another URL. */
   readonly follows?: (url: string) => boolean;
+  /** Told how to suspend the call's sandbox, once that has started. */
+  readonly onSandbox?: (suspend: Suspend) => void;
 }
+
+/** Stops everything in a sandbox, and gives the function that resumes it. Gives undefined if it could not. */
+export type Suspend = () => Promise<(() => void) | undefined>;
 
 /** One tool of a server that is running. */
 export interface LiveTool {

@@ -3,7 +3,7 @@ import { MastboundError } from "../base/errors.js";
 import type { CurrentPolicy, Policy } from "../config/policy.js";
 import { functionHost } from "../config/project.js";
 import type { Purse } from "../config/purse.js";
-import type { Outcome, Progress } from "../config/toolbox.js";
+import type { ActOptions, Outcome, Progress } from "../config/toolbox.js";
 import type { JsonObject } from "../gate/json.js";
 import { Outage } from "../ledger/outage.js";
 import type { Admission, Allowed, Failed, Stopped, Ticket, Waiting } from "./admission.js";
@@ -24,6 +24,7 @@ import { settle, settleIfItAsks } from "./settle.js";
 import { runPurse } from "./spending.js";
 import { restoredObservation } from "./stored.js";
 import type { Resumption, Turn } from "./turn.js";
+import { type Lease, underLock } from "./workspace-lock.js";
 
 const POLL = 150;
 
@@ -48,6 +49,8 @@ export interface CallOptions {
   readonly onProgress?: (progress: Progress) => void;
   /** Runs a function of the caller's own as step 3, so that there is no `go_ahead`. */
   readonly perform?: Attempt["act"];
+  /** Keeps the paths that were checked as they are until a caller with a ticket has acted. */
+  readonly lease?: Lease;
 }
 
 /** How a call ended; or, for a function, that its caller may now run it with `args`, and must then `report`. */
@@ -194,22 +197,24 @@ export class Guard {
     );
   }
 
-  /** All four steps. No call of the session can change a file between another's check and its act. */
+  /** All four steps. No call of any session can redirect a path between another's check and its act. */
   async #inTurn(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
-    const steps = async (bounds?: Bounds) => {
+    const steps = async (bounds?: Bounds, onSandbox?: ActOptions["onSandbox"]) => {
       const settling = (turn: Turn) =>
         settle({ ...turn, resumption, prompts: options.prompts, performs: options.perform !== undefined });
       const admitted = await this.#admit(request, settling, bounds).catch((error) =>
         this.fail(error, request),
       );
-      return admitted.kind === "allowed" ? this.#finish(admitted, options) : admitted;
+      return admitted.kind === "allowed" ? this.#finish(admitted, options, onSandbox) : admitted;
     };
     try {
       const bounds = await this.bounds();
       const use = fileUseOf(request, bounds.grants);
-      return use === undefined
-        ? steps(bounds)
-        : await this.#parts.ledger.fileTurns.take(bounds.session, use, () => steps());
+      if (use === undefined) return steps(bounds);
+      const { ledger, home } = this.#parts;
+      return await ledger.fileTurns.take(bounds.session, use, () =>
+        underLock({ ...options, home, bounds, request, use }, (onSandbox) => steps(undefined, onSandbox)),
+      );
     } catch (error) {
       return this.fail(error, request);
     }
@@ -260,14 +265,18 @@ export class Guard {
   }
 
   /** Steps 3 and 4. */
-  async #finish(admitted: Allowed, { signal, onProgress, perform }: CallOptions): Promise<Reply> {
+  async #finish(
+    admitted: Allowed,
+    { signal, onProgress, perform }: CallOptions,
+    onSandbox: ActOptions["onSandbox"],
+  ): Promise<Reply> {
     const { attempt, observation, args, timeLeft, run, seq } = admitted;
     const { call: request, act = perform, grants } = attempt;
     if (act === undefined) return { kind: "go_ahead", request, args, ticket: { run, seq } };
     const relay = (progress: Progress) =>
       onProgress?.(presentProgress(progress, request.name, observation.marks.untrusted.length > 0));
     const follows = (url: string) => followsRedirect(admitted, url, this.#parts.home);
-    const acting = { timeout: timeLeft, signal, onProgress: onProgress && relay, follows };
+    const acting = { timeout: timeLeft, signal, onProgress: onProgress && relay, follows, onSandbox };
     const observed = async () => {
       const outcome = await act(args, acting, { run, marks: observation.leaves });
       return this.#observer.observe(admitted, grants, outcome);

@@ -44,6 +44,7 @@ export async function joiningOf(
   gateway: SessionOwner,
   sent: Sent | undefined,
   now: number,
+  inSameClient: readonly string[],
 ): Promise<Joining | undefined> {
   const open = await ledger.conversations.seenSince(gateway.owner, now - SILENCE);
   if (open.length === 0) return undefined;
@@ -57,7 +58,10 @@ export async function joiningOf(
   const claimed = (await claimOne(ledger, announced)) ?? (id === undefined ? undefined : announced[0]);
   const possible = claimed
     ? announced
-    : [...announced, ...open.filter(({ project }) => project === gateway.project)];
+    : [
+        ...announced,
+        ...open.filter(({ project, key }) => project === gateway.project || inSameClient.includes(key)),
+      ];
   const sessions = [...new Set(possible.map(({ session }) => session))];
   const run = claimed && (await runOf(ledger, claimed.session, gateway));
   if (sessions.length === 0) return undefined;
@@ -76,14 +80,15 @@ export async function claimedRun(
   return run && (await ledger.conversations.claim(id)) ? run : undefined;
 }
 
-/** Gives each session in `to` the marks of every session in `from`. */
+/** Gives each session in `to` the marks of every session in `from`, and these besides. */
 export async function shareMarks(
   ledger: Ledger,
   from: readonly string[],
   to: readonly string[],
   now: number,
+  besides = NO_MARKS,
 ): Promise<void> {
-  let marks = NO_MARKS;
+  let marks = besides;
   for (const id of from) marks = addMarks(marks, (await ledger.session(id))?.memory.marks ?? NO_MARKS);
   for (const id of to) await ledger.inSession(id, (transaction) => hear(transaction, marks, now));
 }

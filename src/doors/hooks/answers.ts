@@ -6,6 +6,12 @@ import { OTHER } from "./tools.js";
 /** No objection. */
 export const PASS: HookAnswer = { kind: "pass" };
 
+/** For a command that belongs in the sandbox, and that its client can run only as it stands. */
+export function leftToTheModel(command: string): HookAnswer {
+  const reason = `Mastbound runs this only in the sandbox. For its output, run it with your shell tool: ${command}`;
+  return { kind: "deny", reason };
+}
+
 /** What a client is told of a call that was not let through. `commandSuffix` leads a command to this ledger. */
 export function answerTo(stopped: Stopped, { name }: Request, commandSuffix: string): HookAnswer {
   switch (stopped.kind) {

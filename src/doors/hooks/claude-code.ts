@@ -1,9 +1,10 @@
+import { join } from "node:path";
 import { MastboundError } from "../../base/errors.js";
 import { isList, type Json, type JsonObject } from "../../gate/json.js";
 import type { Author } from "../../guard/conversations.js";
 import type { HookAnswer, HookClient, HookEvent, Use } from "./client.js";
 import { foldersOf, pathsOf, reachOf } from "./paths.js";
-import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "./payload.js";
 import { gatewayOrOther, onFiles, other, plain } from "./tools.js";
 
 /** Tools that touch nothing but the conversation itself. */
@@ -11,6 +12,7 @@ const PLANNING = [
   "AskUserQuestion",
   "EnterPlanMode",
   "ExitPlanMode",
+  "ReportFindings",
   "SubagentHandback",
   "TaskCreate",
   "TaskStop",
@@ -22,7 +24,14 @@ const PLANNING = [
 
 /** Claude Code's hooks. */
 export const claudeCode: HookClient = {
-  instructions: ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules"],
+  shown: (home, env) => ({
+    instructions: [
+      ...["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"],
+      ...["CLAUDE.md", "rules", "skills", "commands", "agents"].map((name) => `.claude/${name}`),
+    ],
+    describesProject: true,
+    folders: [env.CLAUDE_CONFIG_DIR || join(home, ".claude")],
+  }),
   read(payload) {
     if (payload.cursor_version !== undefined) {
       const hint =
@@ -34,17 +43,23 @@ export const claudeCode: HookClient = {
   },
   // In its other modes there is no prompt to spare, and `allow` could lift a limit that the person chose.
   write: (answer, event) =>
-    permissionDecision(answer, event.kind === "call" && Boolean(event.promptsAfter?.length)),
+    event.kind === "call" && event.inline
+      ? permissionDecision(answer, false, "PreSkillShellCommand")
+      : permissionDecision(answer, event.kind === "call" && Boolean(event.promptsAfter?.length)),
 };
 
 /** The answer in Claude Code's form. `allow` would skip the person's own prompt, so only a rewrite that `allows` says it. */
-export function permissionDecision(answer: HookAnswer, allows: boolean): JsonObject | undefined {
+export function permissionDecision(
+  answer: HookAnswer,
+  allows: boolean,
+  hookEventName = "PreToolUse",
+): JsonObject | undefined {
   if (answer.kind === "pass") return undefined;
   const decision: JsonObject =
     answer.kind === "rewrite"
       ? { updatedInput: answer.input, ...(allows && { permissionDecision: "allow" }) }
       : { permissionDecision: answer.kind, permissionDecisionReason: answer.reason };
-  return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
+  return { hookSpecificOutput: { hookEventName, ...decision } };
 }
 
 function eventOf(payload: JsonObject, cwd: string): HookEvent {
@@ -65,7 +80,13 @@ function eventOf(payload: JsonObject, cwd: string): HookEvent {
         use: useOf(name, input, cwd),
         shell,
         promptsAfter: promptsAfter(payload.permission_mode),
+        ...traceOf(payload, '"tool_use_id":'),
       };
+    }
+    case "PreSkillShellCommand": {
+      const input = objectAt(payload, "tool_input");
+      const shell = payload.tool_name === "Bash" ? input : undefined;
+      return { kind: "call", id: id(), use: plain("shell.run", { ...input, cwd }), shell, inline: true };
     }
     case "PostToolUse":
       return { kind: "outcome", id: id(), result: { output: payload.tool_response ?? null } };

@@ -1,7 +1,9 @@
+import type { Machine } from "../../config/machine.js";
 import type { JsonObject } from "../../gate/json.js";
 import type { Marks } from "../../gate/marks.js";
 import type { Author } from "../../guard/conversations.js";
 import type { Request } from "../../guard/request.js";
+import type { Shown } from "./context.js";
 
 /** A tool of the gateway's, which decides the call itself. */
 interface GatewayUse {
@@ -30,6 +32,12 @@ export type HookEvent =
       readonly promptsAfter?: readonly Author[];
       /** The input of a call to its POSIX shell, which a hook may rewrite. */
       readonly shell?: JsonObject;
+      /** Whether the client runs it by itself, as it stands, and reports no outcome. */
+      readonly inline?: boolean;
+      /** The subagent that makes it. It is empty for the main agent, and left out if the client does not say. */
+      readonly subagent?: string;
+      /** The client's record of the conversation, and a pattern that this matches once the call is over. */
+      readonly transcript?: { readonly file: string; readonly pattern: string };
     }
   /** A file is read, either for a call that has been seen or for none. */
   | { readonly kind: "read"; readonly use: Request; readonly content: string }
@@ -37,6 +45,9 @@ export type HookEvent =
   /** A call was not run after all. */
   | { readonly kind: "dropped"; readonly id: string }
   | { readonly kind: "closed" };
+
+/** A call that is about to run. */
+export type CallEvent = Extract<HookEvent, { kind: "call" }>;
 
 /** An event, with the conversation that it is in and the folder that the client works in. */
 export interface Heard {
@@ -62,8 +73,8 @@ export interface Reading {
 
 /** One client's side of the contract. It translates, and decides nothing. */
 export interface HookClient {
-  /** The files and folders from which it reads instructions unasked, in its folder or any above. */
-  readonly instructions: readonly string[];
+  /** What it shows its model unasked, for a person with this home folder and environment. */
+  readonly shown: (home: string, env: Machine["env"]) => Shown;
   readonly read: (payload: JsonObject, reading: Reading) => Heard;
   /** What to print, if anything. */
   readonly write: (answer: HookAnswer, event: HookEvent) => JsonObject | undefined;

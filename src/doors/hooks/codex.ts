@@ -1,8 +1,9 @@
+import { join } from "node:path";
 import type { JsonObject } from "../../gate/json.js";
 import { permissionDecision } from "./claude-code.js";
 import type { HookClient, HookEvent, Reading, Use } from "./client.js";
 import { pathsOf } from "./paths.js";
-import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "./payload.js";
 import { gatewayOrOther, onFiles, other, plain } from "./tools.js";
 
 const FILE_HEADER = /^\*\*\* (Add File|Update File|Delete File|Move to):(.*)$/s;
@@ -10,7 +11,10 @@ const OTHER_HEADER = /^\*\*\* (?!(?:Begin Patch|End Patch|End of File)\s*$)/;
 
 /** Codex's hooks. It takes an `ask` for a broken hook and runs the tool, so no call offers it one. */
 export const codex: HookClient = {
-  instructions: ["AGENTS.md", "AGENTS.override.md"],
+  shown: (home, env) => ({
+    instructions: ["AGENTS.md", "AGENTS.override.md", ".agents/skills", ".codex/skills"],
+    folders: [env.CODEX_HOME || join(home, ".codex"), join(home, ".agents")],
+  }),
   read(payload, reading) {
     const cwd = folderFrom(payload.cwd);
     return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd, reading) };
@@ -23,7 +27,7 @@ function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEven
   const id = () => nameAt(payload, "tool_use_id");
   switch (nameAt(payload, "hook_event_name")) {
     case "SessionStart":
-      // A fork says `startup` too. And no hook sees its hosted web search, so that counts as used.
+      // In older releases a fork says `startup` too. And no hook sees its hosted web search, so that counts as used.
       if (payload.source !== "clear") return { kind: "resumed" };
       return { kind: "opened", cleared: true, marks: { untrusted: ["web.search"], private: [] } };
     case "UserPromptSubmit": {
@@ -37,16 +41,20 @@ function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEven
         id: id(),
         use: useOf(nameAt(payload, "tool_name"), objectAt(payload, "tool_input"), cwd),
         shell: payload.tool_name === "Bash" ? objectAt(payload, "tool_input") : undefined,
+        ...traceOf(payload, '_output",[^{}]{0,200}"call_id":'),
       };
     case "PostToolUse":
       return { kind: "outcome", id: id(), result: { output: payload.tool_response ?? null } };
+    case "SessionEnd":
+      return { kind: "closed" };
     default:
       throw unreadable("is of an event that Mastbound does not take");
   }
 }
 
 function useOf(name: string, input: JsonObject, cwd: string): Use {
-  switch (name) {
+  // A tool's namespace comes before its name, with nothing between them.
+  switch (name.replace(/^multi_agent_v1(?=\w+_(?:agent|input)$)/, "")) {
     case "Bash":
       return plain("shell.run", { ...input, cwd });
     case "apply_patch":
@@ -55,10 +63,12 @@ function useOf(name: string, input: JsonObject, cwd: string): Use {
       return onFiles("read", pathsOf(input.path, cwd));
     case "update_plan":
     case "request_user_input":
+    case "list_agent_models":
       return plain("client.plan", { [name]: input });
     case "spawn_agent":
     case "send_input":
     case "wait_agent":
+    case "resume_agent":
     case "close_agent":
       return plain("client.agent", input);
     default:

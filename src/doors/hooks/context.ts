@@ -1,7 +1,8 @@
-// What a client puts before its model by no tool call.
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { placesOf } from "../../config/places.js";
+// What a client puts before its model by no tool call: instruction files and their imports, skills' descriptions, its
+// memory, git's log and status, the names of files, and changes to files that it has read.
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { foldersFrom, placesOf } from "../../config/places.js";
 import type { Grant } from "../../gate/grant.js";
 import { own } from "../../gate/json.js";
 import { UNLABELLED } from "../../gate/label.js";
@@ -11,24 +12,84 @@ import { marksOfFiles } from "../../guard/file-marks.js";
 import type { Ledger } from "../../ledger/ledger.js";
 
 const READ = "editor.read";
+const MOST_IMPORTS = 1000;
+const LARGEST_READ = 4 * 1024 * 1024;
 
-/** The marks of a client's instruction files: those in the workspace count as read, and any keeps its writer's. */
-export async function marksOfInstructions(
-  ledger: Ledger,
-  grant: Grant,
-  names: readonly string[],
-  cwd: string,
-): Promise<Marks> {
-  const places = foldersFrom(cwd)
-    .flatMap((folder) => names.map((name) => join(folder, name)))
-    .filter((file) => existsSync(file))
-    .flatMap((file) => placesOf(file, cwd));
-  const label = own(grant.tools, READ)?.label ?? UNLABELLED;
-  const read = { untrusted: label.result === "system" ? [] : [READ], private: label.private ? [READ] : [] };
-  const inWorkspace = places.some((place) => grant.workspace.some((folder) => isWithin(folder, place)));
-  return addMarks(inWorkspace ? read : NO_MARKS, await marksOfFiles(ledger.fileMarks, [{ places }]));
+/** What a client shows its model by itself. */
+export interface Shown {
+  /** The files and folders from which it reads instructions, in its working folder or any above. */
+  readonly instructions: readonly string[];
+  /** Whether it shows git's log or the names of files. */
+  readonly describesProject?: boolean;
+  /** Its own folders, which hold its memory, its plans and the person's instructions. */
+  readonly folders: readonly string[];
 }
 
-function foldersFrom(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...foldersFrom(dirname(folder))];
+/** The marks of whoever wrote in the project or the client's own folders. No hook is told which parts are shown. */
+export function marksOfWriters(ledger: Ledger, { folders }: Shown, cwd: string): Promise<Marks> {
+  const places = [...Object.values(repositoryOf(cwd) ?? { cwd }), ...folders].flatMap((folder) =>
+    placesOf(folder, cwd),
+  );
+  return marksOfFiles(ledger.fileMarks, [{ places }]);
+}
+
+/** The marks of all that a conversation is shown as it starts. What comes from the workspace counts as read. */
+export async function marksOfContext(
+  ledger: Ledger,
+  grant: Grant,
+  shown: Shown,
+  cwd: string,
+): Promise<Marks> {
+  const instructions = [...foldersFrom(cwd), ...shown.folders]
+    .flatMap((folder) => shown.instructions.map((name) => join(folder, name)))
+    .filter((file) => existsSync(file));
+  const places = withImports(instructions, cwd);
+  const isDescribed = shown.describesProject && hasRemote(cwd);
+  const inWorkspace = [...places, ...(isDescribed ? placesOf(cwd, "/") : [])].some((place) =>
+    grant.workspace.some((folder) => isWithin(folder, place)),
+  );
+  const label = own(grant.tools, READ)?.label ?? UNLABELLED;
+  const read = { untrusted: label.result === "system" ? [] : [READ], private: label.private ? [READ] : [] };
+  const written = [
+    await marksOfFiles(ledger.fileMarks, [{ places }]),
+    await marksOfWriters(ledger, shown, cwd),
+  ];
+  return written.reduce(addMarks, inWorkspace ? read : NO_MARKS);
+}
+
+/** Where these files are, and every file that they import with `@path`, however deeply. */
+function withImports(files: readonly string[], cwd: string): string[] {
+  const found = new Set(files.flatMap((file) => placesOf(file, cwd)));
+  for (const file of found) {
+    for (const [, path = ""] of textOf(file).matchAll(/(?<!\S)@((?:\\ |\S)+)/g)) {
+      // Past the limit, the whole disk stands for the rest.
+      if (found.size > MOST_IMPORTS) return ["/", ...found];
+      const places = placesOf(path.replaceAll("\\ ", " ").replace(/#.*/, ""), dirname(file));
+      for (const place of places.filter(isFile)) found.add(place);
+    }
+  }
+  return [...found];
+}
+
+/** The top of the repository that a folder is in, and where its history is, which a linked worktree shares. */
+function repositoryOf(cwd: string): { top: string; history: string } | undefined {
+  const top = foldersFrom(cwd).find((folder) => existsSync(join(folder, ".git")));
+  if (top === undefined) return undefined;
+  const [, linked = ".git"] =
+    /^gitdir: (.+?)(?:\/worktrees\/[^/\n]+)?$/m.exec(textOf(join(top, ".git"))) ?? [];
+  return { top, history: resolve(top, linked) };
+}
+
+/** A repository with a remote holds messages and names that others wrote, and that no mark was kept for. */
+function hasRemote(cwd: string): boolean {
+  const history = repositoryOf(cwd)?.history;
+  return history !== undefined && /^[ \t]*\[remote\b/im.test(textOf(join(history, "config")));
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+function textOf(file: string): string {
+  return isFile(file) && statSync(file).size <= LARGEST_READ ? readFileSync(file, "utf8") : "";
 }

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { elementsOf, isList, type JsonObject } from "../../gate/json.js";
 import type { HookClient, HookEvent, Reading, Use } from "./client.js";
 import { foldersOf, pathsOf, reachOf } from "./paths.js";
@@ -12,7 +13,7 @@ const PATH_KEYS = ["file_path", "path", "target_file", "target_directory", "targ
 /** Cursor's hooks. It does not enforce an `ask` before a tool, so no call offers it one. */
 export const cursor: HookClient = {
   // No event of Cursor's says that a conversation starts empty, so each is marked for all that it may hold.
-  instructions: [],
+  shown: (home) => ({ instructions: [], folders: [join(home, ".cursor")] }),
   read(payload, reading) {
     const cwd = folderFrom(payload.cwd || elementsOf(payload.workspace_roots ?? null)[0]);
     return { conversation: nameAt(payload, "conversation_id"), cwd, event: eventOf(payload, cwd, reading) };

@@ -1,5 +1,6 @@
 import { digestOf } from "../../base/digest.js";
 import { MastboundError } from "../../base/errors.js";
+import { clientProcess } from "../../base/processes.js";
 import { placesOf } from "../../config/places.js";
 import { functionHost } from "../../config/project.js";
 import { labelIn } from "../../gate/grant.js";
@@ -9,24 +10,25 @@ import { isWithin } from "../../gate/protected.js";
 import type { Ticket } from "../../guard/admission.js";
 import { Conversation, type ConversationParts, UNSEEN } from "../../guard/conversations.js";
 import { withPaths } from "../../guard/files.js";
-import type { Guard } from "../../guard/guard.js";
+import type { CallOptions, Guard } from "../../guard/guard.js";
 import { callIdKey, sentDigest } from "../../guard/joining.js";
+import { Peers } from "../../guard/peers.js";
 import { confirmPrompted } from "../../guard/prompted.js";
 import type { Request } from "../../guard/request.js";
 import { ATTACHED } from "../../guard/runs.js";
 import type { Run } from "../../ledger/rows.js";
-import { answerTo, PASS } from "./answers.js";
-import type { Heard, HookAnswer, HookEvent } from "./client.js";
-import { marksOfInstructions } from "./context.js";
+import { answerTo, leftToTheModel, PASS } from "./answers.js";
+import type { CallEvent, Heard, HookAnswer } from "./client.js";
+import { marksOfContext, marksOfWriters, type Shown } from "./context.js";
+import { Leases } from "./leases.js";
 import { anchored } from "./paths.js";
 import { confinableIn, type Exec, isRoutedDigest, routedDigest, routedLine } from "./routing.js";
 import { OTHER } from "./tools.js";
-import { ShellTurns } from "./turns.js";
 
 /** The powers that the hooks' door is handed. */
 export interface HookParts extends ConversationParts {
   readonly client: string;
-  readonly instructions: readonly string[];
+  readonly shown: Shown;
   /** The state folder. */
   readonly home: string;
   /** Given if the client's shell is to be routed through the sandbox. */
@@ -38,37 +40,42 @@ export interface HookParts extends ConversationParts {
   readonly signal: AbortSignal;
 }
 
-type CallEvent = Extract<HookEvent, { kind: "call" }>;
+/** Calls that can neither send nor store anything, and so need not wait for the marks of what a client shows. */
+const INWARD = ["editor.read", "editor.search", "client.plan"];
 
 /** The hooks' door, for one event. It translates, and decides nothing: every call goes to the guard. */
 export class HookDoor {
   readonly #parts: HookParts;
   readonly #heard: Heard;
   readonly #conversation: Conversation;
+  readonly #leases: Leases;
 
   constructor(parts: HookParts, heard: Heard) {
     this.#parts = parts;
     this.#heard = heard;
     this.#conversation = new Conversation(parts.client, heard.conversation, parts);
+    this.#leases = new Leases(parts.home, this.#conversation.key);
   }
 
   /** Takes the event in. All that it changes is on disk before the answer is given. */
   async answer(): Promise<HookAnswer> {
     const { event } = this.#heard;
     const conversation = this.#conversation;
+    if (event.kind === "opened" || event.kind === "resumed" || event.kind === "prompt") this.#joinPeers();
     switch (event.kind) {
       case "call":
         return this.#call(event);
       case "read":
         return this.#read(event.use, event.content);
       case "opened":
-        await conversation.open(await this.#instructed(), event.cleared);
+        await conversation.open(await this.#context(), event.cleared);
         if (event.marks) await conversation.hear(event.marks);
         return PASS;
       case "resumed":
-        await conversation.hear(await this.#instructed());
+        await conversation.hear(await this.#context());
         return PASS;
       case "prompt":
+        this.#leases.endTurn();
         await conversation.prompt(event);
         return PASS;
       case "notice":
@@ -81,19 +88,35 @@ export class HookDoor {
         await this.#finish(event.id);
         return PASS;
       case "closed":
+        this.#leases.endAll();
         await conversation.close();
         return PASS;
     }
   }
 
-  #instructed() {
-    const { ledger, policy, instructions } = this.#parts;
-    return marksOfInstructions(ledger, policy.agent.grant, instructions, this.#heard.cwd);
+  #joinPeers(): void {
+    const { home, policy } = this.#parts;
+    new Peers(home, clientProcess(), policy.project, { conversation: this.#conversation.key }).join();
   }
 
-  async #call({ id, use, shell, promptsAfter = [] }: CallEvent): Promise<HookAnswer> {
-    const { ledger, clock, exec, home, signal } = this.#parts;
+  #context() {
+    const { ledger, policy, shown } = this.#parts;
+    return marksOfContext(ledger, policy.agent.grant, shown, this.#heard.cwd);
+  }
+
+  /** A client goes on showing its model what others write, such as a changed file or a new skill. */
+  async #hearWriters(): Promise<void> {
+    const { ledger, shown } = this.#parts;
+    const marks = await marksOfWriters(ledger, shown, this.#heard.cwd);
+    if (marks.untrusted.length + marks.private.length > 0) await this.#conversation.hear(marks);
+  }
+
+  async #call(event: CallEvent): Promise<HookAnswer> {
+    const { id, use, shell, inline, promptsAfter = [] } = event;
+    const { ledger, clock, exec } = this.#parts;
     const run = await this.#conversation.run();
+    if (!inline) this.#leases.endEditsBefore(event);
+    if (use.kind === "gateway" || !INWARD.includes(use.name)) await this.#hearWriters();
     const begin = (digest: string, ticket?: Ticket) =>
       ledger.conversations.begin({
         conversation: this.#conversation.key,
@@ -110,16 +133,18 @@ export class HookDoor {
     }
     const command = shell && confinableIn(shell);
     if (exec && command !== undefined && (await this.#routes())) {
+      if (inline) return leftToTheModel(command);
       const line = routedLine(exec, await begin(routedDigest(command)), command);
       return { kind: "rewrite", input: { ...shell, command: line } };
     }
-    const turns =
-      exec && integrationOf(use.name) === "editor" ? new ShellTurns(home, run.session) : undefined;
-    await turns?.beginFileTurn(callIdKey(id), signal);
     const prompts = promptsAfter.some((author) => author === run.terms.facts.author);
-    const { answer, ticket } = await this.#admit(run, use, prompts);
-    if (ticket) await begin(digestOf(use), ticket);
-    else turns?.endFileTurn(callIdKey(id));
+    const lease = this.#leases.leaseFor(event);
+    const { answer, ticket } = await this.#admit(run, use, { prompts, lease });
+    if (ticket === undefined) return answer;
+    if (inline) await this.#report(ticket, { output: null });
+    else await begin(digestOf(use), ticket);
+    if (use.name === "client.agent" && event.subagent === undefined)
+      this.#leases.delegate(lease, run.session);
     return answer;
   }
 
@@ -138,17 +163,15 @@ export class HookDoor {
     return digestOf(["unrouted", this.#conversation.key]);
   }
 
-  async #finish(id: string) {
-    const { ledger, exec, home } = this.#parts;
-    const begun = await ledger.conversations.finish(this.#conversation.key, callIdKey(id));
-    if (exec && begun) new ShellTurns(home, begun.session).endFileTurn(begun.call);
-    return begun;
+  #finish(id: string) {
+    this.#leases.end(id);
+    return this.#parts.ledger.conversations.finish(this.#conversation.key, callIdKey(id));
   }
 
   async #read(request: Request, content: string): Promise<HookAnswer> {
     const begun = await this.#parts.ledger.conversations.alike(digestOf(request));
     if (begun.some(({ conversation }) => conversation === this.#conversation.key)) return PASS;
-    const { answer, ticket } = await this.#admit(await this.#conversation.run(), request, false);
+    const { answer, ticket } = await this.#admit(await this.#conversation.run(), request, {});
     if (ticket) await this.#report(ticket, { output: content });
     return answer;
   }
@@ -156,10 +179,15 @@ export class HookDoor {
   async #admit(
     run: Run,
     request: Request,
-    prompts: boolean,
+    { prompts, lease }: Pick<CallOptions, "prompts" | "lease">,
   ): Promise<{ answer: HookAnswer; ticket?: Ticket }> {
     const { guardFor, signal, commandSuffix } = this.#parts;
-    const reply = await guardFor(run).call(this.#located(request), { hold: !prompts, prompts, signal });
+    const reply = await guardFor(run).call(this.#located(request), {
+      hold: !prompts,
+      prompts,
+      lease,
+      signal,
+    });
     if (reply.kind === "go_ahead") return { answer: PASS, ticket: reply.ticket };
     if (reply.kind === "done") throw new Error("a client's own tool was run by Mastbound");
     const ticket = reply.kind === "waiting" ? reply.ticket : undefined;

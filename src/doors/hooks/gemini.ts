@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { isAbsolute } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { digestOf } from "../../base/digest.js";
 import { MastboundError } from "../../base/errors.js";
 import { GATEWAY } from "../../config/hooked-clients.js";
@@ -25,7 +25,11 @@ const PLANNING = [
 
 /** Gemini CLI's hooks. Its `ask` is undocumented and overrides its own rules that deny, so no call offers it one. */
 export const gemini: HookClient = {
-  instructions: ["GEMINI.md", "AGENTS.md"],
+  shown: (home, env) => ({
+    instructions: ["GEMINI.md", "AGENTS.md"],
+    describesProject: true,
+    folders: [".gemini", ".agents"].map((name) => join(env.GEMINI_CLI_HOME || home, name)),
+  }),
   read(payload, reading) {
     const cwd = folderFrom(payload.cwd);
     return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd, reading) };
@@ -108,6 +112,9 @@ function useOf(payload: JsonObject, cwd: string): Use {
     case "google_web_search":
       return plain("web.search", input);
     case "invoke_agent":
+    // These show the commands that it runs in the background, each of which has been decided.
+    case "list_background_processes":
+    case "read_background_output":
       return plain("client.agent", input);
     case "activate_skill":
       return plain("client.skill", input);

@@ -1,6 +1,7 @@
 import { isAbsolute } from "node:path";
 import { MastboundError } from "../../base/errors.js";
 import { isObject, type Json, type JsonObject, own } from "../../gate/json.js";
+import type { CallEvent } from "./client.js";
 
 /** The error for a payload that is not what the client's contract says. */
 export function unreadable(fault: string): MastboundError {
@@ -25,6 +26,17 @@ export function objectAt(payload: JsonObject, key: string): JsonObject {
   const value = own(payload, key);
   if (!isObject(value)) throw unreadable(`has no object in ${key}`);
   return value;
+}
+
+/** Who makes a call, and how its end shows in the transcript. `before` is the pattern of what precedes its id there. */
+export function traceOf(payload: JsonObject, before: string): Pick<CallEvent, "subagent" | "transcript"> {
+  const { agent_id, transcript_path: file } = payload;
+  const id = nameAt(payload, "tool_use_id");
+  const isTraced = typeof file === "string" && isAbsolute(file) && /^[\w-]+$/.test(id);
+  return {
+    subagent: typeof agent_id === "string" ? agent_id : "",
+    transcript: isTraced ? { file, pattern: `${before}"${id}"` } : undefined,
+  };
 }
 
 /** The client's working folder, which must be absolute. */

@@ -2,6 +2,7 @@
 // routed is decided as `shell` just before it runs, and any other as the unconfined `shell.run`.
 import { digestOf } from "../../base/digest.js";
 import { shellWord } from "../../base/shell.js";
+import { cleanStart } from "../../config/given.js";
 import type { JsonObject } from "../../gate/json.js";
 
 /** The line with which a model asks for the person's own shell. */
@@ -25,7 +26,7 @@ export interface Exec {
 /** The command of a shell tool's input, if it is one for the sandbox. */
 export function confinableIn(input: JsonObject): string | undefined {
   const { command } = input;
-  // One that ran on in the background would keep the client's file tools waiting.
+  // One for the background is mostly a server, which nothing could reach in the sandbox.
   if (typeof command !== "string" || input.run_in_background || input.is_background) return undefined;
   const asksOut = input.dangerouslyDisableSandbox || command.trimStart().startsWith(UNCONFINED);
   return asksOut || NEEDS_CREDENTIALS.test(command) ? undefined : command;
@@ -47,7 +48,15 @@ export function routedLine(
   call: string,
   command: string,
 ): string {
-  const words = [...program, "exec", "--agent", agent, "--config", configFile].map(shellWord);
+  const words = [
+    ...cleanStart(program[1] ?? ""),
+    ...program,
+    "exec",
+    "--agent",
+    agent,
+    "--config",
+    configFile,
+  ].map(shellWord);
   return `/usr/bin/env MASTBOUND_HOME=${shellWord(home)} ${words.join(" ")} --hooked ${call} -- ${quoted(command)}`;
 }
 

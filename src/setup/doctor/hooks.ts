@@ -49,8 +49,12 @@ function commandFault(command: HookCommand, { configFile, machine }: Patient, ag
   return command.home === machine.home ? undefined : `uses another state folder, ${command.home}`;
 }
 
-function entryFault(installed: readonly Installed[], command: HookCommand, { file }: SettingsFile) {
-  const { events, entry } = LAYOUTS[command.client];
+function entryFault(installed: readonly Installed[], command: HookCommand, { file, data }: SettingsFile) {
+  const { events, entry, required = [] } = LAYOUTS[command.client];
+  if (installed.some(({ outdated }) => outdated))
+    return "was installed by an earlier release, and takes its client's environment, which a project's files can fill";
+  const [unset] = required.find(([path, value]) => valueAt(data, path) !== value) ?? [];
+  if (unset) return `needs ${unset.join(".")} in ${file}, which is missing or has been changed`;
   const changed = events.filter((event) => {
     const entries = installed.filter((one) => one.event === event).map((one) => one.entry);
     return !isDeepStrictEqual(entries, [entry(commandLine(command), event)]);

@@ -1,11 +1,18 @@
 import { dirname, join } from "node:path";
 import { shellWord } from "../../base/shell.js";
+import { cleanStart } from "../../config/given.js";
 import type { HookedClient } from "../../config/hooked-clients.js";
 
 const ENTRY = "hook-start.cjs";
 
-/** Turns every failure into the exit code that blocks, a missing Node or package among them. `$0` is the state folder. */
-const BLOCKING = `MASTBOUND_HOME="$0" "$@" || { [ $? = 2 ] || echo "Mastbound cannot run, so this is blocked. Run: mastbound doctor" >&2; exit 2; }`;
+/**
+ * Turns every failure into the exit code that blocks, a missing Node or package among them. It names no variable,
+ * not even `$0`, since Gemini CLI would put in its own value for it.
+ */
+function blocking(ownFile: string): string {
+  const said = `[ $? = 2 ] && [ -r ${shellWord(ownFile)} ]`;
+  return `"$@" || { ${said} || echo "Mastbound cannot run, so this is blocked. Run: mastbound doctor" >&2; exit 2; }`;
+}
 
 /** A hook as a client starts it. */
 export interface HookCommand {
@@ -43,16 +50,24 @@ export function commandLine({
     ...(typed ? ["--typed"] : []),
     ...(confine ? ["--confine"] : []),
   ];
-  return `/bin/sh -c ${[BLOCKING, home, ...program, client, ...options].map(shellWord).join(" ")}`;
+  const start = cleanStart(program[1] ?? "");
+  const words = [...start, ...program, client, ...options].map(shellWord);
+  return `/usr/bin/env MASTBOUND_HOME=${shellWord(home)} /bin/sh -c ${shellWord(blocking(start[1]))} mastbound ${words.join(" ")}`;
 }
 
-/** What a line that `commandLine` wrote says. Any other line gives nothing. */
+/** Whether a line of ours is in the form of release 0.1.0, which hands the hook its client's environment. */
+export function isOutdated(line: string): boolean {
+  return line.startsWith("/bin/sh ");
+}
+
+/** What a line that `commandLine` wrote says, now or in an earlier release. Any other line gives nothing. */
 export function commandIn(line: unknown, client: HookedClient): HookCommand | undefined {
   if (typeof line !== "string") return undefined;
   const words = Array.from(line.matchAll(/'((?:[^']|'\\'')*)'/g), ([, word = ""]) =>
     word.replaceAll("'\\''", "'"),
   );
-  const [, home = "", node = "", script = "", named, , agent = "", , configFile = "", ...flags] = words;
+  const [home = "", ...started] = isOutdated(line) ? words.slice(1) : words.toSpliced(1, 3);
+  const [node = "", script = "", named, , agent = "", , configFile = "", ...flags] = started;
   if (!script.endsWith(ENTRY) || named !== client) return undefined;
   return {
     home,

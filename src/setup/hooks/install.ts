@@ -8,13 +8,14 @@ import { readSettings, type SettingsFile, settingsFrom, withText } from "../clie
 import { jsonc, withItem, withoutItem } from "../syntax/jsonc.js";
 import { isTable, valueAt } from "../syntax/syntax.js";
 import { allOrNothing } from "../transaction.js";
-import { commandIn, commandLine, type HookCommand } from "./command.js";
-import { LAYOUTS } from "./layouts.js";
+import { commandIn, commandLine, type HookCommand, isOutdated } from "./command.js";
+import { LAYOUTS, type Setting } from "./layouts.js";
 
 /** One of our hooks in a client's settings. */
 export interface Installed {
   readonly event: string;
   readonly command: HookCommand;
+  readonly outdated: boolean;
   /** The item of the event's list that holds it. */
   readonly entry: unknown;
   /** The way to the most that can be removed with it, leaving a person's own hooks. */
@@ -41,9 +42,10 @@ export function installedIn({ data }: SettingsFile, client: HookedClient): Insta
     listOf(entries).flatMap((entry, at) => {
       const grouped = listOf(valueAt(entry, ["hooks"]));
       return (grouped.length > 0 ? grouped : [entry]).flatMap((handler, inner) => {
-        const command = commandIn(valueAt(handler, ["command"]), client);
+        const line = valueAt(handler, ["command"]);
+        const command = commandIn(line, client);
         const path = ["hooks", event, at, ...(grouped.length > 1 ? ["hooks", inner] : [])];
-        return command ? [{ event, command, entry, path }] : [];
+        return command ? [{ event, command, outdated: isOutdated(String(line)), entry, path }] : [];
       });
     }),
   );
@@ -52,17 +54,25 @@ export function installedIn({ data }: SettingsFile, client: HookedClient): Insta
 /** Puts our hooks into a client's settings, in place of any that we put there before. All else in the file stays. */
 export function installHooks(command: HookCommand): Promise<HooksChange> {
   const { client, configFile } = command;
-  const { events, entry, required = {} } = LAYOUTS[client];
+  const { events, entry, required = [] } = LAYOUTS[client];
   const before = hookSettings(client, configFile);
   checkShape(before, events);
   let { text } = withoutOurs(before, client);
   for (const event of events) text = withItem(text, ["hooks", event], entry(commandLine(command), event));
-  for (const [key, value] of Object.entries(required)) {
-    if (valueAt(before.data, [key]) === undefined) text = jsonc.add(text, [key], value);
-  }
+  for (const setting of required) text = withSetting(before, text, setting);
   const after = withText(before, text);
   if (installedIn(after, client).length !== events.length) throw unsafe(before);
   return save(client, before, after);
+}
+
+/** The text of a client's settings, with this one set. A switch is turned on, and any other value of the person's stays. */
+export function withSetting(settings: SettingsFile, text: string, [path, value]: Setting): string {
+  const held = valueAt(settings.data, path);
+  if (held === value || (held !== undefined && value !== true)) return text;
+  const above = valueAt(settings.data, path.slice(0, -1));
+  if (above === undefined || isTable(above)) return jsonc.add(text, path, value);
+  const message = `${path.join(".")} cannot be set in ${settings.file}`;
+  throw new MastboundError("bad_input", message, `Make ${path.slice(0, -1).join(".")} an object.`);
 }
 
 /** Takes our hooks out of a client's settings, even if the config is gone. */

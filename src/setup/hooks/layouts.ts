@@ -3,6 +3,12 @@ import { HOOK_SECONDS, type HookedClient } from "../../config/hooked-clients.js"
 /** The client waits longer than the hook does, so that it is the hook that gives up, and blocks. */
 const CLIENT_SECONDS = HOOK_SECONDS + 20;
 
+/** A key in a client's settings, with a value. */
+export type Setting = readonly [path: readonly string[], value: unknown];
+
+/** Gemini CLI starts hooks, commands and servers with a project's `.env`, in a shell that obeys `BASH_ENV` and the like. */
+export const IGNORE_LOCAL_ENV: Setting = [["advanced", "ignoreLocalEnv"], true];
+
 /** How a client's settings name a hook. */
 export interface Layout {
   readonly name: string;
@@ -12,17 +18,16 @@ export interface Layout {
   /** One item of an event's list. */
   readonly entry: (command: string, event: string) => object;
   /** What the file must hold besides. */
-  readonly required?: Readonly<Record<string, unknown>>;
+  readonly required?: readonly Setting[];
+  /** What that changes for the person. It stays when the hooks are taken out. */
+  readonly effect?: string;
   /** The settings that switch hooks off, each with the value that does. */
-  readonly switches: readonly (readonly [path: readonly string[], off: boolean])[];
+  readonly switches: readonly Setting[];
   /** What a person must do for the hooks to start. */
   readonly next: string;
   /** Where it lets a call through, whatever the hook does. */
   readonly gaps: readonly (readonly [gap: string, fix: string])[];
 }
-
-const FROZEN = "lets a call through if its hook is frozen, and so cannot block in time";
-const LOCAL_DISK = "Keep Mastbound and its state folder on a local disk.";
 
 /** Each client's layout. */
 export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
@@ -33,6 +38,7 @@ export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
       "SessionStart",
       "UserPromptSubmit",
       "PreToolUse",
+      "PreSkillShellCommand",
       "PostToolUse",
       "PostToolUseFailure",
       "SessionEnd",
@@ -52,7 +58,7 @@ export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
     next: "Restart Claude Code.",
     gaps: [
       [
-        "lets a call through if its hook is frozen, unless it is new enough to know onFailure",
+        "shows no hook a skill's inline commands before 2.1.332, and an older one may let a call through if its hook is frozen",
         "Keep Claude Code up to date.",
       ],
     ],
@@ -69,7 +75,7 @@ export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
       "sessionEnd",
     ],
     entry: (command) => ({ command, timeout: CLIENT_SECONDS, failClosed: true }),
-    required: { version: 1 },
+    required: [[["version"], 1]],
     switches: [],
     next: "Restart Cursor, and trust the workspace.",
     gaps: [["does not say which server an MCP tool is of", "Keep every MCP server behind the gateway."]],
@@ -77,8 +83,17 @@ export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
   codex: {
     name: "Codex",
     file: ".codex/hooks.json",
-    events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"],
-    entry: (command) => ({ hooks: [{ type: "command", command, timeout: CLIENT_SECONDS }] }),
+    events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionEnd"],
+    // It gives the end of a session three seconds at most.
+    entry: (command, event) => ({
+      hooks: [
+        {
+          type: "command",
+          command,
+          ...(event === "SessionEnd" ? { timeout: 3 } : { timeout: CLIENT_SECONDS, onFailure: "block" }),
+        },
+      ],
+    }),
     switches: [],
     next: "Restart Codex, and trust the hooks with /hooks. Until then it skips them.",
     gaps: [
@@ -90,7 +105,10 @@ export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
         "shows no hook its web search, or what it types into a running command",
         "Switch its web search off, and approve no command that takes input, such as a bare shell.",
       ],
-      [FROZEN, LOCAL_DISK],
+      [
+        "lets a call through if its hook is frozen, unless it is new enough to know onFailure",
+        "Keep Codex up to date.",
+      ],
     ],
   },
   gemini: {
@@ -98,8 +116,16 @@ export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
     file: ".gemini/settings.json",
     events: ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "SessionEnd"],
     entry: (command) => ({ hooks: [{ type: "command", command, timeout: CLIENT_SECONDS * 1000 }] }),
+    required: [IGNORE_LOCAL_ENV],
+    effect:
+      "advanced.ignoreLocalEnv keeps Gemini CLI from loading the project's .env. Keep its own variables in .gemini/.env.",
     switches: [[["hooksConfig", "enabled"], false]],
     next: "Restart Gemini CLI, and trust the folder.",
-    gaps: [[FROZEN, LOCAL_DISK]],
+    gaps: [
+      [
+        "lets a call through if its hook is frozen, and so cannot block in time",
+        "Keep Mastbound and its state folder on a local disk.",
+      ],
+    ],
   },
 };

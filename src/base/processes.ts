@@ -1,0 +1,74 @@
+// Which process started this one, and whether a process still runs.
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
+
+const SHELL = /^-?(?:sh|ash|bash|dash|fish|ksh|zsh)$/;
+
+/** A process. On Linux, its start time tells it from a later one with the same id. */
+export interface ProcessId {
+  readonly pid: number;
+  readonly started?: string;
+}
+
+/** The process that has this id now. */
+export function processId(pid: number): ProcessId {
+  return { pid, started: statOf(pid)?.started };
+}
+
+/** Whether that very process has not ended. */
+export function isAlive({ pid, started }: ProcessId): boolean {
+  if (started !== undefined) {
+    const stat = statOf(pid);
+    return stat?.started === started && stat.state !== "Z";
+  }
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** The client that started this process: the nearest one above it that is no shell, and no wrapper such as `npx`. */
+export function clientProcess(): ProcessId {
+  const bare = (line: string) => line.replace(/["'\s]/g, "");
+  const ownArguments = bare(process.argv.slice(2).join(""));
+  let pid = process.ppid;
+  for (;;) {
+    const { parent = 0, line = "" } = commandOf(pid) ?? {};
+    const isShell = SHELL.test(basename(line.split(" ", 1)[0] ?? ""));
+    const isWrapper = ownArguments !== "" && bare(line).endsWith(ownArguments);
+    if (parent === 0 || !(isShell || isWrapper)) return processId(pid);
+    pid = parent;
+  }
+}
+
+function commandOf(pid: number): { parent?: number; line?: string } | undefined {
+  try {
+    if (process.platform === "linux")
+      return {
+        parent: statOf(pid)?.parent,
+        line: readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " "),
+      };
+    const row = execFileSync("/bin/ps", ["-ww", "-o", "ppid=,args=", "-p", String(pid)], {
+      env: {},
+      encoding: "utf8",
+    });
+    const [, parent, line] = /^\s*(\d+) (.*)/.exec(row) ?? [];
+    return { parent: Number(parent ?? 0), line };
+  } catch {
+    // It has ended, or this is Windows, where only the parent is known.
+    return undefined;
+  }
+}
+
+function statOf(pid: number) {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
+    // The fields of proc_pid_stat(5) from the third on. The second is a name, which may hold anything.
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return { state: fields[0], parent: Number(fields[1]), started: fields[19] };
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,64 @@
+// A client's file tool holds the workspace lock from its hook's check until it has acted, however long the client's own
+// prompt is open. No hook is told when a call is turned down or fails early, so other signs must also end the hold.
+import { statSync } from "node:fs";
+import { clientProcess } from "../../base/processes.js";
+import { type ClientCall, type Listed, LockFiles } from "../../guard/lock-files.js";
+import type { Lease } from "../../guard/workspace-lock.js";
+import type { CallEvent } from "./client.js";
+
+/** The holds of one conversation's calls. */
+export class Leases {
+  readonly #files: LockFiles;
+  readonly #conversation: string;
+
+  constructor(home: string, conversation: string) {
+    this.#files = new LockFiles(home);
+    this.#conversation = conversation;
+  }
+
+  /** The hold that a call is to have, if it names files. */
+  leaseFor({ id, subagent, transcript }: CallEvent): Lease {
+    const sizeOf = (file: string) => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+    const ends = transcript && { ...transcript, from: sizeOf(transcript.file) };
+    const call: ClientCall = { conversation: this.#conversation, id, subagent, ends };
+    return { call, process: clientProcess() };
+  }
+
+  /** Notes that a subagent is at work, for a client that does not say which calls are a subagent's. */
+  delegate(lease: Lease, session: string): void {
+    this.#files.put({ ...lease, use: "delegates", workspace: [], session });
+  }
+
+  /** Clients run an edit alone, so an agent's next call shows that its edits are over. */
+  endEditsBefore({ subagent }: CallEvent): void {
+    const held = this.#held();
+    if (subagent === undefined && held.some(({ use }) => use === "delegates")) return;
+    this.#end(held.filter(({ use, call }) => use === "writes" && call?.subagent === subagent));
+  }
+
+  /** Ends one call's hold. Calls that are alike may have the same id. */
+  end(id: string): void {
+    this.#end(
+      this.#held()
+        .filter(({ call }) => call?.id === id)
+        .slice(0, 1),
+    );
+  }
+
+  /** Ends the holds of the main agent's calls, since its turn is over. A subagent may work on in the background. */
+  endTurn(): void {
+    this.#end(this.#held().filter(({ call }) => !call?.subagent));
+  }
+
+  endAll(): void {
+    this.#end(this.#held());
+  }
+
+  #held(): Listed[] {
+    return this.#files.list().filter(({ call }) => call?.conversation === this.#conversation);
+  }
+
+  #end(holders: readonly Listed[]): void {
+    for (const { name } of holders) this.#files.remove(name);
+  }
+}

@@ -1,0 +1,105 @@
+// The holders of the workspace locks. Each is a file in the state folder, since each may be another process.
+import { randomUUID } from "node:crypto";
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { codeOf } from "../base/errors.js";
+import { isAlive, type ProcessId } from "../base/processes.js";
+
+/** How much of a client's transcript is searched for the end of a call. */
+const TRANSCRIPT_BYTES = 4 * 1024 * 1024;
+
+/** A call that a hooked client runs itself, after the hook has ended. */
+export interface ClientCall {
+  readonly conversation: string;
+  readonly id: string;
+  /** The subagent that makes it, if the client says. */
+  readonly subagent?: string;
+  /** The pattern that its client's transcript matches, past the offset `from`, once the call is over. */
+  readonly ends?: { readonly file: string; readonly from: number; readonly pattern: string };
+}
+
+/** One holder of a lock. */
+export interface Holder {
+  /** `reads` and `writes` use a path that was checked. `moves` does too, and like `command` may redirect another's. */
+  readonly use: "reads" | "writes" | "moves" | "command" | "suspended" | "delegates";
+  readonly workspace: readonly string[];
+  readonly session: string;
+  /** The hold ends with this process. */
+  readonly process: ProcessId;
+  readonly call?: ClientCall;
+}
+
+/** A holder, with the name of its file. */
+export type Listed = Holder & { readonly name: string };
+
+/** The folder of holders. */
+export class LockFiles {
+  readonly #folder: string;
+
+  constructor(home: string) {
+    this.#folder = join(home, "locks");
+  }
+
+  /** Adds a holder, or replaces the one of that name, in one step. Gives the name. */
+  put(holder: Holder, name = `${Date.now()}-${randomUUID()}.json`): string {
+    const file = join(this.#folder, name);
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    writeFileSync(`${file}.new`, JSON.stringify(holder));
+    renameSync(`${file}.new`, file);
+    return name;
+  }
+
+  remove(name: string): void {
+    rmSync(join(this.#folder, name), { force: true });
+  }
+
+  /** The holders, the oldest first. Those that are over are removed. */
+  list(except?: string): Listed[] {
+    const names = unlessGone(() => readdirSync(this.#folder)) ?? [];
+    return names
+      .filter((name) => name !== except && name.endsWith(".json"))
+      .sort()
+      .flatMap((name) => {
+        const text = unlessGone(() => readFileSync(join(this.#folder, name), "utf8"));
+        // A power cut can leave a file empty.
+        const holder: Holder | undefined = text ? JSON.parse(text) : undefined;
+        if (holder && isAlive(holder.process) && !hasEnded(holder.call)) return { ...holder, name };
+        this.remove(name);
+        return [];
+      });
+  }
+}
+
+function hasEnded(call: ClientCall | undefined): boolean {
+  if (call?.ends === undefined) return false;
+  const { file, from, pattern } = call.ends;
+  const fd = unlessGone(() => openSync(file, "r"));
+  if (fd === undefined) return false;
+  try {
+    const added = Buffer.alloc(Math.max(0, Math.min(fstatSync(fd).size - from, TRANSCRIPT_BYTES)));
+    readSync(fd, added, 0, added.length, from);
+    return new RegExp(pattern).test(added.toString("latin1"));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function unlessGone<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,111 @@
+import { appendFileSync, existsSync, symlinkSync } from "node:fs";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { LockFiles } from "../../src/guard/lock-files.js";
+import { coding } from "../hooks/clients.js";
+import { connect, gatewayProject } from "../support/gateway.js";
+import { run } from "../support/project.js";
+import { lacksSandbox } from "../support/sandbox.js";
+
+const SOON = { timeout: 30_000 };
+
+async function shared(options = {}) {
+  const world = await coding(options);
+  world.machine.user = userInfo().username;
+  const locks = new LockFiles(world.home);
+  return {
+    ...world,
+    uses: () =>
+      locks
+        .list()
+        .map(({ use }) => use)
+        .sort(),
+    has: (name) => existsSync(join(world.folder, name)),
+    exec: (command) => world.cli(["exec", "--agent", world.agent, "--", "bash", "-c", command]),
+  };
+}
+
+describe.skipIf(lacksSandbox())("among all sessions in a workspace", () => {
+  test("a command does not start while a client's edit is between its check and its act", async () => {
+    const { started, exec, uses, has } = await shared();
+    const chat = await started("claude-code");
+    const edit = await chat.begin(chat.dialect.edit("src/a.js"));
+    const running = exec("mv src moved");
+    await expect.poll(uses, SOON).toEqual(["suspended", "writes"]);
+    expect(has("moved")).toBe(false);
+    await edit.ran();
+    expect([(await running).code, has("moved"), uses()]).toEqual([0, true, []]);
+  });
+
+  test("a command in another workspace does not wait", async () => {
+    const [here, there] = [await shared(), await shared()];
+    const chat = await here.started("claude-code");
+    await chat.begin(chat.dialect.edit("src/a.js"));
+    expect((await there.cli(["exec", "--agent", "assistant", "--", "true"], { env: here.env })).code).toBe(0);
+    expect(here.uses()).toEqual(["writes"]);
+  });
+
+  test("a command is not held up for good by a read of its own conversation that was never reported", async () => {
+    const { started, folder, env, uses } = await shared();
+    const chat = await started("codex", { confine: true });
+    await chat.begin(chat.dialect.read("missing.png"));
+    const { command } = (await chat.begin(chat.dialect.shell("true"))).output.hookSpecificOutput.updatedInput;
+    expect([(await run("/bin/sh", ["-c", command], { cwd: folder, env })).code, uses()]).toEqual([0, []]);
+  });
+});
+
+test("an MCP tool that changes files waits for a client's file tool", async () => {
+  const label = { effects: ["write_workspace"], paths: ["from", "to"] };
+  const made = await gatewayProject({ files: { tools: { move: { label } } } });
+  const world = await shared({ made, agent: "agent" });
+  const [gateway, chat] = [await connect(world), await world.started("claude-code")];
+  const args = { from: join(world.folder, "a"), to: join(world.folder, "b") };
+  const move = () => gateway.request("tools/call", { name: "files__move", arguments: args });
+  await move();
+  const read = await chat.begin(chat.dialect.edit("src/a.js"));
+  const moving = move();
+  await sleep(300);
+  expect(world.servers.files.calls("move")).toHaveLength(1);
+  await read.ran();
+  await moving;
+  expect(world.uses()).toEqual([]);
+});
+
+describe("an edit whose outcome never comes", () => {
+  test.each([
+    ["the agent's next call", (chat) => chat.use(["TodoWrite", {}])],
+    ["the next prompt", (chat) => chat.prompt("No")],
+    ["the conversation's end", (chat) => chat.send("SessionEnd", {})],
+    ["its result in the transcript", (_, file) => appendFileSync(file, '{"tool_use_id":"chat-1"}\n')],
+  ])("holds the lock until %s", async (_, end) => {
+    const { started, uses, root } = await shared();
+    const [chat, transcript_path] = [await started("claude-code"), join(root, "transcript")];
+    await chat.begin(chat.dialect.edit("src/a.js"), { transcript_path });
+    appendFileSync(transcript_path, JSON.stringify({ text: '"tool_use_id":"chat-1"' }));
+    await chat.use(["TodoWrite", {}], { agent_id: "another" });
+    await (await started("claude-code", { id: "another" })).read("src/a.js");
+    expect(uses()).toEqual(["writes"]);
+    await end(chat, transcript_path);
+    expect(uses()).toEqual([]);
+  });
+
+  test("outlasts the next call if that may be another subagent's", async () => {
+    const { started, uses } = await shared();
+    const chat = await started("gemini");
+    const subagent = await chat.begin(["invoke_agent", {}]);
+    await chat.begin(chat.dialect.edit("src/a.js"));
+    await chat.use(["write_todos", {}]);
+    expect(uses()).toContain("writes");
+    await subagent.ran();
+    await chat.use(["write_todos", {}]);
+    expect(uses()).toEqual([]);
+  });
+
+  test("holds nothing if it was refused", async () => {
+    const { started, uses, folder } = await shared();
+    symlinkSync("..", join(folder, "out"));
+    expect([(await (await started("claude-code")).edit("out/a")).verdict, uses()]).toEqual(["deny", []]);
+  });
+});
