@@ -32,6 +32,7 @@ describe("while a gateway runs", () => {
 
   test("a ledger that cannot be opened refuses calls with the reason, until it can", async () => {
     const file = join(project.home, "ledger.db");
+    rmSync(project.home, { recursive: true });
     writeFileSync(project.home, "");
     expect(textOf(await gateway.call("box__echo"))).toMatch(/nothing was done: .*state/);
     rmSync(project.home);
