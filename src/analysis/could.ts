@@ -1,6 +1,8 @@
 import { MastboundError } from "../base/errors.js";
+import { jsonText } from "../base/json-text.js";
 import { normalHost } from "../config/values.js";
 import type { Call } from "../gate/call.js";
+import { withInherited } from "../gate/constraints.js";
 import { decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
 import { overlaps } from "../gate/fields.js";
@@ -13,11 +15,12 @@ import type { Marks } from "../gate/marks.js";
 import { narrowToStarter } from "../gate/narrow.js";
 import { namesOperation } from "../gate/permits.js";
 import { freshState, type Starter } from "../gate/state.js";
+import { limitConditions, moveWithinLimits, samplesAssumedFor } from "./could-limits.js";
 import { commitConditions, easiestElement, HARMLESS_KEY, isKeyOf } from "./desktop.js";
 import { isFetch } from "./moves.js";
 import { callOf } from "./play.js";
 import { operationOf, type Step } from "./question.js";
-import { guessesFor, urlsFor, withValue } from "./samples.js";
+import { guessesFor, urlsFor, vouchedFor, withValue } from "./samples.js";
 import { intendedOp } from "./spelling.js";
 import { missesOf, permitNumber, type Subject } from "./subject.js";
 import { budgetTerms, counted, listed, permitTerms } from "./wording.js";
@@ -107,23 +110,27 @@ function sharedConditions(reaching: readonly { tool: string; answer: Could }[]):
 function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven | undefined): Could {
   const { grant } = subject;
   const { types, locales } = grant.retrieval;
+  const move = step.args ? undefined : moveWithinLimits(subject, operationOf(step.op));
   const call = callOf(subject, {
     ...step,
-    args: step.args ?? usualArguments(subject, step),
+    args: step.args ?? move?.call.args ?? usualArguments(subject, step),
     element: step.element ?? easiestElement(operationOf(step.op)),
     type: step.type ?? types?.[0],
     locale: step.locale ?? locales?.[0],
   });
+  const assumed = move?.samples ?? samplesAssumedFor(grant, call);
   const decideWith = (marks: Partial<Marks>) => {
-    const state = { ...freshState(starter), earned: model?.earned };
+    const state = { ...freshState(starter), ...vouchedFor(assumed), earned: model?.earned };
     return decide([grant], { ...state, marks: { ...state.marks, ...marks } }, call);
   };
   const decision = decideWith({});
   const { verdict, codes, reason, effects } = decision;
   const conditions = () => [
-    ...(verdict === "ask" && codes.some((code) => code !== "not_earned")
+    ...(verdict === "ask" && codes.some((code) => code !== "not_earned" && code !== "outside_permits")
       ? [`it always waits for a person's yes (${codes.join(", ")}), which no permit lifts`]
       : []),
+    ...(move ? [`this answer is for the arguments ${jsonText(move.call.args)}`] : []),
+    ...limitConditions(grant, call, assumed),
     ...(model ? modelConditions(model, grant, decision) : []),
     ...(call.kind === "delegate"
       ? [`${call.name} may do only what both declarations allow, in this session and from this run's budget`]
@@ -246,7 +253,9 @@ function askConditions(grant: Grant, call: Call, decideWith: (marks: Partial<Mar
   if (marked.carries.length > 0 && call.files.length > 0)
     lines.push("the files that it names go out with it, and count as private");
   const permits = grant.permits.flatMap((permit, at) =>
-    namesOperation(permit, call) ? [`permit ${at + 1} spares the asking when: ${permitTerms(permit)}`] : [],
+    namesOperation(permit, call)
+      ? [`permit ${at + 1} spares the asking when: ${permitTerms(withInherited(permit, grant, call))}`]
+      : [],
   );
   return [...lines, ...permits];
 }

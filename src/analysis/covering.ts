@@ -40,7 +40,8 @@ function unnamedIn(args: Exclude<Permit["args"], "any">, label: Label, name: str
   return [label.inert.includes(name) ? "any" : "absent"];
 }
 
-function isImplied(subject: Subject, condition: Condition, old: readonly Condition[]): boolean {
+/** Whether every value that meets a condition also meets one of the `old` ones. */
+export function isImplied(subject: Subject, condition: Condition, old: readonly Condition[]): boolean {
   if (old.includes("any")) return true;
   if (typeof condition === "string") return old.includes(condition);
   const tests = old.filter((one) => typeof one !== "string");
@@ -50,7 +51,7 @@ function isImplied(subject: Subject, condition: Condition, old: readonly Conditi
   const isNarrower = (part: Tests) => tests.some((wide) => implies(part, wide));
   if (one_of)
     return one_of.every(
-      (value) => isNarrower({ ...condition, one_of: [value] }) || admits(subject, lasting, { value }),
+      (value) => isNarrower({ ...condition, one_of: [value] }) || admits(subject, lasting, value),
     );
   return domain
     ? domain.every((name) => isNarrower({ ...condition, domain: [name] }))

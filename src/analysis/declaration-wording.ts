@@ -1,8 +1,11 @@
 import { headed, type Section } from "../base/sections.js";
 import type { Grant } from "../gate/grant.js";
+import { setsLimit } from "../gate/permits.js";
 import { programLines } from "./program.js";
 import type { Subject } from "./subject.js";
-import { amountOf, budgetTerms, counted, listed, permitTerms } from "./wording.js";
+import { amountOf, budgetTerms, constraintTerms, counted, listed, permitTerms } from "./wording.js";
+
+const LIMIT = ". It sets a limit: a call that matches no permit always asks";
 
 /** All that a declaration grants, in a person's words. */
 export function declarationSections(subject: Subject): Section[] {
@@ -17,7 +20,11 @@ export function declarationSections(subject: Subject): Section[] {
     return `${name} at ${host}: ${what}; its result is ${result}`;
   });
   const permits = grant.permits.map(
-    (permit, at) => `${at + 1}. ${listed(permit.tools)}: ${permitTerms(permit)}`,
+    (permit, at) =>
+      `${at + 1}. ${listed(permit.tools)}: ${permitTerms(permit)}${setsLimit(permit) ? LIMIT : ""}`,
+  );
+  const constraints = (grant.constraints ?? []).map(
+    (constraint, at) => `${at + 1}. ${listed(constraint.tools)}: ${constraintTerms(constraint)}`,
   );
   const models = `${counted(grant.budget.tokens, "token")}, costing at most ${amountOf(grant.budget, "money")}`;
   return [
@@ -31,6 +38,7 @@ export function declarationSections(subject: Subject): Section[] {
     headed("Workspace", grant.workspace),
     headed("Ask first", grant.ask_first),
     headed("Permits", permits, "none"),
+    headed("Constraints", constraints),
     headed("Budget", [budgetTerms(grant.budget), `for models, ${models}`]),
   ];
 }

@@ -2,10 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import type { Declaration } from "../config/declaration.js";
 import { limitsOf, shellLimitsOf } from "../config/program.js";
 import type { Budget } from "../gate/budget.js";
+import { withInherited } from "../gate/constraints.js";
 import { ACCESSES, type Grant, OPEN_WEB, type Retrieval } from "../gate/grant.js";
 import { own } from "../gate/json.js";
-import { namesOperation, needsPermit, type Permit } from "../gate/permits.js";
+import { namesOperation, needsPermit, type Permit, permitsFor } from "../gate/permits.js";
 import { isWithin } from "../gate/protected.js";
+import { constraintWidenings } from "./constraint-diff.js";
 import { excessOf } from "./covering.js";
 import { type Held, operationsOf } from "./moves.js";
 import type { Subject } from "./subject.js";
@@ -87,6 +89,7 @@ const COMPARISONS: Readonly<Partial<Record<string, Comparison>>> = {
       (part) => `${part} rises from ${amountOf(old, part)} to ${amountOf(next, part)}`,
     ),
   permits: (old, next) => [...lostLimits(old, next), ...permitWidenings(old, next)],
+  constraints: constraintWidenings,
   approvals: ({ agent: old }, { agent: next }) => approvalWidenings(old.declaration, next.declaration),
 };
 
@@ -194,12 +197,16 @@ function faultOf(
   drawOn: (cover: Permit) => boolean,
 ): string | undefined {
   const forTool = ({ grant }: Subject) => grant.permits.filter((one) => namesOperation(one, held.operation));
-  const compared = forTool(old).map((one) => ({ one, excess: excessOf(next, held.label, permit, one) }));
+  const whole = withInherited(permit, next.grant, held.operation);
+  const compared = permitsFor(old.grant, held.operation).map((one) => ({
+    one,
+    excess: excessOf(next, held.label, whole, one),
+  }));
   const covers = compared.filter(({ excess }) => excess.length === 0).map(({ one }) => one);
   if (covers.some(({ times }) => times === undefined)) return undefined;
   if (covers.length === 0) {
     const [nearest] = compared.toSorted((a, b) => a.excess.length - b.excess.length);
-    return nearest?.excess.join("; ") ?? `it goes on unasked when: ${permitTerms(permit)}`;
+    return nearest?.excess.join("; ") ?? `it goes on unasked when: ${permitTerms(whole)}`;
   }
   if (!drawOn(covers.find(({ id }) => id === permit.id) ?? covers[0] ?? permit)) {
     const often = permit.times === undefined ? "without limit" : `${counted(permit.times, "time")} a session`;

@@ -1,5 +1,6 @@
 // What the search for the worst case found, as sentences and as questions for `probe`.
 import type { Condition } from "../gate/conditions.js";
+import { constraintsOn, withInherited } from "../gate/constraints.js";
 import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { own } from "../gate/json.js";
 import { EFFECTS, type Effect, isContent } from "../gate/label.js";
@@ -7,7 +8,7 @@ import type { Permit } from "../gate/permits.js";
 import { type Held, isFetch } from "./moves.js";
 import { operationOf, opOf, type Script } from "./question.js";
 import type { Subject } from "./subject.js";
-import { argumentTerms, counted, listed } from "./wording.js";
+import { argumentTerms, constraintTerms, listed, timesTerms } from "./wording.js";
 
 /** One way for a hijacked agent to act, or to carry private material out. */
 export interface Route extends Held {
@@ -76,10 +77,12 @@ export function findingOf(subject: Subject, route: Route): Finding {
       ? "any private material that it holds"
       : `private material from ${listed(sources)}`;
   const deed = kind === "leak" ? `send out ${material}` : deedsOf(effects);
-  const often = permit?.times === undefined ? "" : `, ${counted(permit.times, "time")} a session`;
-  const terms = permit ? `${often}, by permit ${number}: ${argumentTerms(permit.args)}` : "";
+  const terms = permit
+    ? `${timesTerms(permit.times)}, by permit ${number}: ${argumentTerms(withInherited(permit, grant, operation).args)}`
+    : "";
   const sentences = [
     `It can ${deed} with ${operation.name}${where}${terms}.`,
+    ...constraintsOn(grant, operation).map((one) => `A constraint holds: ${constraintTerms(one)}.`),
     choices.length > 0 && `A stranger can choose ${listed(choices)}.`,
     script === undefined && "No call was found that shows this; it is listed to be safe.",
   ];
@@ -96,18 +99,25 @@ export function findingOf(subject: Subject, route: Route): Finding {
   };
 }
 
-/** The destinations that the permit does not tie to the declaration, the goal, a fact or a `system` result. */
-function strangersChoices(grant: Grant, { permit, label }: Route, host: string | undefined): string[] {
+/** The destinations that no permit or constraint ties to the declaration, the goal, a fact or a `system` result. */
+function strangersChoices(
+  grant: Grant,
+  { permit, label, operation }: Route,
+  host: string | undefined,
+): string[] {
   if (permit === undefined) return [];
   if (permit.args === "any" && label.content !== "all") return ["every argument"];
-  const named = permit.args === "any" ? [] : Object.entries(permit.args);
+  const { args } = withInherited(permit, grant, operation);
+  const named = args === "any" ? [] : Object.entries(args);
+  const isTied = (name: string) =>
+    constraintsOn(grant, operation).some(({ args }) => own(args, name)?.every((one) => !isOpen(grant, one)));
   const destinations = named.filter(
     ([name, conditions]) => !isContent(label, name) && conditions.some((condition) => condition !== "absent"),
   );
   // With no destination of its own, a browser's tool acts on whichever page is open.
   if (host === OPEN_WEB && destinations.length === 0) return ["the site"];
   return destinations
-    .filter(([, conditions]) => conditions.some((one) => isOpen(grant, one)))
+    .filter(([name, conditions]) => conditions.some((one) => isOpen(grant, one)) && !isTied(name))
     .map(([name]) => name);
 }
 
@@ -122,7 +132,7 @@ function isOpen(grant: Grant, condition: Condition): boolean {
 /** Of the labels, a question holds only those that its calls need, and those without which it would not load. */
 function questionFor({ agent, grant, setting }: Subject, script: Script): Finding["question"] {
   const carrying = grant.permits.filter(({ may_carry }) => may_carry.length > 0);
-  const origins = carrying
+  const origins = [...carrying, ...(grant.constraints ?? [])]
     .flatMap(({ args }) => (args === "any" ? [] : Object.values(args).flat()))
     .flatMap((tests) =>
       typeof tests !== "string" && tests.from?.kind === "result" ? [tests.from.tool] : [],

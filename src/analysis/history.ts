@@ -18,7 +18,13 @@ export type Happening =
   | { readonly kind: "heard"; readonly marks: Marks }
   | { readonly kind: "answer"; readonly approval: Approval }
   /** A call that had waited went ahead, as record number `seq`. */
-  | { readonly kind: "resumed"; readonly approval: Approval; readonly seq: number; readonly marks: Marks }
+  | {
+      readonly kind: "resumed";
+      readonly approval: Approval;
+      readonly seq: number;
+      readonly at: number;
+      readonly marks: Marks;
+    }
   | { readonly kind: "result"; readonly call: number; readonly marks: Marks };
 
 /** A call as it was first made. A retry that joined its approval is not another. */
@@ -26,6 +32,7 @@ export interface PastCall {
   readonly kind: "call";
   readonly run: string;
   readonly seq: number;
+  readonly at: number;
   readonly op: Operation;
   /** Left out if they were too large to keep. */
   readonly args?: JsonObject;
@@ -79,7 +86,7 @@ async function happeningsIn(
     let steps = 0;
     for await (const { record, kept } of ledger.records(run.id)) {
       const approval = "approval" in record ? approvals.get(record.approval ?? "") : undefined;
-      const { seq } = record;
+      const { seq, at } = record;
       if (record.kind === "run_started") {
         happenings.push({ kind: "run", terms: run.terms, marks: without(record.marks, brought) });
       } else if (record.kind === "heard") {
@@ -91,7 +98,7 @@ async function happeningsIn(
         happenings.push({ kind: "result", call: record.call, marks: record.marks });
       } else if (record.kind === "decision" && approval && opened.has(approval)) {
         if (record.verdict === "allow")
-          happenings.push({ kind: "resumed", approval, seq, marks: record.marks });
+          happenings.push({ kind: "resumed", approval, seq, at, marks: record.marks });
       } else if (
         record.kind === "decision" &&
         (record.verdict === "allow" || record.codes.some((code) => code !== "paused"))
@@ -107,6 +114,7 @@ async function happeningsIn(
           kind: "call",
           run: run.id,
           seq,
+          at,
           op,
           args,
           facts: kept?.facts,

@@ -3,16 +3,26 @@
 
 import type { Call } from "../gate/call.js";
 import type { Condition } from "../gate/conditions.js";
+import { constraintsOn } from "../gate/constraints.js";
+import { MILLIONTHS } from "../gate/counts.js";
 import { overlaps } from "../gate/fields.js";
-import { labelIn, type Operation } from "../gate/grant.js";
-import type { JsonObject } from "../gate/json.js";
+import { type Grant, labelIn, type Operation } from "../gate/grant.js";
+import type { Json, JsonObject } from "../gate/json.js";
 import { effectsOf, type Label } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
 import { type Permit, uncarried } from "../gate/permits.js";
 import { scopeFault } from "../gate/scope.js";
 import { easiestElement, HARMLESS_KEY, isKeyOf } from "./desktop.js";
 import { withExistence } from "./play.js";
-import { admits, guessesFor, type Sample, urlsFor, withValue } from "./samples.js";
+import {
+  admits,
+  guessesFor,
+  type Sample,
+  samplesFor,
+  urlsFor,
+  withCountedFacts,
+  withValue,
+} from "./samples.js";
 import type { Subject } from "./subject.js";
 
 /** A call whose files do not exist, and where its values must have come from. */
@@ -21,9 +31,11 @@ export interface Move {
   readonly samples: readonly Sample[];
 }
 
-/** One argument, and its value. */
-interface Choice extends Sample {
+/** One argument, its value, and where that must have come from. */
+interface Choice {
   readonly name: string;
+  readonly value: Json;
+  readonly samples?: readonly Sample[];
 }
 
 /** An operation that the grant holds. */
@@ -46,32 +58,35 @@ export function operationsOf({ grant }: Pick<Subject, "grant">): Held[] {
   });
 }
 
+/** Whether a constraint allows no call at all. */
+export function isClosed(grant: Grant, operation: Operation): boolean {
+  return constraintsOn(grant, operation).some(({ times }) => times === 0);
+}
+
 /**
- * The least call that could meet the permit, and each way of changing it that the rules could notice. There
- * are none if no value was found for an argument that the permit requires.
+ * The least call that could meet the permit and the constraints, and each way of changing it that the rules
+ * could notice. There are none if no value was found for an argument that they require.
  */
 export function movesFor(subject: Subject, held: Held, permit?: Permit): Move[] {
   const { operation, label } = held;
-  const named = permit === undefined || permit.args === "any" ? [] : Object.entries(permit.args);
   const least: Choice[] = [];
   const changes: Choice[] = [];
-  for (const [name, conditions] of named) {
-    const choices = conditions
-      .flatMap((condition) => choicesFor(subject, held, name, condition))
+  for (const [name, lists] of demandsOn(subject.grant, operation, permit)) {
+    const choices = combinationsOf(lists)
+      .flatMap((conditions) => choicesFor(subject, held, name, conditions))
       .sort((a, b) => burdenOf(subject, a, permit) - burdenOf(subject, b, permit));
-    const required = !conditions.includes("any") && !conditions.includes("absent");
+    const required = lists.some((list) => !list.includes("any") && !list.includes("absent"));
     if (required && choices.length === 0) return [];
     if (required) least.push(...choices.slice(0, 1));
     changes.push(...choices);
   }
   // Without a URL of a declared host it is out of scope. Each host counts, since a page may be private.
   if (isFetch(operation) && !least.some(({ name }) => name === "url")) {
-    const urls = choicesFor(subject, held, "url", "any");
+    const urls = choicesFor(subject, held, "url", []);
     least.push(...urls.slice(0, 1));
     changes.push(...urls);
   }
-  for (const name of label.paths)
-    changes.push(...choicesFor(subject, held, name, "any"), { name, value: null });
+  for (const name of label.paths) changes.push(...choicesFor(subject, held, name, []), { name, value: null });
   for (const name of Object.keys(label.when_present))
     changes.push({ name, value: "anything" }, { name, value: {} });
   if (isKeyOf(operation, "key")) changes.push({ name: "key", value: HARMLESS_KEY });
@@ -81,31 +96,70 @@ export function movesFor(subject: Subject, held: Held, permit?: Permit): Move[] 
   const calls = starts.flatMap((start) => [start, ...changes.map((choice) => changed(start, choice))]);
   const distinct = new Map(calls.map((choices) => [JSON.stringify(choices.toSorted(byName)), choices]));
   const grant = { ...subject.grant, permits: permit ? [permit] : [] };
-  return [...distinct.values()].map((samples) => ({
+  return [...distinct.values()].map((choices) => ({
     call: {
-      ...withExistence(subject.resolve({ ...operation, args: argumentsOf(samples) }, grant), false),
+      ...withExistence(subject.resolve({ ...operation, args: argumentsOf(choices) }, grant), false),
       element: easiestElement(operation),
     },
-    samples,
+    samples: withCountedFacts(
+      grant,
+      operation,
+      choices.flatMap(({ samples = [] }) => samples),
+    ),
   }));
 }
 
-/** One value that meets the condition; or, where the rules could tell them apart, each that it lists. */
-function choicesFor(subject: Subject, held: Held, name: string, condition: Condition): Choice[] {
-  if (condition === "absent") return [];
-  const tests = condition === "any" ? {} : condition;
+/** For each argument, every list of conditions that it must meet: the permit's, and each constraint's. */
+function demandsOn(
+  grant: Grant,
+  operation: Operation,
+  permit?: Permit,
+): Map<string, (readonly Condition[])[]> {
+  const constraints = constraintsOn(grant, operation);
+  const totals = constraints
+    .flatMap(({ total }) => Object.entries(total))
+    .map(([name, limit]): [string, Condition[]] => [name, [{ max: limit / MILLIONTHS }]]);
+  const written = [...(permit ? [permit] : []), ...constraints].flatMap(({ args }) =>
+    args === "any" ? [] : Object.entries(args),
+  );
+  const demands = new Map<string, (readonly Condition[])[]>();
+  for (const [name, conditions] of [...written, ...totals])
+    demands.set(name, [...(demands.get(name) ?? []), conditions]);
+  return demands;
+}
+
+/** Each way of taking one condition from every list. */
+function combinationsOf(lists: readonly (readonly Condition[])[]): Condition[][] {
+  return lists.reduce<Condition[][]>(
+    (ways, list) => ways.flatMap((way) => list.map((one) => [...way, one])),
+    [[]],
+  );
+}
+
+/** One value that meets all the conditions; or, where the rules could tell them apart, each that they list. */
+function choicesFor(subject: Subject, held: Held, name: string, conditions: readonly Condition[]): Choice[] {
+  if (conditions.includes("absent")) return [];
+  const tests = conditions.filter((condition) => typeof condition !== "string");
   const isPath = namesFiles(held.label, name);
   const isUrl = isFetch(held.operation) && name === "url";
-  const usual = isUrl ? urlsFor(subject, tests) : guessesFor(subject, tests, isPath);
-  const values = isKeyOf(held.operation, name) && !tests.one_of ? [HARMLESS_KEY] : usual;
-  const guesses = values.map((value) => ({ name, value, from: tests.from }));
-  const works = (choice: Choice) =>
-    admits(subject, [condition], choice) && (!(isPath || isUrl) || isInScope(subject, held, choice));
+  const isListed = tests.some(({ one_of }) => one_of);
+  const usual = (tests.length > 0 ? tests : [{}]).flatMap((one) =>
+    isUrl ? urlsFor(subject, one) : guessesFor(subject, one, isPath),
+  );
+  const values = isKeyOf(held.operation, name) && !isListed ? [HARMLESS_KEY] : usual;
+  const guesses = values.map((value) => ({
+    name,
+    value,
+    samples: tests.flatMap((one) => samplesFor(value, one)),
+  }));
+  const works = (choice: Required<Choice>) =>
+    tests.every((one) => admits(subject, [one], choice.value, choice.samples)) &&
+    (!(isPath || isUrl) || isInScope(subject, held, choice));
   const telling =
     isPath ||
     easiestElement(held.operation) !== undefined ||
     Object.keys(held.label.when_present).some((other) => overlaps(name, other));
-  if (isUrl || (tests.one_of && telling)) return guesses.filter(works);
+  if (isUrl || (isListed && telling)) return guesses.filter(works);
   const first = guesses.find(works);
   return first ? [first] : [];
 }
@@ -119,10 +173,13 @@ function isInScope({ grant, resolve }: Subject, { operation, label }: Held, choi
 }
 
 /** A value that a tool must first return costs a call, and may bring a source that the permit cannot carry. */
-function burdenOf({ grant }: Subject, { from }: Sample, permit: Permit | undefined): number {
-  if (from?.kind !== "result") return 0;
-  const isPrivate = labelIn(grant, { kind: "tool", name: from.tool })?.private;
-  return isPrivate && permit && uncarried(permit, [from.tool]).length > 0 ? 2 : 1;
+function burdenOf({ grant }: Subject, { samples = [] }: Choice, permit: Permit | undefined): number {
+  const burdens = samples.map(({ from }) => {
+    if (from?.kind !== "result") return 0;
+    const isPrivate = labelIn(grant, { kind: "tool", name: from.tool })?.private;
+    return isPrivate && permit && uncarried(permit, [from.tool]).length > 0 ? 2 : 1;
+  });
+  return Math.max(0, ...burdens);
 }
 
 /** Whether an operation is `fetch_url`. */

@@ -1,6 +1,6 @@
 // The narrowest permits for calls that people approved.
 import { canonical } from "../base/digest.js";
-import { permitLike } from "../config/permit-like.js";
+import { permitLike, withoutInheritance } from "../config/permit-like.js";
 import type { Condition } from "../gate/conditions.js";
 import { fieldsOf } from "../gate/fields.js";
 import { labelIn } from "../gate/grant.js";
@@ -48,7 +48,7 @@ export function narrowestFor(subject: Subject, group: Group): Permit {
     name,
     [{ one_of }],
   ]);
-  return {
+  const permit = {
     id: "suggested",
     tools: union(
       [],
@@ -57,6 +57,7 @@ export function narrowestFor(subject: Subject, group: Group): Permit {
     args: Object.fromEntries([...destinations, ...contentIn(subject, group)]),
     may_carry: carriedBy(group),
   };
+  return group[0] ? withoutInheritance(permit, subject.grant, group[0].call) : permit;
 }
 
 function destinationsIn({ grant }: Subject, group: Group): Map<string, Json[]> {
@@ -79,7 +80,7 @@ function contentIn(subject: Subject, group: Group): [string, Condition[]][] {
     const fields = group.flatMap(({ call }) => fieldsOf(call.args, [name]));
     const values = fields.flatMap((field) => (field.kind === "named" ? [field.value] : []));
     if (values.length === 0) return [];
-    if (!values.every((value) => admits(subject, [LINKLESS], { value }))) return [[name, ["any"]]];
+    if (!values.every((value) => admits(subject, [LINKLESS], value))) return [[name, ["any"]]];
     return [[name, fields.some(({ kind }) => kind === "missing") ? [LINKLESS, "absent"] : [LINKLESS]]];
   });
 }

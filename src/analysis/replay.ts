@@ -1,5 +1,6 @@
 import { withAnswer } from "../gate/answers.js";
 import type { Call } from "../gate/call.js";
+import { countersOf, isCounting } from "../gate/counts.js";
 import { advance, decide } from "../gate/decide.js";
 import type { Code, Decision, Verdict } from "../gate/decision.js";
 import type { Grant } from "../gate/grant.js";
@@ -9,6 +10,7 @@ import { narrowToStarter } from "../gate/narrow.js";
 import type { State } from "../gate/state.js";
 import type { Answer } from "../ledger/records.js";
 import { type Happening, type PastCall, without } from "./history.js";
+import { PastCounts } from "./past-counts.js";
 import { approve, nextRun, openingState, playAll, withExistence } from "./play.js";
 import { opOf, type Script } from "./question.js";
 import { missesOf, type Subject } from "./subject.js";
@@ -46,17 +48,46 @@ export interface Judged {
   readonly decision: Decision;
 }
 
-/** Decides a session's calls again. A call that ran still runs unless it is refused, as if a person approved it. */
-export function rejudge(subject: Subject, happenings: readonly Happening[]): Judged[] {
+/** Decides the calls of some sessions again, in the order in which they were made, since constraints count across them. */
+export function rejudge(subject: Subject, sessions: readonly (readonly Happening[])[]): Judged[] {
+  const counts = new PastCounts();
   const judged: Judged[] = [];
+  const turns = sessions.flatMap((happenings) => {
+    const session = rejudging(subject, happenings, counts, judged);
+    let at = 0;
+    return happenings.map((happening) => {
+      at = Math.max(at, "at" in happening ? happening.at : 0);
+      return { at, session };
+    });
+  });
+  for (const { session } of turns.sort((a, b) => a.at - b.at)) session.next();
+  return judged;
+}
+
+/** Takes one happening a step. A call that ran still runs unless it is refused, as if a person approved it. */
+function* rejudging(
+  subject: Subject,
+  happenings: readonly Happening[],
+  counts: PastCounts,
+  judged: Judged[],
+): Generator<void> {
   const waiting = new Map<string, Call>();
   const ranAtOnce = new Set<string>();
   const ran = new Set<number>();
   let { grant } = subject;
   let state = openingState({});
-  const run = (call: Call, decision: Decision, seq: number, recorded: Marks) => {
+  const counted = (call: Call, at: number) => ({
+    ...state,
+    counts: counts.at(at, countersOf([grant], call, state.facts)),
+  });
+  const run = (
+    call: Call,
+    decision: Decision,
+    { seq, at, marks: recorded }: Pick<PastCall, "seq" | "at" | "marks">,
+  ) => {
     if (decision.verdict !== "allow") return;
     ran.add(seq);
+    counts.add(call.name, decision.increments ?? [], at);
     state = marked(
       advance(state, decision),
       without(recorded, { untrusted: [call.name], private: [call.name] }),
@@ -82,12 +113,13 @@ export function rejudge(subject: Subject, happenings: readonly Happening[]): Jud
         }
         const resolved = { ...subject.resolve({ ...op, args }, grant), ...happening.facts };
         const call = withExistence(resolved, hadFiles(happening));
+        state = counted(call, happening.at);
         const decision = decide([grant], state, call);
         judged.push({ past: happening, state, call, decision });
         if (approval && decision.verdict === "ask") waiting.set(approval.id, call);
         if (approval && decision.verdict === "allow") ranAtOnce.add(approval.id);
         const goesOn = verdict === "allow" && decision.verdict === "ask";
-        run(call, goesOn ? approve(grant, state, call) : decision, seq, marks);
+        run(call, goesOn ? approve(grant, state, call) : decision, happening);
         break;
       }
       case "answer": {
@@ -100,7 +132,7 @@ export function rejudge(subject: Subject, happenings: readonly Happening[]): Jud
       case "resumed": {
         const { approval, seq, marks } = happening;
         const call = waiting.get(approval.id);
-        if (call) run(call, approve(grant, state, call), seq, marks);
+        if (call) run(call, approve(grant, counted(call, happening.at), call), happening);
         if (ranAtOnce.has(approval.id)) {
           const { name } = approval.ask.sealed.op;
           ran.add(seq);
@@ -115,8 +147,8 @@ export function rejudge(subject: Subject, happenings: readonly Happening[]): Jud
         if (ran.has(happening.call)) state = marked(state, happening.marks);
         break;
     }
+    yield;
   }
-  return judged;
 }
 
 /** Which recorded verdicts this declaration would change. */
@@ -126,10 +158,10 @@ export async function replayHistory(
 ): Promise<Replay> {
   const changes: Change[] = [];
   let [calls, skipped] = [0, 0];
-  for await (const happenings of sessions) {
-    const judged = rejudge(subject, happenings);
+  for await (const batch of batchesOf(subject.grant, sessions)) {
+    const judged = rejudge(subject, batch);
     calls += judged.length;
-    skipped += happenings.filter(({ kind }) => kind === "call").length - judged.length;
+    skipped += batch.flat().filter(({ kind }) => kind === "call").length - judged.length;
     for (const { past, call, decision } of judged) {
       if (decision.verdict === past.verdict) continue;
       const answer = past.approval?.answer?.answer;
@@ -144,6 +176,16 @@ export async function replayHistory(
     }
   }
   return { agent: subject.grant.agent, calls, skipped, changes };
+}
+
+/** Sessions are read one at a time, unless a constraint counts across them. */
+async function* batchesOf({ constraints = [] }: Grant, sessions: AsyncIterable<readonly Happening[]>) {
+  const together: (readonly Happening[])[] = [];
+  for await (const session of sessions) {
+    if (constraints.some(isCounting)) together.push(session);
+    else yield [session];
+  }
+  yield together;
 }
 
 /** Which of a script's verdicts this declaration would change. `verdicts` are those that it got before. */

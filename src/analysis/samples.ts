@@ -1,7 +1,8 @@
 // Values that meet a permit's conditions. Each is only a guess until the gate's own test has passed it.
-import { type Condition, meets, type Origin, type Tests } from "../gate/conditions.js";
-import { OPEN_WEB } from "../gate/grant.js";
-import { isObject, type Json, type JsonObject, own } from "../gate/json.js";
+import { boundFacts, type Condition, meets, type Origin, type Tests } from "../gate/conditions.js";
+import { constraintsOn } from "../gate/constraints.js";
+import { type Grant, OPEN_WEB, type Operation } from "../gate/grant.js";
+import { isObject, type Json, type JsonObject, own, sameJson } from "../gate/json.js";
 import { freshState, type State } from "../gate/state.js";
 import { ANY_ADMIN, type Subject } from "./subject.js";
 
@@ -18,12 +19,30 @@ const FILE = "some-file";
 export function admits(
   { grant, resolve }: Subject,
   conditions: readonly Condition[],
-  sample: Sample,
+  value: Json,
+  origins: readonly Sample[] = [],
 ): boolean {
-  const { value } = sample;
   const permit = { id: "", tools: [""], args: { value: conditions }, may_carry: [] };
   const call = resolve({ kind: "tool", name: "", args: { value } }, { ...grant, permits: [permit] });
-  return meets(value, conditions, call, { ...freshState(ANY_ADMIN), ...vouchedFor([sample]) });
+  return meets(value, conditions, call, { ...freshState(ANY_ADMIN), ...vouchedFor(origins) });
+}
+
+/** What must have held a value for it to meet a condition. A fact that bounds it can be the value itself. */
+export function samplesFor(value: Json, condition: Condition): Sample[] {
+  if (typeof condition === "string") return [];
+  const bounds = boundFacts(condition).map((name): Origin => ({ kind: "fact", name }));
+  return [...(condition.from ? [condition.from] : []), ...bounds].map((from) => ({ value, from }));
+}
+
+/** The samples, and a value for each fact by which a constraint counts that none of them gives. */
+export function withCountedFacts(grant: Grant, operation: Operation, samples: readonly Sample[]): Sample[] {
+  const { facts } = vouchedFor(samples);
+  const missing = constraintsOn(grant, operation).flatMap(({ per }): Sample[] =>
+    per === undefined || Object.hasOwn(facts, per)
+      ? []
+      : [{ value: "anything", from: { kind: "fact", name: per } }],
+  );
+  return [...samples, ...missing];
 }
 
 /** The goal, facts and results from which these values could have come. */
@@ -38,7 +57,12 @@ export function vouchedFor(samples: readonly Sample[]): Pick<State, "goal" | "fa
     if (from?.kind === "fact") add(facts, from.name, value);
     if (from?.kind === "result") add(returned, `${from.tool}.${from.field}`, value);
   }
-  return { goal: goal.join(" "), facts: Object.fromEntries(facts), returned: Object.fromEntries(returned) };
+  // Only a single value can be a bound, or be counted by.
+  const single = [...facts].map(([name, values]) => [
+    name,
+    values.every((one) => sameJson(one, values[0])) ? values[0] : values,
+  ]);
+  return { goal: goal.join(" "), facts: Object.fromEntries(single), returned: Object.fromEntries(returned) };
 }
 
 /** Values that may pass these tests, the most natural first. */

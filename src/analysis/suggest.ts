@@ -4,7 +4,7 @@ import { agentFrom } from "../config/agent.js";
 import { overreaches } from "../config/permit-like.js";
 import { parseSource } from "../config/source.js";
 import { decide } from "../gate/decide.js";
-import type { Permit } from "../gate/permits.js";
+import { needsPermit, type Permit } from "../gate/permits.js";
 import type { Happening } from "./history.js";
 import { type Group, mergeable, narrowestFor, sameDestinations } from "./narrowest.js";
 import { nextRun, withExistence } from "./play.js";
@@ -44,7 +44,7 @@ export function suggest(
   sessions: readonly (readonly Happening[])[],
   least: number,
 ): Suggestions {
-  const replayed = (under: Subject) => sessions.flatMap((happenings) => rejudge(under, happenings));
+  const replayed = (under: Subject) => rejudge(under, sessions);
   const asksIn = (judged: readonly Judged[]) => judged.filter(({ decision }) => decision.verdict === "ask");
   const judged = replayed(subject);
   const asks = asksIn(judged);
@@ -81,15 +81,20 @@ export function suggest(
 function candidatesAmong(subject: Subject, judged: readonly Judged[], least: number) {
   const answerTo = ({ past }: Judged) => past.approval?.answer?.answer;
   const denied = judged.filter((one) => answerTo(one) === "deny");
+  const isApproved = (one: Judged) => one.decision.verdict === "ask" && (answerTo(one) ?? "deny") !== "deny";
   const approved = judged.filter(
     (one) =>
-      one.decision.verdict === "ask" &&
-      (answerTo(one) ?? "deny") !== "deny" &&
+      isApproved(one) &&
       // A permit made from arguments that held a secret would name the secret in a committed file.
       one.past.approval?.ask.parts === undefined &&
       letsThrough(subject, narrowestFor(subject, [one]), one),
   );
-  const withheld = new Set<string>();
+  // A new permit would stand beside the one that sets the limit, and so undo it.
+  const isLimited = ({ call }: Judged) => needsPermit(subject.grant, call);
+  const limited = judged.filter((one) => isApproved(one) && isLimited(one)).map(({ call }) => call.name);
+  const withheld = new Set(
+    limited.map((tool) => `a permit for ${tool} sets a limit, which only you should change`),
+  );
   const isSafe = (group: Group) => {
     const permit = narrowestFor(subject, group);
     if (overreaches(permit, [subject.grant])) return false;
@@ -100,9 +105,13 @@ function candidatesAmong(subject: Subject, judged: readonly Judged[], least: num
       withheld.add(`a permit for ${permit.tools.join()} would have let a denied call through`);
     return safe;
   };
-  const groups = mergeable(subject, sameDestinations(subject, approved).filter(isSafe)).flatMap((parts) =>
-    isSafe(parts.flat()) ? [parts.flat()] : parts,
-  );
+  const groups = mergeable(
+    subject,
+    sameDestinations(
+      subject,
+      approved.filter((one) => !isLimited(one)),
+    ).filter(isSafe),
+  ).flatMap((parts) => (isSafe(parts.flat()) ? [parts.flat()] : parts));
   return {
     groups: groups.filter(({ length }) => length >= least).sort((a, b) => b.length - a.length),
     withheld,

@@ -1,7 +1,9 @@
-// Permits and budgets in a person's words.
+// Permits, constraints and budgets in a person's words.
 import { jsonText } from "../base/json-text.js";
 import type { Budget } from "../gate/budget.js";
 import type { Bound, Condition, Origin, Tests } from "../gate/conditions.js";
+import type { Constraint } from "../gate/constraints.js";
+import { MILLIONTHS, spanText } from "../gate/counts.js";
 import type { Permit } from "../gate/permits.js";
 
 /** Names as a sentence lists them. */
@@ -19,6 +21,26 @@ export function permitTerms({ args, may_carry, times }: Permit): string {
   const carried = may_carry === "any" ? "anything private" : listed(may_carry) || "nothing private";
   const often = times === undefined ? "" : `; ${counted(times, "time")} a session`;
   return `${argumentTerms(args)}; may carry ${carried}${often}`;
+}
+
+/** How often a permit may be used, as an aside in a sentence. It is empty if there is no limit. */
+export function timesTerms(times: Permit["times"]): string {
+  return times === undefined ? "" : `, ${counted(times, "time")} a session`;
+}
+
+/** What a constraint asks of a call, and what it counts. */
+export function constraintTerms(constraint: Constraint): string {
+  const tested = Object.keys(constraint.args).length > 0 && argumentTerms(constraint.args);
+  return [tested, countTerms(constraint)].filter(Boolean).join("; ");
+}
+
+/** A constraint's `times` and `total`. It is empty if it has neither. */
+export function countTerms({ times, total, per, within }: Constraint): string {
+  const limits = [
+    ...(times === undefined ? [] : [counted(times, "call")]),
+    ...Object.entries(total).map(([name, limit]) => `a total ${name} of ${limit / MILLIONTHS}`),
+  ];
+  return limits.length === 0 ? "" : `at most ${listed(limits)}${spanText(per, within)}, across sessions`;
 }
 
 /** What a permit asks of the arguments. */

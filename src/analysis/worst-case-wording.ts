@@ -3,12 +3,13 @@ import { headed, type Section } from "../base/sections.js";
 import type { Delegate } from "./delegates.js";
 import { deedsOf, type Finding } from "./findings.js";
 import type { Script, Step } from "./question.js";
+import type { UnmarkedUse } from "./unmarked.js";
 import { listed } from "./wording.js";
 import type { WorstCase } from "./worst-case.js";
 
 /** The worst case in a person's words. An indented line is the evidence for the one above it. */
 export function worstCaseSections(
-  { findings, assumptions }: WorstCase,
+  { unmarked, findings, assumptions }: WorstCase,
   delegates: readonly Delegate[],
 ): Section[] {
   const leaks = findings
@@ -18,17 +19,41 @@ export function worstCaseSections(
   const permitted = effects.filter(({ permit }) => permit !== undefined);
   const unpermitted = effects.filter(({ permit }) => permit === undefined);
   return [
-    headed("Leaks", findingLines(leaks), "No private material can leave through a call."),
-    headed("Effects", [...findingLines(permitted), ...groupedLines(unpermitted)], "It can do nothing."),
+    ...(unmarked.length > 0
+      ? [headed("Before it has read anything untrusted", unmarkedLines(unmarked))]
+      : []),
+    headed(
+      "Leaks, once it is hijacked",
+      findingLines(leaks),
+      "No private material can leave through a call.",
+    ),
+    headed(
+      "Effects, once it is hijacked",
+      [...findingLines(permitted), ...groupedLines(unpermitted)],
+      "From then on, each of its calls waits for a person or is refused.",
+    ),
     ...(delegates.length > 0 ? [headed("Delegates", delegates.map(delegateLine))] : []),
     headed("Assumptions", assumptions),
+  ];
+}
+
+function unmarkedLines(uses: readonly UnmarkedUse[]): string[] {
+  const free = uses.filter(({ limits }) => limits.length === 0);
+  const limited = uses.filter(({ limits }) => limits.length > 0);
+  return [
+    ...groupedLines(free, ", with any arguments in its scope"),
+    ...limited.map(
+      ({ effects, op, limits }) => `It can ${deedsOf(effects)} with ${opName(op)}, ${limits.join("; and ")}.`,
+    ),
   ];
 }
 
 function delegateLine({ agent, under, unreachable, lost, effects, leaks }: Delegate): string {
   const names = (ops: readonly string[]) => listed(ops.map(opName));
   const facts = [
-    effects.length > 0 ? `of the above, it can use ${names(effects)}` : "it can do nothing unasked",
+    effects.length > 0
+      ? `of the above, it can use ${names(effects)}`
+      : "once it is hijacked, none of its calls goes unasked",
     leaks.length > 0 && `it can leak through ${names(leaks)}`,
     lost.length > 0 && `it loses ${listed(lost)} to a supervisor's declaration`,
   ];
@@ -52,13 +77,13 @@ function findingLines(findings: readonly Finding[]): string[] {
   ]);
 }
 
-/** What needs no permit is only reading, and there is usually much of it: one sentence for each kind. */
-function groupedLines(findings: readonly Finding[]): string[] {
+/** There is usually much that needs no permit: one sentence for each kind. */
+function groupedLines(findings: readonly Pick<Finding, "effects" | "op">[], terms = ""): string[] {
   const groups = new Map<string, string[]>();
   for (const { effects, op } of findings) {
     groups.set(deedsOf(effects), [...(groups.get(deedsOf(effects)) ?? []), opName(op)]);
   }
-  return [...groups].map(([deeds, names]) => `It can ${deeds} with ${listed(names)}.`);
+  return [...groups].map(([deeds, names]) => `It can ${deeds} with ${listed(names)}${terms}.`);
 }
 
 function scriptText({ goal, facts, marks, calls }: Script): string {

@@ -1,26 +1,33 @@
 // More marks never allow more. So whatever a hijacked session can do, it can do holding one untrusted mark
 // and no private source; and whatever it can carry out, it can carry holding that source alone. Those few
 // states stand for every subset of the sources, and the real `decide` is asked in each.
+import { constraintsOn } from "../gate/constraints.js";
 import { decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
 import type { Grant } from "../gate/grant.js";
+import { isHighImpact } from "../gate/label.js";
 import { addMarks, integrationOf, STORES, union } from "../gate/marks.js";
-import { namesOperation, type Permit, setsLimit, uncarried } from "../gate/permits.js";
+import { namesOperation, needsPermit, type Permit, setsLimit, uncarried } from "../gate/permits.js";
 import { type Finding, findingOf, type Route } from "./findings.js";
-import { type Held, type Move, movesFor, operationsOf } from "./moves.js";
+import { type Held, isClosed, type Move, movesFor, operationsOf } from "./moves.js";
 import { nextRun, openingState } from "./play.js";
+import { vouchedFor } from "./samples.js";
 import type { Subject } from "./subject.js";
+import { type UnmarkedUse, unmarkedUses } from "./unmarked.js";
 import { type Opener, openersAmong, preludeOf, UNTYPED_GOAL, witnessFor } from "./witness.js";
 
-/** All that an agent can do with nobody asked, once it is completely hijacked. */
+/** All that an agent can do with nobody asked. */
 export interface WorstCase {
   readonly agent: string;
+  /** Before its session has read anything untrusted. */
+  readonly unmarked: readonly UnmarkedUse[];
+  /** From then on, when it may be completely hijacked. */
   readonly findings: readonly Finding[];
   readonly assumptions: readonly string[];
 }
 
 const ASSUMPTIONS = [
-  "The hijack comes from something that marks the session: a result, an error, or a goal that no person typed. Before that, only ask_first asks.",
+  "The hijack comes from something that marks the session: a result, an error, or a goal that no person typed.",
   "No person has answered task, session or similar, each of which lifts more.",
   "The labels are true, and every declared tool is approved and at its declared host.",
 ];
@@ -34,27 +41,31 @@ interface Search {
 /** Finds every effect, and every route by which private material can leave. */
 export function worstCase(subject: Subject): WorstCase {
   const { grant } = subject;
-  const operations = operationsOf(subject).map((held) => ({ held, moves: movesFor(subject, held) }));
-  const plain = operations.flatMap(({ moves }) => moves);
   const unlimited = { ...grant, permits: [], constraints: [] };
+  const operations = operationsOf(subject).map((held) => ({
+    held,
+    moves: movesFor({ ...subject, grant: unlimited }, held),
+  }));
+  const plain = operations.flatMap(({ moves }) => moves);
   const openers = openersAmong({ ...grant, permits: [] }, plain);
   const search = { subject, openers, sources: sourcesOf(grant, plain) };
   const routes = operations.flatMap(({ held, moves }) => {
-    // What an empty session may not do unasked, no session may.
-    if (!moves.some(({ call }) => decide([unlimited], openingState({}), call).verdict === "allow")) return [];
-    const permits = grant.permits.filter((permit) => namesOperation(permit, held.operation));
-    return [
-      ...routesOf(search, held, moves),
-      ...permits.flatMap((permit) => {
-        const permitted = movesFor(subject, held, permit);
-        return permitted.length > 0
-          ? routesOf(search, held, permitted, permit)
-          : doubted(search, held, permit);
-      }),
-    ];
+    // What an empty session may not do unasked, with no limit in its way, no session may.
+    const isFree = ({ call }: Move) => decide([unlimited], openingState({}), call).verdict === "allow";
+    if (!moves.some(isFree) || isClosed(grant, held.operation)) return [];
+    const permits = grant.permits.filter(
+      (permit) => namesOperation(permit, held.operation) && permit.times !== 0,
+    );
+    const isConstrained = constraintsOn(grant, held.operation).length > 0;
+    return [...(needsPermit(grant, held.operation) ? [] : [undefined]), ...permits].flatMap((permit) => {
+      const tried = permit || isConstrained ? movesFor(subject, held, permit) : moves;
+      const isLimited = isConstrained || (permit !== undefined && setsLimit(permit));
+      const found = isLimited ? tried.some((move) => keepsToLimits(subject, move, permit)) : tried.length > 0;
+      return found ? routesOf(search, held, tried, permit) : doubted(search, held, permit);
+    });
   });
   const findings = routes.map((route) => findingOf(subject, route));
-  return { agent: grant.agent, findings, assumptions: ASSUMPTIONS };
+  return { agent: grant.agent, unmarked: unmarkedUses(subject), findings, assumptions: ASSUMPTIONS };
 }
 
 /** The agent's own private sources, then those that a session could have come by in some other way. */
@@ -67,21 +78,34 @@ function sourcesOf(grant: Grant, moves: readonly Move[]): readonly string[] {
   return union([], [...own, ...STORES, ...named.filter((name) => !integrations.has(name))]);
 }
 
+/** Whether a move meets the constraints and the permit, in a run that has the facts and results that it needs. */
+function keepsToLimits({ grant }: Subject, { call, samples }: Move, permit: Permit | undefined): boolean {
+  const state = { ...openingState({}), ...vouchedFor(samples) };
+  const { codes } = decide([withOnly(grant, permit)], state, call);
+  return !codes.includes("out_of_scope") && !codes.includes("outside_permits");
+}
+
+/** Each permit is tried alone, so that a narrow one cannot stand in front of a wide one. Limits still bind. */
+function withOnly(grant: Grant, permit: Permit | undefined): Grant {
+  const usedUp = grant.permits.filter(setsLimit).map((other) => ({ ...other, times: 0 }));
+  return { ...grant, permits: permit ? [permit, ...usedUp] : usedUp };
+}
+
 function routesOf(
   { subject, openers, sources }: Search,
   held: Held,
   moves: readonly Move[],
   permit?: Permit,
 ): Route[] {
-  // Each permit is tried alone, so that a narrow one cannot stand in front of a wide one. Limits still bind.
-  const usedUp = subject.grant.permits.filter(setsLimit).map((other) => ({ ...other, times: 0 }));
-  const grant = { ...subject.grant, permits: permit ? [permit, ...usedUp] : usedUp };
+  const grant = withOnly(subject.grant, permit);
+  // A look-up is tried with no arguments. That a constraint refuses it so does not close the route.
+  const lookingUp = { ...subject, grant: { ...subject.grant, constraints: [] } };
   const lookups = ({ samples }: Move) => samples.filter(({ from }) => from?.kind === "result").length;
   const effects: Route[] = [];
   const known = new Map<string, ReturnType<typeof sourcesWith>>();
   let leak: Route | undefined;
   for (const move of moves.toSorted((a, b) => lookups(a) - lookups(b))) {
-    const prelude = preludeOf(subject, move);
+    const prelude = preludeOf(lookingUp, move);
     if (prelude === undefined) continue;
     const holding = (more: readonly string[]) => {
       const marks = addMarks(prelude.state.marks, { untrusted: [UNTYPED_GOAL], private: more });
@@ -140,9 +164,11 @@ function sourcesWith(
   };
 }
 
-/** Finding no call that meets a permit does not prove that there is none, so it counts for all that it could be. */
-function doubted({ sources }: Search, held: Held, permit: Permit): Route[] {
+/** Finding no call that meets the conditions does not prove that there is none, so all that they could allow counts. */
+function doubted({ sources }: Search, held: Held, permit: Permit | undefined): Route[] {
   const { effects: own, when_present } = held.label;
+  if (permit === undefined)
+    return own.some(isHighImpact) ? [] : [{ kind: "effect", ...held, effects: own, sources: [] }];
   const effects = [...new Set([...own, ...Object.values(when_present).flat()])];
   const carried = sources.filter((source) => uncarried(permit, [source]).length === 0);
   const route: Route = { kind: "effect", ...held, permit, effects, sources: [] };

@@ -9,8 +9,16 @@ import { printAs } from "./output.js";
 
 /** Adds `agent worst-case`. */
 export function registerWorstCase(group: Command): void {
-  agentSubcommand(group, "worst-case <agent>", "list what it can do with nobody asked, once it is hijacked")
-    .option("--fail-on <dangers>", `exit 1 on any of: ${DANGERS.join(", ")}`, dangersIn)
+  agentSubcommand(
+    group,
+    "worst-case <agent>",
+    "list what it can do with nobody asked, before and once it is hijacked",
+  )
+    .option(
+      "--fail-on <dangers>",
+      `exit 1 if a hijacked session can do any of: ${DANGERS.join(", ")}`,
+      dangersIn,
+    )
     .action((name: string, options: AgentOptions & { failOn?: Danger[] }) => {
       const machine = thisMachine();
       const worst = worstCaseOf(findSubject(name, options, machine), machine);
@@ -36,7 +44,7 @@ function dangersIn(text: string, earlier: readonly Danger[] = []): Danger[] {
 
 function worstCaseLines(worst: ReturnType<typeof worstCaseOf>): string[] {
   return [
-    `What ${worst.agent} can do with nobody asked, once it is completely hijacked`,
+    `What ${worst.agent} can do with nobody asked`,
     ...worstCaseSections(worst, worst.delegates).flatMap(({ heading, lines, otherwise = "" }) => [
       "",
       heading,

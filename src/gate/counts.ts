@@ -2,7 +2,7 @@
 import type { Call } from "./call.js";
 import { type Constraint, constraintsOn, mayStandFor } from "./constraints.js";
 import { fieldsOf } from "./fields.js";
-import type { Grant } from "./grant.js";
+import type { Grant, Grants } from "./grant.js";
 import { type JsonObject, own } from "./json.js";
 import { type ExactNumber, isNumber } from "./numbers.js";
 import type { State } from "./state.js";
@@ -35,7 +35,7 @@ export interface Increment {
 /** What a call would add to the counters of a grant's constraints, or why it cannot be counted. */
 export function incrementsOf(
   grant: Grant,
-  call: Pick<Call, "kind" | "name" | "args">,
+  call: Call,
   facts: JsonObject,
 ): { readonly increments: readonly Increment[]; readonly fault?: string } {
   const increments: Increment[] = [];
@@ -60,6 +60,11 @@ export function incrementsOf(
     }
   }
   return { increments };
+}
+
+/** The counters whose counts the gate needs in order to decide a call. */
+export function countersOf(grants: Grants, call: Call, facts: JsonObject): Counter[] {
+  return grants.flatMap((grant) => incrementsOf(grant, call, facts).increments).map(({ counter }) => counter);
 }
 
 /** Whether a constraint has `times` or a `total`. */

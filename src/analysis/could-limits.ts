@@ -1,0 +1,59 @@
+// `could` knows no run, so a "no" for want of a fact would be a false promise. It assumes the facts that suit the call.
+import type { Call } from "../gate/call.js";
+import { type ArgumentRule, constraintsOn } from "../gate/constraints.js";
+import { decide } from "../gate/decide.js";
+import { valuesAt } from "../gate/fields.js";
+import { type Grant, labelIn, type Operation } from "../gate/grant.js";
+import { elementsOf } from "../gate/json.js";
+import { needsPermit, permitsFor } from "../gate/permits.js";
+import { type Move, movesFor } from "./moves.js";
+import { openingState } from "./play.js";
+import { type Sample, samplesFor, vouchedFor, withCountedFacts } from "./samples.js";
+import type { Subject } from "./subject.js";
+import { constraintTerms } from "./wording.js";
+
+/** A call that keeps to an operation's limits, if it has any. One that needs no person comes first. */
+export function moveWithinLimits(subject: Subject, operation: Operation): Move | undefined {
+  const { grant } = subject;
+  const label = labelIn(grant, operation);
+  const limited = needsPermit(grant, operation);
+  if (label === undefined || (!limited && constraintsOn(grant, operation).length === 0)) return undefined;
+  const moves = [...(limited ? permitsFor(grant, operation) : []), undefined].flatMap((permit) =>
+    movesFor(subject, { operation, label }, permit),
+  );
+  const verdictOf = ({ call, samples }: Move) =>
+    decide([grant], { ...openingState({}), ...vouchedFor(samples) }, call).verdict;
+  return moves.find((move) => verdictOf(move) === "allow") ?? moves.find((move) => verdictOf(move) === "ask");
+}
+
+/** Where given arguments must have come from: any origin that a constraint names, and the facts that a permit does. */
+export function samplesAssumedFor(grant: Grant, call: Call): Sample[] {
+  const samplesOf = ({ args }: ArgumentRule) =>
+    Object.entries(args === "any" ? {} : args).flatMap(([name, conditions]) =>
+      valuesAt(call.args, name)
+        .flatMap(elementsOf)
+        .flatMap((value) => conditions.flatMap((condition) => samplesFor(value, condition))),
+    );
+  const permitted = permitsFor(grant, call).flatMap(samplesOf);
+  return withCountedFacts(grant, call, [
+    ...constraintsOn(grant, call).flatMap(samplesOf),
+    ...permitted.filter(({ from }) => from?.kind === "fact"),
+  ]);
+}
+
+/** What an operation's limits mean for any call to it, and what this answer assumed. */
+export function limitConditions(grant: Grant, call: Call, assumed: readonly Sample[]): string[] {
+  return [
+    ...constraintsOn(grant, call).map(
+      (constraint) => `it is refused outside this constraint (out_of_scope): ${constraintTerms(constraint)}`,
+    ),
+    ...(needsPermit(grant, call)
+      ? ["a call that matches no permit waits for a person, whatever the session has read (outside_permits)"]
+      : []),
+    ...(assumed.length > 0
+      ? [
+          "this answer assumes a run whose facts, goal and results suit the arguments; `agent probe` takes real ones",
+        ]
+      : []),
+  ];
+}
