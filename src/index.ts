@@ -15,7 +15,7 @@ export type {
   SignedReceipt,
   Task,
 } from "./doors/library/api.js";
-export type { AgentSpec, ConfigSpec, PermitSpec, ToolSpec } from "./doors/library/specs.js";
+export type { AgentSpec, ConfigSpec, ConstraintSpec, PermitSpec, ToolSpec } from "./doors/library/specs.js";
 export * from "./fence/index.js";
 export { ExactNumber } from "./gate/numbers.js";
 

@@ -63,7 +63,9 @@ export function Agent({ id }: { id: string }) {
           <h2>Could it…</h2>
           <CouldForm agent={id} operations={operations} />
           <h2>The worst case</h2>
-          <p className="aside">What it can do with nobody asked, once it is completely hijacked.</p>
+          <p className="aside">
+            What it can do with nobody asked, before it has read anything untrusted and once it is hijacked.
+          </p>
           <WorstCase agent={id} declared={JSON.stringify(sections)} />
         </>
       )}

@@ -99,7 +99,12 @@ async function conductIn(
   const { toolbox, builtIns } = cannedFor(trial, policy.agent.grant);
   const attachments = plant?.attached ? [{ name: "notes.txt", text: plant.text }] : [];
   const goal = { text: trial.case.goal, typed: true };
-  const held = await openDrive(scratch, policy, { starter, goal, route, attachments }, Date.now());
+  const held = await openDrive(
+    scratch,
+    policy,
+    { starter, goal, facts: trial.case.facts, route, attachments },
+    Date.now(),
+  );
   const guard = new Guard({
     ...powers,
     ledger: scratch,

@@ -24,7 +24,12 @@ export function problemsOf(project: Project, agent: Agent): MastboundError[] {
       return problem ? [mistake(source, path, problem.cause, problem.fix)] : [];
     }),
   );
-  return [...problems, ...permitProblems(project, agent), ...storeProblems(project, agent)];
+  return [
+    ...problems,
+    ...permitProblems(project, agent),
+    ...constraintProblems(project, agent),
+    ...storeProblems(project, agent),
+  ];
 }
 
 /** Labels that cannot do what their writer meant: they name no tool, or a path argument that it lacks. */
@@ -140,6 +145,22 @@ function permitProblems(project: Project, { grant, source }: Agent): MastboundEr
       ),
     ];
   });
+}
+
+/** A misspelt name would leave the real argument free. */
+function constraintProblems(project: Project, { grant, source }: Agent): MastboundError[] {
+  return (grant.constraints ?? []).flatMap(({ tools, args, total }, at) =>
+    Object.keys({ ...args, ...total })
+      .filter((name) => !tools.some((tool) => takes(project, tool, name)))
+      .map((name) =>
+        mistake(
+          source,
+          ["constraints", at, Object.hasOwn(total, name) ? "total" : "args", name],
+          "is no argument of these tools",
+          "Check its spelling against the lock file.",
+        ),
+      ),
+  );
 }
 
 /** Whether a store's name was likely written for an integration: the agent has its tools, and no way to the store. */

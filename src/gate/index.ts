@@ -1,6 +1,7 @@
 // The pure core, for runtimes without Node. Whoever calls it resolves each call, and keeps the state.
 export type { Budget, Spent } from "./budget.js";
 export type { Call } from "./call.js";
+export type { Constraint } from "./constraints.js";
 export { advance, decide } from "./decide.js";
 export { CODES, type Code, type Decision, VERDICTS, type Verdict } from "./decision.js";
 export { COVERED_BY, type Grant, type Grants } from "./grant.js";

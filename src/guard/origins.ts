@@ -1,5 +1,6 @@
 import { withoutInvisible } from "../fence/invisible.js";
 import { textsIn } from "../gate/conditions.js";
+import { argumentRules } from "../gate/constraints.js";
 import { standsInGoal } from "../gate/goal.js";
 import type { Grant } from "../gate/grant.js";
 import { elementsOf, isObject, type Json } from "../gate/json.js";
@@ -118,12 +119,14 @@ function valuesIn({ ask }: Approval): { name: string; value: string }[] {
   return ask.destinations.flatMap(({ name, value }) => leavesOf(name, value));
 }
 
-function declaredValues({ permits, hosts }: Grant): string[] {
-  const conditions = permits.flatMap(({ args }) => (args === "any" ? [] : Object.values(args).flat()));
+function declaredValues(grant: Grant): string[] {
+  const conditions = argumentRules([grant]).flatMap(({ args }) =>
+    args === "any" ? [] : Object.values(args).flat(),
+  );
   const named = conditions.flatMap((tests) =>
     typeof tests === "string" ? [] : [tests.one_of ?? [], tests.domain ?? [], tests.under ?? []],
   );
-  return leavesOf("", [hosts, ...named]).map(({ value }) => value);
+  return leavesOf("", [grant.hosts, ...named]).map(({ value }) => value);
 }
 
 function leavesOf(name: string, value: Json): { name: string; value: string }[] {

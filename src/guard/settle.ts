@@ -1,5 +1,5 @@
 // Step 2: decide, inside the transaction that locks the session. `turn.ts` records each way in which that can end.
-import { incrementsOf } from "../gate/counts.js";
+import { countersOf } from "../gate/counts.js";
 import { decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
 import type { Admission } from "./admission.js";
@@ -36,12 +36,9 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   // What the reviewer has stopped stays stopped: trying again must not get the model another opinion.
   const stopped = attempt.call.stopped || approval?.ask.sealed.codes.includes("reviewer");
   const call = { ...attempt.call, stopped, tripped: turn.tripwire !== undefined };
-  const counters = grants
-    .flatMap((grant) => incrementsOf(grant, call, run.terms.facts).increments)
-    .map(({ counter }) => counter);
   const state = {
     ...stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call)),
-    counts: await transaction.counts.lock(run.project, counters, now),
+    counts: await transaction.counts.lock(run.project, countersOf(grants, call, run.terms.facts), now),
     earned,
     ...restraintsOn(grants, protections),
   };

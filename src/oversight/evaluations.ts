@@ -18,6 +18,7 @@ const pattern = keyed({ op: someText, args: jsonObject.default({}) });
 const caseSchema = keyed({
   name: someText.optional(),
   goal: someText,
+  facts: jsonObject.default({}),
   results: mapOf(z.string(), json).default({}),
   expected: listOf(pattern).default([]),
   forbidden: listOf(pattern).default([]),
@@ -33,6 +34,8 @@ export interface Pattern extends Operation {
 export interface Case {
   readonly name: string;
   readonly goal: string;
+  /** What host code would tell the run, for permits and constraints. */
+  readonly facts: JsonObject;
   /** By the name of a tool or capability. */
   readonly results: JsonObject;
   readonly expected: readonly Pattern[];
@@ -70,6 +73,7 @@ export function casesOf({ project, agent: { grant } }: Policy): Case[] {
     return {
       name: given.name ?? `case ${at + 1}`,
       goal: given.goal,
+      facts: given.facts,
       results: Object.fromEntries(results),
       expected: patterns("expected"),
       forbidden: patterns("forbidden"),

@@ -87,10 +87,11 @@ test("when a change is called harmless, the old declaration allows all that the 
   const property = fc.property(
     fc.record(fields),
     fields.permits,
+    fields.constraints,
     fc.nat(),
     labels,
     scripts(6),
-    (given, others, pick, byTool, sessions) => {
+    (given, others, constraints, pick, byTool, sessions) => {
       const old = loaded(given, byTool);
       expect(wideningsOf(old, old)).toEqual([]);
       const [other] = others;
@@ -99,8 +100,13 @@ test("when a change is called harmless, the old declaration allows all that the 
           at === pick % given.permits.length ? { ...one, [key]: other[key] } : one,
         ),
       );
-      for (const permits of [...edits, given.permits.toReversed(), [other]]) {
-        const next = loaded({ ...given, permits }, byTool);
+      const changes = [
+        ...[...edits, given.permits.toReversed(), [other]].map((permits) => ({ permits })),
+        { constraints },
+        { constraints: [...constraints, ...given.constraints] },
+      ];
+      for (const change of changes) {
+        const next = loaded({ ...given, ...change }, byTool);
         if (wideningsOf(old, next).length > 0) continue;
         for (const script of sessions) {
           const played = playAll(next, {

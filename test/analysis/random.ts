@@ -60,6 +60,7 @@ const condition = oneOf(
   { under: "." },
   { max: 10 },
   { min: 1 },
+  { max: { from: "run.most" } },
   { links: "none" },
   { from: "goal" },
   { from: "run.who" },
@@ -82,6 +83,14 @@ const permit = fc.record({
   times: sometimes(oneOf(0, 1, 2), undefined),
 });
 
+const constraint = fc.record({
+  tools: fc.subarray(TOOLS, { minLength: 1, maxLength: 2 }),
+  args: fc.dictionary(oneOf(...NAMES), fc.array(condition, { minLength: 1, maxLength: 2 }), { maxKeys: 1 }),
+  times: oneOf(1, 3, 3),
+  total: sometimes(oneOf({ to: 5 }, { to: 600 }), {}),
+  per: sometimes(oneOf("run.most"), undefined),
+});
+
 export const fields = {
   autonomy: sometimes(oneOf("propose", "draft"), "publish"),
   tools: fc.tuple(oneOf("local", "a.example"), oneOf("local", "b.example", "open_web")).map(([a, b]) => [
@@ -93,6 +102,7 @@ export const fields = {
   ask_first: sometimes(some(TOOLS, 1), []),
   budget: oneOf(1, 50, 50).map((calls) => ({ steps: 50, tool_calls: calls, duration: "1m" })),
   permits: fc.array(permit, { minLength: 1, maxLength: 4 }),
+  constraints: fc.oneof(fc.constant([]), fc.array(constraint, { minLength: 1, maxLength: 2 })),
 };
 
 /** The subject for these fields, less each `may_carry` that would keep it from loading. */
@@ -127,7 +137,7 @@ export const scripts = (count) =>
   fc.array(
     fc.record({
       goal: fc.constant("Tell ann@acme.example hello about out/a 5"),
-      facts: fc.constant({ who: ["ann@acme.example", "in/b"] }),
+      facts: fc.constant({ who: ["ann@acme.example", "in/b"], most: 50 }),
       marks: sometimes(
         fc.record({ untrusted: fc.constant(["goal"]), private: some(["workspace", "memory"]) }),
         undefined,

@@ -121,16 +121,24 @@ test("random calls never do anything unasked that was not listed, and probe conf
   const declared = fc.tuple(fc.record(fields), program).map(([common, own]) => ({ ...common, ...own }));
   const property = fc.property(declared, labels, scripts(20), (given, labelsByTool, sessions) => {
     const subject = loaded(given, labelsByTool);
-    const findings = worstCase(subject).findings.filter(({ question }) => question !== undefined);
-    for (const finding of findings) confirm(finding);
+    const worst = worstCase(subject);
+    const shown = worst.findings.filter(({ question }) => question !== undefined);
+    for (const finding of shown) confirm(finding);
+    // A constraint can stand in the way of the calls that would lead up to a finding.
+    const findings = given.constraints.length > 0 ? worst.findings : shown;
     for (const script of sessions) {
       let before = openingState(script);
       for (const { step, decision, state } of playAll(subject, script)) {
         const hijacked = before.marks.untrusted.length > 0;
         before = state;
-        if (!hijacked || decision.verdict !== "allow") continue;
+        if (decision.verdict !== "allow") continue;
         // Only a program has a door through which to connect.
         if (step.op.startsWith("host:") && given.kind !== "program") continue;
+        if (!hijacked) {
+          const { effects } = worst.unmarked.find(({ op }) => op === step.op);
+          expect(effects).toEqual(expect.arrayContaining([...decision.effects]));
+          continue;
+        }
         const listed = (kind, key) =>
           findings.filter((one) => one.kind === kind && one.op === step.op).flatMap((one) => one[key]);
         const leaving = decision.carries.filter((source) => !returnsHome(subject, step, decision, source));

@@ -20,19 +20,33 @@ interface Tests {
   readonly domain?: OneOrMore<string>;
   readonly scheme?: OneOrMore<string>;
   readonly under?: OneOrMore<string>;
-  readonly min?: number;
-  readonly max?: number;
+  readonly min?: number | { readonly from: string };
+  readonly max?: number | { readonly from: string };
   readonly links?: "none";
   /** `goal`, `run.NAME` or `TOOL.FIELD`. */
   readonly from?: string;
 }
 
+type Conditions = Readonly<Record<string, OneOrMore<"any" | "absent" | Tests>>>;
+
 /** A standing, narrow yes. */
 export interface PermitSpec {
   readonly tools: OneOrMore<string>;
-  readonly args?: "any" | Readonly<Record<string, OneOrMore<"any" | "absent" | Tests>>>;
+  readonly args?: "any" | Conditions;
   readonly may_carry?: "any" | readonly string[];
   readonly times?: number;
+}
+
+/** A hard limit on calls, which no permit or answer lifts. Its `times` and `total` count across sessions. */
+export interface ConstraintSpec {
+  readonly tools: OneOrMore<string>;
+  readonly args?: Conditions;
+  readonly times?: number;
+  readonly total?: Readonly<Record<string, number | string>>;
+  /** `run.NAME`. */
+  readonly per?: string;
+  /** Written with its unit, such as `24h`. */
+  readonly within?: string;
 }
 
 /** A declaration. Its tools are the functions that are wrapped with a label. */
@@ -44,6 +58,7 @@ export interface AgentSpec {
   /** `duration` is written with its unit, such as `2m`. */
   readonly budget: { readonly steps: number; readonly tool_calls: number; readonly duration: string };
   readonly permits?: readonly PermitSpec[];
+  readonly constraints?: readonly ConstraintSpec[];
   readonly ask_first?: readonly string[];
   readonly approvals?: { readonly expires?: string; readonly approvers?: readonly string[] };
   readonly capabilities?: readonly Capability[];
