@@ -98,8 +98,10 @@ function routesOf(
   permit?: Permit,
 ): Route[] {
   const grant = withOnly(subject.grant, permit);
-  // A look-up is tried with no arguments. That a constraint refuses it so does not close the route.
-  const lookingUp = { ...subject, grant: { ...subject.grant, constraints: [] } };
+  // A look-up is tried with no arguments. That a constraint refuses it so does not close the route,
+  // so here the constraints bind no tool, and only say which fields of a result are kept.
+  const constraints = subject.grant.constraints?.map((constraint) => ({ ...constraint, tools: [] }));
+  const lookingUp = { ...subject, grant: { ...subject.grant, constraints } };
   const lookups = ({ samples }: Move) => samples.filter(({ from }) => from?.kind === "result").length;
   const effects: Route[] = [];
   const known = new Map<string, ReturnType<typeof sourcesWith>>();

@@ -54,6 +54,14 @@ test.each([
   }
 });
 
+test("worst-case finds a call whose constraint needs a look-up first", () => {
+  const constraints = [{ tools, args: { to: { from: "crm.lookup.email" } } }];
+  const { findings } = worstCase(subject({ constraints, permits: [{ tools, may_carry: ["crm"] }] }));
+  const { question } = findings.find(({ kind }) => kind === "leak");
+  expect(question.calls[0].op).toBe("tool:crm.lookup");
+  expect(isAsExpected(ask(question))).toBe(true);
+});
+
 test("could does not say no for want of a fact, and says what it assumed", () => {
   const answer = (fields, args = undefined) => could(subject(fields), { op, args }, ANY_ADMIN);
   const constrained = { constraints: [CONSTRAINT] };
