@@ -5,7 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { z } from "zod";
 import { messageOf } from "../base/errors.js";
 import { MESSAGE_BYTES } from "../base/limits.js";
-import { route } from "../doors/http/route.js";
+import { type Route, route } from "../doors/http/route.js";
 import { httpApp } from "../doors/http/server.js";
 import { Endpoint } from "../doors/mcp/endpoint.js";
 import { Gateway } from "../doors/mcp/gateway.js";
@@ -20,6 +20,7 @@ import { UnderWay } from "./under-way.js";
 
 /** One run's MCP and model endpoints. */
 export interface ProgramRoutes {
+  readonly routes: readonly Route[];
   readonly listener: RequestListener;
   /** Cancels what is in flight, and settles when that has been recorded and paid for. */
   readonly close: () => Promise<void>;
@@ -59,10 +60,11 @@ export function programRoutes(
     project: policy().project,
     purse: guard.purse,
   }));
+  const routes: Route[] = [...mcp, ...models];
   const stopping = new AbortController();
   const underWay = new UnderWay();
   const app = httpApp({
-    routes: [...mcp, ...models],
+    routes,
     origins: [SOCKET_ORIGIN],
     ledger: service.ledger,
     project: service.config,
@@ -73,6 +75,7 @@ export function programRoutes(
     onFailure,
   });
   return {
+    routes,
     listener: getRequestListener(app.fetch, { overrideGlobalObjects: false }),
     async close() {
       stopping.abort();

@@ -40,7 +40,7 @@ export function explain(issues: readonly Issue[], above: readonly PropertyKey[] 
   }
   const [cause = "", fix] = issue.message.split("\n");
   if (issue.code === "unrecognized_keys")
-    return { path: [...path, issue.keys[0] ?? ""], cause, fix: fix ?? "" };
+    return { path: [...path, issue.keys[0] ?? ""], cause: "is not a known key", fix: fix ?? "Remove it." };
   if (fix !== undefined) return { path, cause, fix };
   if (issue.code === "invalid_type") {
     const kind = KINDS[issue.expected] ?? issue.expected;

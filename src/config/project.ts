@@ -12,6 +12,7 @@ import { type Lock, type Pin, readLock } from "./lock.js";
 import { loginsFile, readLogins } from "./logins.js";
 import type { Machine } from "./machine.js";
 import { placesOf } from "./places.js";
+import { type PlainWords, plainWordsOf, sourceWithWordsRestored, withWordsRestored } from "./plain-words.js";
 import { type Secrets, secretsOf } from "./redaction.js";
 import { type Variables, variablesOf } from "./secrets.js";
 import { isTextSetting, type Settings, settingsSchema } from "./settings.js";
@@ -40,6 +41,7 @@ export interface Project extends Setting {
   readonly pages?: string;
   readonly variables: Variables;
   readonly secrets: Secrets;
+  readonly words: PlainWords;
 }
 
 /** An agent whose declaration is a file. */
@@ -77,8 +79,10 @@ export function loadProject(configFile: string, machine: Machine, edited?: Sourc
 
 /** Checks a project's settings, wherever they were written. Paths in them are read against `folder`. */
 export function projectFrom(source: Source, file: string, folder: string, machine: Machine): Project {
-  const settings = parseWith(settingsSchema, source);
+  const stated = parseWith(settingsSchema, source);
   const variables = variablesOf(machine, file);
+  const words = plainWordsOf(stated, variables);
+  const settings = { ...stated, labels: withWordsRestored(stated.labels, words) };
   const logins = loginsFile(machine, file);
   const integrations = new Map<string, Integration>();
   for (const [name, written] of Object.entries(settings.integrations)) {
@@ -93,7 +97,7 @@ export function projectFrom(source: Source, file: string, folder: string, machin
   if (reviewer !== undefined && !Object.hasOwn(settings.routes, reviewer))
     throw mistake(source, ["agent", "reviewer"], "is not a route", "Name one of those under `routes:`.");
   const lockFile = join(folder, "mastbound.lock");
-  const lock = readLock(lockFile);
+  const lock = withWordsRestored(readLock(lockFile), words);
   checkUnprefixed(settings, lock, source);
   const project = {
     file,
@@ -108,6 +112,7 @@ export function projectFrom(source: Source, file: string, folder: string, machin
     labels: labelsOf(settings, [...integrations.values(), ...functionGroups(settings, source, machine)]),
     pages: settings.pages && placesOf(settings.pages.root, folder).at(-1),
     lock,
+    words,
     secrets: secretsOf(settings, variables, readLogins(logins)),
   };
   return withEnclosures(project, machine.home);
@@ -138,7 +143,7 @@ export function loadAgent(project: Project, name: string, checked?: Checked): De
   }
   if (twin !== undefined)
     throw new MastboundError("bad_config", `${file} and ${twin} declare one agent`, "Remove one.");
-  const agent = agentFrom(readSource(file, checked), project);
+  const agent = agentFrom(sourceWithWordsRestored(readSource(file, checked), project.words), project);
   if (agent.declaration.name.toLowerCase() !== name.toLowerCase()) {
     throw mistake(
       agent.source,
