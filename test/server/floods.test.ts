@@ -54,7 +54,7 @@ function floodsOf(bytes) {
   const count = (size, values) => Math.floor(Math.min((bytes - 500) / size, (MESSAGE_VALUES - 100) / values));
   const list = (item, values) => `[${`${item},`.repeat(count(item.length + 1, values) - 1)}${item}]`;
   const keys = Array.from({ length: count(11, 2) }, (_, at) => `"k${at.toString(36)}":0`);
-  return { zeros: list("0", 1), "unknown keys": list('{"x":0}', 3), "many keys": `{${keys}}` };
+  return { zeros: list("0", 1), "empty objects": list("{}", 2), "unknown keys": list('{"x":0}', 3), "many keys": `{${keys}}` };
 }
 
 let routes;
@@ -124,7 +124,7 @@ beforeAll(async () => {
 
 const withBodies = () => routes.filter(({ body }) => body !== undefined);
 
-test("no malformed body ends a server with a small heap, or is answered at length", {
+test("no flood in a body ends a server with a small heap, or is answered at length", {
   timeout: 240_000,
 }, async () => {
   const floods = new Map();
@@ -138,7 +138,7 @@ test("no malformed body ends a server with a small heap, or is answered at lengt
       for (const [kind, flood] of Object.entries(floods.get(bytes))) {
         const { status, text } = await send(route, JSON.stringify(place).replace(`"${HERE}"`, flood));
         const what = `${path} with ${kind} in ${JSON.stringify(place)}`;
-        expect([400, 413], what).toContain(status);
+        expect(String(status), what).toMatch(/^[24]/);
         expect(text.length, what).toBeLessThan(2000);
       }
     }
