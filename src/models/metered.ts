@@ -1,5 +1,7 @@
 // The only way to a provider: bound, reserve, cap, send, relay, settle.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf } from "../base/errors.js";
 import type { Hold, Purse } from "../config/purse.js";
 import { redactText } from "../config/redaction.js";
 import type { RefusedRequest } from "../gate/spending.js";
@@ -88,9 +90,9 @@ async function exchange(given: Exchange): Promise<Response> {
   const streams = headers["content-type"]?.toLowerCase().startsWith("text/event-stream");
   const texts = streams
     ? relayEvents(incoming)
-    : await relayWhole(incoming).catch(() => fail("sent no whole reply"));
+    : await relayWhole(incoming).catch((error) => fail(causeOf(error, "sent no whole reply")));
   const next = async () => {
-    const { done, value } = await texts.next().catch(() => fail("broke off its reply"));
+    const { done, value } = await texts.next().catch((error) => fail(causeOf(error, "broke off its reply")));
     if (!done) return value;
     if (!progress.finished && !progress.failed) await fail("broke off its reply", "closed");
     await settle("closed");
@@ -148,6 +150,10 @@ function attend(call: Posted, progress: ReplyProgress, { reading, tariff, hold, 
 function saidIn(words: string, status: number, { secrets }: Route): string | undefined {
   if (status === 401 || status === 403) return undefined;
   return redactText(words, secrets).slice(0, LONGEST_SAID).toWellFormed() || undefined;
+}
+
+function causeOf(error: unknown, otherwise: string): string {
+  return codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA" ? "sent a reply that is not UTF-8" : otherwise;
 }
 
 /** RFC 9110 allows seconds or a date. */

@@ -20,7 +20,7 @@ export interface Incoming {
 /** Relays server-sent events as each becomes whole. A stream that has finished gets its last marker, if it lacks one. */
 export async function* relayEvents({ chunks, route, reader, progress }: Incoming): AsyncGenerator<string> {
   const wire = WIRES[route.api];
-  const decoder = new TextDecoder();
+  const decoder = new TextDecoder("utf-8", { fatal: true });
   let ready = "";
   let unfinished = 0;
   let marked = false;
@@ -45,7 +45,12 @@ export async function* relayEvents({ chunks, route, reader, progress }: Incoming
     },
   });
   for await (const chunk of chunks) {
-    parser.feed(decoder.decode(chunk, { stream: true }));
+    try {
+      parser.feed(decoder.decode(chunk, { stream: true }));
+    } catch (error) {
+      progress.add(UNKNOWN_PART);
+      throw error;
+    }
     unfinished = ready === "" ? unfinished + chunk.length : 0;
     if (unfinished > MESSAGE_BYTES) {
       progress.add(UNKNOWN_PART);
@@ -103,7 +108,7 @@ async function textOf(chunks: Incoming["chunks"], onChunk?: (chunk: Uint8Array) 
     if (size > MESSAGE_BYTES) throw tooLarge("the reply", MESSAGE_BYTES);
     read.push(chunk);
   }
-  return Buffer.concat(read).toString();
+  return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(read));
 }
 
 /** For a provider that echoes its key. One such as `ollama` is a placeholder, and a word that a model may use. */

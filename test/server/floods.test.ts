@@ -54,7 +54,12 @@ function floodsOf(bytes) {
   const count = (size, values) => Math.floor(Math.min((bytes - 500) / size, (MESSAGE_VALUES - 100) / values));
   const list = (item, values) => `[${`${item},`.repeat(count(item.length + 1, values) - 1)}${item}]`;
   const keys = Array.from({ length: count(11, 2) }, (_, at) => `"k${at.toString(36)}":0`);
-  return { zeros: list("0", 1), "empty objects": list("{}", 2), "unknown keys": list('{"x":0}', 3), "many keys": `{${keys}}` };
+  return {
+    zeros: list("0", 1),
+    "empty objects": list("{}", 2),
+    "unknown keys": list('{"x":0}', 3),
+    "many keys": `{${keys}}`,
+  };
 }
 
 let routes;

@@ -225,6 +225,19 @@ test("the model gateway sends a long seed on as it came", async () => {
   expect(sent).toEqual([expect.stringContaining(`"seed":${ID}`)]);
 });
 
+test.each([
+  ["application/json", '{"choices":[{"message":{"content":"café"}}]}'],
+  ["text/event-stream", 'data: {"choices":[{"delta":{"content":"café"}}]}\n\n'],
+])("a provider's reply in %s that is not UTF-8 is refused with that cause", async (type, reply) => {
+  const url = await listening((_, response) =>
+    response.writeHead(200, { "content-type": type }).end(reply, "latin1"),
+  );
+  const world = await desk();
+  world.configure({ routes: { main: world.model.route("openai", { url }) } });
+  const answer = await (await posting(world))("/v1/chat/completions", '{"model":"main","messages":[]}');
+  expect(await answer.text()).toContain("sent a reply that is not UTF-8");
+});
+
 test("a hook's approval is for the very id that its card showed", async () => {
   const world = await coding({
     settings: { functions: { other: { host: "local" } } },
