@@ -7,7 +7,8 @@ import { secretsFile, storeSecrets } from "../config/secrets.js";
 import { backupsOf, type Repointing } from "./backups.js";
 import type { Section } from "./clients/clients.js";
 import { gatewayEntry, passing } from "./clients/gateway-entry.js";
-import { readSettings, serversIn, withServers } from "./clients/settings-file.js";
+import { IGNORE_LOCAL_ENV } from "./clients/local-env.js";
+import { readSettings, serversIn, withServers, withSetting } from "./clients/settings-file.js";
 import type { Plan } from "./plan.js";
 import { allOrNothing, type Changes } from "./transaction.js";
 
@@ -52,7 +53,8 @@ function repoint(changes: Changes, plan: Plan, section: Section, program: readon
   const keys = moves.map(({ key }) => key);
   const edits = new Map<string, unknown>(isDeepStrictEqual(entry, held) ? [] : [[GATEWAY, entry]]);
   for (const key of keys) edits.set(key, undefined);
-  const after = withServers(before, section.path, edits);
+  const moved = withServers(before, section.path, edits);
+  const after = section.client === "Gemini CLI" ? withSetting(moved, IGNORE_LOCAL_ENV) : moved;
   const repointing = backupsOf(machine, configFile).add(changes, section, keys, before, after);
   changes.write(section.file, after.bytes);
   return repointing;

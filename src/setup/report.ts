@@ -1,3 +1,4 @@
+import { LOCAL_ENV_EFFECT } from "./clients/local-env.js";
 import type { Outcome } from "./init.js";
 import { foldersOf } from "./integration.js";
 import type { Origin, Plan } from "./plan.js";
@@ -33,6 +34,7 @@ export function planReport(plan: Plan) {
     stayed: stays.map((stay) => ({ ...originOf(stay), reason: stay.reason, bypasses: stay.bypasses })),
     warnings: [
       ...unreadable.map(({ message }) => `${message}; any servers there bypass the gate`),
+      ...(moves.some(({ section }) => section.client === "Gemini CLI") ? [LOCAL_ENV_EFFECT] : []),
       ...hidden.map(({ section }) => `in this folder, the new entry hides the gateway in ${section.file}`),
       ...moves.flatMap((move) => {
         const held = Object.keys(plan.declared?.grant.tools ?? {});

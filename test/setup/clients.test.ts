@@ -166,6 +166,21 @@ describe("each client's own settings", () => {
     expect(JSON.stringify(await (await connect(entry)).callTool({ name: "remote__ping" }))).toContain("pong");
   });
 
+  it("keeps a project's .env from the gateway that Gemini CLI starts, and doctor says if that is undone", async () => {
+    const p = setUp();
+    p.list({ tool: p.standIn("tool", TOOLS) }, ".gemini/settings.json");
+    expect((await p.cli(["init", "--yes"])).stdout).toContain("ignoreLocalEnv");
+    const entry = p.servers(".gemini/settings.json").mastbound;
+    const gateway = await connect({
+      ...entry,
+      env: { ...entry.env, NODE_OPTIONS: "--require ./absent.cjs" },
+    });
+    expect((await gateway.callTool({ name: "tool__a" })).isError).toBeFalsy();
+    expect((await p.cli(["doctor"])).stdout).not.toContain("ignoreLocalEnv");
+    p.write(".gemini/settings.json", p.read(".gemini/settings.json").replace("true", "false"));
+    expect((await p.cli(["doctor"])).stdout).toContain("Set advanced.ignoreLocalEnv to true");
+  });
+
   it("moves nothing where Gemini CLI would not start the gateway", async () => {
     const p = setUp();
     p.write(

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { LOADER_VARIABLES } from "../../config/exposed.js";
+import { cleanStart } from "../../config/given.js";
 import { GATEWAY } from "../../config/hooked-clients.js";
 import { CONFIG_NAME, projectFile } from "../../config/project.js";
 import { isTable } from "../syntax/syntax.js";
@@ -51,13 +52,17 @@ export function gatewayEntry(
   home: string,
   { client }: Partial<Section> = {},
 ): object {
-  const [command, ...args] = program;
+  // Gemini CLI lets no entry set those variables, so there the gateway is started as a hook is.
+  const isGemini = client === "Gemini CLI";
+  const start = isGemini && process.platform !== "win32" ? cleanStart(program[1] ?? "") : [];
+  const [command, ...args] = [...start, ...program];
+  const emptied = isGemini ? [] : LOADER_VARIABLES.map((name) => [name, ""]);
   return {
     ...(client === "VS Code" && { type: "stdio" }),
     command,
     args: [...args, "mcp", "--agent", agent, "--config", configFile],
     ...(client === "Codex" && { env_vars: DESKTOP_VARIABLES }),
-    env: { MASTBOUND_HOME: home, ...Object.fromEntries(LOADER_VARIABLES.map((name) => [name, ""])) },
+    env: { MASTBOUND_HOME: home, ...Object.fromEntries(emptied) },
   };
 }
 

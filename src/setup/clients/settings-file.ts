@@ -19,6 +19,9 @@ export interface SettingsFile {
   readonly data: unknown;
 }
 
+/** A key in a client's settings, with a value. */
+export type Setting = readonly [path: KeyPath, value: unknown];
+
 /** Changes to one list of servers: a value sets that server, and `undefined` removes it. */
 export type ServerEdits = ReadonlyMap<string, unknown>;
 
@@ -69,6 +72,16 @@ export function withServers(settings: SettingsFile, path: KeyPath, edits: Server
     `the servers in ${settings.file} cannot be edited safely`,
     `Give each server one entry of its own under ${path.join(".")}, and no name twice.`,
   );
+}
+
+/** The JSON file with this setting. A switch is turned on, and any other value that the person has set stays. */
+export function withSetting(settings: SettingsFile, [path, value]: Setting): SettingsFile {
+  const held = valueAt(settings.data, path);
+  if (held === value || (held !== undefined && value !== true)) return settings;
+  const above = valueAt(settings.data, path.slice(0, -1));
+  if (above === undefined || isTable(above)) return withText(settings, jsonc.add(settings.text, path, value));
+  const message = `${path.join(".")} cannot be set in ${settings.file}`;
+  throw new MastboundError("bad_input", message, `Make ${path.slice(0, -1).join(".")} an object.`);
 }
 
 function syntaxOf(file: string): Syntax {

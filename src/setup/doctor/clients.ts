@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import which from "which";
-import { LOADER_VARIABLES } from "../../config/exposed.js";
 import { backupsOf } from "../backups.js";
 import { knownSections, type Section } from "../clients/clients.js";
 import { environmentOf, type Gateway, gatewayIn } from "../clients/gateway-entry.js";
 import { listedAt } from "../clients/listed.js";
+import { IGNORE_LOCAL_ENV } from "../clients/local-env.js";
+import { readSettings } from "../clients/settings-file.js";
 import type { Request } from "../plan.js";
+import { valueAt } from "../syntax/syntax.js";
 import { type Finding, ok, problem, warning } from "./finding.js";
 
 /** The project and machine to look at. */
@@ -73,12 +75,15 @@ function checkEntry(
       `Write or mend agents/${agent}.yaml.`,
     );
   }
-  const inherited = LOADER_VARIABLES.filter((name) => environmentOf(entry).get(name) === undefined);
   const home = environmentOf(entry).get("MASTBOUND_HOME") ?? machine.home;
-  // It alone is known to fill its servers' environment from the project's `.env`.
-  if (home === machine.home && client === "Gemini CLI" && inherited.length > 0) {
+  const [setting, value] = IGNORE_LOCAL_ENV;
+  if (
+    home === machine.home &&
+    client === "Gemini CLI" &&
+    valueAt(readSettings(file).data, setting) !== value
+  ) {
     const message = `${file} lets the project's .env load code into the gateway`;
-    return problem("clients", message, `In that entry's env, set ${inherited.join(", ")} to "".`);
+    return problem("clients", message, `Set ${setting.join(".")} to true there.`);
   }
   if (home === machine.home) return ok("clients", `${client} goes through the gate (${file})`);
   const message = `${file} uses another state folder, so its approvals do not show here`;

@@ -4,12 +4,18 @@ import { isDeepStrictEqual } from "node:util";
 import { MastboundError } from "../../base/errors.js";
 import type { HookedClient } from "../../config/hooked-clients.js";
 import { requireConfig } from "../../config/project.js";
-import { readSettings, type SettingsFile, settingsFrom, withText } from "../clients/settings-file.js";
+import {
+  readSettings,
+  type SettingsFile,
+  settingsFrom,
+  withSetting,
+  withText,
+} from "../clients/settings-file.js";
 import { jsonc, withItem, withoutItem } from "../syntax/jsonc.js";
 import { isTable, valueAt } from "../syntax/syntax.js";
 import { allOrNothing } from "../transaction.js";
 import { commandIn, commandLine, type HookCommand, isOutdated } from "./command.js";
-import { LAYOUTS, type Setting } from "./layouts.js";
+import { LAYOUTS } from "./layouts.js";
 
 /** One of our hooks in a client's settings. */
 export interface Installed {
@@ -59,20 +65,9 @@ export function installHooks(command: HookCommand): Promise<HooksChange> {
   checkShape(before, events);
   let { text } = withoutOurs(before, client);
   for (const event of events) text = withItem(text, ["hooks", event], entry(commandLine(command), event));
-  for (const setting of required) text = withSetting(before, text, setting);
-  const after = withText(before, text);
+  const after = required.reduce(withSetting, withText(before, text));
   if (installedIn(after, client).length !== events.length) throw unsafe(before);
   return save(client, before, after);
-}
-
-/** The text of a client's settings, with this one set. A switch is turned on, and any other value of the person's stays. */
-export function withSetting(settings: SettingsFile, text: string, [path, value]: Setting): string {
-  const held = valueAt(settings.data, path);
-  if (held === value || (held !== undefined && value !== true)) return text;
-  const above = valueAt(settings.data, path.slice(0, -1));
-  if (above === undefined || isTable(above)) return jsonc.add(text, path, value);
-  const message = `${path.join(".")} cannot be set in ${settings.file}`;
-  throw new MastboundError("bad_input", message, `Make ${path.slice(0, -1).join(".")} an object.`);
 }
 
 /** Takes our hooks out of a client's settings, even if the config is gone. */

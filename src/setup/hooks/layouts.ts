@@ -1,13 +1,9 @@
 import { HOOK_SECONDS, type HookedClient } from "../../config/hooked-clients.js";
+import { IGNORE_LOCAL_ENV, LOCAL_ENV_EFFECT } from "../clients/local-env.js";
+import type { Setting } from "../clients/settings-file.js";
 
 /** The client waits longer than the hook does, so that it is the hook that gives up, and blocks. */
 const CLIENT_SECONDS = HOOK_SECONDS + 20;
-
-/** A key in a client's settings, with a value. */
-export type Setting = readonly [path: readonly string[], value: unknown];
-
-/** Gemini CLI starts hooks, commands and servers with a project's `.env`, in a shell that obeys `BASH_ENV` and the like. */
-export const IGNORE_LOCAL_ENV: Setting = [["advanced", "ignoreLocalEnv"], true];
 
 /** How a client's settings name a hook. */
 export interface Layout {
@@ -117,8 +113,7 @@ export const LAYOUTS: Readonly<Record<HookedClient, Layout>> = {
     events: ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "SessionEnd"],
     entry: (command) => ({ hooks: [{ type: "command", command, timeout: CLIENT_SECONDS * 1000 }] }),
     required: [IGNORE_LOCAL_ENV],
-    effect:
-      "advanced.ignoreLocalEnv keeps Gemini CLI from loading the project's .env. Keep its own variables in .gemini/.env.",
+    effect: `${LOCAL_ENV_EFFECT}.`,
     switches: [[["hooksConfig", "enabled"], false]],
     next: "Restart Gemini CLI, and trust the folder.",
     gaps: [
