@@ -5,6 +5,7 @@ import type { Decision } from "../gate/decision.js";
 import type { Grant } from "../gate/grant.js";
 import type { Json } from "../gate/json.js";
 import type { Marks } from "../gate/marks.js";
+import { needsPermit } from "../gate/permits.js";
 import type { State } from "../gate/state.js";
 import type { Move } from "./moves.js";
 import { callOf, openingState, play, withExistence } from "./play.js";
@@ -99,7 +100,12 @@ export function witnessFor(
   };
   const prelude = preludeOf(subject, move);
   let script = ending(prelude);
-  for (const opener of openers) script ??= prelude && ending(extended(grant, prelude, opener));
+  // Openers were resolved without the permits, which decide even a first call if one of them sets a limit.
+  const resolved = ({ step, call }: Planned) => ({
+    step,
+    call: needsPermit(grant, call) ? callOf(subject, step) : call,
+  });
+  for (const opener of openers) script ??= prelude && ending(extended(grant, prelude, resolved(opener)));
   return script ?? ending(preludeOf(subject, move, { untrusted: [UNTYPED_GOAL], private: held }));
 }
 
