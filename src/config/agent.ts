@@ -48,7 +48,7 @@ export function agentFrom(source: Source, setting: Setting, places = placesOf): 
     tools: Object.keys(tools),
     fail: (name, cause, fix) => fail([...path, "args", name], cause, fix),
   });
-  const constraints = declaration.constraints.map((constraint, at) =>
+  const constraints = (declaration.constraints ?? []).map((constraint, at) =>
     resolveConstraint(constraint, ruleSetting("constraints", at)),
   );
   const grant: Grant = {

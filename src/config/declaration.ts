@@ -96,8 +96,9 @@ export const declarationSchema = keyed({
   permits: listOf(permitSchema)
     .default([])
     .describe("Standing, narrow answers that spare a person the asking."),
+  // No default: an evaluation's pass is bound to the declaration's digest, which a new key would change.
   constraints: listOf(constraintSchema)
-    .default([])
+    .optional()
     .describe("Hard limits on calls, which no permit or answer lifts."),
   approvals: keyed({
     expires: duration.default(TEN_MINUTES).describe("How long an approval lasts."),

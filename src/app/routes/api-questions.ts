@@ -84,7 +84,7 @@ export function questionRoutes({ service, stopped }: Site): Route[] {
     route({
       method: "GET",
       path: "/api/console/agents/:id/worst-case",
-      summary: "What an agent can do with nobody asked, once it is hijacked",
+      summary: "What an agent can do with nobody asked, before and once it is hijacked",
       access: { who: "person", subject: "agent" },
       handle: ({ id: agent, actor }) => {
         const { config, machine } = service;

@@ -25,7 +25,7 @@ export const openingSchema = z.strictObject({
       complaint(`is over the size limit of ${QUESTION_BYTES / 1024} KiB`, "Give only what permits test."),
     )
     .optional()
-    .describe("What your own code knows, for permits with `from: run.NAME`."),
+    .describe("What your own code knows, for permits and constraints with `from: run.NAME`."),
 });
 
 /** Opening sessions and runs, ending runs, and their receipts. */
