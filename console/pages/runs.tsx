@@ -8,6 +8,7 @@ import { useResource } from "../live.js";
 import { Badge, Empty, Heading, Loaded, Meter, Sections } from "../parts/page.js";
 import { Prose, Text, timeText } from "../parts/text.js";
 import { Timeline } from "../parts/timeline.js";
+import { Undo } from "../parts/undo.js";
 
 /** The runs that this person may see. */
 export function Runs() {
@@ -82,6 +83,12 @@ export function Run({ id }: { id: string }) {
           <h2>Timeline</h2>
           <Timeline run={run} />
           {run.later && <Link to={`/runs/${id}?after=${run.later}`}>Later records</Link>}
+          <h2>Changes</h2>
+          <Undo
+            key={run.id}
+            run={run.id}
+            version={`${run.status} ${run.spent.steps} ${run.moments.length}`}
+          />
           <h2>Receipt</h2>
           <Receipt run={run} />
         </>

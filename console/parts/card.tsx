@@ -9,6 +9,7 @@ import { LiveContext } from "../live.js";
 import { Answers } from "./answers.js";
 import { Badge, DiffLines, numbered } from "./page.js";
 import { Name, Names, Text, timeText } from "./text.js";
+import { Unreviewed } from "./unreviewed.js";
 
 const FATES = {
   approved: "Approved. The call has not run yet.",
@@ -78,6 +79,7 @@ export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told:
           <DiffLines lines={card.diff.lines} />
         </section>
       )}
+      {card.unreviewed && card.status === "pending" && <Unreviewed />}
       <section>
         <h3>The whole call</h3>
         <Arguments of={card.args} />

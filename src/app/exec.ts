@@ -13,6 +13,7 @@ import { commandSuffixOf, noticeOf } from "./asking.js";
 import { checkedIn } from "./hooks-cache.js";
 import { joinedGuard } from "./hooks-gateway.js";
 import { ledgerOf, localAdmin } from "./ledger.js";
+import { lazyUndoLog } from "./undo-log.js";
 
 /** One command for the `shell` capability, from a process that lives for nothing else. */
 export interface Execution {
@@ -46,6 +47,7 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
         prepareShell(checkedArguments(BUILT_INS.shell, given), context, onlooker),
       caller,
       home: machine.home,
+      undo: lazyUndoLog(machine.home),
       clock: Date.now,
       onAsk(waiting) {
         execution.onAsk(waiting.approval, commandSuffix);

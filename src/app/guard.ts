@@ -12,6 +12,7 @@ import { type Calls, type JoiningGateway, joinedGuard } from "./hooks-gateway.js
 import { ledgerOf, localAdmin } from "./ledger.js";
 import { Notices } from "./notices.js";
 import { sendHere } from "./oversight-courier.js";
+import { lazyUndoLog } from "./undo-log.js";
 
 /** A guard for a bare connection, with its servers and its ledger. */
 export class GuardedConnection {
@@ -73,6 +74,7 @@ export class GuardedConnection {
         builtIns,
         caller,
         home: this.#machine.home,
+        undo: lazyUndoLog(this.#machine.home),
         clock: Date.now,
         onAsk: (waiting) => void this.#notices.tell(waiting, ledger),
         onFailure: (error) => this.#log(messageOf(error)),

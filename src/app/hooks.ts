@@ -22,6 +22,7 @@ import { leaveOnDesktop } from "../oversight/desktop.js";
 import { commandSuffixOf, noticeOf } from "./asking.js";
 import { checkedIn } from "./hooks-cache.js";
 import { ledgerOf, localAdmin } from "./ledger.js";
+import { lazyUndoLog } from "./undo-log.js";
 
 const CLIENTS: Readonly<Record<HookedClient, HookClient>> = {
   "claude-code": claudeCode,
@@ -68,6 +69,7 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
       builtIns: onlyFunctions,
       caller: { starter: run.terms.starter, run, runsFunctions: true },
       home: machine.home,
+      undo: lazyUndoLog(machine.home),
       clock: Date.now,
       onAsk(waiting) {
         // The client's own prompt is notice enough.

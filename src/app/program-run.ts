@@ -3,14 +3,16 @@ import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setInterval as every } from "node:timers/promises";
-import { MastboundError } from "../base/errors.js";
+import { MastboundError, messageOf } from "../base/errors.js";
 import { limitsOf } from "../config/program.js";
+import type { Step } from "../config/undo-log.js";
 import type { ProgramStage } from "../doors/runner/drive.js";
 import { checkBudget, RunOver } from "../doors/runner/endings.js";
 import { ACCESSES } from "../gate/grant.js";
 import { PAUSED } from "../gate/reasons.js";
 import type { Guard } from "../guard/guard.js";
 import { Lookout, type Sight, sightOf } from "../guard/lookout.js";
+import { noteChanges } from "../guard/undoable.js";
 import type { Run } from "../ledger/rows.js";
 import type { Confined, Confinement, Ending } from "../tools/program/confinement.js";
 import { SOCKET_ORIGIN } from "../tools/program/launch.js";
@@ -21,6 +23,7 @@ import { WatchedCalls } from "./program-calls.js";
 import { gatedConnections } from "./program-connections.js";
 import type { ProgramRoutes } from "./program-routes.js";
 import type { Service } from "./service.js";
+import { lazyUndoLog } from "./undo-log.js";
 
 const POLL = 100;
 
@@ -55,10 +58,22 @@ export async function runProgram(
   const check = async () => checkSight(await lookout.look(), sight);
   const command = { kind: "call", name: "program", args: { command: confinement.command } } as const;
 
+  const undo = lazyUndoLog(service.machine.home);
+  const step: Step = {
+    run: run.id,
+    call: "program",
+    project: project.file,
+    agent: run.agent,
+    workspace: confinement.writable,
+    scope: "workspace",
+    marked: true,
+  };
+
   let ending: Ending | undefined;
   let started = false;
   try {
     await check();
+    if (sight.access === "write") await undo.begin(step).catch((cause) => Promise.reject(notStarted(cause)));
     await stage.hold.add([command, { kind: "began" }], secrets);
     const program = await startConfined(confinement).catch((cause) => Promise.reject(notStarted(cause)));
     started = true;
@@ -74,6 +89,8 @@ export async function runProgram(
       service.log(`${from} is a protected name, so it is now ${to}`);
     if (over !== undefined) throw over;
   } finally {
+    const onFailure = (error: unknown) => service.log(messageOf(error));
+    if (sight.access === "write") await noteChanges({ ...parts, undo, onFailure }, run.id, [step.call]);
     // Without an ending nobody knows what it changed, and the marks stay on all that changed in its time.
     if (ending !== undefined || !started) await lookout.leaveMarks(ending?.changed ?? (() => []));
   }

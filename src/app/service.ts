@@ -11,6 +11,7 @@ import type { Ledger } from "../ledger/ledger.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
 import { lazyBuiltIns } from "./built-ins.js";
 import { lazyDesktop } from "./desktop.js";
+import { lazyUndoLog } from "./undo-log.js";
 
 const MOST_GUARDS = 1000;
 
@@ -108,6 +109,7 @@ export class Service {
       toolbox: this.toolbox,
       caller,
       home: this.machine.home,
+      undo: lazyUndoLog(this.machine.home),
       clock: Date.now,
       onlooker: this.onlooker,
       owing: this.#owing,

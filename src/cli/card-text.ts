@@ -36,6 +36,12 @@ export function cardLines(card: Card): string[] {
       ...card.destinations.map(destinationLine),
       ...untraced,
     ]),
+    ...section(
+      "Could run",
+      card.unreviewed
+        ? ["what marked sessions changed and nobody reviewed. To see it:", card.unreviewed]
+        : [],
+    ),
     ...section("Permits", card.misses),
     ...section("Project", [card.project]),
     ...section("Expires", [timeOf(card.expires_at)]),

@@ -9,6 +9,7 @@ import { placesOf } from "../config/places.js";
 import { readBytes } from "../config/text.js";
 import type { Marks } from "../gate/marks.js";
 import { marksOfFiles, reviewFile } from "../guard/file-marks.js";
+import { registerChanges } from "./files-changes.js";
 import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines, section } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
@@ -30,6 +31,8 @@ export function register(program: Command): void {
         printAs(options.json, marks, marksLines);
       }),
   );
+
+  registerChanges(files);
 
   subcommand(
     files,

@@ -39,6 +39,7 @@ const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] =
   [["notifications"], () => import("./notifications.js")],
   [["sessions"], () => import("./sessions.js")],
   [["runs"], () => import("./runs.js")],
+  [["undo"], () => import("./undo.js")],
   [["receipt"], () => import("./receipt.js")],
   [["audit"], () => import("./audit.js")],
   [["db"], () => import("./db.js")],

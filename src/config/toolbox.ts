@@ -37,6 +37,8 @@ export interface ActOptions {
   readonly onProgress?: (progress: Progress) => void;
   /** Asks the gate whether the call may go on to another URL. */
   readonly follows?: (url: string) => boolean;
+  /** Called once it has ended, while the files that it changed still have only their earlier marks. */
+  readonly beforeMarking?: () => Promise<void>;
   /** Told how to suspend the call's sandbox, once that has started. */
   readonly onSandbox?: (suspend: Suspend) => void;
 }

@@ -1,9 +1,11 @@
+import { shellWord } from "../base/shell.js";
 import { type PermitText, permitText } from "../config/add-permit.js";
 import { describeMiss } from "../config/permit-misses.js";
 import type { Scope } from "../gate/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
+import { isUnconfinedShell } from "../gate/undo.js";
 import type { LedgerReader } from "../ledger/reader.js";
 import type { Approval } from "../ledger/rows.js";
 import { type Diff, diffOf } from "./diff.js";
@@ -35,6 +37,8 @@ export interface Card {
   readonly untraced: number;
   /** What it would change in a page or a file. */
   readonly diff?: Diff;
+  /** For a command outside the sandbox: the command that shows the unreviewed changes which it could run. */
+  readonly unreviewed?: string;
   /** Why each permit for this tool did not cover the call. */
   readonly misses: readonly string[];
   /** The answers that are offered besides `deny`. */
@@ -69,6 +73,9 @@ export async function cardOf(ledger: LedgerReader, approval: Approval): Promise<
     destinations: await traceDestinations(ledger, approval),
     untraced: untracedIn(approval),
     diff: ask.change && diffOf(ask.change, ask.args),
+    unreviewed: isUnconfinedShell(sealed.op.name)
+      ? `mastbound files changes --config ${shellWord(ask.project)}`
+      : undefined,
     misses: [...new Set(ask.misses.map(describeMiss))],
     scopes: offer.scopes,
     permit: offer.permit && permitText(offer.permit),

@@ -33,7 +33,8 @@ export async function callAllowedBy(
   starter: Starter,
 ) {
   const found = await ledger.run(run);
-  const { observation } = (await ledger.recordAt(run, seq))?.kept ?? {};
+  const { record, kept } = (await ledger.recordAt(run, seq)) ?? {};
+  const observation = kept?.observation;
   if (
     found === undefined ||
     observation === undefined ||
@@ -42,5 +43,11 @@ export async function callAllowedBy(
     const hint = "Report with the ticket that it was given.";
     throw new MastboundError("not_found", "this caller was allowed no such call", hint);
   }
-  return { session: found.session, run, seq, observation };
+  return {
+    session: found.session,
+    run,
+    seq,
+    observation,
+    approval: record?.kind === "decision" ? record.approval : undefined,
+  };
 }

@@ -24,7 +24,11 @@ export function folderKeyOf(key: string): string {
 }
 
 /** The key that follows a file through a rename. */
-export function identityKey({ dev, ino, birthtimeNs }: BigIntStats): string {
+export function identityKey({
+  dev,
+  ino,
+  birthtimeNs,
+}: Pick<BigIntStats, "dev" | "ino" | "birthtimeNs">): string {
   return `i${dev}x${ino}x${birthtimeNs}`;
 }
 
@@ -46,6 +50,13 @@ export function reviewKey(size: number | bigint, digest: string): string {
 /** The `sizeKey` that a content key begins with. An identity key has none. */
 export function sizeKeyOf(key: string): string | undefined {
   return /^s\d+x/.exec(key)?.[0];
+}
+
+/** Whether a key for all that changes in a folder between two times covers a path. A folder has no `changedAt`. */
+export function windowCovers(window: string, key: string, changedAt: number | undefined): boolean {
+  const [folder = "", since, until] = window.slice(1).split("x");
+  if (!key.startsWith(folder) && !folder.startsWith(key)) return false;
+  return changedAt === undefined || (changedAt >= Number(since) && changedAt <= Number(until));
 }
 
 /** The short form in which a retired identity or content key is remembered. */

@@ -3,11 +3,22 @@
 import { type BigIntStats, lstatSync, statSync } from "node:fs";
 import { posix } from "node:path";
 import { sha256 } from "../base/digest.js";
+import { rawOf } from "../base/raw-paths.js";
+import type { FileVersion } from "../config/undo-log.js";
 import type { LocalFile } from "../gate/call.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import type { FileKey, FileMarks } from "../ledger/file-marks.js";
 import { fileDigest, LARGEST_HASHED } from "./documents.js";
-import { contentKey, identityKey, pathKey, retiredKey, reviewKey, sizeKey } from "./file-keys.js";
+import {
+  contentKey,
+  identityKey,
+  pathKey,
+  retiredKey,
+  reviewKey,
+  sizeKey,
+  windowCovers,
+} from "./file-keys.js";
+import { statsIfOpen } from "./marked-files.js";
 
 /** Shorter content is the same in unrelated files by chance. */
 const SMALLEST_FOLLOWED = 16;
@@ -81,44 +92,95 @@ export async function reviewFile(
   await store.clearUntrusted([pathKey(place), identityKey(stats), contentKey(size, digest)]);
 }
 
+/** Whether a person has read this very content. */
+export function isReviewed(store: FileMarks, size: number | bigint, digest: string): Promise<boolean> {
+  return store.hasAnyFrom(reviewKey(size, digest));
+}
+
+/** The marks of a version of a file, which need not be on disk any more. Without `byPath`, its path's do not count. */
+export async function marksOfVersion(
+  store: FileMarks,
+  version: FileVersion,
+  byPath: boolean,
+): Promise<Marks> {
+  const { place, size, digest, ctimeMs, identity } = version;
+  const keys = [identityKey(identity), ...keysAround(place).filter((key) => byPath || !key.startsWith("p"))];
+  const marks = [
+    await store.marksOf(keys),
+    await marksWhileWritten(store, place, ctimeMs),
+    await store.retiredMarks(retiredKey(identityKey(identity))),
+  ].reduce(addMarks);
+  return withMarksOfContent(store, marks, size, digest);
+}
+
+/** Gives files that an undo has put back the marks that they had, and no others. `undone` are all its paths. */
+export async function resetMarks(
+  store: FileMarks,
+  files: readonly { place: string; size: number; digest: string; marks: Marks }[],
+  undone: readonly string[],
+): Promise<void> {
+  const added = files.map(({ place, size, digest, marks }) => {
+    const [written_at, stats] = [pathKey(place), statsIfOpen(rawOf(place))];
+    const following = [
+      ...(stats ? [identityKey(stats)] : []),
+      ...(isFollowed(stats) ? [contentKey(size, digest)] : []),
+    ];
+    return { marks, keys: [written_at, ...following.map((key) => ({ key, written_at }))] };
+  });
+  // A file that the run only moved or touched has left the run's marks on its content.
+  const contents = files.map(({ size, digest }) => contentKey(size, digest));
+  await store.replace(
+    [...files.map(({ place }) => pathKey(place)), ...contents],
+    new Set(undone.map(pathKey)),
+    added,
+  );
+}
+
 async function marksOfPlace(store: FileMarks, place: string): Promise<Marks> {
   const stats = statsOf(place);
-  const folders = lineage(place)
-    .slice(1)
-    .flatMap((folder) => statsOf(folder) ?? []);
-  const keys = [...lineage(place).map(pathKey), ...(stats ? [stats, ...folders] : folders).map(identityKey)];
-  let marks = addMarks(await store.marksOf(keys), await marksWhileWritten(store, place, stats));
+  let marks = await store.marksOf([...keysAround(place), ...(stats ? [identityKey(stats)] : [])]);
+  const changedAt = stats?.isDirectory() ? undefined : Number(stats?.ctimeMs);
+  if (stats) marks = addMarks(marks, await marksWhileWritten(store, place, changedAt));
   if (!stats?.isFile()) return addMarks(marks, await store.marksFrom(pathKey(place)));
   marks = addMarks(marks, await store.retiredMarks(retiredKey(identityKey(stats))));
   // A file is read only if something of just its size has been marked or reviewed.
   const size = sizeKey(stats.size);
   const isKnown = async () => (await store.hasAnyFrom(size)) || (await store.retiredMarks(size)) !== NO_MARKS;
   if (stats.size > LARGEST_HASHED || !(await isKnown())) return marks;
-  const digest = await fileDigest(place);
-  const content = contentKey(stats.size, digest);
-  marks = [await store.marksOf([content]), await store.retiredMarks(retiredKey(content))].reduce(
+  return withMarksOfContent(store, marks, stats.size, await fileDigest(place));
+}
+
+async function withMarksOfContent(
+  store: FileMarks,
+  held: Marks,
+  size: number | bigint,
+  digest: string,
+): Promise<Marks> {
+  const content = contentKey(size, digest);
+  const marks = [held, await store.marksOf([content]), await store.retiredMarks(retiredKey(content))].reduce(
     addMarks,
-    marks,
   );
-  return (await store.hasAnyFrom(reviewKey(stats.size, digest))) ? { ...marks, untrusted: [] } : marks;
+  return (await isReviewed(store, size, digest)) ? { ...marks, untrusted: [] } : marks;
+}
+
+/** The keys of a path, and of the folders that it is in. */
+function keysAround(place: string): string[] {
+  const folders = lineage(place).slice(1);
+  return [
+    ...lineage(place).map(pathKey),
+    ...folders.flatMap((folder) => statsIfOpen(rawOf(folder)) ?? []).map(identityKey),
+  ];
 }
 
 async function marksWhileWritten(
   store: FileMarks,
   place: string,
-  stats: BigIntStats | undefined,
+  changedAt: number | undefined,
 ): Promise<Marks> {
-  const covers = (key: string) => {
-    const [folder = "", since, until] = key.slice(1).split("x");
-    const own = pathKey(place);
-    if (stats === undefined || !(own.startsWith(folder) || folder.startsWith(own))) return false;
-    return stats.isDirectory() || (stats.ctimeMs >= Number(since) && stats.ctimeMs <= Number(until));
-  };
-  const entries = await store.entriesFrom("w");
-  return entries.reduce(
-    (marks, entry) => (covers(entry.key) ? addMarks(marks, entry.marks) : marks),
-    NO_MARKS,
-  );
+  const windows = await store.entriesFrom("w");
+  return windows
+    .filter(({ key }) => windowCovers(key, pathKey(place), changedAt))
+    .reduce((held, { marks }) => addMarks(held, marks), NO_MARKS);
 }
 
 function placesIn(files: Files): string[] {

@@ -24,12 +24,13 @@ import { settle, settleIfItAsks } from "./settle.js";
 import { runPurse } from "./spending.js";
 import { restoredObservation } from "./stored.js";
 import type { Resumption, Turn } from "./turn.js";
+import { keepCheckpoint, noteChanges, type UndoParts } from "./undoable.js";
 import { type Lease, underLock } from "./workspace-lock.js";
 
 const POLL = 150;
 
 /** The powers that a guard is handed. */
-export interface GuardParts extends Reach, ObserverParts {
+export interface GuardParts extends Reach, ObserverParts, UndoParts {
   readonly policy: CurrentPolicy;
   readonly caller: Caller;
   /** Told of each new approval. */
@@ -141,6 +142,8 @@ export class Guard {
       ...allowed,
       observation: restoredObservation(allowed.observation, this.#policy.project.secrets),
     };
+    if (call.observation.stores)
+      await noteChanges(this.#parts, call.run, [`${call.seq}`, call.approval ?? ""]);
     return this.#observer.observe(call, grants, outcome).catch((error) => this.withheld(error));
   }
 
@@ -236,6 +239,11 @@ export class Guard {
         attempt = { ...fresh, call: { ...fresh.call, stopped }, awaitsReview: false };
       } else {
         if (settled.kind === "waiting" && settled.fresh) this.#parts.onAsk(settled);
+        if (settled.kind === "waiting" && settled.ticket) {
+          // It runs only after a yes, so it may run without a checkpoint.
+          const acting = { run: settled.ticket.run, call: settled.approval, marked: true, prompted: true };
+          await keepCheckpoint(this.#parts, attempt, acting).catch(this.#parts.onFailure);
+        }
         return settled;
       }
     }
@@ -272,16 +280,45 @@ export class Guard {
   ): Promise<Reply> {
     const { attempt, observation, args, timeLeft, run, seq } = admitted;
     const { call: request, act = perform, grants } = attempt;
+    let isKept: boolean;
+    try {
+      const marked = observation.leaves.untrusted.length > 0;
+      isKept = await keepCheckpoint(this.#parts, attempt, { run, call: `${seq}`, marked });
+    } catch (error) {
+      return this.#withoutCheckpoint(admitted, error);
+    }
     if (act === undefined) return { kind: "go_ahead", request, args, ticket: { run, seq } };
     const relay = (progress: Progress) =>
       onProgress?.(presentProgress(progress, request.name, observation.marks.untrusted.length > 0));
     const follows = (url: string) => followsRedirect(admitted, url, this.#parts.home);
-    const acting = { timeout: timeLeft, signal, onProgress: onProgress && relay, follows, onSandbox };
+    let noting: Promise<void> | undefined;
+    const beforeMarking = () =>
+      (noting ??= isKept ? noteChanges(this.#parts, run, [`${seq}`]) : Promise.resolve());
+    const acting = {
+      timeout: timeLeft,
+      signal,
+      onProgress: onProgress && relay,
+      follows,
+      onSandbox,
+      beforeMarking,
+    };
     const observed = async () => {
-      const outcome = await act(args, acting, { run, marks: observation.leaves });
+      const outcome = await act(args, acting, { run, marks: observation.leaves }).finally(beforeMarking);
       return this.#observer.observe(admitted, grants, outcome);
     };
     return { kind: "done", request, outcome: await observed().catch((error) => this.withheld(error)) };
+  }
+
+  /** Records that an allowed call did not act, since it could not have been undone. */
+  async #withoutCheckpoint(admitted: Allowed, error: unknown): Promise<Failed> {
+    const { attempt, observation } = admitted;
+    this.#parts.onFailure(error);
+    const reason = failureReason(error, attempt.policy.project.secrets);
+    const unwritten = { ...admitted, observation: { ...observation, stores: false } };
+    await this.#observer
+      .observe(unwritten, attempt.grants, { kind: "lost", reason, undone: true })
+      .catch(this.#parts.onFailure);
+    return { kind: "failed", reason };
   }
 
   /** Waits for an answer that bears on a held call, and then takes it anew. */

@@ -1,6 +1,7 @@
 // Each rebuild gives a file a new identity and new content, and often a new name. Now and then the workspace is
 // looked through, and the keys that no file in it has are retired, so the ledger grows with files and not with builds.
-import { type BigIntStats, lstatSync, readdirSync } from "node:fs";
+import type { BigIntStats } from "node:fs";
+import { textOf } from "../base/raw-paths.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import type { FileMarks, MarkRow } from "../ledger/file-marks.js";
 import { fileDigest } from "./documents.js";
@@ -8,17 +9,15 @@ import {
   contentKey,
   folderKeyOf,
   identityKey,
-  keyWithin,
   pathKey,
   retiredKey,
   sizeKey,
   sizeKeyOf,
 } from "./file-keys.js";
+import { keysOnDisk, MOST_ENTRIES, statsIfOpen } from "./marked-files.js";
 
 /** How many keys are written, at the least, between two looks. */
 const SHORTEST_INTERVAL = 32;
-/** A larger workspace is not looked through, and keeps all its keys. */
-const MOST_ENTRIES = 300_000;
 /** Past this many names that are gone from one folder, the folder takes their marks. */
 const MOST_GONE = 64;
 
@@ -32,8 +31,8 @@ export async function retireStaleMarks(
   if (written === 0 || !(await store.isDue(folders, written, SHORTEST_INTERVAL))) return;
   // Read before the disk, so that what another session writes meanwhile is left alone.
   const rows = await store.rowsIn(folders);
-  const entries = entriesByPath(workspace);
-  if (entries === undefined) return store.setInterval(folders, MOST_ENTRIES);
+  const { keys: entries, partial } = keysOnDisk(workspace);
+  if (partial) return store.setInterval(folders, MOST_ENTRIES);
   const present = new Set(entries.values());
   const following = rows.filter((row) => row.written_at !== null);
   const stale = await withoutFile(following, entries);
@@ -52,23 +51,6 @@ export async function retireStaleMarks(
   await store.setInterval(folders, Math.ceil(Math.max(SHORTEST_INTERVAL, kept / 2, entries.size / 20)));
 }
 
-/** The path key of all that is in these folders, by path. */
-function entriesByPath(folders: readonly string[]): Map<string, string> | undefined {
-  const entries = new Map(folders.map((folder) => [folder, pathKey(folder)]));
-  const unread = [...entries];
-  for (let next = unread.pop(); next !== undefined; next = unread.pop()) {
-    const [folder, folderKey] = next;
-    const listed = ifOpen(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-    if (entries.size + listed.length > MOST_ENTRIES) return undefined;
-    for (const entry of listed) {
-      const [path, key] = [`${folder}/${entry.name}`, keyWithin(folderKey, entry.name)];
-      entries.set(path, key);
-      if (entry.isDirectory()) unread.push([path, key]);
-    }
-  }
-  return entries;
-}
-
 /** The rows whose identity or content no file in the workspace has. */
 async function withoutFile(
   rows: readonly MarkRow[],
@@ -77,7 +59,7 @@ async function withoutFile(
   const found = new Set<string>();
   const files: { path: string; key: string; stats: BigIntStats }[] = [];
   for (const [path, key] of entries) {
-    const stats = ifOpen(() => lstatSync(path, { bigint: true }));
+    const stats = statsIfOpen(path);
     if (stats !== undefined) found.add(identityKey(stats));
     if (stats?.isFile()) files.push({ path, key, stats });
   }
@@ -93,7 +75,7 @@ async function withoutFile(
   const doubted = new Set(rows.filter((row) => !found.has(row.key)).map((row) => sizeKeyOf(row.key)));
   const unreadable = new Set<string | undefined>();
   for (const { path, stats } of files.filter((file) => doubted.has(sizeKey(file.stats.size)))) {
-    await fileDigest(path).then(
+    await fileDigest(textOf(path)).then(
       (digest) => found.add(contentKey(stats.size, digest)),
       () => unreadable.add(sizeKey(stats.size)),
     );
@@ -127,12 +109,4 @@ function grouped(rows: readonly MarkRow[], nameOf: (row: MarkRow) => string): Ma
     groups.set(nameOf(row), group);
   }
   return groups;
-}
-
-function ifOpen<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
 }

@@ -16,6 +16,8 @@ export interface Writing extends NonNullable<Prepared["writes"]> {
   readonly session: string;
   readonly writer: Writer;
   readonly timeout: number;
+  /** Called once the act has ended, while the files that it changed still have only their earlier marks. */
+  readonly beforeMarking?: () => Promise<void>;
 }
 
 /** Does the act. From before it starts, each file that changes has the session's marks, so a crash loses none. */
@@ -25,6 +27,7 @@ export async function leavingMarks(writing: Writing, act: () => Promise<Outcome>
   const meanwhile = keysWhileWritten(folders, randomUUID(), now, now + timeout + AFTERMATH);
   await ledger.inSession(session, ({ fileMarks }) => fileMarks.add(meanwhile, writer.marks));
   const outcome = await act();
+  await writing.beforeMarking?.();
   // Looked up again: another session may have written a file, and the command may have read it.
   const read = await marksOfFiles(ledger.fileMarks, [{ places: folders }]);
   const marks = addMarks(writer.marks, read);

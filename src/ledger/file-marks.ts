@@ -78,6 +78,22 @@ export class FileMarks {
     });
   }
 
+  /** Removes the rows of these keys that were written at these places, and adds others; all or none. */
+  replace(
+    keys: readonly string[],
+    places: ReadonlySet<string>,
+    added: readonly { keys: readonly FileKey[]; marks: Marks }[],
+  ): Promise<void> {
+    return this.#db.transaction().execute(async (db) => {
+      for (const key of keys.toSorted()) {
+        const rows = await db.selectFrom("file_marks").selectAll().where("key", "=", key).execute();
+        for (const { digest } of rows.filter((row) => places.has(row.written_at ?? key)))
+          await db.deleteFrom("file_marks").where("key", "=", key).where("digest", "=", digest).execute();
+      }
+      for (const one of added) await new FileMarks(db).add(one.keys, one.marks);
+    });
+  }
+
   /** The rows of the paths in these folders, and of all that was written at those paths. */
   async rowsIn(folders: readonly string[]): Promise<MarkRow[]> {
     const rows = await this.#db

@@ -1,6 +1,7 @@
 import { onTestFinished } from "vitest";
 import { permitWriter } from "../../src/app/approvals.js";
 import { lazyBuiltIns } from "../../src/app/built-ins.js";
+import { lazyUndoLog } from "../../src/app/undo-log.js";
 import { lockText } from "../../src/config/lock.js";
 import { ensureHome } from "../../src/config/machine.js";
 import { followPolicy } from "../../src/config/policy.js";
@@ -99,6 +100,7 @@ export async function guarded({
       toolbox,
       builtIns,
       home: made.home,
+      undo: lazyUndoLog(made.home),
       clock: () => time.now,
       onAsk: () => {},
     };

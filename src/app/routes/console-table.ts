@@ -12,6 +12,7 @@ import { peopleRoutes } from "./console-people.js";
 import { runRoutes } from "./console-runs.js";
 import { shieldRoutes } from "./console-shield.js";
 import { spendRoutes } from "./console-spend.js";
+import { undoRoutes } from "./console-undo.js";
 
 /** The console's pages, and the routes that they call. */
 export function consoleRoutes(site: Site): Route[] {
@@ -21,6 +22,7 @@ export function consoleRoutes(site: Site): Route[] {
     approvalRoutes,
     chatRoutes,
     runRoutes,
+    undoRoutes,
     agentRoutes,
     draftRoutes,
     integrationRoutes,

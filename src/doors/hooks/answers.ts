@@ -1,3 +1,4 @@
+import { isUnconfinedShell } from "../../gate/undo.js";
 import type { Stopped } from "../../guard/admission.js";
 import type { Request } from "../../guard/request.js";
 import type { HookAnswer } from "./client.js";
@@ -18,7 +19,9 @@ export function answerTo(stopped: Stopped, { name }: Request, commandSuffix: str
     case "waiting": {
       const { approval, codes, reason, ticket } = stopped;
       const why = `${reason} (${codes.join(", ")}).`;
-      if (ticket) return { kind: "ask", reason: `Mastbound: ${why}` };
+      const changes = `Outside the sandbox it can run what the agent has changed: \`mastbound files changes${commandSuffix}\` shows that.`;
+      if (ticket)
+        return { kind: "ask", reason: `Mastbound: ${why}${isUnconfinedShell(name) ? ` ${changes}` : ""}` };
       const lines = [
         `Mastbound is holding this call, and nothing has been done: ${why}`,
         "Tell the person that it is waiting. They can see the whole call, and answer, in a terminal:",

@@ -1,0 +1,46 @@
+import { useContext, useState } from "react";
+import { unreviewedTitle } from "../../src/app/undo-wording.js";
+import type { UnreviewedView } from "../../src/app/unreviewed.js";
+import { LiveContext, useResource } from "../live.js";
+import { FileList } from "./file-list.js";
+import { Loaded } from "./page.js";
+
+/** For the card of an unconfined command: what it could run. The workspace is looked through only when asked for. */
+export function Unreviewed() {
+  const { role } = useContext(LiveContext);
+  const [open, setOpen] = useState(false);
+  return (
+    <section>
+      <h3>What it could run</h3>
+      <p>Outside the sandbox, a command can run whatever marked sessions have changed in the workspace.</p>
+      {role === "admin" ? (
+        <button type="button" className="button" aria-expanded={open} onClick={() => setOpen(!open)}>
+          Unreviewed changes
+        </button>
+      ) : (
+        <p className="quiet">An admin can see those changes on this card.</p>
+      )}
+      {open && <Changes />}
+    </section>
+  );
+}
+
+function Changes() {
+  return (
+    <Loaded from={useResource<UnreviewedView>("/unreviewed", "once")}>
+      {({ files, generated, partial }) => (
+        <>
+          {files.length + generated.length === 0 && <p className="quiet">Nothing is unreviewed.</p>}
+          {partial && <p>The workspace is too large to look through, so there may be more.</p>}
+          <FileList of={files.map((file) => ({ title: unreviewedTitle(file), lines: file.lines }))} />
+          <FileList
+            of={generated.map((path) => ({
+              title: `Written ${path}`,
+              notes: ["in a dependency or build folder"],
+            }))}
+          />
+        </>
+      )}
+    </Loaded>
+  );
+}

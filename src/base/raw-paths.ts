@@ -1,0 +1,20 @@
+/** A path with one character for each byte. A program may make names that are not UTF-8, and none may be missed. */
+export type RawPath = string;
+
+/** A path as its bytes. */
+export const rawOf = (path: string): RawPath => Buffer.from(path).toString("latin1");
+
+/** A raw path as `node:fs` takes it. */
+export const bytesOf = (path: RawPath): Buffer => Buffer.from(path, "latin1");
+
+/** Whether a raw path is its own text. */
+export const isPlain = (path: RawPath): boolean => !/[^ -~]/.test(path);
+
+/** A raw path as text. */
+export const textOf = (path: RawPath): string => (isPlain(path) ? path : bytesOf(path).toString());
+
+/** The folders above a path, nearest first, without the root. */
+export function foldersAbove(path: string): string[] {
+  const folder = path.slice(0, Math.max(0, path.lastIndexOf("/")));
+  return folder === "" ? [] : [folder, ...foldersAbove(folder)];
+}

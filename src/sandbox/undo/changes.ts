@@ -1,0 +1,109 @@
+// What each run has changed: for every path, how it stood before the run's first change to it, and after its last.
+import type { RawPath } from "../../base/raw-paths.js";
+import type { Marks } from "../../gate/marks.js";
+import { type Difference, type Entry, isSame, type Omission } from "./entries.js";
+import type { Store } from "./store.js";
+
+/** A state that a path can be put back to, with the marks that it had. */
+export interface Version {
+  readonly entry?: Entry;
+  readonly marks?: Marks;
+}
+
+/** What a run did to one path. */
+export interface Change extends Pick<Difference, "path" | "repository" | "after"> {
+  readonly first: Version;
+  /** When the act began that found it so. */
+  readonly began: number;
+  /** What someone else made of it between two of the run's acts, if they did. */
+  readonly between?: Version;
+  /** Whether an act never reported its end, so that the change may be another's. */
+  readonly unsure?: boolean;
+}
+
+/** A run that has a checkpoint, or an undo. */
+export interface KeptRun {
+  readonly id: string;
+  readonly project: string;
+  readonly agent: string;
+  readonly workspace: readonly string[];
+  /** For an undo, the run that it undid. */
+  readonly undoes: string | null;
+  /** When it last began or finished an act. */
+  readonly at: number;
+}
+
+/** A change as the store has it. */
+export interface Noted {
+  readonly change: Change;
+  readonly at: number;
+}
+
+/** Notes that a run is at work. */
+export function noteRun(store: Store, { id, project, agent, workspace, undoes }: Omit<KeptRun, "at">): void {
+  const folders = [...new Set([...(keptRun(store, id)?.workspace ?? []), ...workspace])];
+  const sql =
+    "insert into runs values (?, ?, ?, ?, ?, ?) on conflict do update set at = excluded.at, workspace = excluded.workspace";
+  store.write(sql, id, project, agent, JSON.stringify(folders), undoes, store.now);
+}
+
+/** The run with this id. */
+export function keptRun(store: Store, id: string): KeptRun | undefined {
+  return runsWhere(store, "id = ?", id)[0];
+}
+
+/** The ids of a run's undos, the latest first. */
+export function undosOf(store: Store, run: string): string[] {
+  return runsWhere(store, "undoes = ? order by at desc", run).map(({ id }) => id);
+}
+
+/** The runs that have changed something, or may have; the latest first. */
+export function changingRuns(store: Store): KeptRun[] {
+  const unfinished = "select run from steps where step ->> 'prompted' is not true";
+  return runsWhere(
+    store,
+    `id in (select run from changes) or id in (${unfinished}) order by at desc, rowid desc`,
+  );
+}
+
+/** What a run has changed, by path: all, or these paths. */
+export function changesOf(store: Store, run: string, paths?: readonly RawPath[]): Map<RawPath, Noted> {
+  const among = paths ? "and path in (select value from json_each(?))" : "";
+  const values = paths ? [run, JSON.stringify(paths)] : [run];
+  const rows = store.all<{ path: RawPath; change: string; at: number }>(
+    `select * from changes where run = ? ${among}`,
+    ...values,
+  );
+  return new Map(rows.map(({ path, change, at }) => [path, { change: JSON.parse(change), at }]));
+}
+
+/** A run's change to a path, once another act has changed it again. */
+export function followedBy(earlier: Noted | undefined, next: Change): Change {
+  if (earlier === undefined) return next;
+  const { between, after } = earlier.change;
+  const { first, began } = next.began < earlier.change.began ? next : earlier.change;
+  // Acts that overlap see each other's changes. So does one that never ended, for good.
+  const overlaps = next.began < earlier.at;
+  if (overlaps && next.unsure) return { ...earlier.change, first, began };
+  const isAnothers = !overlaps && !isSame(after, next.first.entry);
+  return { ...next, first, began, between: isAnothers ? next.first : between };
+}
+
+/** Stores a run's change to a path. `marked` says whether its session had an untrusted mark. */
+export function noteChange(store: Store, run: string, change: Change, marked: boolean): void {
+  const row = [run, change.path, JSON.stringify(change), Number(marked), Date.now()];
+  store.write("insert or replace into changes values (?, ?, ?, ?, ?)", ...row);
+}
+
+/** The folders that a run's checkpoints did not look into. */
+export function omissionsOf(store: Store, run: string): { path: RawPath; why: Omission }[] {
+  return store.all("select path, why from omissions where run = ? order by path", run);
+}
+
+function runsWhere(store: Store, condition: string, ...values: string[]): KeptRun[] {
+  const rows = store.all<Omit<KeptRun, "workspace"> & { workspace: string }>(
+    `select * from runs where ${condition}`,
+    ...values,
+  );
+  return rows.map((row) => ({ ...row, workspace: JSON.parse(row.workspace) }));
+}

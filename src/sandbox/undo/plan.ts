@@ -1,0 +1,104 @@
+// What an undo would do. It puts back what the run changed, and leaves alone what anyone has changed since.
+import { digestOf } from "../../base/digest.js";
+import type { RawPath } from "../../base/raw-paths.js";
+import type { MarksOfVersion } from "../../config/undo-log.js";
+import type { Marks } from "../../gate/marks.js";
+import { type Change, changesOf, followedBy, type KeptRun } from "./changes.js";
+import { type Entry, essenceOf, type Omission } from "./entries.js";
+import { UNDO_LIMITS } from "./limits.js";
+import { changesSince, openSteps } from "./log.js";
+import { planFiles } from "./plan-files.js";
+import { planRepository } from "./plan-git.js";
+import { Present } from "./present.js";
+import type { Store } from "./store.js";
+
+/** One path to put back. Without a `target`, it is removed. */
+export interface Restoration {
+  readonly path: RawPath;
+  readonly repository?: RawPath;
+  readonly now?: Entry;
+  readonly target?: Entry;
+  readonly marks?: Marks;
+  /** Where the target stands now, if it was not kept but only moved. */
+  readonly from?: RawPath;
+  /** Whether what is there now must be renamed, since no checkpoint can hold it. */
+  readonly setsAside?: boolean;
+  readonly caution?: "unsure" | "changed_between" | "changed_since";
+}
+
+/** A path that the run changed, and that stays as it is. */
+export interface Untouched {
+  readonly path: RawPath;
+  readonly why:
+    | "changed_since"
+    | "not_kept"
+    | "new_not_kept"
+    | "not_empty"
+    | "blocked"
+    | "protected"
+    | "objects_gone";
+  readonly omission?: Omission;
+}
+
+/** Some of a plan. */
+export interface PlanPart {
+  readonly restorations: Restoration[];
+  readonly untouched: Untouched[];
+  /** How many paths are as they were already. */
+  readonly already: number;
+  /** The repositories that need objects back. */
+  readonly lacking?: readonly RawPath[];
+}
+
+/** All that an undo would do. `seal` changes if any of it does. */
+export interface Plan extends Required<PlanPart> {
+  readonly run: KeptRun;
+  readonly seal: string;
+}
+
+/** How to plan. */
+export interface PlanOptions {
+  /** Whether to go back to before the run even where someone else has changed a path. */
+  readonly all: boolean;
+  readonly isProtected: (path: RawPath) => boolean;
+  readonly marksOf: MarksOfVersion;
+}
+
+/** Works out what undoing a run would do now. It changes nothing in the workspace. */
+export async function planUndo(store: Store, run: KeptRun, options: PlanOptions): Promise<Plan> {
+  const changes = await allChanges(store, run, options.marksOf);
+  const present = new Present(store);
+  const within = (repository?: RawPath) => changes.filter((change) => change.repository === repository);
+  const repositories = new Set(changes.flatMap(({ repository }) => repository ?? []));
+  const parts = [
+    planFiles(present, within(undefined), run.workspace, options),
+    ...[...repositories].map((path) => planRepository(store, present, path, within(path), options.all)),
+  ];
+  store.commit();
+  const restorations = parts.flatMap((part) => part.restorations);
+  return {
+    run,
+    restorations,
+    untouched: parts.flatMap((part) => part.untouched),
+    already: parts.reduce((sum, part) => sum + part.already, 0),
+    lacking: parts.flatMap((part) => part.lacking ?? []),
+    seal: digestOf(restorations.map(sealed)),
+  };
+}
+
+/** An editor's `git status` rewrites the index at any time, and changes nothing in it that matters. */
+function sealed({ path, repository, now, target, from = "" }: Restoration): string[] {
+  return path === `${repository}/index` ? [path] : [path, essenceOf(now), essenceOf(target), from];
+}
+
+/** An act that was killed never reported its end, so all that differs from its checkpoint may be its doing. */
+async function allChanges(store: Store, run: KeptRun, marksOf: MarksOfVersion): Promise<Change[]> {
+  const noted = changesOf(store, run.id);
+  for (const open of openSteps(store, run.id).filter(({ step }) => !step.prompted)) {
+    for (const next of (await changesSince(store, open, UNDO_LIMITS, marksOf)).changes) {
+      const change = followedBy(noted.get(next.path), { ...next, unsure: true });
+      noted.set(next.path, { change, at: Date.now() });
+    }
+  }
+  return [...noted.values()].map(({ change }) => change).sort((a, b) => (a.path < b.path ? -1 : 1));
+}

@@ -1,0 +1,140 @@
+// The first half of a checkpoint: one look at each entry, to find the folders in which something has changed.
+import type { Stats } from "node:fs";
+import { posix } from "node:path";
+import { setImmediate as yieldToOthers } from "node:timers/promises";
+import { type RawPath, rawOf } from "../../base/raw-paths.js";
+import { placesOf } from "../../config/places.js";
+import { lstatOf, namesIn } from "./disk.js";
+import type { Omission } from "./entries.js";
+import { generatedTest } from "./generated.js";
+import type { UndoLimits } from "./limits.js";
+import type { Store } from "./store.js";
+
+const ENTRIES_BETWEEN_PAUSES = 5000;
+
+/** A folder as the last checkpoint left it. */
+export interface KnownFolder {
+  readonly path: RawPath;
+  /** The folder's own stamp. While it lasts, so do `names`, which are joined by slashes. */
+  readonly own: string;
+  readonly names: string;
+  /** The stamps of all its entries. While they last, so does `listing`. */
+  readonly stamps: Buffer;
+  readonly bytes: number;
+  readonly listing: string;
+}
+
+/** A folder that is new, or in which something has changed. */
+export interface ChangedFolder extends Omit<KnownFolder, "bytes" | "listing"> {
+  readonly entries: readonly (readonly [RawPath, Stats])[];
+  readonly known?: KnownFolder;
+}
+
+/** What a walk found. */
+export interface Walked {
+  /** When it began. */
+  readonly since: number;
+  readonly unchanged: KnownFolder[];
+  readonly changed: ChangedFolder[];
+  /** Folders that the last checkpoint held, and this one does not. */
+  readonly gone: RawPath[];
+  readonly repositories: RawPath[];
+  readonly omitted: Map<RawPath, Omission>;
+}
+
+/** What tells that a file has not changed. Nothing, if it changed so lately that its clock might not show the next change. */
+export function stampOf(stats: Stats, since: number): string | undefined {
+  return isSettled(stats, since) ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : undefined;
+}
+
+/** Looks through these folders. Those that the last checkpoint held come first, so new ones cannot crowd them out. */
+export async function walk(store: Store, tops: readonly RawPath[], limits: UndoLimits): Promise<Walked> {
+  const since = Date.now();
+  const known = new Map(tops.flatMap((top) => knownUnder(store, top)).map((folder) => [folder.path, folder]));
+  const found: Walked = { since, unchanged: [], changed: [], gone: [], repositories: [], omitted: new Map() };
+  const isGenerated = generatedTest(store);
+  const state = placesOf(store.home, "/").map(rawOf);
+  const [old, fresh]: [[RawPath, Stats][], [RawPath, Stats][]] = [[], []];
+  const meet = (folder: RawPath, name: RawPath, stats: Stats) => {
+    const path = childOf(folder, name);
+    if (name === ".git") found.repositories.push(path);
+    else if (state.includes(path)) found.omitted.set(path, "special");
+    else if (isGenerated(folder, name)) found.omitted.set(path, "generated");
+    else (known.has(path) ? old : fresh).push([path, stats]);
+  };
+  for (const top of tops) {
+    const stats = lstatOf(top);
+    if (stats?.isDirectory()) meet(posix.dirname(top), posix.basename(top), stats);
+  }
+  let [seen, pausedAt, nextFresh] = [0, 0, 0];
+  for (
+    let next = old.pop() ?? fresh[nextFresh++];
+    next !== undefined;
+    next = old.pop() ?? fresh[nextFresh++]
+  ) {
+    const [path, stats] = next;
+    const last = known.get(path);
+    const own = stampOf(stats, since) ?? "";
+    const hasRoom = (more: number) =>
+      last !== undefined || (seen + more <= limits.entries && Date.now() < since + limits.time);
+    const names = own !== "" && last?.own === own ? namesFrom(last) : hasRoom(1) ? namesIn(path) : [];
+    if (names === undefined || !hasRoom(Math.max(1, names.length))) {
+      found.omitted.set(path, names === undefined ? "unreadable" : "over_limit");
+      continue;
+    }
+    const { entries, stamps, settled } = lookAt(path, names, since);
+    for (const [name, inner] of entries) if (inner.isDirectory()) meet(path, name, inner);
+    known.delete(path);
+    if (settled && own !== "" && last?.own === own && last.stamps.equals(stamps)) found.unchanged.push(last);
+    else
+      found.changed.push({
+        path,
+        own,
+        names: names.join("/"),
+        stamps: settled ? stamps : Buffer.alloc(1),
+        entries,
+        known: last,
+      });
+    seen += names.length;
+    if (seen - pausedAt < ENTRIES_BETWEEN_PAUSES) continue;
+    pausedAt = seen;
+    await yieldToOthers();
+  }
+  return { ...found, gone: [...known.keys()] };
+}
+
+/** The path of a name in a folder. */
+export function childOf(folder: RawPath, name: RawPath): RawPath {
+  return folder.endsWith("/") ? folder + name : `${folder}/${name}`;
+}
+
+function lookAt(folder: RawPath, names: readonly RawPath[], since: number) {
+  const entries: [RawPath, Stats][] = [];
+  const stamps = new Float64Array(2 * names.length);
+  let settled = true;
+  for (const name of names) {
+    const stats = lstatOf(childOf(folder, name));
+    if (stats === undefined) continue;
+    stamps[2 * entries.length] = stats.isDirectory() ? stats.mode : stats.ctimeMs;
+    stamps[2 * entries.length + 1] = stats.isDirectory() ? stats.ino : stats.mtimeMs + stats.size;
+    settled &&= stats.isDirectory() || isSettled(stats, since);
+    entries.push([name, stats]);
+  }
+  return { entries, stamps: Buffer.from(stamps.buffer), settled };
+}
+
+/** Some file systems stamp to two seconds, and the others to a few milliseconds. */
+function isSettled({ ctimeMs }: Stats, since: number): boolean {
+  return ctimeMs < since - (ctimeMs % 1000 === 0 ? 2000 : 50);
+}
+
+function namesFrom({ names }: KnownFolder): RawPath[] {
+  return names === "" ? [] : names.split("/");
+}
+
+function knownUnder(store: Store, top: RawPath): KnownFolder[] {
+  const within = childOf(top, "");
+  // A zero is the character after the slash.
+  const sql = "select * from folders where path = ? or (path > ? and path < ?)";
+  return store.all<KnownFolder>(sql, top, within, `${within.slice(0, -1)}0`);
+}
