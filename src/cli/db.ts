@@ -7,12 +7,14 @@ import { isWithin } from "../gate/protected.js";
 import { auditLedger } from "../guard/audit.js";
 import { backUpLedger, copyLedger } from "../ledger/copying.js";
 import { ledgerFile } from "../ledger/ledger.js";
+import { holdAccess } from "../ledger/restoring.js";
 import { auditLines } from "./audit-text.js";
+import { heldIn, registerConfirm, restoredLines } from "./held.js";
 import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
 import { printAs } from "./output.js";
 
 const TURNS_TIME_BACK =
-  "A backup lacks later marks and revocations: run `mastbound sessions new` for each open session, and check `mastbound tokens list`.";
+  "A backup lacks later marks and pauses: run `mastbound sessions new` for each open session, and check `mastbound shield status`.";
 
 /** Adds `db`. */
 export function register(program: Command): void {
@@ -28,18 +30,25 @@ export function register(program: Command): void {
         const hint = "Set `database:` in mastbound.yaml or, to restore a backup, name it with --from.";
         throw new MastboundError("bad_input", "there is no other database to copy the ledger to", hint);
       }
-      const rows = await copyLedger(from, place);
-      const audit = await withLedger(machine, options.config, (ledger) => auditLedger(ledger));
+      const restores = from !== ledgerFile(place.home);
+      const rows = await copyLedger(from, place, restores ? holdAccess : undefined);
+      const { audit, held } = await withLedger(machine, options.config, async (ledger) => ({
+        audit: await auditLedger(ledger),
+        held: await heldIn(ledger, machine, Date.now()),
+      }));
       if (!audit.ok) answerNo();
-      printAs(options.json, { from, rows, audit }, () => [
+      printAs(options.json, { from, rows, audit, held }, () => [
         `Copied all of ${from}, which is left as it was.`,
         ...auditLines(audit),
         ...(audit.ok
           ? []
           : [`If the ledger is from another state folder, copy its signing-key.pem to ${place.home}.`]),
-        ...(options.from ? [TURNS_TIME_BACK] : []),
+        ...(restores ? [TURNS_TIME_BACK] : []),
+        ...restoredLines(held),
       ]);
     });
+
+  registerConfirm(db);
 
   subcommand(db, "backup <file>", "write the ledger to a new SQLite file, while calls go on").action(
     async (name: string, options: CommonOptions) => {
@@ -54,7 +63,8 @@ export function register(program: Command): void {
       const place = ledgerPlace(machine, project);
       // Opening it brings its format up to date, and says why if it cannot be reached.
       await withLedger(machine, options.config, async () => {});
-      await backUpLedger(place, file);
+      // Held in the file itself, since it can also be restored by copying it into the state folder.
+      await backUpLedger(place, file, holdAccess);
       printAs(options.json, { file }, () => [
         `Wrote ${file}. \`mastbound db copy --from\` restores it.`,
         `It verifies only with signing-key.pem from ${place.home}, so keep a copy of that, apart from it.`,

@@ -11,6 +11,9 @@ import { behindOutage } from "./outage.js";
 type Row = Record<string, unknown>;
 type AnyTables = Kysely<Record<string, Row>>;
 
+/** A last change to a copy, before anyone can use it. */
+type Finish = (copy: AnyTables) => Promise<void>;
+
 /** How many rows each table had. */
 export type Copied = Record<string, number>;
 
@@ -19,7 +22,7 @@ const BATCH_ROWS = 100;
 const BATCH_CHARACTERS = 4_000_000;
 
 /** Copies a SQLite ledger that no process has open into an empty one: all of it, or nothing. The file is not changed. */
-export async function copyLedger(file: string, to: LedgerPlace): Promise<Copied> {
+export async function copyLedger(file: string, to: LedgerPlace, finish?: Finish): Promise<Copied> {
   if (!existsSync(file))
     throw new MastboundError("not_found", `there is no ledger at ${file}`, "Name its file with --from.");
   const backend = await backendAt({ ...to, patient: true });
@@ -37,6 +40,7 @@ export async function copyLedger(file: string, to: LedgerPlace): Promise<Copied>
         await requireEmpty(transaction, table);
         copied[table] = await insertAll(transaction, table, source.selectFrom(table).selectAll().stream());
       }
+      await finish?.(transaction);
       return copied;
     });
   } catch (cause) {
@@ -47,13 +51,15 @@ export async function copyLedger(file: string, to: LedgerPlace): Promise<Copied>
 }
 
 /** Writes a ledger, as it stood at one moment, to a new SQLite file. Calls go on meanwhile. */
-export async function backUpLedger({ home, url }: LedgerPlace, file: string): Promise<void> {
+export async function backUpLedger({ home, url }: LedgerPlace, file: string, finish?: Finish): Promise<void> {
   if (existsSync(file))
     throw new MastboundError("bad_input", `${file} is there already`, "Name a new file, or remove that one.");
   const draft = `${file}.${randomUUID()}`;
   try {
     closeSync(openSync(draft, "wx", 0o600));
     await (url === undefined ? vacuumInto(ledgerFile(home), draft) : dumpInto({ home, url }, draft));
+    const copy = sqliteFile(draft);
+    await finish?.(copy).finally(() => copy.destroy());
     const written = openSync(draft, "r+");
     fsyncSync(written);
     closeSync(written);

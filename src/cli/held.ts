@@ -1,0 +1,65 @@
+// What a restore has put on hold, and the command that ends the hold.
+import type { Command } from "commander";
+import { withLedger } from "../app/ledger.js";
+import type { Machine } from "../config/machine.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { summaryOf } from "../people/credentials.js";
+import { Directory } from "../people/directory.js";
+import { type CommonOptions, subcommand, thisMachine } from "./options.js";
+import { printAs, section } from "./output.js";
+
+type Held = Awaited<ReturnType<typeof heldIn>>;
+
+/** The people and credentials that are on hold, in every project. */
+export async function heldIn({ people }: Ledger, { user }: Machine, now: number) {
+  const { credentials } = await people.held(now);
+  return {
+    people: (await new Directory(people, user).all()).filter(({ held }) => held),
+    credentials: credentials.map((one) => ({ ...summaryOf(one, now), kind: one.kind, project: one.project })),
+  };
+}
+
+/** What a restore says of them. */
+export function restoredLines(held: Held): string[] {
+  if (isEmpty(held)) return [];
+  return [
+    "These people and credentials are on hold, since some may have been removed or revoked after the backup:",
+    ...heldLines(held),
+    "Remove or revoke those again, and check each role. Then `mastbound db confirm` lets the rest back in.",
+  ];
+}
+
+/** Adds `db confirm`. */
+export function registerConfirm(db: Command): void {
+  subcommand(db, "confirm", "after a restore, let the people and tokens that are on hold back in").action(
+    (options: CommonOptions) => {
+      const machine = thisMachine();
+      return withLedger(machine, options.config, async (ledger) => {
+        const held = await heldIn(ledger, machine, Date.now());
+        await ledger.people.release();
+        printAs(options.json, held, () =>
+          isEmpty(held) ? ["Nothing is on hold."] : ["These are no longer on hold:", ...heldLines(held)],
+        );
+      });
+    },
+  );
+}
+
+function isEmpty({ people, credentials }: Held): boolean {
+  return people.length + credentials.length === 0;
+}
+
+function heldLines({ people, credentials }: Held): string[] {
+  return [
+    ...section(
+      "People",
+      people.map(({ name, role }) => `${name} (${role})`),
+    ),
+    ...section(
+      "Tokens",
+      credentials.map(
+        ({ kind, name, id, person, project }) => `the ${kind} ${name} (${id}) of ${person}, in ${project}`,
+      ),
+    ),
+  ];
+}
