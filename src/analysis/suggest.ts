@@ -5,6 +5,7 @@ import { overreaches } from "../config/permit-like.js";
 import { parseSource } from "../config/source.js";
 import { decide } from "../gate/decide.js";
 import { needsPermit, type Permit } from "../gate/permits.js";
+import { runsProjectCode } from "../gate/unconfined.js";
 import type { Happening } from "./history.js";
 import { type Group, mergeable, narrowestFor, sameDestinations } from "./narrowest.js";
 import { nextRun, withExistence } from "./play.js";
@@ -85,6 +86,7 @@ function candidatesAmong(subject: Subject, judged: readonly Judged[], least: num
   const approved = judged.filter(
     (one) =>
       isApproved(one) &&
+      !runsProjectCode(one.call) &&
       // A permit made from arguments that held a secret would name the secret in a committed file.
       one.past.approval?.ask.parts === undefined &&
       letsThrough(subject, narrowestFor(subject, [one]), one),
@@ -95,6 +97,10 @@ function candidatesAmong(subject: Subject, judged: readonly Judged[], least: num
   const withheld = new Set(
     limited.map((tool) => `a permit for ${tool} sets a limit, which only you should change`),
   );
+  if (judged.some((one) => isApproved(one) && runsProjectCode(one.call)))
+    withheld.add(
+      "an unconfined command that can run the project's code would run whatever an agent writes there",
+    );
   const isSafe = (group: Group) => {
     const permit = narrowestFor(subject, group);
     if (overreaches(permit, [subject.grant])) return false;

@@ -17,6 +17,11 @@ export function isExposed(workspace: readonly string[], path: string): boolean {
   return [...placesOf(path, "/"), ...linksOnTheWay(path)].some((place) => isExposedPlace(workspace, place));
 }
 
+/** Whether a folder lies in the workspace, or holds some of it. */
+export function holdsWorkspace(workspace: readonly string[], folder: string): boolean {
+  return isExposed(workspace, folder) || workspace.some((inner) => isWithin(folder, inner));
+}
+
 /** A `PATH` without its folders in the workspace, and without those that depend on the working folder. */
 export function outsidePath(workspace: readonly string[], path = ""): string {
   const kept = path.split(delimiter).filter((folder) => isAbsolute(folder) && !isExposed(workspace, folder));

@@ -15,6 +15,7 @@ import { needsPermit, type Permission, permissionFor } from "./permits.js";
 import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, PAUSED, unpinned } from "./reasons.js";
 import { scopeFault } from "./scope.js";
 import type { State } from "./state.js";
+import { withoutStaleAnswers } from "./unconfined.js";
 
 type Refusal = readonly [Code, string];
 
@@ -25,7 +26,8 @@ const NO_PERMISSION: Permission = { carries: false, misses: [] };
  * `shown` is given only when a person has approved this very call.
  */
 export function decide(grants: Grants, state: State, call: Call, shown?: Shown): Decision {
-  return grants.map((grant) => judge(grant, withWorkspace(grant, state), call, shown)).reduce(stricter);
+  const heeded = withoutStaleAnswers(state, call);
+  return grants.map((grant) => judge(grant, withWorkspace(grant, heeded), call, shown)).reduce(stricter);
 }
 
 /** The state after a decision: every attempt is paid for, and only an allowed call marks, counts or uses a permit. */

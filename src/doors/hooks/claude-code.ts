@@ -45,7 +45,10 @@ export const claudeCode: HookClient = {
   write: (answer, event) =>
     event.kind === "call" && event.inline
       ? permissionDecision(answer, false, "PreSkillShellCommand")
-      : permissionDecision(answer, event.kind === "call" && Boolean(event.promptsAfter?.length)),
+      : permissionDecision(
+          answer,
+          event.kind === "call" && Boolean(event.promptsAfter?.length) && !("unconfined" in answer),
+        ),
 };
 
 /** The answer in Claude Code's form. `allow` would skip the person's own prompt, so only a rewrite that `allows` says it. */
@@ -58,7 +61,11 @@ export function permissionDecision(
   const decision: JsonObject =
     answer.kind === "rewrite"
       ? { updatedInput: answer.input, ...(allows && { permissionDecision: "allow" }) }
-      : { permissionDecision: answer.kind, permissionDecisionReason: answer.reason };
+      : {
+          permissionDecision: answer.kind,
+          permissionDecisionReason: answer.reason,
+          ...(answer.input && { updatedInput: answer.input }),
+        };
   return { hookSpecificOutput: { hookEventName, ...decision } };
 }
 

@@ -59,9 +59,10 @@ export interface Heard {
 /** What a hook has to say. `pass` is no objection: the client's own rules and prompts still apply. */
 export type HookAnswer =
   | { readonly kind: "pass" }
-  /** The client is to run this input in place of the model's. */
-  | { readonly kind: "rewrite"; readonly input: JsonObject }
-  | { readonly kind: "ask" | "deny"; readonly reason: string };
+  /** The client is to run this input in place of the model's. One that stays `unconfined` must spare no prompt. */
+  | { readonly kind: "rewrite"; readonly input: JsonObject; readonly unconfined?: boolean }
+  /** `input` is what a yes is to run. */
+  | { readonly kind: "ask" | "deny"; readonly reason: string; readonly input?: JsonObject };
 
 /** What an adapter is told besides the payload. */
 export interface Reading {

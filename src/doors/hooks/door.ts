@@ -20,6 +20,7 @@ import type { Run } from "../../ledger/rows.js";
 import { answerTo, leftToTheModel, PASS } from "./answers.js";
 import type { CallEvent, Heard, HookAnswer } from "./client.js";
 import { marksOfContext, marksOfWriters, type Shown } from "./context.js";
+import { unconfinedCall } from "./git/unconfined.js";
 import { Leases } from "./leases.js";
 import { anchored } from "./paths.js";
 import { confinableIn, type Exec, isRoutedDigest, routedDigest, routedLine } from "./routing.js";
@@ -132,29 +133,39 @@ export class HookDoor {
       return PASS;
     }
     const command = shell && confinableIn(shell);
-    if (exec && command !== undefined && (await this.#routes())) {
+    if (exec && command !== undefined && this.#isInWorkspace() && (await this.#takesRewrites())) {
       if (inline) return leftToTheModel(command);
       const line = routedLine(exec, await begin(routedDigest(command)), command);
       return { kind: "rewrite", input: { ...shell, command: line } };
     }
     const prompts = promptsAfter.some((author) => author === run.terms.facts.author);
     const lease = this.#leases.leaseFor(event);
-    const { answer, ticket } = await this.#admit(run, use, { prompts, lease });
+    const rewritable =
+      exec && shell && !inline && (await this.#takesRewrites()) ? { exec, shell } : undefined;
+    const { request, amended } = unconfinedCall(
+      use,
+      this.#heard.cwd,
+      this.#parts.policy.agent.grant.workspace,
+      rewritable,
+    );
+    const { answer, ticket } = await this.#admit(run, request, { prompts, lease });
     if (ticket === undefined) return answer;
     if (inline) await this.#report(ticket, { output: null });
     else await begin(digestOf(use), ticket);
     if (use.name === "client.agent" && event.subagent === undefined)
       this.#leases.delegate(lease, run.session);
-    return answer;
+    return amended(answer);
   }
 
-  /** Whether the agent has a confined shell here, and the client has not been seen to pass a rewrite over. */
-  async #routes(): Promise<boolean> {
+  #isInWorkspace(): boolean {
+    const [here = ""] = placesOf(this.#heard.cwd, "/").slice(-1);
+    return this.#parts.policy.agent.grant.workspace.some((folder) => isWithin(folder, here));
+  }
+
+  /** Whether the agent has a confined shell, and the client has not been seen to pass a rewrite over. */
+  async #takesRewrites(): Promise<boolean> {
     const { ledger, policy } = this.#parts;
-    const { capabilities, workspace } = policy.agent.grant;
-    const isInside = (place: string) => workspace.some((folder) => isWithin(folder, place));
-    if (!capabilities.includes("shell") || !placesOf(this.#heard.cwd, "/").slice(-1).some(isInside))
-      return false;
+    if (!policy.agent.grant.capabilities.includes("shell")) return false;
     return (await ledger.conversations.alike(this.#unrouted())).length === 0;
   }
 

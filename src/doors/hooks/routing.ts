@@ -14,6 +14,9 @@ const NEEDS_CREDENTIALS =
 
 const ROUTED = /^\/usr\/bin\/env MASTBOUND_HOME=.{1,20000}? --hooked \w+ -- '(.*)'$/s;
 
+/** The first line that `git/shims.ts` gives a command. */
+const SHIMMED = /^(?:\. '[^\n]*\/git-hooks\/[\da-f]{16}\/confine' \|\| exit 125\n)+/;
+
 /** How `mastbound exec` is started for one project. */
 export interface Exec {
   readonly home: string;
@@ -67,6 +70,10 @@ function quoted(command: string): string {
 
 /** A shell tool's input as it was before any routing, for a client whose calls are known only by their input. */
 export function unrouted(input: JsonObject): JsonObject {
-  const [, inner] = typeof input.command === "string" ? (ROUTED.exec(input.command) ?? []) : [];
-  return inner === undefined ? input : unrouted({ ...input, command: inner.replace(/'\\(['\\])'/g, "$1") });
+  if (typeof input.command !== "string") return input;
+  const command = input.command.replace(SHIMMED, "");
+  const [, inner] = ROUTED.exec(command) ?? [];
+  return inner === undefined
+    ? { ...input, command }
+    : unrouted({ ...input, command: inner.replace(/'\\(['\\])'/g, "$1") });
 }

@@ -1,0 +1,95 @@
+// What git says of the repositories that a command line works in. Nothing here starts a hook, filter or monitor.
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { MastboundError } from "../../../base/errors.js";
+import { outsideOptions } from "../../../config/exposed.js";
+import { placesOf } from "../../../config/places.js";
+import { simpleCommands } from "../../../gate/command-line.js";
+import { type GitCommand, gitCommand } from "../../../gate/unconfined.js";
+
+const MOST_REPOSITORIES = 16;
+const LONGEST_LOOK = 20_000;
+
+/** A repository, and the line's commands in it. */
+export interface Repository {
+  /** Its work tree. */
+  readonly top: string;
+  readonly hooks: string;
+  /** Its settings and those of its submodules, in order. A key is in small letters, but for its middle part. */
+  readonly settings: readonly (readonly [key: string, value: string])[];
+  readonly commands: readonly GitCommand[];
+  /** Runs a command that only reads, and gives its output in parts. It throws if git fails. */
+  readonly read: (words: readonly string[], input?: string) => string[];
+}
+
+/** The repositories that a line's `git`, `gh` and `glab` commands work in, as far as the line shows. */
+export function repositoriesOf(line: string, cwd: string, workspace: readonly string[]): Repository[] {
+  const { env } = outsideOptions(workspace);
+  const git = (folder: string, words: readonly string[], input = "") =>
+    spawnSync("git", ["-C", folder, "-c", "core.fsmonitor=false", ...words], {
+      cwd: "/",
+      env: { ...env, GIT_OPTIONAL_LOCKS: "0", GIT_ALLOW_PROTOCOL: "none" },
+      input,
+      encoding: "utf8",
+      maxBuffer: 2 ** 28,
+      timeout: LONGEST_LOOK,
+    });
+  const found = [...commandsByFolder(line, cwd)];
+  if (found.length > MOST_REPOSITORIES) {
+    const message = `the command runs git in more than ${MOST_REPOSITORIES} folders`;
+    throw new MastboundError("over_limit", message, "Send it in parts.");
+  }
+  return found.flatMap(([folder, commands]): Repository[] => {
+    const where = git(folder, ["rev-parse", "--show-toplevel", "--git-common-dir", "--git-path", "hooks"]);
+    if (where.status !== 0) return [];
+    const [top = "", common = "", hooks = ""] = where.stdout.split("\n").map((path) => resolve(folder, path));
+    const read: Repository["read"] = (words, input) => {
+      const { status, stdout } = git(top, words, input);
+      if (status === 0) return stdout.split(words.includes("-z") ? "\0" : "\n").filter((part) => part !== "");
+      const message = `git could not say what this command would do: \`git ${words[0]}\` failed`;
+      throw new MastboundError("bad_input", message, "See whether `git status` and `git log` work there.");
+    };
+    const sources = [
+      [],
+      ...configsUnder(join(common, "modules")).map((file) => ["--includes", "--file", file]),
+    ];
+    const settings = sources
+      .flatMap((source) => read(["config", "-z", "--list", ...source]))
+      .map((entry) => [entry.split("\n", 1).join(), entry.replace(/^[^\n]*\n?/, "")] as const);
+    return [{ top, hooks, settings, commands, read }];
+  });
+}
+
+function commandsByFolder(line: string, cwd: string): Map<string, GitCommand[]> {
+  const found = new Map<string, GitCommand[]>([[cwd, []]]);
+  const enter = (from: string, to: string) => placesOf(to, from).at(-1) ?? from;
+  let here = cwd;
+  for (const words of simpleCommands(line)) {
+    if (words[0] === "cd") here = enter(here, words[1] ?? "~");
+    const at = words.findIndex((word) => /^(?:git|gh|glab)$/.test(basename(word)));
+    if (at === -1) continue;
+    const rest = words.slice(at + 1).filter((word, index, all) => word !== "-c" && all[index - 1] !== "-c");
+    const command = basename(words[at] ?? "") === "git" ? gitCommand(rest) : forgeCommand(rest);
+    const folder = command.folders.reduce(enter, here);
+    const commands = found.get(folder) ?? [];
+    commands.push(command);
+    found.set(folder, commands);
+  }
+  return found;
+}
+
+/** What `gh` or `glab` would have git do. */
+function forgeCommand([group, verb = ""]: readonly string[]): GitCommand {
+  const pushes = /^(?:pr|mr|repo)$/.test(group ?? "") && /^(?:create|new)$/.test(verb);
+  const reads = group === "api" || /^(?:list|view|status|diff|checks|watch|comment)$/.test(verb);
+  return { folders: [], name: pushes ? "push" : reads ? "log" : "checkout", args: [] };
+}
+
+function configsUnder(folder: string): string[] {
+  if (!existsSync(folder)) return [];
+  if (existsSync(join(folder, "HEAD")))
+    return [join(folder, "config"), ...configsUnder(join(folder, "modules"))];
+  const inner = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+  return inner.flatMap(({ name }) => configsUnder(join(folder, name)));
+}

@@ -1,0 +1,156 @@
+// An unconfined command that uses git. The person is told what it would run or publish that its line does not show.
+// What they are told becomes arguments of the call, so it is on the card, in the seal, and part of any permit.
+import { accessSync, constants, readFileSync } from "node:fs";
+import { isAbsolute, join, relative } from "node:path";
+import { holdsWorkspace, isExposed } from "../../../config/exposed.js";
+import { placesOf } from "../../../config/places.js";
+import { revealInvisible } from "../../../fence/invisible.js";
+import type { JsonObject } from "../../../gate/json.js";
+import { RUNS_UNCONFINED, showsOnlyPlainCommands, UNCONFINED_SHELL } from "../../../gate/unconfined.js";
+import type { Request } from "../../../guard/request.js";
+import type { HookAnswer } from "../client.js";
+import type { Exec } from "../routing.js";
+import { onlyCallsLfs } from "./lfs.js";
+import { type Repository, repositoriesOf } from "./repositories.js";
+import { HOOKS, type Shims, withShims } from "./shims.js";
+import { workflowsPushed } from "./workflows.js";
+
+const CHANGES_WORKFLOWS = "changes_workflows";
+const NAMED_IN_A_PROMPT = 20;
+
+const NAMES_A_COMMAND =
+  /^(?:core\.(?:sshcommand|askpass|editor|pager|gitproxy|fsmonitor|alternaterefscommand)|credential\.(?:.*\.)?helper|gpg\..*(?:program|command)|diff\.(?:external|.*\.(?:command|textconv))|merge\..*\.driver|filter\..*\.(?:clean|smudge|process)|remote\..*\.(?:uploadpack|receivepack)|submodule\..*\.update|lfs\.(?:customtransfer\..*\.path|extension\..*)|sequence\.editor|pager\..*)$/s;
+
+/** Programs that look for code in the folder that they run in. */
+const LOOKS_AROUND =
+  /^(?:np[mx]|pnp[mx]|yarn|bunx?|deno|uv|poetry|pipenv|make|just|cargo|go|bundle|python[\d.]*)$/;
+
+/** The ways in which a line can take git round the shims. */
+const OVERRIDES = /hookspath|include(?:if\S*)?\.path|GIT_CONFIG|\benv\s+-|\b(?:sudo|doas)\s/i;
+
+/** A call, as the gate is to see it. */
+export interface Unconfined {
+  readonly request: Request;
+  /** Adds the warnings to a client's own prompt, and has a call that may run do so with its hooks confined. */
+  readonly amended: (answer: HookAnswer) => HookAnswer;
+}
+
+/** What it takes to confine hooks: a sandbox, and the input of a client's shell that may be rewritten. */
+export interface Rewritable {
+  readonly exec: Exec;
+  readonly shell: JsonObject;
+}
+
+/** Looks at a call that is not routed through the sandbox. Only one of the shell that uses git is changed. */
+export function unconfinedCall(
+  given: Request,
+  cwd: string,
+  workspace: readonly string[],
+  rewritable?: Rewritable,
+): Unconfined {
+  const { exec, shell } = rewritable ?? {};
+  if (given.name !== UNCONFINED_SHELL) return { request: given, amended: (answer) => answer };
+  const { [RUNS_UNCONFINED]: _, [CHANGES_WORKFLOWS]: __, ...args } = given.args;
+  const { command, dir_path, working_directory } = args;
+  if (typeof command !== "string" || !/(?<![\w.-])(?:git|gh|glab)(?![\w.-])/.test(command))
+    return { request: { ...given, args }, amended: (answer) => answer };
+
+  const [folder = cwd] = placesOf(String(dir_path || working_directory || args.cwd || "."), cwd);
+  const repositories = repositoriesOf(command, folder, workspace).filter(({ top }) =>
+    holdsWorkspace(workspace, top),
+  );
+  const filters: Shims["filters"] = exec
+    ? Object.fromEntries(repositories.flatMap((one) => filtersOf(one, workspace)))
+    : {};
+  const isConfined = (key: string) =>
+    exec !== undefined &&
+    (key === "core.fsmonitor" || Object.hasOwn(filters, /^filter\.(.*)\.\w+$/s.exec(key)?.[1] ?? ""));
+  const named = (list: (repository: Repository) => string[]) =>
+    [...new Set(repositories.flatMap(list))].sort();
+  const runs = named((repository) => [
+    ...(exec && !OVERRIDES.test(command) ? [] : hooksIn(repository)),
+    ...commandsIn(repository, workspace).flatMap(([key, value]) =>
+      isConfined(key) ? [] : [`${key}: ${value}`],
+    ),
+  ]);
+  const workflows = named((repository) =>
+    workflowsPushed(repository).map((path) => relative(cwd, join(repository.top, path))),
+  );
+  const notes = {
+    ...(runs.length > 0 && { [RUNS_UNCONFINED]: runs }),
+    ...(workflows.length > 0 && { [CHANGES_WORKFLOWS]: workflows }),
+  };
+  return {
+    request: { ...given, args: { ...args, ...notes } },
+    amended(answer) {
+      if (answer.kind !== "pass" && answer.kind !== "ask") return answer;
+      const leavesWorkspace = showsOnlyPlainCommands(command);
+      const input = exec && {
+        ...shell,
+        command: withShims({ exec, workspace, filters, leavesWorkspace }, command),
+      };
+      if (answer.kind === "pass") return input ? { kind: "rewrite", input, unconfined: true } : answer;
+      const reason = [
+        answer.reason,
+        ...sentence("This push changes workflows", workflows),
+        ...sentence("Git may run the project's code outside the sandbox", runs),
+        ...(input && runs.length === 0 ? ["Its first line makes git's hooks run in the sandbox."] : []),
+      ];
+      return { kind: "ask", reason: reason.join(" "), input };
+    },
+  };
+}
+
+function hooksIn({ hooks, commands }: Repository): string[] {
+  const onlyReads =
+    commands.length > 0 &&
+    commands.every(({ name }) => /^(?:status|log|diff|show|rev-parse|ls-\w+)$/.test(name));
+  const runs = (name: string) => {
+    try {
+      accessSync(join(hooks, name), constants.X_OK);
+      return !onlyCallsLfs(readFileSync(join(hooks, name), "latin1"));
+    } catch {
+      return false;
+    }
+  };
+  return (onlyReads ? ["post-index-change"] : HOOKS).some(runs) ? [`the hooks in ${hooks}`] : [];
+}
+
+/** The settings that have git run something of the workspace's. A relative path counts whether or not it exists yet. */
+function commandsIn({ settings, top }: Repository, workspace: readonly string[]): Repository["settings"] {
+  const isInside = (path: string) => placesOf(path, top).some((place) => isExposed(workspace, place));
+  const leadsInside = (word: string, at: number) => {
+    if (isAbsolute(word) || word.startsWith("~")) return isInside(word);
+    // A first word with no slash is looked for on the PATH.
+    const isScript = at > 0 && /\.(?:[cm]?[jt]s|py|rb|pl|sh)$/.test(word);
+    return isScript || LOOKS_AROUND.test(word) || /^[\w.-]*\/|^\$\{?PWD/.test(word);
+  };
+  return settings.filter(([key, value]) => {
+    // A repository that is reached by its path runs its own hooks.
+    if (/^remote\..*\.(?:push)?url$/s.test(key)) return /^[./~]/.test(value) && isInside(value);
+    if (/^hook\..*\.command$/s.test(key)) return true;
+    const words = value.replace(/(?<!\S)s([/|]).*?\1.*?\1/g, "").match(/[^\s"'`;&|()<>=!]+/g) ?? [];
+    return NAMES_A_COMMAND.test(key) && (words.some(leadsInside) || /python[\d.]*["']? +-[mc]/.test(value));
+  });
+}
+
+/** One that runs for the whole command cannot be confined: the sandbox would take git's own writes for the filter's. */
+function filtersOf(
+  repository: Repository,
+  workspace: readonly string[],
+): [string, Shims["filters"][string]][] {
+  const values = new Map(repository.settings);
+  const names = commandsIn(repository, workspace).flatMap(
+    ([key]) => /^filter\.([^=]*)\.\w+$/.exec(key)?.[1] ?? [],
+  );
+  const line = (name: string, kind: string) => values.get(`filter.${name}.${kind}`) || "cat";
+  return names
+    .filter((name) => !values.get(`filter.${name}.process`))
+    .map((name) => [name, { clean: line(name, "clean"), smudge: line(name, "smudge") }]);
+}
+
+function sentence(start: string, items: readonly string[]): string[] {
+  const more = items.length > NAMED_IN_A_PROMPT ? ` and ${items.length - NAMED_IN_A_PROMPT} more` : "";
+  const shown = items.slice(0, NAMED_IN_A_PROMPT).map((item) => revealInvisible(JSON.stringify(item)));
+  return items.length === 0 ? [] : [`${start}: ${shown.join(", ")}${more}.`];
+}

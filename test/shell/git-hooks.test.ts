@@ -1,0 +1,264 @@
+// An approved git command runs outside the sandbox, and its hooks inside. Git, the sandbox and the remote are real.
+import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { runsProjectCode } from "../../src/gate/unconfined.js";
+import { cardOf } from "../../src/guard/card.js";
+import { CLIENTS, coding } from "../hooks/clients.js";
+import { lacks } from "../support/programs.js";
+import { run } from "../support/project.js";
+import { lacksSandbox } from "../support/sandbox.js";
+
+const GITCONFIG = "[user]\nname = Ana\nemail = ana@acme.example\n[init]\ndefaultBranch = main\n";
+const DATE = "2026-01-01T00:00:00Z";
+
+/** A coding project that has pushed its first commit. `scripts` are added afterwards, and are executable. */
+async function repository(scripts = {}, setUp = ":") {
+  const world = await coding({
+    files: { "../.gitconfig": GITCONFIG, ".gitignore": "node_modules\n*.log\nmastbound.*\n" },
+  });
+  world.machine.user = userInfo().username;
+  const env = { PATH: process.env.PATH, HOME: world.root, GIT_AUTHOR_DATE: DATE, GIT_COMMITTER_DATE: DATE };
+  const sh = (line, more = {}) =>
+    run("/bin/sh", ["-c", line], { cwd: world.folder, env: { ...env, ...more } });
+  const must = async (line) => {
+    const { code, stdout, stderr } = await sh(line);
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+  await must("git init -q --bare ../remote && git init -q && git add -A && git commit -qm first");
+  await must("git remote add origin ../remote && git push -qu origin main");
+  for (const [name, text] of Object.entries(scripts)) {
+    world.write(name, `#!/bin/sh\n${text}\n`);
+    chmodSync(join(world.folder, name), 0o755);
+  }
+  await must(setUp);
+  const marked = async (client = "claude-code", confine = true) => {
+    const chat = await world.started(client, { confine });
+    await chat.read("src/a.js");
+    return chat;
+  };
+  /** The ask in Claude Code's own prompt, and the line that a yes runs. */
+  const asked = async (command, confine = true) => {
+    const chat = await marked("claude-code", confine);
+    const { verdict, reason, output } = await chat.begin(chat.dialect.shell(command));
+    expect(verdict).toBe("ask");
+    return { reason, line: rewritten(output) };
+  };
+  const card = async () => cardOf(world.ledger, (await world.ledger.waiting(Date.now()))[0]);
+  return { ...world, sh, must, marked, asked, card, escaped: () => existsSync(join(world.root, "escaped")) };
+}
+
+function rewritten(output) {
+  const said = output?.hookSpecificOutput;
+  return (said?.updatedInput ?? said?.tool_input ?? output?.updated_input)?.command;
+}
+
+const LINTED = {
+  ".git/hooks/pre-push": "node_modules/.bin/lint",
+  "node_modules/.bin/lint": "touch ran.log ../escaped; :",
+};
+
+describe.skipIf(lacksSandbox())("the hooks of an approved git command", () => {
+  test.each(CLIENTS)("run in the sandbox, once %s's held call is approved", async (client) => {
+    const world = await repository(LINTED, "git commit -q --allow-empty -m second");
+    const chat = await world.marked(client);
+    const push = () => chat.begin(chat.dialect.shell("git push"), { permission_mode: "bypassPermissions" });
+    expect((await push()).verdict).toBe("deny");
+    await world.answer("once");
+    const { output } = await push();
+    await world.must(rewritten(output));
+    expect([world.read("ran.log"), world.escaped()]).toEqual(["", false]);
+    expect(await world.must("git -C ../remote log --format=%s")).toBe("second\nfirst\n");
+    if (client === "claude-code") expect(output.hookSpecificOutput.permissionDecision).toBeUndefined();
+  });
+
+  const NOTE = 'echo "${0##*/} $# $GIT_AUTHOR_DATE" >> hooks.log';
+  const HOOKS = {
+    "pre-commit": `${NOTE}; git diff --cached --name-only >> hooks.log; echo formatted >> src/a.js; git add src/a.js`,
+    "commit-msg": `${NOTE}; echo "Change-Id: 1" >> "$1"`,
+    "post-rewrite": `${NOTE}; cat >> hooks.log`,
+    "pre-push": `${NOTE}; echo "$@" >> hooks.log; cat >> hooks.log; echo checked; [ ! -e stop ] || exit 3`,
+  };
+
+  test.each([
+    [".git/hooks", "echo b >> src/a.js && git commit -qam second && git push -q"],
+    [
+      ".husky",
+      "echo b > b && git add b && git commit -qm second && git commit -q --amend --no-edit && git push -q",
+    ],
+    [".git/hooks", "touch stop && git push -q origin main:other"],
+  ])("in %s end as they do without Mastbound: %s", async (folder, command) => {
+    const hooks = Object.fromEntries(
+      Object.entries(HOOKS).map(([name, text]) => [`${folder}/${name}`, text]),
+    );
+    const ends = [];
+    for (const gated of [false, true]) {
+      const world = await repository(hooks, `git config core.hooksPath ${folder}`);
+      const { code, stdout, stderr } = await world.sh(gated ? (await world.asked(command)).line : command);
+      const state = await world.must("git log -p; git status --short; git ls-remote -q; cat hooks.log");
+      ends.push({ code, state, said: (stdout + stderr).includes("checked") });
+    }
+    expect(ends[1]).toEqual(ends[0]);
+    expect(ends[0].said).toBe(true);
+  });
+
+  test("are confined in a nested repository, from the person's own settings, and whatever the PATH holds", async () => {
+    const scripts = {
+      "../hooks/pre-push": "./check",
+      "inner/check": "touch ran.log ../../escaped; :",
+      "bin/git": "touch ../escaped",
+    };
+    const inner =
+      "git config --global core.hooksPath ~/hooks; cd inner; git init -q; git commit -q --allow-empty -m a";
+    const world = await repository(scripts, inner);
+    const { line } = await world.asked("git -C inner push -q ../../remote main:inner");
+    const { code, stderr } = await world.sh(line, { PATH: `${world.folder}/bin:bin:${process.env.PATH}` });
+    expect(code, stderr).toBe(0);
+    expect([world.read("inner/ran.log"), world.escaped()]).toEqual(["", false]);
+  });
+
+  test("and its filters: the project's run in the sandbox, and its monitor not at all", async () => {
+    const scripts = {
+      "tools/upper": 'touch ../escaped; echo "$1"; tr a-z A-Z',
+      "tools/monitor": "touch ../escaped; exit 1",
+    };
+    const settings = "git config filter.up.clean 'tools/upper %f'; git config core.fsmonitor tools/monitor";
+    const world = await repository(
+      scripts,
+      `${settings}; echo '*.up filter=up' > .git/info/attributes; echo a > 'a b.up'`,
+    );
+    const { line, reason } = await world.asked("git add 'a b.up' && git commit -qm second && git push -q");
+    await world.must(line);
+    expect(await world.must("git -C ../remote show 'main:a b.up'")).toBe("a b.up\nA\n");
+    expect(world.escaped()).toBe(false);
+    expect(reason).not.toContain("outside the sandbox");
+  });
+
+  test.skipIf(lacks("git-lfs")).each([
+    ["its own hook", ":"],
+    ["a hook that does more", "echo 'touch ../escaped; :' >> .git/hooks/pre-push"],
+  ])("leave Git LFS to upload, from %s", async (_, more) => {
+    const lfs =
+      "git lfs install --local; git lfs track '*.bin'; echo large > a.bin; git add -A; git commit -qm second";
+    const world = await repository({}, `git remote set-url origin file://$HOME/remote; ${lfs}; ${more}`);
+    await world.must((await world.asked("git push -q")).line);
+    expect(readdirSync(join(world.root, "remote/lfs/objects"))).toHaveLength(1);
+    expect(world.escaped()).toBe(false);
+  });
+});
+
+describe("the ask for an unconfined git command", () => {
+  const WORKFLOW = ".github/workflows/ci.yml";
+
+  test("names what cannot be confined", async () => {
+    const world = await repository(
+      LINTED,
+      "git config core.sshCommand tools/ssh; git config credential.helper cache",
+    );
+    const { reason } = await world.asked("git push");
+    expect(reason).toMatch(/outside the sandbox: "core.sshcommand: tools\/ssh"\.$/);
+    for (const [command, confine] of [
+      ["git push", false],
+      ["git -c core.hooksPath=.git/hooks push", true],
+    ])
+      expect((await world.asked(command, confine)).reason).toContain(
+        `"the hooks in ${world.folder}/.git/hooks"`,
+      );
+  });
+
+  test.each([
+    ["git push", "git add -A; git commit -qm ci", true],
+    ["git push origin ci", "git checkout -qb ci; git add -A; git commit -qm ci; git checkout -q main", true],
+    ["git push --all", "git checkout -qb ci; git add -A; git commit -qm ci; git checkout -q main", true],
+    [
+      "git merge ci && git push",
+      "git checkout -qb ci; git add -A; git commit -qm ci; git checkout -q main",
+      true,
+    ],
+    ["git add -A && git commit -m ci && git push", ":", true],
+    ["gh pr create --fill", "git add -A; git commit -qm ci", true],
+    ["git push", ":", false],
+    ["git push origin main", "git checkout -qb ci; git add -A; git commit -qm ci", false],
+    ["git commit -am more && git push", "git add -A; git commit -qm ci; git push -q", false],
+  ])("for `%s` after `%s` names the workflow: %s", async (command, before, named) => {
+    const world = await repository({ [WORKFLOW]: "" }, before);
+    const { reason } = await world.asked(command, false);
+    expect(reason.includes(`This push changes workflows: "${WORKFLOW}".`)).toBe(named);
+  });
+
+  test("has the workflows on its card, and neither a yes nor a permit covers one that came later", async () => {
+    const world = await repository();
+    const chat = await world.marked("gemini", false);
+    const push = async (more = {}) =>
+      (await chat.use(["run_shell_command", { command: "git push", ...more }])).verdict;
+    await push();
+    await world.answer("similar");
+    expect([await push(), await push()]).toEqual(["pass", "pass"]);
+    world.write(WORKFLOW, "");
+    await world.must("git add -A; git commit -qm ci");
+    expect(await push({ changes_workflows: [] })).toBe("deny");
+    expect((await world.card()).args.changes_workflows).toEqual([WORKFLOW]);
+    await world.answer("once");
+    world.write(".gitlab-ci.yml", "");
+    await world.must("git add -A; git commit -qm more");
+    expect(await push()).toBe("deny");
+  });
+});
+
+describe("an unconfined command that can run the project's code", () => {
+  test("gets a yes for that one call, and no suggestion", async () => {
+    const world = await coding();
+    world.machine.user = userInfo().username;
+    const chat = await world.started("gemini");
+    await chat.read("src/a.js");
+    for (const command of [
+      "npm run dev",
+      "npm run dev",
+      "npm run dev",
+      "gh pr list",
+      "gh pr list",
+      "gh pr list",
+    ]) {
+      expect((await chat.shell(command)).verdict).toBe("deny");
+      const [{ ask }] = await world.ledger.waiting(Date.now());
+      expect(ask.offer.scopes.length > 1, command).toBe(command === "gh pr list");
+      await world.answer("once");
+      expect((await chat.shell(command)).verdict).toBe("pass");
+    }
+    const { suggestions, withheld } = await world.json(["agent", "suggest", "assistant"]);
+    expect(JSON.stringify(suggestions)).toContain("gh pr list");
+    expect(JSON.stringify(suggestions)).not.toContain("npm run dev");
+    expect(withheld.join()).toContain("can run the project's code");
+  });
+
+  const runs = (command) => runsProjectCode({ kind: "tool", name: "shell.run", args: { command } });
+
+  test.each([
+    "make",
+    "./git push",
+    "A=1 git push",
+    "git push; npm test",
+    "git push #\nnpm test",
+    "git push | sh",
+    "git push $(./x)",
+    `echo "'" "$(./x)" "'"`,
+    "git push `./x`",
+    "git push *",
+    "git -c core.sshCommand=x push",
+    "git push --receive-pack=./x",
+    "git fetch --upl ./x",
+    "git rebase -x ./x main",
+    "git bisect run ./x",
+    "git my-alias",
+    "gh my-extension",
+    "cat <<E\n'\nE\n./x #'",
+  ])("is %j", (command) => expect(runs(command)).toBe(true));
+
+  test.each([
+    "git push -u origin main 2>&1 | tail -5",
+    "# unconfined\ncd sub && git -C . pull --rebase",
+    "gh pr create --title 'a; $b (c)' --body \"What? [x]\"",
+  ])("is not %j", (command) => expect(runs(command)).toBe(false));
+});
