@@ -11,16 +11,26 @@ import type { Project } from "./project.js";
 
 /** How an act ended. */
 export type Outcome =
-  /** The tool answered. An MCP result with `isError` is one of these too. Once its text is fenced, `untrusted` names the source. */
-  | { readonly kind: "result"; readonly result: JsonObject; readonly untrusted?: string }
+  /** The tool answered. An MCP result with `isError` is one of these too. Once its text is fenced, `untrusted` names the source.
+   * A built-in operation lists in `read` the pages or URLs that it came to only as it acted. */
+  | {
+      readonly kind: "result";
+      readonly result: JsonObject;
+      readonly untrusted?: string;
+      readonly read?: readonly string[];
+    }
   /** The server refused the request, in its own words. */
   | { readonly kind: "error"; readonly code: number; readonly message: string; readonly data?: Json }
   /** No answer came, so the tool may have acted, unless it is known to be `undone`. The reason is in our words alone. */
   | { readonly kind: "lost"; readonly reason: string; readonly undone?: boolean };
 
 /** The outcome that is one text. */
-export function textOutcome(text: string, isError = false): Outcome {
-  return { kind: "result", result: { content: [{ type: "text", text }], ...(isError && { isError }) } };
+export function textOutcome(text: string, isError = false, read?: readonly string[]): Outcome {
+  return {
+    kind: "result",
+    ...(read && { read }),
+    result: { content: [{ type: "text", text }], ...(isError && { isError }) },
+  };
 }
 
 /** How far a long call has come. */

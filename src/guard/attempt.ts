@@ -7,6 +7,7 @@ import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } fro
 import { isAsPinned } from "../config/lock.js";
 import type { Policy } from "../config/policy.js";
 import { homeOf } from "../config/project.js";
+import type { Secrets } from "../config/redaction.js";
 import {
   type ActOptions,
   type BuiltIns,
@@ -24,6 +25,7 @@ import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { Outage } from "../ledger/outage.js";
 import type { Agents } from "./delegation.js";
+import { recordedNames } from "./entries.js";
 import { marksOfFiles } from "./file-marks.js";
 import { inUseAround } from "./files.js";
 import type { Request } from "./request.js";
@@ -56,6 +58,8 @@ export interface Attempt {
   /** Files are looked at only once an approval is in question, since that reads them whole. */
   readonly documents?: readonly SealedDocument[];
   readonly change?: Change;
+  /** The files that a built-in operation reads. */
+  readonly reads?: readonly string[];
   /** Why it cannot be done, whatever the gate says. */
   readonly fault?: string;
   /** The least autonomy that the model has earned, as the acting agent or as one of its supervisors. */
@@ -119,12 +123,12 @@ export async function attemptOf(
     const kept = await marksOfFiles(reach.ledger.fileMarks, [{ places: reads }]);
     const inherited = addMarks(facts.inherited ?? NO_MARKS, kept);
     const act: Attempt["act"] = (_, options, writer) => {
-      const acted = () => outcomeOf(prepared, writer, options);
+      const acted = () => outcomeOf(prepared, writer, options, policy.project.secrets);
       return writes
         ? leavingMarks({ ...reach, ...writes, ...options, session: bounds.session, writer }, acted)
         : acted();
     };
-    return { ...unheld, call: { ...call, ...facts, inherited }, documents, change, fault, act };
+    return { ...unheld, call: { ...call, ...facts, inherited }, documents, change, reads, fault, act };
   }
 
   const home = definition && homeOf(policy.project, request.name);
@@ -143,10 +147,16 @@ async function earnedBy(driver: Driver, policies: readonly Policy[]): Promise<Au
   return AUTONOMIES.find((level) => levels.includes(level)) ?? "propose";
 }
 
-async function outcomeOf(prepared: Prepared, writer: Writer, options: ActOptions): Promise<Outcome> {
+async function outcomeOf(
+  prepared: Prepared,
+  writer: Writer,
+  options: ActOptions,
+  secrets: Secrets,
+): Promise<Outcome> {
   try {
     const done = await prepared.act(writer, options);
-    return typeof done === "string" ? textOutcome(done) : done;
+    if (typeof done === "string") return textOutcome(done);
+    return done.kind === "result" && done.read ? { ...done, read: recordedNames(done.read, secrets) } : done;
   } catch (error) {
     if (error instanceof Outage) return { kind: "lost", reason: error.message };
     if (error instanceof MastboundError)

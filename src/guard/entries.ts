@@ -1,4 +1,4 @@
-// What the chain is told of an attempt. The model chose every name and value here, so each is bounded.
+// What the chain is told of an attempt. The model chose every name and value here, so little is kept of a call that does not go ahead.
 
 import { MastboundError } from "../base/errors.js";
 import { jsonText } from "../base/json-text.js";
@@ -13,7 +13,8 @@ import type { Decided, Kept } from "../ledger/records.js";
 import type { Run } from "../ledger/rows.js";
 
 const LONGEST_TEXT = 300;
-const MOST_DESTINATIONS = 20;
+/** What a destination takes in a record besides its name and value. */
+const ENTRY_OVERHEAD = 24;
 const LARGEST_KEPT = 64 * 1024;
 
 /** How many refusals a run records of those that no budget bounds: past its steps, and of requests to a model. */
@@ -29,15 +30,30 @@ export function recordedOperation({ kind, name }: Operation, secrets: Secrets): 
   return { kind, name: recordedText(name, secrets) };
 }
 
-/** Destinations as a record holds them. */
+/** Destinations as a record holds them: whole, unless the call was stopped and they are huge. What is left out is counted. */
 export function recordedDestinations(
   destinations: readonly Destination[],
   secrets: Secrets,
+  stopped?: Pick<Decision, "codes">,
 ): Decided["destinations"] {
-  return destinations.slice(0, MOST_DESTINATIONS).map(({ name, value }) => ({
-    name: recordedText(name, secrets),
-    value: shortened(jsonText(redact(value, secrets))),
-  }));
+  let room = stopped ? roomFor(stopped) : Number.POSITIVE_INFINITY;
+  const recorded: { name: string; value: string }[] = [];
+  for (const destination of destinations) {
+    if (room <= 0)
+      return [...recorded, { name: "…", value: `${destinations.length - recorded.length} more` }];
+    const name = cutTo(room, redactText(destination.name, secrets));
+    const value = cutTo(Math.max(0, room - name.length), jsonText(redact(destination.value, secrets)));
+    room -= name.length + value.length + ENTRY_OVERHEAD;
+    recorded.push({ name, value });
+  }
+  return recorded;
+}
+
+/** The names of what a call read, as a record holds them. Undefined if there are none. */
+export function recordedNames(names: readonly string[], secrets: Secrets): string[] | undefined {
+  return names.length === 0
+    ? undefined
+    : [...new Set(names)].map((name) => redactText(name, secrets).toWellFormed());
 }
 
 /** A text with no secret in it, cut short if it is long. */
@@ -57,16 +73,25 @@ export function withoutMemory({ kind, name }: Operation, args: JsonObject): Json
 }
 
 /** What to keep beside a decision, for replay. `size` is the length of its arguments' JSON. */
-export function keptCall(call: Call, size: number, { codes }: Decision, secrets: Secrets): Kept {
-  // No budget bounds the attempts that come after it is spent or in a pause, so little is kept of each.
-  const room = codes.includes("over_budget") || codes.includes("paused") ? LONGEST_TEXT : LARGEST_KEPT;
+export function keptCall(call: Call, size: number, decision: Decision, secrets: Secrets): Kept {
   const { ref, pages, missing, inherited, element } = call;
-  const kept = size > room ? undefined : redact(withoutMemory(call, call.args), secrets);
+  const kept = size > roomFor(decision) ? undefined : redact(withoutMemory(call, call.args), secrets);
   // A page's facts are its arguments in another spelling, in which a secret would no longer be recognized.
   const named = pages && sameJson(redact(call.args, secrets), call.args) ? pages : undefined;
   const facts = { ref, pages: named, missing, inherited: inherited === NO_MARKS ? undefined : inherited };
   const acted = element && { element: { ...element, name: recordedText(element.name, secrets) } };
   return { args: isObject(kept) ? kept : undefined, facts: { ...facts, ...acted } };
+}
+
+/** No budget bounds the attempts that come after it is spent or in a pause, so little is kept of each. */
+function roomFor({ codes }: Pick<Decision, "codes">): number {
+  return codes.includes("over_budget") || codes.includes("paused") ? LONGEST_TEXT : LARGEST_KEPT;
+}
+
+function cutTo(room: number, text: string): string {
+  return (
+    text.length > room ? `${text.slice(0, room)}… (${text.length - room} more characters)` : text
+  ).toWellFormed();
 }
 
 function shortened(text: string): string {

@@ -8,6 +8,7 @@ import { leavesMarks, marksOfError, showsWhatItNames, sourceOf } from "../gate/f
 import { type Grants, labelIn } from "../gate/grant.js";
 import { UNLABELLED } from "../gate/label.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
+import { namesRead } from "../gate/reads.js";
 import type { State } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { Outage } from "../ledger/outage.js";
@@ -16,6 +17,7 @@ import type { Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Allowed } from "./admission.js";
 import type { Attempt, Reach } from "./attempt.js";
+import { recordedNames } from "./entries.js";
 import { keysOfWritten, marksOfFiles } from "./file-marks.js";
 import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
@@ -40,15 +42,17 @@ export type Observed = Pick<Allowed, "session" | "run" | "seq" | "observation">;
 
 /** What will be needed when the outcome of an allowed call comes. `state` is the one that it was decided in. */
 export function observationOf(
-  { call, grants }: Attempt,
+  { call, grants, policy, reads = [] }: Attempt,
   state: State,
   { effects, marks }: Decision,
 ): Observation {
+  const read = namesRead(call, labelIn(grants[0], call) ?? UNLABELLED, effects);
   return {
     tool: call.name,
     source: sourceOf(call),
     marks,
     places: call.files.flatMap((file) => file.places),
+    read: recordedNames([...read, ...reads], policy.project.secrets),
     shows: grants.some((grant) => showsWhatItNames(labelIn(grant, call) ?? UNLABELLED, effects)),
     stores: leavesMarks(effects),
     // With what its files already kept, so that marks follow a move or a copy.
@@ -190,5 +194,14 @@ function draftOf(
   const body = outcome.kind === "result" ? outcome.result : outcome.message;
   const text = jsonText(body);
   const facts = { source: observation.source, size: Buffer.byteLength(text), digest: sha256(text) };
-  return { entry: { kind: "result", call: seq, ...facts, ...found }, at, kept: keptWords(body, session) };
+  const names = new Set([
+    ...(observation.read ?? []),
+    ...((outcome.kind === "result" && outcome.read) || []),
+  ]);
+  const read = names.size > 0 ? [...names] : undefined;
+  return {
+    entry: { kind: "result", call: seq, ...facts, read, ...found },
+    at,
+    kept: keptWords(body, session),
+  };
 }

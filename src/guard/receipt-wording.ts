@@ -20,7 +20,10 @@ export function receiptSections(
     headed("Ended", ended ? [`${timeOf(ended.at)}: ${ended.reason}`] : [], "not yet"),
     headed(
       "Read",
-      receipt.read.map((read) => readLine(read, receipt)),
+      [
+        ...(receipt.attachments ? ["attachments", ...receipt.attachments.map(indented)] : []),
+        ...receipt.read.flatMap((read) => [readLine(read, receipt), ...read.names.map(indented)]),
+      ],
       "nothing",
     ),
     headed("Earlier", earlier.length > 0 ? [`the session had already read ${earlier.join(", ")}`] : []),
@@ -71,12 +74,16 @@ export function destinationText(destinations: Decided["destinations"]): string {
   return destinations.map(({ name, value }) => ` ${name}=${value}`).join("");
 }
 
+function indented(line: string): string {
+  return `  ${line}`;
+}
+
 function delegateLines(all: Receipt["delegates"], above: number | undefined): string[] {
   return all
     .filter(({ under }) => under === above)
     .flatMap(({ seq, agent, attempts }) => [
       `to ${agent}: ${attempts} ${attempts === 1 ? "attempt" : "attempts"}`,
-      ...delegateLines(all, seq).map((line) => `  ${line}`),
+      ...delegateLines(all, seq).map(indented),
     ]);
 }
 

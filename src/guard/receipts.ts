@@ -7,10 +7,11 @@ import { type Effect, isRead } from "../gate/label.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
-import type { Answer, Decided, LedgerRecord } from "../ledger/records.js";
+import type { Answer, Decided, LedgerRecord, Returned } from "../ledger/records.js";
 import type { Run } from "../ledger/rows.js";
 import { isSignedBy } from "../ledger/signing.js";
 import { chainFault } from "./audit.js";
+import { destinationText } from "./receipt-wording.js";
 
 /** An allowed call. Its outcome is `unknown` while it runs, and for good if it was cut off. */
 export interface Act {
@@ -57,8 +58,10 @@ export interface Receipt {
   started_at?: string;
   /** Left out while the run is open. */
   ended?: { readonly at: string; readonly reason: string };
-  /** Each source whose result it was given. */
-  readonly read: { readonly source: string; calls: number; bytes: number }[];
+  /** Each source whose result it was given, and the pages, files or URLs that it read there. */
+  readonly read: { readonly source: string; calls: number; bytes: number; names: string[] }[];
+  /** The files that came with the goal. */
+  attachments?: readonly string[];
   /** The session's marks when the run began, and after its last record. */
   inherited: Marks;
   marks: Marks;
@@ -103,6 +106,7 @@ export async function receiptOf(ledger: Ledger, run: Run): Promise<SignedReceipt
   for await (const { record } of ledger.records(run.id)) {
     if (record.seq <= run.records) add(receipt, acts, record);
   }
+  for (const read of receipt.read) read.names = [...new Set(read.names)];
   receipt.rests_on_untrusted = receipt.marks.untrusted;
   const ran = new Set([...acts.values()].map((act) => act.approval));
   const asked = new Set<string | undefined>();
@@ -155,6 +159,24 @@ function emptyReceipt({ id, records, head }: Run): Receipt {
   };
 }
 
+function addRead(
+  { read }: Receipt,
+  { source, size, error, read: names }: Returned,
+  act: Act | undefined,
+): void {
+  const known = read.find((one) => one.source === source);
+  const entry = known ?? { source, calls: 0, bytes: 0, names: [] };
+  if (known === undefined) read.push(entry);
+  entry.calls += 1;
+  entry.bytes += size;
+  // A read is not among the acts, so its destinations stand here: a file in a remote repository has no other name.
+  const aims =
+    act?.effects.every(isRead) && act.destinations.length > 0
+      ? [destinationText(act.destinations).trim()]
+      : [];
+  for (const name of names ?? aims) entry.names.push(error ? `${name} (failed)` : name);
+}
+
 function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): void {
   const { seq } = record;
   const at = new Date(record.at).toISOString();
@@ -162,8 +184,17 @@ function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): vo
   if ("spent" in record && record.spent) receipt.spent = record.spent;
   switch (record.kind) {
     case "run_started": {
-      const { session, agent, starter, budget, lost, marks } = record;
-      Object.assign(receipt, { session, agent, starter, budget, lost, inherited: marks, started_at: at });
+      const { session, agent, starter, budget, lost, marks, attachments } = record;
+      Object.assign(receipt, {
+        session,
+        agent,
+        starter,
+        budget,
+        lost,
+        inherited: marks,
+        started_at: at,
+        attachments,
+      });
       return;
     }
     case "decision": {
@@ -181,9 +212,7 @@ function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): vo
     case "result": {
       const act = acts.get(record.call);
       if (act) act.outcome = record.error ? "error" : "ok";
-      const read = receipt.read.find(({ source }) => source === record.source);
-      if (read) Object.assign(read, { calls: read.calls + 1, bytes: read.bytes + record.size });
-      else receipt.read.push({ source: record.source, calls: 1, bytes: record.size });
+      addRead(receipt, record, act);
       return;
     }
     case "failure":

@@ -11,6 +11,7 @@ import type { Ledger } from "../ledger/ledger.js";
 import { type Entry, GENESIS, type Kept } from "../ledger/records.js";
 import { newId, type Run, type Session } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
+import { recordedNames } from "./entries.js";
 import { idleAt, spentBy } from "./run-clock.js";
 import { keptWords } from "./words.js";
 
@@ -21,7 +22,7 @@ export interface Opening {
   readonly goal?: { readonly text: string; readonly typed: boolean };
   readonly facts?: JsonObject;
   /** Texts that the model is given with the goal, each with the marks that its file has kept. */
-  readonly attachments?: readonly { readonly text: string; readonly marks?: Marks }[];
+  readonly attachments?: readonly { readonly name?: string; readonly text: string; readonly marks?: Marks }[];
 }
 
 /** The marks of what comes with a goal. It may be any file, resource or message. */
@@ -82,6 +83,10 @@ export async function startRun(
     grant: run.terms.grant,
     budget: grant.budget,
     lost: grant.lost,
+    attachments: recordedNames(
+      attachments.flatMap(({ name }) => name ?? []),
+      project.secrets,
+    ),
     marks: session.memory.marks,
   };
   return transaction.record(run, [{ entry, at: now, kept }]);

@@ -198,7 +198,9 @@ async function record(
     op: recordedOperation(call, secrets),
     under: attempt.bounds.under,
     args: digest,
-    destinations: label ? recordedDestinations(destinationsOf(label, call.args), secrets) : [],
+    destinations: label
+      ? recordedDestinations(destinationsOf(label, call.args), secrets, allowed ? undefined : decision)
+      : [],
     verdict: decision.verdict,
     codes: decision.codes,
     reason: decision.reason,

@@ -33,6 +33,8 @@ interface RunStarted {
   readonly grant: string;
   readonly budget: Budget;
   readonly lost: readonly Loss[];
+  /** The names of the files that came with the goal. */
+  readonly attachments?: readonly string[];
   /** What the session had already read. */
   readonly marks: Marks;
 }
@@ -45,7 +47,7 @@ export interface Decided {
   readonly under?: number;
   /** The digest of the arguments. */
   readonly args: string;
-  /** Each destination, as JSON that is cut short if it is long. */
+  /** Each destination, as JSON. It is whole for a call that goes ahead; `recordedDestinations` says when others are cut. */
   readonly destinations: readonly { readonly name: string; readonly value: string }[];
   readonly verdict: Verdict;
   readonly codes: readonly Code[];
@@ -81,6 +83,8 @@ export interface Returned {
   readonly size: number;
   readonly digest: string;
   readonly error: boolean;
+  /** The pages, files and URLs that it came from, where those are known. */
+  readonly read?: readonly string[];
   /** Marks beyond those of the decision. */
   readonly marks: Marks;
 }
@@ -164,6 +168,8 @@ export interface Observation {
   readonly marks: Marks;
   /** Where the files that it names are. */
   readonly places: readonly string[];
+  /** The pages, files and URLs that it asks to read, with no secret in them. */
+  readonly read?: readonly string[];
   /** Whether its result can hold anything of those files, and whether it may change them. */
   readonly shows: boolean;
   readonly stores: boolean;

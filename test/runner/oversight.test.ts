@@ -37,6 +37,11 @@ describe("a delegate", () => {
       true,
       true,
     ]);
+    expect((await receipt(ended)).read.map(({ source }) => source)).toEqual([
+      "mail.send",
+      "delegate:clerk",
+      "delegate:lead",
+    ]);
     expect(receiptLines({ receipt: await receipt(ended), key: "" }).join("\n")).toMatch(
       /Handed +to lead: 1 attempt\n {14}to clerk: 2 attempts\n.*mail.send.*\(by clerk\)/,
     );

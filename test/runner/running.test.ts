@@ -164,6 +164,7 @@ test("an attachment is untrusted and private, and brings the marks that its file
   });
   const held = await run({ attachments: [await attachmentFrom(ledger, pathOf("notes.txt"))] });
   expect(await codesOf(held)).toEqual(["after_untrusted", "exfiltration"]);
+  expect((await receipt(held)).attachments).toEqual([expect.stringContaining("notes.txt")]);
   expect((await receipt(held)).marks).toEqual({
     untrusted: ["attachments", "web.news"],
     private: ["attachments", "hr.pay"],

@@ -114,6 +114,11 @@ test("the open web does not reach this machine, by a name, an address or a redir
 test("a redirect goes only where the gate would have let the call itself go", async () => {
   const { at, via, fetch, declare, lookups, cli } = await web(["docs.example", "cdn.example"]);
   expect((await fetch(via("docs.example", at("cdn.example")))).text).toContain(`url: ${at("cdn.example")}`);
+  const { stdout } = await cli(["receipt", "last", "--json"]);
+  expect(JSON.parse(stdout).receipt.read[0].names).toEqual([
+    via("docs.example", at("cdn.example")),
+    at("cdn.example"),
+  ]);
   expect((await fetch(via("docs.example", at("other.example")))).text).toContain("not followed");
   expect((await fetch(via("docs.example", "file:///x"))).text).toContain("not a web URL");
   expect((await fetch(via("docs.example", ""))).text).toContain("more than 10 times");

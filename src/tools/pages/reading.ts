@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import type { ArgumentsOf } from "../../config/built-ins.js";
 import { pagePath, usualRef } from "../../config/page-names.js";
 import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
+import { textOutcome } from "../../config/toolbox.js";
 import type { Ref } from "../../gate/grant.js";
 import { addMarks, type Marks, NO_MARKS } from "../../gate/marks.js";
 import { isWithin } from "../../gate/protected.js";
@@ -101,12 +102,23 @@ export class PageReader {
     return { page, facts: { ref, pages: [page.facts] }, fault };
   }
 
-  async #over(ref: Ref, context: BuiltInContext, answer: (view: View) => object): Promise<Prepared> {
+  async #over(
+    ref: Ref,
+    context: BuiltInContext,
+    answer: (view: View) => { pages: readonly { page: string }[] },
+  ): Promise<Prepared> {
     const root = pagesRoot(context.policy.project);
-    const text = (view: View) => JSON.stringify(answer(view), null, 1);
-    if (ref === "live") return { facts: { ref }, act: async () => text(await this.#live(root, context)) };
+    const outcome = (view: View) => {
+      const answered = answer(view);
+      return textOutcome(
+        JSON.stringify(answered, null, 1),
+        false,
+        answered.pages.map(({ page }) => page),
+      );
+    };
+    if (ref === "live") return { facts: { ref }, act: async () => outcome(await this.#live(root, context)) };
     const { view, marks } = await this.#draftView(context);
-    return { facts: { ref, inherited: marks }, act: async () => text(view) };
+    return { facts: { ref, inherited: marks }, act: async () => outcome(view) };
   }
 
   async #live(root: string, { grants, now }: BuiltInContext): Promise<View> {
@@ -153,6 +165,6 @@ function named({ file, problem }: BrokenPage): object {
   return { file, problem };
 }
 
-function shown({ path, ...rest }: Listed): object {
+function shown({ path, ...rest }: Listed): { page: string } {
   return { page: path, ...rest };
 }

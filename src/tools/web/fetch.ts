@@ -68,5 +68,7 @@ function outcomeOf(arrival: Arrival, text: string, offset: number, secrets: Secr
   const rest =
     text.length > end ? `\n\n(${text.length - end} more characters follow, from offset ${end}.)` : "";
   const part = text.slice(offset, end).toWellFormed();
-  return textOutcome(`url: ${url}\nstatus: ${arrival.status}\n\n${part}${rest}`, arrival.status >= 400);
+  return textOutcome(`url: ${url}\nstatus: ${arrival.status}\n\n${part}${rest}`, arrival.status >= 400, [
+    url,
+  ]);
 }
