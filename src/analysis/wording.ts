@@ -35,7 +35,7 @@ export function constraintTerms(constraint: Constraint): string {
 }
 
 /** A constraint's `times` and `total`. It is empty if it has neither. */
-export function countTerms({ times, total, per, within }: Constraint): string {
+function countTerms({ times, total, per, within }: Constraint): string {
   const limits = [
     ...(times === undefined ? [] : [counted(times, "call")]),
     ...Object.entries(total).map(([name, limit]) => `a total ${name} of ${limit / MILLIONTHS}`),

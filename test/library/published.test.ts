@@ -32,7 +32,7 @@ test("the ten-line start holds the planted mail, is what the manual shows, and i
 test("the support bot answers its ticket's customer unasked, and a planted address waits for staff", async () => {
   expect((await node(["examples/library/support-bot.js"])).trim().split("\n")).toEqual([
     "replied to ana@shop.example",
-    "mail.reply waits for staff (after_untrusted, exfiltration)",
+    "mail.reply waits for staff (after_untrusted, exfiltration, outside_permits)",
     "sam is shown mail.reply to eve@deals.example, and denies it",
   ]);
 });
