@@ -18,6 +18,7 @@ const PARTS = [
   "runner",
   "scale",
   "shield",
+  "undo",
   "worst-case",
 ];
 

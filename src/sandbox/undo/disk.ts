@@ -59,7 +59,8 @@ export function lstatOf(path: RawPath): Stats | undefined {
 
 /** The names in a folder, if it can be read. */
 export function namesIn(folder: RawPath): RawPath[] | undefined {
-  return ifReachable(() => readdirSync(bytesOf(folder), "latin1"));
+  // Through the dot, which takes the right to look at the entries as well as to list them.
+  return ifReachable(() => readdirSync(bytesOf(`${folder}/.`), "latin1"));
 }
 
 /** Whether a path leads through no link, and does not end in one. */

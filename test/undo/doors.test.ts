@@ -1,0 +1,165 @@
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { approveIntegration, reviewIntegration } from "../../src/app/integrations.js";
+import { applyUndo, previewUndo } from "../../src/app/undo.js";
+import { loadProject } from "../../src/config/project.js";
+import { marksOfFiles } from "../../src/guard/file-marks.js";
+import { closeSession } from "../../src/guard/sessions.js";
+import { coding } from "../hooks/clients.js";
+import { programmed } from "../program/stage.js";
+import { withShell } from "../shell/world.js";
+import { connect, gatewayProject } from "../support/gateway.js";
+import { guarded } from "../support/guarded.js";
+import { lacks } from "../support/programs.js";
+import { CHECKOUT } from "../support/project.js";
+import { lacksSandbox } from "../support/sandbox.js";
+
+const WRITES = { permits: [{ tools: ["files.write"], args: "any" }] };
+const MINE = "A note that the person wrote";
+
+async function undoLast({ ledger, home }) {
+  const request = { ledger, home, run: "last", all: false };
+  return applyUndo(request, (await previewUndo(request)).seal);
+}
+
+describe.skipIf(lacks("script"))("mastbound undo", () => {
+  test("shows the diff of an editor's change, and puts it back only on a yes at a terminal", async () => {
+    const world = await coding({ files: { "src/a.js": "mine\n" } });
+    const { cli, json, terminal, read, write } = world;
+    expect(await cli(["undo", "last"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("no run has a checkpoint"),
+    });
+    const chat = await world.started("claude-code");
+    const edit = await chat.begin(chat.dialect.edit("src/a.js"));
+    write("src/a.js", "planted \u001b[2J\n");
+    await edit.ran();
+
+    const { run, changes } = await json(["undo", "last", "--dry-run"]);
+    expect(changes).toMatchObject([
+      { path: "src/a.js", action: "revert", lines: expect.arrayContaining(["+mine"]) },
+    ]);
+    expect((await cli(["undo", run], { input: "y\n" })).code).toBe(2);
+    const refused = await terminal(["undo", run], "");
+    expect([refused.code, refused.stdout.includes("\u001b[2J"), read("src/a.js")]).toEqual([
+      1,
+      false,
+      "planted \u001b[2J\n",
+    ]);
+    expect(refused.stdout).toMatch(
+      /Change back src\/a\.js.*Left out +Dependency and build folders, and files larger than 10 MiB/s,
+    );
+    const done = await terminal(["undo", run]);
+    expect([done.code, read("src/a.js")]).toEqual([0, "mine\n"]);
+    write("src/a.js", "mine, edited\n");
+    const [, id] = /mastbound undo (u_\w+)/.exec(done.stdout);
+    expect(await cli(["undo", id])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("someone has changed it since"),
+    });
+  });
+
+  test("puts back what the real filesystem server wrote and moved", async () => {
+    const project = await gatewayProject({});
+    const script = join(CHECKOUT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
+    const tools = ["files.write_file", "files.move_file"];
+    for (const name of ["a", "b"]) project.write(`notes/${name}`, MINE);
+    project.configure({
+      integrations: { files: { command: process.execPath, args: [script, "notes"], catalog: "filesystem" } },
+    });
+    project.declare({ tools: [{ name: tools, host: "local" }], permits: [{ tools, args: "any" }] });
+    const loaded = loadProject(project.config, project.machine);
+    await approveIntegration(loaded, await reviewIntegration(loaded, loaded.integrations.get("files")));
+    const gateway = await connect(project);
+    const at = (name) => join(project.folder, "notes", name);
+    await gateway.call("files__write_file", { path: at("a"), content: "" });
+    await gateway.call("files__move_file", { source: at("b"), destination: at("c") });
+    expect([project.read("notes/a"), project.read("notes/c")]).toEqual(["", MINE]);
+    expect((await project.terminal(["undo", "last"])).code).toBe(0);
+    expect([project.read("notes/a"), project.read("notes/b"), existsSync(at("c"))]).toEqual([
+      MINE,
+      MINE,
+      false,
+    ]);
+  });
+
+  test.skipIf(lacksSandbox())("puts back what a program removed", async () => {
+    const made = await programmed(
+      { command: ["sh", "-c", "rm notes.txt"], workspace: "write" },
+      { files: { "notes.txt": MINE } },
+    );
+    await made.run("Go");
+    expect(existsSync(join(made.folder, "notes.txt"))).toBe(false);
+    await made.terminal(["undo", "last"]);
+    expect(made.read("notes.txt")).toBe(MINE);
+  });
+});
+
+test("a command that the client's own prompt let through is undone too", async () => {
+  const world = await coding();
+  const chat = await world.started("claude-code");
+  await chat.read("src/a.js");
+  const begun = await chat.begin(chat.dialect.shell("rm src/a.js"));
+  expect(begun.verdict).toBe("ask");
+  rmSync(join(world.folder, "src/a.js"));
+  await begun.ran();
+  await undoLast(world);
+  expect(world.read("src/a.js")).toBe("a");
+});
+
+test("a function of the caller's own is undone, with the marks that its files had", async () => {
+  const world = await guarded({ declaration: WRITES, files: { "mine.txt": MINE } });
+  const { call, ledger, folder, read } = world;
+  const perform = async ({ path, body }) => {
+    writeFileSync(path, body);
+    return { kind: "result", result: {} };
+  };
+  world.results["files.write"] = ({ path, body }) => writeFileSync(path, body);
+  const marksOf = (name) => marksOfFiles(ledger.fileMarks, [{ places: [join(folder, name)] }]);
+  await call("web.news");
+  await call("files.write", { path: "news.txt", body: "short" }, { perform });
+  await closeSession(ledger, (await world.lastRun()).session, "operator", Date.now());
+  await call("mail.read");
+  for (const path of ["mine.txt", "news.txt"])
+    await call("files.write", { path, body: "What a stranger's mail said" }, { perform });
+  const changed = [await marksOf("mine.txt"), await marksOf("news.txt")];
+  await undoLast(world);
+  expect([read("mine.txt"), await marksOf("mine.txt")]).toEqual([MINE, { untrusted: [], private: [] }]);
+  expect([read("news.txt"), await marksOf("news.txt")]).toEqual([
+    "short",
+    { untrusted: ["web.news"], private: [] },
+  ]);
+  await undoLast(world);
+  expect(await marksOf("news.txt")).toEqual(changed[1]);
+  expect((await marksOf("mine.txt")).private).toEqual(["mail.read"]);
+});
+
+test.skipIf(lacksSandbox())("a confined command is undone, with the marks that its files had", async () => {
+  const world = await withShell({}, { "mine.txt": MINE, "moved.txt": `${MINE} too` });
+  const { shell, marksOf, ledger, read } = world;
+  await shell("echo old > marked.txt");
+  await closeSession(ledger, (await world.lastRun()).session, "operator", Date.now());
+  await sleep(50);
+  await shell("rm marked.txt; echo more >> mine.txt; mv moved.txt elsewhere.txt");
+  await undoLast(world);
+  expect(["marked.txt", "mine.txt"].map(read)).toEqual(["old\n", MINE]);
+  expect((await marksOf("marked.txt")).untrusted).toEqual(["workspace"]);
+  for (const name of ["mine.txt", "moved.txt"])
+    expect(await marksOf(name), name).toEqual({ untrusted: [], private: [] });
+});
+
+test("a call does not act if its checkpoint cannot be kept, and one that changes nothing needs none", async () => {
+  const { call, acts, home } = await guarded({ declaration: WRITES });
+  mkdirSync(join(home, "undo.db"));
+  expect(await call("files.write", { path: "a.txt", body: "new" })).toMatchObject({
+    kind: "failed",
+    reason: expect.stringContaining("no checkpoint could be kept"),
+  });
+  await call("files.read", { path: "a.txt" });
+  expect(acts.map(({ tool }) => tool)).toEqual(["files.read"]);
+  const hooked = await coding();
+  mkdirSync(join(hooked.home, "undo.db"));
+  expect((await (await hooked.started("claude-code")).edit("src/a.js")).verdict).toBe("deny");
+});
