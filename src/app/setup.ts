@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { PACKAGE_FOLDER } from "../base/version.js";
 import type { Machine } from "../config/machine.js";
+import { exposedName } from "../doors/mcp/names.js";
 import { notifier } from "../oversight/desktop.js";
 import type { Shell } from "../setup/clients/clients.js";
 import type { DoctorPowers } from "../setup/doctor/doctor.js";
@@ -16,7 +17,7 @@ export function thisShell({ env }: Machine): Shell {
 
 /** What `init` needs from the rest of Mastbound. */
 export function initPowers(machine: Machine): InitPowers {
-  return { pin: fetchPin, program: () => lastingProgram(PACKAGE_FOLDER, machine) };
+  return { pin: fetchPin, namer: exposedName, program: () => lastingProgram(PACKAGE_FOLDER, machine) };
 }
 
 /** What `doctor` needs from the rest of Mastbound. */
@@ -24,6 +25,7 @@ export function doctorPowers(machine: Machine): DoctorPowers {
   return {
     nodeVersion: process.versions.node,
     pin: fetchPin,
+    namer: exposedName,
     notifier: notifier(process.platform, "", "").command,
     sandboxFault: async () => (await import("../tools/program/trial.js")).sandboxFault(),
     async tryLedger(project) {

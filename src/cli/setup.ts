@@ -7,6 +7,7 @@ import { adviceOn } from "../setup/hints.js";
 import { checkFound, init, type Questions } from "../setup/init.js";
 import { planFor, type Request } from "../setup/plan.js";
 import { type OutcomeReport, outcomeReport, type PlanReport, planReport } from "../setup/report.js";
+import { orphanFix, orphanText } from "../setup/rules/orphans.js";
 import { type Restored, undo } from "../setup/undo.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines, section } from "./output.js";
@@ -150,6 +151,7 @@ function planLines(report: PlanReport): string[] {
     "",
     ...section("write", Object.values(files)),
     ...section("repoint", clientFiles),
+    "The tools get new names, which are added to the client's own rules and hooks for them.",
     ...(clientFiles.length > 1 ? [`Each of these clients will see all of ${agent}'s tools.`] : []),
     ...leftLines(report),
   ];
@@ -174,6 +176,15 @@ function outcomeLines(report: OutcomeReport): string[] {
       "left out",
       Object.entries(leftOut).map(([tool, why]) => `${tool}: ${why}`),
     ),
+    ...section(
+      "rules",
+      report.rules
+        .filter(({ carried }) => carried)
+        .map(({ file, rule }) => `${rule} (${file}) covers the new names too`),
+    ),
+    ...report.rules
+      .filter(({ carried }) => !carried)
+      .map((rule) => `warning: ${orphanText(rule)}. ${orphanFix(rule)}`),
     ...leftLines(report),
     ...(report.moved.some(({ catalog }) => catalog === "playwright") ? [BROWSING] : []),
     ...(report.extended ? [NEXT_RUN] : []),
@@ -203,7 +214,7 @@ function undoLines(restored: readonly Restored[], dryRun: boolean): string[] {
   return [
     ...restored.map(({ file, exact, servers }) => {
       const how = exact ? "byte for byte" : "keeping what has changed in it since";
-      return `${dryRun ? "Would restore" : "Restored"} ${file} ${how}: ${servers.join(", ")}`;
+      return `${dryRun ? "Would restore" : "Restored"} ${file} ${how}: ${servers.join(", ") || "its rules"}`;
     }),
     ...(dryRun ? [] : ["Restart the client. mastbound.yaml, its lock file and its agents are still there."]),
   ];

@@ -9,16 +9,32 @@ import type { Section } from "./clients/clients.js";
 import { gatewayEntry, passing } from "./clients/gateway-entry.js";
 import { IGNORE_LOCAL_ENV } from "./clients/local-env.js";
 import { readSettings, serversIn, withServers, withSetting } from "./clients/settings-file.js";
+import type { PinnedPlan } from "./pinning.js";
 import type { Plan } from "./plan.js";
+import {
+  carryRules,
+  type Namer,
+  type RuleReport,
+  renamesOf,
+  rulesLeftIn,
+  withToolSettings,
+} from "./rules/carry.js";
+import type { Rename } from "./rules/orphans.js";
 import { allOrNothing, type Changes } from "./transaction.js";
 
-/** Writes the project's files and secrets, then repoints each client. If any of it fails, none of it stays. */
+/** What was changed in the clients. */
+export interface Applied {
+  readonly repointed: readonly Repointing[];
+  readonly rules: readonly RuleReport[];
+}
+
+/** Writes the project's files and secrets, then repoints each client and carries its rules over. If any of it fails, none of it stays. */
 export async function apply(
-  plan: Plan,
+  plan: PinnedPlan,
   files: ReadonlyMap<string, string>,
-  program: () => readonly string[],
-): Promise<Repointing[]> {
-  const { machine, configFile, agent } = plan.request;
+  { program, namer }: { readonly program: () => readonly string[]; readonly namer: Namer },
+): Promise<Applied> {
+  const { machine, configFile, agent, shell } = plan.request;
   ensureHome(machine.home);
   return allOrNothing(async (changes) => {
     for (const [file, text] of files) changes.write(file, text);
@@ -30,11 +46,32 @@ export async function apply(
     // No client is pointed at files that do not load.
     loadAgent(loadProject(configFile, machine), agent);
     const sections = new Set(plan.moves.map(({ section }) => section));
-    return [...sections].map((section) => repoint(changes, plan, section, program()));
+    const repointed: Repointing[] = [];
+    const rules = new Map<string, RuleReport>();
+    for (const section of sections) {
+      const moves = plan.moves.filter((move) => move.section === section);
+      const renames = moves.flatMap(({ key, integration }) =>
+        renamesOf(key, integration, plan.pins.get(integration.name), namer),
+      );
+      repointed.push(repoint(changes, plan, section, program(), renames));
+      const reports = [
+        ...moves.flatMap(({ key, entry }) => rulesLeftIn(entry, key, section)),
+        ...carryRules(changes, backupsOf(machine, configFile), section, renames, shell),
+      ];
+      // Two sections of one client share its rules.
+      for (const report of reports) rules.set(JSON.stringify(report), report);
+    }
+    return { repointed, rules: [...rules.values()] };
   });
 }
 
-function repoint(changes: Changes, plan: Plan, section: Section, program: readonly string[]): Repointing {
+function repoint(
+  changes: Changes,
+  plan: Plan,
+  section: Section,
+  program: readonly string[],
+  renames: readonly Rename[],
+): Repointing {
   const { machine, configFile, agent } = plan.request;
   const moves = plan.moves.filter((move) => move.section === section);
   // Read afresh: a running client rewrites its file while a person reads the plan.
@@ -46,7 +83,11 @@ function repoint(changes: Changes, plan: Plan, section: Section, program: readon
   }
   const held = servers.get(GATEWAY);
   const entry = passing(
-    held ?? gatewayEntry({ program, agent, configFile }, machine.home, section),
+    withToolSettings(
+      held ?? gatewayEntry({ program, agent, configFile }, machine.home, section),
+      servers,
+      renames,
+    ),
     moves.flatMap(({ variables }) => variables),
     section,
   );
@@ -55,7 +96,13 @@ function repoint(changes: Changes, plan: Plan, section: Section, program: readon
   for (const key of keys) edits.set(key, undefined);
   const moved = withServers(before, section.path, edits);
   const after = section.client === "Gemini CLI" ? withSetting(moved, IGNORE_LOCAL_ENV) : moved;
-  const repointing = backupsOf(machine, configFile).add(changes, section, keys, before, after);
+  const integrations = Object.fromEntries(moves.map(({ key, integration }) => [key, integration.name]));
+  const repointing = backupsOf(machine, configFile).add(
+    changes,
+    { section, keys, integrations },
+    before,
+    after,
+  );
   changes.write(section.file, after.bytes);
   return repointing;
 }

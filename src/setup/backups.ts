@@ -5,8 +5,9 @@ import { z } from "zod";
 import { sha256 } from "../base/digest.js";
 import type { Machine } from "../config/machine.js";
 import { parseWith, readSource } from "../config/source.js";
-import { CLIENTS, type Section } from "./clients/clients.js";
+import { CLIENTS } from "./clients/clients.js";
 import type { SettingsFile } from "./clients/settings-file.js";
+import { ruleEditSchema } from "./rules/edits.js";
 import type { Changes } from "./transaction.js";
 
 const OWNER_ONLY = 0o600;
@@ -20,6 +21,10 @@ const repointingSchema = z.object({
   }),
   /** The servers that were taken out. */
   keys: z.array(z.string()).readonly(),
+  /** The integration that each of them became. 0.1.0 did not say. */
+  integrations: z.record(z.string(), z.string()).optional(),
+  /** Given if the change was not to the section's servers, but to this file of its client's rules. */
+  rules: z.object({ file: z.string(), edits: z.array(ruleEditSchema).readonly() }).optional(),
   /** A copy of the file as it was. */
   backup: z.string(),
   /** The digest of the file as init left it. */
@@ -35,8 +40,7 @@ export interface Backups {
   list(): Repointing[];
   add(
     changes: Changes,
-    section: Section,
-    keys: readonly string[],
+    what: Omit<Repointing, "backup" | "after">,
     before: SettingsFile,
     after: SettingsFile,
   ): Repointing;
@@ -53,9 +57,9 @@ export function backupsOf(machine: Machine, configFile: string): Backups {
   return {
     list,
     keepOnly,
-    add(changes, section, keys, before, after) {
-      const backup = join(folder, `${randomUUID().slice(0, 8)}-${basename(section.file)}`);
-      const repointing = { section, keys, backup, after: sha256(after.bytes) };
+    add(changes, what, before, after) {
+      const backup = join(folder, `${randomUUID().slice(0, 8)}-${basename(before.file)}`);
+      const repointing = { ...what, backup, after: sha256(after.bytes) };
       changes.write(backup, before.bytes, OWNER_ONLY);
       keepOnly(changes, [...list(), repointing]);
       return repointing;

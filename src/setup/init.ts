@@ -1,15 +1,16 @@
 import { MastboundError } from "../base/errors.js";
 import { integrationOf } from "../gate/marks.js";
 import { type Additions, additionsFor } from "./additions.js";
-import { apply } from "./apply.js";
-import type { Repointing } from "./backups.js";
+import { type Applied, apply } from "./apply.js";
 import { type PinnedPlan, type Pinner, pinned, without } from "./pinning.js";
 import type { Plan } from "./plan.js";
 import { projectFiles } from "./project-files.js";
+import type { Namer } from "./rules/carry.js";
 
 /** What `init` is handed. */
 export interface InitPowers {
   readonly pin: Pinner;
+  readonly namer: Namer;
   /** The command that starts this Mastbound. Asked for only when a client is repointed. */
   readonly program: () => readonly string[];
 }
@@ -25,12 +26,11 @@ export interface Questions {
 }
 
 /** What `init` did. */
-export interface Outcome {
+export interface Outcome extends Applied {
   readonly plan: PinnedPlan;
   readonly additions: Additions;
   readonly allowWrites: boolean;
   readonly written: readonly string[];
-  readonly repointed: readonly Repointing[];
 }
 
 /** Throws if the clients' settings list nothing at all that `init` could work from. */
@@ -48,12 +48,12 @@ export async function init(agreed: Plan, questions: Questions, powers: InitPower
   const plan = without(started, declined);
   const additions = additionsFor(plan, ownReads);
   if (plan.moves.length === 0 && plan.declared === undefined) {
-    return { plan, additions, allowWrites: false, written: [], repointed: [] };
+    return { plan, additions, allowWrites: false, written: [], repointed: [], rules: [] };
   }
   const allowWrites = additions.writable.length > 0 && (await questions.allowWrites(additions.writable));
   const files = projectFiles(plan, additions, allowWrites);
-  const repointed = await apply(plan, files, powers.program);
-  return { plan, additions, allowWrites, written: [...files.keys()], repointed };
+  const applied = await apply(plan, files, powers);
+  return { plan, additions, allowWrites, written: [...files.keys()], ...applied };
 }
 
 async function askAboutLabels({ groups, labels }: Additions, questions: Questions) {

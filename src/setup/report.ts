@@ -48,12 +48,13 @@ export function planReport(plan: Plan) {
 }
 
 /** What `init` did, as a person or a script may see it. */
-export function outcomeReport({ plan, additions, allowWrites, written, repointed }: Outcome) {
+export function outcomeReport({ plan, additions, allowWrites, written, repointed, rules }: Outcome) {
   return {
     ...planReport(plan),
     written,
     extended: plan.declared !== undefined && written.includes(plan.declared.file),
     repointed: repointed.map(({ section: { client, file }, backup }) => ({ client, file, backup })),
+    rules,
     tools: additions.groups.flatMap(({ tools }) => tools),
     leftOut: Object.fromEntries(additions.leftOut),
     labels: Object.fromEntries([...additions.labels].map(([tool, { effects }]) => [tool, effects])),

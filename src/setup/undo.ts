@@ -9,6 +9,7 @@ import { backupsOf, type Repointing } from "./backups.js";
 import type { Client } from "./clients/clients.js";
 import { type SettingsFile, serversIn, settingsFrom, withServers } from "./clients/settings-file.js";
 import type { Request } from "./plan.js";
+import { withoutEdit } from "./rules/edits.js";
 import { allOrNothing } from "./transaction.js";
 
 /** One client's file, put back. */
@@ -21,7 +22,7 @@ export interface Restored {
   readonly servers: readonly string[];
 }
 
-/** Puts the servers back in their clients' settings. The project's own files stay. */
+/** Puts the servers and rules back in their clients' settings. The project's own files stay. */
 export async function undo(
   { machine, configFile, from, shell }: Request,
   dryRun: boolean,
@@ -40,9 +41,12 @@ export async function undo(
   }
   const files = new Map<string, Restored & { readonly bytes: Buffer }>();
   for (const repointing of chosen.toReversed()) {
-    const { client, file } = repointing.section;
+    const { client } = repointing.section;
+    const { file } = repointing.rules ?? repointing.section;
     const later = files.get(file);
     const current = later?.bytes ?? (existsSync(file) ? readFileSync(file) : undefined);
+    // A file of rules that has been deleted since stays deleted.
+    if (repointing.rules && current === undefined) continue;
     const { bytes, exact, servers } = reversed(repointing, current);
     files.set(file, { client, file, bytes, exact, servers: [...servers, ...(later?.servers ?? [])] });
   }
@@ -56,13 +60,17 @@ export async function undo(
         all.filter((repointing) => !chosen.includes(repointing)),
       );
     });
-    for (const { backup } of chosen) rmSync(backup);
+    for (const { backup } of chosen) rmSync(backup, { force: true });
   }
   return [...files.values()].map(({ bytes: _, ...restored }) => restored);
 }
 
 function reversed(repointing: Repointing, current: Buffer | undefined) {
-  const { section, keys, backup, after } = repointing;
+  const { section, keys, backup, after, rules } = repointing;
+  if (rules && current && (sha256(current) !== after || !existsSync(backup))) {
+    const { bytes } = rules.edits.reduceRight(withoutEdit, settingsFrom(rules.file, current));
+    return { bytes, exact: false, servers: [] };
+  }
   if (!existsSync(backup)) {
     const hint = `Copy the servers back from mastbound.yaml into ${section.file}.`;
     throw new MastboundError("not_found", `the backup ${backup} is gone`, hint);

@@ -92,7 +92,8 @@ function clientOf(file: string, settings: unknown): Client {
   return folder === ".cursor" || cursorVariables ? "Cursor" : "Claude Code";
 }
 
-function appData({ home, platform, env }: Shell): string {
+/** Where desktop apps keep a person's settings. */
+export function appData({ home, platform, env }: Shell): string {
   if (platform === "darwin") return join(home, "Library", "Application Support");
   if (platform === "win32") return env.APPDATA || join(home, "AppData", "Roaming");
   return env.XDG_CONFIG_HOME || join(home, ".config");

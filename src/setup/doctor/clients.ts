@@ -14,11 +14,12 @@ import { type Finding, ok, problem, warning } from "./finding.js";
 /** The project and machine to look at. */
 export type Patient = Pick<Request, "configFile" | "machine" | "shell">;
 
-/** What the clients' settings show, and the variables that they hand this project's gateway. */
+/** What the clients' settings show, which of them start this project's gateway, and the variables that they hand it. */
 export function checkClients(patient: Patient, agents: readonly string[]) {
   const { listings, unreadable } = listedAt(sectionsOf(patient), patient.shell);
   const findings = unreadable.map(({ message, hint }) => warning("clients", message, hint));
   const handedOn = new Set<unknown>();
+  const gated: Section[] = [];
   for (const { section, servers, limits } of listings) {
     for (const [key, entry] of [...servers].filter(([name, value]) => limits.starts(name, value))) {
       const gateway = gatewayIn(key, entry, section);
@@ -33,11 +34,12 @@ export function checkClients(patient: Patient, agents: readonly string[]) {
         );
       } else if (gateway.configFile === patient.configFile) {
         for (const name of environmentOf(entry).keys()) handedOn.add(name);
+        gated.push(section);
         findings.push(checkEntry(gateway, entry, section, patient, agents));
       }
     }
   }
-  return { findings, handedOn };
+  return { findings, handedOn, gated };
 }
 
 /** The usual places, and any other file that `init --from` repointed. */

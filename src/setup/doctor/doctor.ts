@@ -7,15 +7,18 @@ import { agentNames, loadAgent, loadProject, type Project, pinOf } from "../../c
 import { namesIn, secretsFile } from "../../config/secrets.js";
 import type { Grant } from "../../gate/grant.js";
 import type { Pinner } from "../pinning.js";
+import type { Namer } from "../rules/carry.js";
 import { checkClients, type Patient } from "./clients.js";
 import { type Finding, failed, ok, problem, warning } from "./finding.js";
 import { checkHooks } from "./hooks.js";
 import { checkNode, checkNotifications, checkState, checkStatePlace } from "./machine.js";
+import { checkRules } from "./rules.js";
 
 /** What `doctor` is handed. */
 export interface DoctorPowers {
   readonly nodeVersion: string;
   readonly pin: Pinner;
+  readonly namer: Namer;
   /** Opens the ledger that the project uses, and closes it. */
   readonly tryLedger: (project: Project | undefined) => Promise<void>;
   /** Why nothing can be confined here, if that is so. */
@@ -48,6 +51,7 @@ export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Fi
     ...(grants.some(needsSandbox) ? [await checkSandbox(powers)] : []),
     ...(await Promise.all(integrations)),
     ...clients.findings,
+    ...(project ? checkRules(patient, project, clients.gated, powers.namer) : []),
     ...checkHooks(patient, agents),
     project?.settings.approvals.notify === false
       ? ok("notifications", "switched off in the config")
