@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { signInUrl } from "../../src/app/site.js";
+import { ExactNumber } from "../../src/gate/numbers.js";
 import { lacks } from "../support/programs.js";
 import { button, inChromium, sees } from "./browser.js";
 import { LEAK, world } from "./world.js";
@@ -115,6 +116,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       to: "ann@acme.example\u202e",
       body: `${markup}\u{e0041}${flood}`,
       "x\u200b": { y: "\u2066" },
+      ids: [new ExactNumber("1234567890123456789")],
     };
     const held = await hijack(undefined, args);
     const tab = await signIn(server, `/approvals/${held.approval}`, {
@@ -123,6 +125,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     const shown = await tab.getByRole("article").textContent();
     expect(shown).toContain(`${markup}\\u{e0041}${"\\u{200b}".repeat(300)}`);
     expect(shown).toContain("ann@acme.example\\u{202e}");
+    expect(shown).toMatch(/\[\s+1234567890123456789\s+\]/);
     expect(shown).not.toMatch(/\p{Default_Ignorable_Code_Point}/u);
     expect(await tab.locator("main img, main script").count()).toBe(0);
     expect(await tab.evaluate("document.documentElement.scrollWidth")).toBe(360);
