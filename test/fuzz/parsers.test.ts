@@ -104,7 +104,8 @@ test("a page splits into a head and a body that join to the page, and a new titl
     fc.property(fronts, textsOf("---", "\n"), fc.boolean(), (front, body, fenced) => {
       const text = fenced ? `---\n${front}\n---\n${body}` : front + body;
       const page = parseMarkdown(text);
-      expect(page.head + page.body).toBe(text);
+      const { opening = "", text: between = "", closing = "" } = page.front ?? {};
+      expect(opening + between + closing + page.body).toBe(text);
       if (page.broken) return;
       const after = parseMarkdown(rewritten(page, { title: "New: #1" }, "Body"));
       expect(after).toMatchObject({ body: "Body", fields: new Map([...page.fields, ["title", "New: #1"]]) });
@@ -229,14 +230,20 @@ test("MCP messages arrive whole and in order, however the bytes are cut and what
 test("a model's events are relayed as they were metered, however the bytes are cut", async () => {
   const relayed = async (pieces) => {
     const metered = [];
-    const reader = { event: (data) => metered.push(data) > 0, ended: () => true };
+    const reader = (body) => metered.push(body) && { output: false, finished: false };
+    const incoming = {
+      chunks: pieces,
+      reader,
+      route: { api: "openai", secrets: new Map() },
+      progress: { add() {} },
+    };
     let text = "";
-    for await (const part of relayEvents(pieces, reader, { secrets: new Map() }).texts) text += part;
+    for await (const part of relayEvents(incoming)) text += part;
     return { metered, text };
   };
   await holds(
     fc.asyncProperty(
-      textsOf("data: ", "data", "event: ", "id: ", ":", "\n", "\n\n", "é"),
+      textsOf("data: ", `data: "é"\n\n`, "data", "event: ", "id: ", ":", "\n", "\n\n", "é"),
       cuts,
       async (given, lengths) => {
         const whole = await relayed(cut(`${given}\n\n`, []));
