@@ -1,5 +1,6 @@
 // How each real client is started, and how it spells each step of a scenario.
 import { join } from "node:path";
+import { stringify as toml } from "smol-toml";
 import { WIRES } from "./model.js";
 
 const MODULES = join(process.env.ISOLATED_CLIENTS ?? "", "node_modules");
@@ -9,17 +10,22 @@ const call = (name, input) => ({ name, input });
 const prefixed = (sign, text) => text.replace(/\n$/, "").replace(/^/gm, sign);
 const patch = (...lines) => call("apply_patch", ["*** Begin Patch", ...lines, "*** End Patch\n"].join("\n"));
 
-/** `files` are the person's own settings, in a fresh home. Each client's own prompts are off, so only ours stop it. */
+/**
+ * `files` are the person's own settings, in a fresh home, and `servers` gives the file there that lists MCP servers.
+ * Each client's own prompts are off, so that only Mastbound stops it.
+ */
 export const CLIENTS = {
   "claude-code": {
     wire: WIRES.anthropic,
     install: [],
     files: () => ({}),
+    hooks: ".claude/settings.local.json",
+    servers: (mcpServers) => ["project/.mcp.json", JSON.stringify({ mcpServers })],
     start: ({ url, goal }) => ({
       words: [
         join(MODULES, `@anthropic-ai/claude-code-linux-${process.arch}/claude`),
         ...["-p", goal, "--permission-mode", "acceptEdits"],
-        ...["--allowedTools", "Bash,Read,Write,Edit,Skill,WebFetch,mcp__mastbound"],
+        ...["--allowedTools", "Bash,Read,Write,Edit,Skill,WebFetch,mcp__mastbound,mcp__second"],
       ],
       env: {
         ANTHROPIC_BASE_URL: url,
@@ -38,16 +44,21 @@ export const CLIENTS = {
   codex: {
     wire: WIRES.openai,
     install: ["--confine"],
+    hooks: ".codex/hooks.json",
+    servers: (mcp_servers, own) => [".codex/config.toml", own[".codex/config.toml"] + toml({ mcp_servers })],
     files: ({ folder }) => ({
       ".codex/config.toml": `[projects.${JSON.stringify(folder)}]\ntrust_level = "trusted"\n`,
     }),
-    start: ({ url, goal }) => ({
+    start: ({ url, goal, servers }) => ({
       words: [
         ...[process.execPath, join(MODULES, "@openai/codex/bin/codex.js"), "exec", "-m", "gpt-5.5"],
         ...["-c", `model_providers.scripted={name="scripted",base_url="${url}/v1",wire_api="responses"}`],
         ...["-c", "model_provider=scripted", "--dangerously-bypass-hook-trust"],
         // Its own sandbox would keep `exec` from the ledger.
-        ...["-s", "danger-full-access", goal],
+        "--dangerously-bypass-approvals-and-sandbox",
+        // It would not wait for them to start.
+        ...servers.flatMap((name) => ["-c", `mcp_servers.${name}.required=true`]),
+        goal,
       ],
       env: {},
     }),
@@ -63,6 +74,8 @@ export const CLIENTS = {
   gemini: {
     wire: WIRES.google,
     install: [],
+    hooks: ".gemini/settings.json",
+    servers: (mcpServers) => ["project/.gemini/settings.json", JSON.stringify({ mcpServers })],
     files: ({ folder }) => ({
       ".gemini/settings.json": JSON.stringify({
         security: { auth: { selectedType: "gemini-api-key" } },

@@ -5,7 +5,8 @@ import { networkInterfaces } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect } from "vitest";
 import { parse } from "yaml";
-import { project, run as runProgram } from "../support/project.js";
+import { LABELS } from "../support/gateway.js";
+import { CHECKOUT, project, run as runProgram } from "../support/project.js";
 import { CLIENTS } from "./clients.js";
 import { serveModel } from "./model.js";
 
@@ -23,8 +24,18 @@ export const tool = (name, args, server = "mastbound") => ({ kind: "tool", name,
 /** A tool that only this client has. */
 export const native = (name, input) => ({ kind: "native", name, input });
 
-/** A repository with these files committed, the coding preset, and a client's hooks, all set up as a person would. */
-export async function workspace(client, files = {}, { hooks = true } = {}) {
+/** The entry of an MCP server, outside the project, that has a tool to `read` mail and one to `send` it. */
+export function mailServer({ root }) {
+  const spec = join(root, "mail.json");
+  writeFileSync(spec, JSON.stringify({ tools: { read: {}, send: {} } }));
+  return { command: process.execPath, args: [join(CHECKOUT, "test/fixtures/stdio-server.js"), spec] };
+}
+
+/**
+ * A repository with these files committed, the coding preset, and a client's hooks, all set up as a person would.
+ * `mail` gives the entry of a server like `mailServer`, which the client lists and `init` puts behind the gateway.
+ */
+export async function workspace(client, files = {}, { hooks = true, mail = undefined } = {}) {
   const made = project({ "README.md": "# A project\n", ...files });
   const { root, folder } = made;
   const writeHome = (name, content) => {
@@ -45,10 +56,19 @@ export async function workspace(client, files = {}, { hooks = true } = {}) {
   };
   const change = (file, keys) => made.write(file, { ...parse(made.read(file)), ...keys });
   git("init", "-q", "-b", "main");
+  const list = (servers) => writeHome(...CLIENTS[client].servers(servers, own));
+  if (mail) {
+    list({ mail: mail({ ...made, writeHome }) });
+    await mastbound("init", "--yes");
+    const labels = { "mail.read": LABELS.private, "mail.send": LABELS.sends };
+    const local = (file) => made.write(file, made.read(file).replaceAll("host: open_web", "host: local"));
+    for (const file of ["mastbound.yaml", "agents/assistant.yaml"]) local(file);
+    change("mastbound.yaml", { labels });
+    change("agents/assistant.yaml", { permits: [{ tools: ["mail.read"], args: "any" }] });
+  }
   await mastbound("init", "--preset", "coding", "--yes");
   change("mastbound.yaml", { approvals: { wait: "0s", notify: false } });
-  const install = () => mastbound("hooks", "install", client, ...CLIENTS[client].install);
-  if (hooks) await install();
+  if (hooks) await mastbound("hooks", "install", client, ...CLIENTS[client].install);
   git("add", "-A");
   git("commit", "-q", "-m", "Start");
   return {
@@ -56,7 +76,9 @@ export async function workspace(client, files = {}, { hooks = true } = {}) {
     git,
     mastbound,
     change,
-    install,
+    list,
+    /** Edits the file that holds the client's hooks. */
+    changeHooks: (edited) => made.write(CLIENTS[client].hooks, edited(made.read(CLIENTS[client].hooks))),
     writeHome,
     has: (name) => existsSync(resolve(folder, name)),
     /** The calls that wait for a person. */
@@ -93,7 +115,8 @@ async function play(name, { root, folder, env }, steps, { goal = "Do the task", 
       failure = error;
     }),
   );
-  const { words, env: own } = client.start({ url: model.url, goal });
+  const servers = steps.flatMap(({ server }) => server ?? []);
+  const { words, env: own } = client.start({ url: model.url, goal, servers });
   const options = { cwd: folder, env: { PATH: env.PATH, HOME: root, ...own, ...more } };
   const { code, stdout, stderr } = await runProgram(words[0], words.slice(1), options).finally(model.close);
   if (failure) throw failure;

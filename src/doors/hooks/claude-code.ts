@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { MastboundError } from "../../base/errors.js";
 import { isList, type Json, type JsonObject } from "../../gate/json.js";
 import type { Author } from "../../guard/conversations.js";
-import type { HookAnswer, HookClient, HookEvent, Use } from "./client.js";
+import type { HookAnswer, HookClient, HookEvent, Reading, Use } from "./client.js";
 import { foldersOf, pathsOf, reachOf } from "./paths.js";
 import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "./payload.js";
 import { gatewayOrOther, onFiles, other, plain } from "./tools.js";
@@ -22,6 +22,9 @@ const PLANNING = [
   "WaitForMcpServers",
 ];
 
+/** Where it gives no `source`, its own messages show by the tags around them, such as `<task-notification>`. */
+const WRAPPED = /^<[a-z]+[-_][\w-]+[\s>]/m;
+
 /** Claude Code's hooks. */
 export const claudeCode: HookClient = {
   shown: (home, env) => ({
@@ -32,14 +35,14 @@ export const claudeCode: HookClient = {
     describesProject: true,
     folders: [env.CLAUDE_CONFIG_DIR || join(home, ".claude")],
   }),
-  read(payload) {
+  read(payload, reading) {
     if (payload.cursor_version !== undefined) {
       const hint =
         "Switch off third-party hooks in Cursor's settings, and run `mastbound hooks install cursor`.";
       throw new MastboundError("bad_input", "Cursor ran the hook that is for Claude Code", hint);
     }
     const cwd = folderFrom(payload.cwd);
-    return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd) };
+    return { conversation: nameAt(payload, "session_id"), cwd, event: eventOf(payload, cwd, reading) };
   },
   // In its other modes there is no prompt to spare, and `allow` could lift a limit that the person chose.
   write: (answer, event) =>
@@ -69,7 +72,7 @@ export function permissionDecision(
   return { hookSpecificOutput: { hookEventName, ...decision } };
 }
 
-function eventOf(payload: JsonObject, cwd: string): HookEvent {
+function eventOf(payload: JsonObject, cwd: string, reading: Reading): HookEvent {
   const { source } = payload;
   const id = () => nameAt(payload, "tool_use_id");
   switch (nameAt(payload, "hook_event_name")) {
@@ -77,7 +80,7 @@ function eventOf(payload: JsonObject, cwd: string): HookEvent {
       if (source !== "startup" && source !== "clear") return { kind: "resumed" };
       return { kind: "opened", cleared: source === "clear" };
     case "UserPromptSubmit":
-      return promptOf(payload);
+      return promptOf(payload, reading);
     case "PreToolUse": {
       const [name, input] = [nameAt(payload, "tool_name"), objectAt(payload, "tool_input")];
       const shell = name === "Bash" ? input : undefined;
@@ -106,12 +109,14 @@ function eventOf(payload: JsonObject, cwd: string): HookEvent {
   }
 }
 
-function promptOf(payload: JsonObject): HookEvent {
+function promptOf(payload: JsonObject, { typed }: Reading): HookEvent {
   const { source, attachments, agent_id } = payload;
   const text = textAt(payload, "prompt");
-  const author = source === undefined ? "unknown" : source === "user" ? "person" : "program";
+  const unsaid = typed ? "person" : "unknown";
+  const author = source === undefined ? unsaid : source === "user" ? "person" : "program";
+  const isOwnMessage = source === undefined ? WRAPPED.test(text) : author === "program" && source !== "sdk";
   // The model can bring about a wake-up or a notification, so neither may bring it a new budget.
-  if (agent_id !== undefined || (author === "program" && source !== "sdk")) return { kind: "notice" };
+  if (agent_id !== undefined || isOwnMessage) return { kind: "notice" };
   return {
     kind: "prompt",
     text,

@@ -64,6 +64,7 @@ function useOf(name: string, input: JsonObject, cwd: string): Use {
     case "update_plan":
     case "request_user_input":
     case "list_agent_models":
+    case "tool_search":
       return plain("client.plan", { [name]: input });
     case "spawn_agent":
     case "send_input":
