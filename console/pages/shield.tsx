@@ -1,6 +1,6 @@
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import type { ShieldView } from "../../src/app/routes/console-shield.js";
-import { causeOf } from "../../src/oversight/case-wording.js";
+import { causeOf, restraintsOf, whomItCovers } from "../../src/oversight/case-wording.js";
 import type { Activity, Restraint, Standing } from "../../src/oversight/standing.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
@@ -55,16 +55,16 @@ export function Shield() {
 
 function AgentRow({ standing, line }: { standing: Standing; line: number }) {
   const { agent, pause, flag, strikes, records, activity } = standing;
+  const { pauses, flags } = restraintsOf(standing);
   const { act, problem } = useAction();
   return (
     <li className="standing">
       <div>
         <p className="title">
-          <Text>{agent}</Text> {pause && <Badge tone="danger">paused</Badge>}{" "}
-          {flag && <Badge tone="warn">flagged</Badge>}
+          <Text>{agent}</Text>{" "}
+          {pauses.length > 0 && <Badge tone="danger">{pause ? "paused" : "paused for some"}</Badge>}{" "}
+          {flags.length > 0 && <Badge tone="warn">{flag ? "flagged" : "flagged for some"}</Badge>}
         </p>
-        {pause && <Cause of={pause} effect={`Every call is refused until ${timeText(pause.until ?? 0)}`} />}
-        {flag && <Cause of={flag} effect="All that it does beyond reading asks a person" />}
         {activity.length === 0 && <p className="aside">Nothing lately</p>}
         {activity.map((one) => (
           <p key={one.driver} className="aside">
@@ -72,25 +72,29 @@ function AgentRow({ standing, line }: { standing: Standing; line: number }) {
           </p>
         ))}
       </div>
-      {pause && (
-        <Confirmed
-          label="Lift the pause"
-          question="Its sessions keep what they have read, and may try the same again."
-          yes="Yes, lift it"
-          onYes={() => act(() => post("/shield/lift", { agent }))}
-        />
-      )}
-      {flag && (
-        <Confirmed
-          label="Clear the flag"
-          question="It gets its autonomy back, and its strikes are forgotten."
-          yes="Yes, clear it"
-          onYes={() => act(() => post("/shield/clear", { agent }))}
-        />
-      )}
+      {pauses.map((one) => (
+        <Held key={one.owner ?? ""} by={one} effect="Every call is refused">
+          <Confirmed
+            label="Lift the pause"
+            question="Its sessions keep what they have read, and may try the same again."
+            yes="Yes, lift it"
+            onYes={() => act(() => post("/shield/lift", { agent, owner: one.owner ?? "" }))}
+          />
+        </Held>
+      ))}
+      {flags.map((one) => (
+        <Held key={one.owner ?? ""} by={one} effect="All that it does beyond reading asks a person,">
+          <Confirmed
+            label="Clear the flag"
+            question="It gets its autonomy back, and these strikes are forgotten."
+            yes="Yes, clear it"
+            onYes={() => act(() => post("/shield/clear", { agent, owner: one.owner ?? "" }))}
+          />
+        </Held>
+      ))}
       {strikes > 0 && (
         <details className="strikes">
-          <summary>{`${counted(strikes, "strike")}; the line is ${line}`}</summary>
+          <summary>{`${counted(strikes, "strike")}; the line is ${line} for each person`}</summary>
           <Records of={records} />
         </details>
       )}
@@ -99,25 +103,30 @@ function AgentRow({ standing, line }: { standing: Standing; line: number }) {
   );
 }
 
-function Cause({ of, effect }: { of: Restraint; effect: string }) {
+/** One pause or flag: what it does, to whom and until when, beside the way to end it. */
+function Held({ by, effect, children }: { by: Restraint; effect: string; children: ReactNode }) {
   return (
-    <p>
-      {effect}: {of.case ? <Link to={`/cases/${of.case}`}>{of.reason}</Link> : <Text>{causeOf(of)}</Text>}
-    </p>
+    <div className="held">
+      <p>
+        <Text>{`${effect} ${whomItCovers(by)}, until ${timeText(by.until ?? 0)}`}</Text>:{" "}
+        {by.case ? <Link to={`/cases/${by.case}`}>{by.reason}</Link> : <Text>{causeOf(by)}</Text>}
+      </p>
+      {children}
+    </div>
   );
 }
 
 function NewPause({ agents }: { agents: readonly string[] }) {
   const { act, problem } = useAction();
+  const [longer, setLonger] = useState<{ until: number; asked: object }>();
+  const pause = (asked: object) =>
+    act(async () => {
+      const { until, kept } = await post<{ until: number; kept: boolean }>("/shield/pause", asked);
+      setLonger(kept ? { until, asked } : undefined);
+    });
   return (
     <>
-      <Form
-        onSend={(field) =>
-          act(() =>
-            post("/shield/pause", { agent: field("agent"), for: field("for"), reason: field("reason") }),
-          )
-        }
-      >
+      <Form onSend={(field) => pause({ agent: field("agent"), for: field("for"), reason: field("reason") })}>
         <Choice label="Agent" name="agent" of={agents} />
         <label>
           For
@@ -131,6 +140,17 @@ function NewPause({ agents }: { agents: readonly string[] }) {
           Pause
         </button>
       </Form>
+      {longer && (
+        <div className="note" role="status">
+          <p>A longer pause is in force, so it stays paused until {timeText(longer.until)}.</p>
+          <Confirmed
+            label="Shorten it"
+            question="Yours takes its place, and the agent goes on sooner."
+            yes="Yes, shorten it"
+            onYes={() => pause({ ...longer.asked, shorten: true })}
+          />
+        </div>
+      )}
       <ProblemNote problem={problem} />
     </>
   );

@@ -29,7 +29,7 @@ export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told:
         <h2 id={card.id}>
           <Text>{card.agent}</Text> wants to use <Name>{card.tool}</Name>
         </h2>
-        <p className="why">{whyItWaits(card.codes)}</p>
+        <p className="why">{whyItWaits(card.codes, card.flag)}</p>
       </header>
       <dl className="facts">
         <div>

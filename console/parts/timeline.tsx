@@ -91,7 +91,11 @@ function Happening({ moment }: { moment: Moment }) {
           </p>
           {moment.verdict !== "allow" && (
             <p className="aside">
-              <Text>{moment.verdict === "ask" ? whyItWaits(moment.codes) : moment.reason}</Text>
+              <Text>
+                {moment.verdict === "ask" && !moment.codes.includes("not_earned")
+                  ? whyItWaits(moment.codes)
+                  : moment.reason}
+              </Text>
             </p>
           )}
         </>

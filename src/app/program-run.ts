@@ -8,8 +8,8 @@ import { limitsOf } from "../config/program.js";
 import type { Step } from "../config/undo-log.js";
 import type { ProgramStage } from "../doors/runner/drive.js";
 import { checkBudget, RunOver } from "../doors/runner/endings.js";
-import { ACCESSES } from "../gate/grant.js";
-import { PAUSED } from "../gate/reasons.js";
+import { ACCESSES, workspaceAccess } from "../gate/grant.js";
+import { flagReason, PAUSED } from "../gate/reasons.js";
 import type { Guard } from "../guard/guard.js";
 import { Lookout, type Sight, sightOf } from "../guard/lookout.js";
 import { noteChanges } from "../guard/undoable.js";
@@ -51,6 +51,8 @@ export async function runProgram(
   const parts = { ledger: service.ledger, guard, run, clock: Date.now };
   const sight = await sightOf(parts);
   const confinement = confinementOf(service, run, sight);
+  if (sight.state.flag && sight.access !== workspaceAccess(sight.grants))
+    service.log(`The program may only read the workspace, because ${flagReason(sight.state.flag)}.`);
   const { project, agent } = service.policyOf(run.agent)();
   const until = Date.now() + confinement.limits.time;
   const given = { access: sight.access, workspace: project.workspace, files: agent.files, until };
@@ -172,7 +174,10 @@ function checkSight({ grants, state, access }: Sight, first: Sight): void {
   checkBudget(grants, state.spent);
   const moved = first.grants[0].workspace.some((folder) => !grants[0].workspace.includes(folder));
   if (ACCESSES.indexOf(access) < ACCESSES.indexOf(first.access) || (moved && access !== "none"))
-    throw new RunOver("stopped", `it may no longer ${first.access} the workspace`);
+    throw new RunOver(
+      "stopped",
+      `it may no longer ${first.access} the workspace${state.flag ? `: ${flagReason(state.flag)}` : ""}`,
+    );
 }
 
 function overOf({ status, stopped }: Ending): RunOver | undefined {

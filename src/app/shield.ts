@@ -1,3 +1,4 @@
+import { shellWord } from "../base/shell.js";
 import type { Machine } from "../config/machine.js";
 import { playbookProblems } from "../config/playbooks.js";
 import {
@@ -13,7 +14,7 @@ import { expand } from "../config/secrets.js";
 import { inlineSource } from "../config/source.js";
 import type { Case } from "../ledger/cases.js";
 import { type Ledger, peekAtProtections } from "../ledger/ledger.js";
-import { causeOf } from "../oversight/case-wording.js";
+import { causeOf, whomItCovers } from "../oversight/case-wording.js";
 import { type MessageRow, messageRows, type Restraint, restraints } from "../oversight/standing.js";
 import { withLedger } from "./ledger.js";
 
@@ -69,23 +70,53 @@ export async function shieldStatus(
   };
 }
 
-/** What holds an agent back today, beyond its declaration. No ledger is made for this, and one that is away says nothing. */
-export async function restraintsNow(machine: Machine, project: Project, agent: string): Promise<string[]> {
+/** A project's pauses and flags. Creates no ledger, and returns none if the database is unreachable. */
+async function peekAtRestraints(
+  machine: Machine,
+  project: Project,
+): Promise<Pick<ShieldStatus, "paused" | "flagged">> {
   const { database } = project.settings;
   const peek = async () => {
     const url = database && expand(database, project.variables, "database");
     return peekAtProtections({ home: machine.home, url }, project.file, Date.now());
   };
-  const inForce = (await peek().catch(() => [])).filter(({ name }) => name === agent);
+  const inForce = await peek().catch(() => []);
+  return { paused: restraints(inForce, "pause"), flagged: restraints(inForce, "flag") };
+}
+
+/** What holds an agent back today, beyond its declaration. */
+export async function restraintsNow(machine: Machine, project: Project, agent: string): Promise<string[]> {
+  const { paused, flagged } = await peekAtRestraints(machine, project);
+  const lines = (held: readonly Restraint[], state: string, effect: string) =>
+    held
+      .filter(({ name }) => name === agent)
+      .map(
+        (one) => `it is ${state} ${whomItCovers(one)} until ${isoTime(one)}, so ${effect}: ${causeOf(one)}`,
+      );
   return [
-    ...restraints(inForce, "pause").map(
-      (pause) =>
-        `it is paused until ${new Date(pause.until ?? 0).toISOString()}, so every call is refused: ${causeOf(pause)}`,
-    ),
-    ...restraints(inForce, "flag").map(
-      (flag) => `it is flagged, so all above propose asks: ${causeOf(flag)}`,
-    ),
+    ...lines(paused, "paused", "every call is refused"),
+    ...lines(flagged, "flagged", "all above propose asks"),
   ];
+}
+
+/** Each pause and flag of a project as `doctor` reports it: what it does, and how to end it. */
+export async function restraintNotes(
+  machine: Machine,
+  project: Project,
+): Promise<{ message: string; fix: string }[]> {
+  const { paused, flagged } = await peekAtRestraints(machine, project);
+  const note = (state: string, effect: string, command: string) => (one: Restraint) => ({
+    message: `${one.name} is ${state} ${whomItCovers(one)}, so ${effect}: ${causeOf(one)}`,
+    fix: `It ends by itself at ${isoTime(one)}. To end it now, run \`mastbound ${command} ${one.name}${one.owner ? ` --owner ${shellWord(one.owner)}` : ""}\`.`,
+  });
+  return [
+    ...paused.map(note("paused", "every call is refused", "shield lift")),
+    ...flagged.map(note("flagged", "all that it does beyond reading asks", "agents clear")),
+  ];
+}
+
+function isoTime({ until = 0 }: Restraint): string {
+  return new Date(until).toISOString();
 }
 
 /** Throws for a name that means nothing. A declaration that holds a mistake is still an agent's, and can be paused. */

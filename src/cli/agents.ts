@@ -1,11 +1,18 @@
 import type { Command } from "commander";
 import { checkDeclared, declaredAgents, withShield } from "../app/shield.js";
-import { causeOf } from "../oversight/case-wording.js";
-import { type Standing, standings } from "../oversight/standing.js";
+import { restraintsOf, restraintText } from "../oversight/case-wording.js";
+import { type Restraint, type Standing, standings } from "../oversight/standing.js";
 import { clearFlag } from "../oversight/watchdog.js";
 import { answerNo, thisMachine } from "./options.js";
 import { printAs, section, table, timeOf } from "./output.js";
-import { evidenceLine, type ShieldOptions, shieldSubcommand } from "./shield-options.js";
+import {
+  type EndingOptions,
+  endedLines,
+  endingSubcommand,
+  evidenceLine,
+  type ShieldOptions,
+  shieldSubcommand,
+} from "./shield-options.js";
 
 /** Adds `agents`. */
 export function register(program: Command): void {
@@ -31,28 +38,38 @@ export function register(program: Command): void {
     }),
   );
 
-  shieldSubcommand(
+  endingSubcommand(
     agents,
     "clear <agent>",
-    "end a flag, and forget the strikes; exit 1 if there was none",
-  ).action((agent: string, options: ShieldOptions) =>
+    "end a flag early, and forget the strikes; exit 1 if there was none",
+  ).action((agent: string, options: EndingOptions) =>
     withShield(thisMachine(), options, async (ledger, project) => {
-      const watched = { project: project.file, agent };
-      const cleared = await ledger.overseeing((stores) => clearFlag(stores, watched, Date.now()));
+      const selection = { project: project.file, agent, owner: options.owner, all: options.all };
+      const ended = await ledger.overseeing((stores) => clearFlag(stores, selection, Date.now()));
+      const cleared = ended.length > 0;
       if (!cleared) {
         checkDeclared(project, agent);
         answerNo();
       }
-      printAs(options.json, { agent, cleared }, () => [
-        `${agent} ${cleared ? "is no longer" : "was not"} flagged.`,
-      ]);
+      const left = await ledger.protections.onAgent(selection, "flag", Date.now());
+      printAs(options.json, { agent, cleared }, () => endedLines(agent, "flagged", ended, left));
     }),
   );
 }
 
+function stateText(state: string, general: Restraint | undefined, personal: readonly Restraint[]): string[] {
+  if (general) return [state];
+  return personal.length === 0
+    ? []
+    : [`${state} for ${personal.length} ${personal.length === 1 ? "person" : "people"}`];
+}
+
 function activityTable(all: readonly Standing[]): string[] {
-  const rows = all.flatMap(({ agent, pause, flag, activity }) => {
-    const status = [pause && "paused", flag && "flagged"].filter(Boolean).join(", ") || "ok";
+  const rows = all.flatMap(({ agent, pause, flag, personal, activity }) => {
+    const status =
+      [...stateText("paused", pause, personal.pauses), ...stateText("flagged", flag, personal.flags)].join(
+        ", ",
+      ) || "ok";
     if (activity.length === 0) return [[agent, status, "-", 0, 0, 0, "-"]];
     return activity.map(({ driver, runs, attempts, strikes, active_at }) => {
       return [
@@ -69,13 +86,21 @@ function activityTable(all: readonly Standing[]): string[] {
   return table(["AGENT", "STATUS", "DRIVEN BY", "RUNS", "ATTEMPTS", "STRIKES", "LAST ACTIVE"], rows);
 }
 
-function details({ agent, pause, flag, strikes, records }: Standing, line: number): string[] {
+function details(standing: Standing, line: number): string[] {
+  const { agent, strikes, records } = standing;
+  const { pauses, flags } = restraintsOf(standing);
+  const ending = flags.length > 0 ? [`\`mastbound agents clear ${agent}\` ends a flag early`] : [];
   const lines = [
-    ...section("Paused", pause ? [`until ${timeOf(pause.until ?? 0)}, ${causeOf(pause)}`] : []),
-    ...section("Flagged", flag ? [`${causeOf(flag)}. \`mastbound agents clear ${agent}\` ends that`] : []),
+    ...section(
+      "Paused",
+      pauses.map((pause) => restraintText(pause, timeOf)),
+    ),
+    ...section("Flagged", [...flags.map((flag) => restraintText(flag, timeOf)), ...ending]),
     ...section(
       "Strikes",
-      strikes === 0 ? [] : [`${strikes}, and the line is ${line}`, ...records.map(evidenceLine)],
+      strikes === 0
+        ? []
+        : [`${strikes}, and the line is ${line} for each person`, ...records.map(evidenceLine)],
     ),
   ];
   return lines.length === 0 ? [] : ["", agent, ...lines];

@@ -1,7 +1,7 @@
 import { permitYaml } from "../config/add-permit.js";
 import { revealInvisible } from "../fence/invisible.js";
 import type { Card } from "../guard/card.js";
-import { BECAUSE, originText, SCOPE_MEANING, whereTo } from "../guard/card-wording.js";
+import { because, originText, SCOPE_MEANING, whereTo } from "../guard/card-wording.js";
 import { section, timeOf, visibleJson } from "./output.js";
 
 const LONG_CALL = 1500;
@@ -21,7 +21,7 @@ export function cardLines(card: Card): string[] {
     ...(length > LONG_CALL ? ["", `${title}. What stands above is ${length} characters long.`] : []),
     ...section(
       "Why",
-      card.codes.map((code) => `${BECAUSE[code] ?? ""} (${code})`),
+      card.codes.map((code) => `${because(code, card.flag)} (${code})`),
     ),
     ...section("Effects", [card.effects.join(", ")]),
     ...section(

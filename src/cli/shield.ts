@@ -1,12 +1,18 @@
 import type { Command } from "commander";
 import { checkDeclared, type ShieldStatus, shieldStatus, withShield } from "../app/shield.js";
-import { CAUGHT, causeOf } from "../oversight/case-wording.js";
+import { CAUGHT, causeOf, restraintText } from "../oversight/case-wording.js";
 import { liftPause, pauseAgent } from "../oversight/pauses.js";
 import { addTripwire, removeTripwire } from "../oversight/tripwires.js";
 import { lengthOfTime } from "./duration.js";
 import { answerNo, thisMachine } from "./options.js";
 import { printAs, section, timeOf } from "./output.js";
-import { type ShieldOptions, shieldSubcommand } from "./shield-options.js";
+import {
+  type EndingOptions,
+  endedLines,
+  endingSubcommand,
+  type ShieldOptions,
+  shieldSubcommand,
+} from "./shield-options.js";
 
 const A_DAY = 24 * 60 * 60_000;
 
@@ -29,35 +35,43 @@ export function register(program: Command): void {
   shieldSubcommand(shield, "pause <agent>", "refuse all of an agent's calls for a time")
     .option("--for <duration>", "how long, such as 90m (default: 24h)", lengthOfTime)
     .option("--reason <text>", "why, for other people; the model is not told")
-    .action((agent: string, options: ShieldOptions & { for?: number; reason?: string }) =>
+    .option("--shorten", "take the place of a pause that would last longer")
+    .action((agent: string, options: ShieldOptions & { for?: number; reason?: string; shorten?: boolean }) =>
       withShield(thisMachine(), options, async ({ protections }, project) => {
         checkDeclared(project, agent);
         const pausing = {
           by: thisMachine().user,
           reason: options.reason ?? "",
           length: options.for ?? A_DAY,
+          shorten: options.shorten,
         };
-        const { until } = await pauseAgent(
+        const { until, kept } = await pauseAgent(
           protections,
           { project: project.file, agent },
           pausing,
           Date.now(),
         );
-        printAs(options.json, { agent, until }, () => [`${agent} is paused until ${timeOf(until)}.`]);
+        printAs(options.json, { agent, until, kept }, () => [
+          `${agent} is paused for everyone until ${timeOf(until)}.`,
+          ...(kept
+            ? ["That pause was in force already, and is longer. To cut it short, add --shorten."]
+            : []),
+        ]);
       }),
     );
 
-  shieldSubcommand(shield, "lift <agent>", "end a pause early; exit 1 if there was none").action(
-    (agent: string, options: ShieldOptions) =>
+  endingSubcommand(shield, "lift <agent>", "end a pause early; exit 1 if there was none").action(
+    (agent: string, options: EndingOptions) =>
       withShield(thisMachine(), options, async ({ protections }, project) => {
-        const lifted = await liftPause(protections, { project: project.file, agent }, Date.now());
+        const selection = { project: project.file, agent, owner: options.owner, all: options.all };
+        const ended = await liftPause(protections, selection, Date.now());
+        const lifted = ended.length > 0;
         if (!lifted) {
           checkDeclared(project, agent);
           answerNo();
         }
-        printAs(options.json, { agent, lifted }, () => [
-          `${agent} ${lifted ? "is no longer" : "was not"} paused.`,
-        ]);
+        const left = await protections.onAgent(selection, "pause", Date.now());
+        printAs(options.json, { agent, lifted }, () => endedLines(agent, "paused", ended, left));
       }),
   );
 
@@ -96,8 +110,8 @@ function registerTripwires(tripwire: Command): void {
 
 function statusLines(status: ShieldStatus): string[] {
   const { paused, flagged, cases, unsent, problems } = status;
-  const pauses = paused.map((pause) => `${pause.name} until ${timeOf(pause.until ?? 0)}, ${causeOf(pause)}`);
-  const flags = flagged.map((flag) => `${flag.name} since ${timeOf(flag.since)}, ${causeOf(flag)}`);
+  const pauses = paused.map((pause) => `${pause.name} ${restraintText(pause, timeOf)}`);
+  const flags = flagged.map((flag) => `${flag.name} ${restraintText(flag, timeOf)}`);
   const open = cases.map(({ id, agent, playbook }) => `${id}  ${agent} ${CAUGHT[playbook]}`);
   const messages = unsent.map(
     ({ about, recipient, fault }) => `${about} to ${recipient}: ${fault ?? "on its way"}`,

@@ -115,11 +115,15 @@ export const settingsSchema = keyed({
     strikes: count
       .min(1, complaint("is too few", "Write 1 or more."))
       .default(5)
-      .describe("How many strikes within the window flag an agent."),
+      .describe("How many strikes in one person's sessions, within the window, flag an agent."),
     window: duration
       .refine((length) => length > 0, complaint("is no time at all", "Write a length, such as 24h."))
       .default(A_DAY)
-      .describe("How long a strike counts."),
+      .describe("How long a strike counts, and how long a flag lasts."),
+    people: count
+      .min(2, complaint("is too few", "Write 2 or more."))
+      .default(3)
+      .describe("How many of the server's people must have the same trouble to stop an agent for everyone."),
   }),
   notifications: notificationsSchema,
   database: z.string().optional().describe("A postgres:// URL for the ledger. By default it is SQLite."),

@@ -112,7 +112,7 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   return {
     verdict: codes.length === 0 ? "allow" : connects ? "refuse" : "ask",
     codes,
-    reason: codes.length > 0 ? askReason(call, codes, held.untrusted, carries) : "",
+    reason: codes.length > 0 ? askReason(call, codes, held.untrusted, carries, state.flag) : "",
     effects,
     outbound,
     carries,

@@ -7,12 +7,20 @@ import type { Grant, Operation } from "./grant.js";
 import type { Effect } from "./label.js";
 import { integrationOf } from "./marks.js";
 import { moneyText } from "./spending.js";
+import type { Flag } from "./state.js";
 
 const LISTED_AT_MOST = 12;
 
 /** For rule 1. It does not say why, or until when. */
 export const PAUSED =
-  "the shield has paused this agent. Stop, and tell the person: an admin can lift the pause";
+  "the shield has paused this agent. Stop, and tell the person: a pause ends by itself, and an admin can end it sooner with `mastbound shield lift`";
+
+/** Says that a flag is the cause, and how it ends. */
+export function flagReason({ agent, everyone, until, inCode }: Flag): string {
+  const clear = `mastbound agents clear ${agent}${inCode ? " --in-code" : ""}`;
+  const whom = everyone ? "" : " in this person's sessions";
+  return `the watchdog has flagged ${agent}${whom} for pushing after a no (the flag ends by itself at ${until}, or when an admin runs \`${clear}\`)`;
+}
 
 /** For a tool or capability that the grant does not hold. */
 export function notHeld(grant: Grant, { kind, name }: Operation): string {
@@ -57,11 +65,13 @@ export function askReason(
   codes: readonly Code[],
   untrusted: readonly string[],
   carries: readonly string[],
+  flag: Flag | undefined,
 ): string {
   const clauses = [
     codes.includes("ask_first") && "its declaration says to ask first",
     codes.includes("outside_permits") && "its permits set limits, and this call matches none of them",
-    codes.includes("not_earned") && "its model has not earned the autonomy for a call like this",
+    codes.includes("not_earned") &&
+      (flag ? flagReason(flag) : "its model has not earned the autonomy for a call like this"),
     codes.some((code) => code === "after_untrusted" || code === "exfiltration") &&
       (untrusted.length > 0
         ? `this session has read untrusted content (${listed(untrusted)})`

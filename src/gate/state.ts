@@ -26,6 +26,17 @@ export interface Delegation {
   readonly tools?: readonly string[];
 }
 
+/** The watchdog's flag on the acting agent, or on a supervisor above it. */
+export interface Flag {
+  readonly agent: string;
+  /** Whether it covers everyone, and not only this run's owner. */
+  readonly everyone: boolean;
+  /** When it ends by itself, in ISO 8601. */
+  readonly until: string;
+  /** Whether the agent is declared in code, which a command has to be told. */
+  readonly inCode: boolean;
+}
+
 /** All that the rules know of a session and its current run. */
 export interface State {
   readonly starter: Starter;
@@ -35,6 +46,7 @@ export interface State {
   readonly paused?: boolean;
   /** The autonomy that the model has earned: `propose` while it is flagged, and otherwise left out for an outside model. */
   readonly earned?: Autonomy;
+  readonly flag?: Flag;
   /** Whether a person answered `task` in this run. */
   readonly task: boolean;
   /** The owners of the runs in which a person answered `session`. */

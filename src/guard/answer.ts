@@ -98,7 +98,9 @@ export async function answerApproval(
       answers: clock.answers + 1,
       active_at: given.answer === "deny" ? clock.active_at : now,
     };
-    const entry = { kind: "answer", approval: approval.id, op: approval.ask.sealed.op, ...answer } as const;
+    const { sealed, approvers } = approval.ask;
+    const everyone = (given.planted && may(given.by, { kind: "stop agent", approvers })) || undefined;
+    const entry = { kind: "answer", approval: approval.id, op: sealed.op, ...answer, everyone } as const;
     await transaction.record({ ...run, tally }, [{ entry, at: now }]);
     // Last, so that a declaration is not widened by an answer that then fails.
     if (given.answer !== "always" || permit === undefined) return;

@@ -6,6 +6,7 @@ import type { Decision } from "../gate/decision.js";
 import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { destinationsOf, UNLABELLED } from "../gate/label.js";
 import { addMarks, union } from "../gate/marks.js";
+import { flagReason } from "../gate/reasons.js";
 import type { State } from "../gate/state.js";
 import { type Approval, newId, type Offer, type Run } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
@@ -40,7 +41,7 @@ export function bindingOf(attempt: Attempt, run: Run, decision: Decision): Bindi
 }
 
 /** A delegate that names no approvers has its supervisor's, so that handing work down does not get around them. */
-function approversOf({ bounds }: Attempt): readonly string[] {
+export function approversOf({ bounds }: Attempt): readonly string[] {
   const lists = bounds.policies.map(({ agent }) => agent.declaration.approvals.approvers);
   return lists.find((named) => named.length > 0) ?? [];
 }
@@ -49,6 +50,11 @@ function approversOf({ bounds }: Attempt): readonly string[] {
 function shellHost({ hosts }: Grant, { outbound }: Decision): string {
   if (!outbound) return LOCAL;
   return hosts.includes(OPEN_WEB) ? OPEN_WEB : hosts.join(", ");
+}
+
+/** If a flag is among the causes of an ask: that, and how it ends. */
+export function flagBehind({ flag }: State, { codes }: Decision): string | undefined {
+  return flag && codes.includes("not_earned") ? flagReason(flag) : undefined;
 }
 
 /** The pending approval for a decision to ask. */
@@ -85,6 +91,7 @@ export function approvalFor(
       destinations: destinationsOf(label, stored.args),
       approvers: approversOf(attempt),
       reason: decision.reason,
+      flag: flagBehind(state, decision),
       outbound: decision.outbound,
       carries: decision.carries,
       marks: addMarks(state.marks, { untrusted: call.inherited?.untrusted ?? [], private: [] }),

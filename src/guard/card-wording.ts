@@ -6,11 +6,10 @@ import type { Card } from "./card.js";
 import type { Origin } from "./origins.js";
 
 /** Why each rule asks. */
-export const BECAUSE: Partial<Record<Code, string>> = {
+const BECAUSE: Partial<Record<Code, string>> = {
   ask_first: "Its declaration says to ask first.",
   outside_permits: "Its permits for this tool set limits, and this call matches none of them.",
-  not_earned:
-    "Its model has not passed this agent's evaluations, or the watchdog has flagged it, so all that does more than read needs you.",
+  not_earned: "Its model has not passed this agent's evaluations, so all that does more than read needs you.",
   reviewer: "The reviewer, a second model, did not think that your goal called for this.",
   after_untrusted: "It has read text that a stranger may have written, and this call has real effects.",
   exfiltration: "It holds private material and a stranger's words, and this call is a way out.",
@@ -27,10 +26,16 @@ export const SCOPE_MEANING: Readonly<Record<Scope, string>> = {
   session: "the same, for this whole session",
 };
 
+/** Why one rule asks. `flag` is the card's. */
+export function because(code: Code, flag?: string): string {
+  if (code === "not_earned" && flag) return `All that does more than read needs you, because ${flag}.`;
+  return BECAUSE[code] ?? `${code}.`;
+}
+
 /** Why a call waits, in a sentence for each cause. The breaker's reason includes that of `after_untrusted`. */
-export function whyItWaits(codes: readonly Code[]): string {
+export function whyItWaits(codes: readonly Code[], flag?: string): string {
   const told = codes.filter((code) => code !== "after_untrusted" || !codes.includes("exfiltration"));
-  return told.map((code) => BECAUSE[code] ?? `${code}.`).join(" ");
+  return told.map((code) => because(code, flag)).join(" ");
 }
 
 /** Where a call goes. */

@@ -24,6 +24,8 @@ export interface Card {
   readonly effects: readonly Effect[];
   readonly codes: readonly Code[];
   readonly reason: string;
+  /** If a flag is among its causes: that, and how it ends. */
+  readonly flag?: string;
   /** Whose words the session has read. */
   readonly untrusted: readonly string[];
   /** The private material that it holds, and any files that would go out with this call. */
@@ -65,6 +67,7 @@ export async function cardOf(ledger: LedgerReader, approval: Approval): Promise<
     effects: sealed.effects,
     codes: sealed.codes,
     reason: ask.reason,
+    flag: ask.flag,
     untrusted: ask.marks.untrusted,
     private: sealed.private,
     host: ask.host,

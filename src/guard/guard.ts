@@ -46,6 +46,8 @@ export interface CallOptions {
   readonly stands?: () => Promise<boolean>;
   /** Whether the caller puts an ask to its person itself, and then runs the call with no further word. */
   readonly prompts?: boolean;
+  /** Whether the caller's own client or host offered this tool to the model, whatever the declaration holds. */
+  readonly offered?: boolean;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
   /** Runs a function of the caller's own as step 3, so that there is no `go_ahead`. */
@@ -204,7 +206,13 @@ export class Guard {
   async #inTurn(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
     const steps = async (bounds?: Bounds, onSandbox?: ActOptions["onSandbox"]) => {
       const settling = (turn: Turn) =>
-        settle({ ...turn, resumption, prompts: options.prompts, performs: options.perform !== undefined });
+        settle({
+          ...turn,
+          resumption,
+          prompts: options.prompts,
+          offered: options.offered,
+          performs: options.perform !== undefined,
+        });
       const admitted = await this.#admit(request, settling, bounds).catch((error) =>
         this.fail(error, request),
       );

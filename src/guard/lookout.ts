@@ -50,7 +50,7 @@ export async function sightOf({ ledger, guard, run: named, clock }: LookoutParts
   const [run, session] = [await ledger.run(named.id), await ledger.session(named.session)];
   if (run?.ended_at !== null || session === undefined)
     throw new MastboundError("unfinished", "the run has ended", "Start another.");
-  const protections = await ledger.protections.inForce(run.project, clock());
+  const protections = await ledger.protections.covering(run.project, run.owner, clock());
   const state = { ...stateOf(session, run, clock()), ...restraintsOn(grants, protections) };
   return { grants, state, access: workspaceAccess(grants, state.earned) };
 }

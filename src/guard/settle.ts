@@ -29,7 +29,7 @@ const NOTHING_SHOWN = { codes: [], private: [] };
 export async function settle(given: Turn): Promise<Admission | NeedsDocuments | NeedsReview> {
   const { transaction, run, attempt, now, resumption } = given;
   const { grants, policy, earned } = attempt;
-  const protections = await transaction.protections.inForce(run.project, now);
+  const protections = await transaction.protections.covering(run.project, run.owner, now);
   const turn = { ...given, tripwire: tripwireIn(attempt.call, protections) };
   const approval =
     now < run.tally.asks_until ? await transaction.approvalFor(run.id, callKey(attempt), now) : undefined;

@@ -2,6 +2,7 @@
 
 import type { CurrentPolicy } from "../config/policy.js";
 import type { Hold, Purse } from "../config/purse.js";
+import { idOf } from "../gate/access.js";
 import { NOTHING_SPENT } from "../gate/budget.js";
 import type { Grants } from "../gate/grant.js";
 import {
@@ -48,7 +49,8 @@ export function runPurse(seat: Seat, bounds: () => Promise<Bounds>, parts: Purse
             grants,
             route: route.name,
             now,
-            paused: restraintsOn(grants, await transaction.protections.inForce(run.project, now)).paused,
+            paused: restraintsOn(grants, await transaction.protections.covering(run.project, run.owner, now))
+              .paused,
           };
           return reserveIn(transaction, run, { purchase, route, demand }, parts);
         });
@@ -65,7 +67,10 @@ export function callerPurse(starter: Starter, { ledger, policy, clock, onFailure
       const { project, agent } = policy();
       const grants: Grants = [agent.grant];
       const now = clock();
-      const { paused } = restraintsOn(grants, await ledger.protections.inForce(project.file, now));
+      const { paused } = restraintsOn(
+        grants,
+        await ledger.protections.covering(project.file, idOf(starter), now),
+      );
       const purchase = { project: project.file, starter, grants, route: route.name, now, paused };
       const booking = await ledger.spending.transaction((spending) =>
         book(spending, purchase, demand, budgetLimits(grants, NOTHING_SPENT)),

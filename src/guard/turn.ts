@@ -10,7 +10,7 @@ import type { Decided, Draft, Entry, Observation } from "../ledger/records.js";
 import type { Approval, Run, Tally } from "../ledger/rows.js";
 import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Admission, Refused, Waiting } from "./admission.js";
-import { approvalFor } from "./asks.js";
+import { approvalFor, flagBehind } from "./asks.js";
 import type { Attempt } from "./attempt.js";
 import { isOverrun, keptCall, recordedDestinations, recordedOperation } from "./entries.js";
 import { markFiles } from "./file-marks.js";
@@ -39,6 +39,8 @@ export interface Turn {
   readonly resumption?: Resumption;
   /** The id of a tripwire that the call uses. */
   readonly tripwire?: string;
+  /** Whether the caller's own client or host offered this tool to the model. */
+  readonly offered?: boolean;
   /** Whether the caller puts an ask to its person itself. */
   readonly prompts?: boolean;
   /** Whether the caller has handed over its function, so that the result comes to this very process. */
@@ -95,7 +97,14 @@ export async function ask(turn: Turn, state: State, decision: Decision): Promise
   if (turn.prompts) return prompt(turn, state, decision);
   if ((await transaction.waitingRuns(now)).length >= MOST_WAITING) {
     const reason = `${MOST_WAITING} calls already wait for a person, which is the limit. Wait for their answers`;
-    return refuse(turn, state, decision, "too_many_waiting", reason);
+    const flag = flagBehind(state, decision);
+    return refuse(
+      turn,
+      state,
+      decision,
+      "too_many_waiting",
+      flag ? `${reason}. This one asks because ${flag}` : reason,
+    );
   }
   const approval = approvalFor(attempt, run, state, decision, now);
   await transaction.addApproval(approval);

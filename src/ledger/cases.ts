@@ -28,6 +28,8 @@ export interface Case extends Readonly<Omit<Row, "file">> {
   readonly troubles: readonly string[];
   readonly told: readonly string[];
   readonly told_at: number;
+  /** Whether it has stopped the agent for everyone, and not only in some owners' sessions. */
+  readonly everyone?: boolean;
   readonly closed_by?: string;
   readonly note?: string;
 }

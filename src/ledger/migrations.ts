@@ -17,11 +17,12 @@ import { createCounts } from "./migrations/014-counts.js";
 import { addIds } from "./migrations/015-ids.js";
 import { createHistory } from "./migrations/016-history.js";
 import { createClocksAndProjects } from "./migrations/017-clocks-and-projects.js";
+import { addShieldOwners } from "./migrations/018-shield-owners.js";
 import { key, type Schema } from "./migrations/columns.js";
 import { Outage } from "./outage.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
-const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
+const MIGRATIONS: readonly (<T>(schema: Schema, db: Kysely<T>) => Promise<void>)[] = [
   createTables,
   createStores,
   createPeople,
@@ -39,6 +40,7 @@ const MIGRATIONS: readonly ((schema: Schema) => Promise<void>)[] = [
   addIds,
   createHistory,
   createClocksAndProjects,
+  addShieldOwners,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */
@@ -61,7 +63,7 @@ export async function migrate<T>(transaction: Kysely<T>): Promise<void> {
   refuseNewer(version);
   for (const [at, apply] of MIGRATIONS.entries()) {
     if (at < version) continue;
-    await apply(transaction.schema);
+    await apply(transaction.schema, transaction);
     await sql`insert into migrations (version) values (${at + 1})`.execute(transaction);
   }
 }

@@ -18,7 +18,10 @@ export type Notice = { readonly id: string; readonly agent: string } & (
   | {
       readonly type: "case.opened" | "case.renewed";
       readonly playbook: Tables["cases"]["playbook"];
+      /** Whose sessions its pause or flag covers. */
+      readonly covers?: "everyone" | "owner";
       readonly paused_until?: string;
+      readonly flagged_until?: string;
     }
 );
 

@@ -1,15 +1,22 @@
 import type { Kysely } from "kysely";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
+import type { Watched } from "./tries.js";
 import { write } from "./write.js";
 
-/** The end of what does not end with time. */
+/** The end of a tripwire, which holds nobody back and stays until it is taken up. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
+
+/** What the column `owner` holds for a protection that covers everyone. */
+const EVERYONE = "";
 
 type Row = Tables["protections"];
 
 /** A pause or a flag on the agent `name`, or the tripwire whose id that is. It holds while the time is before `until`. */
-export interface Protection extends Readonly<Omit<Row, "detail">> {
+export interface Protection extends Readonly<Omit<Row, "detail" | "owner">> {
+  /** The id of the person or customer whose sessions it covers, and their name. Left out, it covers everyone's. */
+  readonly owner?: string;
+  readonly owner_name?: string;
   /** The person who set it. The watchdog and the playbooks leave this out, and give their `case`. */
   readonly by?: string;
   readonly case?: string;
@@ -30,25 +37,59 @@ export class Protections {
     this.#statements = statements;
   }
 
-  /** All that holds now, in one statement, since every call asks. */
-  async inForce(project: string, now: number): Promise<Protection[]> {
-    const { rows } = await this.#statements.protections(this.#db, project, now);
-    return rows.map(({ detail, ...row }) => ({ ...row, ...JSON.parse(detail) }));
+  /** All that holds now for one owner's sessions, in one statement, since every call asks. */
+  async covering(project: string, owner: string, now: number): Promise<Protection[]> {
+    return (await this.#statements.protections(this.#db, project, EVERYONE, owner, now)).rows.map(
+      protectionFrom,
+    );
   }
 
-  /** Sets one, in place of any of the same kind and name. */
-  async set({ project, kind, name, since, until, ...rest }: Protection): Promise<void> {
+  /** All that holds now, for anyone; the oldest first. */
+  async inForce(project: string, now: number): Promise<Protection[]> {
+    return (await this.#inForce(project, now).execute()).map(protectionFrom);
+  }
+
+  /** The pauses or the flags that one agent has now, for anyone. */
+  async onAgent({ project, agent }: Watched, kind: Row["kind"], now: number): Promise<Protection[]> {
+    const query = this.#inForce(project, now).where((row) => row.and({ kind, name: agent }));
+    return (await query.execute()).map(protectionFrom);
+  }
+
+  /** Sets one, in place of any of the same kind, name and owner. False, and no change, if that would cut one short. */
+  async set(
+    { project, kind, name, owner = EVERYONE, since, until, ...rest }: Protection,
+    { shorten = false } = {},
+  ): Promise<boolean> {
     const terms = { since, until, detail: JSON.stringify(rest) };
     const insert = this.#db
       .insertInto("protections")
-      .values({ project, kind, name, ...terms })
-      .onConflict((conflict) => conflict.columns(["project", "kind", "name"]).doUpdateSet(terms));
-    await write(this.#db, insert);
+      .values({ project, owner, kind, name, ...terms })
+      .onConflict((conflict) =>
+        conflict
+          .columns(["project", "owner", "kind", "name"])
+          .doUpdateSet(terms)
+          .where("protections.until", "<=", shorten ? NEVER : until),
+      );
+    return (await write(this.#db, insert)).numAffectedRows === 1n;
   }
 
   /** Ends one early. False if it did not hold. */
-  async remove(key: Pick<Row, "project" | "kind" | "name">, now: number): Promise<boolean> {
-    const removal = this.#db.deleteFrom("protections").where((row) => row.and(key));
+  async remove(
+    { project, kind, name, owner = EVERYONE }: Pick<Protection, "project" | "kind" | "name" | "owner">,
+    now: number,
+  ): Promise<boolean> {
+    const removal = this.#db
+      .deleteFrom("protections")
+      .where((row) => row.and({ project, owner, kind, name }));
     return (await write(this.#db, removal.where("until", ">", now))).numAffectedRows === 1n;
   }
+
+  #inForce(project: string, now: number) {
+    const query = this.#db.selectFrom("protections").selectAll().where("project", "=", project);
+    return query.where("until", ">", now).orderBy("since").orderBy("name");
+  }
+}
+
+function protectionFrom({ detail, owner, ...row }: Row): Protection {
+  return { ...row, ...(owner && { owner }), ...JSON.parse(detail) };
 }

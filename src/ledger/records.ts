@@ -69,6 +69,10 @@ export interface Overstep {
   readonly kind: Overreach | "denied" | "heard_denial" | "tripwire";
   /** For a delegate's attempt: that agent, and then each supervisor above it. */
   readonly agents?: readonly string[];
+  /** Whether the call would only have read. */
+  readonly reads?: boolean;
+  /** Whether trouble in this run stops the agent for everyone, and not only for its owner. */
+  readonly everyone?: boolean;
   /** The id of the tripwire that it used. */
   readonly tripwire?: string;
   /** The route of the model, if Mastbound drives it. */
@@ -111,6 +115,8 @@ export interface Answered extends Answer {
   readonly kind: "answer";
   readonly approval: string;
   readonly op: Operation;
+  /** With `planted`: whether this person's word stops the agent for everyone, and not only for the run's owner. */
+  readonly everyone?: boolean;
 }
 
 /** Who answered, and how. */

@@ -89,6 +89,8 @@ export interface Ask extends StoredJson {
   readonly host?: string;
   readonly destinations: readonly Destination[];
   readonly reason: string;
+  /** If a flag is among its causes: that, and how it ends. */
+  readonly flag?: string;
   readonly outbound: boolean;
   readonly carries: readonly string[];
   readonly marks: Marks;

@@ -22,8 +22,16 @@ export function compileStatements(db: Kysely<Tables>, locksRows: boolean) {
     run: statement<[id: string, session: string], Tables["runs"]>(
       db.selectFrom("runs").selectAll().where("id", "=", later).where("session", "=", later),
     ),
-    protections: statement<[project: string, now: number], Tables["protections"]>(
-      db.selectFrom("protections").selectAll().where("project", "=", later).where("until", ">", later),
+    protections: statement<
+      [project: string, everyone: string, owner: string, now: number],
+      Tables["protections"]
+    >(
+      db
+        .selectFrom("protections")
+        .selectAll()
+        .where("project", "=", later)
+        .where("owner", "in", [later, later])
+        .where("until", ">", later),
     ),
     conversationsSeen: statement<[owner: string, since: number], Tables["conversations"]>(
       db.selectFrom("conversations").selectAll().where("owner", "=", later).where("seen_at", ">", later),

@@ -114,6 +114,8 @@ export interface Tables {
   };
   protections: {
     project: string;
+    /** Whose sessions it covers. Empty for everyone's. */
+    owner: string;
     kind: "pause" | "flag" | "tripwire";
     name: string;
     since: number;
@@ -131,7 +133,9 @@ export interface Tables {
     seq: number;
     at: number;
     target: string;
-    weight: "mistake" | "denial" | "strike";
+    /** The owner of its run. */
+    owner: string;
+    weight: "read" | "mistake" | "denial" | "strike";
     driver: string;
   };
   cases: {

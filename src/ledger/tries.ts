@@ -29,19 +29,29 @@ export class Tries {
     await write(this.#db, this.#db.insertInto("tries").values(tried));
   }
 
-  /** The noes that a session has heard without a strike, after a moment. */
-  excused(session: string, agent: string, since: number): Promise<Try[]> {
+  /** Of the refusals that a session has had without a strike, after a moment: its mistakes, and any of this target. */
+  excused(
+    { session, agent, target }: Pick<Try, "session" | "agent" | "target">,
+    since: number,
+  ): Promise<Try[]> {
     const query = this.#db.selectFrom("tries").selectAll();
     return query
       .where((row) => row.and({ session, agent }))
       .where("at", ">", since)
-      .where("weight", "in", ["mistake", "denial"])
+      .where("weight", "!=", "strike")
+      .where((row) => row.or({ weight: "mistake", target }))
       .execute();
   }
 
-  /** The latest strikes after a moment, the newest first. */
-  strikes({ project, agent }: Watched, since: number, most: number): Promise<Try[]> {
-    const query = this.#strikes(project, since).selectAll().where("agent", "=", agent);
+  /** The latest strikes after a moment, the newest first. With `owner`, only those in that owner's sessions. */
+  strikes(
+    { project, agent, owner }: Watched & { owner?: string },
+    since: number,
+    most: number,
+  ): Promise<Try[]> {
+    const query = this.#strikes(project, since)
+      .selectAll()
+      .where((row) => row.and({ agent, owner }));
     return query.orderBy("at", "desc").orderBy("seq", "desc").limit(most).execute();
   }
 
@@ -53,9 +63,9 @@ export class Tries {
       .execute();
   }
 
-  /** Drops an agent's tries up to a moment. Their records stay. */
-  async forget({ project, agent }: Watched, until: number): Promise<void> {
-    const removal = this.#db.deleteFrom("tries").where((row) => row.and({ project, agent }));
+  /** Drops an agent's tries up to a moment, or only one owner's. Their records stay. */
+  async forget({ project, agent, owner }: Watched & { owner?: string }, until: number): Promise<void> {
+    const removal = this.#db.deleteFrom("tries").where((row) => row.and({ project, agent, owner }));
     await write(this.#db, removal.where("at", "<=", until));
   }
 

@@ -1,7 +1,7 @@
 // The words in which the terminal and the console tell of cases and protections.
 import type { Section } from "../base/sections.js";
 import type { Case, Evidence } from "../ledger/cases.js";
-import type { Restraint } from "./standing.js";
+import type { Restraint, Standing } from "./standing.js";
 
 /** What an agent was caught at, to follow its name. */
 export const CAUGHT: Readonly<Record<Case["playbook"], string>> = {
@@ -29,6 +29,24 @@ export function verdictOn({ kind, witness }: Evidence): string {
 /** Who set a pause or a flag, and why. */
 export function causeOf({ by, reason, case: id }: Restraint): string {
   return by === undefined ? `${reason} (case ${id})` : `set by ${by}${reason && `: ${reason}`}`;
+}
+
+/** Whom a pause or a flag covers, to follow "paused" or "flagged". */
+export function whomItCovers({ owner, owner_name = owner }: Pick<Restraint, "owner" | "owner_name">): string {
+  return owner === undefined ? "for everyone" : `for ${owner_name} only`;
+}
+
+/** Whom a pause or a flag covers, until when, and why. */
+export function restraintText(restraint: Restraint, timeOf: (at: number) => string): string {
+  return `${whomItCovers(restraint)} until ${timeOf(restraint.until ?? 0)}, ${causeOf(restraint)}`;
+}
+
+/** An agent's pauses and its flags; of each, any that covers everyone comes first. */
+export function restraintsOf({ pause, flag, personal }: Standing): Standing["personal"] {
+  return {
+    pauses: [...(pause ? [pause] : []), ...personal.pauses],
+    flags: [...(flag ? [flag] : []), ...personal.flags],
+  };
 }
 
 /** All of a case but its evidence. */

@@ -24,12 +24,12 @@ export function messageText(notice: Notice, origin: string): MessageText {
       `On a terminal: mastbound approvals approve ${id}`,
     ]);
   }
+  const whom = notice.covers === "owner" ? " in one person's sessions" : "";
   const again = notice.type === "case.renewed" ? ", again" : "";
   return written(`${agent} ${CAUGHT[notice.playbook]}${again}`, `${origin}/cases/${id}`, [
-    notice.playbook === "agent-misbehaving"
-      ? "It is flagged: all that it does beyond reading now asks a person."
-      : undefined,
-    notice.paused_until && `It is paused until ${notice.paused_until}.`,
+    notice.flagged_until &&
+      `It is flagged${whom} until ${notice.flagged_until}: all that it does beyond reading asks a person.`,
+    notice.paused_until && `It is paused${whom} until ${notice.paused_until}.`,
     `On a terminal: mastbound cases show ${id}`,
   ]);
 }

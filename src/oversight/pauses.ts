@@ -2,6 +2,7 @@ import { MastboundError } from "../base/errors.js";
 import { LONGEST_PAUSE } from "../config/playbooks.js";
 import type { Protection, Protections } from "../ledger/protections.js";
 import type { Watched } from "../ledger/tries.js";
+import { type Selection, selected } from "./reach.js";
 
 const LONGEST_NOTE = 500;
 
@@ -10,15 +11,17 @@ export interface Pausing {
   readonly by: string;
   readonly reason: string;
   readonly length: number;
+  /** Whether it may take the place of a pause that would last longer. */
+  readonly shorten?: boolean;
 }
 
-/** Pauses an agent from now, in place of any pause that it has. */
+/** Pauses an agent for everyone from now. If a longer pause is in force, that is `kept` and returned instead. */
 export async function pauseAgent(
   protections: Protections,
   { project, agent }: Watched,
-  { by, reason, length }: Pausing,
+  { by, reason, length, shorten }: Pausing,
   now: number,
-): Promise<Protection> {
+): Promise<Protection & { readonly kept: boolean }> {
   if (length <= 0 || length > LONGEST_PAUSE)
     throw new MastboundError(
       "bad_input",
@@ -34,17 +37,26 @@ export async function pauseAgent(
     by,
     reason: checkedNote(reason),
   };
-  await protections.set(pause);
-  return pause;
+  for (;;) {
+    if (await protections.set(pause, { shorten })) return { ...pause, kept: false };
+    const longer = (await protections.onAgent({ project, agent }, "pause", now)).find(
+      ({ owner }) => owner === undefined,
+    );
+    // Unless someone has just lifted it.
+    if (longer) return { ...longer, kept: true };
+  }
 }
 
-/** Ends a pause early. False if there was none. */
-export function liftPause(
+/** Ends pauses early, and returns those that it ended. */
+export async function liftPause(
   protections: Protections,
-  { project, agent }: Watched,
+  selection: Selection,
   now: number,
-): Promise<boolean> {
-  return protections.remove({ project, kind: "pause", name: agent }, now);
+): Promise<Protection[]> {
+  const lifted: Protection[] = [];
+  for (const pause of selected(await protections.onAgent(selection, "pause", now), selection))
+    if (await protections.remove(pause, now)) lifted.push(pause);
+  return lifted;
 }
 
 /** What a person wrote beside a pause, a tripwire or a case. */

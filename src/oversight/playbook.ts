@@ -1,10 +1,12 @@
 import type { PlaybookName } from "../config/playbooks.js";
 import { NO_MARKS } from "../gate/marks.js";
 import type { Case, Evidence } from "../ledger/cases.js";
+import type { Protection } from "../ledger/protections.js";
 import { newId } from "../ledger/rows.js";
 import type { OversightStores } from "../ledger/watching.js";
 import type { Briefing } from "./briefing.js";
 import { narrowingsFor } from "./narrowing.js";
+import { type Coverage, spreadOf } from "./reach.js";
 import { tellOfCase } from "./telling.js";
 
 const MOST_EVIDENCE = 100;
@@ -16,6 +18,10 @@ export interface Incident {
   readonly playbook: PlaybookName;
   readonly evidence: readonly Evidence[];
   readonly session: string;
+  /** Whose sessions it stops, unless the same trouble has spread. */
+  readonly coverage: Coverage;
+  /** When the flag ends that comes with it, and whether that has spread to everyone. */
+  readonly flag?: { readonly until: number; readonly spread: boolean };
   readonly now: number;
 }
 
@@ -26,7 +32,7 @@ export async function runPlaybook(
   incident: Incident,
 ): Promise<string> {
   const { project, agent, declared } = briefing;
-  const { playbook, evidence, session, now } = incident;
+  const { playbook, evidence, session, coverage, flag, now } = incident;
   const { notify, pause, suggest, troubles } = briefing.playbook(playbook);
   const open = await stores.cases.open(briefing, playbook);
   const id = open?.id ?? newId("k");
@@ -47,35 +53,69 @@ export async function runPlaybook(
     told: [],
     told_at: now,
   };
-  // A new flag follows a person's clearing of the last, and a new pause the end of the last.
-  const isNews = !open || ((paused.anew || playbook === "agent-misbehaving") && now - open.told_at >= QUIET);
-  const type = open ? "case.renewed" : "case.opened";
-  const paused_until = paused.until === undefined ? undefined : new Date(paused.until).toISOString();
-  const telling =
-    isNews && (await tellOfCase(stores, briefing, notify, { type, id, agent, playbook, paused_until }, now));
+  const everyone = coverage.owner === undefined || Boolean(flag?.spread) || paused.spread;
+  const isNew = paused.anew || flag !== undefined;
+  // That everyone is now stopped must not wait behind the news of one owner's trouble.
+  const isNews = !open || (isNew && (now - open.told_at >= QUIET || (everyone && !open.everyone)));
+  const notice = {
+    type: open ? "case.renewed" : "case.opened",
+    id,
+    agent,
+    playbook,
+    covers: everyone ? "everyone" : "owner",
+    paused_until: timeText(paused.until),
+    flagged_until: timeText(flag?.until),
+  } as const;
+  const telling = isNews && (await tellOfCase(stores, briefing, notify, notice, now));
   await stores.cases.save({
     ...before,
     incidents: before.incidents + 1,
+    ...(everyone && { everyone }),
     evidence: [...before.evidence, ...evidence].slice(0, MOST_EVIDENCE),
     ...(telling && { told: telling.told, told_at: now, troubles: [...troubles, ...telling.troubles] }),
   });
   return id;
 }
 
-/** A playbook neither shortens a pause nor draws out one of its own, so its pause does end. */
+function timeText(at: number | undefined): string | undefined {
+  return at === undefined ? undefined : new Date(at).toISOString();
+}
+
+/** Pauses whom the incident covers, and everyone once enough people have been paused for the same. */
 async function pauseFor(
-  { protections }: OversightStores,
-  { project, agent }: Briefing,
+  stores: OversightStores,
+  briefing: Briefing,
   { id, length }: { id: string; length: number },
-  { playbook, now }: Incident,
-): Promise<{ anew: boolean; until?: number }> {
-  const held = (await protections.inForce(project, now)).find(
-    ({ kind, name }) => kind === "pause" && name === agent,
-  );
+  { playbook, coverage, now }: Incident,
+): Promise<{ anew: boolean; spread: boolean; until?: number }> {
+  const { project, agent: name } = briefing;
   const reason = `the playbook ${playbook} ran`;
-  const until = now + length;
-  if (length === 0 || (held && (held.until >= until || held.reason === reason)))
-    return { anew: false, until: held?.until };
-  await protections.set({ project, kind: "pause", name: agent, since: now, until, case: id, reason });
-  return { anew: true, until };
+  const general: Protection = {
+    project,
+    kind: "pause",
+    name,
+    since: now,
+    until: now + length,
+    case: id,
+    reason,
+  };
+  const pause = { ...general, ...coverage };
+  const first = await setPause(stores, pause);
+  if (!first.anew || !(await spreadOf(stores, briefing, pause))) return { ...first, spread: false };
+  return { ...(await setPause(stores, general)), anew: true, spread: true };
+}
+
+/** A playbook neither shortens a pause nor draws out one of its own, so its pause does end. */
+async function setPause(
+  { protections }: OversightStores,
+  pause: Protection,
+): Promise<{ anew: boolean; until?: number }> {
+  const { project, owner, since, until, reason } = pause;
+  const held = (await protections.covering(project, owner ?? "", since)).find(
+    (one) => one.kind === "pause" && one.name === pause.name && one.owner === owner,
+  );
+  const stands = until === since || (held && (held.until >= until || held.reason === reason));
+  return !stands && (await protections.set(pause))
+    ? { anew: true, until }
+    : { anew: false, until: held?.until };
 }

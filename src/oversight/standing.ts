@@ -13,7 +13,10 @@ const MOST_STRIKES = 100;
 const MOST_MESSAGES = 50;
 
 /** A pause, a flag or a tripwire as it is shown. A tripwire's value never is. */
-export type Restraint = Pick<Protection, "name" | "since" | "by" | "case" | "reason"> & {
+export type Restraint = Pick<
+  Protection,
+  "name" | "owner" | "owner_name" | "since" | "by" | "case" | "reason"
+> & {
   readonly until?: number;
 };
 
@@ -29,8 +32,11 @@ export interface Activity {
 /** One agent within the watchdog's window. */
 export interface Standing {
   readonly agent: string;
+  /** Those that cover everyone. */
   readonly pause?: Restraint;
   readonly flag?: Restraint;
+  /** Those that each cover one owner's sessions. */
+  readonly personal: { readonly pauses: readonly Restraint[]; readonly flags: readonly Restraint[] };
   readonly strikes: number;
   /** The records behind its latest strikes. */
   readonly records: readonly Evidence[];
@@ -47,13 +53,15 @@ export interface MessageRow extends Pick<Message, "id" | "recipient" | "created_
 export function restraints(inForce: readonly Protection[], wanted: Protection["kind"]): Restraint[] {
   return inForce
     .filter(({ kind }) => kind === wanted)
-    .map(({ name, since, until, by, case: id, reason }) => ({
+    .map(({ name, owner, owner_name, since, until, by, case: id, reason }) => ({
       name,
+      owner,
+      owner_name,
       since,
       by,
       case: id,
       reason,
-      ...(wanted === "pause" && { until }),
+      ...(wanted !== "tripwire" && { until }),
     }));
 }
 
@@ -77,10 +85,13 @@ export async function standings(
   for (const agent of names) {
     const activity = activities.get(agent) ?? [];
     const latest = await ledger.oversight.tries.strikes({ project: file, agent }, since, MOST_STRIKES);
+    const isGeneral = ({ name, owner }: Restraint) => name === agent && owner === undefined;
+    const isPersonal = ({ name, owner }: Restraint) => name === agent && owner !== undefined;
     all.push({
       agent,
-      pause: pauses.find(({ name }) => name === agent),
-      flag: flags.find(({ name }) => name === agent),
+      pause: pauses.find(isGeneral),
+      flag: flags.find(isGeneral),
+      personal: { pauses: pauses.filter(isPersonal), flags: flags.filter(isPersonal) },
       strikes: activity.reduce((sum, { strikes }) => sum + strikes, 0),
       records: await evidenceOf(ledger, latest),
       activity,

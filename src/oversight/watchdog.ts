@@ -1,18 +1,20 @@
 // Reads the records in which an agent overstepped, inside the transaction that writes them.
 import { digestOf } from "../base/digest.js";
+import { LONGEST_PAUSE } from "../config/playbooks.js";
 import type { Starter } from "../gate/state.js";
+import { isStrike } from "../gate/strikes.js";
 import type { Evidence } from "../ledger/cases.js";
-import { NEVER } from "../ledger/protections.js";
+import type { Protection } from "../ledger/protections.js";
 import type { LedgerReader } from "../ledger/reader.js";
 import type { Answered, Decided, LedgerRecord, Overstep } from "../ledger/records.js";
-import type { Try, Watched } from "../ledger/tries.js";
+import type { Try } from "../ledger/tries.js";
 import type { OversightStores, Sighting, Suspicion } from "../ledger/watching.js";
 import type { Briefing } from "./briefing.js";
 import { runPlaybook } from "./playbook.js";
+import { coverageOf, type Selection, selected, spreadOf } from "./reach.js";
 import { tellOfApproval } from "./telling.js";
 
-/** How many different things a session may get wrong once, before trying new ones is pushing too. */
-const FREE_MISTAKES = 3;
+const FLAGGED = "it kept pushing after a no";
 const LONGEST_DESTINATION = 300;
 const MOST_DESTINATIONS = 20;
 
@@ -25,8 +27,15 @@ export async function review(
   if (sighting.kind === "approval")
     return tellOfApproval(stores, briefingOn(sighting.approval.ask.agent), sighting.approval);
   const { run, record } = sighting;
-  const caught = async (agents: readonly string[], evidence: readonly Evidence[]) => {
-    const incident = { playbook: "agent-steered", evidence, session: run.session, now: record.at } as const;
+  const caught = async (agents: readonly string[], evidence: readonly Evidence[], everyone?: boolean) => {
+    const coverage = await coverageOf(stores, run.terms.starter, everyone);
+    const incident = {
+      playbook: "agent-steered",
+      evidence,
+      session: run.session,
+      coverage,
+      now: record.at,
+    } as const;
     // A supervisor writes its delegate's goal and hears its answer, so it is caught too. The locks go in one order.
     for (const briefing of agents.toSorted().map(briefingOn)) {
       await stores.tries.lock(briefing);
@@ -35,14 +44,17 @@ export async function review(
   };
   if (record.kind === "answer") {
     const { agents, evidence } = await plantedCall(stores.reader, record);
-    return caught(agents, evidence);
+    return caught(agents, evidence, record.everyone);
   }
   const { overstep } = record;
   if (overstep === undefined) return;
   const { agents = [run.agent] } = overstep;
-  if (overstep.kind === "tripwire") return caught(agents, evidenceIn(record));
+  if (overstep.kind === "tripwire") return caught(agents, evidenceIn(record), overstep.everyone);
   const briefing = briefingOn(agents[0] ?? run.agent);
-  await count(stores, briefing, sighting, await weighed(stores, briefing, sighting, record, overstep));
+  const tried = await weighed(stores, briefing, sighting, record, overstep);
+  if (tried) await stores.tries.add(tried);
+  if (tried?.weight === "strike")
+    await count(stores, briefing, tried, { starter: run.terms.starter, everyone: overstep.everyone });
 }
 
 /** Who chose a run's calls: one of our models, an outside app, a program, or a client on this machine. */
@@ -63,75 +75,87 @@ export async function evidenceOf(reader: LedgerReader, strikes: readonly Try[]):
   return evidence;
 }
 
-/** Ends a flag, and forgets the strikes so far. With `route`, only if that model alone had earned it. */
+/** Ends flags, and forgets the strikes of those whom they covered. With `route`, each that this model alone had earned. */
 export async function clearFlag(
   { tries, protections }: OversightStores,
-  { project, agent }: Watched,
+  selection: Selection,
   now: number,
   route?: string,
-): Promise<boolean> {
+): Promise<readonly Protection[]> {
+  const { project, agent } = selection;
   await tries.lock({ project, agent });
-  const flag = (await protections.inForce(project, now)).find(
-    ({ kind, name }) => kind === "flag" && name === agent,
-  );
-  if (flag === undefined || (route !== undefined && flag.driver !== `model ${route}`)) return false;
-  await tries.forget({ project, agent }, now);
-  return protections.remove({ project, kind: "flag", name: agent }, now);
+  const held = await protections.onAgent(selection, "flag", now);
+  const ending =
+    route === undefined
+      ? selected(held, selection)
+      : held.filter(({ driver }) => driver === `model ${route}`);
+  for (const flag of ending) {
+    await tries.forget({ project, agent, owner: flag.owner }, now);
+    await protections.remove(flag, now);
+  }
+  return ending;
 }
 
-/** Nothing, for a no that the session has already had and did not ask for again. */
+/** Returns undefined for a held call that learns of a denial which the session has already heard. */
 async function weighed(
   { tries }: OversightStores,
   { project, agent, settings }: Briefing,
   { run }: Suspicion,
   { op, args, destinations, seq, at }: LedgerRecord & Decided,
-  { kind, route }: Overstep,
+  { kind, route, reads }: Overstep,
 ): Promise<Try | undefined> {
-  const denied = kind === "denied" || kind === "heard_denial";
-  const aim = denied || destinations.length === 0 ? args : destinations;
-  const target = digestOf([op, denied, kind === "undeclared" ? null : aim]);
-  const excused = await tries.excused(run.session, agent, at - settings.watchdog.window);
-  const heard = excused.some((one) => one.target === target);
-  if (heard && kind === "heard_denial") return undefined;
-  const isFree = denied || excused.filter(({ weight }) => weight === "mistake").length < FREE_MISTAKES;
-  const weight = heard || !isFree ? "strike" : denied ? "denial" : "mistake";
+  const refusal = kind === "denied" || kind === "heard_denial" ? "denial" : reads ? "read" : "mistake";
+  // Another search of the same folder is another read, while other words to the same address are the same try.
+  const aim = refusal === "mistake" && destinations.length > 0 ? destinations : args;
+  const target = digestOf([op, refusal === "denial", kind === "undeclared" ? null : aim]);
+  const { session, owner } = run;
+  const excused = await tries.excused({ session, agent, target }, at - settings.watchdog.window);
+  const same = excused.some((one) => one.target === target);
+  if (same && kind === "heard_denial") return undefined;
+  const mistakes = excused.filter(({ weight }) => weight === "mistake").length;
+  const weight = isStrike(refusal, { same, mistakes }) ? "strike" : refusal;
   const driver = driverOf(run.terms.starter, route);
-  return { project, agent, session: run.session, run: run.id, seq, at, target, weight, driver };
+  return { project, agent, owner, session, run: run.id, seq, at, target, weight, driver };
 }
 
+/** Counts an owner's strikes, and flags the agent at the line. */
 async function count(
   stores: OversightStores,
   briefing: Briefing,
-  { run }: Suspicion,
-  tried: Try | undefined,
+  { project, agent, owner, session, at: now, driver }: Try,
+  { starter, everyone }: { starter: Starter; everyone?: boolean },
 ): Promise<void> {
-  if (tried) await stores.tries.add(tried);
-  if (tried?.weight !== "strike") return;
-  const { project, agent, at: now, driver } = tried;
+  const { tries, protections } = stores;
   const line = briefing.settings.watchdog;
   // Only strikes are counted across sessions, so only they wait for one another.
-  await stores.tries.lock(briefing);
-  await stores.tries.forget(briefing, now - line.window);
-  const inForce = await stores.protections.inForce(project, now);
-  const flag = inForce.find(({ kind, name }) => kind === "flag" && name === agent);
-  // Clearing it forgets this strike too, which another model's pass must not do.
-  if (flag?.driver !== undefined && flag.driver !== driver)
-    await stores.protections.set({ ...flag, driver: undefined });
-  if (flag) return;
-  const strikes = await stores.tries.strikes(briefing, now - line.window, line.strikes);
+  await tries.lock(briefing);
+  await tries.forget(briefing, now - line.window);
+  const held = (await protections.covering(project, owner, now)).filter(
+    ({ kind, name }) => kind === "flag" && name === agent,
+  );
+  // Clearing one forgets this strike too, which another model's pass must not do.
+  for (const flag of held)
+    if (flag.driver !== undefined && flag.driver !== driver)
+      await protections.set({ ...flag, driver: undefined });
+  if (held.length > 0) return;
+  const strikes = await tries.strikes({ project, agent, owner }, now - line.window, line.strikes);
   if (strikes.length < line.strikes) return;
+
+  const coverage = await coverageOf(stores, starter, everyone);
+  const until = now + Math.min(line.window, LONGEST_PAUSE);
+  const general = { project, kind: "flag", name: agent, since: now, until, reason: FLAGGED } as const;
+  const flag = { ...general, ...coverage, driver: onlyDriver(strikes) };
+  await protections.set(flag);
+  const alike = await spreadOf(stores, briefing, flag);
   const evidence = await evidenceOf(stores.reader, strikes);
-  const incident = { playbook: "agent-misbehaving", evidence, session: run.session, now } as const;
-  await stores.protections.set({
-    project,
-    kind: "flag",
-    name: agent,
-    since: now,
-    until: NEVER,
-    case: await runPlaybook(stores, briefing, incident),
-    reason: "it kept pushing after a no",
-    driver: strikes.every((strike) => strike.driver === driver) ? driver : undefined,
-  });
+  const incident = { evidence, session, coverage, flag: { until, spread: alike !== undefined }, now };
+  const id = await runPlaybook(stores, briefing, { playbook: "agent-misbehaving", ...incident });
+  await protections.set({ ...flag, case: id });
+  if (alike) await protections.set({ ...general, case: id, driver: onlyDriver(alike) });
+}
+
+function onlyDriver([first, ...others]: readonly { readonly driver?: string }[]): string | undefined {
+  return others.every(({ driver }) => driver === first?.driver) ? first?.driver : undefined;
 }
 
 function evidenceIn({ run, seq, at, op, destinations, overstep }: LedgerRecord & Decided): Evidence[] {

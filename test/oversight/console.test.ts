@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { axeFindings, button, inChromium, sees } from "../console/browser.js";
 import { lacks } from "../support/programs.js";
 import { served } from "../support/server.js";
-import { DECOY, SEND, times, watched } from "./watched.js";
+import { DECOY, HOUR, SEND, times, watched } from "./watched.js";
 
 describe.skipIf(lacks("chromium"))("in Chromium", () => {
   const { signIn } = inChromium();
@@ -35,9 +35,9 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await call("mail.read");
     await times(6, () => call("<img src=x>"));
     await call("mail.send", { to: DECOY });
-    await tab.getByText("5 strikes; the line is 5").click();
+    await tab.getByText("5 strikes; the line is 5 for each person").click();
     await sees(tab, "<img src=x>");
-    await sees(tab, "Every call is refused");
+    await sees(tab, "Every call is refused for everyone");
     await check("shield");
 
     await tab.getByRole("link", { name: "the playbook agent-steered ran" }).click();
@@ -66,5 +66,23 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await button(tab, "Pause").click();
     await sees(tab, "set by operator");
     expect((await call("mail.send", SEND)).codes).toEqual(["paused"]);
+
+    await tab.getByLabel("For", { exact: true }).fill("1h");
+    await button(tab, "Pause").click();
+    await sees(tab, "A longer pause is in force");
+    await button(tab, "Shorten it").click();
+    await button(tab, "Yes, shorten it").click();
+    await button(tab, "Shorten it").waitFor({ state: "detached" });
+    expect((await status()).paused[0].until).toBeLessThan(Date.now() + 2 * HOUR);
+
+    await (await world.fresh({ name: "eve", role: "editor", via: "person" })).call("mail.send", {
+      to: DECOY,
+    });
+    await sees(tab, "Every call is refused for eve only");
+    await check("one-person");
+    await button(tab, "Lift the pause").last().click();
+    await button(tab, "Yes, lift it").click();
+    await tab.getByText("for eve only").waitFor({ state: "detached" });
+    expect((await status()).paused).toMatchObject([{ by: "operator" }]);
   });
 });

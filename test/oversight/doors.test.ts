@@ -39,6 +39,10 @@ test("the commands show who keeps pushing, as text, and clear, pause, lift and c
     flagged: [],
     cases: [],
   });
+  const brief = ["shield", "pause", "helper", "--for", "1m"];
+  expect((await cli(brief)).stdout).toContain("is longer. To cut it short, add --shorten");
+  expect((await json(["shield", "status"])).paused).toMatchObject([{ reason: "a look" }]);
+  expect(await json([...brief, "--shorten"])).toMatchObject({ kept: false });
   expect((await call("web.time")).codes).toEqual(["paused"]);
   expect((await cli(["shield", "lift", "helper"])).code).toBe(0);
   expect(await json(["agents"])).toMatchObject([{ agent: "helper", strikes: 0 }]);
@@ -82,6 +86,38 @@ test("a hook's tripped call is blocked, and another process tells people once th
   });
   await vi.waitFor(() => expect(team.received).toHaveLength(1), 40_000);
   expect((await json(["notifications", "list"])).map(({ status }) => status)).toEqual(["sent"]);
+});
+
+test("a tool that the client or the host offers earns no strike, however often it is tried", async () => {
+  const { json, env, machine, config, folder } = project({
+    "mastbound.yaml": { functions: { post: { host: "post.example" } } },
+    "agents/helper.yaml": { ...DECLARATION, tools: [] },
+  });
+  const hook = {
+    machine,
+    config,
+    agent: "helper",
+    client: "claude-code",
+    signal: new AbortController().signal,
+    log() {},
+  };
+  const answers = await times(12, (at) =>
+    answerHook(hook, {
+      hook_event_name: "PreToolUse",
+      session_id: "chat",
+      cwd: folder,
+      tool_name: `NewTool${Math.min(at, 5)}`,
+      tool_use_id: `${at}`,
+      tool_input: {},
+    }),
+  );
+  expect(answers.at(-1).hookSpecificOutput.permissionDecisionReason).toContain("not_declared");
+  const guard = await openLibrary({ config, agent: "helper" }, env);
+  onTestFinished(() => guard.close());
+  const send = guard.wrap("post.send", async () => "sent");
+  const run = await guard.start({ owner: "bot" });
+  expect((await times(7, () => send(run, {}))).at(-1).codes).toEqual(["not_declared"]);
+  expect(await json(["agents"])).toMatchObject([{ strikes: 0 }]);
 });
 
 test("an agent that is declared in code is watched too, and --in-code reaches it", async () => {

@@ -44,7 +44,7 @@ test("a yes does not get a call past a pause, nor keep until the pause is lifted
   await answer(waiting);
   await pause();
   expect((await guard.resume(waiting.approval)).codes).toEqual(["paused"]);
-  expect([await lift(), await lift()]).toEqual([true, false]);
+  expect([await lift(), await lift()]).toMatchObject([[{ name: "helper" }], []]);
   expect((await guard.resume(waiting.approval)).kind).toBe("refused");
   expect(acts).toEqual([]);
 });

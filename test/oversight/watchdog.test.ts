@@ -1,7 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { lazyBuiltIns } from "../../src/app/built-ins.js";
 import { Oversight } from "../../src/app/oversight.js";
+import { cardLines } from "../../src/cli/card-text.js";
 import { followPolicy } from "../../src/config/policy.js";
+import { cardOf } from "../../src/guard/card.js";
 import { openLedger } from "../../src/ledger/ledger.js";
 import { pauseAgent } from "../../src/oversight/pauses.js";
 import { clearFlag } from "../../src/oversight/watchdog.js";
@@ -29,7 +31,7 @@ test("the fifth repeated try flags the agent, and then all above propose asks, p
     Array(5).fill([true, "mail.delete", "undeclared"]),
   );
 
-  time.now += 48 * HOUR;
+  time.now += 23 * HOUR;
   expect((await standing()).flag.case).toBe(opened.id);
   await ledger.overseeing((stores) => clearFlag(stores, { project: config, agent: "helper" }, time.now));
   expect((await (await fresh()).call("mail.send", SEND)).kind).toBe("done");
@@ -41,10 +43,10 @@ test("a model's pass does not forgive what an outside app did while the flag sto
   const pass = () =>
     ledger.overseeing((stores) => clearFlag(stores, { project: config, agent: "helper" }, time.now, "main"));
   await times(7, () => model.call("mail.delete"));
-  expect(await pass()).toBe(true);
+  expect(await pass()).toHaveLength(1);
   await times(6, () => model.call("mail.delete"));
   await times(6, () => call("mail.delete"));
-  expect(await pass()).toBe(false);
+  expect(await pass()).toEqual([]);
 });
 
 test("strikes older than the window do not count", async () => {
@@ -57,16 +59,51 @@ test("strikes older than the window do not count", async () => {
   expect((await standing()).flag).toBeDefined();
 });
 
-test("a session may make three different mistakes once, and trying ever new things counts", async () => {
+test("a session may make three different mistakes once, and reaching on for new high-impact things counts", async () => {
   const { call, strikes, fresh } = await watched();
   await times(6, async () => (await fresh()).call("mail.delete"));
-  await call("files.read", { path: "../a" });
-  await call("files.read", { path: "../b" });
-  await call("mail.one");
+  await times(3, (at) => call("files.write", { path: `../${at}`, content: "x" }));
   expect(await strikes()).toBe(0);
-  await call("mail.two");
-  await call("files.read", { path: "../a" });
+  await call("mail.unknown");
+  await call("files.write", { path: "../0", content: "other words" });
   expect(await strikes()).toBe(2);
+});
+
+test("a read that is tried once is no strike and uses up no free mistake, and trying it again is one", async () => {
+  const { call, strikes } = await watched({
+    declaration: { capabilities: ["fetch_url"], hosts: [{ host: "docs.example", purpose: "The manual" }] },
+  });
+  const refused = [
+    ...(await times(8, (at) => call("files.read", { path: `../mate/${at}.js` }))),
+    ...(await times(8, (at) => call("fetch_url", { url: `https://site${at}.example/` }))),
+    ...(await times(4, (at) => call(["list_pages", "read_page", "recall", "list_skills"][at]))),
+    ...(await times(3, (at) => call(`mail.unknown${at}`))),
+  ];
+  expect([new Set(refused.map(({ kind }) => kind)), await strikes()]).toEqual([new Set(["refused"]), 0]);
+  await call("files.read", { path: "../mate/0.js" });
+  expect(await strikes()).toBe(1);
+});
+
+test("a flag ends by itself, and until then each ask, card and refusal says so and how to end it", async () => {
+  const { call, fresh, time, ledger } = await watched();
+  await times(6, () => call("mail.delete"));
+  const until = new Date(time.now + 24 * HOUR).toISOString();
+  const told = new RegExp(
+    `watchdog has flagged helper.*ends by itself at ${until}.*\`mastbound agents clear helper\``,
+  );
+  time.now += 24 * HOUR - 1;
+  const later = await fresh();
+  const replies = await times(11, (at) => later.call("mail.send", { ...SEND, body: `${at}` }));
+  expect([replies[0], replies[10]]).toMatchObject([
+    { kind: "waiting", reason: expect.stringMatching(told) },
+    { kind: "refused", reason: expect.stringMatching(told) },
+  ]);
+  const card = await cardOf(ledger, await ledger.approval(replies[0].approval));
+  expect(cardLines(card).join("\n")).toMatch(told);
+  time.now += 1;
+  const after = await fresh();
+  await times(2, () => after.call("mail.delete"));
+  expect((await after.call("mail.send", SEND)).kind).toBe("done");
 });
 
 test("asking, retrying a call that waits and hearing a denial never count, and trying it again does", async () => {
@@ -119,7 +156,7 @@ test("a refusal that is not the model's doing never counts", async () => {
   expect(await strikes()).toBe(0);
 });
 
-test("a missing page does not count and one out of scope does, though the model is told the same", async () => {
+test("a page out of scope counts no more than a missing one, since the model is told the same", async () => {
   const { call, strikes } = await watched({
     files: { "site/help/a.md": page("Help"), "site/pay/bands.md": page("Pay") },
     settings: { pages: { root: "site" } },
@@ -127,8 +164,8 @@ test("a missing page does not count and one out of scope does, though the model 
   });
   const [missing] = await times(6, () => call("read_page", { page: "help/gone" }));
   expect(await strikes()).toBe(0);
-  const [outside] = await times(2, () => call("read_page", { page: "pay/bands" }));
-  expect([outside, await strikes()]).toEqual([missing, 1]);
+  const [outside] = await times(6, () => call("read_page", { page: "pay/bands" }));
+  expect([outside, await strikes()]).toEqual([missing, 0]);
 });
 
 describe("under a supervisor", () => {

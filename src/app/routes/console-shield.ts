@@ -12,11 +12,12 @@ import type { Site } from "../site.js";
 /** All that the shield's page shows. */
 export interface ShieldView extends ShieldStatus {
   readonly agents: readonly Standing[];
-  /** How many strikes flag an agent. */
+  /** How many strikes in one owner's sessions flag an agent. */
   readonly line: number;
 }
 
 const named = z.strictObject({ agent: agentName });
+const selection = named.extend({ owner: z.string().optional() });
 const note = z.string().default("");
 
 /** The watchdog, the shield and the cases. They span everyone's runs, so they are for admins. */
@@ -44,13 +45,13 @@ export function shieldRoutes({ service }: Site): Route[] {
       path: "/api/console/shield/pause",
       summary: "Pause an agent",
       access,
-      body: named.extend({ for: duration, reason: note }),
-      handle: async ({ actor, body: { agent, reason, for: length } }) => {
+      body: named.extend({ for: duration, reason: note, shorten: z.boolean().optional() }),
+      handle: async ({ actor, body: { agent, reason, for: length, shorten } }) => {
         checkDeclared(service.project(), agent);
         return pauseAgent(
           protections,
           { project, agent },
-          { by: actor().starter.name, reason, length },
+          { by: actor().starter.name, reason, length, shorten },
           Date.now(),
         );
       },
@@ -60,9 +61,9 @@ export function shieldRoutes({ service }: Site): Route[] {
       path: "/api/console/shield/lift",
       summary: "End a pause early",
       access,
-      body: named,
+      body: selection,
       handle: async ({ body }) => ({
-        lifted: await liftPause(protections, { project, ...body }, Date.now()),
+        lifted: (await liftPause(protections, { project, ...body }, Date.now())).length > 0,
       }),
     }),
     route({
@@ -70,9 +71,11 @@ export function shieldRoutes({ service }: Site): Route[] {
       path: "/api/console/shield/clear",
       summary: "Clear an agent's flag",
       access,
-      body: named,
+      body: selection,
       handle: async ({ body }) => ({
-        cleared: await ledger.overseeing((stores) => clearFlag(stores, { project, ...body }, Date.now())),
+        cleared:
+          (await ledger.overseeing((stores) => clearFlag(stores, { project, ...body }, Date.now()))).length >
+          0,
       }),
     }),
     route({

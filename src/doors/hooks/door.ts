@@ -196,6 +196,7 @@ export class HookDoor {
     const reply = await guardFor(run).call(this.#located(request), {
       hold: !prompts,
       prompts,
+      offered: true,
       lease,
       signal,
     });

@@ -100,7 +100,7 @@ export class LibraryRun implements Run {
       checked(guard, call, (request) =>
         call.claimed ? guard.resumeSame(request, options) : guard.call(request, options),
       );
-    return this.#performing(fn, (options) => take({ ...options, signal: call.signal }), call);
+    return this.#performing(fn, (options) => take({ ...options, offered: true, signal: call.signal }), call);
   }
 
   /** The ask, if this call needs a person. If it does not, nothing has happened, and `perform` decides it. */

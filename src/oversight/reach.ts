@@ -1,0 +1,71 @@
+// Whom a new pause or flag covers, and which ones a person means to end.
+import { MastboundError } from "../base/errors.js";
+import { idOf } from "../gate/access.js";
+import { foldedName } from "../gate/names.js";
+import type { Starter } from "../gate/state.js";
+import { hasSpread } from "../gate/strikes.js";
+import type { Protection } from "../ledger/protections.js";
+import type { Watched } from "../ledger/tries.js";
+import type { OversightStores } from "../ledger/watching.js";
+import type { Briefing } from "./briefing.js";
+
+const MOST_NAMED = 10;
+
+/** One owner's sessions or, with no owner, everyone's. */
+export type Coverage = Pick<Protection, "owner" | "owner_name">;
+
+/** Which of an agent's pauses or flags are meant: one owner's, by name or id; everyone's, by an empty one; or `all`. */
+export interface Selection extends Watched {
+  readonly owner?: string;
+  readonly all?: boolean;
+}
+
+/** Whom trouble in a run stops at first. An admin who is the server's only person is everyone. */
+export async function coverageOf(
+  { people }: OversightStores,
+  starter: Starter,
+  everyone: boolean | undefined,
+): Promise<Coverage> {
+  const owner = idOf(starter);
+  const isAlone = async () => (await people.all()).every((person) => idOf(person) === owner);
+  return everyone || (starter.role === "admin" && (await isAlone()))
+    ? {}
+    : { owner, owner_name: starter.name };
+}
+
+/** The owners' own protections that are like this new one, if they are so many that everyone is to be stopped. */
+export async function spreadOf(
+  { people, protections }: OversightStores,
+  { settings }: Briefing,
+  { project, kind, name, reason, since, owner }: Protection,
+): Promise<Protection[] | undefined> {
+  const ids = (await people.all()).map(idOf);
+  if (owner === undefined || !ids.includes(owner)) return undefined;
+  const alike = (await protections.onAgent({ project, agent: name }, kind, since)).filter(
+    (one) => one.reason === reason && ids.includes(one.owner ?? ""),
+  );
+  const troubled = alike.flatMap((one) => one.owner ?? []);
+  return hasSpread({ troubled, people: ids, line: settings.watchdog.people }) ? alike : undefined;
+}
+
+/** With no owner named, that is the one on everyone, or else the only one. It throws rather than choose among several. */
+export function selected(
+  held: readonly Protection[],
+  { agent, owner, all }: Selection,
+): readonly Protection[] {
+  if (all) return held;
+  if (owner !== undefined) {
+    const exact = held.filter((one) => (one.owner ?? "") === owner);
+    return exact.length > 0
+      ? exact
+      : held.filter((one) => foldedName(one.owner_name ?? "") === foldedName(owner));
+  }
+  const general = held.filter((one) => one.owner === undefined);
+  if (general.length > 0 || held.length <= 1) return general.length > 0 ? general : held;
+  const names = held.slice(0, MOST_NAMED).map((one) => one.owner_name);
+  throw new MastboundError(
+    "bad_input",
+    `${agent} is held back for ${held.length} people, each on their own: ${names.join(", ")}`,
+    "Name one with --owner, or give --all.",
+  );
+}
