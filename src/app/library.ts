@@ -59,6 +59,7 @@ export async function openLibrary(options: GuardOptions, env: Machine["env"]): P
     log,
     onAsk() {},
     follow: () => policy,
+    inMemory: store === "memory",
   });
   const linkTo = (approval: string) => {
     // A server on this machine cannot see a ledger that is in our memory.

@@ -27,6 +27,8 @@ export interface ServiceParts {
   /** An agent's policy, where it is not that of the project's files. */
   readonly follow?: (agent: string) => CurrentPolicy;
   readonly onlooker?: GuardParts["onlooker"];
+  /** Whether nothing may be written to disk, so that no checkpoint is kept either. */
+  readonly inMemory?: boolean;
 }
 
 /** One project's guards, for a process that serves many agents and callers. Nothing that it holds is more than a cache. */
@@ -41,11 +43,13 @@ export class Service {
   readonly #follow: (agent: string) => CurrentPolicy;
   /** One for all agents, since a delegate works in its supervisor's run. */
   readonly #desktop: ReturnType<typeof lazyDesktop>;
+  readonly #undo: GuardParts["undo"];
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard>();
   readonly #owing = new Set<Observer>();
 
-  constructor({ machine, config, ledger, log, onAsk, follow, onlooker }: ServiceParts) {
+  constructor({ machine, config, ledger, log, onAsk, follow, onlooker, inMemory }: ServiceParts) {
+    this.#undo = inMemory ? undefined : lazyUndoLog(machine.home);
     this.machine = machine;
     this.config = config;
     this.ledger = ledger;
@@ -109,7 +113,7 @@ export class Service {
       toolbox: this.toolbox,
       caller,
       home: this.machine.home,
-      undo: lazyUndoLog(this.machine.home),
+      undo: this.#undo,
       clock: Date.now,
       onlooker: this.onlooker,
       owing: this.#owing,

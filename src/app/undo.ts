@@ -5,6 +5,7 @@ import { type RawPath, textOf } from "../base/raw-paths.js";
 import type { MarksOfVersion } from "../config/undo-log.js";
 import { NO_MARKS } from "../gate/marks.js";
 import { markFiles, marksOfVersion, resetMarks } from "../guard/file-marks.js";
+import type { Author } from "../ledger/history.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { changingRuns, type KeptRun, keptRun, omissionsOf, undosOf } from "../sandbox/undo/changes.js";
 import type { Omission } from "../sandbox/undo/entries.js";
@@ -69,7 +70,7 @@ export function previewUndo(request: UndoRequest): Promise<UndoView | undefined>
 }
 
 /** Does the undo that was shown under this seal, or nothing at all. */
-export function applyUndo(request: UndoRequest, seal: string): Promise<Undone> {
+export function applyUndo(request: UndoRequest, seal: string, author: Author): Promise<Undone> {
   const { fileMarks } = request.ledger;
   return withStore(request.home, Date.now(), async (store) => {
     const plan = await planFor(store, request);
@@ -79,6 +80,11 @@ export function applyUndo(request: UndoRequest, seal: string): Promise<Undone> {
         "the files have changed since the diff was shown, so nothing was undone",
         "Look at the new diff.",
       );
+    const { id: subject, project } = plan.run;
+    const details = { paths: plan.restorations.length, all: request.all };
+    await request.ledger.overseeing(({ history }) =>
+      history.add({ ...author, at: Date.now(), action: "run.undone", subject, project, details }),
+    );
     const files = plan.restorations.filter(({ repository }) => repository === undefined);
     const marked = files.filter(({ target }) => target?.kind === "file");
     // First, so that a crash leaves no file without its marks.

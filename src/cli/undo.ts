@@ -62,7 +62,7 @@ async function undo(
     printAs(json, { ...view, undone: null }, () => ["Nothing was changed."]);
     return answerNo();
   }
-  const undone = await applyUndo({ ...request, run: view.run }, view.seal);
+  const undone = await applyUndo({ ...request, run: view.run }, view.seal, { by: machine.user, via: "cli" });
   printAs(json, { ...view, undone }, () => [
     ...undoneLines(undone),
     `To take this back: mastbound undo ${undone.id}`,

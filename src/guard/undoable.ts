@@ -12,7 +12,7 @@ import { marksOfVersion } from "./file-marks.js";
 /** The powers that it takes to keep a call undoable. */
 export interface UndoParts {
   readonly ledger: Ledger;
-  /** Left out only where no tool reaches a real file, as in an evaluation. */
+  /** Left out only in an evaluation, and where the host wants nothing written to disk. */
   readonly undo?: UndoLog;
   readonly onFailure: (error: unknown) => void;
 }

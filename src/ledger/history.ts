@@ -25,6 +25,7 @@ export type Action =
   | "connection.revoked"
   | "link.created"
   | "pin.changed"
+  | "run.undone"
   | "project.moved";
 
 /** Who makes a change, and through which door. */

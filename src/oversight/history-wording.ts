@@ -16,6 +16,7 @@ const DEEDS: Readonly<Record<Action, string>> = {
   "connection.revoked": "revoked the connection",
   "link.created": "made a sign-in link for",
   "pin.changed": "pinned the definitions of",
+  "run.undone": "undid the changes of",
   "project.moved": "moved the project to",
 };
 

@@ -1,27 +1,29 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { approveIntegration, reviewIntegration } from "../../src/app/integrations.js";
 import { applyUndo, previewUndo } from "../../src/app/undo.js";
 import { loadProject } from "../../src/config/project.js";
 import { marksOfFiles } from "../../src/guard/file-marks.js";
 import { closeSession } from "../../src/guard/sessions.js";
+import { openGuard } from "../../src/index.js";
 import { coding } from "../hooks/clients.js";
 import { programmed } from "../program/stage.js";
 import { withShell } from "../shell/world.js";
 import { connect, gatewayProject } from "../support/gateway.js";
 import { guarded } from "../support/guarded.js";
 import { lacks } from "../support/programs.js";
-import { CHECKOUT } from "../support/project.js";
+import { CHECKOUT, project as newProject } from "../support/project.js";
 import { lacksSandbox } from "../support/sandbox.js";
+import { OPERATOR } from "./world.js";
 
 const WRITES = { permits: [{ tools: ["files.write"], args: "any" }] };
 const MINE = "A note that the person wrote";
 
 async function undoLast({ ledger, home }) {
   const request = { ledger, home, run: "last", all: false };
-  return applyUndo(request, (await previewUndo(request)).seal);
+  return applyUndo(request, (await previewUndo(request)).seal, OPERATOR);
 }
 
 describe.skipIf(lacks("script"))("mastbound undo", () => {
@@ -53,6 +55,7 @@ describe.skipIf(lacks("script"))("mastbound undo", () => {
     );
     const done = await terminal(["undo", run]);
     expect([done.code, read("src/a.js")]).toEqual([0, "mine\n"]);
+    expect((await cli(["audit", "history"])).stdout).toContain(`undid the changes of ${run}`);
     write("src/a.js", "mine, edited\n");
     const [, id] = /mastbound undo (u_\w+)/.exec(done.stdout);
     expect(await cli(["undo", id])).toMatchObject({
@@ -149,6 +152,39 @@ test.skipIf(lacksSandbox())("a confined command is undone, with the marks that i
   for (const name of ["mine.txt", "moved.txt"])
     expect(await marksOf(name), name).toEqual({ untrusted: [], private: [] });
 });
+
+test.each([true, false])(
+  "a library's function is undone, unless its store is in memory (%s)",
+  async (inMemory) => {
+    const { folder, home, read, json } = newProject({ "a.txt": MINE });
+    vi.stubEnv("MASTBOUND_HOME", home);
+    onTestFinished(() => vi.unstubAllEnvs());
+    const agent = {
+      name: "writer",
+      kind: "task",
+      purpose: "Write",
+      autonomy: "draft",
+      budget: { steps: 5, tool_calls: 5, duration: "1m" },
+    };
+    const guard = await openGuard({
+      agent,
+      config: { workspace: folder },
+      store: inMemory ? "memory" : { home },
+    });
+    const label = {
+      host: "local",
+      effects: ["write_workspace"],
+      result: "system",
+      private: false,
+      paths: ["path"],
+    };
+    const clear = guard.wrap({ ...label, name: "files.clear" }, ({ path }) => writeFileSync(path, ""));
+    await clear(await guard.start({ owner: "ana", history: "empty" }), { path: join(folder, "a.txt") });
+    await guard.close();
+    expect([read("a.txt"), existsSync(join(home, "undo.db"))]).toEqual(["", !inMemory]);
+    if (!inMemory) expect((await json(["undo", "last", "--dry-run"])).changes[0].lines).toContain(`+${MINE}`);
+  },
+);
 
 test("a call does not act if its checkpoint cannot be kept, and one that changes nothing needs none", async () => {
   const { call, acts, home } = await guarded({ declaration: WRITES });

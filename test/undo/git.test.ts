@@ -63,6 +63,13 @@ describe("an undo in a repository", () => {
     expect(sh("git log -1 --format=%s; git status -s; cat a")).toBe("mine\nM  a\n2\n");
   });
 
+  test("puts back whole an index that git cannot read by itself", async () => {
+    const { act, sh, undo } = await workspace(`${history()}; git update-index --split-index`);
+    await act("git rm -q a; git commit -qm gone");
+    await undo();
+    expect(sh("git log -1 --format=%s; git status -s")).toBe("two\n");
+  });
+
   test("does not remove the branch that the person is on", async () => {
     const { act, sh, preview } = await workspace(history());
     await act("git branch made");

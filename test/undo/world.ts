@@ -10,10 +10,12 @@ import { UNDO_LIMITS } from "../../src/sandbox/undo/limits.js";
 import { undoLogIn } from "../../src/sandbox/undo/log.js";
 import { project } from "../support/project.js";
 
+export const OPERATOR = { by: "operator", via: "cli" };
+
 const AUTHOR = { NAME: "Ann", EMAIL: "ann@example.com", DATE: "2020-01-01T00:00:00Z" };
 
 /** What makes git commit the same way anywhere. */
-export const GIT_ENV = Object.fromEntries(
+const GIT_ENV = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((who) =>
     Object.entries(AUTHOR).map(([what, value]) => [`GIT_${who}_${what}`, value]),
   ),
@@ -79,7 +81,7 @@ export async function workspace(setUp = "true", limits = {}) {
     named: { places: names.map((name) => join(folder, name)), marks: NO_MARKS },
   });
   const preview = (run = "last", all = false) => previewUndo({ ledger, home, run, all });
-  const apply = (view, all = false) => applyUndo({ ledger, home, run: view.run, all }, view.seal);
+  const apply = (view, all = false) => applyUndo({ ledger, home, run: view.run, all }, view.seal, OPERATOR);
   const undo = async (run = "last", all = false) => {
     const view = await preview(run, all);
     return { ...view, ...(await apply(view, all)) };

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type Route, route } from "../../doors/http/route.js";
+import { idOf } from "../../gate/access.js";
 import type { Site } from "../site.js";
 import { applyUndo, previewUndo, type UndoView } from "../undo.js";
 import { unreviewedIn } from "../unreviewed.js";
@@ -30,7 +31,8 @@ export function undoRoutes({ service }: Site): Route[] {
       summary: "Do the undo that bore this seal",
       access,
       body: z.strictObject({ run, all: z.boolean(), seal: z.string().max(200) }),
-      handle: ({ body: { seal, ...asked } }) => applyUndo({ ...given, ...asked }, seal),
+      handle: ({ actor, body: { seal, ...asked } }) =>
+        applyUndo({ ...given, ...asked }, seal, { by: idOf(actor().starter), via: "console" }),
     }),
     route({
       method: "GET",
