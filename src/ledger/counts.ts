@@ -1,24 +1,24 @@
-import { type Kysely, sql } from "kysely";
+import type { Kysely } from "kysely";
 import { sha256 } from "../base/digest.js";
 import { type Counter, counterKey, entriesOf, type Increment } from "../gate/counts.js";
+import { takeLock } from "./locks.js";
 import type { Tables } from "./tables.js";
 
 /** What calls have added to constraints' `times` and `total`. Rows outlive their runs, so pruning frees nothing. */
 export class Counts {
   readonly #db: Kysely<Tables>;
-  readonly #hasReplicas: boolean;
 
-  constructor(db: Kysely<Tables>, hasReplicas: boolean) {
+  constructor(db: Kysely<Tables>) {
     this.#db = db;
-    this.#hasReplicas = hasReplicas;
   }
 
   /** Each counter's count, by its key. Until the transaction ends, no other session can read or change it. */
   async lock(project: string, counters: readonly Counter[], now: number): Promise<Record<string, number>> {
-    // SQLite has one writer at a time. Locks are always taken in one order, so that none deadlocks.
-    const names = counters.map(({ agent, per }) => JSON.stringify([project, agent, subjectOf(per)]));
-    for (const name of this.#hasReplicas ? [...new Set(names)].sort() : [])
-      await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(this.#db);
+    // Locks are always taken in one order, so that none deadlocks.
+    const names = counters.map(({ agent, per }) =>
+      JSON.stringify(["counts", project, agent, subjectOf(per)]),
+    );
+    for (const name of [...new Set(names)].sort()) await takeLock(this.#db, name);
     const counts: Record<string, number> = {};
     for (const counter of counters) counts[counterKey(counter)] ??= await this.#count(project, counter, now);
     return counts;

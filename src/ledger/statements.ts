@@ -11,7 +11,6 @@ type Statement<Values extends unknown[], Row> = (
 export function compileStatements(db: Kysely<Tables>, locksRows: boolean) {
   const later = sql<never>`${null}`;
   return {
-    locksRows,
     lockSession: statement<[id: string], Tables["sessions"]>(
       db
         .selectFrom("sessions")

@@ -59,7 +59,7 @@ export class SessionTransaction {
 
   /** The counts of constraints, so that they are read and written with the decision that they bear on. */
   get counts(): Counts {
-    return new Counts(this.#db, this.#statements.locksRows);
+    return new Counts(this.#db);
   }
 
   /** Pauses, flags and tripwires, so that they are read with the decision that they bear on. */
