@@ -5,7 +5,7 @@ import { type Difference, type Entry, isSame, type Omission } from "./entries.js
 import type { Store } from "./store.js";
 
 /** A state that a path can be put back to, with the marks that it had. */
-export interface Version {
+interface Version {
   readonly entry?: Entry;
   readonly marks?: Marks;
 }

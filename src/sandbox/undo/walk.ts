@@ -13,7 +13,7 @@ import type { Store } from "./store.js";
 const ENTRIES_BETWEEN_PAUSES = 5000;
 
 /** A folder as the last checkpoint left it. */
-export interface KnownFolder {
+interface KnownFolder {
   readonly path: RawPath;
   /** The folder's own stamp. While it lasts, so do `names`, which are joined by slashes. */
   readonly own: string;
