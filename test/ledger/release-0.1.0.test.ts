@@ -52,8 +52,8 @@ describe.for(["sqlite", "postgres"])("a ledger and state folder of release 0.1.0
   });
 
   it("lists all that it listed then", async () => {
-    // These follow the clock.
-    const steady = (key, value) => (key === "duration" || key === "used" ? undefined : value);
+    // The first two follow the clock, and the third is worded anew at each listing.
+    const steady = (key, value) => (["duration", "used", "fault"].includes(key) ? undefined : value);
     for (const [words, then] of Object.entries(seen.listings))
       expect(await cli.json(...words.split(" ")), words).toMatchObject(
         JSON.parse(JSON.stringify(then, steady)),
@@ -121,6 +121,12 @@ describe.for(["sqlite", "postgres"])("a ledger and state folder of release 0.1.0
     expect(codesOf(await through("pushy", "send", mail))).toContain("not_earned");
     expect(codesOf(await through("helper", "send", { ...mail, body: seen.tripwire }))).toEqual(["paused"]);
     expect(await verifies(seen.checkpoints.at(-1))).toMatchObject({ ok: true });
+  });
+
+  it("ends its flag a day after that began", async () => {
+    const [then] = seen.listings["shield status"].flagged;
+    const { flagged } = await cli.json("shield", "status");
+    expect(flagged).toEqual([{ ...then, until: then.since + 24 * 60 * 60_000 }]);
   });
 
   it("restores its backup", async () => {
