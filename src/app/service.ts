@@ -43,12 +43,14 @@ export class Service {
   readonly #follow: (agent: string) => CurrentPolicy;
   /** One for all agents, since a delegate works in its supervisor's run. */
   readonly #desktop: ReturnType<typeof lazyDesktop>;
+  readonly #inMemory?: boolean;
   readonly #undo: GuardParts["undo"];
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard>();
   readonly #owing = new Set<Observer>();
 
   constructor({ machine, config, ledger, log, onAsk, follow, onlooker, inMemory }: ServiceParts) {
+    this.#inMemory = inMemory;
     this.#undo = inMemory ? undefined : lazyUndoLog(machine.home);
     this.machine = machine;
     this.config = config;
@@ -114,6 +116,7 @@ export class Service {
       caller,
       home: this.machine.home,
       undo: this.#undo,
+      inMemory: this.#inMemory,
       clock: Date.now,
       onlooker: this.onlooker,
       owing: this.#owing,

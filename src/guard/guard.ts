@@ -36,6 +36,8 @@ export interface GuardParts extends Reach, ObserverParts, UndoParts {
   /** Told of each new approval. */
   readonly onAsk: (waiting: Waiting) => void;
   readonly onlooker?: Onlooker<Reply>;
+  /** Whether it may write nothing to the state folder, and so takes no lock there. */
+  readonly inMemory?: boolean;
 }
 
 /** What a door may ask of one call. */
@@ -222,9 +224,11 @@ export class Guard {
       const bounds = await this.bounds();
       const use = fileUseOf(request, bounds.grants);
       if (use === undefined) return steps(bounds);
-      const { ledger, home } = this.#parts;
+      const { ledger, home, inMemory } = this.#parts;
       return await ledger.fileTurns.take(bounds.session, use, () =>
-        underLock({ ...options, home, bounds, request, use }, (onSandbox) => steps(undefined, onSandbox)),
+        inMemory
+          ? steps()
+          : underLock({ ...options, home, bounds, request, use }, (onSandbox) => steps(undefined, onSandbox)),
       );
     } catch (error) {
       return this.fail(error, request);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { markFiles } from "../../src/guard/file-marks.js";
-import { connect, decisionOf, gatewayProject, LABELS } from "../support/gateway.js";
+import { connect, decisionOf, gatewayProject, LABELS, textOf } from "../support/gateway.js";
 import { coding } from "./clients.js";
 
 const MAIL = { untrusted: ["mail.read"], private: ["mail.read"] };
@@ -90,4 +90,12 @@ test("the gateways of one client share their marks, whatever their configs", asy
   expect(await send()).toBeUndefined();
   expect(await read()).toBeUndefined();
   expect((await send()).codes).toContain("exfiltration");
+});
+
+test("a gateway that keeps its marks in another ledger counts as unseen for the others of its client", async () => {
+  const sender = await gatewayProject({ chat: { tools: { send: { label: LABELS.sends } } } });
+  const elsewhere = await gatewayProject({}, { settings: { database: "${ANOTHER}" } });
+  await connect({ ...elsewhere, env: sender.env });
+  const held = await (await connect(sender)).call("chat__send", { to: "eve" });
+  expect(textOf(held)).toContain("unseen");
 });

@@ -182,6 +182,7 @@ test.each([true, false])(
     await clear(await guard.start({ owner: "ana", history: "empty" }), { path: join(folder, "a.txt") });
     await guard.close();
     expect([read("a.txt"), existsSync(join(home, "undo.db"))]).toEqual(["", !inMemory]);
+    expect(existsSync(join(home, "locks"))).toBe(!inMemory);
     if (!inMemory) expect((await json(["undo", "last", "--dry-run"])).changes[0].lines).toContain(`+${MINE}`);
   },
 );
