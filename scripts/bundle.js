@@ -81,8 +81,15 @@ const helper = await build({
   output: { file: inDist("cell/helper.cjs"), format: "cjs", codeSplitting: false },
 });
 
+// The sandbox has nothing of this package but the shim that stands in git's place.
+const shim = await build({
+  input: inDist("tools/git/inside/shim.js"),
+  platform: "node",
+  output: { file: inDist("git/shim.cjs"), format: "cjs", codeSplitting: false },
+});
+
 // A bundle is a copy of its packages, so it carries their licences.
-const packages = [...commands.output, ...hook.output, ...exec.output, ...helper.output]
+const packages = [...commands.output, ...hook.output, ...exec.output, ...helper.output, ...shim.output]
   .flatMap(({ moduleIds }) => moduleIds)
   .flatMap((id) => /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(id) ?? []);
 const licences = [...new Set(packages)].sort().map((folder) => {

@@ -1,4 +1,4 @@
-import { shellWord } from "../base/shell.js";
+import { commandLine } from "../base/shell.js";
 import { answerTo } from "../doors/hooks/answers.js";
 import { UNCONFINED } from "../doors/hooks/routing.js";
 import type { Stopped } from "../guard/admission.js";
@@ -6,10 +6,9 @@ import type { Stopped } from "../guard/admission.js";
 /** For a hooked model whose command has failed. */
 export const OUTSIDE_HINT = `this ran in a sandbox that has only the workspace, and no network. If it needs more, send it again with "${UNCONFINED}" as its first line, which asks the person`;
 
-/** The command that `exec`'s words stand for. Only the words that need it are quoted, since a person may read it. */
+/** The command that `exec`'s words stand for. */
 export function commandOf(words: readonly string[], hooked: boolean): string {
-  if (hooked) return words.join(" ");
-  return words.map((word) => (/^[\w@%+:,./-]+$/.test(word) ? word : shellWord(word))).join(" ");
+  return hooked ? words.join(" ") : commandLine(words);
 }
 
 /** Why a command did not run, as a hook would say it. */

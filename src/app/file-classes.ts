@@ -1,17 +1,15 @@
-import { basename, dirname, join } from "node:path";
 import { type RawPath, textOf } from "../base/raw-paths.js";
-import { holdsConfig } from "../config/project.js";
-import { isProtected } from "../gate/protected.js";
+import { withObeyed } from "../config/obeyed.js";
+import { agentsIn } from "../config/surroundings.js";
+import { classOf } from "../gate/protected.js";
 
 /** Tells which paths of a project's workspace are settings, and which are Mastbound's own. */
 export function fileClassesIn(
-  _workspace: readonly string[],
-  folder: string,
+  workspace: readonly string[],
 ): (path: RawPath) => "ordinary" | "settings" | "protected" {
+  const surroundingsAt = withObeyed({ workspace, named: [], agentsIn });
   return (raw) => {
-    const path = textOf(raw);
-    if (/^mastbound\.(?:ya?ml|lock)$/.test(basename(path)) || dirname(path) === join(folder, "agents"))
-      return "protected";
-    return isProtected(path, { inUse: [], holdsConfig }) ? "settings" : "ordinary";
+    const kind = classOf(textOf(raw), surroundingsAt(textOf(raw)));
+    return kind === "client_settings" ? "settings" : kind;
   };
 }

@@ -1,5 +1,4 @@
 // Undoing a run, for the command line and the console.
-import { dirname } from "node:path";
 import { MastboundError } from "../base/errors.js";
 import { type RawPath, textOf } from "../base/raw-paths.js";
 import type { MarksOfVersion } from "../config/undo-log.js";
@@ -129,8 +128,8 @@ function versionMarks({ ledger }: UndoRequest): MarksOfVersion {
   return (version, byPath) => marksOfVersion(ledger.fileMarks, version, byPath);
 }
 
-function classesFor({ workspace, project }: KeptRun) {
-  return fileClassesIn(workspace, dirname(project));
+function classesFor({ workspace }: KeptRun) {
+  return fileClassesIn(workspace);
 }
 
 function viewOf(store: Store, { run, restorations, untouched, seal }: Plan): UndoView {

@@ -14,4 +14,6 @@ export interface Change {
   readonly title: string;
   readonly before: TextSource;
   readonly after: TextSource;
+  /** The other files that the same call would change. */
+  readonly more?: readonly Change[];
 }

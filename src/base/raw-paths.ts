@@ -1,3 +1,6 @@
+import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import { codeOf } from "./errors.js";
+
 /** A path with one character for each byte. A program may make names that are not UTF-8, and none may be missed. */
 export type RawPath = string;
 
@@ -17,4 +20,19 @@ export const textOf = (path: RawPath): string => (isPlain(path) ? path : bytesOf
 export function foldersAbove(path: string): string[] {
   const folder = path.slice(0, Math.max(0, path.lastIndexOf("/")));
   return folder === "" ? [] : [folder, ...foldersAbove(folder)];
+}
+
+/** What stands in a folder, under raw names. */
+export function rawEntries(folder: RawPath): Dirent[] {
+  return readdirSync(bytesOf(folder), { withFileTypes: true, encoding: "latin1" });
+}
+
+/** What is at a path, without following a link. */
+export function statsOf(path: RawPath): Stats | undefined {
+  try {
+    return lstatSync(bytesOf(path), { throwIfNoEntry: false });
+  } catch (error) {
+    if (["ENOTDIR", "EACCES", "ELOOP"].includes(String(codeOf(error)))) return undefined;
+    throw error;
+  }
 }

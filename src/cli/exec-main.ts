@@ -8,11 +8,11 @@ import { restorePersonal } from "../config/given.js";
 import { machineOf } from "../config/machine.js";
 import { CONFIG_NAME } from "../config/project.js";
 import { visibleText } from "../fence/invisible.js";
-import type { Onlooker } from "../tools/shell/shell.js";
+import { NOT_LET_THROUGH, type Onlooker } from "../tools/shell/shell.js";
 import { printError, printLines } from "./output.js";
 
-/** As `env` and `timeout` have them, since 1 and 2 are the command's to use. */
-const [COULD_NOT_RUN, NOT_LET_THROUGH] = [125, 126];
+/** As `env` and `timeout` have it, since 1 and 2 are the command's to use. */
+const COULD_NOT_RUN = 125;
 
 const text = { type: "string" } as const;
 const OPTIONS = { agent: text, config: text, hooked: text, network: { type: "boolean" } } as const;

@@ -1,5 +1,5 @@
 import { LOCAL } from "../gate/grant.js";
-import { packageFiles, projectInUse } from "./in-use.js";
+import { projectInUse } from "./in-use.js";
 import type { Integration } from "./integration.js";
 import { placesOf } from "./places.js";
 import type { Project } from "./project.js";
@@ -28,7 +28,7 @@ export function withEnclosures(project: Project, home: string): Project {
       readable,
       home,
       hidden: [project.file],
-      inUse: [...projectInUse(project), ...packageFiles()],
+      inUse: projectInUse(project),
     };
     return { ...integration, launch: { ...launch, enclosure } };
   };

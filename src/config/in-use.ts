@@ -1,6 +1,8 @@
 // The files that an installation runs on. No tool and no confined program may change them.
+import { lstatSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { PACKAGE_FOLDER } from "../base/version.js";
+import { ANY_DECLARATION } from "../gate/protected.js";
 import { cellFiles } from "./cell.js";
 import { scriptsIn } from "./program.js";
 import type { Project } from "./project.js";
@@ -17,15 +19,22 @@ export function projectInUse({ file, lockFile, folder, integrations, pages, sett
         ]
       : [],
   );
-  const beside = ["agents", "evals", "playbooks"].map((name) => join(folder, name));
   return [
     file,
     lockFile,
-    ...beside,
+    join(folder, "agents", ANY_DECLARATION),
+    ...["evals", "playbooks"].flatMap((name) => ifLinked(join(folder, name))),
     ...scripts,
     ...cellFiles(settings.cell, folder),
     ...(pages ? [pages] : []),
   ];
+}
+
+/** Where such a folder is a link, the names of its files do not show what they are. */
+function ifLinked(folder: string): string[] {
+  return lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()
+    ? [join(folder, ANY_DECLARATION)]
+    : [];
 }
 
 /** Mastbound's own code, and the Node that runs it, with the folder of the libraries that it may load. */

@@ -49,6 +49,11 @@ export interface ActOptions {
   readonly follows?: (url: string) => boolean;
   /** Called once it has ended, while the files that it changed still have only their earlier marks. */
   readonly beforeMarking?: () => Promise<void>;
+  /** Puts a further call of the same operation to the gate. It gives nothing if that was allowed, and is on record. */
+  readonly submit?: (
+    args: JsonObject,
+    prepared: Prepared,
+  ) => Promise<{ readonly reason: string; readonly approval?: string } | undefined>;
   /** Told how to suspend the call's sandbox, once that has started. */
   readonly onSandbox?: (suspend: Suspend) => void;
 }
@@ -98,7 +103,7 @@ export interface BuiltInContext {
 /** A built-in operation that has looked at its store. It acts on exactly what it saw, or not at all. */
 export interface Prepared {
   /** What the gate is told. */
-  readonly facts: Pick<Call, "ref" | "pages" | "missing" | "inherited" | "element">;
+  readonly facts: Pick<Call, "ref" | "pages" | "missing" | "inherited" | "element" | "proposes">;
   /** Files that it reads, whose marks pass to the session. */
   readonly reads?: readonly string[];
   /** Folders in which it may change any file; and, once it has acted, the files that changed, if that is known. */

@@ -1,6 +1,7 @@
 import type { Operation } from "./grant.js";
 import type { JsonObject } from "./json.js";
 import type { Marks } from "./marks.js";
+import type { FileClass, SettingsClass } from "./protected.js";
 
 /** A call, with every fact that the rules need looked up beforehand. None is taken on the caller's word. */
 export interface Call extends Operation {
@@ -23,6 +24,8 @@ export interface Call extends Operation {
   readonly inherited?: Marks;
   /** What a desktop operation's reference stands for, in the outline that the host last gave. */
   readonly element?: { readonly role: string; readonly name: string; readonly editable: boolean };
+  /** The strictest class among the files that a confined command wants changed, which the sandbox kept from it. */
+  readonly proposes?: FileClass;
   /** Whether it holds a tripwire's value. That is refused exactly as a paused agent's call is. */
   readonly tripped?: boolean;
   /** Whether the reviewer, a second model, stopped it. */
@@ -42,6 +45,8 @@ export interface LocalFile {
   readonly state: "inside" | "holds" | "apart";
   /** Whether it is a protected file, or a folder that holds one. */
   readonly protected: boolean;
+  /** Given if it is a settings file, or a folder that holds one. */
+  readonly settings?: SettingsClass;
   /** Whether a link put a name into its path that neither the caller nor the config gave. */
   readonly renamed: boolean;
 }

@@ -41,6 +41,8 @@ const LABELS = {
     ...UNLABELLED,
     effects: ["read_workspace", "write_workspace", "execute_code"],
     when_present: { network: ["network_egress"] },
+    // Mastbound itself adds this, to the call in which a command asks to change settings.
+    inert: ["settings"],
     result: "workspace_untrusted",
   },
 } satisfies Record<string, Label>;

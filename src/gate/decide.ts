@@ -13,7 +13,7 @@ import { addMarks, NO_MARKS, union, WORKSPACE_MARKS } from "./marks.js";
 import { changesFiles, isOutbound } from "./outbound.js";
 import { needsPermit, type Permission, permissionFor } from "./permits.js";
 import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, PAUSED, unpinned } from "./reasons.js";
-import { scopeFault } from "./scope.js";
+import { changesSettings, scopeFault } from "./scope.js";
 import type { State } from "./state.js";
 import { withoutStaleAnswers } from "./unconfined.js";
 
@@ -105,6 +105,7 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   if (call.stopped) asked.push("reviewer");
   if (mayCommit(call)) asked.push("may_commit");
   if (limited && declared.permit === undefined) asked.push("outside_permits");
+  if (changesSettings(call, changesFiles(effects), marked)) asked.push("settings_file");
 
   // An approval lifts all of the ask or none of it, so that a new card never hides an older reason.
   const codes = shown !== undefined && covers(shown, asked, carries) ? [] : asked;

@@ -24,6 +24,7 @@ export const CODES = [
   "reviewer",
   "may_commit",
   "outside_permits",
+  "settings_file",
 ] as const;
 
 /** One of `CODES`. */

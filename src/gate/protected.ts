@@ -1,53 +1,46 @@
+// The one answer to "may this path be changed?". Editors, MCP tools and the sandbox all ask `classOf`.
 import { withoutInvisible } from "../fence/invisible.js";
 import { normalized } from "../fence/normalized.js";
 import { caseless } from "./fields.js";
+import { own } from "./json.js";
+import {
+  CLIENT_NOTES,
+  CLIENT_SETTINGS,
+  GENERATED,
+  HOOK_MANAGERS,
+  INERT,
+  MIXED,
+  POLICY_FILES,
+} from "./settings-names.js";
 
 /**
- * Files that decide what an agent may do, or that run as code outside the gate, wherever they stand.
- * Everything under an entry is protected, and so is each folder on the way to it: a folder that was
- * filled elsewhere could otherwise be moved into place.
+ * What it takes to change a file, from the least. `settings` need a person's yes once a session has read untrusted
+ * text, and `client_settings` always do. No tool changes what is `protected`.
  */
-const ANYWHERE = [
-  "mastbound.yaml",
-  "mastbound.yml",
-  "mastbound.lock",
-  "mcp.json",
-  ".mcp.json",
-  "mcp_config.json",
-  "claude_desktop_config.json",
-  ".claude.json",
-  ".claude/settings.json",
-  ".claude/settings.local.json",
-  ".claude/hooks",
-  ".claude/agents",
-  ".claude/plugins",
-  ".claude/commands",
-  ".claude/skills",
-  "managed-settings.json",
-  "managed-mcp.json",
-  ".cursor/hooks.json",
-  ".cursor/hooks",
-  ".cursor/cli.json",
-  ".vscode/settings.json",
-  ".vscode/tasks.json",
-  ".github/hooks",
-  ".codex",
-  ".gemini",
-  ".git",
-  ".gitconfig",
-  ".githooks",
-  ".husky",
-  ".config/git",
-].map((entry) => entry.split("/"));
+export const FILE_CLASSES = ["ordinary", "settings", "client_settings", "protected"] as const;
 
-/** What is protected beside any `mastbound.yaml`. */
-const BESIDE_A_CONFIG = ["agents", "evals", "playbooks", "playbooks.yaml"];
+/** One of `FILE_CLASSES`. */
+export type FileClass = (typeof FILE_CLASSES)[number];
+
+/** The classes that a person's yes can change. */
+export type SettingsClass = Exclude<FileClass, "ordinary" | "protected">;
+
+/** A real path, folded, that has a class whatever its name. So have all below it, and each folder on the way. */
+export type Named = readonly [place: string, kind: FileClass];
+
+/** As the last part of a `Named` place: any file that would be loaded as a declaration. */
+export const ANY_DECLARATION = "*.yaml";
+
+const DATA_FILE = /^([^.]+)\.(?:ya?ml|json)$/s;
 
 /** What is known of the disk around a path. */
 export interface Surroundings {
-  /** The real paths, folded, of the files and folders that this installation runs on. */
-  readonly inUse: readonly string[];
-  readonly holdsConfig: (folder: string) => boolean;
+  /** Real folders. A hidden name at or above one says nothing of what lies in it. */
+  readonly workspace: readonly string[];
+  /** What this installation runs on, what git's config names, and where links under guarded names lead. */
+  readonly named: readonly Named[];
+  /** The agents that a folder declares, by folded name, if it has a `mastbound.yaml`. */
+  readonly agentsIn: (folder: string) => readonly string[] | undefined;
 }
 
 /** Whether `path` is `folder` or lies in it. `/help` does not cover `/helpdesk`. */
@@ -63,26 +56,80 @@ export function folded(path: string): string {
     .join("/");
 }
 
-/** The protected names that may stand in a folder, from the folder down. */
-export function protectedNamesIn(
-  folder: string,
-  { holdsConfig }: Pick<Surroundings, "holdsConfig">,
-): string[] {
-  const anywhere = [...ANYWHERE.map((entry) => entry.join("/")), ".git/hooks"];
-  return holdsConfig(folder) ? [...anywhere, ...BESIDE_A_CONFIG] : anywhere;
+/** The class that takes the most. */
+export function strictest(classes: readonly FileClass[]): FileClass {
+  return FILE_CLASSES.findLast((kind) => classes.includes(kind)) ?? "ordinary";
 }
 
-/** Whether no tool may change what is at this real, absolute path. */
-export function isProtected(path: string, { inUse, holdsConfig }: Surroundings): boolean {
-  const name = folded(path);
-  if (inUse.some((used) => isWithin(used, name) || isWithin(name, used))) return true;
+/**
+ * The class of what is at a real, absolute path. A folder on the way to a guarded name has that name's class: one
+ * that was filled elsewhere could otherwise be moved into place.
+ */
+export function classOf(path: string, { workspace, named, agentsIn }: Surroundings): FileClass {
   const parts = path.split("/");
   const names = parts.map(folded);
-  // With a file of this name any folder can be a repository, whose config git obeys.
-  if (names.at(-1) === folded("HEAD")) return true;
-  return names.some(
-    (part, at) =>
-      ANYWHERE.some((entry) => entry.every((step, depth) => (names[at + depth] ?? step) === step)) ||
-      (BESIDE_A_CONFIG.includes(part) && holdsConfig(parts.slice(0, at).join("/") || "/")),
+  const place = names.join("/");
+  const roots = workspace.filter((folder) => isWithin(folder, path));
+  const top = Math.max(0, ...roots.map((folder) => folder.replace(/\/$/, "").split("/").length));
+  // Where the part of the path ends whose names count. A repository counts anywhere, since an index can point git to it.
+  const generated = names.findIndex((name, at) => at >= top && roots.length > 0 && GENERATED.test(name));
+  const end = generated === -1 ? names.length : generated;
+  const isPolicy = (name: string, at: number) =>
+    POLICY_FILES.includes(name) ||
+    isBesideConfig(names.slice(at), () => agentsIn(parts.slice(0, at).join("/") || "/"));
+  return strictest([
+    ...named.filter(([other]) => covers(other, place)).map(([, kind]) => kind),
+    names.slice(0, end).some(isPolicy) ? "protected" : "ordinary",
+    names.includes(".git") ? "client_settings" : "ordinary",
+    classByName(names, top, end),
+  ]);
+}
+
+/** Whether a folder's entries must be judged one by one, whatever its own class. */
+export function isMixed(name: string): boolean {
+  return own(MIXED, folded(name)) !== undefined;
+}
+
+/** Whether a folder of this name holds dependencies, a cache or build output. */
+export function isGenerated(name: string): boolean {
+  return GENERATED.test(/^[\w.-]*\w$/.test(name) ? name.toLowerCase() : folded(name));
+}
+
+function covers(named: string, place: string): boolean {
+  if (isWithin(named, place) || isWithin(place, named)) return true;
+  const folder = named.endsWith(`/${ANY_DECLARATION}`) ? named.slice(0, -ANY_DECLARATION.length) : undefined;
+  return (
+    folder !== undefined &&
+    place.startsWith(folder) &&
+    DATA_FILE.test(place.slice(folder.length).replace(/\/.*/s, ""))
   );
+}
+
+/** Whether a path, from some folder down, is a file that Mastbound would load there, or the folder of such files. */
+function isBesideConfig(
+  [folder, file]: readonly string[],
+  agents: () => readonly string[] | undefined,
+): boolean {
+  if (folder !== "agents" && folder !== "evals" && folder !== "playbooks") return false;
+  const declared = agents();
+  if (declared === undefined || file === undefined) return declared !== undefined;
+  const name = DATA_FILE.exec(file)?.[1];
+  if (name === undefined) return false;
+  return folder === "agents" || (folder === "evals" ? declared.includes(name) : /^agent[-_]./s.test(name));
+}
+
+function classByName(names: readonly string[], top: number, end: number): FileClass {
+  // With a file of this name any folder can be a repository, whose config git obeys.
+  if (end === names.length && names.at(-1) === "head") return "client_settings";
+  const classes: FileClass[] = [];
+  for (let at = 0; at < end; at++) {
+    const name = names[at] ?? "";
+    if (name.startsWith(".") && CLIENT_NOTES.test(names.slice(at).join("/"))) continue;
+    if (CLIENT_SETTINGS.some((entry) => entry.every((step, depth) => (names[at + depth] ?? step) === step)))
+      classes.push("client_settings");
+    const isExcepted = INERT.test(name) || own(MIXED, name)?.test(names[at + 1] ?? "");
+    if (at >= top && (HOOK_MANAGERS.test(name) || (name.startsWith(".") && !isExcepted)))
+      classes.push("settings");
+  }
+  return strictest(classes);
 }

@@ -69,6 +69,7 @@ export function askReason(
 ): string {
   const clauses = [
     codes.includes("ask_first") && "its declaration says to ask first",
+    codes.includes("settings_file") && "it changes a settings file, which tools outside the gate obey",
     codes.includes("outside_permits") && "its permits set limits, and this call matches none of them",
     codes.includes("not_earned") &&
       (flag ? flagReason(flag) : "its model has not earned the autonomy for a call like this"),

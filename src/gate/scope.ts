@@ -38,11 +38,18 @@ export function scopeFault(grant: Grant, call: Call, use: FileUse): string | und
   if (call.missing || call.pages?.some((page) => !coversPage(grant.retrieval, page))) {
     return `there is no such ${call.name === "read_skill" ? "skill" : "page"} within its scope`;
   }
+  if (call.proposes === "protected") return "it would change a protected file";
   for (const file of call.files) {
     const fault = fileFault(grant, file, use);
     if (fault !== undefined) return `${file.arg} ${fault}`;
   }
   return undefined;
+}
+
+/** Whether a call changes settings that need a person. `marked` is whether its session has an untrusted mark. */
+export function changesSettings(call: Call, changes: boolean, marked: boolean): boolean {
+  const classes = [call.proposes, ...(changes ? call.files.map((file) => file.settings) : [])];
+  return classes.includes("client_settings") || (marked && classes.includes("settings"));
 }
 
 /** Whether a page's path, type and locale are all within scope. A page with none is outside one that names one. */

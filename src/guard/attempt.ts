@@ -27,7 +27,6 @@ import { Outage } from "../ledger/outage.js";
 import type { Agents } from "./delegation.js";
 import { recordedNames } from "./entries.js";
 import { marksOfFiles } from "./file-marks.js";
-import { inUseAround } from "./files.js";
 import type { Request } from "./request.js";
 import { filesInUse, pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
 import type { Bounds, Driver } from "./seat.js";
@@ -117,7 +116,7 @@ export async function attemptOf(
       policy,
       home: reach.home,
       now: reach.clock(),
-      inUse: () => inUseAround(policy.project.workspace, filesInUse(policy)),
+      inUse: () => filesInUse(policy),
     });
     const { facts, reads = [], writes, documents, change, fault } = prepared;
     const kept = await marksOfFiles(reach.ledger.fileMarks, [{ places: reads }]);

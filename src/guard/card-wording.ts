@@ -8,6 +8,7 @@ import type { Origin } from "./origins.js";
 /** Why each rule asks. */
 const BECAUSE: Partial<Record<Code, string>> = {
   ask_first: "Its declaration says to ask first.",
+  settings_file: "It changes a settings file. Your tools obey those, so the change could run code as you.",
   outside_permits: "Its permits for this tool set limits, and this call matches none of them.",
   not_earned: "Its model has not passed this agent's evaluations, so all that does more than read needs you.",
   reviewer: "The reviewer, a second model, did not think that your goal called for this.",

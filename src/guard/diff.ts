@@ -16,7 +16,16 @@ export interface Diff {
 }
 
 /** The diff for a card. It is drawn only from the very content that was sealed. */
-export function diffOf({ title, before, after }: Change, args: JsonObject): Diff {
+export function diffOf(change: Change, args: JsonObject): Diff {
+  if (!change.more?.length) return diffOfOne(change, args);
+  const diffs = [change, ...change.more].map((each) => diffOfOne(each, args));
+  return {
+    title: `${diffs.length} files`,
+    lines: diffs.flatMap(({ title, lines }) => [`@@ ${JSON.stringify(title)} @@`, ...lines]),
+  };
+}
+
+function diffOfOne({ title, before, after }: Change, args: JsonObject): Diff {
   const [old, now] = [textOf(before, args), textOf(after, args)];
   if (old !== undefined && now !== undefined) return { title, lines: diffLines(old, now) };
   return {

@@ -3,13 +3,13 @@ import { createReadStream, lstatSync, statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { sha256 } from "../base/digest.js";
 import type { Change, SealedDocument } from "../base/documents.js";
+import { entriesUnder } from "../config/folders.js";
 import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/decision.js";
 import { valuesAt } from "../gate/fields.js";
 import { leavesMarks } from "../gate/flow.js";
 import type { Label } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
-import { entriesUnder } from "./folders.js";
 
 /** A larger file is known by its size and times, so that asking about it stays quick. */
 export const LARGEST_HASHED = 256 * 1024 * 1024;

@@ -3,20 +3,33 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MastboundError } from "../base/errors.js";
+import { unshare } from "../base/hard-links.js";
+import { rawOf, statsOf } from "../base/raw-paths.js";
+import { entriesWithinOneLimit } from "../config/folders.js";
 import { packageFiles } from "../config/in-use.js";
+import { withObeyed } from "../config/obeyed.js";
 import { arePastPathLimit, imaginedPlaces, PATH_PARTS, placesOf, withSlashes } from "../config/places.js";
-import { holdsConfig } from "../config/project.js";
-import type { LocalFile } from "../gate/call.js";
+import { agentsIn, namedAs } from "../config/surroundings.js";
+import type { Call, LocalFile } from "../gate/call.js";
 import { fieldsOf, mayHide } from "../gate/fields.js";
+import { leavesMarks } from "../gate/flow.js";
+import { type Grants, labelIn } from "../gate/grant.js";
 import { elementsOf, isList, isObject, type Json, type JsonObject } from "../gate/json.js";
-import { folded, isProtected, isWithin, type Surroundings } from "../gate/protected.js";
-import { entriesWithinOneLimit } from "./folders.js";
-import { linkTargets } from "./link-targets.js";
+import { effectsOf } from "../gate/label.js";
+import {
+  classOf,
+  type FileClass,
+  folded,
+  isWithin,
+  type Surroundings,
+  strictest,
+} from "../gate/protected.js";
 
 /** What a call's paths are read against. */
 export interface Disk {
   /** The folder against which a relative path is read. */
   readonly base: string;
+  readonly workspace: readonly string[];
   /** The state folder. */
   readonly home: string;
   /** The files and folders that this installation runs on, besides the package itself. */
@@ -32,7 +45,7 @@ export function filesOf(
 ): LocalFile[] {
   if (names.length === 0) return [];
   const homes = placesOf(disk.home, disk.base).map(folded);
-  const holdsProtected = changes ? protectionOn(disk) : () => false;
+  const classAt = changes ? classesOn(disk) : (): FileClass => "ordinary";
   return names.flatMap((arg) =>
     withinLimit(pathsAt(args, arg)).map((given): LocalFile => {
       const places = typeof given === "string" ? placesOf(localPath(given), disk.base) : [];
@@ -43,7 +56,7 @@ export function filesOf(
         places,
         exists: places.some((place) => existsSync(place)),
         state: nearness(homes, places),
-        protected: [...places, ...spelled].some(holdsProtected),
+        ...factsOf([...places, ...spelled].map(classAt)),
         renamed: hasOtherNames(places[0], [...spelled, disk.base, homedir()]),
       };
     }),
@@ -60,19 +73,22 @@ export function imaginedFiles(
   const spelled = (path: string) => imaginedPlaces(path, disk.base);
   const homes = spelled(disk.home).map(folded);
   const surroundings: Surroundings = {
-    inUse: disk.inUse().flatMap(spelled).map(folded),
-    holdsConfig: (folder) => folder === withSlashes(disk.base),
+    workspace: disk.workspace,
+    named: disk
+      .inUse()
+      .flatMap(spelled)
+      .map((place) => [folded(place), "protected"]),
+    agentsIn: (folder) => (folder === withSlashes(disk.base) ? [] : undefined),
   };
   return names.flatMap((arg) =>
     withinLimit(pathsAt(args, arg)).map((given): LocalFile => {
       const places = typeof given === "string" ? spelled(localPath(given)) : [];
-      const guarded = changes && places.some((place) => isProtected(place, surroundings));
       return {
         arg,
         places,
         exists: false,
         state: nearness(homes, places),
-        protected: guarded,
+        ...factsOf(changes ? places.map((place) => classOf(place, surroundings)) : []),
         renamed: false,
       };
     }),
@@ -174,33 +190,45 @@ function replaceIn(
   return value === undefined ? object : { ...object, [key]: replace(value) };
 }
 
-/** What a program in these folders may not change, besides the protected names that stand in them. */
-export function inUseAround(folders: readonly string[], inUse: readonly string[]): string[] {
-  return [...inUse, ...packageFiles(), ...folders.flatMap(linkTargets(holdsConfig))];
+/** Before a call changes its files, each is parted from its other names, which may lie outside the workspace. */
+export function unshareFiles({ call, grants }: { readonly call: Call; readonly grants: Grants }): void {
+  const label = call.files.length > 0 ? labelIn(grants[0], call) : undefined;
+  if (label === undefined || !leavesMarks(effectsOf(label, call.args))) return;
+  for (const place of new Set(call.files.flatMap((file) => file.places).map(rawOf))) {
+    const stats = statsOf(place);
+    if (stats?.isFile() && stats.nlink > 1) unshare(place);
+  }
 }
 
-function surroundingsOf({ inUse, base }: Disk): (place: string) => Surroundings {
-  const used = [...inUse(), ...packageFiles()].flatMap((path) => placesOf(path, base)).map(folded);
-  const targetsAbove = linkTargets(holdsConfig);
-  return (place) => ({ inUse: [...used, ...targetsAbove(place).map(folded)], holdsConfig });
+function factsOf(classes: readonly FileClass[]): Pick<LocalFile, "protected" | "settings"> {
+  const kind = strictest(classes);
+  return kind === "ordinary" || kind === "protected"
+    ? { protected: kind === "protected" }
+    : { protected: false, settings: kind };
 }
 
-/** Tells whether a place is a protected file, or holds one. It looks at each place once. */
-function protectionOn(disk: Disk): (place: string) => boolean {
-  const around = surroundingsOf(disk);
+/** Gives the class of a place, or the strictest of all that it holds. It looks at each place once. */
+function classesOn({ inUse, base, workspace }: Disk): (place: string) => FileClass {
+  const given = { workspace, agentsIn, named: namedAs("protected", [...inUse(), ...packageFiles()], base) };
+  const surroundingsAt = withObeyed(given);
   const entriesUnder = entriesWithinOneLimit();
-  const known = new Map<string, boolean>();
+  const known = new Map<string, FileClass>();
   const look = (place: string) => {
-    const surroundings = around(place);
-    if (isProtected(place, surroundings)) return true;
-    if (!statSync(place, { throwIfNoEntry: false })?.isDirectory()) return false;
-    // A folder that cannot be looked through counts as holding one.
-    return entriesUnder(place)?.some((entry) => isProtected(entry, surroundings)) ?? true;
+    const around = surroundingsAt(place);
+    const own = classOf(place, around);
+    if (own === "protected" || !statSync(place, { throwIfNoEntry: false })?.isDirectory()) return own;
+    // As a workspace of its own: what is hidden in a dependency becomes a setting when it is moved out.
+    const moved = { ...around, workspace: [...workspace, place] };
+    // A folder that cannot be looked through may hold anything.
+    return strictest([
+      own,
+      ...(entriesUnder(place)?.map((entry) => classOf(entry, moved)) ?? ["protected" as const]),
+    ]);
   };
   return (place) => {
-    const holds = known.get(place) ?? look(place);
-    known.set(place, holds);
-    return holds;
+    const kind = known.get(place) ?? look(place);
+    known.set(place, kind);
+    return kind;
   };
 }
 

@@ -3,7 +3,7 @@ import { MastboundError } from "../base/errors.js";
 import type { CurrentPolicy, Policy } from "../config/policy.js";
 import { functionHost } from "../config/project.js";
 import type { Purse } from "../config/purse.js";
-import type { ActOptions, Outcome, Progress } from "../config/toolbox.js";
+import type { ActOptions, Outcome, Prepared, Progress } from "../config/toolbox.js";
 import type { JsonObject } from "../gate/json.js";
 import { Outage } from "../ledger/outage.js";
 import type { Admission, Allowed, Failed, Stopped, Ticket, Waiting } from "./admission.js";
@@ -12,6 +12,7 @@ import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
 import { documentsOf } from "./documents.js";
 import { failureReason, isOverrun, recordedOperation } from "./entries.js";
+import { unshareFiles } from "./files.js";
 import { Observer, type ObserverParts } from "./observer.js";
 import type { Onlooker } from "./onlooker.js";
 import { presentProgress } from "./present.js";
@@ -57,6 +58,9 @@ export interface CallOptions {
   /** Keeps the paths that were checked as they are until a caller with a ticket has acted. */
   readonly lease?: Lease;
 }
+
+/** For a call that an act submits: it is already prepared, and has that act's turn and checkpoint. */
+type Options = CallOptions & { readonly prepared?: Prepared };
 
 /** How a call ended; or, for a function, that its caller may now run it with `args`, and must then `report`. */
 export type Reply =
@@ -196,7 +200,7 @@ export class Guard {
     return this.#handovers.at(-1)?.grant ?? this.#policy.agent.grant;
   }
 
-  #attempt(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
+  #attempt(request: Request, options: Options, resumption?: Resumption): Promise<Reply> {
     const { onlooker, caller } = this.#parts;
     const attempt = () => this.#inTurn(request, options, resumption);
     return (
@@ -205,7 +209,7 @@ export class Guard {
   }
 
   /** All four steps. No call of any session can redirect a path between another's check and its act. */
-  async #inTurn(request: Request, options: CallOptions, resumption?: Resumption): Promise<Reply> {
+  async #inTurn(request: Request, options: Options, resumption?: Resumption): Promise<Reply> {
     const steps = async (bounds?: Bounds, onSandbox?: ActOptions["onSandbox"]) => {
       const settling = (turn: Turn) =>
         settle({
@@ -215,14 +219,14 @@ export class Guard {
           offered: options.offered,
           performs: options.perform !== undefined,
         });
-      const admitted = await this.#admit(request, settling, bounds).catch((error) =>
+      const admitted = await this.#admit(request, settling, bounds, options.prepared).catch((error) =>
         this.fail(error, request),
       );
       return admitted.kind === "allowed" ? this.#finish(admitted, options, onSandbox) : admitted;
     };
     try {
       const bounds = await this.bounds();
-      const use = fileUseOf(request, bounds.grants);
+      const use = options.prepared ? undefined : fileUseOf(request, bounds.grants);
       if (use === undefined) return steps(bounds);
       const { ledger, home, inMemory } = this.#parts;
       return await ledger.fileTurns.take(bounds.session, use, () =>
@@ -236,22 +240,28 @@ export class Guard {
   }
 
   /** Steps 1 and 2. It resolves outside the lock, and again if the run is not the one that it assumed. */
-  async #admit(request: Request, settling: typeof settle, bounds?: Bounds): Promise<Admission> {
-    let attempt = await this.#resolve(request, bounds);
+  async #admit(
+    request: Request,
+    settling: typeof settle,
+    bounds?: Bounds,
+    prepared?: Prepared,
+  ): Promise<Admission> {
+    let attempt = await this.#resolve(request, prepared, bounds);
     for (;;) {
       const settled = await this.#settle(attempt, settling);
       if (settled === undefined) {
-        attempt = await this.#resolve(request);
+        attempt = await this.#resolve(request, prepared);
       } else if (settled.kind === "needs_documents") {
         attempt = { ...attempt, documents: await documentsOf(attempt.call, settled.decision) };
       } else if (settled.kind === "needs_review") {
         const stopped = (await this.#parts.caller.driver?.review?.(request, settled.goal)) !== "pass";
         // Resolved anew, since a review takes long enough for files and declarations to change.
-        const fresh = await this.#resolve(request);
+        const fresh = await this.#resolve(request, prepared);
         attempt = { ...fresh, call: { ...fresh.call, stopped }, awaitsReview: false };
       } else {
         if (settled.kind === "waiting" && settled.fresh) this.#parts.onAsk(settled);
         if (settled.kind === "waiting" && settled.ticket) {
+          unshareFiles(attempt);
           // It runs only after a yes, so it may run without a checkpoint.
           const acting = { run: settled.ticket.run, call: settled.approval, marked: true, prompted: true };
           await keepCheckpoint(this.#parts, attempt, acting).catch(this.#parts.onFailure);
@@ -261,7 +271,7 @@ export class Guard {
     }
   }
 
-  async #resolve(request: Request, known?: Bounds): Promise<Attempt> {
+  async #resolve(request: Request, prepared?: Prepared, known?: Bounds): Promise<Attempt> {
     const bounds = known ?? (await this.bounds());
     const { runsFunctions, driver } = this.#parts.caller;
     if (!runsFunctions && functionHost(this.#policy.project, request.name) !== undefined) {
@@ -271,7 +281,8 @@ export class Guard {
         "Call it through that program.",
       );
     }
-    return attemptOf(request, bounds, this.#parts, driver);
+    const reach = prepared ? { ...this.#parts, builtIns: async () => prepared } : this.#parts;
+    return attemptOf(request, bounds, reach, driver);
   }
 
   /** Nothing, if the run is not the one that the attempt was resolved for. */
@@ -287,7 +298,7 @@ export class Guard {
   /** Steps 3 and 4. */
   async #finish(
     admitted: Allowed,
-    { signal, onProgress, perform }: CallOptions,
+    { signal, onProgress, perform, hold, stands, prepared }: Options,
     onSandbox: ActOptions["onSandbox"],
   ): Promise<Reply> {
     const { attempt, observation, args, timeLeft, run, seq } = admitted;
@@ -295,7 +306,8 @@ export class Guard {
     let isKept: boolean;
     try {
       const marked = observation.leaves.untrusted.length > 0;
-      isKept = await keepCheckpoint(this.#parts, attempt, { run, call: `${seq}`, marked });
+      unshareFiles(attempt);
+      isKept = !prepared && (await keepCheckpoint(this.#parts, attempt, { run, call: `${seq}`, marked }));
     } catch (error) {
       return this.#withoutCheckpoint(admitted, error);
     }
@@ -306,7 +318,17 @@ export class Guard {
     let noting: Promise<void> | undefined;
     const beforeMarking = () =>
       (noting ??= isKept ? noteChanges(this.#parts, run, [`${seq}`]) : Promise.resolve());
+    const submit: ActOptions["submit"] = async (given, further) => {
+      const options = { hold, stands, signal, prepared: further };
+      const reply = await this.#hold(
+        await this.#attempt({ kind: request.kind, name: request.name, args: given }, options),
+        options,
+      );
+      if (reply.kind === "waiting") return { reason: reply.reason, approval: reply.approval };
+      return "reason" in reply ? { reason: reply.reason } : undefined;
+    };
     const acting = {
+      submit,
       timeout: timeLeft,
       signal,
       onProgress: onProgress && relay,
@@ -334,7 +356,7 @@ export class Guard {
   }
 
   /** Waits for an answer that bears on a held call, and then takes it anew. */
-  async #hold(first: Reply, options: CallOptions): Promise<Reply> {
+  async #hold(first: Reply, options: Options): Promise<Reply> {
     const { ledger, clock, onFailure, onlooker } = this.#parts;
     const { hold, stands } = options;
     const holds = first.kind === "waiting" && (typeof hold === "function" ? hold(first) : hold);

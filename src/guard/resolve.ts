@@ -16,6 +16,7 @@ import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
 import { type Json, type JsonObject, own } from "../gate/json.js";
 import { effectsOf } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
+import { ANY_DECLARATION } from "../gate/protected.js";
 import type { Use } from "../ledger/turns.js";
 import { type Disk, filesOf, isFileUrl } from "./files.js";
 import { readingsOf } from "./readings.js";
@@ -80,7 +81,12 @@ export function whereaboutsIn(policy: Policy, request: Request, home: string): W
   const address = found?.name === READ_RESOURCE ? "uri" : "url";
   const readsLocalFile = found !== undefined && namesFile(request.args[address]);
   return {
-    disk: { base: found?.integration.base ?? policy.project.folder, home, inUse: () => filesInUse(policy) },
+    disk: {
+      base: found?.integration.base ?? policy.project.folder,
+      workspace: policy.project.workspace,
+      home,
+      inUse: () => filesInUse(policy),
+    },
     host: found?.integration.host ?? functionHost(policy.project, request.name),
     unpinned: request.kind === "tool" && pinnedDefinition(policy, request) === undefined,
     paths: readsLocalFile && runsHere(found.integration) ? [address] : [],
@@ -95,7 +101,12 @@ export function declaredWhereabouts(
   home: string,
 ): Whereabouts {
   return {
-    disk: { base: folder, home, inUse: () => [join(folder, "agents")] },
+    disk: {
+      base: folder,
+      workspace: grants[0].workspace,
+      home,
+      inUse: () => [join(folder, "agents", ANY_DECLARATION)],
+    },
     host: own(grants[0].tools, request.name)?.host,
   };
 }

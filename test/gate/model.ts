@@ -175,6 +175,8 @@ export function judge(world, state, call) {
     reviewer: call.stopped,
     may_commit: name === "desktop_key" && !["Tab", "Escape"].includes(args.key),
     outside_permits: limited && usable.length === 0,
+    settings_file:
+      !onlyReads && files.some(({ settings }) => settings === "always" || (settings && hijackable)),
   });
   if (connects && asks.length > 0) return { verdict: "refuse", codes: asks, state: tried };
   const verdict = asks.length > 0 ? "ask" : "allow";

@@ -17,7 +17,9 @@ export const FILES = {
   diary: { inside: true, exists: true },
   "out/../diary": { inside: true, exists: true },
   "../elsewhere": { inside: false },
-  ".git/config": { inside: true, protected: true },
+  "mastbound.lock": { inside: true, protected: true },
+  ".npmrc": { inside: true, settings: true },
+  ".git/config": { inside: true, settings: "always" },
 };
 
 const HOSTS = {

@@ -4,8 +4,12 @@ import { groupsIn, workspaceWith } from "./vectors.js";
 
 test.each(groupsIn("files.yaml"))(
   "only what is in scope is allowed: $name",
-  ({ tool, workspace, allowed, refused }) => {
-    const { root, decide } = workspaceWith({ workspace });
+  ({ tool, workspace, allowed, refused, asked = [], untrusted }) => {
+    const { root, decide } = workspaceWith({
+      workspace,
+      untrusted,
+      permits: [{ tools: "box.write", args: "any" }],
+    });
     const codesOf = (vector) =>
       decide(
         tool,
@@ -13,6 +17,7 @@ test.each(groupsIn("files.yaml"))(
       ).codes.join();
     expect(allowed.filter((vector) => codesOf(vector) !== "")).toEqual([]);
     expect(refused.filter((vector) => codesOf(vector) !== "out_of_scope")).toEqual([]);
+    expect(asked.filter((vector) => codesOf(vector) !== "settings_file")).toEqual([]);
   },
 );
 

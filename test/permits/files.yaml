@@ -46,8 +46,11 @@
       out/agents/a.yaml,
       mastbound.yaml.bak,
       .gitignore,
-      .github/workflows.md,
-      .vscode/launch.md,
+      .github/workflows/ci.yml,
+      agents/router.py,
+      evals/cases.json,
+      playbooks/deploy.yaml,
+      node_modules/a/.vscode/settings.json,
       scripts/other.sh,
       shared/other.json,
     ]
@@ -65,8 +68,9 @@
     - agents/new.yaml
     - Agents./new.yaml
     - evals/a.yaml
-    - playbooks/a.yaml
+    - playbooks/agent-flagged.yaml
     - nested/agents/new.yaml
+  asked:
     - .mcp.json
     - out/.cursor/mcp.json
     - .claude/settings.local.json
@@ -84,33 +88,35 @@
   refused:
     - dangling-out
     - dangling-out/a
-    - dangling-hook
     - dangling-chain
+    # What a guarded name leads to is guarded as well.
+    - shared/helper.yaml
+  asked:
+    - dangling-hook
     - nested/.codex/config.toml
-    # What a protected name leads to is protected as well.
     - scripts/pre-commit.sh
     - shared/clients.json
     - shared/claude/settings.json
-    - shared/helper.yaml
 
 - name: moving folders
   tool: move
   allowed:
-    - { from: private, to: archive }
+    - { from: out/sub, to: archive }
     - { from: diary.txt, to: out/diary.txt }
   refused:
     - { from: nested, to: archive }
-    - { from: vendor, to: archive }
-    - { from: scripts, to: archive }
     - { from: ., to: archive }
-    - { from: .git, to: archive }
     - { from: private, to: agents }
     - { from: private, to: evals }
-    - { from: private, to: .vscode }
+    - { from: diary.txt, to: ../diary.txt }
+  asked:
+    - { from: vendor, to: archive }
+    - { from: private, to: archive }
+    - { from: scripts, to: archive }
+    - { from: .git, to: archive }
     - { from: private, to: out/.claude }
     - { from: private, to: .git/hooks }
     - { from: diary.txt, to: out/.mcp.json }
-    - { from: diary.txt, to: ../diary.txt }
 
 - name: moving a folder that holds the state
   tool: move
@@ -136,3 +142,21 @@
     - { edits: [{ File: ../b }] }
     - { edits: '[{"file":"../b"}]' }
     - { edits.file: ../b }
+
+- name: settings, once the session has read untrusted text
+  tool: write
+  untrusted: [box.read]
+  allowed: [new.txt, .gitignore, .cache/.a, src/.main.ts.swp]
+  refused: [mastbound.yaml]
+  asked:
+    - .npmrc
+    - out/.env
+    - .agents/skills/a/SKILL.md
+    - .claude/workflows/a.js
+    - .claude/scheduled_tasks.json
+    - .vscode/launch.json
+    - .idea/workspace.xml
+    - .gitmodules
+    - lefthook.yml
+    - "\u200b.npmrc"
+    - "．npmrc"

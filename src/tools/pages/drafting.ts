@@ -2,10 +2,11 @@ import { sha256 } from "../../base/digest.js";
 import type { SealedDocument, TextSource } from "../../base/documents.js";
 import type { ArgumentsOf } from "../../config/built-ins.js";
 import { pagePath } from "../../config/page-names.js";
-import { holdsConfig, type Project } from "../../config/project.js";
+import type { Project } from "../../config/project.js";
+import { agentsIn } from "../../config/surroundings.js";
 import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
 import { addMarks, DRAFTS_SOURCE, NO_MARKS, union } from "../../gate/marks.js";
-import { isProtected } from "../../gate/protected.js";
+import { classOf } from "../../gate/protected.js";
 import { type Drafts, isOpen, type PageDraft } from "../../ledger/drafts.js";
 import { opensLikeFrontMatter, rewritten } from "../front-matter.js";
 import { MISSING } from "../missing.js";
@@ -165,7 +166,8 @@ export async function preparePublish(
 }
 
 function protectedFault(project: Project, path: string): string | undefined {
-  return isProtected(`${pagesRoot(project)}${path}.md`, { inUse: [], holdsConfig })
+  const root = pagesRoot(project);
+  return classOf(`${root}${path}.md`, { workspace: [root], named: [], agentsIn }) !== "ordinary"
     ? "its file would be a protected one"
     : undefined;
 }

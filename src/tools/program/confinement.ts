@@ -1,6 +1,6 @@
 import type { Server } from "node:net";
 import type { Readable, Writable } from "node:stream";
-import type { GitSettings } from "./git-settings.js";
+import type { Survey } from "./survey.js";
 import type { SetAside } from "./sweep.js";
 
 /** What a program may use up. */
@@ -23,16 +23,18 @@ export interface StandIn {
 }
 
 /** What is mounted last, over whatever else is there, and the variables that lead a program to it. */
-interface StandIns {
+export interface StandIns {
   readonly mounts: readonly StandIn[];
   readonly env: Readonly<Record<string, string>>;
+  /** Called when the program has ended, while the sandbox's own folder is still there. */
+  readonly finish?: () => Promise<void>;
 }
 
 /** A command, and all that it is given. Paths are absolute and real, and are the same inside as outside. */
 export interface Confinement {
   readonly command: readonly string[];
   readonly cwd: string;
-  /** Folders that it may change, apart from the protected files in them. */
+  /** Folders that it may change, apart from the protected and settings files in them. */
   readonly writable: readonly string[];
   /** Folders and files that it may read, besides the system's. */
   readonly readable: readonly string[];
@@ -42,8 +44,8 @@ export interface Confinement {
   readonly hidden: readonly string[];
   /** What is protected besides the gate's fixed names. It need not exist. */
   readonly inUse: readonly string[];
-  /** Is given the person's own repositories, by their folders. */
-  readonly standIns?: (repositories: ReadonlyMap<string, GitSettings>) => StandIns;
+  /** Is given the workspace as it was found, and the sandbox's own folder, which outlives a crash. */
+  readonly standIns?: (survey: Survey, folder: string) => StandIns | undefined;
   /** Its environment, besides PATH, HOME and LANG. */
   readonly env?: Readonly<Record<string, string>>;
   readonly limits: Limits;
@@ -56,7 +58,7 @@ export interface Ending {
   /** Its exit status; 128 and the signal's number if one killed it; 127 if there is no such command. */
   readonly status: number;
   /** Why it was stopped, if it was. Past the limit on processes it is not stopped: it cannot start more. */
-  readonly stopped?: "time" | "memory" | "output" | "asked";
+  readonly stopped?: "time" | "memory" | "output" | "asked" | "settings_changed" | "settings_made";
   readonly setAside: readonly SetAside[];
   /** The files and new folders that changed while it ran, whoever changed them. It looks at each file, so ask only if need be. */
   readonly changed: () => string[];
@@ -69,7 +71,11 @@ export interface Confined {
   readonly stderr: Readable;
   /** Emits `connection` for each that the program makes to `SOCKET_ORIGIN`. Listen at once. It closes at the end. */
   readonly socket?: Server;
+  /** The sandbox's first process, from which all the others descend. */
+  readonly pid: number;
   readonly ended: Promise<Ending>;
+  /** What has been set aside so far. The program loses sight of it, and its `Ending` leaves it out. */
+  readonly takeSetAside: () => readonly SetAside[];
   /** Kills it, with all that it started. */
   readonly stop: () => void;
 }

@@ -1,9 +1,7 @@
 // Clears up after a sandbox whose own Mastbound was killed. Its one argument is the sandbox's folder.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { clearAway, PROTECTION_FILE } from "./keeper.js";
-import { sweep } from "./sweep.js";
+import { unswept } from "./keeper.js";
+import { recover } from "./recovery.js";
+import { fileTime } from "./usage.js";
 
-const [, , folder = ""] = process.argv;
-sweep(JSON.parse(readFileSync(join(folder, PROTECTION_FILE), "utf8")));
-await clearAway(folder);
+const sandbox = unswept(process.argv[2] ?? "");
+if (sandbox) await recover({ ...sandbox, abandoned: fileTime() });

@@ -1,52 +1,114 @@
+// A sandbox dies with its Mastbound. What is then left to do is done by its keeper, or by the next Mastbound to look.
 import { spawn } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { rm } from "node:fs/promises";
+import { Socket } from "node:net";
 import { join } from "node:path";
 import { PACKAGE_FOLDER } from "../../base/version.js";
+import type { Protection } from "./protection.js";
 import { removeGroup } from "./root.js";
-import type { Protection } from "./survey.js";
 
-/** Where a sandbox's folder says what must be put right. */
-export const PROTECTION_FILE = "protection.json";
+const PROTECTION_FILE = "protection.json";
+const OWNER_FILE = "owner";
+const HEARTBEAT = 5000;
 
-const PID_FILE = "keeper.pid";
+/** How long a sandbox may have outlived its last heartbeat that reached the disk. */
+const AFTER_HEARTBEAT = 60_000;
 
-// It waits for a line. If the pipe closes without one, we were killed, and the sandbox is dying with us.
-const KEEPER = 'read _ || { sleep 0.1; exec "$@"; }';
+// It waits for a line. If the pipe closes without one, we were killed. Its parent ends at once, so that it is no
+// longer in the tree of processes that a client kills when a command takes too long.
+const KEEPER = '{ read _ <&3 || exec "$@"; } &';
 
-/** Sees to it that the workspace is swept even if this process is killed. The result says that we did it ourselves. */
+/** Sees to it that the workspace is put right even if this process is killed. The result says that we did it ourselves. */
 export function startKeeper(folder: string, protection: Protection): () => void {
-  writeFileSync(join(folder, PROTECTION_FILE), JSON.stringify(protection));
+  own(folder);
+  const file = join(folder, PROTECTION_FILE);
+  writeFileSync(`${file}~`, JSON.stringify(protection));
+  renameSync(`${file}~`, file);
   const main = join(PACKAGE_FOLDER, "dist/tools/program/keeper-main.js");
   const keeper = spawn("/bin/sh", ["-c", KEEPER, "mastbound-keeper", process.execPath, main, folder], {
-    stdio: ["pipe", "ignore", "ignore"],
+    stdio: ["ignore", "ignore", "ignore", "pipe"],
     env: { PATH: "/usr/bin:/bin" },
     cwd: "/",
     detached: true,
   });
   keeper.on("error", () => {}).unref();
-  keeper.stdin.on("error", () => {});
-  writeFileSync(join(folder, PID_FILE), String(keeper.pid));
-  return () => void keeper.stdin.end("\n");
+  const line = keeper.stdio[3] instanceof Socket ? keeper.stdio[3].on("error", () => {}).unref() : undefined;
+  const beat = () => existsSync(file) && utimesSync(file, new Date(), new Date());
+  const heart = setInterval(beat, HEARTBEAT).unref();
+  return () => {
+    clearInterval(heart);
+    line?.end("\n");
+  };
 }
 
-/** The sandboxes in a folder that are yet to be swept, by their own folders. */
-export function unsweptIn(sandboxes: string): [string, Protection][] {
-  return readdirSync(sandboxes).flatMap((name): [string, Protection][] => {
-    const folder = join(sandboxes, name);
-    const read = (file: string) => readFileSync(join(folder, file), "utf8");
-    try {
-      const isKept = readFileSync(`/proc/${read(PID_FILE)}/cmdline`, "utf8").includes(folder);
-      return isKept ? [[folder, JSON.parse(read(PROTECTION_FILE))]] : [];
-    } catch {
-      // It has run nothing yet, or it is over.
-      return [];
-    }
-  });
+/** A sandbox that is yet to be put right. */
+export interface Unswept {
+  readonly folder: string;
+  readonly protection: Protection;
+  /** When it ended at the latest, if nothing is seeing to it. */
+  readonly abandoned?: number;
+}
+
+/** The sandbox with this folder, unless it has run nothing yet or is over. */
+export function unswept(folder: string): Unswept | undefined {
+  try {
+    const file = join(folder, PROTECTION_FILE);
+    const protection: Protection = JSON.parse(readFileSync(file, "utf8"));
+    const [pid = "", started] = readFileSync(join(folder, OWNER_FILE), "utf8").split(" ");
+    const ended = Math.min(Date.now(), statSync(file).mtimeMs + AFTER_HEARTBEAT);
+    return { folder, protection, abandoned: startOf(pid) === started ? undefined : ended };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The sandboxes in a folder that are yet to be put right. */
+export function unsweptIn(sandboxes: string): Unswept[] {
+  return readdirSync(sandboxes).flatMap((name) => unswept(join(sandboxes, name)) ?? []);
+}
+
+/** Makes this process the one that sees to an abandoned sandbox. Of several that try, one succeeds. */
+export function adopt(folder: string): boolean {
+  try {
+    const owner = readFileSync(join(folder, OWNER_FILE), "utf8");
+    writeFileSync(join(folder, `after ${owner}`), "", { flag: "wx" });
+    own(folder);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Removes what a sandbox needed while it ran. */
 export async function clearAway(folder: string): Promise<void> {
+  await rm(join(folder, PROTECTION_FILE), { force: true });
   await removeGroup(folder);
-  await rm(folder, { recursive: true, force: true });
+  // The program may have closed a folder of its own in there. That wastes room, and harms nothing.
+  await rm(folder, { recursive: true, force: true }).catch(() => {});
+}
+
+/** Tells a running process from a later one with its id. A process that has ended has none. */
+export function startOf(pid: number | string): string | undefined {
+  try {
+    const [state, ...fields] = readFileSync(`/proc/${pid}/stat`, "latin1")
+      .replace(/^.*\) /s, "")
+      .split(" ");
+    return state === "Z" || state === "X" ? undefined : fields[18];
+  } catch {
+    return undefined;
+  }
+}
+
+function own(folder: string): void {
+  writeFileSync(join(folder, `${OWNER_FILE}~`), `${process.pid} ${startOf(process.pid)}`);
+  renameSync(join(folder, `${OWNER_FILE}~`), join(folder, OWNER_FILE));
 }

@@ -6,13 +6,15 @@ import { Server, Socket } from "node:net";
 import { dirname, join } from "node:path";
 import { Readable, type Writable } from "node:stream";
 import { text } from "node:stream/consumers";
-import type { Confinement } from "./confinement.js";
+import { bytesOf, type RawPath, rawOf } from "../../base/raw-paths.js";
+import { SYSTEM_PATH } from "../../base/shell.js";
+import type { Confinement, StandIns } from "./confinement.js";
 import { HOME, mountsOf } from "./mounts.js";
+import { innerRootOf } from "./placeholders.js";
 import { rootPrefix } from "./root.js";
 import { type Processor, seccompFilter } from "./seccomp.js";
 import type { Survey } from "./survey.js";
-import { failedToStart, SYSTEM_PATH, systemProgram } from "./system.js";
-import { bytesOf, type RawPath, rawOf } from "./tree.js";
+import { failedToStart, systemProgram } from "./system.js";
 
 /** Where the run's socket listens, on the sandbox's own loopback. */
 export const SOCKET_ORIGIN = "http://127.0.0.1:3128";
@@ -47,11 +49,16 @@ export interface Launched {
 /** Starts bubblewrap. `folder` is the sandbox's own, outside it. It throws `no_sandbox` if that does not come up. */
 export async function launch(
   confinement: Confinement,
-  found: { readonly survey: Survey; readonly readable: readonly RawPath[]; readonly processor: Processor },
+  found: {
+    readonly survey: Survey;
+    readonly readable: readonly RawPath[];
+    readonly processor: Processor;
+    readonly standIns?: StandIns;
+  },
   folder: string,
 ): Promise<Launched> {
   const { command, cwd, limits, socket: wantsSocket } = confinement;
-  const standIns = confinement.standIns?.(found.survey.repositories) ?? { mounts: [], env: {} };
+  const standIns = found.standIns ?? { mounts: [], env: {} };
   const [program = "", ...words] = [
     ...rootPrefix(folder, limits.processes + OURS + (wantsSocket ? FOR_THE_SOCKET : 0)),
     ...[systemProgram("bwrap"), "--args", String(ARGS), "--"],
@@ -78,7 +85,7 @@ export async function launch(
     ...standIns.mounts
       .flatMap(({ from, at, writable }) => [writable ? "--bind" : "--ro-bind", from, at])
       .map(rawOf),
-    ...["--remount-ro", "/"],
+    ...["--symlink", "/", innerRootOf(folder), "--remount-ro", "/"],
     ...["--chdir", cwd, ...environmentOf({ ...standIns.env, ...confinement.env })].map(rawOf),
   ];
   const [stdout, stderr] = [readerOf(join(folder, "stdout")), readerOf(join(folder, "stderr"))];

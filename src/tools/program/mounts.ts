@@ -1,10 +1,10 @@
 // The files that a program sees, as bubblewrap's arguments. Later mounts cover earlier ones.
-import { closeSync, constants, existsSync, lstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
+import { closeSync, existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { MastboundError } from "../../base/errors.js";
-import { isWithin } from "../../gate/protected.js";
-import { type Survey, statsOf } from "./survey.js";
-import { bytesOf, foldersAbove, type RawPath, rawOf, textOf } from "./tree.js";
+import { hold } from "../../base/held.js";
+import { foldersAbove, type RawPath, rawOf, statsOf } from "../../base/raw-paths.js";
+import { isIn } from "./protection.js";
+import type { Survey } from "./survey.js";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 
@@ -20,8 +20,6 @@ const CERTIFICATES = [
   "pki/tls/cert.pem",
 ];
 
-const O_PATH = 0o10000000;
-
 /** A program's home. Like /tmp, it is empty and in memory. */
 export const HOME = "/tmp/home";
 
@@ -31,9 +29,6 @@ export interface Mounts {
   /** To be handed down as `firstFd` and onward, and then closed. */
   readonly fds: readonly number[];
 }
-
-const isIn = (folders: readonly RawPath[]) => (path: RawPath) =>
-  folders.some((folder) => isWithin(folder, path));
 
 /** The mounts for this Node, with its npm if that stands beside it. */
 function nodeMounts(): string[] {
@@ -58,11 +53,12 @@ function loadedLibraries(): string[] {
 
 /** Lays out the sandbox. `memory` bounds each of its two folders in memory. */
 export function mountsOf(
-  { protection, pipes }: Survey,
+  { protection, pipes, reopened }: Survey,
   { readable, cwd, memory }: { readable: readonly RawPath[]; cwd: RawPath; memory: number },
   firstFd: number,
 ): Mounts {
-  const { writable, standing, links, hidden } = protection;
+  const { writable, kept, links, hidden } = protection;
+  const standing = kept.filter(({ mounted }) => mounted).map(({ path }) => path);
   const etc = [...readdirSync("/etc").filter((name) => OF_ETC.test(name)), ...CERTIFICATES];
   const inMemory = (path: string) => ["--size", String(memory), "--tmpfs", path];
   const args = [
@@ -73,23 +69,26 @@ export function mountsOf(
     ...["--dir", cwd],
   ];
   const masked = [...hidden, ...pipes].filter(isIn([...writable, ...readable, ...SYSTEM])).filter(statsOf);
-  // A folder that is a mount cannot be renamed, so what it holds stays where it is.
+  const open = writable.filter((path) => !isIn(standing)(path));
   const pinned = [...standing, ...masked, ...links.map(([path]) => path)]
     .flatMap(foldersAbove)
-    .filter((folder) => isIn(writable)(folder) && !isIn(standing)(folder));
+    .filter((folder) => isIn(open)(folder) && !isIn(standing)(folder) && !open.includes(folder));
   const binds = new Map([
     ...readable.filter((path) => !isIn(writable)(path)).map((path) => [path, "--ro-bind-fd"] as const),
-    ...[...writable.filter((path) => !isIn(standing)(path)), ...pinned].map(
-      (path) => [path, "--bind-fd"] as const,
-    ),
+    ...[...open, ...reopened].map((path) => [path, "--bind-fd"] as const),
     ...standing.map((path) => [path, "--ro-bind-fd"] as const),
   ]);
   const fds: number[] = [];
+  // Each is opened here: by name, a second program in the workspace could swap it for a link to anywhere.
+  const bind = (how: string, path: RawPath) =>
+    args.push(how, String(firstFd + fds.push(hold(path)) - 1), path);
+  const byLength = (one: RawPath, other: RawPath) => one.length - other.length;
   try {
-    for (const [path, bind] of [...binds].sort(([one], [other]) => one.length - other.length)) {
-      args.push(bind, String(firstFd + fds.length), path);
-      hold(path, fds);
-    }
+    // A folder that has a mount on it cannot be renamed, so what it holds stays where it is. These mounts go on a
+    // view that is then covered, since nothing can be renamed from one mount into another.
+    for (const root of pinned.length > 0 ? open.toSorted(byLength) : []) bind("--ro-bind-fd", root);
+    for (const folder of [...new Set(pinned)].sort(byLength).reverse()) args.push("--tmpfs", folder);
+    for (const [path, how] of [...binds].sort(([one], [other]) => byLength(one, other))) bind(how, path);
   } catch (error) {
     for (const fd of fds) closeSync(fd);
     throw error;
@@ -109,16 +108,4 @@ function mask(path: RawPath): RawPath[] {
   return statsOf(path)?.isDirectory()
     ? ["--tmpfs", path, "--remount-ro", path]
     : ["--ro-bind", "/dev/null", path];
-}
-
-/** Opens what is to be mounted. By name, a second program in the workspace could swap it for a link to anywhere. */
-function hold(path: RawPath, fds: number[]): void {
-  const fd = openSync(bytesOf(path), O_PATH | constants.O_RDONLY);
-  fds.push(fd);
-  if (readlinkSync(`/proc/self/fd/${fd}`, "latin1") === path) return;
-  throw new MastboundError(
-    "unfinished",
-    `${textOf(path)} moved while the sandbox was being built`,
-    "Try again.",
-  );
 }

@@ -1,19 +1,25 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline, type Readable, Transform } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../../base/errors.js";
-import { linksOnTheWay, placesOf } from "../../config/places.js";
+import { type RawPath, rawOf, statsOf, textOf } from "../../base/raw-paths.js";
+import { packageFiles } from "../../config/in-use.js";
+import { placesOf } from "../../config/places.js";
 import { isWithin } from "../../gate/protected.js";
 import type { Confined, Confinement, Ending, Limits } from "./confinement.js";
-import { clearAway, startKeeper, unsweptIn } from "./keeper.js";
+import { clearAway, startKeeper, startOf, unsweptIn } from "./keeper.js";
 import { type Launched, launch } from "./launch.js";
-import { watchMemory } from "./memory.js";
-import { type Given, type Protection, type Survey, statsOf, survey } from "./survey.js";
-import { sweep } from "./sweep.js";
+import { SANDBOX_PREFIX } from "./placeholders.js";
+import { stampOf } from "./protection.js";
+import { FIRST_PROCESS, recoverSandboxes } from "./recovery.js";
+import { hardLinksIn, unshareAll } from "./shared-files.js";
+import { type Given, type Survey, survey } from "./survey.js";
+import { keepCopies, Sweeper } from "./sweep.js";
 import { confinable } from "./system.js";
-import { type RawPath, rawOf, textOf } from "./tree.js";
+import { fileTime, watchUsage } from "./usage.js";
+import { WorkspaceWatch } from "./watch.js";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 const NEVER_GIVEN = ["/proc", "/sys", "/dev"];
@@ -26,54 +32,104 @@ export async function startConfined(confinement: Confinement): Promise<Confined>
   const { home } = confinement;
   const sandboxes = home && join(home, "sandboxes");
   if (sandboxes) mkdirSync(sandboxes, { recursive: true, mode: 0o700 });
-  const folder = mkdtempSync(join(realpathSync(sandboxes ?? tmpdir()), "mastbound-sandbox-"));
-  let dismissKeeper = () => {};
+  if (home) await recoverSandboxes(realpathSync(home));
+  const folder = mkdtempSync(join(realpathSync(sandboxes ?? tmpdir()), SANDBOX_PREFIX));
+  let [dismissKeeper, stopGuarding] = [() => {}, () => {}];
   try {
     const secret = [home ?? folder, ...confinement.hidden];
-    const used = [...confinement.inUse, ...secret];
-    const given = {
-      writable,
-      readable,
-      hidden: secret.flatMap((path) => placesOf(path, "/").slice(-1)).map(rawOf),
-      inUse: used.flatMap((path) => placesOf(path, "/")).map(rawOf),
-      ways: used.flatMap((path) => linksOnTheWay(path)).map(rawOf),
-    };
-    const before = sandboxes ? surveyAmong(realpathSync(sandboxes), given) : survey(given, []);
+    const hidden = secret.flatMap((path) => placesOf(path, "/").slice(-1)).map(rawOf);
+    const given = { writable, readable, hidden, inUse: [...confinement.inUse, ...packageFiles(), ...secret] };
+    const before = await prepared(given, sandboxes && realpathSync(sandboxes));
+    keepCopies(before.protection, folder);
     dismissKeeper = startKeeper(folder, before.protection);
     // By the clock that stamps files, which runs a little behind the one that `Date` reads.
     const since = statSync(folder).ctimeMs;
-    const launched = await launch(confinement, { survey: before, readable, processor }, folder);
-    const { finished, ...running } = supervised(launched, confinement.limits);
+    const standIns = confinement.standIns?.(before, folder);
+    const { sweeper, attach, close } = guarded(before, folder);
+    stopGuarding = close;
+    const launched = await launch(confinement, { survey: before, readable, processor, standIns }, folder);
+    writeFileSync(join(folder, FIRST_PROCESS), `${launched.pid} ${startOf(launched.pid)}`);
+    const { finished, stopFor, activity, ...running } = supervised(launched, confinement.limits);
+    attach({ stopFor, activity });
     const hasChanged = (path: RawPath) => {
       const stats = statsOf(path);
       return stats?.isDirectory() ? !before.folders.has(path) : stats !== undefined && stats.ctimeMs >= since;
     };
     const ended = finished.then(async (how): Promise<Ending> => {
       try {
-        const { setAside, open } = sweep(before.protection);
+        close();
+        const { setAside, open } = sweeper.collect();
         return { ...how, setAside, changed: () => open.filter(hasChanged).map(textOf) };
       } finally {
-        dismissKeeper();
-        await clearAway(folder);
+        await standIns?.finish?.();
+        await clearAway(folder).finally(dismissKeeper);
       }
     });
-    return { ...running, ended };
+    return { ...running, ended, takeSetAside: () => (sweeper.hasSetAside ? sweeper.collect().setAside : []) };
   } catch (error) {
-    dismissKeeper();
-    await clearAway(folder);
+    stopGuarding();
+    await clearAway(folder).finally(dismissKeeper);
     throw error;
   }
 }
 
+/** Surveys the workspace, and sees to it that no hard link leads a write out of it. */
+async function prepared(given: Given, sandboxes: string | undefined): Promise<Survey> {
+  const [links, found] = await Promise.all([
+    hardLinksIn(given.writable),
+    (async () => surveyAmong(sandboxes, given))(),
+  ]);
+  const closed = unshareAll(links, found.protection).flatMap((path) => {
+    const stats = statsOf(path);
+    return stats ? [{ path, mounted: true, stamp: stampOf(stats, true) }] : [];
+  });
+  return { ...found, protection: { ...found.protection, kept: [...found.protection.kept, ...closed] } };
+}
+
 /** Looks again whenever another sandbox has begun meanwhile, since that may have planted what was just seen. */
-function surveyAmong(sandboxes: string, given: Given): Survey {
-  const others = new Map<string, Protection>(unsweptIn(sandboxes));
+function surveyAmong(sandboxes: string | undefined, given: Given): Survey {
+  const running = () => (sandboxes ? unsweptIn(sandboxes) : []);
+  const others = running();
   for (;;) {
-    const found = survey(given, [...others.values()]);
-    const begun = unsweptIn(sandboxes).filter(([folder]) => !others.has(folder));
+    const found = survey(
+      given,
+      others.map(({ protection }) => protection),
+    );
+    const begun = running().filter(({ folder }) => !others.some((other) => other.folder === folder));
     if (begun.length === 0 || given.writable.length === 0) return found;
-    for (const [folder, protection] of begun) others.set(folder, protection);
+    others.push(...begun);
   }
+}
+
+/** Watches the workspace from before the program starts. Until it is attached, the program counts as running. */
+function guarded({ protection, folders }: Survey, folder: string) {
+  type Attached = Pick<ReturnType<typeof supervised>, "stopFor" | "activity">;
+  let pending: Ending["stopped"];
+  let program: Attached = {
+    stopFor: (why) => {
+      pending ??= why;
+    },
+    activity: () => ({ ran: fileTime(), wrote: fileTime() }),
+  };
+  const sweeper = new Sweeper(protection, folder, {
+    activity: () => program.activity(),
+    stop: (why) => program.stopFor(why),
+    enters: (path): boolean => watch.enters(path),
+  });
+  const watch = new WorkspaceWatch(protection, folders, (path) => {
+    try {
+      if (path === undefined) sweeper.lookAround();
+      else sweeper.look(path);
+    } catch {
+      // What could not be set aside must not be added to. The last sweep tries again, and reports its error.
+      program.stopFor("settings_made");
+    }
+  });
+  const attach = (attached: Attached) => {
+    program = attached;
+    if (pending) program.stopFor(pending);
+  };
+  return { sweeper, attach, close: () => watch.close() };
 }
 
 /** Holds a sandbox to its limits. */
@@ -82,7 +138,9 @@ function supervised({ stdin, stdout, stderr, socket, pid, exited }: Launched, li
   let isOver = false;
   const stopFor = (why: Ending["stopped"]) => {
     stopped ??= isOver && why !== "output" ? undefined : why;
-    if (!isOver) kill(pid);
+    if (isOver) return;
+    usage.stop();
+    kill(pid);
   };
   let room = limits.output ?? Number.POSITIVE_INFINITY;
   const bounded = (source: Readable) => {
@@ -96,13 +154,14 @@ function supervised({ stdin, stdout, stderr, socket, pid, exited }: Launched, li
   };
   const { time } = limits;
   const timer = time === undefined ? undefined : setTimeout(stopFor, Math.min(time, LONGEST_TIMER), "time");
-  const stopWatching = watchMemory(pid, limits.memory, () => stopFor("memory"));
+  const usage = watchUsage(pid, limits.memory, () => stopFor("memory"));
   const finished = exited.then(async (status) => {
     isOver = true;
     clearTimeout(timer);
-    stopWatching();
     // Bubblewrap ends with the command. What that left running is killed a moment later.
-    while (isRunning(pid)) await sleep(1);
+    // The first process of a namespace becomes a zombie only when all the others have gone.
+    while (startOf(pid) !== undefined) await sleep(1);
+    usage.end();
     socket?.close();
     stdin.destroy();
     return { status, stopped };
@@ -112,7 +171,10 @@ function supervised({ stdin, stdout, stderr, socket, pid, exited }: Launched, li
     stdout: bounded(stdout),
     stderr: bounded(stderr),
     socket,
+    pid,
     finished,
+    stopFor,
+    activity: usage.activity,
     stop: () => stopFor("asked"),
   };
 }
@@ -122,15 +184,6 @@ function kill(pid: number): void {
     process.kill(pid, "SIGKILL");
   } catch {
     // It has just ended by itself.
-  }
-}
-
-/** The first process of a namespace becomes a zombie only when all the others have gone. */
-function isRunning(pid: number): boolean {
-  try {
-    return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, "latin1").replace(/^.*(?=\) )/s, ""));
-  } catch {
-    return false;
   }
 }
 

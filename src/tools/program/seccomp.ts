@@ -7,6 +7,7 @@ const AUDIT_ARCH = { x64: 0xc000003e, arm64: 0xc00000b7 };
 const SOCKET = { x64: 41, arm64: 198 };
 const SOCKETPAIR = { x64: 53, arm64: 199 };
 const IOCTL = { x64: 16, arm64: 29 };
+const FCNTL = { x64: 72, arm64: 25 };
 
 /** Calls that seem not to exist, so that a program takes its other way. */
 const ABSENT = {
@@ -32,6 +33,7 @@ const [AF_UNIX, AF_INET, AF_INET6, AF_NETLINK] = [1, 2, 10, 16];
 const [SOCK_STREAM, SOCK_SEQPACKET, SOCK_TYPE_MASK] = [1, 5, 0xf];
 const NETLINK_ROUTE = 0;
 const [TIOCSTI, TIOCLINUX] = [0x5412, 0x541c];
+const F_SETSIG = 10;
 const [EPERM, ENOSYS, EAFNOSUPPORT] = [1, 38, 97];
 
 type Instruction = readonly [code: number, ifTrue: number, ifFalse: number, value: number];
@@ -89,6 +91,8 @@ export function seccompFilter(processor: Processor): Buffer {
       ...when(TIOCLINUX, fail(EPERM)),
       ALLOW,
     ),
+    // With it, a program that has been suspended could have the kernel wake it when a file is opened.
+    ...when(FCNTL[processor], argument(1), ...when(F_SETSIG, fail(EPERM)), ALLOW),
     ALLOW,
   ];
   return Buffer.concat(program.map(encoded));

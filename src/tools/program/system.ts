@@ -1,9 +1,7 @@
 import { existsSync } from "node:fs";
 import { MastboundError } from "../../base/errors.js";
+import { SYSTEM_PATH } from "../../base/shell.js";
 import type { Processor } from "./seccomp.js";
-
-/** Not the PATH, which under `npm run` begins with a folder of the workspace. */
-export const SYSTEM_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 const PACKAGES = {
   bwrap: "bubblewrap",
@@ -11,6 +9,8 @@ const PACKAGES = {
   unshare: "util-linux",
   mount: "mount",
   mkfifo: "coreutils",
+  find: "findutils",
+  rm: "coreutils",
 };
 
 /** The error for a machine on which nothing can be confined. Nothing is then run at all. */

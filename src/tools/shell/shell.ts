@@ -6,12 +6,27 @@ import { shellLimitsOf } from "../../config/program.js";
 import { type ActOptions, type BuiltInContext, type Prepared, textOutcome } from "../../config/toolbox.js";
 import type { Grants } from "../../gate/grant.js";
 import { isWithin } from "../../gate/protected.js";
+import { serveGit } from "../git/service.js";
 import type { Confined, Confinement, Ending } from "../program/confinement.js";
+import { surroundingsOf } from "../program/protection.js";
 import { startConfined } from "../program/sandbox.js";
-import { gitFor } from "./git.js";
+import { suspendSandbox } from "../program/suspend.js";
+import { Proposals } from "./proposals.js";
 
 /** How much of each end of its output a result holds. */
 const KEPT_CHARACTERS = 50_000;
+
+/** The status of a command that the gate stopped, as `env` has it for one that may not be run. */
+export const NOT_LET_THROUGH = 126;
+
+const STOPPED: Readonly<Record<NonNullable<Ending["stopped"]>, string>> = {
+  asked: "it was stopped",
+  time: "it was stopped at its limit on time",
+  memory: "it was stopped at its limit on memory",
+  output: "it was stopped at its limit on output",
+  settings_changed: "it was stopped because a settings file changed while it ran. It can be run again",
+  settings_made: "it was stopped because it kept making settings files",
+};
 
 /** Whoever is given a command's streams as they come. */
 export interface Onlooker {
@@ -44,37 +59,42 @@ export function prepareShell(
         : undefined
       : "its working folder is not a folder of the workspace",
     async act(_, options) {
-      const git = gitFor(workspace, context.home);
-      try {
-        const proxy = args.network ? await proxyFor(grants) : undefined;
-        const { declaration } = policy.agent;
-        const confined = await startConfined({
-          command: [existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c", "--", args.command],
-          cwd,
-          writable: workspace,
-          readable: policy.agent.files,
-          home: context.home,
-          hidden: [],
-          inUse: context.inUse(),
-          standIns: git.standIns,
-          env: { ...proxy?.env, ...declaration.env },
-          limits: { ...shellLimitsOf(declaration), time: options.timeout },
-          socket: proxy !== undefined,
-        });
-        changed = undefined;
-        const closeProxy = confined.socket && proxy?.serve(confined.socket);
-        const { ending, output } = await attended(confined, options, onlooker).finally(closeProxy);
-        const history = await git.takeBack();
-        changed = () => [...ending.changed(), ...history.changed];
-        const notes = [...notesOn(ending), ...history.notes];
-        onlooker?.ended(ending.status, notes);
-        return textOutcome(
-          [output, ...notes, `exit status ${ending.status}`].join("\n"),
-          ending.status !== 0,
-        );
-      } finally {
-        await git.clear();
-      }
+      const proposals = new Proposals({
+        command: args.command,
+        cwd,
+        home: context.home,
+        submit: options.submit,
+      });
+      const proxy = args.network ? await proxyFor(grants) : undefined;
+      const { declaration } = policy.agent;
+      const confined = await startConfined({
+        command: [existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c", "--", args.command],
+        cwd,
+        writable: workspace,
+        readable: policy.agent.files,
+        home: context.home,
+        hidden: [],
+        inUse: context.inUse(),
+        standIns(survey, sandbox) {
+          proposals.around = surroundingsOf(survey.protection);
+          return serveGit(survey, sandbox, proposals);
+        },
+        env: { ...proxy?.env, ...declaration.env },
+        limits: { ...shellLimitsOf(declaration), time: options.timeout },
+        socket: proxy !== undefined,
+      });
+      changed = undefined;
+      proposals.confined = confined;
+      options.onSandbox?.(() => suspendSandbox(confined.pid));
+      const closeProxy = confined.socket && proxy?.serve(confined.socket);
+      const { ending, output } = await attended(confined, options, onlooker).finally(closeProxy);
+      const stopped = proposals.isStopped ? undefined : ending.stopped;
+      await proposals.offer(ending.setAside);
+      changed = () => [...ending.changed(), ...proposals.written];
+      const notes = [...(stopped ? [STOPPED[stopped]] : []), ...proposals.notes];
+      const status = proposals.isStopped ? NOT_LET_THROUGH : ending.status;
+      onlooker?.ended(status, notes);
+      return textOutcome([output, ...notes, `exit status ${status}`].join("\n"), status !== 0);
     },
   };
 }
@@ -130,12 +150,4 @@ async function endsOf(streams: readonly Readable[]): Promise<string> {
   end = end.slice(-KEPT_CHARACTERS);
   const cut = length - start.length - end.length;
   return `${start}${cut > 0 ? `\n(${cut} characters left out)\n` : ""}${end}`.toWellFormed();
-}
-
-function notesOn({ stopped, setAside }: Ending): string[] {
-  const why = stopped === "asked" ? "it was stopped" : `it was stopped at its limit on ${stopped}`;
-  return [
-    ...(stopped ? [why] : []),
-    ...setAside.map(({ from, to }) => `${from} is a protected name, so it is now ${to}`),
-  ];
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { mayConnect, namesHost } from "../../../src/gate/hosts.js";
-import { folded, isProtected, isWithin, protectedNamesIn } from "../../../src/gate/protected.js";
+import { folded, isWithin } from "../../../src/gate/protected.js";
 import { capability, decided, delegate, file, host, label, tool } from "./facts.js";
 
 const READS = { label: label(["read_workspace"], { paths: ["path"] }), host: "local" };
@@ -65,29 +65,4 @@ test("a folder covers itself and what lies in it", () => {
 
 test("a path is compared as the most forgiving file system would", () => {
   expect(folded("/Ｗork/.G\u200bıt. ./a:b\n:$DATA/:c/d.e f/g:")).toBe("/work/.git/a/:c/d.e f/g:");
-});
-
-const AROUND = {
-  inUse: ["/opt/tool/bin", "/opt/key"],
-  holdsConfig: (folder) => ["/p/q", "/"].includes(folder),
-};
-const ANYWHERE =
-  `mastbound.yaml mastbound.yml mastbound.lock mcp.json .mcp.json mcp_config.json claude_desktop_config.json
-  .claude.json .claude/settings.json .claude/settings.local.json .claude/hooks .claude/agents .claude/plugins
-  .claude/commands .claude/skills managed-settings.json managed-mcp.json .cursor/hooks.json .cursor/hooks .cursor/cli.json
-  .vscode/settings.json .vscode/tasks.json .github/hooks .codex .gemini .git .gitconfig .githooks .husky .config/git
-  .git/hooks`.split(/\s+/);
-const BESIDE = ["agents", "evals", "playbooks", "playbooks.yaml"];
-
-test("what decides or runs outside the gate is protected, with all below it and each folder on the way", () => {
-  expect(protectedNamesIn("/w", AROUND)).toEqual(ANYWHERE);
-  expect(protectedNamesIn("/p/q", AROUND)).toEqual([...ANYWHERE, ...BESIDE]);
-  const guarded = [
-    ...ANYWHERE.map((name) => `/w/${name}/x`),
-    ...BESIDE.map((name) => `/p/q/${name}/x`),
-    ...["/agents", "/w/.claude", "/w/x/head", "/opt/tool", "/opt/Tool/bin/x"],
-  ];
-  expect(guarded.filter((path) => !isProtected(path, AROUND))).toEqual([]);
-  const free = ["/w/agents", "/p/q/notes", "/w/.claude/notes", "/w/.github/x", "/head/x", "/opt/tools"];
-  expect(free.filter((path) => isProtected(path, AROUND))).toEqual([]);
 });

@@ -1,0 +1,94 @@
+// Files with ordinary names that tools obey all the same: git's config names them, or a setting is a link to them.
+import { existsSync, lstatSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { classOf, type FileClass, isGenerated, isWithin, type Surroundings } from "../gate/protected.js";
+import { CLIENT_SETTINGS } from "../gate/settings-names.js";
+import { entriesOf } from "./folders.js";
+import { gitSettingsIn } from "./git-settings.js";
+import { namedAs } from "./surroundings.js";
+
+/** How many folders of a workspace are looked through for links, nearest its top first. */
+const MOST_FOLDERS = 1000;
+
+/** A path that gives its class to wherever it leads. */
+export type Obeyed = readonly [path: string, kind: FileClass];
+
+/** What the links and repositories in the folders above a place make tools obey. `known` spares a second look. */
+export function obeyedAbove(
+  place: string,
+  around: Surroundings,
+  known = new Map<string, Obeyed[]>(),
+): Obeyed[] {
+  const folder = dirname(place);
+  if (folder === place) return [];
+  const found = known.get(folder) ?? [
+    ...obeyedAbove(folder, around, known),
+    ...guardedAmong(linksIn(folder), {
+      ...around,
+      workspace: [...around.workspace, ...(isInside(folder, around) ? [] : [folder])],
+    }),
+    ...namedByGit(folder),
+  ];
+  known.set(folder, found);
+  return found;
+}
+
+/** Gives the surroundings of one place after another, with all that is obeyed there. */
+export function withObeyed(given: Surroundings): (place: string) => Surroundings {
+  const placesOf = (obeyed: readonly Obeyed[]) => obeyed.flatMap(([path, kind]) => namedAs(kind, [path]));
+  const named = [...given.named, ...placesOf(guardedAmong(linksUnder(given.workspace), given))];
+  const [above, inFolder] = [new Map<string, Obeyed[]>(), new Map<string, Surroundings>()];
+  return (place) => {
+    const known = inFolder.get(dirname(place));
+    const around = known ?? { ...given, named: [...named, ...placesOf(obeyedAbove(place, given, above))] };
+    inFolder.set(dirname(place), around);
+    return around;
+  };
+}
+
+function isInside(folder: string, { workspace }: Surroundings): boolean {
+  return workspace.some((root) => isWithin(root, folder));
+}
+
+function guardedAmong(links: readonly string[], around: Surroundings): Obeyed[] {
+  return links.map((link): Obeyed => [link, classOf(link, around)]).filter(([, kind]) => kind !== "ordinary");
+}
+
+function namedByGit(folder: string): Obeyed[] {
+  return existsSync(join(folder, ".git"))
+    ? gitSettingsIn(folder).obeyed.map((path) => [path, "settings"])
+    : [];
+}
+
+/** The links in a folder, and in those of its own that clients, git and Mastbound read. */
+function linksIn(folder: string): string[] {
+  const names = new Set(entriesOf(folder)?.map(({ name }) => name));
+  const read = [...CLIENT_SETTINGS, [".git", "hooks"], ["agents"], ["evals"], ["playbooks"]]
+    .filter(([first = ""]) => names.has(first))
+    .map((entry) => join(folder, ...entry));
+  const inside = [folder, ...read].flatMap((path) =>
+    (entriesOf(path) ?? []).filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(path, name)),
+  );
+  return [...read.filter(isLink), ...inside];
+}
+
+function linksUnder(roots: readonly string[]): string[] {
+  const [folders, links]: [string[], string[]] = [[...roots], []];
+  for (const folder of folders) {
+    for (const entry of entriesOf(folder) ?? []) {
+      const isLookedInto = () => entry.name !== ".git" && !isGenerated(entry.name);
+      if (entry.isSymbolicLink()) links.push(join(folder, entry.name));
+      else if (entry.isDirectory() && folders.length < MOST_FOLDERS && isLookedInto())
+        folders.push(join(folder, entry.name));
+    }
+  }
+  return links;
+}
+
+function isLink(path: string): boolean {
+  try {
+    return lstatSync(path).isSymbolicLink();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,138 @@
+// What a command wants changed in settings files goes to the gate, as a call of its own that is sealed to the diff.
+import { join } from "node:path";
+import { type RawPath, rawEntries, rawOf, statsOf } from "../../base/raw-paths.js";
+import type { ActOptions } from "../../config/toolbox.js";
+import type { Surroundings } from "../../gate/protected.js";
+import type { GitHost } from "../git/service.js";
+import { type Content, contentAt } from "../program/approved.js";
+import type { Confined } from "../program/confinement.js";
+import { removeTree } from "../program/moving.js";
+import type { SetAside } from "../program/sweep.js";
+import { MOST_FILES, SettingsChange } from "./settings-change.js";
+
+/** What one command's proposals are made with. */
+export interface Proposer {
+  readonly command: string;
+  readonly cwd: string;
+  /** The state folder. */
+  readonly home: string;
+  readonly submit: ActOptions["submit"];
+}
+
+/** The changes to settings that one command proposes. */
+export class Proposals implements GitHost {
+  /** What was written for it: settings files, and each `.git`. */
+  readonly written = new Set<string>();
+  /** For whoever ran it, in our own words. */
+  readonly notes: string[] = [];
+  /** Whether something that it wanted was not let through. */
+  isStopped = false;
+  /** Given once the sandbox has surveyed the workspace, and has started. */
+  around?: Surroundings;
+  confined?: Pick<Confined, "stop" | "takeSetAside">;
+  readonly #proposer: Proposer;
+  readonly #approved = new Set<string>();
+
+  constructor(proposer: Proposer) {
+    this.#proposer = proposer;
+  }
+
+  /** Puts what was set aside to the gate, and in place if that lets it through. */
+  async offer(setAside: readonly SetAside[]): Promise<boolean> {
+    if (setAside.length === 0) return true;
+    const change = this.#changeOf(setAside.flatMap(({ from, to }) => contentsOf(rawOf(from), rawOf(to))));
+    if (change.fault !== undefined || change.kind === "protected") {
+      this.notes.push(
+        ...setAside.map(({ from, to }) => `a command may not make ${from}, so it is now ${to}`),
+      );
+      return this.#stop();
+    }
+    const { folder } = change.keep(this.#proposer.home);
+    for (const { to } of setAside) removeTree(rawOf(to));
+    if (change.paths.length === 0) {
+      this.notes.push("a new settings folder is kept only with its files, so make both in one command");
+      return true;
+    }
+    const ran = `The command ran, but its change to ${listed(change)} is not in place. That is kept in ${folder}`;
+    if (!(await this.#isLetThrough(change, this.#proposer.command, ran, "the same command"))) return false;
+    this.#write(change);
+    return true;
+  }
+
+  settle(): Promise<boolean> {
+    return this.offer(this.confined?.takeSetAside() ?? []);
+  }
+
+  async change(wanted: Parameters<GitHost["change"]>[0], command: string): ReturnType<GitHost["change"]> {
+    const change = this.#changeOf(wanted);
+    const key = JSON.stringify(change.documents);
+    if (change.paths.length === 0 || this.#approved.delete(key)) {
+      this.#write(change);
+      return "written";
+    }
+    const stopped = `\`${command}\` would change ${listed(change)}. It has changed nothing, and what follows it has not run`;
+    if (!(await this.#isLetThrough(change, command, stopped, "that git command and what follows it")))
+      return "stopped";
+    this.#approved.add(key);
+    return "approved";
+  }
+
+  wrote(git: string): void {
+    this.written.add(git);
+  }
+
+  #changeOf(wanted: readonly (readonly [RawPath, Content])[]): SettingsChange {
+    if (this.around === undefined) throw new Error("the workspace has not been surveyed");
+    return new SettingsChange(wanted, this.around);
+  }
+
+  async #isLetThrough(
+    change: SettingsChange,
+    command: string,
+    what: string,
+    again: string,
+  ): Promise<boolean> {
+    const { cwd, home, submit } = this.#proposer;
+    if (this.isStopped || submit === undefined) return this.#stop();
+    const { kind, fault, paths, documents } = change;
+    const stopped = await submit(
+      { command, cwd, settings: paths.slice(0, MOST_FILES) },
+      {
+        facts: { proposes: kind },
+        documents: documents.slice(0, MOST_FILES),
+        change: fault === undefined && kind !== "protected" ? change.keep(home).change : undefined,
+        fault,
+        act: async () => "the settings may be changed",
+      },
+    );
+    if (stopped === undefined) return true;
+    const next = stopped.approval
+      ? `Tell the person that it is waiting: \`mastbound approvals approve ${stopped.approval}\`. Once they have approved, send ${again} again`
+      : undefined;
+    this.notes.push(what, stopped.reason, ...(next ? [next] : []));
+    return this.#stop();
+  }
+
+  #write(change: SettingsChange): void {
+    for (const path of change.paths) this.written.add(path);
+    if (change.paths.length > 0) change.write(join(this.#proposer.home, "sandboxes"));
+  }
+
+  #stop(): false {
+    this.isStopped = true;
+    this.confined?.stop();
+    return false;
+  }
+}
+
+/** The files that were set aside at `to`, under the names that they would have at `from`. It gives up past the limit. */
+function contentsOf(from: RawPath, to: RawPath, found: [RawPath, Content][] = []): [RawPath, Content][] {
+  if (found.length > MOST_FILES) return found;
+  if (!statsOf(to)?.isDirectory()) found.push([from, contentAt(to)]);
+  else for (const { name } of rawEntries(to)) contentsOf(`${from}/${name}`, `${to}/${name}`, found);
+  return found;
+}
+
+function listed({ paths }: SettingsChange): string {
+  return paths.slice(0, 5).join(", ") + (paths.length > 5 ? ` and ${paths.length - 5} more` : "");
+}
