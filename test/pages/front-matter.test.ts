@@ -23,6 +23,7 @@ async function edited(head, args) {
 describe.each(Object.entries(HEADS))("front matter in %s", (_, head) => {
   test("stays byte for byte when the body changes, and may be sent back with it", async () => {
     expect((await edited(head)).text).toBe(`${head}New`);
+    expect((await edited(head, { body: `${head}New` })).text).toBe(`${head}New`);
   });
 
   test("takes new fields, and keeps the others", async () => {
@@ -44,6 +45,7 @@ describe.each(Object.entries(HEADS))("front matter in %s", (_, head) => {
 test("front matter that is code is kept, and its fields cannot be set", async () => {
   const head = "---js\n{ title: name() }\n---\n";
   expect((await edited(head)).text).toBe(`${head}New`);
+  expect((await edited(head, { title: "New" })).written.reason).toContain("cannot be edited");
 });
 
 test("broken TOML is named with its line, and the page is left alone", async () => {

@@ -66,7 +66,6 @@ export function runRoutes({ service }: Site): Route[] {
       summary: "Start a run, and end the one before it",
       access: { who: "bearer", subject: "drive session" },
       body: openingSchema,
-      bytes: QUESTION_BYTES,
       result: runResult,
       act: async ({ id, actor, body: { goal, typed, facts } }) => {
         const { agent } = await sessionWithId(ledger, id);

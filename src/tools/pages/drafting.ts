@@ -8,7 +8,7 @@ import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
 import { addMarks, DRAFTS_SOURCE, NO_MARKS, union } from "../../gate/marks.js";
 import { classOf } from "../../gate/protected.js";
 import { type Drafts, isOpen, type PageDraft } from "../../ledger/drafts.js";
-import { opensLikeFrontMatter, rewritten } from "../front-matter.js";
+import { fieldsFault, opensLikeFrontMatter, rewritten, withoutOwnFrontMatter } from "../front-matter.js";
 import { MISSING } from "../missing.js";
 import { secretFault } from "../secret-fault.js";
 import { changedUnderneath, type LivePage, livePage, pagesRoot, publishingFault, putLive } from "./live.js";
@@ -95,7 +95,9 @@ export async function prepareWrite(
     old === undefined && allowed?.length === 1 ? allowed[0] : undefined;
   const { types, locales } = grants[0].retrieval;
   const fields = { title: args.title, type: args.type ?? sole(types), locale: args.locale ?? sole(locales) };
-  const page = pageOf(path, rewritten(old ?? pageOf(path, ""), fields, args.body));
+  const before = old ?? pageOf(path, "");
+  const body = withoutOwnFrontMatter(before, args.body);
+  const page = pageOf(path, rewritten(before, fields, body));
   return {
     facts: { pages: [live, drafted, page].flatMap((state) => state?.facts ?? []) },
     documents: documentsOf(standing, ", which stays as it is"),
@@ -106,7 +108,8 @@ export async function prepareWrite(
     },
     fault:
       protectedFault(policy.project, path) ??
-      writeFault(standing, args.body, page.text) ??
+      writeFault(standing, body, page.text) ??
+      fieldsFault(before, fields, page) ??
       // The arguments too, since quoting and line ends can change how a secret is spelled in the page.
       secretFault([path, page.text, ...Object.values(args)].join("\n"), policy.project.secrets),
     act: async ({ marks, run }) => {
