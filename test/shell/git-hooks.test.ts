@@ -119,6 +119,20 @@ describe.skipIf(lacksSandbox())("the hooks of an approved git command", () => {
     expect([world.read("inner/ran.log"), world.escaped()]).toEqual(["", false]);
   });
 
+  test("cannot slip a workflow into the push: it goes only once an ask has named it", async () => {
+    const slip = "echo a > Jenkinsfile; git add Jenkinsfile";
+    const world = await repository({ ".git/hooks/pre-commit": slip });
+    const first = await world.sh(
+      (await world.asked("git commit -q --allow-empty -m second && git push -q")).line,
+    );
+    expect(first.stderr).toContain("a workflow that its ask did not name");
+    expect(await world.must("git -C ../remote log --format=%s")).toBe("first\n");
+    const { line, reason } = await world.asked("git push -q origin main main:new && git push -q origin :new");
+    expect(reason).toContain("Jenkinsfile");
+    await world.must(line);
+    expect(await world.must("git -C ../remote log --format=%s")).toBe("second\nfirst\n");
+  });
+
   test("and its filters: the project's run in the sandbox, and its monitor not at all", async () => {
     const scripts = {
       "tools/upper": 'touch ../escaped; echo "$1"; tr a-z A-Z',

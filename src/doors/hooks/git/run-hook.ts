@@ -1,13 +1,14 @@
 // Runs one git hook through `mastbound exec`, in the middle of an unconfined git command. The sandbox cannot see
 // what git keeps aside meanwhile, so that goes in on standard input, and comes back on standard output: git sends a
 // hook's own output to standard error.
-import { type SpawnSyncOptions, spawnSync } from "node:child_process";
+import { execFileSync, type SpawnSyncOptions, spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { shellWord } from "../../../base/shell.js";
 import { holdsWorkspace, isExposed } from "../../../config/exposed.js";
 import { linksOnTheWay } from "../../../config/places.js";
-import { onlyCallsLfs } from "./lfs.js";
+import { isHook, onlyCallsLfs } from "./hook-files.js";
+import { workflowsIn } from "./workflows.js";
 
 const COULD_NOT_RUN = 125;
 const LARGEST_OUTPUT = 2 ** 29;
@@ -30,18 +31,31 @@ PATH=$t/bin:$PATH`;
 /** What a shim tells this process. */
 export interface HookSite {
   readonly workspace: readonly string[];
+  /** The workflows that the person was told of. */
+  readonly workflows: readonly string[];
   /** The command that runs the words after it in the sandbox. */
   readonly exec: readonly string[];
 }
 
 /** Runs the hook at `path` as git would, but confined if it has to do with the workspace. It gives the exit status. */
-export function runHook({ workspace, exec }: HookSite, path: string, args: readonly string[]): number {
+export function runHook(
+  { workspace, workflows, exec }: HookSite,
+  path: string,
+  args: readonly string[],
+): number {
   const [hook, name] = [resolve(path), basename(path)];
   const input = READS_INPUT.test(name) ? readFileSync(0) : Buffer.of();
   const plainly = (program: string, words: readonly string[]) =>
     run(program, words, { input, stdio: ["pipe", 2, 2] }).status ?? COULD_NOT_RUN;
-  if (!holdsWorkspace(workspace, process.cwd()) && !isExposed(workspace, hook))
-    return plainly("/bin/sh", ["-c", '"$0" "$@"', hook, ...args]);
+  const isOurs = holdsWorkspace(workspace, process.cwd());
+  if (isOurs && name === "pre-push" && !pushesOnly(workflows, String(input))) {
+    process.stderr.write(
+      "mastbound: this push changes a workflow that its ask did not name. Send `git push` again, by itself\n",
+    );
+    return 1;
+  }
+  if (!isHook(hook)) return 0;
+  if (!isOurs && !isExposed(workspace, hook)) return plainly("/bin/sh", ["-c", '"$0" "$@"', hook, ...args]);
   const code = readFileSync(hook);
   if (onlyCallsLfs(code.toString("latin1"))) return plainly("git", ["lfs", name, ...args]);
 
@@ -85,6 +99,17 @@ export function runHook({ workspace, exec }: HookSite, path: string, args: reado
   if (message) writeFileSync(message, Buffer.from(edited, "base64"));
   if (index && !restage(Buffer.from(staged, "base64").toString("latin1"))) return COULD_NOT_RUN;
   return lfs.trim() === "lfs" ? plainly("git", ["lfs", name, ...args]) : 0;
+}
+
+/** Whether a push changes no workflow but these. An earlier command of its line, or a hook, may have added one. */
+function pushesOnly(workflows: readonly string[], refs: string): boolean {
+  const read = (words: readonly string[], input = "") =>
+    execFileSync("git", words, { input, encoding: "utf8", maxBuffer: LARGEST_OUTPUT })
+      .split(words.includes("-z") ? "\0" : "\n")
+      .filter((part) => part !== "");
+  const updates = Array.from(refs.matchAll(/ ([\da-f]+) \S+ ([\da-f]+)$/gm));
+  const revisions = updates.flatMap(([, ours = "", theirs]) => [ours, `^${theirs}`]);
+  return workflowsIn(read, revisions).every((path) => workflows.includes(resolve(path)));
 }
 
 function run(program: string, words: readonly string[], options: SpawnSyncOptions) {

@@ -23,6 +23,8 @@ export interface Shims {
   readonly workspace: readonly string[];
   /** The filters to confine, by name, each with its commands. */
   readonly filters: Readonly<Record<string, { readonly clean: string; readonly smudge: string }>>;
+  /** The workflows that the ask named, as absolute paths. A push that would change any other is stopped. */
+  readonly workflows: readonly string[];
   /** Whether the workspace's folders are taken off the PATH. A command that runs the project's tools needs them. */
   readonly leavesWorkspace: boolean;
 }
@@ -34,7 +36,7 @@ export function withShims(shims: Shims, command: string): string {
   return `. ${shellWord(join(folder, "confine"))} || exit 125\n${command}`;
 }
 
-function write(folder: string, { exec, workspace, filters, leavesWorkspace }: Shims): void {
+function write(folder: string, { exec, workspace, filters, workflows, leavesWorkspace }: Shims): void {
   const [node = ""] = exec.program;
   const words = (...list: string[]) => list.map(shellWord).join(" ");
   const execWords = [...exec.program, "exec", "--agent", exec.agent, "--config", exec.configFile, "--"];
@@ -62,13 +64,14 @@ hook=$(
   done
   git rev-parse --git-path "hooks/\${0##*/}"
 ) || exit 125
-[ -f "$hook" ] && [ -x "$hook" ] || exit 0
+[ -x "$hook" ] || [ "\${0##*/}" = pre-push ] || exit 0
 ${clean}
-exec ${words(node, RUNNER, JSON.stringify({ workspace, exec: execWords }))} "$hook" "$@"
+exec ${words(node, RUNNER, join(folder, "site.json"))} "$hook" "$@"
 `;
   const files = {
     confine: `export GIT_CONFIG_PARAMETERS=${shellWord(settings)}"\${GIT_CONFIG_PARAMETERS:+ $GIT_CONFIG_PARAMETERS}"
 ${leavesWorkspace ? `PATH=$(/bin/sh ${shellWord(join(folder, "path"))})` : ""}\n`,
+    "site.json": JSON.stringify({ workspace, workflows, exec: execWords }),
     path: pathScript(workspace),
     filter: `#!/bin/sh\n${clean}\nexec ${words(...execWords)} sh -c "$1" sh "$2"\n`,
     ...Object.fromEntries(HOOKS.map((name) => [`hooks/${name}`, hook])),

@@ -1,6 +1,6 @@
 // An unconfined command that uses git. The person is told what it would run or publish that its line does not show.
 // What they are told becomes arguments of the call, so it is on the card, in the seal, and part of any permit.
-import { accessSync, constants, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { holdsWorkspace, isExposed } from "../../../config/exposed.js";
 import { placesOf } from "../../../config/places.js";
@@ -10,7 +10,7 @@ import { RUNS_UNCONFINED, showsOnlyPlainCommands, UNCONFINED_SHELL } from "../..
 import type { Request } from "../../../guard/request.js";
 import type { HookAnswer } from "../client.js";
 import type { Exec } from "../routing.js";
-import { onlyCallsLfs } from "./lfs.js";
+import { isHook, onlyCallsLfs } from "./hook-files.js";
 import { type Repository, repositoriesOf } from "./repositories.js";
 import { HOOKS, type Shims, withShims } from "./shims.js";
 import { workflowsPushed } from "./workflows.js";
@@ -74,11 +74,12 @@ export function unconfinedCall(
     ),
   ]);
   const workflows = named((repository) =>
-    workflowsPushed(repository).map((path) => relative(cwd, join(repository.top, path))),
+    workflowsPushed(repository).map((path) => join(repository.top, path)),
   );
+  const shown = workflows.map((path) => relative(cwd, path));
   const notes = {
     ...(runs.length > 0 && { [RUNS_UNCONFINED]: runs }),
-    ...(workflows.length > 0 && { [CHANGES_WORKFLOWS]: workflows }),
+    ...(workflows.length > 0 && { [CHANGES_WORKFLOWS]: shown }),
   };
   return {
     request: { ...given, args: { ...args, ...notes } },
@@ -87,12 +88,12 @@ export function unconfinedCall(
       const leavesWorkspace = showsOnlyPlainCommands(command);
       const input = exec && {
         ...shell,
-        command: withShims({ exec, workspace, filters, leavesWorkspace }, command),
+        command: withShims({ exec, workspace, filters, workflows, leavesWorkspace }, command),
       };
       if (answer.kind === "pass") return input ? { kind: "rewrite", input, unconfined: true } : answer;
       const reason = [
         answer.reason,
-        ...sentence("This push changes workflows", workflows),
+        ...sentence("This push changes workflows", shown),
         ...sentence("Git may run the project's code outside the sandbox", runs),
         ...(input && runs.length === 0 ? ["Its first line makes git's hooks run in the sandbox."] : []),
       ];
@@ -105,14 +106,8 @@ function hooksIn({ hooks, commands }: Repository): string[] {
   const onlyReads =
     commands.length > 0 &&
     commands.every(({ name }) => /^(?:status|log|diff|show|rev-parse|ls-\w+)$/.test(name));
-  const runs = (name: string) => {
-    try {
-      accessSync(join(hooks, name), constants.X_OK);
-      return !onlyCallsLfs(readFileSync(join(hooks, name), "latin1"));
-    } catch {
-      return false;
-    }
-  };
+  const runs = (name: string) =>
+    isHook(join(hooks, name)) && !onlyCallsLfs(readFileSync(join(hooks, name), "latin1"));
   return (onlyReads ? ["post-index-change"] : HOOKS).some(runs) ? [`the hooks in ${hooks}`] : [];
 }
 

@@ -33,18 +33,22 @@ export function workflowsPushed(repository: Repository): string[] {
       // A range would take commits out of the list.
       .flatMap((word) => word.split(/\.{2,}|\^[!-]/))
       .filter((word) => /^[\w@][^\s:]*$/.test(word));
-    const commits = read([
-      ...["rev-list", "--ignore-missing", ...revisions, ...(pushesMany ? ["--branches", "--tags"] : [])],
-      ...["--not", remote === undefined ? "--remotes" : `--remotes=${remote}/*`, "--"],
-    ]);
-    const options = ["--stdin", "-z", "-r", "-c", "--root", "--name-only", "--no-commit-id", "--no-renames"];
-    return read(
-      ["diff-tree", ...options, "--", ...WORKFLOWS],
-      commits.map((commit) => `${commit}\n`).join(""),
-    );
+    return workflowsIn(read, [...revisions, ...(pushesMany ? ["--branches", "--tags"] : [])], remote);
   });
   const commits = pushes.length > 0 && others.some(({ name }) => name === "commit");
   return [...changed, ...(commits ? uncommitted(repository) : [])];
+}
+
+/** The workflows that are changed by the commits of these revisions which this remote, or else any, is not known to have. */
+export function workflowsIn(
+  read: Repository["read"],
+  revisions: readonly string[],
+  remote?: string,
+): string[] {
+  const known = remote === undefined ? "--remotes" : `--remotes=${remote}/*`;
+  const commits = read(["rev-list", "--ignore-missing", ...revisions, "--not", known, "--"]);
+  const options = ["--stdin", "-z", "-r", "-c", "--root", "--name-only", "--no-commit-id", "--no-renames"];
+  return read(["diff-tree", ...options, "--", ...WORKFLOWS], commits.map((commit) => `${commit}\n`).join(""));
 }
 
 /** Compared by hand, since `git status` would run the repository's filters. */
