@@ -19,6 +19,7 @@ export function messageText(notice: Notice, origin: string): MessageText {
   if (notice.type === "approval.waiting") {
     return written(`${agent} is waiting for an approval`, `${origin}/approvals/${id}`, [
       `It was stopped by: ${notice.codes.join(", ")}. The question expires at ${notice.expires_at}.`,
+      notice.flag && `It asks because ${notice.flag}.`,
       notice.last &&
         "It has asked so often that further messages are held back for now. The inbox has every question.",
       `On a terminal: mastbound approvals approve ${id}`,

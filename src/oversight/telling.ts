@@ -42,6 +42,7 @@ export async function tellOfApproval(
       id,
       agent,
       codes,
+      flag: ask.flag,
       expires_at: new Date(expires_at).toISOString(),
       ...(left === 1 && { last: true }),
     };

@@ -38,7 +38,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       if (day % 2 === 0) await spend("writer", day % 4 === 0 ? "smart" : "cheap", day, 15);
     }
     const tab = await signIn(await served(desk), "/spend");
-    await sees(tab, "9.50 USD");
+    await sees(tab, "9.50 USD in 30 requests, of which 9.50 USD is an estimate");
     const legend = async () =>
       (await tab.locator(".spend li").allInnerTexts()).map((row) => row.replace(/\s+/g, " "));
     expect(await legend()).toEqual([

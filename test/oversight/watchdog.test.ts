@@ -5,6 +5,7 @@ import { cardLines } from "../../src/cli/card-text.js";
 import { followPolicy } from "../../src/config/policy.js";
 import { cardOf } from "../../src/guard/card.js";
 import { openLedger } from "../../src/ledger/ledger.js";
+import { messageText } from "../../src/oversight/message-text.js";
 import { pauseAgent } from "../../src/oversight/pauses.js";
 import { clearFlag } from "../../src/oversight/watchdog.js";
 import { ADMIN, DECLARATION, MINUTE } from "../support/guarded.js";
@@ -85,7 +86,8 @@ test("a read that is tried once is no strike and uses up no free mistake, and tr
 });
 
 test("a flag ends by itself, and until then each ask, card and refusal says so and how to end it", async () => {
-  const { call, fresh, time, ledger } = await watched();
+  const notifications = { contacts: { pager: { slack: "${URL}" } }, approvals: "pager" };
+  const { call, fresh, time, ledger, unsent } = await watched({ settings: { notifications } });
   await times(6, () => call("mail.delete"));
   const until = new Date(time.now + 24 * HOUR).toISOString();
   const told = new RegExp(
@@ -100,6 +102,7 @@ test("a flag ends by itself, and until then each ask, card and refusal says so a
   ]);
   const card = await cardOf(ledger, await ledger.approval(replies[0].approval));
   expect(cardLines(card).join("\n")).toMatch(told);
+  expect(messageText((await unsent())[0].notice, "").text).toMatch(told);
   time.now += 1;
   const after = await fresh();
   await times(2, () => after.call("mail.delete"));
