@@ -4,13 +4,14 @@ import { isShell } from "./capabilities.js";
 import { leavesMarks } from "./flow.js";
 import { LOCAL } from "./grant.js";
 import type { Effect } from "./label.js";
+import { UNCONFINED_SHELL } from "./unconfined.js";
 
 /** What a call may change: the files that it names, anything in the workspace, or perhaps something in it. */
 export type ChangeScope = "named" | "workspace" | "unknown";
 
 /** Whether this is the name of a client's own shell, which nothing confines. */
 export function isUnconfinedShell(tool: string): boolean {
-  return tool === "shell.run";
+  return tool === UNCONFINED_SHELL;
 }
 
 /** What of the workspace a call may change. `startedHere` says whether its server is a process on this machine. */

@@ -5,16 +5,19 @@ import type { FileMarks } from "../ledger/file-marks.js";
 import { identityKey, keyWithin, pathKey, windowCovers } from "./file-keys.js";
 
 /** A larger workspace is not looked through to its end. */
-export const MOST_ENTRIES = 300_000;
+const MOST_ENTRIES = 300_000;
 
-/** The path key of all that is in these folders, by path. It is `partial` if there is too much. */
-export function keysOnDisk(folders: readonly string[]): { keys: Map<RawPath, string>; partial: boolean } {
+/** The path key of all that is in these folders, by path. It is `partial` if there is too much, or `time` runs out. */
+export function keysOnDisk(
+  folders: readonly string[],
+  time = Number.POSITIVE_INFINITY,
+): { keys: Map<RawPath, string>; partial: boolean } {
   const keys = new Map(folders.map((folder) => [rawOf(folder), pathKey(folder)]));
-  const unread = [...keys];
+  const [unread, until] = [[...keys], Date.now() + time];
   for (const [folder, folderKey] of unread) {
     const listed =
       ifOpen(() => readdirSync(bytesOf(folder), { withFileTypes: true, encoding: "latin1" })) ?? [];
-    if (keys.size + listed.length > MOST_ENTRIES) return { keys, partial: true };
+    if (keys.size + listed.length > MOST_ENTRIES || Date.now() > until) return { keys, partial: true };
     for (const entry of listed) {
       const [path, key] = [`${folder}/${entry.name}`, keyWithin(folderKey, textOf(entry.name))];
       keys.set(path, key);

@@ -14,10 +14,12 @@ import {
   sizeKey,
   sizeKeyOf,
 } from "./file-keys.js";
-import { keysOnDisk, MOST_ENTRIES, statsIfOpen } from "./marked-files.js";
+import { keysOnDisk, statsIfOpen } from "./marked-files.js";
 
 /** How many keys are written, at the least, between two looks. */
 const SHORTEST_INTERVAL = 32;
+/** A call waits for a look, so that gets this many milliseconds, and one more for each row that it might retire. */
+const PATIENCE = 1000;
 /** Past this many names that are gone from one folder, the folder takes their marks. */
 const MOST_GONE = 64;
 
@@ -31,8 +33,8 @@ export async function retireStaleMarks(
   if (written === 0 || !(await store.isDue(folders, written, SHORTEST_INTERVAL))) return;
   // Read before the disk, so that what another session writes meanwhile is left alone.
   const rows = await store.rowsIn(folders);
-  const { keys: entries, partial } = keysOnDisk(workspace);
-  if (partial) return store.setInterval(folders, MOST_ENTRIES);
+  const { keys: entries, partial } = keysOnDisk(workspace, PATIENCE + rows.length);
+  if (partial) return store.setInterval(folders, Math.max(SHORTEST_INTERVAL, 2 * rows.length));
   const present = new Set(entries.values());
   const following = rows.filter((row) => row.written_at !== null);
   const stale = await withoutFile(following, entries);

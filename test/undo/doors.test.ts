@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -181,11 +182,29 @@ test.each([true, false])(
     const clear = guard.wrap({ ...label, name: "files.clear" }, ({ path }) => writeFileSync(path, ""));
     await clear(await guard.start({ owner: "ana", history: "empty" }), { path: join(folder, "a.txt") });
     await guard.close();
-    expect([read("a.txt"), existsSync(join(home, "undo.db"))]).toEqual(["", !inMemory]);
+    expect([read("a.txt"), existsSync(home)]).toEqual(["", !inMemory]);
     expect(existsSync(join(home, "locks"))).toBe(!inMemory);
     if (!inMemory) expect((await json(["undo", "last", "--dry-run"])).changes[0].lines).toContain(`+${MINE}`);
   },
 );
+
+test.skipIf(lacksSandbox())("what confined git did is undone, after the person's git gc", async () => {
+  const world = await withShell({}, { a: "1\n" });
+  const git = "git -c user.name=Ann -c user.email=ann@example.com";
+  const sh = (script) =>
+    execFileSync("bash", ["-ec", script], { cwd: world.folder, env: world.env, encoding: "utf8" });
+  sh(`git init -qb main; git add .; ${git} commit -qm one; git checkout -qb side; echo 2 > a; ${git} commit -qam side
+    git checkout -q main; echo 3 > a; ${git} stash -q; echo 4 > a`);
+  const state = () => sh("git for-each-ref; git log --all -p; git stash list; git status -sb; cat a");
+  const before = state();
+  const { text } = await world.shell(
+    `git branch -D side && git stash drop && git checkout -b new && ${git} commit -am more`,
+  );
+  expect(text).toContain("\nexit status 0\n");
+  sh("git reflog expire --expire=now --all; git gc -q --prune=now");
+  await undoLast(world);
+  expect(state()).toBe(before);
+});
 
 test("a call does not act if its checkpoint cannot be kept, and one that changes nothing needs none", async () => {
   const { call, acts, home } = await guarded({ declaration: WRITES });

@@ -5,10 +5,10 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { join } from "node:path";
 import { sha256 } from "../../base/digest.js";
 import { type RawPath, textOf } from "../../base/raw-paths.js";
+import { SYSTEM_PATH } from "../../base/shell.js";
 import { LARGEST_GIT_FILE, textAt } from "./git-state.js";
 
-/** Not the PATH, which may begin with a folder of the workspace. */
-const PATH = "/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin";
+const PATH = SYSTEM_PATH.join(":");
 const PATIENCE = 20_000;
 const SHA256_DIGITS = 64;
 
