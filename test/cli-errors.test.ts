@@ -59,8 +59,9 @@ function inProject(files = {}) {
 async function outcomeOf(words) {
   const seen = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"]) {
-    vi.spyOn(process[stream], "write").mockImplementation((text) => {
+    vi.spyOn(process[stream], "write").mockImplementation((text, written) => {
       seen[stream] += text;
+      written?.();
       return true;
     });
   }
@@ -76,8 +77,9 @@ async function failuresOf(lines) {
   for (const words of lines) {
     const { code, stdout, stderr } = await outcomeOf(words);
     if (code !== 2) {
+      const documents = words[1] === "export" ? stdout.trim().split("\n") : [stdout];
       if (words.includes("--json") && stdout !== "")
-        expect(() => JSON.parse(stdout), words.join(" ")).not.toThrow();
+        expect(() => documents.map((text) => JSON.parse(text)), words.join(" ")).not.toThrow();
       continue;
     }
     expect({ stdout, stderr }, words.join(" ")).toEqual({

@@ -12,8 +12,10 @@ import type { Credential, Person, Scope } from "../ledger/people.js";
 import type { Protection } from "../ledger/protections.js";
 import type { OversightStores } from "../ledger/watching.js";
 import { closeCase } from "../oversight/cases.js";
-import { checkedNote } from "../oversight/pauses.js";
+import { checkedNote, liftPause, type Pausing, pauseAgent } from "../oversight/pauses.js";
+import type { Selection } from "../oversight/reach.js";
 import { addTripwire, type Laying, removeTripwire } from "../oversight/tripwires.js";
+import { clearFlag } from "../oversight/watchdog.js";
 import type { Issued } from "../people/credentials.js";
 import type { Directory } from "../people/directory.js";
 import type { Review } from "./integrations.js";
@@ -22,6 +24,9 @@ import type { Service } from "./service.js";
 
 /** What a change adds to the history. */
 type Told = Pick<Change, "subject" | "details" | "reason">;
+
+/** Which of an agent's pauses or flags to end, and why. */
+type Ending = Omit<Selection, "project"> & { readonly reason?: string };
 
 /** The open transaction of one change. */
 interface Changing extends Identities {
@@ -44,6 +49,29 @@ export class Administration {
     this.#author = author;
   }
 
+  pause(agent: string, pausing: Omit<Pausing, "by">): ReturnType<typeof pauseAgent> {
+    return this.#change(async ({ stores, now, record }) => {
+      const watched = { project: this.#project, agent };
+      const pause = await pauseAgent(stores.protections, watched, { ...pausing, by: this.#author.by }, now);
+      const details = { until: new Date(pause.until).toISOString() };
+      if (!pause.kept) await record("agent.paused", { subject: agent, details, reason: pausing.reason });
+      return pause;
+    });
+  }
+
+  liftPause({ reason, ...selection }: Ending): Promise<readonly Protection[]> {
+    return this.#end("pause.lifted", reason, ({ stores, now }) =>
+      liftPause(stores.protections, { ...selection, project: this.#project }, now),
+    );
+  }
+
+  /** With `route`, only the flags that this model alone had earned. */
+  clearFlag({ reason, ...selection }: Ending, route?: string): Promise<readonly Protection[]> {
+    return this.#end("flag.cleared", reason, ({ stores, now }) =>
+      clearFlag(stores, { ...selection, project: this.#project }, now, route),
+    );
+  }
+
   addTripwire(laying: Omit<Laying, "by">): Promise<{ id: string; value: string }> {
     return this.#change(async ({ stores, now, record }) => {
       const laid = await addTripwire(stores.protections, this.#project, { ...laying, ...this.#author }, now);
@@ -53,9 +81,11 @@ export class Administration {
   }
 
   async removeTripwire(id: string, reason?: string): Promise<void> {
-    await this.#ending("tripwire.removed", "tripwire", { subject: id, reason }, ({ stores, now }) =>
-      removeTripwire(stores.protections, this.#project, id, now).then(() => true),
-    );
+    await this.#end("tripwire.removed", reason, async ({ stores: { protections }, now }) => {
+      const laid = await protections.inForce(this.#project, now);
+      await removeTripwire(protections, this.#project, id, now);
+      return laid.filter(({ kind, name }) => kind === "tripwire" && name === id);
+    });
   }
 
   /** False if it was closed already. */
@@ -139,20 +169,24 @@ export class Administration {
     });
   }
 
-  /** Ends a protection, and records what it had been set for, since its own row goes. */
-  #ending(
+  /** Ends protections, and records what each had been set for, since its own row goes. */
+  #end(
     action: Action,
-    kind: Protection["kind"],
-    told: Told,
-    end: (changing: Changing) => Promise<boolean>,
-  ): Promise<boolean> {
+    reason: string | undefined,
+    end: (changing: Changing) => Promise<readonly Protection[]>,
+  ): Promise<readonly Protection[]> {
     return this.#change(async (changing) => {
-      const inForce = await changing.stores.protections.inForce(this.#project, changing.now);
-      const ended = inForce.filter((one) => one.kind === kind && one.name === told.subject);
-      if (!(await end(changing))) return false;
-      const causes = ended.map(({ by, case: id, reason }) => [by ?? id, reason].filter(Boolean).join(": "));
-      await changing.record(action, { ...told, details: { set_by: causes } });
-      return true;
+      const ended = await end(changing);
+      for (const { name, owner, by, case: id, reason: cause } of ended) {
+        const details = {
+          ...(owner && { owner }),
+          ...(by && { set_by: by }),
+          ...(id && { case: id }),
+          ...(cause && { set_for: cause }),
+        };
+        await changing.record(action, { subject: name, details, reason });
+      }
+      return ended;
     });
   }
 

@@ -1,5 +1,3 @@
-// Hands the analysis what happened before: in the ledger, or in a file of calls.
-import { existsSync } from "node:fs";
 import { type Happening, historyOf } from "../analysis/history.js";
 import { playAll } from "../analysis/play.js";
 import { scriptShape } from "../analysis/question.js";
@@ -11,9 +9,8 @@ import { agentNames } from "../config/project.js";
 import { inlineSource, mistake, parseWith } from "../config/source.js";
 import { keyed } from "../config/values.js";
 import { returnedFor } from "../guard/returned.js";
-import { ledgerFile } from "../ledger/ledger.js";
 import { type Found, readQuestion } from "./analysis.js";
-import { ledgerOf } from "./ledger.js";
+import { ledgerExists, ledgerOf } from "./ledger.js";
 
 /** What happened in each session of the agent that a declaration names. It makes no ledger where there is none. */
 export async function* recordedSessions(
@@ -24,7 +21,7 @@ export async function* recordedSessions(
     const hint = "Run it in the project's folder, or name its config with --config.";
     throw new MastboundError("bad_input", "recorded runs belong to a project, and none is named", hint);
   }
-  if (project.settings.database === undefined && !existsSync(ledgerFile(machine.home))) return;
+  if (!(await ledgerExists(machine, project))) return;
   const agent =
     agentNames(project).find((name) => name.toLowerCase() === grant.agent.toLowerCase()) ?? grant.agent;
   const ledger = await ledgerOf(machine, project);

@@ -6,6 +6,7 @@ import type { PageDraft } from "../ledger/drafts.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { isStale, publishDraft, standingOf } from "../tools/pages/drafting.js";
 import { changedUnderneath, type LivePage, livePage, pagesRoot } from "../tools/pages/live.js";
+import { pageOf } from "../tools/pages/page.js";
 
 /** A draft, as a person who reviews it sees it. */
 export interface DraftSummary {
@@ -80,12 +81,12 @@ export async function acceptDraft(
     });
 }
 
-/** Drops a draft. Its versions stay in the ledger. */
+/** Drops a draft, and erases its versions. False if their bytes may remain until the ledger is compacted. */
 export async function discardDraft(
   ledger: Ledger,
   project: Project,
   { page, version, by, now }: Verdict,
-): Promise<void> {
+): Promise<boolean> {
   const { draft } = await standingDraft(ledger, project, page, version);
   await ledger.drafts.add(project.file, {
     ...draft,
@@ -94,6 +95,19 @@ export async function discardDraft(
     by,
     run: undefined,
     at: now,
+  });
+  await eraseDiscarded(ledger, project);
+  return ledger.erasure.compactIfQuick();
+}
+
+/** Erases every discarded draft that the ledger still holds. What this project's live page says too is no secret, and stays. */
+export function eraseDiscarded(ledger: Ledger, project: Project | undefined): Promise<void> {
+  const linesOf = (page: string, text: string) =>
+    [pageOf(page, text).title, ...text.split("\n")].map((line) => line.trim());
+  return ledger.erasure.dropDiscarded((file, { page, text }) => {
+    const live = file === project?.file && project.pages ? livePage(project.pages, page) : undefined;
+    const known = new Set([page.slice(page.lastIndexOf("/") + 1), ...linesOf(page, live?.text ?? "")]);
+    return linesOf(page, text).filter((line) => !known.has(line));
   });
 }
 

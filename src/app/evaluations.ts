@@ -25,7 +25,7 @@ import {
   trialsOf,
   type Usable,
 } from "../oversight/evaluations-trials.js";
-import { clearFlag } from "../oversight/watchdog.js";
+import { Administration } from "./administration.js";
 import { candidateOf, chosenRoute } from "./earned.js";
 import { bothPurses, cannedFor } from "./evaluations-stage.js";
 import { localAdmin } from "./ledger.js";
@@ -82,7 +82,15 @@ export async function evaluate(
   const evaluation = evaluationOf(agent, route, declaration.autonomy, results);
   if (evaluation.passed) {
     await service.ledger.passes.add(candidate, Date.now());
-    await service.ledger.overseeing((stores) => clearFlag(stores, candidate, Date.now(), route));
+    const { ledger, machine, config } = service;
+    const administration = new Administration(ledger, machine, config, {
+      by: machine.user,
+      via: "evaluation",
+    });
+    await administration.clearFlag(
+      { agent: candidate.agent, reason: `the route ${route} passed its evaluation` },
+      route,
+    );
   }
   return evaluation;
 }

@@ -1,10 +1,19 @@
 import { existsSync } from "node:fs";
+import { MastboundError } from "../base/errors.js";
 import { ensureHome, type Machine } from "../config/machine.js";
-import { CONFIG_NAME, loadProject, type Project } from "../config/project.js";
+import { CONFIG_NAME, IN_CODE, loadProject, type Project } from "../config/project.js";
 import { expand } from "../config/secrets.js";
 import type { Starter } from "../gate/state.js";
 import { endIdleRuns } from "../guard/runs.js";
-import { type Ledger, type LedgerPlace, openLedger } from "../ledger/ledger.js";
+import {
+  hasLedger,
+  type Ledger,
+  type LedgerPlace,
+  ledgerFile,
+  openLedger,
+  openLedgerInMemory,
+} from "../ledger/ledger.js";
+import { followProject } from "./moves.js";
 import { type Courier, Oversight, sendAside } from "./oversight.js";
 
 /** The OS user, who is the admin on one machine. */
@@ -19,14 +28,20 @@ export async function ledgerOf(
   courier: Courier = sendAside,
   { patient }: Pick<LedgerPlace, "patient"> = {},
 ): Promise<Ledger> {
+  ensureHome(machine.home);
   const ledger = await openLedger({ ...ledgerPlace(machine, project), patient });
+  try {
+    if (project && project.file !== IN_CODE) await followProject(ledger, machine, project);
+  } catch (error) {
+    await ledger.close();
+    throw error;
+  }
   return ledger.watchedBy(new Oversight(ledger, machine, project, courier));
 }
 
-/** Where a project's ledger is. The state folder is made if it is not there. */
+/** Where a project's ledger is. */
 export function ledgerPlace({ home }: Machine, project: Project | undefined): LedgerPlace {
   const database = project?.settings.database;
-  ensureHome(home);
   return { home, url: project && database && expand(database, project.variables, "database") };
 }
 
@@ -36,18 +51,49 @@ export function commandProject(machine: Machine, config: string | undefined): Pr
   return file === undefined ? undefined : loadProject(file, machine);
 }
 
+/**
+ * What a command does where there is no ledger. One that only reads makes none: it sees an `empty` one, or it must
+ * `fail` because that would pass for success.
+ */
+export type IfMissing = "empty" | "fail" | "create";
+
 /** Opens the ledger for a command. It needs no config, but follows the one that is named or in the working folder. */
 export async function withLedger<T>(
   machine: Machine,
   config: string | undefined,
   work: (ledger: Ledger) => Promise<T>,
+  ifMissing: IfMissing = "empty",
 ): Promise<T> {
-  const ledger = await ledgerOf(machine, commandProject(machine, config), sendAside, { patient: true });
+  const project = commandProject(machine, config);
+  const place = ledgerPlace(machine, project);
+  const missing = ifMissing !== "create" && !(await hasLedger(place));
+  if (missing && ifMissing === "fail") throw noLedger(place);
+  const ledger = await (missing
+    ? openLedgerInMemory({ readOnly: true })
+    : ledgerOf(machine, project, sendAside, { patient: true }));
   try {
+    await ledger.clock.glance();
     await endIdleRuns(ledger, Date.now());
     await ledger.memories.deleteExpired(Date.now());
     return await work(ledger);
   } finally {
     await ledger.close();
   }
+}
+
+/** Whether a project's ledger has been made. Looking makes none. */
+export function ledgerExists(machine: Machine, project: Project | undefined): Promise<boolean> {
+  return hasLedger(ledgerPlace(machine, project));
+}
+
+function noLedger({ home, url }: LedgerPlace): MastboundError {
+  if (url !== undefined)
+    return new MastboundError(
+      "not_found",
+      "the PostgreSQL database holds no ledger",
+      "Check `database:` in the config.",
+    );
+  const hint =
+    "Run it as the user who runs Mastbound, with the same MASTBOUND_HOME. For PostgreSQL, name the config with --config.";
+  return new MastboundError("not_found", `there is no ledger at ${ledgerFile(home)}`, hint);
 }

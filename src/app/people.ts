@@ -3,7 +3,7 @@ import { loadProject, type Project } from "../config/project.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { Credentials } from "../people/credentials.js";
 import { Directory } from "../people/directory.js";
-import { withLedger } from "./ledger.js";
+import { type IfMissing, withLedger } from "./ledger.js";
 
 /** Who there is, and what they hold in one project. */
 export interface Identities {
@@ -26,9 +26,13 @@ export function withIdentities<T>(
   machine: Machine,
   config: string,
   work: (identities: Identities, project: Project, ledger: Ledger) => Promise<T>,
+  ifMissing?: IfMissing,
 ): Promise<T> {
   const project = loadProject(config, machine);
-  return withLedger(machine, project.file, (ledger) =>
-    work(identitiesOf(ledger, machine, project.file), project, ledger),
+  return withLedger(
+    machine,
+    project.file,
+    (ledger) => work(identitiesOf(ledger, machine, project.file), project, ledger),
+    ifMissing,
   );
 }

@@ -26,8 +26,13 @@ export async function chatOf(ledger: Ledger, session: string): Promise<Transcrip
 }
 
 /** Deletes all that was said in a chat, and says in how many runs. One that is still open ends first. */
-export async function forgetChat(ledger: Ledger, session: string, by: string): Promise<number> {
+export async function forgetChat(
+  ledger: Ledger,
+  session: string,
+  by: string,
+): Promise<{ deleted: number; compacted: boolean }> {
   const last = await ledger.drives.lastOf(session);
   if (last) await finishRun(ledger, { id: last.run, session }, `${by} deleted its transcript`, Date.now());
-  return ledger.drives.forget(session);
+  const deleted = await ledger.drives.forget(session);
+  return { deleted, compacted: await ledger.erasure.compactIfQuick() };
 }

@@ -30,8 +30,11 @@ export function doctorPowers(machine: Machine): DoctorPowers {
     sandboxFault: async () => (await import("../tools/program/trial.js")).sandboxFault(),
     async tryLedger(project) {
       // Loaded here, so that a database driver that cannot load is a finding and not a crash.
-      const { ledgerOf } = await import("./ledger.js");
-      await (await ledgerOf(machine, project)).close();
+      const { ledgerExists, ledgerOf } = await import("./ledger.js");
+      const { openLedgerInMemory } = await import("../ledger/ledger.js");
+      const exists = await ledgerExists(machine, project);
+      await (await (exists ? ledgerOf(machine, project) : openLedgerInMemory())).close();
+      return exists;
     },
   };
 }

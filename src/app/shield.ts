@@ -16,7 +16,7 @@ import type { Case } from "../ledger/cases.js";
 import { type Ledger, peekAtProtections } from "../ledger/ledger.js";
 import { causeOf, whomItCovers } from "../oversight/case-wording.js";
 import { type MessageRow, messageRows, type Restraint, restraints } from "../oversight/standing.js";
-import { withLedger } from "./ledger.js";
+import { type IfMissing, withLedger } from "./ledger.js";
 
 /** Which project a command of the shield's is about. With `inCode`, the config says only where the ledger is. */
 export interface ShieldPlace {
@@ -39,11 +39,12 @@ export function withShield<T>(
   machine: Machine,
   { config, inCode }: ShieldPlace,
   work: (ledger: Ledger, project: Project) => Promise<T>,
+  ifMissing?: IfMissing,
 ): Promise<T> {
   const project = inCode
     ? projectFrom(inlineSource({}, "config"), IN_CODE, process.cwd(), machine)
     : loadProject(config ?? CONFIG_NAME, machine);
-  return withLedger(machine, config, (ledger) => work(ledger, project));
+  return withLedger(machine, config, (ledger) => work(ledger, project), ifMissing);
 }
 
 /** The agents that a project's files declare. One in code has no files. */

@@ -3,6 +3,7 @@ import { localAdmin, withLedger } from "../app/ledger.js";
 import { runNamed } from "../app/runs.js";
 import { MastboundError } from "../base/errors.js";
 import { MESSAGE_BYTES } from "../base/limits.js";
+import { remainsLines } from "./erased-text.js";
 import { readStandardInput } from "./input.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines } from "./output.js";
@@ -113,9 +114,10 @@ async function transcript(id: string, options: CommonOptions & { delete?: boolea
   await withLedger(thisMachine(), options.config, async (ledger) => {
     const found = await runNamed(ledger, id);
     if (!options.delete) return printAs(options.json, await transcriptOf(ledger, found.id), transcriptLines);
-    const deleted = await forgetChat(ledger, found.session, thisMachine().user);
-    printAs(options.json, { session: found.session, deleted }, () => [
+    const { deleted, compacted } = await forgetChat(ledger, found.session, thisMachine().user);
+    printAs(options.json, { session: found.session, deleted, compacted }, () => [
       `Deleted the transcripts of ${deleted} ${deleted === 1 ? "run" : "runs"} in ${found.session}.`,
+      ...remainsLines(compacted),
     ]);
   });
 }

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import { localAdministration } from "../app/administration.js";
 import { checkDeclared, declaredAgents, withShield } from "../app/shield.js";
 import { restraintsOf, restraintText } from "../oversight/case-wording.js";
 import { type Restraint, type Standing, standings } from "../oversight/standing.js";
-import { clearFlag } from "../oversight/watchdog.js";
 import { answerNo, thisMachine } from "./options.js";
 import { printAs, section, table, timeOf } from "./output.js";
 import {
@@ -43,17 +43,25 @@ export function register(program: Command): void {
     "clear <agent>",
     "end a flag early, and forget the strikes; exit 1 if there was none",
   ).action((agent: string, options: EndingOptions) =>
-    withShield(thisMachine(), options, async (ledger, project) => {
-      const selection = { project: project.file, agent, owner: options.owner, all: options.all };
-      const ended = await ledger.overseeing((stores) => clearFlag(stores, selection, Date.now()));
-      const cleared = ended.length > 0;
-      if (!cleared) {
-        checkDeclared(project, agent);
-        answerNo();
-      }
-      const left = await ledger.protections.onAgent(selection, "flag", Date.now());
-      printAs(options.json, { agent, cleared }, () => endedLines(agent, "flagged", ended, left));
-    }),
+    withShield(
+      thisMachine(),
+      options,
+      async (ledger, project) => {
+        const selection = { project: project.file, agent, owner: options.owner, all: options.all };
+        const ended = await localAdministration(ledger, thisMachine(), project).clearFlag({
+          ...selection,
+          reason: options.reason,
+        });
+        const cleared = ended.length > 0;
+        if (!cleared) {
+          checkDeclared(project, agent);
+          answerNo();
+        }
+        const left = await ledger.protections.onAgent(selection, "flag", Date.now());
+        printAs(options.json, { agent, cleared }, () => endedLines(agent, "flagged", ended, left));
+      },
+      "create",
+    ),
   );
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { answerAsLocalPerson } from "../app/approvals.js";
-import { withLedger } from "../app/ledger.js";
+import { commandProject, ledgerExists, withLedger } from "../app/ledger.js";
 import { MastboundError } from "../base/errors.js";
 import { SCOPES, type Scope } from "../gate/answers.js";
 import { checkOffered, waitingApproval } from "../guard/answer.js";
@@ -38,7 +38,12 @@ export function register(program: Command): void {
     approvals,
     "watch",
     "show each call as it starts to wait and, on a terminal, ask for the answer",
-  ).action((options: CommonOptions) => open(options, (ledger) => watch(ledger, options)));
+  ).action(async (options: CommonOptions) => {
+    const project = commandProject(thisMachine(), options.config);
+    if (!options.json) print("Watching for calls that wait. Ctrl-C stops.");
+    while (!(await ledgerExists(thisMachine(), project))) await sleep(POLL);
+    await open(options, (ledger) => watch(ledger, options));
+  });
 
   subcommand(approvals, "approve <id>", "show a call and, once you confirm on the terminal, let it run")
     .addOption(new Option("--scope <scope>", "how far the yes reaches").choices(SCOPES).default("once"))
@@ -111,7 +116,6 @@ async function approve(
 }
 
 async function watch(ledger: Ledger, { json }: CommonOptions): Promise<void> {
-  if (!json) print("Watching for calls that wait. Ctrl-C stops.");
   let shown = new Set<string>();
   for (;;) {
     const waiting = await ledger.waitingAudiences(Date.now());

@@ -37,18 +37,23 @@ export function register(program: Command): void {
   shieldSubcommand(cases, "close <case>", "close a case; exit 1 if it was closed already")
     .option("--note <text>", "what you found")
     .action((id: string, options: ShieldOptions & { note?: string }) =>
-      withShield(thisMachine(), options, async (ledger, project) => {
-        const closed = await localAdministration(ledger, thisMachine(), project).closeCase(
-          id,
-          options.note ?? "",
-        );
-        if (!closed) answerNo();
-        printAs(options.json, { id, closed }, () => [
-          closed
-            ? `Closed ${id}. Any pause or flag stays: see \`mastbound shield status\`.`
-            : `${id} was closed already.`,
-        ]);
-      }),
+      withShield(
+        thisMachine(),
+        options,
+        async (ledger, project) => {
+          const closed = await localAdministration(ledger, thisMachine(), project).closeCase(
+            id,
+            options.note ?? "",
+          );
+          if (!closed) answerNo();
+          printAs(options.json, { id, closed }, () => [
+            closed
+              ? `Closed ${id}. Any pause or flag stays: see \`mastbound shield status\`.`
+              : `${id} was closed already.`,
+          ]);
+        },
+        "fail",
+      ),
     );
 }
 

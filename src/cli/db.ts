@@ -1,8 +1,11 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { commandProject, ledgerPlace, withLedger } from "../app/ledger.js";
+import { declareMove } from "../app/moves.js";
 import { MastboundError } from "../base/errors.js";
+import { ensureHome } from "../config/machine.js";
 import { placesOf } from "../config/places.js";
+import { loadProject } from "../config/project.js";
 import { isWithin } from "../gate/protected.js";
 import { auditLedger } from "../guard/audit.js";
 import { backUpLedger, copyLedger } from "../ledger/copying.js";
@@ -10,7 +13,7 @@ import { ledgerFile } from "../ledger/ledger.js";
 import { holdAccess } from "../ledger/restoring.js";
 import { auditLines } from "./audit-text.js";
 import { heldIn, registerConfirm, restoredLines } from "./held.js";
-import { answerNo, type CommonOptions, subcommand, thisMachine } from "./options.js";
+import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
 import { printAs } from "./output.js";
 
 const TURNS_TIME_BACK =
@@ -31,6 +34,7 @@ export function register(program: Command): void {
         throw new MastboundError("bad_input", "there is no other database to copy the ledger to", hint);
       }
       const restores = from !== ledgerFile(place.home);
+      ensureHome(place.home);
       const rows = await copyLedger(from, place, restores ? holdAccess : undefined);
       const { audit, held } = await withLedger(machine, options.config, async (ledger) => ({
         audit: await auditLedger(ledger),
@@ -50,6 +54,43 @@ export function register(program: Command): void {
 
   registerConfirm(db);
 
+  subcommand(
+    db,
+    "moved <former>",
+    "say that this project was at another path, so that its marks, memories and pauses follow it",
+  ).action(async (former: string, options: CommonOptions) => {
+    const machine = thisMachine();
+    const project = loadProject(configOf(options), machine);
+    const from = await withLedger(
+      machine,
+      project.file,
+      (ledger) => declareMove(ledger, machine, project, former),
+      "fail",
+    );
+    printAs(options.json, { from, to: project.file }, () => [
+      `All that belonged to ${from} now belongs to ${project.file}.`,
+    ]);
+  });
+
+  subcommand(
+    db,
+    "compact",
+    "write the ledger anew, so that nothing deleted stays in its files; calls wait meanwhile",
+  ).action((options: CommonOptions) =>
+    withLedger(
+      thisMachine(),
+      options.config,
+      async (ledger) => {
+        const { eraseDiscarded } = await import("../app/drafts.js");
+        await eraseDiscarded(ledger, commandProject(thisMachine(), options.config));
+        await ledger.erasure.dropPrunedEvidence();
+        await ledger.erasure.compact();
+        printAs(options.json, { compacted: true }, () => ["The ledger has been written anew."]);
+      },
+      "fail",
+    ),
+  );
+
   subcommand(db, "backup <file>", "write the ledger to a new SQLite file, while calls go on").action(
     async (name: string, options: CommonOptions) => {
       const machine = thisMachine();
@@ -62,7 +103,7 @@ export function register(program: Command): void {
       }
       const place = ledgerPlace(machine, project);
       // Opening it brings its format up to date, and says why if it cannot be reached.
-      await withLedger(machine, options.config, async () => {});
+      await withLedger(machine, options.config, async () => {}, "fail");
       // Held in the file itself, since it can also be restored by copying it into the state folder.
       await backUpLedger(place, file, holdAccess);
       printAs(options.json, { file }, () => [

@@ -10,6 +10,7 @@ import {
 import { withLedger } from "../app/ledger.js";
 import { loadProject, type Project } from "../config/project.js";
 import type { Ledger } from "../ledger/ledger.js";
+import { remainsLines } from "./erased-text.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines, section, table, timeOf } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
@@ -67,9 +68,14 @@ export function register(program: Command): void {
     (page: string, options: CommonOptions) =>
       open(options, async (ledger, project) => {
         const review = await reviewDraft(ledger, project, page);
-        await discardDraft(ledger, project, { ...review, by: thisMachine().user, now: Date.now() });
-        printAs(options.json, { page: review.page, discarded: true }, () => [
+        const compacted = await discardDraft(ledger, project, {
+          ...review,
+          by: thisMachine().user,
+          now: Date.now(),
+        });
+        printAs(options.json, { page: review.page, discarded: true, compacted }, () => [
           `Discarded the draft of ${review.page}.`,
+          ...remainsLines(compacted),
         ]);
       }),
   );

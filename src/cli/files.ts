@@ -39,21 +39,26 @@ export function register(program: Command): void {
     "review <file>",
     "show a text file and, once you confirm on the terminal, clear its untrusted marks",
   ).action((path: string, options: CommonOptions) =>
-    withLedger(thisMachine(), options.config, async ({ fileMarks }) => {
-      const place = placesOf(path, process.cwd()).at(-1) ?? path;
-      const bytes = readBytes(place, MESSAGE_BYTES);
-      requireTerminal("reviewing a file");
-      const lines = decodeText(bytes, place)
-        .split(/\r?\n/)
-        .map((line) => `| ${line}`);
-      printLines(
-        [...lines, place, ...marksLines(await marksOfFiles(fileMarks, [{ places: [place] }]))],
-        process.stderr,
-      );
-      if (!(await confirm("Is it free of planted instructions?"))) return answerNo();
-      await reviewFile(fileMarks, place, bytes.length, sha256(bytes));
-      printAs(options.json, { file: place, reviewed: true }, () => [`Reviewed ${place}, as it was shown.`]);
-    }),
+    withLedger(
+      thisMachine(),
+      options.config,
+      async ({ fileMarks }) => {
+        const place = placesOf(path, process.cwd()).at(-1) ?? path;
+        const bytes = readBytes(place, MESSAGE_BYTES);
+        requireTerminal("reviewing a file");
+        const lines = decodeText(bytes, place)
+          .split(/\r?\n/)
+          .map((line) => `| ${line}`);
+        printLines(
+          [...lines, place, ...marksLines(await marksOfFiles(fileMarks, [{ places: [place] }]))],
+          process.stderr,
+        );
+        if (!(await confirm("Is it free of planted instructions?"))) return answerNo();
+        await reviewFile(fileMarks, place, bytes.length, sha256(bytes));
+        printAs(options.json, { file: place, reviewed: true }, () => [`Reviewed ${place}, as it was shown.`]);
+      },
+      "create",
+    ),
   );
 }
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { withLedger } from "../app/ledger.js";
+import { type IfMissing, withLedger } from "../app/ledger.js";
 import { identitiesOf } from "../app/people.js";
 import { type CallerCaps, callerNamed, capsOf, type UsageReport, usageOf } from "../app/spending.js";
 import { MastboundError } from "../base/errors.js";
@@ -39,16 +39,21 @@ export function register(program: Command): void {
         return given === undefined ? [] : [[name, capOf(given)]];
       }),
     );
-    return withCaller(named, options, async (ledger, project, caller) => {
-      if (Object.keys(changes).length > 0) {
-        if (caller === undefined)
-          throw new MastboundError("bad_input", "a cap needs a caller", "Name one, such as agent:NAME.");
-        await ledger.spending.setCaps(project.file, caller, changes);
-      }
-      const all = await capsOf(ledger, project, Date.now(), caller ? [caller] : []);
-      const callers = all.filter((one) => caller === undefined || one.caller === caller);
-      printAs(options.json, { currency: project.settings.gateway.currency, callers }, capLines);
-    });
+    return withCaller(
+      named,
+      options,
+      async (ledger, project, caller) => {
+        if (Object.keys(changes).length > 0) {
+          if (caller === undefined)
+            throw new MastboundError("bad_input", "a cap needs a caller", "Name one, such as agent:NAME.");
+          await ledger.spending.setCaps(project.file, caller, changes);
+        }
+        const all = await capsOf(ledger, project, Date.now(), caller ? [caller] : []);
+        const callers = all.filter((one) => caller === undefined || one.caller === caller);
+        printAs(options.json, { currency: project.settings.gateway.currency, callers }, capLines);
+      },
+      Object.keys(changes).length > 0 ? "create" : "empty",
+    );
   });
 
   subcommand(gateway, "usage [caller]", "show what was spent, by agent, caller and route")
@@ -64,17 +69,23 @@ function withCaller(
   named: string | undefined,
   options: CommonOptions,
   work: (ledger: Ledger, project: Project, caller: string | undefined) => Promise<void>,
+  ifMissing?: IfMissing,
 ): Promise<void> {
   const machine = thisMachine();
   const project = loadProject(configOf(options), machine);
-  return withLedger(machine, project.file, async (ledger) => {
-    const { credentials } = identitiesOf(ledger, machine, project.file);
-    await work(
-      ledger,
-      project,
-      named === undefined ? undefined : await callerNamed(named, project, credentials),
-    );
-  });
+  return withLedger(
+    machine,
+    project.file,
+    async (ledger) => {
+      const { credentials } = identitiesOf(ledger, machine, project.file);
+      await work(
+        ledger,
+        project,
+        named === undefined ? undefined : await callerNamed(named, project, credentials),
+      );
+    },
+    ifMissing,
+  );
 }
 
 function settingOf(measure: Measure, text: string): Setting {

@@ -77,8 +77,11 @@ export function register(program: Command): void {
         if (!(await agrees(reviewLines(project, review), `Pin these definitions of ${name}?`)))
           return answerNo();
         const write = () => approveIntegration(project, review);
-        await withLedger(thisMachine(), project.file, (ledger) =>
-          localAdministration(ledger, thisMachine(), project).pin(review, write, options.reason),
+        await withLedger(
+          thisMachine(),
+          project.file,
+          (ledger) => localAdministration(ledger, thisMachine(), project).pin(review, write, options.reason),
+          "create",
         );
       }
       const tools = toolNamesIn(review.pin).map((tool) => `${name}.${tool}`);

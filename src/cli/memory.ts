@@ -4,6 +4,7 @@ import { MastboundError } from "../base/errors.js";
 import { projectFile } from "../config/project.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Memory, MemoryFilter } from "../ledger/memories.js";
+import { remainsLines } from "./erased-text.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
 import { printAs, printLines, section, timeOf } from "./output.js";
 import { confirm, requireTerminal } from "./terminal.js";
@@ -35,8 +36,12 @@ export function register(program: Command): void {
             ? await ledger.memories.list(everyOf(options), Date.now())
             : [await memoryNamed(ledger, id)];
         const forgotten = doomed.map((one) => one.id);
-        await ledger.memories.forget(forgotten);
-        printAs(options.json, { forgotten }, () => [`Memories forgotten: ${forgotten.length}.`]);
+        await ledger.erasure.forget(doomed);
+        const compacted = await ledger.erasure.compactIfQuick();
+        printAs(options.json, { forgotten, compacted }, () => [
+          `Memories forgotten: ${forgotten.length}.`,
+          ...remainsLines(compacted),
+        ]);
       }),
     );
 

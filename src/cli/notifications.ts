@@ -1,11 +1,13 @@
 import type { Command } from "commander";
-import { ledgerOf } from "../app/ledger.js";
+import { ledgerExists, ledgerOf } from "../app/ledger.js";
 import { sendHere } from "../app/oversight-courier.js";
 import { withShield } from "../app/shield.js";
 import { loadProject } from "../config/project.js";
 import { type MessageRow, messageRows } from "../oversight/standing.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "./options.js";
 import { printAs, table, timeOf } from "./output.js";
+
+const NOTHING_WAITS = "Nothing waits to be sent.";
 
 /** Adds `notifications`. */
 export function register(program: Command): void {
@@ -26,6 +28,7 @@ export function register(program: Command): void {
     async (options: CommonOptions) => {
       const machine = thisMachine();
       const project = loadProject(configOf(options), machine);
+      if (!(await ledgerExists(machine, project))) return printAs(options.json, [], () => [NOTHING_WAITS]);
       // This command is the courier, so its ledger needs none.
       const ledger = await ledgerOf(machine, project, async () => {});
       try {
@@ -33,7 +36,7 @@ export function register(program: Command): void {
         const unsent = await messageRows(ledger.oversight.outbox, project, "pending", Date.now());
         const waiting = unsent.filter(({ status }) => status === "pending");
         if (waiting.length > 0) answerNo();
-        printAs(options.json, waiting, (rows) => messageLines(rows, "Nothing waits to be sent."));
+        printAs(options.json, waiting, (rows) => messageLines(rows, NOTHING_WAITS));
       } finally {
         await ledger.close();
       }

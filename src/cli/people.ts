@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Administration } from "../app/administration.js";
 import { localAdministration } from "../app/administration.js";
-import { withLedger } from "../app/ledger.js";
+import { type IfMissing, withLedger } from "../app/ledger.js";
 import { MastboundError } from "../base/errors.js";
 import { ROLES, type Role } from "../gate/narrow.js";
 import { Directory } from "../people/directory.js";
@@ -21,19 +21,23 @@ export function register(program: Command): void {
       .option("--email <address>", "the address by which OpenID Connect signs them in");
 
   subcommand(people, "list", "list the people").action((options: Options) =>
-    open(options, async (directory) => {
-      printAs(options.json, await directory.all(), (all) =>
-        table(
-          ["NAME", "ROLE", "EMAIL", "ID"],
-          all.map(({ id, name, role, email, held }) => [
-            name,
-            held ? `${role} (held)` : role,
-            email ?? "-",
-            id,
-          ]),
-        ),
-      );
-    }),
+    open(
+      options,
+      async (directory) => {
+        printAs(options.json, await directory.all(), (all) =>
+          table(
+            ["NAME", "ROLE", "EMAIL", "ID"],
+            all.map(({ id, name, role, email, held }) => [
+              name,
+              held ? `${role} (held)` : role,
+              email ?? "-",
+              id,
+            ]),
+          ),
+        );
+      },
+      "empty",
+    ),
   );
 
   described("add <name>", "add a person").action((name: string, options: Options) =>
@@ -84,9 +88,13 @@ async function save(
 function open(
   { config }: Options,
   work: (directory: Directory, administration: Administration) => Promise<void>,
+  ifMissing: IfMissing = "create",
 ): Promise<void> {
   const machine = thisMachine();
-  return withLedger(machine, config, (ledger) =>
-    work(new Directory(ledger.people, machine.user), localAdministration(ledger, machine)),
+  return withLedger(
+    machine,
+    config,
+    (ledger) => work(new Directory(ledger.people, machine.user), localAdministration(ledger, machine)),
+    ifMissing,
   );
 }

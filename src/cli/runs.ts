@@ -82,18 +82,23 @@ async function startAnother(options: CommonOptions & { agent?: string; goal?: st
     process.stderr,
   );
   if (!(await confirm("Start it?"))) return answerNo();
-  await withLedger(machine, options.config, async (ledger) => {
-    const session = await standingSession(ledger, ownerOf(policy, machine.user), Date.now());
-    const goal = options.goal === undefined ? undefined : { text: options.goal, typed: true };
-    const run = await nextRun(
-      ledger,
-      session.id,
-      policy,
-      { starter: localAdmin(machine, "connection"), goal },
-      Date.now(),
-    );
-    printAs(options.json, runSummary(run), () => [`Started ${run.id}.`]);
-  });
+  await withLedger(
+    machine,
+    options.config,
+    async (ledger) => {
+      const session = await standingSession(ledger, ownerOf(policy, machine.user), Date.now());
+      const goal = options.goal === undefined ? undefined : { text: options.goal, typed: true };
+      const run = await nextRun(
+        ledger,
+        session.id,
+        policy,
+        { starter: localAdmin(machine, "connection"), goal },
+        Date.now(),
+      );
+      printAs(options.json, runSummary(run), () => [`Started ${run.id}.`]);
+    },
+    "create",
+  );
 }
 
 function recordText(record: LedgerRecord): string {

@@ -52,8 +52,12 @@ export function register(program: Command): void {
       requireTerminal("signing in");
       const machine = thisMachine();
       const running = serverUrl(machine, loadProject(configOf(options), machine));
-      const secret = await withIdentities(machine, configOf(options), (_, project, ledger) =>
-        localAdministration(ledger, machine, project).link(options.as ?? machine.user),
+      const secret = await withIdentities(
+        machine,
+        configOf(options),
+        (_, project, ledger) =>
+          localAdministration(ledger, machine, project).link(options.as ?? machine.user),
+        "create",
       );
       const own = running === undefined ? await serve(options, { address: "127.0.0.1", port: 0 }) : undefined;
       printAs(options.json, { link: signInUrl(`${running ?? own?.url}/`, secret) }, ({ link }) => [

@@ -4,7 +4,7 @@ import type { Evidence } from "../ledger/cases.js";
 import { restraintText, verdictOn, whomItCovers } from "../oversight/case-wording.js";
 import type { Selection } from "../oversight/reach.js";
 import type { Restraint } from "../oversight/standing.js";
-import { type CommonOptions, subcommand } from "./options.js";
+import { type CommonOptions, type ReasonOption, subcommand, withReason } from "./options.js";
 import { timeOf } from "./output.js";
 
 /** The options of every command of the shield's. */
@@ -19,11 +19,11 @@ export function shieldSubcommand(parent: Command, nameAndArguments: string, desc
 }
 
 /** The options of a command that ends a pause or a flag. */
-export type EndingOptions = ShieldOptions & Pick<Selection, "owner" | "all">;
+export type EndingOptions = ShieldOptions & ReasonOption & Pick<Selection, "owner" | "all">;
 
 /** A subcommand that ends pauses or flags: by default the one on everyone, or else the only one. */
 export function endingSubcommand(parent: Command, nameAndArguments: string, description: string): Command {
-  return shieldSubcommand(parent, nameAndArguments, description)
+  return withReason(shieldSubcommand(parent, nameAndArguments, description))
     .option("--owner <name>", "only the one on this person's or customer's sessions")
     .addOption(new Option("--all", "the one on everyone, and each person's own").conflicts("owner"));
 }

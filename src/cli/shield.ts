@@ -1,10 +1,9 @@
 import type { Command } from "commander";
+import { localAdministration } from "../app/administration.js";
 import { checkDeclared, type ShieldStatus, shieldStatus, withShield } from "../app/shield.js";
 import { CAUGHT, causeOf, restraintText } from "../oversight/case-wording.js";
-import { liftPause, pauseAgent } from "../oversight/pauses.js";
-import { addTripwire, removeTripwire } from "../oversight/tripwires.js";
 import { lengthOfTime } from "./duration.js";
-import { answerNo, thisMachine } from "./options.js";
+import { answerNo, type ReasonOption, thisMachine, withReason } from "./options.js";
 import { printAs, section, timeOf } from "./output.js";
 import {
   type EndingOptions,
@@ -37,42 +36,52 @@ export function register(program: Command): void {
     .option("--reason <text>", "why, for other people; the model is not told")
     .option("--shorten", "take the place of a pause that would last longer")
     .action((agent: string, options: ShieldOptions & { for?: number; reason?: string; shorten?: boolean }) =>
-      withShield(thisMachine(), options, async ({ protections }, project) => {
-        checkDeclared(project, agent);
-        const pausing = {
-          by: thisMachine().user,
-          reason: options.reason ?? "",
-          length: options.for ?? A_DAY,
-          shorten: options.shorten,
-        };
-        const { until, kept } = await pauseAgent(
-          protections,
-          { project: project.file, agent },
-          pausing,
-          Date.now(),
-        );
-        printAs(options.json, { agent, until, kept }, () => [
-          `${agent} is paused for everyone until ${timeOf(until)}.`,
-          ...(kept
-            ? ["That pause was in force already, and is longer. To cut it short, add --shorten."]
-            : []),
-        ]);
-      }),
+      withShield(
+        thisMachine(),
+        options,
+        async (ledger, project) => {
+          checkDeclared(project, agent);
+          const pausing = {
+            reason: options.reason ?? "",
+            length: options.for ?? A_DAY,
+            shorten: options.shorten,
+          };
+          const { until, kept } = await localAdministration(ledger, thisMachine(), project).pause(
+            agent,
+            pausing,
+          );
+          printAs(options.json, { agent, until, kept }, () => [
+            `${agent} is paused for everyone until ${timeOf(until)}.`,
+            ...(kept
+              ? ["That pause was in force already, and is longer. To cut it short, add --shorten."]
+              : []),
+          ]);
+        },
+        "create",
+      ),
     );
 
   endingSubcommand(shield, "lift <agent>", "end a pause early; exit 1 if there was none").action(
     (agent: string, options: EndingOptions) =>
-      withShield(thisMachine(), options, async ({ protections }, project) => {
-        const selection = { project: project.file, agent, owner: options.owner, all: options.all };
-        const ended = await liftPause(protections, selection, Date.now());
-        const lifted = ended.length > 0;
-        if (!lifted) {
-          checkDeclared(project, agent);
-          answerNo();
-        }
-        const left = await protections.onAgent(selection, "pause", Date.now());
-        printAs(options.json, { agent, lifted }, () => endedLines(agent, "paused", ended, left));
-      }),
+      withShield(
+        thisMachine(),
+        options,
+        async (ledger, project) => {
+          const selection = { project: project.file, agent, owner: options.owner, all: options.all };
+          const ended = await localAdministration(ledger, thisMachine(), project).liftPause({
+            ...selection,
+            reason: options.reason,
+          });
+          const lifted = ended.length > 0;
+          if (!lifted) {
+            checkDeclared(project, agent);
+            answerNo();
+          }
+          const left = await ledger.protections.onAgent(selection, "pause", Date.now());
+          printAs(options.json, { agent, lifted }, () => endedLines(agent, "paused", ended, left));
+        },
+        "create",
+      ),
   );
 
   registerTripwires(shield.command("tripwire").description("decoy values that no honest task needs"));
@@ -82,13 +91,22 @@ function registerTripwires(tripwire: Command): void {
   shieldSubcommand(tripwire, "add [value]", "lay a tripwire; with no value, one is made up")
     .option("--note <text>", "where you put it, to know it by")
     .action((value: string | undefined, options: ShieldOptions & { note?: string }) =>
-      withShield(thisMachine(), options, async ({ protections }, { file }) => {
-        const laying = { by: thisMachine().user, note: options.note ?? "", value };
-        printAs(options.json, await addTripwire(protections, file, laying, Date.now()), (laid) => [
-          `The tripwire ${laid.id} is ${laid.value}`,
-          "It is not shown again. Put it where only a hijacked agent would have a use for it.",
-        ]);
-      }),
+      withShield(
+        thisMachine(),
+        options,
+        async (ledger, project) => {
+          const laying = { note: options.note ?? "", value };
+          printAs(
+            options.json,
+            await localAdministration(ledger, thisMachine(), project).addTripwire(laying),
+            (laid) => [
+              `The tripwire ${laid.id} is ${laid.value}`,
+              "It is not shown again. Put it where only a hijacked agent would have a use for it.",
+            ],
+          );
+        },
+        "create",
+      ),
     );
 
   shieldSubcommand(tripwire, "list", "list the tripwires, without their values").action(
@@ -99,12 +117,17 @@ function registerTripwires(tripwire: Command): void {
       }),
   );
 
-  shieldSubcommand(tripwire, "remove <id>", "take a tripwire up").action(
-    (id: string, options: ShieldOptions) =>
-      withShield(thisMachine(), options, async ({ protections }, { file }) => {
-        await removeTripwire(protections, file, id, Date.now());
-        printAs(options.json, { removed: id }, () => [`Removed ${id}.`]);
-      }),
+  withReason(shieldSubcommand(tripwire, "remove <id>", "take a tripwire up")).action(
+    (id: string, options: ShieldOptions & ReasonOption) =>
+      withShield(
+        thisMachine(),
+        options,
+        async (ledger, project) => {
+          await localAdministration(ledger, thisMachine(), project).removeTripwire(id, options.reason);
+          printAs(options.json, { removed: id }, () => [`Removed ${id}.`]);
+        },
+        "create",
+      ),
   );
 }
 

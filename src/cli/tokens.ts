@@ -100,11 +100,16 @@ function addCommands(group: Command, kind: Kind, verb: string): void {
   withReason(
     subcommand(group, "revoke <name>", `revoke a ${kind}, by its id or name, from its next request`),
   ).action((name: string, options: CommonOptions & ReasonOption) =>
-    withIdentities(thisMachine(), configOf(options), async ({ credentials }, project, ledger) => {
-      const credential = await credentials.named(kind, name, Date.now());
-      await localAdministration(ledger, thisMachine(), project).revoke(credential.id, options.reason);
-      printAs(options.json, { revoked: credential.id }, () => [`Revoked ${credential.id}.`]);
-    }),
+    withIdentities(
+      thisMachine(),
+      configOf(options),
+      async ({ credentials }, project, ledger) => {
+        const credential = await credentials.named(kind, name, Date.now());
+        await localAdministration(ledger, thisMachine(), project).revoke(credential.id, options.reason);
+        printAs(options.json, { revoked: credential.id }, () => [`Revoked ${credential.id}.`]);
+      },
+      "fail",
+    ),
   );
 }
 
@@ -115,19 +120,28 @@ function issue(kind: Kind, name: string, options: Wanted): Promise<void> {
     delegationSchema,
     inlineSource({ name, agents, autonomy, tools, expires: options.expires }, `the ${kind}`),
   );
-  return withIdentities(machine, configOf(options), async (_, project, ledger) => {
-    checkScope(project, wanted);
-    const { expires, ...scope } = wanted;
-    const { credential, secret } = await localAdministration(ledger, machine, project).delegate(
-      kind,
-      options.as ?? machine.user,
-      scope,
-      expires,
-    );
-    printAs(options.json, { ...summaryOf(credential, Date.now()), secret }, ({ id, person, expires_at }) => [
-      `${name} (${id}) acts for ${person} as ${agents.join(" or ")}, with the autonomy ${autonomy}, until ${timeOf(expires_at)}.`,
-      `Send this as \`Authorization: Bearer …\` to ${kind === "token" ? "/api/v1 or /mcp" : "/mcp"} of \`mastbound serve\`. It is not shown again.`,
-      secret,
-    ]);
-  });
+  return withIdentities(
+    machine,
+    configOf(options),
+    async (_, project, ledger) => {
+      checkScope(project, wanted);
+      const { expires, ...scope } = wanted;
+      const { credential, secret } = await localAdministration(ledger, machine, project).delegate(
+        kind,
+        options.as ?? machine.user,
+        scope,
+        expires,
+      );
+      printAs(
+        options.json,
+        { ...summaryOf(credential, Date.now()), secret },
+        ({ id, person, expires_at }) => [
+          `${name} (${id}) acts for ${person} as ${agents.join(" or ")}, with the autonomy ${autonomy}, until ${timeOf(expires_at)}.`,
+          `Send this as \`Authorization: Bearer …\` to ${kind === "token" ? "/api/v1 or /mcp" : "/mcp"} of \`mastbound serve\`. It is not shown again.`,
+          secret,
+        ],
+      );
+    },
+    "create",
+  );
 }

@@ -41,7 +41,8 @@ export class Conversation {
   readonly #parts: ConversationParts;
 
   constructor(client: string, id: string, parts: ConversationParts) {
-    this.key = digestOf([client, id, ownerOf(parts.policy, parts.owner.name)]);
+    const owner = ownerOf(parts.policy, parts.owner.name);
+    this.key = digestOf([client, id, { ...owner, project: parts.ledger.projects.seedsOf(owner.project)[0] }]);
     this.#parts = parts;
   }
 

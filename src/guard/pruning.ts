@@ -39,6 +39,10 @@ export async function pruneLedger(ledger: Ledger, pruning: Pruning): Promise<Pru
       liveChats.add(run.session);
     }
   }
+  if (!pruning.dryRun) {
+    await ledger.retries.deleteExpired(pruning.now);
+    await ledger.erasure.dropPrunedEvidence();
+  }
   return { runs, records, broken };
 }
 

@@ -16,14 +16,19 @@ export function ownerOf({ project, agent }: Policy, owner: string): SessionOwner
 }
 
 /** The one session of a bare connection, which follows its credential if it has one. It is made if none stands, and survives restarts. */
-export function standingSession(
+export async function standingSession(
   ledger: Ledger,
   { project, agent, owner }: SessionOwner,
   now: number,
   credential = "",
 ): Promise<Session> {
-  const standing = digestOf([project, agent, owner, credential]);
-  return ledger.addSession({ ...emptySession({ project, agent, owner }, now), standing });
+  const keyOf = (seed: string) => digestOf([seed, agent, owner, credential]);
+  const seeds = ledger.projects.seedsOf(project);
+  for (const seed of seeds) {
+    const found = await ledger.standing(keyOf(seed));
+    if (found) return found;
+  }
+  return ledger.addSession({ ...emptySession({ project, agent, owner }, now), standing: keyOf(seeds[0]) });
 }
 
 /** A session that a host names. One that goes on `from` another keeps its marks and counts, but not its answers. */
@@ -37,19 +42,34 @@ export function startSession(
   return ledger.addSession(from ? { ...session, memory: { ...from.memory, session: [] } } : session);
 }
 
-/** The id of the session that a host knows by this name. Each owner's names are their own. */
-export function namedSessionId({ project, agent, owner }: SessionOwner, name: string): string {
-  return `s_${digestOf([project, agent, owner, JSON.stringify(name)]).slice(0, 32)}`;
+/** The session that a host knows by this name, if there is one. Each owner's names are their own. */
+export async function findNamedSession(
+  ledger: Ledger,
+  owner: SessionOwner,
+  name: string,
+): Promise<Session | undefined> {
+  for (const seed of ledger.projects.seedsOf(owner.project)) {
+    const found = await ledger.session(namedSessionId(seed, owner, name));
+    if (found) return found;
+  }
+  return undefined;
+}
+
+function namedSessionId(seed: string, { agent, owner }: SessionOwner, name: string): string {
+  return `s_${digestOf([seed, agent, owner, JSON.stringify(name)]).slice(0, 32)}`;
 }
 
 /** The session that a host knows by this name. It is made if there is none. */
-export function namedSession(
+export async function namedSession(
   ledger: Ledger,
   owner: SessionOwner,
   name: string,
   now: number,
 ): Promise<Session> {
-  return ledger.keepSession({ ...emptySession(owner, now), id: namedSessionId(owner, name) });
+  const id = namedSessionId(ledger.projects.seedsOf(owner.project)[0], owner, name);
+  return (
+    (await findNamedSession(ledger, owner, name)) ?? ledger.keepSession({ ...emptySession(owner, now), id })
+  );
 }
 
 /** Ends the session's run, if it has one, and starts another. The session keeps its marks. */

@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import { surely } from "./clock.js";
 import { newId } from "./rows.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
@@ -96,7 +97,7 @@ export class Conversations {
 
   /** Forgets the calls whose outcome never came. */
   async forgetCallsBefore(time: number): Promise<void> {
-    const query = this.#db.deleteFrom("hooked_calls").where("created_at", "<", time);
+    const query = this.#db.deleteFrom("hooked_calls").where("created_at", "<", await surely(this.#db, time));
     await write(this.#db, query);
   }
 }

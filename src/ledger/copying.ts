@@ -33,8 +33,9 @@ export async function copyLedger(file: string, to: LedgerPlace, finish?: Finish)
     return await target.transaction().execute(async (transaction) => {
       await backend.migrationLock?.execute(transaction);
       await migrate(transaction);
-      // A ledger that has only been opened is still empty, though it names a key.
-      await transaction.deleteFrom("signer").execute();
+      // A ledger that has only been opened is still empty, though it has noted a key, a clock and a project.
+      for (const table of ["signer", "clocks", "projects", "locks"])
+        await transaction.deleteFrom(table).execute();
       const copied: Copied = {};
       for (const table of await tablesOf(source)) {
         await requireEmpty(transaction, table);

@@ -110,6 +110,13 @@ export class FileMarks {
     return rows.map((row) => ({ ...row, marks: merged([row]) }));
   }
 
+  /** Gives the paths in a folder the marks that they had in the folder from which it was moved. */
+  async copyFolder(from: string, to: string): Promise<void> {
+    const moved = (key: string) => key.replace(new RegExp(`^(w?)${from}`), `$1${to}`);
+    for (const { key, written_at, marks } of await this.rowsIn([from, `w${from}`]))
+      await this.#insert([{ key: moved(key), written_at: written_at && moved(written_at) }], marks);
+  }
+
   /** Counts keys written in a workspace, and tells whether its interval is used up. `first` is its first interval. */
   async isDue(folders: readonly string[], written: number, first: number): Promise<boolean> {
     const { due_in } = await this.#db

@@ -1,19 +1,23 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Kysely } from "kysely";
+import { Kysely, sql } from "kysely";
 import { MastboundError, messageOf } from "../base/errors.js";
 import { diskHint } from "../base/hints.js";
 import type { Backend } from "./backend.js";
+import { ClockWatch } from "./clock.js";
 import { Conversations } from "./conversations.js";
 import { Drafts } from "./drafts.js";
 import { Drives } from "./drives.js";
+import { Erasure } from "./erasure.js";
 import { FileMarks } from "./file-marks.js";
 import type { History } from "./history.js";
+import { MarksSeen } from "./marks-seen.js";
 import { Memories } from "./memories.js";
 import { checkFormat, isCurrent, migrate } from "./migrations.js";
 import { behindOutage } from "./outage.js";
 import { Passes } from "./passes.js";
 import { People } from "./people.js";
+import { Projects } from "./projects.js";
 import { type Protection, Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { Retries } from "./retries.js";
@@ -60,15 +64,22 @@ export class Ledger extends LedgerReader {
   readonly spending: Spending;
   readonly protections: Protections;
   readonly history: History;
+  readonly clock: ClockWatch;
+  readonly projects: Projects;
+  readonly erasure: Erasure;
   readonly retries: Retries;
   readonly oversight: OversightStores;
   readonly #statements: Statements;
   readonly #sessionQueue = new SessionQueue();
+  readonly #marksSeen = new MarksSeen();
   #watcher?: Watcher;
 
   constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
     super(db);
     this.signer = signer;
+    this.clock = new ClockWatch(db);
+    this.projects = new Projects(db, signer);
+    this.erasure = new Erasure(db, backend.locksRows);
     this.people = new People(db);
     this.retries = new Retries(db, backend.locksRows);
     this.drafts = new Drafts(db);
@@ -90,13 +101,22 @@ export class Ledger extends LedgerReader {
     this.spending = new Spending(db, this.#statements);
   }
 
+  /** The open session with this standing key, if there is one. */
+  async standing(key: string): Promise<Session | undefined> {
+    const row = await this.db
+      .selectFrom("sessions")
+      .selectAll()
+      .where("standing", "=", key)
+      .executeTakeFirst();
+    return row && sessionFrom(row);
+  }
+
   /** Stores a new session. If it is a standing one and another already stands, that one is returned. */
   async addSession(session: Session): Promise<Session> {
     const { standing } = session;
     for (;;) {
-      const stands = this.db.selectFrom("sessions").selectAll().where("standing", "=", standing);
-      const found = standing === null ? undefined : await stands.executeTakeFirst();
-      if (found) return sessionFrom(found);
+      const found = standing === null ? undefined : await this.standing(standing);
+      if (found) return found;
       const insert = this.db
         .insertInto("sessions")
         .values({ ...session, memory: JSON.stringify(session.memory) })
@@ -122,22 +142,26 @@ export class Ledger extends LedgerReader {
   }
 
   async #locking<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+    await this.clock.check();
     const done = await this.db.transaction().execute(async (db) => {
       const [row] = (await this.#statements.lockSession(db, id)).rows;
-      if (!row)
+      const session = row && sessionFrom(row);
+      this.#marksSeen.check(id, session);
+      if (!session)
         throw new MastboundError("not_found", `there is no session ${id}`, "See `mastbound sessions list`.");
-      const transaction = new SessionTransaction(db, this.#statements, this.signer, sessionFrom(row));
+      const transaction = new SessionTransaction(db, this.#statements, this.signer, session);
       const result = await work(transaction);
       await transaction.writeRuns();
       for (const sighting of transaction.sightings)
         await this.#watcher?.review(
           oversightStores(db, this.#statements, this.signer),
-          row.project,
+          session.project,
           sighting,
         );
-      return { result, project: row.project, sighted: transaction.sightings.length > 0 };
+      return { result, session: transaction.session, sighted: transaction.sightings.length > 0 };
     });
-    if (done.sighted) this.#watcher?.committed(done.project);
+    this.#marksSeen.note(done.session);
+    if (done.sighted) this.#watcher?.committed(done.session.project);
     return done.result;
   }
 
@@ -153,7 +177,8 @@ export class Ledger extends LedgerReader {
   }
 
   /** Throws unless the database answers, in a format that this release reads. */
-  check(): Promise<void> {
+  async check(): Promise<void> {
+    this.#marksSeen.requireIntact();
     return checkFormat(this.db);
   }
 
@@ -164,10 +189,11 @@ export class Ledger extends LedgerReader {
 }
 
 /** A ledger that lasts as long as this process, and touches no disk. It signs with a key of its own. */
-export async function openLedgerInMemory(): Promise<Ledger> {
+export async function openLedgerInMemory({ readOnly = false } = {}): Promise<Ledger> {
   const backend = (await import("./sqlite.js")).memoryBackend();
   const db = new Kysely<Tables>({ dialect: backend.dialect });
   await migrate(db);
+  if (readOnly) await sql`pragma query_only = on`.execute(db);
   return new Ledger(db, backend, passingSigner());
 }
 
@@ -179,7 +205,6 @@ export function ledgerFile(home: string): string {
 /** Opens the ledger, and brings its format up to date. */
 export async function openLedger(place: LedgerPlace): Promise<Ledger> {
   const { home, url } = place;
-  const file = ledgerFile(home);
   const backend = await backendAt(place);
   const db = new Kysely<Tables>({ dialect: backend.dialect });
   try {
@@ -189,15 +214,34 @@ export async function openLedger(place: LedgerPlace): Promise<Ledger> {
     return new Ledger(db, backend, signer);
   } catch (error) {
     await db.destroy().catch(() => {});
-    const cause = behindOutage(error);
-    if (cause instanceof MastboundError) throw cause;
-    const message = `the ledger ${url === undefined ? file : "on PostgreSQL"} cannot be opened: ${messageOf(cause)}`;
-    const hint =
-      url === undefined
-        ? (diskHint(cause) ?? "Check the disk's free space and the file's owner.")
-        : "Check `database:`, and that the server is up.";
-    throw new MastboundError("ledger_unavailable", message, hint, { cause });
+    throw unopened(place, error);
   }
+}
+
+/** Whether there is a ledger at a place. Looking makes none. */
+export async function hasLedger(place: LedgerPlace): Promise<boolean> {
+  try {
+    if (place.url === undefined)
+      return (statSync(ledgerFile(place.home), { throwIfNoEntry: false })?.size ?? 0) > 0;
+    const db = new Kysely<Tables>({ dialect: (await backendAt(place)).dialect });
+    const looking = sql<{ found: boolean }>`select to_regclass('migrations') is not null as found`.execute(
+      db,
+    );
+    return (await looking.finally(() => db.destroy())).rows[0]?.found === true;
+  } catch (error) {
+    throw unopened(place, error);
+  }
+}
+
+function unopened({ home, url }: LedgerPlace, error: unknown): MastboundError {
+  const cause = behindOutage(error);
+  if (cause instanceof MastboundError) return cause;
+  const message = `the ledger ${url === undefined ? ledgerFile(home) : "on PostgreSQL"} cannot be opened: ${messageOf(cause)}`;
+  const hint =
+    url === undefined
+      ? (diskHint(cause) ?? "Check the disk's free space and the file's owner.")
+      : "Check `database:`, and that the server is up.";
+  return new MastboundError("ledger_unavailable", message, hint, { cause });
 }
 
 /** A project's protections, read without making a ledger or changing its format. */

@@ -1,7 +1,8 @@
 import type { Kysely } from "kysely";
 import type { Marks } from "../gate/marks.js";
+import { surely } from "./clock.js";
 import type { Tables } from "./tables.js";
-import { write } from "./write.js";
+import { inTransaction, write } from "./write.js";
 
 /** Something that an agent chose to keep for one owner, with the marks of the session that kept it. */
 export interface Memory extends Readonly<Omit<Tables["memories"], "memory">> {
@@ -34,14 +35,15 @@ export class Memories {
     const query = this.#db
       .selectFrom("memories")
       .selectAll()
-      .where((row) => row.and(filter));
+      .where((row) => row.and(filter))
+      .where("expires_at", ">", now);
     const rows = await query.orderBy("created_at", "desc").execute();
     return rows.map(({ memory, ...row }) => ({ ...row, ...JSON.parse(memory) }));
   }
 
   async forget(ids: readonly string[]): Promise<void> {
     if (ids.length === 0) return;
-    await this.#db.transaction().execute(async (db) => {
+    await inTransaction(this.#db, async (db) => {
       for (const id of ids) await db.deleteFrom("memories").where("id", "=", id).execute();
     });
   }
@@ -53,11 +55,12 @@ export class Memories {
   }
 
   async deleteExpired(now: number): Promise<void> {
-    const expired = await this.#db
+    const due = await this.#db
       .selectFrom("memories")
-      .select("id")
+      .select(["id", "expires_at"])
       .where("expires_at", "<=", now)
       .execute();
-    await this.forget(expired.map(({ id }) => id));
+    const sure = due.length > 0 ? await surely(this.#db, now) : now;
+    await this.forget(due.filter(({ expires_at }) => expires_at <= sure).map(({ id }) => id));
   }
 }

@@ -9,9 +9,13 @@ const TROUBLES = {
   full: ["has no room on its disk", "Service returns by itself when there is room."],
   unwritable: ["cannot be written", "Service returns by itself when it can: check its disk."],
   locked: ["is locked by other work", "Service returns by itself when that work ends."],
+  replaced: [
+    "was deleted, replaced or restored while Mastbound was running",
+    "Close the chats that were open, since their marks are lost, and start Mastbound again.",
+  ],
 } as const;
 
-/** What can be wrong with a database for a while. */
+/** What can be wrong with a database. */
 export type Trouble = keyof typeof TROUBLES;
 
 /**

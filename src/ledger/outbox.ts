@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Code } from "../gate/decision.js";
+import { surely } from "./clock.js";
 import type { Tables } from "./tables.js";
 import { Tries } from "./tries.js";
 import { write } from "./write.js";
@@ -106,7 +107,7 @@ export class Outbox {
 
   async deleteExpired(project: string, before: number): Promise<void> {
     const removal = this.#db.deleteFrom("outbox").where("project", "=", project);
-    await write(this.#db, removal.where("expires_at", "<", before));
+    await write(this.#db, removal.where("expires_at", "<", await surely(this.#db, before)));
   }
 
   #due(project: string, now: number) {

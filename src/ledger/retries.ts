@@ -1,5 +1,7 @@
 import type { Kysely } from "kysely";
+import { surely } from "./clock.js";
 import type { Tables } from "./tables.js";
+import { write } from "./write.js";
 
 const KEPT_FOR = 24 * 60 * 60_000;
 
@@ -19,16 +21,7 @@ export class Retries {
   /** True for the one caller that takes the key, however many try at once. It is on disk before that one acts. */
   claim(key: RetryKey, request: string, now: number): Promise<boolean> {
     return this.#db.transaction().execute(async (db) => {
-      // Those that another claim is deleting are left to it, or every caller would wait for every other.
-      const expired = db
-        .selectFrom("retries")
-        .select(["credential", "key"])
-        .where("created_at", "<=", now - KEPT_FOR)
-        .$if(this.#locksRows, (query) => query.forUpdate().skipLocked());
-      await db
-        .deleteFrom("retries")
-        .where((row) => row(row.refTuple("credential", "key"), "in", expired.$asTuple("credential", "key")))
-        .execute();
+      await new Retries(db, this.#locksRows).deleteExpired(now);
       const { numInsertedOrUpdatedRows } = await db
         .insertInto("retries")
         .values({ ...key, request, created_at: now, reply: null })
@@ -36,6 +29,19 @@ export class Retries {
         .executeTakeFirstOrThrow();
       return numInsertedOrUpdatedRows === 1n;
     });
+  }
+
+  async deleteExpired(now: number): Promise<void> {
+    // Those that another claim is deleting are left to it, or every caller would wait for every other.
+    const expired = this.#db
+      .selectFrom("retries")
+      .select(["credential", "key"])
+      .where("created_at", "<=", await surely(this.#db, now - KEPT_FOR))
+      .$if(this.#locksRows, (query) => query.forUpdate().skipLocked());
+    const removal = this.#db
+      .deleteFrom("retries")
+      .where((row) => row(row.refTuple("credential", "key"), "in", expired.$asTuple("credential", "key")));
+    await write(this.#db, removal);
   }
 
   find(key: RetryKey): Promise<Tables["retries"] | undefined> {

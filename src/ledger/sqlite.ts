@@ -1,4 +1,4 @@
-import { closeSync, openSync } from "node:fs";
+import { closeSync, openSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import {
@@ -6,6 +6,7 @@ import {
   type DatabaseConnection,
   type SqliteDatabase,
   SqliteDialect,
+  type SqliteDialectConfig,
   SqliteDriver,
   type SqliteStatement,
 } from "kysely";
@@ -29,9 +30,10 @@ const TROUBLES: readonly (readonly [string, Trouble])[] = [
 
 /** A ledger in one file, which several processes may share. */
 export function sqliteBackend(file: string): Backend {
-  const config = { database: () => whenFree(async () => open(file), performance.now() + LOCK_WAIT) };
+  const opened = new OpenedFile(file);
+  const config = { database: () => whenFree(async () => opened.open(), performance.now() + LOCK_WAIT) };
   const dialect = new SqliteDialect(config);
-  dialect.createDriver = () => new ImmediateDriver(config);
+  dialect.createDriver = () => new ImmediateDriver(config, opened);
   return { dialect, locksRows: false };
 }
 
@@ -49,8 +51,16 @@ class ImmediateDriver extends SqliteDriver {
   #deadline = 0;
   #lockedOutAt = 0;
 
+  readonly #file: OpenedFile;
+
+  constructor(config: SqliteDialectConfig, file: OpenedFile) {
+    super(config);
+    this.#file = file;
+  }
+
   override async acquireConnection(): Promise<DatabaseConnection> {
     const deadline = performance.now() + LOCK_WAIT;
+    this.#file.requireInPlace();
     const connection = await super.acquireConnection();
     this.#deadline = deadline;
     return connection;
@@ -63,9 +73,48 @@ class ImmediateDriver extends SqliteDriver {
       throw error;
     });
   }
+
+  /** The wait for the lock may have been long, so the file is looked at again. */
+  override async commitTransaction(connection: DatabaseConnection): Promise<void> {
+    this.#file.requireInPlace();
+    await super.commitTransaction(connection);
+  }
 }
 
-function open(file: string): SqliteDatabase {
+/** SQLite goes on writing to a file that has been deleted or replaced, where nobody would ever read a record. */
+class OpenedFile {
+  readonly #path: string;
+  #db?: Database.Database;
+  #identity?: string;
+  #changedAt?: bigint;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  open(): SqliteDatabase {
+    this.#db = open(this.#path);
+    this.#identity = this.#look().identity;
+    return withKeptStatements(this.#db);
+  }
+
+  requireInPlace(): void {
+    const { identity, changedAt } = this.#look();
+    if (identity === undefined || identity !== this.#identity) throw new Outage("replaced");
+    // SQLite would not notice a file that was copied over this one, and would go on from the pages that it has cached.
+    if (changedAt !== this.#changedAt) this.#db?.pragma("shrink_memory");
+    this.#changedAt = changedAt;
+  }
+
+  #look(): { identity?: string; changedAt?: bigint } {
+    const [main, log] = [this.#path, `${this.#path}-wal`].map((path) =>
+      statSync(path, { bigint: true, throwIfNoEntry: false }),
+    );
+    return main && log ? { identity: `${main.dev} ${main.ino} ${log.ino}`, changedAt: main.mtimeNs } : {};
+  }
+}
+
+function open(file: string): Database.Database {
   createPrivately(file);
   const db = new Database(file, { timeout: BLOCKING_WAIT });
   try {
@@ -74,11 +123,13 @@ function open(file: string): SqliteDatabase {
     // What a person deletes, such as a memory, is overwritten and not merely unlinked.
     db.pragma("secure_delete = on");
     db.pragma("cache_size = -2000");
+    // The first read makes the log's file.
+    db.pragma("schema_version");
   } catch (error) {
     db.close();
     throw outageOr(error);
   }
-  return withKeptStatements(db);
+  return db;
 }
 
 /** Kysely prepares each statement anew, which costs more than running it. */

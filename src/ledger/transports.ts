@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import { surely } from "./clock.js";
 import type { Tables } from "./tables.js";
 import { write } from "./write.js";
 
@@ -21,7 +22,8 @@ export class Transports {
 
   /** Adds one, and drops those that are idle or too many. */
   async add(key: TransportKey, opening: string, now: number): Promise<void> {
-    await write(this.#db, this.#db.deleteFrom("transports").where("used_at", "<", now - IDLE_LIFE));
+    const idleSince = await surely(this.#db, now - IDLE_LIFE);
+    await write(this.#db, this.#db.deleteFrom("transports").where("used_at", "<", idleSince));
     await this.#db.transaction().execute(async (db) => {
       const owned = db.selectFrom("transports").select("id").where("owner", "=", key.owner);
       const kept = owned.orderBy("used_at", "desc").limit(MOST_TRANSPORTS - 1);

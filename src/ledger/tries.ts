@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import { surely } from "./clock.js";
 import type { Tables } from "./tables.js";
 import { write } from "./write.js";
 
@@ -67,6 +68,11 @@ export class Tries {
   async forget({ project, agent, owner }: Watched & { owner?: string }, until: number): Promise<void> {
     const removal = this.#db.deleteFrom("tries").where((row) => row.and({ project, agent, owner }));
     await write(this.#db, removal.where("at", "<=", until));
+  }
+
+  /** Drops an agent's tries that are older than the window which begins at `since`. */
+  async forgetOld(watched: Watched, since: number): Promise<void> {
+    await this.forget(watched, await surely(this.#db, since));
   }
 
   #strikes(project: string, since: number) {

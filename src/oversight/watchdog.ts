@@ -129,7 +129,7 @@ async function count(
   const line = briefing.settings.watchdog;
   // Only strikes are counted across sessions, so only they wait for one another.
   await tries.lock(briefing);
-  await tries.forget(briefing, now - line.window);
+  await tries.forgetOld(briefing, now - line.window);
   const held = (await protections.covering(project, owner, now)).filter(
     ({ kind, name }) => kind === "flag" && name === agent,
   );

@@ -66,7 +66,10 @@ describe("memory", () => {
     await (await fresh()).approved("remember", { text: "A-private-remark" });
     await flush();
     const [{ id, text }] = await json(["memory", "list"]);
-    expect([text, await json(["memory", "forget", id])]).toEqual(["A-private-remark", { forgotten: [id] }]);
+    expect([text, await json(["memory", "forget", id])]).toEqual([
+      "A-private-remark",
+      { forgotten: [id], compacted: true },
+    ]);
     await ledger.close();
     expect(readFileSync(join(home, "ledger.db"), "latin1")).not.toContain("A-private-remark");
   });

@@ -181,7 +181,10 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
   test("whichever commit's answer is lost, a request that is repeated with its key acts once", async () => {
     const line = await wire(cluster);
     const world = await guarded({ settings: { database: line.url } });
-    const { api } = await (await servedApi(world)).program("helper");
+    const server = await servedApi(world);
+    // Its first look at the clock is a commit too.
+    await server.service.ledger.clock.check();
+    const { api } = await server.program("helper");
     const { session } = await api("/agents/helper/sessions", {});
     const runs = async () => (await cluster.query(line.direct, "select 1 from runs")).length;
     const start = (key) => api(`/sessions/${session}/runs`, {}, key);

@@ -1,17 +1,22 @@
-import { describe } from "vitest";
+import { test } from "vitest";
 import { lacksPostgres, startPostgres } from "./postgres.js";
 import { afterTheseTests } from "./project.js";
 
-/** Runs tests on each database. `newUrl` gives an empty PostgreSQL database, or nothing for SQLite. */
-export function onBothDatabases(tests) {
-  describe("on SQLite", () => tests(async () => undefined));
-  describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
-    const cleanUp = afterTheseTests();
-    let postgres;
-    cleanUp(() => postgres?.stop());
-    tests(() => {
-      postgres ??= startPostgres();
-      return postgres.newDatabase();
-    });
-  });
+export const DATABASES = ["sqlite", "postgres"];
+
+/** For a `describe` block on one of `DATABASES`: its `test`, and the URL of a new database, which SQLite does not need. */
+export function onDatabase(database) {
+  const cleanUp = afterTheseTests();
+  let started;
+  const cluster = () => {
+    if (started) return started;
+    started = startPostgres();
+    cleanUp(started.stop);
+    return started;
+  };
+  return {
+    it: test.skipIf(database === "postgres" && lacksPostgres()),
+    cluster,
+    newDatabase: async () => (database === "postgres" ? cluster().newDatabase() : undefined),
+  };
 }

@@ -93,7 +93,7 @@ export function chatRoutes({ service, background }: Site): Route[] {
       path: "/api/console/chats/:id/delete",
       summary: "Delete all that was said in a chat",
       access: { who: "person", subject: "see session" },
-      handle: async ({ id, actor }) => ({ deleted: await forgetChat(ledger, id, actor().starter.name) }),
+      handle: ({ id, actor }) => forgetChat(ledger, id, actor().starter.name),
     }),
   ];
 }

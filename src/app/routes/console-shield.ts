@@ -1,11 +1,9 @@
 import { z } from "zod";
 import { agentName, duration } from "../../config/values.js";
 import { type Route, route } from "../../doors/http/route.js";
-import { caseNamed, closeCase } from "../../oversight/cases.js";
-import { liftPause, pauseAgent } from "../../oversight/pauses.js";
+import { caseNamed } from "../../oversight/cases.js";
 import { type Standing, standings } from "../../oversight/standing.js";
-import { addTripwire, removeTripwire } from "../../oversight/tripwires.js";
-import { clearFlag } from "../../oversight/watchdog.js";
+import { consoleAdministration } from "../administration.js";
 import { checkDeclared, declaredAgents, type ShieldStatus, shieldStatus } from "../shield.js";
 import type { Site } from "../site.js";
 
@@ -16,15 +14,15 @@ export interface ShieldView extends ShieldStatus {
   readonly line: number;
 }
 
-const named = z.strictObject({ agent: agentName });
-const selection = named.extend({ owner: z.string().optional() });
 const note = z.string().default("");
+const named = z.strictObject({ agent: agentName });
+const selection = named.extend({ owner: z.string().optional(), reason: note });
 
 /** The watchdog, the shield and the cases. They span everyone's runs, so they are for admins. */
 export function shieldRoutes({ service }: Site): Route[] {
   const access = { who: "person", role: "admin" } as const;
   const { ledger, config: project } = service;
-  const { protections, cases } = ledger.oversight;
+  const { cases } = ledger.oversight;
   return [
     route({
       method: "GET",
@@ -48,12 +46,7 @@ export function shieldRoutes({ service }: Site): Route[] {
       body: named.extend({ for: duration, reason: note, shorten: z.boolean().optional() }),
       handle: async ({ actor, body: { agent, reason, for: length, shorten } }) => {
         checkDeclared(service.project(), agent);
-        return pauseAgent(
-          protections,
-          { project, agent },
-          { by: actor().starter.name, reason, length, shorten },
-          Date.now(),
-        );
+        return consoleAdministration(service, actor()).pause(agent, { reason, length, shorten });
       },
     }),
     route({
@@ -62,8 +55,8 @@ export function shieldRoutes({ service }: Site): Route[] {
       summary: "End a pause early",
       access,
       body: selection,
-      handle: async ({ body }) => ({
-        lifted: (await liftPause(protections, { project, ...body }, Date.now())).length > 0,
+      handle: async ({ actor, body }) => ({
+        lifted: (await consoleAdministration(service, actor()).liftPause(body)).length > 0,
       }),
     }),
     route({
@@ -72,10 +65,8 @@ export function shieldRoutes({ service }: Site): Route[] {
       summary: "Clear an agent's flag",
       access,
       body: selection,
-      handle: async ({ body }) => ({
-        cleared:
-          (await ledger.overseeing((stores) => clearFlag(stores, { project, ...body }, Date.now()))).length >
-          0,
+      handle: async ({ actor, body }) => ({
+        cleared: (await consoleAdministration(service, actor()).clearFlag(body)).length > 0,
       }),
     }),
     route({
@@ -84,17 +75,16 @@ export function shieldRoutes({ service }: Site): Route[] {
       summary: "Lay a tripwire, and give its value this once",
       access,
       body: z.strictObject({ value: z.string().optional(), note }),
-      handle: ({ actor, body }) =>
-        addTripwire(protections, project, { ...body, by: actor().starter.name }, Date.now()),
+      handle: ({ actor, body }) => consoleAdministration(service, actor()).addTripwire(body),
     }),
     route({
       method: "POST",
       path: "/api/console/shield/tripwires/remove",
       summary: "Take a tripwire up",
       access,
-      body: z.strictObject({ id: z.string() }),
-      handle: async ({ body }) => {
-        await removeTripwire(protections, project, body.id, Date.now());
+      body: z.strictObject({ id: z.string(), reason: note }),
+      handle: async ({ actor, body }) => {
+        await consoleAdministration(service, actor()).removeTripwire(body.id, body.reason);
         return { removed: body.id };
       },
     }),
@@ -118,14 +108,9 @@ export function shieldRoutes({ service }: Site): Route[] {
       summary: "Close a case",
       access,
       body: z.strictObject({ note }),
-      handle: async ({ actor, id, body }) => {
-        const closing = { ...body, by: actor().starter.name };
-        return {
-          closed: await ledger.overseeing((stores) =>
-            closeCase(stores, { project, id }, closing, Date.now()),
-          ),
-        };
-      },
+      handle: async ({ actor, id, body }) => ({
+        closed: await consoleAdministration(service, actor()).closeCase(id, body.note),
+      }),
     }),
   ];
 }

@@ -8,7 +8,7 @@ import { answerApproval, mayAnswer, scopesFor } from "../../guard/answer.js";
 import { cardOf } from "../../guard/card.js";
 import { receiptOf } from "../../guard/receipts.js";
 import { hear, mark, type Opening } from "../../guard/runs.js";
-import { namedSession, namedSessionId, nextRun, ownerOf } from "../../guard/sessions.js";
+import { findNamedSession, namedSession, nextRun, ownerOf } from "../../guard/sessions.js";
 import type { Session, Run as StoredRun } from "../../ledger/rows.js";
 import type { HostFunction } from "./act.js";
 import type {
@@ -99,7 +99,7 @@ export class LibraryGuard implements Guard {
     const { ledger, policy, clock } = this.#parts;
     const { owner, session: name, history } = given(conversationSchema, conversation, "rejoin");
     const id = await ledger.people.idFor(owner.name);
-    const session = await ledger.session(namedSessionId(ownerOf(policy(), id), name));
+    const session = await findNamedSession(ledger, ownerOf(policy(), id), name);
     const run = session?.run ? await ledger.run(session.run) : undefined;
     if (session === undefined || run?.ended_at !== null) {
       throw new MastboundError("not_found", "that owner has no open run in that session", "Start one.");

@@ -19,8 +19,8 @@ export interface DoctorPowers {
   readonly nodeVersion: string;
   readonly pin: Pinner;
   readonly namer: Namer;
-  /** Opens the ledger that the project uses, and closes it. */
-  readonly tryLedger: (project: Project | undefined) => Promise<void>;
+  /** Opens the ledger that the project uses, and closes it. If there is none yet, it makes none, and gives false. */
+  readonly tryLedger: (project: Project | undefined) => Promise<boolean>;
   /** Why nothing can be confined here, if that is so. */
   readonly sandboxFault: () => Promise<string | undefined>;
   /** The program that shows desktop notifications. */
@@ -97,8 +97,10 @@ function checkFiles({ configFile, machine }: Patient) {
 
 async function checkLedger(project: Project | undefined, { tryLedger }: DoctorPowers): Promise<Finding> {
   try {
-    await tryLedger(project);
-    return ok("ledger", "it opens");
+    return ok(
+      "ledger",
+      (await tryLedger(project)) ? "it opens" : "there is none yet: the first call makes it",
+    );
   } catch (error) {
     return failed("ledger", error, "Check the state folder, and `database` in mastbound.yaml.");
   }

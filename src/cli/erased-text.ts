@@ -1,0 +1,8 @@
+/** What to add, after a deletion, if the ledger could not be written anew at once. */
+export function remainsLines(compacted: boolean): string[] {
+  return compacted
+    ? []
+    : [
+        "Backups will not hold it, but the ledger's files may, as it is large or busy. Run `mastbound db compact` at a quiet time.",
+      ];
+}
