@@ -4,7 +4,7 @@ import { UNCONFINED } from "../doors/hooks/routing.js";
 import type { Stopped } from "../guard/admission.js";
 
 /** For a hooked model whose command has failed. */
-export const OUTSIDE_HINT = `this ran in a sandbox that has only the workspace, and no network. If it needs more, send it again with "${UNCONFINED}" as its first line, which asks the person`;
+export const OUTSIDE_HINT = `this ran in a sandbox that has only the workspace, and no network. Settings files are read-only there: your edit tool can ask to change one. If it needs more, send it again with "${UNCONFINED}" as its first line, which asks the person`;
 
 /** The command that `exec`'s words stand for. */
 export function commandOf(words: readonly string[], hooked: boolean): string {

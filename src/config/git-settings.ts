@@ -17,6 +17,9 @@ const NAMES_A_PATH =
 const NAMES_A_COMMAND =
   /^(?:alias|pager)\.|\.(?:\w*(?:command|cmd|program|filter|editor|pager|pack|proxy)|fsmonitor|askpass|helper|external|textconv|driver|clean|smudge|process|path)$/s;
 
+/** In a `.git`: the commits at which the sandbox, and no fetch or push, has put a remote's branch. */
+export const UNFETCHED = "objects/info/mastbound-unfetched";
+
 /** One line of git's config. The key is in small letters, but for its middle part. */
 export interface GitSetting {
   readonly key: string;

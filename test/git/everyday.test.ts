@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { lacks } from "../support/programs.js";
 import { lacksSandbox } from "../support/sandbox.js";
 import { sh, stateOf, twins } from "./twins.js";
 
@@ -177,6 +178,16 @@ describe.skipIf(lacksSandbox())("git in the sandbox ends as plain git does", () 
     expect(
       await compare([EDIT, "git commit -am one", `${EDIT}; git add a.txt; git commit -m two`], more),
     ).toEqual([]);
+  });
+
+  test.skipIf(lacks("git-lfs"))("with Git LFS", async () => {
+    const more =
+      "git lfs install --local; git lfs track '*.bin'; echo one > a.bin; git add -A; git commit -qm large";
+    const { folder, confined, read } = await twins(more);
+    for (const line of ["echo two > a.bin; git status", "git commit -am two", "git checkout HEAD~"])
+      expect((await confined(line)).status, line).toBe(0);
+    expect(read("a.bin")).toBe("one\n");
+    expect(sh(folder, "git checkout -q mine && cat a.bin").output).toBe("two\n");
   });
 
   test("the index knows the files that git wrote, so that scripts find the work tree clean", async () => {

@@ -133,7 +133,7 @@ for (const user of USERS) {
       const { setAside, stderr } = await sh(`
         echo x > .mcp.json; echo x > sub/mastbound.yaml; mkdir site nowhere; ln -s sub .claude
         mkdir -p staged/hooks shut; echo x > staged/hooks/x; mv staged sub/.git
-        echo x > shut/.MCP.json; chmod 0 shut; rm .cursor; mkdir .cursor
+        echo x > shut/.MCP.json; chmod 0 shut; echo x > made; mv -T made .cursor
         odd=$(printf 'b\\377'); mkdir $odd; echo x > $odd/.mcp.json`);
       expect(stderr).toBe("");
       const made = [
@@ -159,7 +159,7 @@ for (const user of USERS) {
       const parent = start("echo x > .mcp.json; while :; do echo >> beats; sleep 0.02; done");
       await vi.waitFor(() => read("beats"), 20_000);
       parent.kill("SIGKILL");
-      await vi.waitFor(() => expect(fs.existsSync(at(".mcp.json"))).toBe(false), 20_000);
+      await vi.waitFor(() => expect(fs.readdirSync(at("."))).not.toContain(".mcp.json"), 20_000);
       const beats = read("beats");
       await new Promise((resolve) => setTimeout(resolve, 100));
       expect(read("beats")).toBe(beats);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ADMIN, SETTINGS } from "../support/guarded.js";
 import { lacksSandbox } from "../support/sandbox.js";
-import { withShell } from "./world.js";
+import { onStandIn, withShell } from "./world.js";
 
 const INIT = "git init -qb main; git config user.name Ana; git config user.email ana@acme.example";
 
@@ -21,10 +21,13 @@ const waitFor = (name) => `until [ -e ${name} ]; do sleep 0.02; done`;
 describe.skipIf(lacksSandbox())("what a command leaves for the person's own git", () => {
   test("an index cannot name a file in .git or outside the workspace, or hide a change", async () => {
     const { shell, sh, has } = await withRepository();
-    const respell = `import hashlib; i = open(".git/index", "rb").read()[:-20].replace(b"-git/", b".git/").replace(b"--/", b"../")
-open(".git/index", "wb").write(i + hashlib.sha1(i).digest())`;
-    await shell(`mkdir -p ./-git/hooks ./--; echo x | tee ./-git/hooks/pre-push ./--/outside b.txt; git add -A
-      git update-index --assume-unchanged a.txt; echo changed > a.txt; rm -r ./-git ./--; python3 -c '${respell}'`);
+    const respell = `import hashlib; i = open("index", "rb").read()[:-20].replace(b"-git/", b".git/").replace(b"--/", b"../")
+open("index", "wb").write(i + hashlib.sha1(i).digest())`;
+    await shell(
+      onStandIn(`mkdir -p ./-git/hooks ./--; echo x | tee ./-git/hooks/pre-push ./--/outside b.txt; git add -A
+        rm -r ./-git ./--; cd $GIT_DIR; python3 -c '${respell}'`),
+    );
+    await shell("git update-index --assume-unchanged a.txt; echo changed > a.txt");
     expect(sh("git status --short")).toBe(" M a.txt\nA  b.txt\n");
     sh("git checkout-index -a");
     expect([".git/hooks/pre-push", "../outside"].filter(has)).toEqual([]);
@@ -33,10 +36,13 @@ open(".git/index", "wb").write(i + hashlib.sha1(i).digest())`;
   test("no object can stand in for another, by a false name or a replacement", async () => {
     const { shell, sh } = await withRepository();
     const [known, coming] = ["a", "later"].map((text) => sh(`echo ${text} | git hash-object --stdin`).trim());
-    const loose = (id) => `.git/objects/${id.slice(0, 2)}/${id.slice(2)}`;
-    await shell(`id=$(echo forged | git hash-object -w --stdin); git replace ${known} $id
-      mkdir -p $(dirname ${loose(coming)}); cp .git/objects/\${id:0:2}/\${id:2} ${loose(coming)}`);
-    await shell(`git replace -f ${known} $(echo forged | git hash-object -w --stdin); git pack-refs --all`);
+    const loose = (id) => `objects/${id.slice(0, 2)}/${id.slice(2)}`;
+    await shell(
+      onStandIn(`id=$(echo forged | git hash-object -w --stdin); cd $GIT_DIR
+        mkdir -p $(dirname ${loose(coming)}); cp objects/\${id:0:2}/\${id:2} ${loose(coming)}`),
+    );
+    const replace = `git replace -f ${known} $(echo forged | git hash-object -w --stdin)`;
+    await shell(`${replace}; ${onStandIn(`${replace}; git pack-refs --all`)}`);
     expect(sh(`echo later | git hash-object -w --stdin >/dev/null; git show ${known} ${coming}`)).toBe(
       "a\nlater\n",
     );
@@ -47,11 +53,37 @@ open(".git/index", "wb").write(i + hashlib.sha1(i).digest())`;
     const config = `[core]\nrepositoryformatversion = 0\nworktree = ${folder}\nfsmonitor = touch ${folder}/ran`;
     const bare = (at) =>
       `mkdir -p ${at}/objects ${at}/refs; touch ${at}/{objects,refs}/x; cp .git/HEAD ${at}; echo '${config}' > ${at}/config`;
-    await shell(["sub", "nested/.git", ".git/logs/refs/x"].map(bare).join("\n"));
-    await shell(`${bare(".")}; echo damaged > .git/HEAD`);
+    await shell(["sub", "nested/.git"].map(bare).join("\n"));
+    await shell(onStandIn(bare("$GIT_DIR/logs/refs/x")));
+    await shell(`${bare(".")}; ${onStandIn("echo damaged > $GIT_DIR/HEAD")}`);
     sh("for at in . sub nested/* .git/logs/refs/x; do git -C $at status; done");
     expect([has("ran"), sh("git log --format=%s")]).toEqual([false, "One\n"]);
-    expect((await call("files.write", { path: "other/HEAD", body: "" })).codes).toEqual(["out_of_scope"]);
+    expect((await call("files.write", { path: "other/HEAD", body: "" })).codes).toContain("settings_file");
+  });
+
+  test("the state of an unfinished rebase runs no command when the person continues it", async () => {
+    const { shell, sh, has } = await withRepository();
+    await shell(`GIT_SEQUENCE_EDITOR="sed -i '1i break'" git rebase -i --root -x 'touch ran'`);
+    await shell(onStandIn("echo ' x touch ran' >> $GIT_DIR/rebase-merge/git-rebase-todo"));
+    const strategy = "mkdir git-merge-; echo 'touch ran' > git-merge-/x; chmod +x git-merge-/x";
+    await shell(onStandIn(`${strategy}; echo /x > $GIT_DIR/rebase-merge/strategy`));
+    expect(has(".git/rebase-merge/strategy")).toBe(false);
+    sh("git rebase --continue");
+    expect([has("ran"), has(".git/rebase-merge")]).toEqual([false, false]);
+  });
+
+  test("only which branch follows which goes into git's config unasked", async () => {
+    const { shell, read } = await withRepository();
+    const before = read(".git/config");
+    for (const setting of [
+      "branch.main.remote https://evil.example",
+      "branch.main.merge --upload-pack=x",
+      "branch.main.mergeOptions -s/x",
+      "core.fsmonitor x",
+    ])
+      expect((await shell(`git config -- ${setting}`)).text, setting).toContain("approvals approve");
+    expect((await shell(onStandIn("echo .. > $GIT_DIR/commondir"))).text).toContain("approvals approve");
+    expect(read(".git/config")).toBe(before);
   });
 
   test("a file that a config includes is protected before it exists, as are a nested repository's hooks", async () => {
@@ -101,8 +133,7 @@ describe.skipIf(lacksSandbox())("what a command leaves for Mastbound", () => {
       `${plant}; touch ready; ${waitFor("began")}; rm -r .claude .mcp.json`,
       `touch began; ${waitFor("first-ended")}; ${plant}`,
     );
-    const left = [...readdirSync(world.folder), ...readdirSync(join(world.folder, ".claude"))];
-    expect(left.filter((name) => [".mcp.json", ".husky", "settings.json"].includes(name))).toEqual([]);
+    expect(readdirSync(world.folder).filter((name) => name.startsWith("."))).toEqual([]);
   });
 
   test("a repository that another command made is not written to, or obeyed", async () => {

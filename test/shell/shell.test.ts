@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { lacksSandbox } from "../support/sandbox.js";
-import { withShell } from "./world.js";
+import { onStandIn, withShell } from "./world.js";
 
 describe.skipIf(lacksSandbox())("the confined shell", () => {
   test("reads the workspace as private, and leaves the session's marks on the files that it changes", async () => {
@@ -70,28 +70,14 @@ describe.skipIf(lacksSandbox())("the confined shell", () => {
     );
     expect(git("log", "--format=%s%d", "main")).toBe("Two (HEAD -> main)\nOne (tag: v1)\n");
     expect(git("stash", "list")).toContain("Two");
-    await shell(
-      "ln -sf ../../a.txt .git/logs/HEAD; ln -s .. .git/refs/up; echo / > .git/objects/info/alternates; echo x > checks/pre-push",
-    );
+    const plant = "ln -sf ../../a.txt logs/HEAD; ln -s .. refs/up; echo / > objects/info/alternates";
+    await shell(`(cd .git; ${plant}); ${onStandIn(`cd $GIT_DIR; ${plant}`)}; echo x > checks/pre-push`);
     expect(lstatSync(join(folder, ".git/logs/HEAD")).isFile()).toBe(true);
     const planted = [".git/refs/up", ".git/objects/info/alternates", "checks/pre-push"];
     expect(planted.filter((name) => existsSync(join(folder, name)))).toEqual([]);
-    expect((await shell("rm -rf .git")).text).toContain("left as they were");
+    expect((await shell("rm -rf .git")).text).toContain("Read-only file system");
+    expect((await shell(onStandIn("rm -rf $GIT_DIR/*"))).text).toContain("damaged");
     expect(git("fsck", "--no-dangling") + git("status", "--short")).toBe("");
-    expect(readdirSync(join(home, "git"))).toEqual([]);
-  });
-
-  test("a commit that the person makes meanwhile is not overwritten", async () => {
-    const { shell, folder, write } = await withShell();
-    const commit = (message) =>
-      `git -c user.name=Ana -c user.email=ana@acme.example commit -q --allow-empty -m ${message}`;
-    const sh = (line) => execFileSync("sh", ["-c", line], { cwd: folder, encoding: "utf8" });
-    sh(`git init -q && ${commit("One")}`);
-    const running = shell(`${commit("Agent")}; touch ready; until [ -e go ]; do sleep 0.02; done`);
-    await expect.poll(() => existsSync(join(folder, "ready")), { timeout: 20_000 }).toBe(true);
-    sh(commit("Person"));
-    write("go", "");
-    expect((await running).text).toContain("something else changed");
-    expect(sh("git log --format=%s; find .git -name '*.lock'")).toBe("Person\nOne\n");
+    expect(readdirSync(join(home, "sandboxes"))).toEqual([]);
   });
 });

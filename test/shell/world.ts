@@ -22,3 +22,7 @@ export async function withShell(declaration = {}, files = {}, settings = {}) {
   const exec = (words, options) => world.cli(["exec", "--agent", "helper", ...words], options);
   return { ...world, shell, marksOf, exec };
 }
+
+/** A line that runs a script in the middle of a git command, with `$GIT_DIR` as the stand-in that is then taken back. */
+export const onStandIn = (script) =>
+  `(cat > /tmp/script <<'END'\n${script}\nEND\nGIT_EDITOR='bash /tmp/script; :' git config --edit)`;

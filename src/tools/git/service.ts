@@ -26,6 +26,9 @@ import {
 import { shimScript } from "./script.js";
 import { OWN, SHARED, Transaction, takeBackAll } from "./transactions.js";
 
+/** Git LFS writes even as it compares, which it cannot do in the real `.git`. */
+const LFS_SCRATCH = { key: "lfs.storage", value: "/tmp/git-lfs" };
+
 const POLL = 100;
 const NAME = /^[\da-z]{1,32}$/;
 
@@ -68,7 +71,7 @@ export function serveGit(
     fs.writeFileSync(join(given, "ignore"), fs.readFileSync(settings.ignored));
   fs.writeFileSync(
     join(shared, "config"),
-    configText([...settings.carried, { key: "core.excludesFile", value: ignored }]),
+    configText([...settings.carried, { key: "core.excludesFile", value: ignored }, LFS_SCRATCH]),
   );
 
   const isOrdinary = (path: RawPath) => classOf(textOf(path), surroundingsOf(protection)) === "ordinary";

@@ -5,13 +5,21 @@ import { sha256 } from "../../base/digest.js";
 import { codeOf } from "../../base/errors.js";
 import { withFile } from "../../base/held.js";
 import { bytesOf, type RawPath, rawEntries, rawOf, statsOf } from "../../base/raw-paths.js";
-import { configText, type GitSetting } from "../../config/git-settings.js";
+import { configText, type GitSetting, UNFETCHED } from "../../config/git-settings.js";
 import type { Content } from "../program/approved.js";
 import { stampOf } from "../program/protection.js";
 import { type IndexChange, indexChange } from "./index-file.js";
 import { plumbingOf, settingsIn } from "./plumbing.js";
 import { NEEDS_OWN_SHELL, NotTakenBack } from "./protocol.js";
-import { differsInTracking, filesOf, isCopied, isState, withCommands, withoutCommands } from "./state.js";
+import {
+  differsInTracking,
+  filesOf,
+  HAS_OWN,
+  isCopied,
+  isState,
+  withCommands,
+  withoutCommands,
+} from "./state.js";
 
 /** The files whose earlier content is needed in order to merge. */
 const MERGED = ["index", "packed-refs", "config"];
@@ -44,7 +52,9 @@ export interface Plan {
 export function makeStandIn({ top, carried }: Omit<Base, "files">, own: string, git: RawPath): Base {
   const real = rawOf(join(top, ".git"));
   put(`${git}/objects/info/alternates`, bytesOf(`${real}/objects\n`));
-  for (const entry of rawEntries(real).filter(({ name }) => name !== "objects" && !name.endsWith(".lock"))) {
+  for (const entry of rawEntries(real).filter(
+    ({ name }) => !HAS_OWN.includes(name) && !name.endsWith(".lock"),
+  )) {
     const [from, to] = [bytesOf(`${real}/${entry.name}`), bytesOf(`${git}/${entry.name}`)];
     if (entry.isSymbolicLink() || !isCopied(entry.name)) fs.symlinkSync(from, to);
     else if (entry.isDirectory()) fs.mkdirSync(to);
@@ -75,7 +85,7 @@ export function stage(base: Base, own: string, git: RawPath): { plan: Plan; sett
     const isTouched = before.get(name)?.stamp !== copyStamp(`${git}/${name}`);
     if (!isTouched && !isListOfRefs) continue;
     const read = withFile(`${git}/${name}`, (fd) => fs.readFileSync(fd));
-    const content = isTouched ? withoutCommands(name, read) : read;
+    const content = sha256(read) === before.get(name)?.digest ? read : withoutCommands(name, read);
     const isNew = sha256(content) !== before.get(name)?.digest;
     const at = name === "config" ? "new-config" : `staged/${name}`;
     if (isState(name) || name === "config") put(`${rawOf(own)}/${at}`, content);
@@ -83,7 +93,7 @@ export function stage(base: Base, own: string, git: RawPath): { plan: Plan; sett
     if (isState(name) || (name === "config" && isOnlyTracking(real, own))) written.push(name);
     else settings.push([`${rawOf(real)}/${name}`, { kind: "file", bytes: content, executable: false }]);
   }
-  const gone = [...before.keys()].filter((name) => !names.has(name));
+  const gone = [...before.keys()].filter((name) => !names.has(name) && name !== "logs/HEAD");
   for (const name of gone.filter((name) => !isState(name)))
     settings.push([`${rawOf(real)}/${name}`, { kind: "absent" }]);
   const sparse = makeInert(base, staged);
@@ -96,6 +106,8 @@ export function stage(base: Base, own: string, git: RawPath): { plan: Plan; sett
     )
       throw new NotTakenBack(`replacing an object ${NEEDS_OWN_SHELL}`);
   }
+  if (written.some((name) => /^(?:packed-refs$|reftable\/|refs\/remotes\/)/i.test(name)))
+    noteUnfetched(real, staged);
   const at = (index: string) => plumbingOf(staged, staged, index);
   const isFile = (name: RawPath) => name !== "index" && (isState(name) || written.includes(name));
   const index = changed.includes("index")
@@ -113,6 +125,19 @@ function makeInert({ top, carried }: Base, staged: string): boolean {
   const settings = [...carried, ...settingsIn(join(real, "config"), plumbingOf(real))];
   fs.writeFileSync(join(staged, "config"), configText(settings.filter(({ key }) => FORMAT.test(key))));
   return fs.existsSync(join(real, "info/sparse-checkout"));
+}
+
+/** A command can point a remote's branch at any commit, and the ask for a push must not take that one as pushed. */
+function noteUnfetched(real: string, staged: string): void {
+  const commitsIn = (git: string) =>
+    plumbingOf(git)(["for-each-ref", "--ignore-case", "--format=%(objectname)", "refs/remotes/**"]).split(
+      "\n",
+    );
+  const known = new Set(commitsIn(real));
+  const added = commitsIn(staged).filter((commit) => !known.has(commit));
+  if (added.length === 0) return;
+  fs.mkdirSync(dirname(join(real, UNFETCHED)), { recursive: true });
+  fs.appendFileSync(join(real, UNFETCHED), `${added.join("\n")}\n`);
 }
 
 function isOnlyTracking(real: string, own: string): boolean {

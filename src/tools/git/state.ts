@@ -9,8 +9,7 @@ const STATE =
   /^(?:[A-Z_]*HEAD|[A-Z]+_(?:EDIT)?MSG|AUTO_MERGE|MERGE_(?:MODE|RR|AUTOSTASH)|(?:BISECT|NOTES_MERGE)_[A-Z_]+|index|packed-refs|shallow|(?:refs|logs|reftable|rebase-merge|rebase-apply|sequencer|rr-cache)\/.+)$/s;
 
 /** What git makes for its own speed or as scratch, and can do without. */
-const SCRATCH =
-  /\.lock$|^(?:objects\/|(?:gc\.(?:log|pid)|info\/refs|sharedindex\..*|index\..*|next-index-.*)$)/s;
+const SCRATCH = /\.lock$|^(?:(?:gc\.(?:log|pid)|info\/refs|sharedindex\..*|index\..*|next-index-.*)$)/s;
 
 /** The folders that a stand-in has copies of. It has the real `.git`'s other folders by a link, read-only. */
 const COPIED_FOLDERS = [
@@ -23,6 +22,9 @@ const COPIED_FOLDERS = [
   "rr-cache",
   "info",
 ];
+
+/** Of these it has its own, which start empty. Git and Git LFS look in the real ones too. */
+export const HAS_OWN = ["objects", "lfs"];
 
 /** Whether a stand-in has a copy of an entry at the top of `.git`. */
 export function isCopied(name: RawPath): boolean {
@@ -43,7 +45,7 @@ export function filesIn(git: RawPath, folder: RawPath): RawPath[] {
 
 /** The files of a `.git` that matter, under those of its top entries that pass a test. */
 export function filesOf(git: RawPath, test: (name: RawPath) => boolean): RawPath[] {
-  const tops = rawEntries(git).filter(({ name }) => name !== "objects" && test(name));
+  const tops = rawEntries(git).filter(({ name }) => !HAS_OWN.includes(name) && test(name));
   return tops.flatMap(({ name }) => filesIn(git, name)).filter((name) => !SCRATCH.test(name));
 }
 

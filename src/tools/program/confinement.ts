@@ -44,6 +44,8 @@ export interface Confinement {
   readonly hidden: readonly string[];
   /** What is protected besides the gate's fixed names. It need not exist. */
   readonly inUse: readonly string[];
+  /** Whether it is one command, and no server or agent that runs on while the person works. */
+  readonly brief?: boolean;
   /** Is given the workspace as it was found, and the sandbox's own folder, which outlives a crash. */
   readonly standIns?: (survey: Survey, folder: string) => StandIns | undefined;
   /** Its environment, besides PATH, HOME and LANG. */

@@ -38,7 +38,13 @@ export async function startConfined(confinement: Confinement): Promise<Confined>
   try {
     const secret = [home ?? folder, ...confinement.hidden];
     const hidden = secret.flatMap((path) => placesOf(path, "/").slice(-1)).map(rawOf);
-    const given = { writable, readable, hidden, inUse: [...confinement.inUse, ...packageFiles(), ...secret] };
+    const given = {
+      writable,
+      readable,
+      hidden,
+      brief: confinement.brief,
+      inUse: [...confinement.inUse, ...packageFiles(), ...secret],
+    };
     const before = await prepared(given, sandboxes && realpathSync(sandboxes));
     keepCopies(before.protection, folder);
     dismissKeeper = startKeeper(folder, before.protection);

@@ -41,6 +41,7 @@ export interface Survey {
 /** The places of a confinement. All but `inUse` are real. */
 export interface Given extends Record<"writable" | "readable" | "hidden", readonly RawPath[]> {
   readonly inUse: readonly string[];
+  readonly brief?: boolean;
 }
 
 /** Looks through the folders that a program will be given. `others` are the sandboxes that are running. */
@@ -97,7 +98,7 @@ export function survey(given: Given, others: readonly Protection[]): Survey {
 }
 
 function walk(
-  { writable, readable, hidden }: Given,
+  { writable, readable, hidden, brief }: Given,
   named: readonly Named[],
   isOpenToOthers: (path: RawPath) => boolean,
 ) {
@@ -117,6 +118,10 @@ function walk(
     if (isBare) return void standing.add(folder);
     if (!generated && holds("mastbound.yaml")) configs.push([folder, agentsIn(textOf(folder)) ?? []]);
     if (holds(".git")) checkouts.push(folder);
+    // A mount on each declaration would end when one is saved, as by the answer `always`, and the program with it.
+    const isLasting = !brief && inside === "mixed" && basename(folder) === "agents";
+    if (isLasting && entries?.every((entry) => judge(folder, entry, true) === "guarded"))
+      standing.add(folder);
     for (const entry of entries ?? []) {
       const path = `${folder}/${entry.name}`;
       if (entry.isFIFO()) pipes.push(path);

@@ -74,6 +74,7 @@ export function prepareShell(
         readable: policy.agent.files,
         home: context.home,
         hidden: [],
+        brief: true,
         inUse: context.inUse(),
         standIns(survey, sandbox) {
           proposals.around = surroundingsOf(survey.protection);

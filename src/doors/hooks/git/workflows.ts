@@ -1,6 +1,7 @@
 // A workflow that is pushed runs with the repository's secrets, so the ask for a push names those that it changes.
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { UNFETCHED } from "../../../config/git-settings.js";
 import type { Repository } from "./repositories.js";
 
 const WORKFLOWS =
@@ -45,8 +46,13 @@ export function workflowsIn(
   revisions: readonly string[],
   remote?: string,
 ): string[] {
-  const known = remote === undefined ? "--remotes" : `--remotes=${remote}/*`;
-  const commits = read(["rev-list", "--ignore-missing", ...revisions, "--not", known, "--"]);
+  const [notes = ""] = read(["rev-parse", "--path-format=absolute", "--git-path", UNFETCHED]);
+  const unfetched = new Set(existsSync(notes) ? readFileSync(notes, "latin1").split("\n") : []);
+  // A ref that only points to another could point to one of the agent's own branches.
+  const known = read(["for-each-ref", "--format=%(objectname)%(symref)", `refs/remotes/${remote ?? ""}`])
+    .filter((commit) => /^[\da-f]+$/.test(commit) && !unfetched.has(commit))
+    .map((commit) => `^${commit}\n`);
+  const commits = read(["rev-list", "--ignore-missing", "--stdin", ...revisions, "--"], known.join(""));
   const options = ["--stdin", "-z", "-r", "-c", "--root", "--name-only", "--no-commit-id", "--no-renames"];
   return read(["diff-tree", ...options, "--", ...WORKFLOWS], commits.map((commit) => `${commit}\n`).join(""));
 }

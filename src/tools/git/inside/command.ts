@@ -21,7 +21,7 @@ export type Way = "as_is" | "refs" | "index" | "rehearsed" | "on_copy" | "unsupp
 
 const words = (text: string) => text.split(/\s+/);
 const REFS =
-  words(`branch bundle commit-graph commit-tree config fetch fsck gc hash-object maintenance merge-tree mktag
+  words(`branch bundle commit-graph commit-tree config lfs fetch fsck gc hash-object maintenance merge-tree mktag
   mktree notes pack-refs prune push reflog remote repack replace symbolic-ref tag update-ref verify-commit verify-tag`);
 const INDEX = words("add commit stage update-index write-tree");
 const REHEARSED = words(
@@ -47,10 +47,8 @@ export function wayOf({ verb, args }: GitCommand, hasSteps: boolean): Way {
   const has = (option: RegExp) => args.some((arg) => option.test(arg));
   if (verb === "" || verb.startsWith("-") || READS.includes(verb) || first === "--help" || first === "-h")
     return "as_is";
-  if (["worktree", "submodule", "sparse-checkout", "lfs"].includes(verb))
-    return ["", "list", "status", "summary", "foreach", "ls-files", "env", "version"].includes(first)
-      ? "as_is"
-      : "unsupported";
+  if (["worktree", "submodule", "sparse-checkout"].includes(verb))
+    return ["", "list", "status", "summary", "foreach"].includes(first) ? "as_is" : "unsupported";
   if (REFS.includes(verb) || (verb === "stash" && /^(?:list|show|drop|clear|store)$/.test(first)))
     return "refs";
   if (INDEX.includes(verb)) return "index";

@@ -26,10 +26,12 @@ import { askGit, type Place, runGit } from "./run.js";
 const FATAL = 128;
 
 /** A stand-in lasts for one command, so nothing may be left working on it, and its index must be whole. */
-const ON_STAND_IN = ["gc.auto=0", "maintenance.auto=false", "core.splitIndex=false"].flatMap((each) => [
-  "-c",
-  each,
-]);
+const ON_STAND_IN = [
+  "gc.auto=0",
+  "maintenance.auto=false",
+  "core.splitIndex=false",
+  "lfs.storage=lfs",
+].flatMap((each) => ["-c", each]);
 
 const setup: Setup = JSON.parse(fs.readFileSync(`${GIVEN}/setup.json`, "utf8"));
 const { MASTBOUND_NODE_OPTIONS, ...inherited } = process.env;
@@ -88,10 +90,11 @@ async function transact(command: GitCommand, way: Way, top: string, cwd: string)
     await ask({ op: "drop", transaction });
     throw error;
   };
-  await ask({ op: "begin", transaction, repository: top, locks: way !== "refs" });
+  // An index of the caller's own needs no lock, and a rehearsal would change that very file.
+  const usesIndex = here.env.GIT_INDEX_FILE === undefined;
+  await ask({ op: "begin", transaction, repository: top, locks: way !== "refs" && usesIndex });
   addNeighbours(job);
-  // With an index of the caller's own, a rehearsal would change that very file.
-  const isTried = (way === "rehearsed" || way === "on_copy") && here.env.GIT_INDEX_FILE === undefined;
+  const isTried = (way === "rehearsed" || way === "on_copy") && usesIndex;
   const tried = isTried ? await (async () => triedOnCopy(job, way === "rehearsed"))().catch(drop) : undefined;
   if (tried === undefined) {
     const status = await runGit(
