@@ -18,14 +18,21 @@ const EDITS_MESSAGE = /-msg$/;
 const HANDED_ON =
   /^(?:GIT_(?:AUTHOR_\w+|COMMITTER_\w+|EDITOR|PREFIX|REFLOG_ACTION)|HUSKY|LEFTHOOK(?:_EXCLUDE)?|SKIP|PRE_COMMIT_ALLOW_NO_CONFIG)$/;
 
-/** Git LFS needs the network, so in the sandbox its upload is only noted. It is made afterwards, as git asked for it. */
+const LFS_HOOKS = /^(?:pre-push|post-checkout|post-commit|post-merge)$/;
+
+/** Git LFS needs the network, so in the sandbox its part of a hook is only noted. It is run afterwards, as git asked for it. */
 const LFS_STAND_IN = `mkdir "$t/bin"
 cat >"$t/bin/git-lfs" <<END
 #!/bin/sh
-[ "\\$1" != pre-push ] || exec touch "$t/lfs"
-PATH="$PATH" exec git-lfs "\\$@"
+[ "\\$1" != "\${hook##*/}" ] || exec touch "$t/lfs"
+exec "$(command -v git-lfs || echo true)" "\\$@"
 END
-chmod +x "$t/bin/git-lfs"
+cat >"$t/bin/git" <<END
+#!/bin/sh
+[ "\\$1" != lfs ] || { shift; exec "$t/bin/git-lfs" "\\$@"; }
+exec "$(command -v git)" "\\$@"
+END
+chmod +x "$t"/bin/*
 PATH=$t/bin:$PATH`;
 
 /** What a shim tells this process. */
@@ -63,7 +70,7 @@ export function runHook(
   const { GIT_INDEX_FILE = "index" } = process.env;
   // `commit -a`, and a commit of some paths, stage into a file of their own.
   const index = basename(GIT_INDEX_FILE) === "index" ? undefined : GIT_INDEX_FILE;
-  const hasLfs = name === "pre-push" && run("git", ["lfs", "version"], { stdio: "ignore" }).status === 0;
+  const hasLfs = LFS_HOOKS.test(name) && run("git", ["lfs", "version"], { stdio: "ignore" }).status === 0;
   const variables = Object.entries(process.env).filter(([key]) => HANDED_ON.test(key));
   const isCopied = !linksOnTheWay(hook).some((link) => isExposed(workspace, link));
   const script = [
