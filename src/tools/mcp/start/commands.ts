@@ -206,7 +206,7 @@ export function addPython(inputs: Inputs, { words, cwd, python = [] }: Command):
 
 function addSearchPath(inputs: Inputs, command: Command, value: string): void {
   for (const place of value.split(delimiter).map((part) => resolve(command.cwd, part.replace(/\*$/, "")))) {
-    if (isFolder(place)) inputs.tree(place, (name) => name === ".git" || name === "mastbound.lock");
+    if (isFolder(place)) inputs.tree(place);
     else inputs.file(place);
   }
 }

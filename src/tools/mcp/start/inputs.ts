@@ -9,7 +9,7 @@ import {
   realpathSync,
   statSync,
 } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
 import { sha256 } from "../../../base/digest.js";
 import { MastboundError } from "../../../base/errors.js";
 import { isExposed, isExposedPlace } from "../../../config/exposed.js";
@@ -18,6 +18,10 @@ import { linksOnTheWay, withSlashes } from "../../../config/places.js";
 
 const MOST_FILES = 200_000;
 const LARGEST_SCANNED = 32 * 2 ** 20;
+
+/** What `init` and a person's answers write beside the config. No server runs it, and no agent can write it unasked. */
+const SET_UP =
+  /^(?:mastbound\.(?:ya?ml|lock)|agents\/[^/]+\.ya?ml|\.(?:mastbound|mcp\.json|claude|codex|cursor|gemini|vscode))$/;
 
 /** The digests of files, each under a stamp that changes whenever its file does. */
 export type DigestCache = Map<string, { readonly stamp: string; readonly digest: string }>;
@@ -73,13 +77,13 @@ export class Inputs {
   }
 
   /** Adds a folder as one digest, less the entries that `skips` names. It gives the files in it. */
-  tree(path: string, skips: (name: string, isFile: boolean) => boolean, part = "/"): string[] {
+  tree(path: string, skips: (name: string, isFile: boolean) => boolean = () => false, part = "/"): string[] {
     const real = this.#reach(path);
     if (real === undefined || !isFolder(real) || !this.isNew("tree", real, part)) return [];
     const files: string[] = [];
     const digestOf = (folder: string): string => {
       const entries = readdirSync(folder, { withFileTypes: true }).filter(
-        (entry) => !skips(entry.name, entry.isFile()),
+        (entry) => !skips(entry.name, entry.isFile()) && !this.#isSetUp(join(folder, entry.name)),
       );
       const lines = entries.flatMap((entry) => {
         const inner = join(folder, entry.name);
@@ -109,6 +113,14 @@ export class Inputs {
       if (isExposedPlace(workspace, link)) this.#add(link, " (link)", sha256(readlinkSync(link)));
     }
     return isExposedPlace(workspace, real) ? real : undefined;
+  }
+
+  #isSetUp(path: string): boolean {
+    const { folder } = this.#site;
+    return (
+      path.endsWith(`${sep}.git`) ||
+      (path.startsWith(folder + sep) && SET_UP.test(withSlashes(path.slice(folder.length + 1))))
+    );
   }
 
   #add(path: string, part: string, digest: string): void {

@@ -126,9 +126,7 @@ export function addPackageAt(inputs: Inputs, path: string): void {
   if (real === undefined || !inputs.isNew("package", path) || !inputs.isExposed(path)) return;
   const isInstalled = foldersFrom(real).some((folder) => basename(folder) === "node_modules");
   inputs.tree(path, (name, isFile) =>
-    isFile
-      ? name.includes(".") && !LOADABLE.test(name)
-      : name === ".git" || (name === "node_modules" && !isInstalled),
+    isFile ? name.includes(".") && !LOADABLE.test(name) : name === "node_modules" && !isInstalled,
   );
   const manifest = manifestIn(real);
   const lists = ["dependencies", "optionalDependencies", "peerDependencies", "peerDependenciesMeta"];

@@ -42,8 +42,7 @@ export function addLauncher(inputs: Inputs, command: Command, { settings, runs }
   if (runs === "node") addNodeProject(inputs, command);
   if (runs === "python") addPythonProject(inputs, command);
   if (runs !== "build") return;
-  const skips = (name: string) => name === ".git" || name === "mastbound.lock";
-  inputs.tree(dirname(found.at(-1) ?? join(command.cwd, "any")), skips);
+  inputs.tree(dirname(found.at(-1) ?? join(command.cwd, "any")));
 }
 
 /** A package manager runs a script of `package.json`, or a package's program, with each `node_modules/.bin` on its PATH. */
