@@ -28,6 +28,7 @@ export function doctorPowers(machine: Machine): DoctorPowers {
     namer: exposedName,
     notifier: notifier(process.platform, "", "").command,
     sandboxFault: async () => (await import("../tools/program/trial.js")).sandboxFault(),
+    restraints: async (project) => (await import("./shield.js")).restraintNotes(machine, project),
     async tryLedger(project) {
       // Loaded here, so that a database driver that cannot load is a finding and not a crash.
       const { ledgerExists, ledgerOf } = await import("./ledger.js");

@@ -130,6 +130,11 @@ test("the commands say whom each pause and flag covers, and end only what was me
     "not_earned",
     "paused",
   ]);
+  const { stdout } = await cli(["doctor"]);
+  expect(stdout).toMatch(
+    /flagged for bob only.*ends by itself at.*mastbound agents clear helper --owner 'bob'/s,
+  );
+  expect(stdout).toContain("mastbound shield lift helper --owner 'cyd'");
   expect(await json(["agents", "clear", "helper", "--all"])).toMatchObject({ cleared: true });
 });
 

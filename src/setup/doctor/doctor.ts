@@ -21,6 +21,8 @@ export interface DoctorPowers {
   readonly namer: Namer;
   /** Opens the ledger that the project uses, and closes it. If there is none yet, it makes none, and gives false. */
   readonly tryLedger: (project: Project | undefined) => Promise<boolean>;
+  /** What each pause and flag in force does, and how to end it. */
+  readonly restraints: (project: Project) => Promise<{ message: string; fix: string }[]>;
   /** Why nothing can be confined here, if that is so. */
   readonly sandboxFault: () => Promise<string | undefined>;
   /** The program that shows desktop notifications. */
@@ -48,6 +50,7 @@ export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Fi
     // Opening it would change the state folder's mode behind the finding's back.
     ...(state.status === "ok" ? [await checkLedger(project, powers)] : []),
     ...files,
+    ...(project && state.status === "ok" ? await checkShield(project, powers) : []),
     ...(grants.some(needsSandbox) ? [await checkSandbox(powers)] : []),
     ...(await Promise.all(integrations)),
     ...clients.findings,
@@ -104,6 +107,12 @@ async function checkLedger(project: Project | undefined, { tryLedger }: DoctorPo
   } catch (error) {
     return failed("ledger", error, "Check the state folder, and `database` in mastbound.yaml.");
   }
+}
+
+async function checkShield(project: Project, { restraints }: DoctorPowers): Promise<Finding[]> {
+  // A ledger that cannot be opened has a finding of its own.
+  const notes = await restraints(project).catch(() => []);
+  return notes.map(({ message, fix }) => warning("shield", message, fix));
 }
 
 function needsSandbox({ program, capabilities }: Grant): boolean {
