@@ -1,6 +1,6 @@
 import { type Passage, passagesOf, type Standing, standingOf } from "../doors/runner/standing.js";
 import { earlierRuns } from "../doors/runner/transcript.js";
-import { finishRun } from "../guard/sessions.js";
+import { finishRuns } from "../guard/sessions.js";
 import type { Ledger } from "../ledger/ledger.js";
 
 /** A driven run, and all that was said in it. */
@@ -32,7 +32,7 @@ export async function forgetChat(
   by: string,
 ): Promise<{ deleted: number; compacted: boolean }> {
   const last = await ledger.drives.lastOf(session);
-  if (last) await finishRun(ledger, { id: last.run, session }, `${by} deleted its transcript`, Date.now());
+  if (last) await finishRuns(ledger, session, `${by} deleted its transcript`, Date.now());
   const deleted = await ledger.drives.forget(session);
   return { deleted, compacted: await ledger.erasure.compactIfQuick() };
 }

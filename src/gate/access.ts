@@ -100,6 +100,11 @@ export function answerersOf({ owner, approvers }: Answerers): readonly string[] 
   return approvers.length > 0 ? approvers : [owner];
 }
 
+/** Whether an ask waits for someone else than the run's starter, whose next message must then not void it. */
+export function waitsForOthers(starter: Starter, answerers: Answerers): boolean {
+  return starter.role !== "admin" && !may(starter, { kind: "answer", ...answerers });
+}
+
 /** Whether a draft with these marks may quote anything private but other drafts. */
 export function holdsPrivate(marks: Marks): boolean {
   return marks.private.some((source) => source !== DRAFTS_SOURCE);

@@ -85,7 +85,8 @@ export async function answerApproval(
       answer: { ...answer, at: now },
     });
     let stillWaits = false;
-    for (const other of await transaction.waitingIn(run.id, now)) {
+    for (const other of await transaction.unusedIn(run.id, now)) {
+      if (other.status !== "pending") continue;
       if (given.answer !== "deny" && alsoEnds(given.answer, approval.ask.offer, other.ask.offer)) {
         await transaction.changeApproval(other.id, "approved");
       } else stillWaits = true;

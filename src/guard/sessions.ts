@@ -1,10 +1,12 @@
 import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import type { Policy } from "../config/policy.js";
+import { waitsForOthers } from "../gate/access.js";
 import { NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { RunFilter } from "../ledger/reader.js";
-import { newId, type Run, type Session } from "../ledger/rows.js";
+import { audienceOf, newId, type Run, type Session } from "../ledger/rows.js";
+import type { SessionTransaction } from "../ledger/transaction.js";
 import { endRun, type Opening, openRun, startRun } from "./runs.js";
 
 /** Whose session it is. */
@@ -72,7 +74,7 @@ export async function namedSession(
   );
 }
 
-/** Ends the session's run, if it has one, and starts another. The session keeps its marks. */
+/** Starts a run, and ends those before it, but for any whose ask is for others to answer. The session keeps its marks. */
 export function nextRun(
   ledger: Ledger,
   session: string,
@@ -84,10 +86,26 @@ export function nextRun(
     if (transaction.session.closed_at !== null) {
       throw new MastboundError("bad_input", `the session ${session} is closed`, "Start a new session.");
     }
-    const run = await openRun(transaction, now);
-    if (run) await endRun(transaction, run, `${opening.starter.name} started another run`, now);
-    return startRun(transaction, policy, opening, now);
+    const { starter } = opening;
+    const earlier: Run[] = [];
+    for (const run of await openRuns(transaction, now)) {
+      const unused = now < run.tally.asks_until ? await transaction.unusedIn(run.id, now) : [];
+      const stays = unused.some(({ ask }) => waitsForOthers(run.terms.starter, audienceOf(ask)));
+      if (!stays) await endRun(transaction, run, `${starter.name} started another run`, now);
+      // A token takes over no approval of a person's run, or of another token's.
+      else if (run.terms.starter.credential?.id === starter.credential?.id) earlier.push(run);
+    }
+    const run = await startRun(transaction, policy, opening, now);
+    if (earlier.length === 0) return run;
+    const asks_until = Math.max(...earlier.map(({ tally }) => tally.asks_until));
+    const tally = { ...run.tally, asks_until, earlier: earlier.map(({ id }) => id) };
+    return transaction.record({ ...run, tally }, []);
   });
+}
+
+/** Ends every open run of a session. */
+export function finishRuns(ledger: Ledger, session: string, reason: string, now: number): Promise<void> {
+  return ledger.inSession(session, (transaction) => endOpenRuns(transaction, reason, now));
 }
 
 /** Ends a run whose host says that its task is over. */
@@ -132,10 +150,19 @@ export async function restartClock(
 /** Closes a session on a person's word that its conversation is over. The connection's next call starts a fresh one. */
 export function closeSession(ledger: Ledger, session: string, by: string, now: number): Promise<void> {
   return ledger.inSession(session, async (transaction) => {
-    const run = await openRun(transaction, now);
-    if (run) await endRun(transaction, run, `${by} closed the session`, now);
+    await endOpenRuns(transaction, `${by} closed the session`, now);
     await transaction.changeSession({ standing: null, closed_at: transaction.session.closed_at ?? now });
   });
+}
+
+async function endOpenRuns(transaction: SessionTransaction, reason: string, now: number): Promise<void> {
+  for (const run of await openRuns(transaction, now)) await endRun(transaction, run, reason, now);
+}
+
+/** A bare connection's run that has gone idle ends first, for that reason. */
+async function openRuns(transaction: SessionTransaction, now: number): Promise<Run[]> {
+  await openRun(transaction, now);
+  return (await transaction.openRuns()).filter(({ ended_at }) => ended_at === null);
 }
 
 function emptySession(owner: SessionOwner, now: number): Session {

@@ -31,8 +31,9 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   const { grants, policy, earned } = attempt;
   const protections = await transaction.protections.covering(run.project, run.owner, now);
   const turn = { ...given, tripwire: tripwireIn(attempt.call, protections) };
+  const runs = [run.id, ...(run.tally.earlier ?? [])];
   const approval =
-    now < run.tally.asks_until ? await transaction.approvalFor(run.id, callKey(attempt), now) : undefined;
+    now < run.tally.asks_until ? await transaction.approvalFor(runs, callKey(attempt), now) : undefined;
   // What the reviewer has stopped stays stopped: trying again must not get the model another opinion.
   const stopped = attempt.call.stopped || approval?.ask.sealed.codes.includes("reviewer");
   const call = { ...attempt.call, stopped, tripped: turn.tripwire !== undefined };
@@ -70,15 +71,19 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   if (call.files.length > 0 && attempt.documents === undefined) return { kind: "needs_documents", decision };
   if (approval === undefined) return ask(turn, state, decision);
 
-  const fault = sealFault(approval.ask, bindingOf(attempt, run, decision), call.args, policy.project.secrets);
+  const binding = { ...bindingOf(attempt, run, decision), run: approval.run };
+  // What a later run has read cannot be in a call that was sealed before it began, and is resumed as it was.
+  const outlived = resumption !== undefined && approval.run !== transaction.session.run;
+  const asked = outlived ? { ...state, marks: approval.ask.marks } : state;
+  const fault = sealFault(approval.ask, binding, call.args, policy.project.secrets);
   // Nobody saw a card that another's answer covered, so it lifts nothing itself.
   const approved = fault === undefined && approval.status === "approved" && approval.answer !== undefined;
-  const second = approved ? decide(grants, state, call, approval.ask.sealed) : decision;
+  const second = approved ? decide(grants, asked, call, approval.ask.sealed) : decision;
   if (second.verdict === "allow" && !approved && attempt.awaitsReview) return review;
   if (approval.status === "pending" && second.verdict === "refuse")
     return conclude(turn, state, second, approval);
   if (approval.status === "pending" && second.verdict === "ask" && fault === undefined) {
-    const stillShown = decide(grants, state, call, approval.ask.sealed).verdict === "allow";
+    const stillShown = decide(grants, asked, call, approval.ask.sealed).verdict === "allow";
     if (stillShown) return join(turn, state, second, approval);
   }
   const spent = { ...approval.ask, args: withoutMemory(call, approval.ask.args) };

@@ -42,6 +42,8 @@ export interface Tally extends Pick<State, "task" | "similar"> {
   readonly waiting?: { readonly since: number; readonly until: number };
   /** When the last of its approvals expires. */
   readonly asks_until: number;
+  /** The runs before it that stayed open for an approval. The same call, made again in this run, finds that one. */
+  readonly earlier?: readonly string[];
   /** How many answers people have given in it. */
   readonly answers: number;
 }

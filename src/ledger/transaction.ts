@@ -176,16 +176,26 @@ export class SessionTransaction {
     return row && approvalFrom(row);
   }
 
-  /** The run's approval for this very call that still counts: it waits, or was answered and not used. */
-  async approvalFor(run: string, call: string, now: number): Promise<Approval | undefined> {
+  /** The approval of one of these runs for this very call that still counts: it waits, or was answered and not used. */
+  async approvalFor(runs: readonly string[], call: string, now: number): Promise<Approval | undefined> {
     const row = await this.#approvals()
       .selectAll()
       .where("expires_at", ">", now)
-      .where("run", "=", run)
+      .where("run", "in", runs)
       .where("call", "=", call)
       .where("status", "in", ["pending", "approved", "denied"])
       .executeTakeFirst();
     return row && approvalFrom(row);
+  }
+
+  /** The approvals of a run that wait, or that are approved and not yet used. */
+  async unusedIn(run: string, now: number): Promise<Approval[]> {
+    const unused = this.#approvals()
+      .selectAll()
+      .where("expires_at", ">", now)
+      .where("run", "=", run)
+      .where("status", "in", ["pending", "approved"]);
+    return (await unused.execute()).map(approvalFrom);
   }
 
   /** The run of each approval that waits in this session. */
@@ -195,16 +205,6 @@ export class SessionTransaction {
       .where("expires_at", ">", now)
       .where("status", "=", "pending");
     return (await waiting.execute()).map(({ run }) => run);
-  }
-
-  /** The approvals of one run that wait. */
-  async waitingIn(run: string, now: number): Promise<Approval[]> {
-    const waiting = this.#approvals()
-      .selectAll()
-      .where("expires_at", ">", now)
-      .where("run", "=", run)
-      .where("status", "=", "pending");
-    return (await waiting.execute()).map(approvalFrom);
   }
 
   /** Its approvers are given by name and kept by id, so that no later namesake gets the card. */

@@ -63,7 +63,7 @@ export function runRoutes({ service }: Site): Route[] {
     actingOnce(service, {
       method: "POST",
       path: "/api/v1/sessions/:id/runs",
-      summary: "Start a run, and end the one before it",
+      summary: "Start a run, and end the one before it unless that has an unused approval",
       access: { who: "bearer", subject: "drive session" },
       body: openingSchema,
       result: runResult,

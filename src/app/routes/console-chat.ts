@@ -1,11 +1,11 @@
 import { redactStart } from "../../config/redaction.js";
 import { type Route, route } from "../../doors/http/route.js";
 import { idOf } from "../../gate/access.js";
-import { finishRun } from "../../guard/sessions.js";
+import { finishRuns } from "../../guard/sessions.js";
 import { agentsIn } from "../analysis-check.js";
 import { agentRoutes } from "../earned.js";
 import { chatOf, forgetChat, type Transcript } from "../runner-transcripts.js";
-import { runNamed, sessionWithId } from "../runs.js";
+import { sessionWithId } from "../runs.js";
 import type { Site } from "../site.js";
 
 const LISTED = 50;
@@ -78,13 +78,7 @@ export function chatRoutes({ service, background }: Site): Route[] {
       access: { who: "person", subject: "see session" },
       handle: async ({ id, actor }) => {
         const last = await ledger.drives.lastOf(id);
-        if (last)
-          await finishRun(
-            ledger,
-            await runNamed(ledger, last.run),
-            `${actor().starter.name} stopped it`,
-            Date.now(),
-          );
+        if (last) await finishRuns(ledger, id, `${actor().starter.name} stopped it`, Date.now());
         return { stopped: last?.run };
       },
     }),

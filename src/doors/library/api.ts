@@ -109,7 +109,7 @@ export interface Guard {
     tool: ToolSpec | string,
     fn: (args: Args, options: { readonly signal: AbortSignal }) => Value,
   ): Guarded<Args, Awaited<Value>>;
-  /** Starts a run, and ends the one before it in its session. */
+  /** Starts a run, and ends the one before it in its session, unless that waits for staff. */
   start(task: Task): Promise<Run>;
   /** The open run of a conversation, in any process. */
   rejoin(conversation: Conversation): Promise<Run>;
