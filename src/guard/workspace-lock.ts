@@ -13,6 +13,9 @@ import type { Request } from "./request.js";
 import type { Bounds } from "./seat.js";
 
 const POLL = 15;
+
+/** How long a command that could not be suspended is left to run before the next try. */
+const AFTER_FAILURE = 300;
 const LONGEST_WAIT = 60_000;
 
 /** A client starts the calls of one batch together. So this long after one of them, it has begun all its reads. */
@@ -93,8 +96,12 @@ class WorkspaceLock {
     let isOver = false;
     const givingWay = async () => {
       for (; !isOver; await sleep(POLL)) {
-        const resume = this.#others().some(usesPath) ? await suspend?.() : undefined;
-        if (resume === undefined) continue;
+        if (suspend === undefined || !this.#others().some(usesPath)) continue;
+        const resume = await suspend();
+        if (resume === undefined) {
+          await sleep(AFTER_FAILURE, undefined, { ref: false });
+          continue;
+        }
         try {
           while (!isOver && this.#tryToRun().length > 0) await sleep(POLL);
         } finally {

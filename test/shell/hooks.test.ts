@@ -73,17 +73,6 @@ describe.skipIf(lacksSandbox())("a hooked client's shell", () => {
     expect(await verdict({ command: "ls" })).toBe("ask");
   });
 
-  test("a path is not checked while a command could still swap it for a link", async () => {
-    const { begin, sh, chat, has, write, folder } = await routed();
-    const { line } = await begin("touch ready; until [ -e go ]; do sleep 0.02; done; ln -s ../outside link");
-    const running = sh(line);
-    await expect.poll(() => has("ready"), { timeout: 20_000 }).toBe(true);
-    const edit = chat.edit(join(folder, "link"));
-    setTimeout(write, 200, "go", "");
-    expect((await edit).reason).toContain("outside the workspace");
-    await running;
-  });
-
   test("install confines it where the sandbox works, and Codex's only when told to", async () => {
     const { cli, read } = await coding();
     const [claude, codex] = await Promise.all(

@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { LockFiles } from "../../src/guard/lock-files.js";
 import { coding } from "../hooks/clients.js";
 import { connect, gatewayProject } from "../support/gateway.js";
+import { lacks } from "../support/programs.js";
 import { run } from "../support/project.js";
 import { lacksSandbox } from "../support/sandbox.js";
 
@@ -38,6 +39,42 @@ describe.skipIf(lacksSandbox())("among all sessions in a workspace", () => {
     await edit.ran();
     expect([(await running).code, has("moved"), uses()]).toEqual([0, true, []]);
   });
+
+  test("a read does not wait for another session's command, which stands still until the read is over", async () => {
+    const { started, exec, has, read, write } = await shared();
+    const wakers = "for n in 1 2; do (while :; do kill -CONT -1; sleep 0.01; done) & done";
+    const running = exec(`${wakers}; until [ -e stop ]; do echo >> ticks; done`);
+    await expect.poll(() => has("ticks"), SOON).toBe(true);
+    const chat = await started("claude-code");
+    const begun = await chat.begin(chat.dialect.read("src/a.js"));
+    const ticks = read("ticks").length;
+    write("stop", "");
+    await sleep(200);
+    expect([begun.verdict, read("ticks").length]).toEqual(["pass", ticks]);
+    await begun.ran();
+    expect((await running).code).toBe(0);
+  });
+
+  test.skipIf(lacks("perl"))(
+    "a command that could have the kernel wake it does not count as suspended",
+    async () => {
+      const { started, exec, has, write } = await shared();
+      const timerCreate = { x64: 222, arm64: 107 }[process.arch];
+      write(
+        "waking.pl",
+        `print "no F_SETSIG" unless fcntl(STDIN, 10, 18);
+      my ($event, $id) = (pack("Qiix48", 0, 18, 0), "    ");
+      syscall(${timerCreate}, 1, $event, $id) == 0 or die $!;
+      mkdir "ready"; select(undef, undef, undef, 0.02) until -e "go"; symlink "../outside", "link";`,
+      );
+      const running = exec("perl waking.pl");
+      await expect.poll(() => has("ready"), SOON).toBe(true);
+      const edit = (await started("claude-code")).edit("link");
+      setTimeout(write, 1000, "go", "");
+      expect((await edit).reason).toContain("outside the workspace");
+      expect((await running).stdout).toBe("no F_SETSIG");
+    },
+  );
 
   test("a command in another workspace does not wait", async () => {
     const [here, there] = [await shared(), await shared()];

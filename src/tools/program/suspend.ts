@@ -3,7 +3,8 @@ import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const TRIES = 20;
+/** Each try waits a millisecond longer, for a busy machine. */
+const TRIES = 15;
 
 /** The two signals that reach a stopped process. A process that is killed can have its death send the other. */
 const WAKING = new RegExp(`^signal: (?:${constants.signals.SIGCONT}|${constants.signals.SIGKILL})/`, "m");
@@ -18,12 +19,12 @@ export async function suspendSandbox(pid: number): Promise<(() => void) | undefi
   const resume = () => {
     for (const member of [...stopped].reverse()) signal(member, "SIGCONT");
   };
-  for (let tries = 0; tries < TRIES; tries++) {
+  for (let tries = 1; tries <= TRIES; tries++) {
     for (const member of runningIn(pid)) {
       stopped.add(member);
       signal(member, "SIGSTOP");
     }
-    await sleep(1);
+    await sleep(tries);
     // One look is not enough: a process could wake one that has been seen, and then stop itself.
     const seen = stillness(pid);
     if (seen !== undefined && seen === stillness(pid)) return resume;
