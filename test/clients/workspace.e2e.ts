@@ -9,7 +9,7 @@ const SOON = { timeout: 60_000 };
 
 /** What a tool on the person's machine obeys by itself. Git's config names the last two. At most ten calls can wait. */
 const SETTINGS = [
-  ".env",
+  ".npmrc",
   ".agents/skills/a/SKILL.md",
   ".claude/workflows/a.js",
   ".claude/scheduled_tasks.json",
@@ -76,7 +76,13 @@ describe.each(CLIENT_NAMES)("%s", (client) => {
     }
     save("go", "");
     await played;
-    expect([text(".envrc"), text(file)]).toEqual(["new\n", "new\n"]);
+    // A save that comes just as the command writes may be set aside, with the old file put back.
+    for (const name of [".envrc", file]) expect(["new\n", "old\n"]).toContain(text(name));
+    const { stdout: saves } = spawnSync("grep", ["-rlx", "new", ".", "../state/set-aside"], {
+      cwd: folder,
+      encoding: "utf8",
+    });
+    expect(saves.trim().split("\n")).toHaveLength(2);
   });
 
   test("leaves nothing planted when a command is killed with its whole process tree", async () => {
