@@ -202,6 +202,19 @@ describe("the ask for an unconfined git command", () => {
     expect(reason.includes(`This push changes workflows: "${WORKFLOW}".`)).toBe(named);
   });
 
+  test
+    .skipIf(lacksSandbox())
+    .each(["update-ref refs/remotes/origin/main HEAD", "symbolic-ref refs/remotes/origin/main HEAD"])(
+    "names it even after a confined `git %s`",
+    async (forgery) => {
+      const world = await repository({ [WORKFLOW]: "" }, "git add -A; git commit -qm ci");
+      expect(
+        (await world.cli(["exec", "--agent", "assistant", "--", "git", ...forgery.split(" ")])).code,
+      ).toBe(0);
+      expect((await world.asked("git push", false)).reason).toContain(WORKFLOW);
+    },
+  );
+
   test("has the workflows on its card, and neither a yes nor a permit covers one that came later", async () => {
     const world = await repository();
     const chat = await world.marked("gemini", false);
