@@ -134,6 +134,11 @@ const ASKING = {
   ],
   "a rebase that only passes through one": ["!git cherry-pick main", "git rebase plain"],
   "moving a folder that holds one": ["!git mv pkg other"],
+  "restoring a folder that holds one": [
+    "!git checkout tooling -- .",
+    "!git restore --source=HEAD --staged --worktree .",
+    "!git rm -r pkg",
+  ],
   "a patch to one": ["git format-patch -1 --stdout main > p.out", "!git apply p.out"],
   "git's own config": [
     "!git config core.pager cat",

@@ -68,22 +68,15 @@ function tryOut(job: Job, original: Original, how: "quick" | "whole" | "for_good
   const env = { ...real.env, GIT_DIR: undefined, GIT_WORK_TREE: undefined };
   const inCopy = { cwd: join(at, relative(top, real.cwd)), env };
   const plumbing = (words: readonly string[], input = "") => askGit(words, { cwd: at, env }, input).stdout;
-  const given = command.args.map((arg) => rawOf(relative(top, resolve(real.cwd, arg))));
-  const isNeeded = (path: RawPath) =>
-    original.isGuarded(path) || given.some((each) => each === "" || isWithin(each, path));
   fs.rmSync(at, { recursive: true, force: true });
   fs.cpSync(standIn, join(at, ".git"), { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+  const tracked = how === "quick" ? plumbing(["ls-files", "-z"]).split("\0").slice(0, -1) : [];
+  const named = namedBy(job, tracked);
+  const isNeeded = (path: RawPath) => named.has(path) || original.isGuarded(path);
   const copy = new WorkTreeCopy(original, rawOf(at), how === "quick" ? isNeeded : undefined);
   fs.mkdirSync(inCopy.cwd, { recursive: true });
-  if (how === "quick") {
-    const absent = plumbing(["ls-files", "-z"])
-      .split("\0")
-      .filter((path) => path !== "" && !isNeeded(path));
-    plumbing(
-      ["update-index", "--skip-worktree", "-z", "--stdin"],
-      absent.map((path) => `${path}\0`).join(""),
-    );
-  }
+  const absent = tracked.filter((path) => !isNeeded(path)).map((path) => `${path}\0`);
+  if (absent.length > 0) plumbing(["update-index", "--skip-worktree", "-z", "--stdin"], absent.join(""));
   plumbing(["update-index", "-q", "--unmerged", "--refresh"]);
 
   const log = join(at, ".git/logs/HEAD");
@@ -117,4 +110,13 @@ function tryOut(job: Job, original: Original, how: "quick" | "whole" | "for_good
     files: changed.filter((path) => !original.isGuarded(path)),
     touches: settings.length > 0 || passed.split("\0").slice(0, -1).some(original.isGuarded),
   };
+}
+
+/** The files without which git would reject the command's paths: one under each, or all that are to be moved. */
+function namedBy({ command, top, real }: Job, tracked: readonly RawPath[]): Set<RawPath> {
+  const under = (arg: string) => {
+    const path = rawOf(relative(top, resolve(real.cwd, arg)));
+    return tracked.filter((each) => path === "" || isWithin(path, each));
+  };
+  return new Set(command.args.flatMap((arg) => under(arg).slice(0, command.verb === "mv" ? undefined : 1)));
 }
