@@ -34,7 +34,7 @@ export function codingPreset(isPublic: boolean): Preset {
     permits: [
       {
         comment:
-          "Edits go unasked. Whatever a permit says, they stay in the workspace and off protected files.",
+          "Edits go unasked. Whatever a permit says, they stay in the workspace, and a settings file asks.",
         tools: ["editor.write", "editor.edit"],
         args: "any",
       },
@@ -51,7 +51,7 @@ export function codingPreset(isPublic: boolean): Preset {
       },
     ],
     summary: [
-      "The agent reads and edits in the workspace unasked, except for protected files.",
+      "The agent reads and edits in the workspace unasked. A change to a hidden file, such as .npmrc, asks.",
       "On Linux its shell commands run unasked too, in a sandbox that has the workspace and no network.",
       "Outside the sandbox, as for git push, every shell command asks you first once it has read anything. So",
       "does each deletion by its editor, and each web request but for a link that you typed.",
