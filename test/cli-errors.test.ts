@@ -1,12 +1,14 @@
 // Every command is found in the program's own tree, so a new one is held to this without being listed.
+
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { messageOf } from "../src/base/errors.js";
 import { LAST_RESORT } from "../src/base/hints.js";
 import { programFor, runCommand } from "../src/cli/program.js";
+import { DATABASES, onDatabase } from "./support/databases.js";
 import { project } from "./support/project.js";
 
 /** These go on until they are stopped, or end the process themselves. Their own tests start them. */
@@ -147,6 +149,39 @@ test.each([
   await damage(inProject());
   const failures = await failuresOf(commands.map(({ words }) => words));
   expect(failures.filter((text) => text.includes(said)).length).toBeGreaterThan(8);
+});
+
+/** These store something new, so they make a ledger where there is none. Any other command must not. */
+const STORING =
+  /^(people (add|set|remove)|tokens create|apps connect|shield (pause|lift|tripwire (add|remove))|agents clear|files review|agent (run|resume|eval))$/;
+
+describe.for(DATABASES)("where there is no ledger, on %s", (database) => {
+  const { it, cluster, newDatabase } = onDatabase(database);
+
+  it("no command that only reads makes one, and none calls it backed up or intact", async () => {
+    const url = await newDatabase();
+    const { home, root } = inProject({ "mastbound.yaml": { database: url } });
+    const isMade = async () =>
+      existsSync(join(home, "ledger.db")) ||
+      (url !== undefined &&
+        (await cluster().query(url, "select 1 from pg_tables where schemaname = 'public'")).length > 0);
+    const backup = ["db", "backup", join(root, "backup.db")];
+    const reading = commands.filter(({ name }) => !STORING.test(name)).map(({ words }) => words);
+    for (const words of [
+      ...reading,
+      backup,
+      ["agent", "could", "a", "recall", "--as", "ann"],
+      ["agent", "suggest", "a"],
+    ]) {
+      await outcomeOf(words);
+      expect(await isMade(), words.join(" ")).toBe(false);
+    }
+    for (const words of [backup, ["audit", "verify"], ["audit", "checkpoint"], ["audit", "export"]])
+      expect(await outcomeOf(words)).toMatchObject({ code: 2, stderr: expect.stringContaining("no ledger") });
+    expect(await outcomeOf(["runs", "list", "--json"])).toMatchObject({ code: 0, stdout: "[]\n" });
+    expect((await outcomeOf(["people", "add", "ann"])).code).toBe(0);
+    expect([await isMade(), (await outcomeOf(backup)).code]).toEqual([true, 0]);
+  });
 });
 
 function spoil(home, name) {

@@ -78,7 +78,8 @@ function AgentRow({ standing, line }: { standing: Standing; line: number }) {
             label="Lift the pause"
             question="Its sessions keep what they have read, and may try the same again."
             yes="Yes, lift it"
-            onYes={() => act(() => post("/shield/lift", { agent, owner: one.owner ?? "" }))}
+            asksWhy
+            onYes={(reason) => act(() => post("/shield/lift", { agent, owner: one.owner ?? "", reason }))}
           />
         </Held>
       ))}
@@ -88,7 +89,8 @@ function AgentRow({ standing, line }: { standing: Standing; line: number }) {
             label="Clear the flag"
             question="It gets its autonomy back, and these strikes are forgotten."
             yes="Yes, clear it"
-            onYes={() => act(() => post("/shield/clear", { agent, owner: one.owner ?? "" }))}
+            asksWhy
+            onYes={(reason) => act(() => post("/shield/clear", { agent, owner: one.owner ?? "", reason }))}
           />
         </Held>
       ))}

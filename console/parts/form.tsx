@@ -55,12 +55,20 @@ export function Yes({
   );
 }
 
-/** A button that asks before it acts. */
-export function Confirmed(props: { label: string; question: ReactNode; yes: string; onYes: () => void }) {
+/** A button that asks before it acts. With `asksWhy`, it also takes a reason, for the history. */
+export function Confirmed(props: {
+  label: string;
+  question: ReactNode;
+  yes: string;
+  asksWhy?: boolean;
+  onYes: (reason: string) => void;
+}) {
   const [asking, setAsking] = useState(false);
+  const [reason, setReason] = useState("");
   const confirm = () => {
     setAsking(false);
-    props.onYes();
+    setReason("");
+    props.onYes(reason);
   };
   return (
     <>
@@ -70,6 +78,15 @@ export function Confirmed(props: { label: string; question: ReactNode; yes: stri
       {asking && (
         <div className="question">
           <p>{props.question}</p>
+          {props.asksWhy && (
+            <input
+              aria-label="Why, for the history"
+              placeholder="Why (optional)"
+              autoComplete="off"
+              value={reason}
+              onChange={({ target }) => setReason(target.value)}
+            />
+          )}
           <Yes primary onPress={confirm}>
             {props.yes}
           </Yes>

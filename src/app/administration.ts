@@ -28,6 +28,9 @@ type Told = Pick<Change, "subject" | "details" | "reason">;
 /** Which of an agent's pauses or flags to end, and why. */
 type Ending = Omit<Selection, "project"> & { readonly reason?: string };
 
+/** What is pinned for an integration, and how that differs from before. */
+type Pinning = Pick<Review, "pin" | "changes"> & { readonly integration: { readonly name: string } };
+
 /** The open transaction of one change. */
 interface Changing extends Identities {
   readonly stores: OversightStores;
@@ -124,6 +127,20 @@ export class Administration {
     return removed;
   }
 
+  /** Ends the hold that a restore put on people and credentials. */
+  release(): Promise<void> {
+    return this.#change(async ({ stores: { people }, now, record }) => {
+      const held = await people.held(now);
+      await people.release();
+      const details = {
+        people: held.people.map(({ id }) => id),
+        credentials: held.credentials.map(({ id }) => id),
+      };
+      if (details.people.length + details.credentials.length > 0)
+        await record("restore.confirmed", { subject: "the ledger", details });
+    });
+  }
+
   /** Makes a token or a connection. */
   delegate(kind: "token" | "connection", person: string, scope: Scope, life: number): Promise<Issued> {
     return this.#change(async ({ credentials, now, record }) => {
@@ -154,7 +171,7 @@ export class Administration {
   }
 
   /** Records that a server's definitions are pinned. If `write` cannot put them in the lock file, nothing is recorded. */
-  pin({ integration, pin, changes }: Review, write: () => Promise<void>, reason?: string): Promise<void> {
+  pin({ integration, pin, changes }: Pinning, write: () => Promise<void>, reason?: string): Promise<void> {
     return this.#change(async ({ record }) => {
       const changed = changes.map(
         ({ kind, name, before, after }) =>
@@ -199,7 +216,7 @@ export class Administration {
           ...told,
           at: now,
           action,
-          project: action.startsWith("person.") ? undefined : this.#project,
+          project: /^(person|restore)\./.test(action) ? undefined : this.#project,
           reason: checkedNote(reason) || undefined,
         });
       return work({ ...identitiesOf(stores, this.#machine, this.#project), stores, now, record });

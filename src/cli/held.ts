@@ -1,5 +1,7 @@
 // What a restore has put on hold, and the command that ends the hold.
+
 import type { Command } from "commander";
+import { localAdministration } from "../app/administration.js";
 import { withLedger } from "../app/ledger.js";
 import type { Machine } from "../config/machine.js";
 import type { Ledger } from "../ledger/ledger.js";
@@ -34,13 +36,18 @@ export function registerConfirm(db: Command): void {
   subcommand(db, "confirm", "after a restore, let the people and tokens that are on hold back in").action(
     (options: CommonOptions) => {
       const machine = thisMachine();
-      return withLedger(machine, options.config, async (ledger) => {
-        const held = await heldIn(ledger, machine, Date.now());
-        await ledger.people.release();
-        printAs(options.json, held, () =>
-          isEmpty(held) ? ["Nothing is on hold."] : ["These are no longer on hold:", ...heldLines(held)],
-        );
-      });
+      return withLedger(
+        machine,
+        options.config,
+        async (ledger) => {
+          const held = await heldIn(ledger, machine, Date.now());
+          await localAdministration(ledger, machine).release();
+          printAs(options.json, held, () =>
+            isEmpty(held) ? ["Nothing is on hold."] : ["These are no longer on hold:", ...heldLines(held)],
+          );
+        },
+        "fail",
+      );
     },
   );
 }

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { recordingPins } from "../app/pins.js";
 import { doctorPowers, initPowers, thisShell } from "../app/setup.js";
 import { projectFile } from "../config/project.js";
 import { agentName } from "../config/values.js";
@@ -43,9 +44,12 @@ export function register(program: Command): void {
     )
     .option("--public", "with the coding preset: nothing in the workspace is private")
     .action(async (options: InitOptions) => {
-      if (options.preset) return setUpPreset(options.preset, placeOf(options), options);
-      const request = { ...placeOf(options), agent: options.agent ?? "assistant", from: options.from };
-      if (!options.undo) return setUp(request, options);
+      const { preset } = options;
+      const place = placeOf(options);
+      const pinning = (work: () => Promise<void>) => recordingPins(place.machine, place.configFile, work);
+      if (preset) return pinning(() => setUpPreset(preset, place, options));
+      const request = { ...place, agent: options.agent ?? "assistant", from: options.from };
+      if (!options.undo) return pinning(() => setUp(request, options));
       const dryRun = options.dryRun ?? false;
       printAs(options.json, await undo(request, dryRun), (restored) => undoLines(restored, dryRun));
     });

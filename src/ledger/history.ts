@@ -26,6 +26,7 @@ export type Action =
   | "link.created"
   | "pin.changed"
   | "run.undone"
+  | "restore.confirmed"
   | "project.moved";
 
 /** Who makes a change, and through which door. */

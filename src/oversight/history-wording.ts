@@ -17,6 +17,7 @@ const DEEDS: Readonly<Record<Action, string>> = {
   "link.created": "made a sign-in link for",
   "pin.changed": "pinned the definitions of",
   "run.undone": "undid the changes of",
+  "restore.confirmed": "confirmed who is back after a restore of",
   "project.moved": "moved the project to",
 };
 
