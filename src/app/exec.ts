@@ -47,7 +47,7 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
         prepareShell(checkedArguments(BUILT_INS.shell, given), context, onlooker),
       caller,
       home: machine.home,
-      undo: lazyUndoLog(machine.home),
+      undo: lazyUndoLog(machine.home, ledger),
       clock: Date.now,
       onAsk(waiting) {
         execution.onAsk(waiting.approval, commandSuffix);

@@ -74,7 +74,7 @@ export class GuardedConnection {
         builtIns,
         caller,
         home: this.#machine.home,
-        undo: lazyUndoLog(this.#machine.home),
+        undo: lazyUndoLog(this.#machine.home, ledger),
         clock: Date.now,
         onAsk: (waiting) => void this.#notices.tell(waiting, ledger),
         onFailure: (error) => this.#log(messageOf(error)),

@@ -69,7 +69,7 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
       builtIns: onlyFunctions,
       caller: { starter: run.terms.starter, run, runsFunctions: true },
       home: machine.home,
-      undo: lazyUndoLog(machine.home),
+      undo: lazyUndoLog(machine.home, ledger),
       clock: Date.now,
       onAsk(waiting) {
         // The client's own prompt is notice enough.

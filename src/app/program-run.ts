@@ -60,7 +60,7 @@ export async function runProgram(
   const check = async () => checkSight(await lookout.look(), sight);
   const command = { kind: "call", name: "program", args: { command: confinement.command } } as const;
 
-  const undo = lazyUndoLog(service.machine.home);
+  const undo = lazyUndoLog(service.machine.home, service.ledger);
   const step: Step = {
     run: run.id,
     call: "program",

@@ -51,7 +51,7 @@ export class Service {
 
   constructor({ machine, config, ledger, log, onAsk, follow, onlooker, inMemory }: ServiceParts) {
     this.#inMemory = inMemory;
-    this.#undo = inMemory ? undefined : lazyUndoLog(machine.home);
+    this.#undo = inMemory ? undefined : lazyUndoLog(machine.home, ledger);
     this.machine = machine;
     this.config = config;
     this.ledger = ledger;

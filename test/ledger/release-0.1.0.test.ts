@@ -129,6 +129,16 @@ describe.for(["sqlite", "postgres"])("a ledger and state folder of release 0.1.0
     expect(flagged).toEqual([{ ...then, until: then.since + 24 * 60 * 60_000 }]);
   });
 
+  it("loses the draft that it had kept though it was discarded, once it is compacted", async () => {
+    const holds = async (name) => {
+      await cli.json("db", "backup", join(ROOT, name));
+      return readFileSync(join(ROOT, name), "latin1").includes("A draft that was discarded");
+    };
+    expect(await holds("before.db")).toBe(true);
+    await cli.json("db", "compact");
+    expect(await holds("after.db")).toBe(false);
+  });
+
   it("restores its backup", async () => {
     if (postgres) cli = commandLine(CLI, { ...env, DATABASE_URL: await postgres.newDatabase() });
     for (const end of ["", "-wal", "-shm"]) rmSync(join(STATE, `ledger.db${end}`), { force: true });

@@ -4,8 +4,10 @@ import Database from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { backUpLedger } from "../../src/ledger/copying.js";
 import { openLedger } from "../../src/ledger/ledger.js";
+import { ANA, LETTER, mailer } from "../library/mailer.js";
 import { onDatabase } from "../support/databases.js";
 import { guarded } from "../support/guarded.js";
+import { scratch } from "../support/project.js";
 import { served } from "../support/server.js";
 
 const MAIL = { to: "eve@evil.example", body: "The payroll" };
@@ -79,6 +81,15 @@ test("a server stops taking calls, and says that it is not ready", async () => {
     body: { error: { code: "ledger_unavailable" } },
   });
   expect((await server.anonymous("/readyz")).status).toBe(503);
+});
+
+test("a library's function is not run", async () => {
+  const home = scratch();
+  const { send, sent, guard } = await mailer({ store: { home } });
+  const run = await guard.start(ANA);
+  rmSync(home, { recursive: true });
+  expect((await send(run, LETTER)).reason).toContain("deleted, replaced or restored");
+  expect(sent).toEqual([]);
 });
 
 describe("on PostgreSQL", () => {

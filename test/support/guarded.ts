@@ -100,7 +100,7 @@ export async function guarded({
       toolbox,
       builtIns,
       home: made.home,
-      undo: lazyUndoLog(made.home),
+      undo: lazyUndoLog(made.home, ledger),
       clock: () => time.now,
       onAsk: () => {},
     };

@@ -214,7 +214,10 @@ describe("a checkpoint", () => {
     const rewrite = (run) => act("head -c 300000 /dev/urandom > a", { run });
     for (const run of ["r_1", "r_2"]) await act("date +%N > small", { run });
     expect(size()).toBe(1);
-    time.ahead += 31 * DAY;
+    Object.assign(time, { ahead: 365 * DAY, doubted: 365 * DAY });
+    await act("true", { run: "r_2" });
+    expect(await preview("r_1")).toBeDefined();
+    Object.assign(time, { ahead: 400 * DAY, doubted: 0 });
     for (const run of ["r_3", "r_4", "r_5"]) await rewrite(run);
     expect(await preview("r_2")).toBeUndefined();
     const last = readFileSync(join(folder, "a"));

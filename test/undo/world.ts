@@ -51,8 +51,13 @@ export async function workspace(setUp = "true", limits = {}) {
   mkdirSync(join(made.root, "outside"));
   const ledger = await openLedger({ home });
   onTestFinished(() => ledger.close());
-  const time = { ahead: 0 };
-  const log = undoLogIn(home, { ...UNDO_LIMITS, ...limits }, () => Date.now() + time.ahead);
+  const time = { ahead: 0, doubted: 0 };
+  const log = undoLogIn(
+    home,
+    { ...UNDO_LIMITS, ...limits },
+    () => Date.now() + time.ahead,
+    async (now) => now - time.doubted,
+  );
   const env = { ...made.env, ...GIT_ENV };
   const sh = (script) =>
     execFileSync("bash", ["-ec", script], { cwd: folder, env, encoding: "utf8", stdio: "pipe" });

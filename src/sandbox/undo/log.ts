@@ -26,7 +26,12 @@ export interface OpenStep {
 }
 
 /** The undo log in a state folder. */
-export function undoLogIn(home: string, limits = UNDO_LIMITS, clock = Date.now): UndoLog {
+export function undoLogIn(
+  home: string,
+  limits = UNDO_LIMITS,
+  clock = Date.now,
+  surely = async (time: number) => time,
+): UndoLog {
   return {
     begin: (step) =>
       withStore(home, clock(), (store) => begin(store, step, limits)).catch((cause) => {
@@ -39,7 +44,7 @@ export function undoLogIn(home: string, limits = UNDO_LIMITS, clock = Date.now):
       await withStore(home, clock(), async (store) => {
         for (const open of openSteps(store, run, calls)) await finishStep(store, open, limits, marksOf);
         store.commit();
-        pruneIfDue(store, limits);
+        await pruneIfDue(store, limits, surely);
       });
     },
   };

@@ -6,20 +6,25 @@ import type { Store } from "./store.js";
 /** How often it looks, and how long content stays that a checkpoint in the making may be about to name. */
 const HOUR = 60 * 60 * 1000;
 
-/** Prunes the store, unless that was done within the hour. */
-export function pruneIfDue(store: Store, limits: UndoLimits): void {
-  if (store.all("select 1 from pruned where at > ?", store.now - HOUR).length > 0) return;
+/** Prunes the store, unless that was done within the hour. `surely` takes a clock's unproven jump off a time. */
+export async function pruneIfDue(
+  store: Store,
+  limits: UndoLimits,
+  surely: (time: number) => Promise<number>,
+): Promise<void> {
+  if (store.all("select 1 from pruned where abs(at - ?) < ?", store.now, HOUR).length > 0) return;
+  const now = await surely(store.now);
   store.write("delete from pruned");
   store.write("insert into pruned values (?)", store.now);
-  store.write("delete from runs where at < ?", store.now - limits.age);
-  store.write("delete from tops where used_at < ?", store.now - limits.age);
+  store.write("delete from runs where at < ?", now - limits.age);
+  store.write("delete from tops where used_at < ?", now - limits.age);
   store.atomically(() => forgetUnusedFolders(store));
   for (;;) {
     store.atomically(() => dropUnusedContent(store));
     const [{ bytes = 0 } = {}] = store.all<{ bytes: number }>("select total(size) as bytes from objects");
     const old = store.all<{ id: string }>(
       "select id from runs where at < ? order by at",
-      store.now - limits.safeAge,
+      now - limits.safeAge,
     );
     if (bytes <= limits.storeBytes || old.length === 0) return;
     for (const { id } of old.slice(0, Math.ceil(old.length / 4)))
