@@ -60,6 +60,8 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
   const policy = current();
   const { read, write, shown } = CLIENTS[client];
   const heard = read(payload, { typed, isGatewayTool: (name) => gatewayTools(policy).includes(name) });
+  if (heard.event.kind === "opened" || heard.event.kind === "resumed")
+    await (await import("../tools/program/recovery.js")).recoverSandboxes(machine.home);
   const ledger = await ledgerOf(machine, policy.project);
   const guardFor = (run: Run) =>
     new Guard({

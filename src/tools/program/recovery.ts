@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { takeBackAll } from "../git/transactions.js";
@@ -12,7 +12,8 @@ export const FIRST_PROCESS = "first-process";
 /** Puts right what the sandboxes of a Mastbound that was killed have left. `home` is the state folder. */
 export async function recoverSandboxes(home: string): Promise<void> {
   const sandboxes = join(home, "sandboxes");
-  for (const sandbox of existsSync(sandboxes) ? unsweptIn(sandboxes) : []) await recover(sandbox);
+  for (const sandbox of existsSync(sandboxes) ? unsweptIn(realpathSync(sandboxes)) : [])
+    await recover(sandbox);
 }
 
 /** Sets aside what an abandoned sandbox planted, and takes back what its git did. */

@@ -32,7 +32,7 @@ export async function startConfined(confinement: Confinement): Promise<Confined>
   const { home } = confinement;
   const sandboxes = home && join(home, "sandboxes");
   if (sandboxes) mkdirSync(sandboxes, { recursive: true, mode: 0o700 });
-  if (home) await recoverSandboxes(realpathSync(home));
+  if (home) await recoverSandboxes(home);
   const folder = mkdtempSync(join(realpathSync(sandboxes ?? tmpdir()), SANDBOX_PREFIX));
   let [dismissKeeper, stopGuarding] = [() => {}, () => {}];
   try {
