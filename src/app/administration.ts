@@ -6,6 +6,7 @@ import type { Project } from "../config/project.js";
 import type { Actor } from "../doors/http/route.js";
 import { idOf } from "../gate/access.js";
 import { endRunsOf } from "../guard/sessions.js";
+import type { AgentHoldings } from "../ledger/agents.js";
 import type { Action, Author, Change } from "../ledger/history.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Credential, Person, Scope } from "../ledger/people.js";
@@ -139,6 +140,19 @@ export class Administration {
       if (details.people.length + details.credentials.length > 0)
         await record("restore.confirmed", { subject: "the ledger", details });
     });
+  }
+
+  /** Takes from an agent's name all that it holds, and ends its runs. */
+  async removeAgent(agent: string, reason?: string): Promise<AgentHoldings> {
+    const which = { project: this.#project, agent };
+    const held = await this.#change(async ({ stores, now, record }) => {
+      const taken = await stores.removeAgent(which, now);
+      if (Object.values(taken).some(Boolean))
+        await record("agent.removed", { subject: agent, details: { ...taken }, reason });
+      return taken;
+    });
+    await endRunsOf(this.#ledger, which, `${agent} was removed`, Date.now());
+    return held;
   }
 
   /** Makes a token or a connection. */

@@ -1,5 +1,6 @@
 import { readFileSync, realpathSync } from "node:fs";
 import writeFile from "write-file-atomic";
+import { MastboundError } from "../base/errors.js";
 import { CONFIG_BYTES, tooLarge } from "../base/limits.js";
 import { permitText, withPermit } from "../config/add-permit.js";
 import { agentFrom } from "../config/agent.js";
@@ -8,6 +9,7 @@ import { loadAgent, loadProject } from "../config/project.js";
 import { parseSource } from "../config/source.js";
 import { encodedLike, readText } from "../config/text.js";
 import { answerApproval, type GivenAnswer, type PermitWriter } from "../guard/answer.js";
+import { isOfAgent } from "../guard/sessions.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { localAdmin } from "./ledger.js";
 
@@ -29,7 +31,15 @@ export function answerAsLocalPerson(
 export function permitWriter(machine: Machine): PermitWriter {
   return async ({ ask }, permit) => {
     const project = loadProject(ask.project, machine);
-    const { file } = loadAgent(project, ask.agent);
+    const agent = loadAgent(project, ask.agent);
+    if (!isOfAgent(ask, { project, agent })) {
+      throw new MastboundError(
+        "not_answerable",
+        `this card is from an earlier agent called ${ask.agent}`,
+        "Deny it.",
+      );
+    }
+    const { file } = agent;
     const edited = withPermit(readText(file, CONFIG_BYTES), file, permitText(permit));
     if (Buffer.byteLength(edited) > CONFIG_BYTES) throw tooLarge(`${file}, with this permit,`, CONFIG_BYTES);
     agentFrom(parseSource(edited, file), project);

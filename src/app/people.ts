@@ -1,7 +1,8 @@
 import type { Machine } from "../config/machine.js";
+import { type CurrentPolicy, followPolicy } from "../config/policy.js";
 import { loadProject, type Project } from "../config/project.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { Credentials } from "../people/credentials.js";
+import { Credentials, type Declared } from "../people/credentials.js";
 import { Directory } from "../people/directory.js";
 import { type IfMissing, withLedger } from "./ledger.js";
 
@@ -14,11 +15,28 @@ export interface Identities {
 /** The people of a ledger, and their credentials for the project with this config file. */
 export function identitiesOf(
   { people }: Pick<Ledger, "people">,
-  { user }: Machine,
+  machine: Machine,
   project: string,
 ): Identities {
-  const directory = new Directory(people, user);
-  return { directory, credentials: new Credentials(people, directory, project) };
+  const directory = new Directory(people, machine.user);
+  return {
+    directory,
+    credentials: new Credentials(people, directory, project, declaredIn(project, machine)),
+  };
+}
+
+function declaredIn(project: string, machine: Machine): Declared {
+  const followed = new Map<string, CurrentPolicy>();
+  return (agent) => {
+    const policy = followed.get(agent) ?? followPolicy(project, agent, machine);
+    followed.set(agent, policy);
+    try {
+      return policy().agent.declaration;
+    } catch {
+      // Whatever then uses the agent says what is wrong with its files.
+      return undefined;
+    }
+  };
 }
 
 /** Opens a project's identities for a command. */

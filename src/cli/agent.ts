@@ -3,6 +3,7 @@ import { registerAsking } from "./agent-ask.js";
 import { registerChanges } from "./agent-changes.js";
 import { registerDeclarations } from "./agent-declarations.js";
 import { registerEvaluating } from "./agent-eval.js";
+import { registerRemoving } from "./agent-remove.js";
 import { registerRunning } from "./agent-run.js";
 import { registerWorstCase } from "./agent-worst-case.js";
 
@@ -17,4 +18,5 @@ export function register(program: Command): void {
   registerChanges(agent);
   registerRunning(agent);
   registerEvaluating(agent);
+  registerRemoving(agent);
 }

@@ -16,6 +16,7 @@ import {
   mapOf,
   money,
   personName,
+  scalarText,
   word,
 } from "./values.js";
 
@@ -71,6 +72,16 @@ const budget = keyed({
 export const declarationSchema = keyed({
   $schema: z.string().optional(),
   name: agentName.describe("The agent's name, which is also the file's."),
+  id: scalarText
+    .pipe(
+      z
+        .string()
+        .regex(/^[\w-]{1,64}$/, complaint("is not a usable id", "Use at most 64 letters, digits, - and _.")),
+    )
+    .optional()
+    .describe(
+      "With another id it is another agent, which has none of the sessions, memories or tokens of this name.",
+    ),
   kind: word(["retrieval", "task", "supervisor", "program"]).describe("A retrieval agent only reads."),
   purpose: purpose.describe("What the agent is for."),
   ...programShape,

@@ -85,6 +85,7 @@ export function approvalFor(
       sealed,
       project: run.project,
       agent: grants[0].agent,
+      agent_id: policy.agent.declaration.id,
       supervisors: attempt.bounds.policies.slice(1).map(({ agent }) => agent.grant.agent),
       host: isShell(call) ? shellHost(grants[0], decision) : call.host,
       ...stored,

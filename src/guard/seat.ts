@@ -10,7 +10,7 @@ import type { SessionTransaction } from "../ledger/transaction.js";
 import type { Observer } from "./observer.js";
 import type { Request } from "./request.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
-import { ownerOf, standingSession } from "./sessions.js";
+import { isOfAgent, ownerOf, standingSession } from "./sessions.js";
 
 /** Who calls. The host says so; the model has no say in it. */
 export interface Caller {
@@ -110,16 +110,18 @@ export class Seat {
     }
   }
 
-  /** Nothing, if a person has closed the standing session since it was looked up. */
+  /** Nothing, if a person has closed the standing session, or replaced its agent, since it was looked up. */
   async #runIn(transaction: SessionTransaction, policy: Policy, now: number): Promise<Run | undefined> {
     const { starter, run: named } = this.#caller;
+    const current = isOfAgent(transaction.session, policy);
     if (named === undefined) {
-      if (transaction.session.closed_at !== null) return undefined;
+      if (transaction.session.closed_at !== null || !current) return undefined;
       return (await openRun(transaction, now)) ?? startRun(transaction, policy, { starter }, now);
     }
     const run = await transaction.run(named.id);
     if (
       run === undefined ||
+      !current ||
       run.agent !== policy.agent.grant.agent ||
       !may(starter, { kind: "drive run", starter: run.terms.starter })
     ) {

@@ -10,27 +10,31 @@ import type { SessionTransaction } from "../ledger/transaction.js";
 import { endRun, type Opening, openRun, startRun } from "./runs.js";
 
 /** Whose session it is. */
-export type SessionOwner = Pick<Session, "project" | "agent" | "owner">;
+export type SessionOwner = Pick<Session, "project" | "agent" | "agent_id" | "owner">;
 
 /** The owner of a session in which the person with this id runs this agent. */
 export function ownerOf({ project, agent }: Policy, owner: string): SessionOwner {
-  return { project: project.file, agent: agent.grant.agent, owner };
+  return { project: project.file, agent: agent.grant.agent, agent_id: agent.declaration.id, owner };
+}
+
+/** Whether this belongs to the agent that is declared now, and not to an earlier one of its name. */
+export function isOfAgent({ agent_id }: Pick<Session, "agent_id">, { agent }: Policy): boolean {
+  return (agent_id ?? undefined) === agent.declaration.id;
 }
 
 /** The one session of a bare connection, which follows its credential if it has one. It is made if none stands, and survives restarts. */
 export async function standingSession(
   ledger: Ledger,
-  { project, agent, owner }: SessionOwner,
+  owner: SessionOwner,
   now: number,
   credential = "",
 ): Promise<Session> {
-  const keyOf = (seed: string) => digestOf([seed, agent, owner, credential]);
-  const seeds = ledger.projects.seedsOf(project);
+  const seeds = ledger.projects.seedsOf(owner.project);
   for (const seed of seeds) {
-    const found = await ledger.standing(keyOf(seed));
+    const found = await ledger.standing(keyOf(seed, owner, credential));
     if (found) return found;
   }
-  return ledger.addSession({ ...emptySession({ project, agent, owner }, now), standing: keyOf(seeds[0]) });
+  return ledger.addSession({ ...emptySession(owner, now), standing: keyOf(seeds[0], owner, credential) });
 }
 
 /** A session that a host names. One that goes on `from` another keeps its marks and counts, but not its answers. */
@@ -57,8 +61,8 @@ export async function findNamedSession(
   return undefined;
 }
 
-function namedSessionId(seed: string, { agent, owner }: SessionOwner, name: string): string {
-  return `s_${digestOf([seed, agent, owner, JSON.stringify(name)]).slice(0, 32)}`;
+function namedSessionId(seed: string, owner: SessionOwner, name: string): string {
+  return `s_${keyOf(seed, owner, JSON.stringify(name)).slice(0, 32)}`;
 }
 
 /** The session that a host knows by this name. It is made if there is none. */
@@ -83,7 +87,7 @@ export function nextRun(
   now: number,
 ): Promise<Run> {
   return ledger.inSession(session, async (transaction) => {
-    if (transaction.session.closed_at !== null) {
+    if (transaction.session.closed_at !== null || !isOfAgent(transaction.session, policy)) {
       throw new MastboundError("bad_input", `the session ${session} is closed`, "Start a new session.");
     }
     const { starter } = opening;
@@ -163,6 +167,10 @@ async function endOpenRuns(transaction: SessionTransaction, reason: string, now:
 async function openRuns(transaction: SessionTransaction, now: number): Promise<Run[]> {
   await openRun(transaction, now);
   return (await transaction.openRuns()).filter(({ ended_at }) => ended_at === null);
+}
+
+function keyOf(seed: string, { agent, agent_id, owner }: SessionOwner, name: string): string {
+  return digestOf([seed, agent, owner, name, ...(agent_id ? [agent_id] : [])]);
 }
 
 function emptySession(owner: SessionOwner, now: number): Session {

@@ -11,6 +11,7 @@ const PAGE = 500;
 /** What a person can change outside any run. */
 export type Action =
   | "agent.paused"
+  | "agent.removed"
   | "pause.lifted"
   | "flag.cleared"
   | "case.closed"

@@ -12,7 +12,7 @@ export interface Memory extends Readonly<Omit<Tables["memories"], "memory">> {
 }
 
 /** Whose memories. What is left out does not restrict. */
-export type MemoryFilter = Partial<Pick<Memory, "id" | "project" | "agent" | "owner">>;
+export type MemoryFilter = Partial<Pick<Memory, "id" | "project" | "agent" | "agent_id" | "owner">>;
 
 /** The memories of every agent. */
 export class Memories {

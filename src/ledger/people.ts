@@ -16,7 +16,10 @@ export interface Person extends Readonly<Omit<Tables["people"], "id" | "held">> 
 }
 
 /** What a token or a connection may do. */
-export type Scope = Omit<Delegation, "id">;
+export interface Scope extends Omit<Delegation, "id"> {
+  /** The id of each of its agents that had one when it was made. */
+  readonly agent_ids?: readonly (readonly [agent: string, id: string])[];
+}
 
 /** A secret that stands for a person, or for a process of theirs, in one project. `person` is their id. */
 export interface Credential extends Readonly<Omit<Tables["credentials"], "scope" | "digest">> {

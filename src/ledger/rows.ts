@@ -87,6 +87,8 @@ export interface Ask extends StoredJson {
   readonly sealed: Sealed;
   readonly project: string;
   readonly agent: string;
+  /** The `id` in that agent's declaration, if it had one. */
+  readonly agent_id?: string;
   readonly supervisors?: readonly string[];
   readonly host?: string;
   readonly destinations: readonly Destination[];

@@ -1,6 +1,7 @@
 // How the watchdog hears of records. It hangs on the ledger, so no door can be wired without it.
 
 import type { Kysely } from "kysely";
+import { type AgentHoldings, removeAgent } from "./agents.js";
 import { Cases } from "./cases.js";
 import { History } from "./history.js";
 import { Outbox } from "./outbox.js";
@@ -28,6 +29,7 @@ export type Sighting = Suspicion | { readonly kind: "approval"; readonly approva
 export interface OversightStores {
   readonly reader: LedgerReader;
   readonly people: People;
+  readonly removeAgent: (which: { project: string; agent: string }, now: number) => Promise<AgentHoldings>;
   readonly protections: Protections;
   readonly tries: Tries;
   readonly cases: Cases;
@@ -56,6 +58,7 @@ export function oversightStores(db: Kysely<Tables>, statements: Statements, sign
   return {
     reader: new LedgerReader(db),
     people: new People(db),
+    removeAgent: (which, now) => removeAgent(db, which, now),
     protections: new Protections(db, statements),
     tries: new Tries(db),
     cases: new Cases(db),

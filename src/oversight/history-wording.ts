@@ -2,6 +2,7 @@ import type { Action, Change } from "../ledger/history.js";
 
 const DEEDS: Readonly<Record<Action, string>> = {
   "agent.paused": "paused",
+  "agent.removed": "removed the agent",
   "pause.lifted": "lifted the pause of",
   "flag.cleared": "cleared the flag of",
   "case.closed": "closed the case",

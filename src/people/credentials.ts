@@ -24,13 +24,18 @@ export interface Bearer {
   readonly credential: Credential;
 }
 
+/** An agent's declaration as it stands; nothing if it does not load, and then nothing can be done as that agent. */
+export type Declared = (agent: string) => { readonly id?: string } | undefined;
+
 /** The credentials of one project: tokens, connections, one-time links and signed-in browsers. */
 export class Credentials {
   readonly #store: People;
   readonly #directory: Directory;
   readonly #project: string;
+  readonly #declared: Declared;
 
-  constructor(store: People, directory: Directory, project: string) {
+  constructor(store: People, directory: Directory, project: string, declared: Declared) {
+    this.#declared = declared;
     this.#store = store;
     this.#directory = directory;
     this.#project = project;
@@ -58,7 +63,12 @@ export class Credentials {
         "Name its agent.",
       );
     }
-    return this.#issue(kind, await this.#idOf(person), life, now, scope);
+    const agent_ids = scope.agents.flatMap((agent) => {
+      const id = this.#declared(agent)?.id;
+      return id === undefined ? [] : [[agent, id] as const];
+    });
+    const bound = agent_ids.length > 0 ? { ...scope, agent_ids } : scope;
+    return this.#issue(kind, await this.#idOf(person), life, now, bound);
   }
 
   /** The secret of a link that signs this person in, once. */
@@ -96,11 +106,19 @@ export class Credentials {
     const holder = await this.#directory.present(person);
     if (holder === undefined || kind === "browser") return holder;
     if (kind === "link" || scope === undefined) return undefined;
+    const { agent_ids, ...granted } = scope;
+    const ids = new Map(agent_ids);
+    // It is not for another agent that has since been given the same name.
+    const agents = scope.agents.filter((agent) => {
+      const declared = this.#declared(agent);
+      return declared === undefined || declared.id === ids.get(agent);
+    });
+    if (agents.length === 0) return undefined;
     return {
       ...holder,
       role: holder.role === "admin" ? "editor" : holder.role,
       via: kind,
-      credential: { id, ...scope },
+      credential: { id, ...granted, agents },
     };
   }
 

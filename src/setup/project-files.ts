@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isSeq, stringify } from "yaml";
@@ -33,7 +34,8 @@ export const newDeclaration = (
 ) => `# yaml-language-server: $schema=../${SCHEMAS}/agent.schema.json
 # All that this agent may ever do. After an edit, run \`mastbound agent check\`.
 
-${stringify({ name })}kind: task
+${stringify({ name })}id: a${randomBytes(5).toString("hex")} # Keep it: its sessions, memories and tokens belong to this id.
+kind: task
 purpose: Help me in my chat and coding apps
 
 # A tool that is not listed here is refused. Remove any that you do not need.

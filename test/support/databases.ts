@@ -1,4 +1,4 @@
-import { test } from "vitest";
+import { describe, test } from "vitest";
 import { lacksPostgres, startPostgres } from "./postgres.js";
 import { afterTheseTests } from "./project.js";
 
@@ -19,4 +19,13 @@ export function onDatabase(database) {
     cluster,
     newDatabase: async () => (database === "postgres" ? cluster().newDatabase() : undefined),
   };
+}
+
+/** Runs the same tests on each database. They are handed `newDatabase`. */
+export function onBothDatabases(tests) {
+  for (const database of DATABASES) {
+    describe.skipIf(database === "postgres" && lacksPostgres())(`on ${database}`, () =>
+      tests(onDatabase(database).newDatabase),
+    );
+  }
 }

@@ -9,6 +9,7 @@ import { Gateway } from "../../doors/mcp/gateway.js";
 import { idOf, may } from "../../gate/access.js";
 import { narrowToStarter } from "../../gate/narrow.js";
 import type { Starter } from "../../gate/state.js";
+import { ownerOf } from "../../guard/sessions.js";
 import { isGood } from "../../people/credentials.js";
 import { joinedGuard } from "../hooks-gateway.js";
 import { cardUrl, type Site } from "../site.js";
@@ -77,7 +78,7 @@ function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
   return new Gateway({
     policy: narrowed(service.policyOf(agent), starter),
     async guard(sent) {
-      const owner = { project: service.config, agent, owner: idOf(starter) };
+      const owner = ownerOf(service.policyOf(agent)(), idOf(starter));
       const bare = service.guardFor(agent, { starter });
       return joinedGuard({ ledger: service.ledger, owner, bare, credential: starter.credential?.id }, sent);
     },

@@ -8,7 +8,7 @@ import { answerApproval, mayAnswer, scopesFor } from "../../guard/answer.js";
 import { cardOf } from "../../guard/card.js";
 import { receiptOf } from "../../guard/receipts.js";
 import { hear, mark, type Opening } from "../../guard/runs.js";
-import { findNamedSession, namedSession, nextRun, ownerOf } from "../../guard/sessions.js";
+import { findNamedSession, isOfAgent, namedSession, nextRun, ownerOf } from "../../guard/sessions.js";
 import type { Session, Run as StoredRun } from "../../ledger/rows.js";
 import type { HostFunction } from "./act.js";
 import type {
@@ -117,11 +117,14 @@ export class LibraryGuard implements Guard {
   }
 
   async waiting(person: Person): Promise<Card[]> {
-    const { ledger, clock, flush } = this.#parts;
+    const { ledger, policy, clock, flush } = this.#parts;
     const asker = await this.#answerer(given(personSchema, person, "waiting"));
     await flush();
     const all = await ledger.waiting(clock());
-    const theirs = all.filter((approval) => this.#isOurs(approval.ask) && mayAnswer(approval, asker));
+    const theirs = all.filter(
+      (approval) =>
+        this.#isOurs(approval.ask) && isOfAgent(approval.ask, policy()) && mayAnswer(approval, asker),
+    );
     return Promise.all(
       theirs.map(async (approval) => ({
         ...(await cardOf(ledger, approval)),
@@ -176,7 +179,8 @@ export class LibraryGuard implements Guard {
 
   async #ownRun(id: string, sought: string): Promise<StoredRun> {
     const run = await this.#parts.ledger.run(String(id));
-    if (run && this.#isOurs(run)) return run;
+    const session = run && (await this.#parts.ledger.session(run.session));
+    if (run && session && this.#isOurs(run) && isOfAgent(session, this.#parts.policy())) return run;
     const hint = "Check the id, and that this guard has the same agent and store.";
     throw new MastboundError("not_found", `this agent has no such ${sought}`, hint);
   }

@@ -52,6 +52,8 @@ export interface ConstraintSpec {
 /** A declaration. Its tools are the functions that are wrapped with a label. */
 export interface AgentSpec {
   readonly name: string;
+  /** With another id it is another agent, which has none of the sessions of this name. */
+  readonly id?: string;
   readonly kind: "retrieval" | "task";
   readonly purpose: string;
   readonly autonomy?: Autonomy;

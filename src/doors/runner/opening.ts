@@ -5,7 +5,7 @@ import { idOf, may } from "../../gate/access.js";
 import type { Marks } from "../../gate/marks.js";
 import type { Request } from "../../guard/request.js";
 import type { Opening } from "../../guard/runs.js";
-import { nextRun, ownerOf, startSession } from "../../guard/sessions.js";
+import { isOfAgent, nextRun, ownerOf, startSession } from "../../guard/sessions.js";
 import type { Drive, DriveState } from "../../ledger/drives.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import type { Session } from "../../ledger/rows.js";
@@ -84,6 +84,7 @@ async function chatOf(ledger: Ledger, policy: Policy, { starter }: Task, id: str
   if (
     found?.project === project &&
     found.agent === agent &&
+    isOfAgent(found, policy) &&
     may(starter, { kind: "drive session", ...found })
   )
     return found;

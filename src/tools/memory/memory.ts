@@ -61,7 +61,8 @@ async function heldBy(store: Memories, context: BuiltInContext): Promise<Memory[
 }
 
 function whose({ policy, owner }: BuiltInContext) {
-  return { project: policy.project.file, agent: policy.agent.grant.agent, owner };
+  const { grant, declaration } = policy.agent;
+  return { project: policy.project.file, agent: grant.agent, agent_id: declaration.id ?? null, owner };
 }
 
 function retentionIn({ policy }: BuiltInContext): number {
