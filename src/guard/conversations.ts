@@ -15,8 +15,8 @@ export const SILENCE = 24 * 3_600_000;
 /** The marks of whatever a model has read while no hook was looking. It may have been anything. */
 export const UNSEEN: Marks = { untrusted: ["unseen"], private: ["unseen"] };
 
-/** Who wrote a prompt, as far as its client says. */
-export type Author = "person" | "program" | "unknown";
+/** Who wrote a prompt, as far as its client says. For `vouched` it does not, and a person has said that they type all. */
+export type Author = "person" | "vouched" | "program" | "unknown";
 
 /** What a conversation is told at the start of a task. */
 export interface Prompt {
@@ -64,7 +64,7 @@ export class Conversation {
   async prompt({ text, author, pullsIn }: Prompt): Promise<void> {
     const { ledger, policy, owner, clock } = this.#parts;
     const session = await this.#session();
-    const typed = author === "person";
+    const typed = author === "person" || author === "vouched";
     await ledger.conversations.see(this.key, clock());
     await ledger.conversations.forgetCallsBefore(clock() - SILENCE);
     const marks = pullsIn ? ATTACHED : NO_MARKS;

@@ -112,7 +112,7 @@ function eventOf(payload: JsonObject, cwd: string, reading: Reading): HookEvent 
 function promptOf(payload: JsonObject, { typed }: Reading): HookEvent {
   const { source, attachments, agent_id } = payload;
   const text = textAt(payload, "prompt");
-  const unsaid = typed ? "person" : "unknown";
+  const unsaid = typed ? "vouched" : "unknown";
   const author = source === undefined ? unsaid : source === "user" ? "person" : "program";
   const isOwnMessage = source === undefined ? WRAPPED.test(text) : author === "program" && source !== "sdk";
   // The model can bring about a wake-up or a notification, so neither may bring it a new budget.
@@ -127,7 +127,7 @@ function promptOf(payload: JsonObject, { typed }: Reading): HookEvent {
 
 /** In the other modes an `ask` can be answered unseen, and so can `acceptEdits` outside the terminal. */
 function promptsAfter(mode: Json | undefined): Author[] {
-  if (mode === "default") return ["person", "unknown"];
+  if (mode === "default") return ["person", "vouched", "unknown"];
   return mode === "acceptEdits" ? ["person"] : [];
 }
 
