@@ -141,10 +141,6 @@ export class Credentials {
     );
   }
 
-  async revoke({ id }: Credential, now: number): Promise<void> {
-    await this.#store.revoke(id, now);
-  }
-
   async #idOf(name: string): Promise<string> {
     const person = await this.#directory.named(name);
     if (!person.held) return person.id;

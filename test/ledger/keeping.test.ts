@@ -79,9 +79,20 @@ function contract({ newUrl, tamper }) {
     const { tries } = ledger.oversight;
     const { id: run, project, agent, session } = old;
     for (const [seq, weight] of ["mistake", "denial", "strike"].entries())
-      await tries.add({ project, agent, session, run, seq, at: 1, target: "t", weight, driver: "d" });
+      await tries.add({
+        project,
+        agent,
+        owner: old.owner,
+        session,
+        run,
+        seq,
+        at: 1,
+        target: "t",
+        weight,
+        driver: "d",
+      });
     await prune();
-    expect(await tries.excused(session, agent, 0)).toEqual([]);
+    expect(await tries.excused({ session, agent, target: "t" }, 0)).toEqual([]);
     expect(await tries.strikes(old, 0, 5)).toHaveLength(1);
   });
 

@@ -141,7 +141,7 @@ describe("MCP over HTTP", () => {
     expect([await ping(mine, id), await ping(other, id), await ping(server.anonymous, id)]).toEqual([
       200, 404, 401,
     ]);
-    await server.credentials.revoke(mine, Date.now());
+    await server.service.ledger.people.revoke(mine.id, Date.now());
     expect(await ping(mine, id)).toBe(401);
   });
 
@@ -195,7 +195,7 @@ describe("MCP over HTTP", () => {
     const before = await runs();
     const held = call("mail__send", { to: "revoked" }).catch(() => "ended");
     await eventually(async () => expect(await runs()).toBeGreaterThan(before));
-    await server.credentials.revoke(credential, Date.now());
+    await server.service.ledger.people.revoke(credential.id, Date.now());
     await answer(approval);
     await held;
     expect(sent("revoked")).toEqual([]);
