@@ -14,6 +14,8 @@ const PAGE = 100;
 /** A text that is to go, and where copies of it can be. */
 export interface Erased {
   readonly project: string;
+  /** If only one person could read it: their id. The same words in another's session are no copy. */
+  readonly owner?: string;
   readonly lines: readonly string[];
   /** When it was first stored. */
   readonly since: number;
@@ -27,12 +29,12 @@ export interface Erased {
 
 /** Overwrites every exact copy of a text's lines that is outside the chain. */
 export async function eraseCopies(db: Kysely<Tables>, erased: Erased): Promise<void> {
-  const { project, since, writers, source, document } = erased;
+  const { project, owner, since, writers, source, document } = erased;
   const without = eraserOf(erased.lines);
   const sessions = db
     .selectFrom("sessions")
     .select("id")
-    .where("project", "=", project)
+    .where((row) => row.and({ project, ...(owner !== undefined && { owner }) }))
     .where((row) =>
       row.or([
         row("memory", "like", `%${JSON.stringify(source)}%`),

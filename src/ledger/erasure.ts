@@ -43,14 +43,16 @@ export class Erasure {
   /** Deletes memories, and the copies of their texts. */
   forget(memories: readonly Memory[]): Promise<void> {
     return this.#db.transaction().execute(async (db) => {
-      for (const project of new Set(memories.map((memory) => memory.project))) {
-        const own = memories.filter((memory) => memory.project === project);
+      const keyOf = ({ project, owner }: Memory) => JSON.stringify([project, owner]);
+      for (const [key, { project, owner }] of new Map(memories.map((memory) => [keyOf(memory), memory]))) {
+        const own = memories.filter((memory) => keyOf(memory) === key);
         const writers = db.selectFrom("runs").select("session").distinct();
         const found = [];
         for (const run of new Set(own.map((memory) => memory.run)))
           found.push(...(await writers.where("id", "=", run).execute()));
         await eraseCopies(db, {
           project,
+          owner,
           lines: own.flatMap(({ text }) => text.split("\n")),
           since: own.reduce((first, { created_at }) => Math.min(first, created_at), Infinity),
           writers: found.map(({ session }) => session),
