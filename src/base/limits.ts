@@ -6,7 +6,7 @@ const MIB = 1024 * 1024;
 /** The most that one message may hold, in either direction. */
 export const MESSAGE_BYTES = 10 * MIB;
 
-/** How many keys and values a request to the server may hold. */
+/** How many keys and values one message may hold. */
 export const MESSAGE_VALUES = 1_000_000;
 
 /** The most that `mastbound.yaml` or a declaration may hold. */

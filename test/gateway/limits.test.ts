@@ -5,10 +5,12 @@ import { afterTheseTests } from "../support/project.js";
 const MIB = 1024 * 1024;
 const TOO_LARGE = "over the size limit of 10 MiB";
 const TOO_DEEP = "over the nesting limit of 64 levels";
+const TOO_MANY = "over the limit of 1,000,000 keys and values";
 const tools = {
   take: { result: "taken" },
   large: { does: "large" },
   fenced: { does: "large", label: LABELS.untrusted },
+  many: { does: "many" },
   deep: { does: "deep" },
 };
 const nested = (levels) => `${'{"a":'.repeat(levels)}1${"}".repeat(levels)}`;
@@ -61,6 +63,13 @@ describe.each(["stdio", "events", "json"])("from a server that answers in %s", (
     expect(refused.isError).toBe(true);
     expect(textOf(refused)).toMatch(new RegExp(`${name}.*${TOO_LARGE}`));
     expect(textOf(await gateway.call(`${name}__large`, { size: 9 * MIB }))).toHaveLength(9 * MIB);
+  });
+
+  test("too many values are refused by name, and then commas in a text pass", async () => {
+    const refused = await gateway.call(`${name}__many`, { count: 1_000_000 });
+    expect(textOf(refused)).toMatch(new RegExp(`${name}.*${TOO_MANY}`));
+    expect((await gateway.call(`${name}__many`, { count: 1000 })).structuredContent.list).toHaveLength(1000);
+    expect(textOf(await gateway.call(`${name}__take`, { text: '\\",'.repeat(1_100_000) }))).toBe("taken");
   });
 
   test("65 levels are refused by name, and then 64 pass", async () => {

@@ -118,9 +118,12 @@ beforeAll(async () => {
       "content-type": "application/json",
       accept: "application/json, text/event-stream",
     };
-    const reply = await fetch(url + path.replace(/:id\b(?:\{.*?\})?/, id), { method, body, headers }).catch(
-      () => {},
-    );
+    const reply = await fetch(url + path.replace(/:id\b(?:\{.*?\})?/, id), {
+      method,
+      body,
+      headers,
+      duplex: "half",
+    }).catch(() => {});
     // Few failed sign-ins are let through to be read.
     if (signsIn) await service.ledger.signIns.giveBack("127.0.0.1");
     return { status: reply?.status ?? "no answer", text: (await reply?.text()) ?? "" };
@@ -166,6 +169,27 @@ test("a call that is as full of values as may be is still decided", async () => 
   const route = routes.find(({ path }) => path.endsWith("/calls"));
   for (const flood of Object.values(floodsOf(MESSAGE_BYTES)))
     expect((await send(route, `{"tool":"web.news","args":{"a":${flood}}}`)).status).toBe(200);
+});
+
+test("large requests that are under way together are bounded, and give their memory back", async () => {
+  const route = routes.find(({ path }) => path.endsWith("/calls"));
+  const body = `{"tool":"web.news","args":{},"a":"${"x".repeat(MESSAGE_BYTES - 100)}"}`;
+  const endings = [];
+  const unfinished = () =>
+    new ReadableStream({
+      start(stream) {
+        stream.enqueue(Buffer.from(body));
+        endings.push(() => stream.close());
+      },
+    });
+  const replies = Array.from({ length: 4 }, () => send(route, unfinished()));
+  expect(await Promise.race(replies)).toMatchObject({
+    status: 429,
+    text: expect.stringContaining("no memory left"),
+  });
+  for (const end of endings) end();
+  await Promise.all(replies);
+  for (const _ of replies) expect((await send(route, body)).status).toBe(400);
 });
 
 test("a confined program's routes are among those that were tried, with the same limits", async () => {

@@ -6,10 +6,12 @@ import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { type ErrorCode, MastboundError } from "../../base/errors.js";
 import { jsonText } from "../../base/json-text.js";
 import { MESSAGE_BYTES, QUESTION_BYTES, tooLarge } from "../../base/limits.js";
+import { idOf } from "../../gate/access.js";
 import { SIGN_IN_LIMIT } from "../../ledger/sign-ins.js";
 import { checkAccess, type Realm } from "./access.js";
 import { jsonBody } from "./body.js";
 import { type Draining, draining } from "./draining.js";
+import { RequestMemory, releaseWhenSent } from "./memory.js";
 import { type Actor, bearerIn, checked, type Route } from "./route.js";
 
 type Env = { Bindings: HttpBindings };
@@ -46,6 +48,7 @@ export interface ServerParts extends Realm, Draining {
 /** The HTTP door. A credential travels only in a header that a script must set, so no other site can make a browser send one. */
 export function httpApp(parts: ServerParts): Hono<Env> {
   const app = new Hono<Env>();
+  const memory = new RequestMemory();
   const self = ["'self'"];
   const none = ["'none'"];
   app.use(
@@ -67,14 +70,14 @@ export function httpApp(parts: ServerParts): Hono<Env> {
   );
   // They answer before the checks below are reached.
   for (const route of parts.routes.filter(({ probes }) => probes))
-    app.on(route.method, route.path, (context) => answer(route, context, parts));
+    app.on(route.method, route.path, (context) => answer(route, context, parts, memory));
   app.use(parts.onlooker, ownOriginOnly(parts.origins), draining(parts), (context, next) => {
     if (Number(context.req.header("content-length")) > MESSAGE_BYTES)
       throw tooLarge("the request", MESSAGE_BYTES);
     return next();
   });
   for (const route of parts.routes.filter(({ probes }) => !probes)) {
-    const serve = (context: Context<Env>) => answer(route, context, parts);
+    const serve = (context: Context<Env>) => answer(route, context, parts, memory);
     const signIn = (context: Context<Env>) =>
       limited(context, parts, () => serve(context)).catch((error) => failedSignIn(context, error, parts));
     app.on(route.method, route.path, route.signsIn ? signIn : serve);
@@ -111,7 +114,12 @@ function followsLink({ req }: Context<Env>): boolean {
   return req.method === "GET" && req.header("sec-fetch-dest") === "document";
 }
 
-async function answer(route: Route, context: Context<Env>, parts: ServerParts): Promise<Response> {
+async function answer(
+  route: Route,
+  context: Context<Env>,
+  parts: ServerParts,
+  memory: RequestMemory,
+): Promise<Response> {
   const apiKey = route.takesApiKey ? context.req.header("x-api-key") : undefined;
   const secret = apiKey || bearerIn(context.req.header("authorization"));
   const found =
@@ -123,14 +131,22 @@ async function answer(route: Route, context: Context<Env>, parts: ServerParts): 
     return found;
   };
   const query = checked(route.query, context.req.query(), "the query");
-  const sent = route.body && (await jsonBody(context.env.incoming, route.bytes ?? QUESTION_BYTES));
-  const body = checked(route.body, sent, "the body");
-  const result = await route.handle({ actor, id, query, body, request: context.req.raw });
-  if (result instanceof Response) return result;
-  return context.body(jsonText(result ?? {}), 200, {
-    "content-type": "application/json",
-    "cache-control": "no-store",
-  });
+  const { incoming, outgoing } = context.env;
+  const { socket } = incoming;
+  const claim = memory.claim(found ? idOf(found.starter) : "");
+  try {
+    const sent = route.body && (await jsonBody(incoming, route.bytes ?? QUESTION_BYTES, claim));
+    const body = checked(route.body, sent, "the body");
+    const result = await route.handle({ actor, id, query, body, request: context.req.raw });
+    if (result instanceof Response) return result;
+    return context.body(jsonText(result ?? {}), 200, {
+      "content-type": "application/json",
+      "cache-control": "no-store",
+    });
+  } finally {
+    // A reply that streams still holds its request.
+    if (route.body) releaseWhenSent(claim, outgoing, socket);
+  }
 }
 
 /** An https address means a proxy in front. Counted by the proxy's own address, one stranger could lock everyone out. */

@@ -1,5 +1,6 @@
 import type { MastboundError } from "../../base/errors.js";
-import { MESSAGE_BYTES } from "../../base/limits.js";
+import { JsonGauge } from "../../base/json-gauge.js";
+import { MESSAGE_BYTES, MESSAGE_VALUES, tooLarge, tooManyValues } from "../../base/limits.js";
 import { maskedText, unmaskedText } from "../../base/number-mask.js";
 import { withLinesRewritten } from "../../base/rewrite-body.js";
 
@@ -23,28 +24,37 @@ export function withNumbersUnmasked(init: RequestInit | undefined): RequestInit 
   return { ...init, headers, body: unmaskedText(init.body) };
 }
 
-/** A response whose body fails once it is too long; or, in a stream of events, once one event is. */
-export function sizeLimited(response: Response, onTooLarge: () => void): Response {
+/** A response whose body fails once it is too long or has too many values; or, in a stream of events, once one event does. */
+export function sizeLimited(response: Response, onOverLimit: (error: MastboundError) => void): Response {
   const events = response.headers.get("content-type")?.includes("text/event-stream") === true;
   return response.body
-    ? new Response(response.body.pipeThrough(limited(events, onTooLarge)), response)
+    ? new Response(response.body.pipeThrough(limited(events, onOverLimit)), response)
     : response;
 }
 
-function limited(events: boolean, onTooLarge: () => void): TransformStream<Uint8Array, Uint8Array> {
+function limited(
+  events: boolean,
+  onOverLimit: (error: MastboundError) => void,
+): TransformStream<Uint8Array, Uint8Array> {
+  let gauge = new JsonGauge();
   let size = 0;
   let previous = 0;
+  const fits = () => size <= MESSAGE_BYTES && gauge.values <= MESSAGE_VALUES;
   return new TransformStream({
     transform(chunk, controller) {
-      if (!events) size += chunk.length;
-      for (let at = 0; events && at < chunk.length && size <= MESSAGE_BYTES; at += 1) {
+      for (let at = 0; at < chunk.length && fits(); at += 1) {
         const byte = chunk[at] ?? 0;
-        size = byte === NEWLINE && previous === NEWLINE ? 0 : size + 1;
+        gauge.add(byte);
+        size += 1;
+        if (events && byte === NEWLINE && previous === NEWLINE) [gauge, size] = [new JsonGauge(), 0];
         if (byte !== RETURN) previous = byte;
       }
-      if (size <= MESSAGE_BYTES) return controller.enqueue(chunk);
-      onTooLarge();
-      controller.error(new Error("the message is too large"));
+      if (fits()) return controller.enqueue(chunk);
+      const what = "the message";
+      const error =
+        size > MESSAGE_BYTES ? tooLarge(what, MESSAGE_BYTES) : tooManyValues(what, MESSAGE_VALUES);
+      onOverLimit(error);
+      controller.error(error);
     },
   });
 }

@@ -1,6 +1,5 @@
 import { type RequestId, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
 import { MastboundError } from "../../base/errors.js";
-import { MESSAGE_BYTES, tooLarge } from "../../base/limits.js";
 import type { Launch } from "../../config/integration.js";
 import { sizeLimited, withNumbersMasked, withNumbersUnmasked } from "./bodies.js";
 import { UNAUTHORIZED } from "./failures.js";
@@ -10,7 +9,7 @@ type HttpLaunch = Extract<Launch, { kind: "http" }>;
 
 /** What the SDK would not tell its caller. */
 export interface HttpEvents {
-  /** A message has run past the size limit, or is not UTF-8. */
+  /** A message has run past a limit, or is not UTF-8. */
   readonly onRefused: (error: MastboundError) => void;
   /** A request's stream has ended for good, with or without its answer. */
   readonly onStreamEnd: (id: RequestId) => void;
@@ -22,8 +21,7 @@ export function httpTransport(launch: HttpLaunch, { onRefused, onStreamEnd }: Ht
     requestInit: { headers: launch.headers },
     async fetch(target, init) {
       const response = await signedFetch(launch, target, withNumbersUnmasked(init));
-      const limited = sizeLimited(response, () => onRefused(tooLarge("the message", MESSAGE_BYTES)));
-      return withNumbersMasked(limited, onRefused);
+      return withNumbersMasked(sizeLimited(response, onRefused), onRefused);
     },
   });
   const send = transport.send.bind(transport);

@@ -2,14 +2,17 @@ import { isUtf8 } from "node:buffer";
 import type { Readable, Writable } from "node:stream";
 import { type JSONRPCMessage, ProtocolErrorCode, type Transport } from "@modelcontextprotocol/server";
 import type { MastboundError } from "../../base/errors.js";
+import { JsonGauge } from "../../base/json-gauge.js";
 import { isLongNumber } from "../../base/json-text.js";
 import {
   MESSAGE_BYTES,
+  MESSAGE_VALUES,
   NESTING_LEVELS,
   nestsDeeperThan,
   notUtf8,
   tooDeep,
   tooLarge,
+  tooManyValues,
 } from "../../base/limits.js";
 import { maskedText, maskOf, unmaskedText } from "../../base/number-mask.js";
 
@@ -101,6 +104,11 @@ export class LineTransport implements Transport {
     if (this.#closed) return;
     if (size > MESSAGE_BYTES) {
       this.onoverlimit?.({ error: tooLarge("the message", MESSAGE_BYTES), id: idAtEdge(line) });
+      return;
+    }
+    if (size > MESSAGE_VALUES && JsonGauge.of(bytes).values > MESSAGE_VALUES) {
+      const id = idAtEdge(line.slice(0, EDGE) + line.slice(-EDGE));
+      this.onoverlimit?.({ error: tooManyValues("the message", MESSAGE_VALUES), id });
       return;
     }
     const message = parsed(line);
