@@ -85,6 +85,22 @@ export function needsPermit({ permits }: Grant, operation: Operation): boolean {
   return permits.some((permit) => namesOperation(permit, operation) && setsLimit(permit));
 }
 
+/**
+ * A session's counts once its declaration has been edited. A new permit goes on from the highest count of those for
+ * the same tools that are gone, so that narrowing a permit gives no fresh uses.
+ */
+export function usesAfterEdit(uses: State["uses"], before: Grant, after: Grant): State["uses"] {
+  const onlyIn = (one: Grant, other: Grant) =>
+    one.permits.filter(({ id }) => !other.permits.some((permit) => permit.id === id));
+  const gone = onlyIn(before, after);
+  const carried = onlyIn(after, before).flatMap((permit) => {
+    const replaced = gone.filter(({ tools }) => tools.some((tool) => permit.tools.includes(tool)));
+    const count = Math.max(...[permit, ...replaced].map(({ id }) => own(uses, id) ?? 0));
+    return count > 0 ? [[permit.id, count]] : [];
+  });
+  return carried.length > 0 ? { ...uses, ...Object.fromEntries(carried) } : uses;
+}
+
 /** Whether a permit or a constraint is for this tool, capability or host. */
 export function namesOperation(permit: Pick<Permit, "tools">, { kind, name }: Operation): boolean {
   return kind !== "delegate" && permit.tools.includes(kind === "host" ? `host:${name}` : name);

@@ -6,6 +6,7 @@ import type { Grant } from "../gate/grant.js";
 import { isObject, type JsonObject } from "../gate/json.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import { narrowToStarter } from "../gate/narrow.js";
+import { usesAfterEdit } from "../gate/permits.js";
 import type { Starter, State } from "../gate/state.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { type Entry, GENESIS, type Kept } from "../ledger/records.js";
@@ -45,6 +46,7 @@ export async function startRun(
   for (const { marks = NO_MARKS } of attachments) await mark(transaction, addMarks(ATTACHED, marks));
   const { session } = transaction;
   const grant = narrowToStarter(agent.grant, starter);
+  await carryUses(transaction, grant);
   const known = redact(facts, project.secrets);
   const run: Run = {
     id: newId("r"),
@@ -90,6 +92,14 @@ export async function startRun(
     marks: session.memory.marks,
   };
   return transaction.record(run, [{ entry, at: now, kept }]);
+}
+
+/** Hands the counts of permits that were edited since the session's last run on to those that replace them. */
+async function carryUses(transaction: SessionTransaction, grant: Grant): Promise<void> {
+  const { memory } = transaction.session;
+  const before = Object.keys(memory.uses).length > 0 ? await transaction.latestGrant() : undefined;
+  const uses = before ? usesAfterEdit(memory.uses, before, grant) : memory.uses;
+  if (uses !== memory.uses) await transaction.changeSession({ memory: { ...memory, uses } });
 }
 
 /** The words of what a run is given untyped, so that a card can trace a destination to it. */

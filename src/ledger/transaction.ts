@@ -1,5 +1,5 @@
 import type { Kysely } from "kysely";
-import { jsonText } from "../base/json-text.js";
+import { jsonText, parseJson } from "../base/json-text.js";
 import type { Grant } from "../gate/grant.js";
 import { Counts } from "./counts.js";
 import { FileMarks } from "./file-marks.js";
@@ -93,6 +93,15 @@ export class SessionTransaction {
     const ofSession = this.#db.selectFrom("runs").selectAll().where("session", "=", this.#session.id);
     const rows = await ofSession.where("ended_at", "is", null).orderBy("started_at").execute();
     return rows.map((row) => this.#changed.get(row.id) ?? runFrom(row));
+  }
+
+  /** What the session's latest run was granted, unless it has had none or that was pruned. */
+  async latestGrant(): Promise<Grant | undefined> {
+    const run = this.#session.run === null ? undefined : await this.run(this.#session.run);
+    if (run === undefined) return undefined;
+    const query = this.#db.selectFrom("grants").select("body").where("digest", "=", run.terms.grant);
+    const row = await query.executeTakeFirst();
+    return row && parseJson(row.body);
   }
 
   async addRun(run: Run, grant: Grant): Promise<void> {

@@ -93,6 +93,21 @@ describe("an edit in flight", () => {
     expect((await call("web.time")).codes).toEqual(["ask_first"]);
   });
 
+  test("gives an edited permit no fresh uses, and takes none from the permit beside it", async () => {
+    const permit = (to, max) => ({
+      tools: ["mail.send"],
+      args: { to: { one_of: [to] }, amount: { max } },
+      times: 2,
+    });
+    const world = await guarded({ declaration: { permits: [permit("ann", 50), permit("bob", 50)] } });
+    const pay = async (to) => (await world.call("mail.send", { to, amount: 5 })).kind;
+    expect(await pay("ann")).toBe("done");
+    world.declare({ ...DECLARATION, permits: [permit("bob", 50), permit("ann", 40)] });
+    world.time.now += 11 * MINUTE;
+    const kinds = [await pay("ann"), await pay("bob"), await pay("bob"), await pay("ann")];
+    expect(kinds).toEqual(["done", "done", "done", "waiting"]);
+  });
+
   test("never widens it, by a tool, a permit, a budget or a label; the next run has all of those", async () => {
     const world = await guarded({
       declaration: { tools: DECLARATION.tools.slice(0, 2), budget: { ...DECLARATION.budget, steps: 4 } },
