@@ -131,6 +131,18 @@ test("a redirect goes only where the gate would have let the call itself go", as
   expect((await cli(["audit", "verify"])).code).toBe(0);
 });
 
+test("a receipt names every URL that a redirect led through, also where no page came of it", async () => {
+  const { at, via, fetch, cli } = await web(["docs.example", "cdn.example"]);
+  const chain = (end) => [via("docs.example", via("cdn.example", end)), via("cdn.example", end)];
+  for (const end of [at("docs.example"), at("other.example"), "file:///x"]) await fetch(chain(end)[0]);
+  const { stdout } = await cli(["receipt", "last", "--json"]);
+  expect(JSON.parse(stdout).receipt.read[0].names).toEqual([
+    ...chain(at("docs.example")),
+    at("docs.example"),
+    ...[...chain(at("other.example")), ...chain("file:///x")].map((url) => `${url} (failed)`),
+  ]);
+});
+
 test("credentials go to their own origin alone, make the page private, and are not shown", async () => {
   const { at, via, fetch, marks, requests } = await web([signedIn("localhost"), signedIn("docs.example")]);
   await fetch(at("docs.example"));

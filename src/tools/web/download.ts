@@ -32,6 +32,8 @@ export interface Way {
   /** Credentials, for the first URL's origin alone. */
   readonly headers: Readonly<Record<string, string>>;
   readonly follows: (url: string) => boolean;
+  /** Told of each URL just before it is requested. */
+  readonly onRequest: (url: URL) => void;
   readonly signal: AbortSignal;
 }
 
@@ -57,11 +59,12 @@ export async function download(target: WebTarget, way: Way, redirects = 0): Prom
 }
 
 /** One request. It gives the page, or the location that it redirects to. */
-async function request({ url, host }: WebTarget, { grants, resolve, headers, signal }: Way) {
+async function request({ url, host }: WebTarget, { grants, resolve, headers, onRequest, signal }: Way) {
   signal.throwIfAborted();
   // The system's resolver cannot be told to stop.
   const givenUp = once(signal, "abort").then(() => Promise.reject(signal.reason));
   const lookup = await Promise.race([checkedLookup(grants, host, resolve), givenUp]);
+  onRequest(url);
   const dispatcher = new Agent({ connect: { lookup } });
   const ours = {
     "user-agent": `Mastbound/${packageVersion()}`,

@@ -32,13 +32,16 @@ export async function prepareFetch(
       ]);
       const late = AbortSignal.timeout(Math.max(0, Math.ceil(Math.min(timeout, LONGEST_WAIT))));
       const signal = AbortSignal.any([late, ...(cancelled ? [cancelled] : [])]);
+      const requested: string[] = [];
+      const onRequest = ({ href }: URL) => void requested.push(redactText(href, secrets));
       try {
-        const arrival = await download(target, { grants, resolve, headers, follows, signal });
+        const arrival = await download(target, { grants, resolve, headers, follows, onRequest, signal });
         const text = arrival.kind === "page" ? readable(arrival) : "";
-        return outcomeOf(arrival, redactText(text, secrets), offset, secrets);
+        return outcomeOf(arrival, redactText(text, secrets), offset, secrets, requested);
       } catch (error) {
         if (late.aborted) return { kind: "lost", reason: "the page took too long" };
-        if (error instanceof MastboundError) return textOutcome(`No page was read: ${error.message}.`, true);
+        if (error instanceof MastboundError)
+          return textOutcome(`No page was read: ${error.message}.`, true, requested);
         // Any other error may quote the server, or its certificate.
         return { kind: "lost", reason: "the connection to that host failed" };
       }
@@ -59,16 +62,28 @@ function credentialsFor({ agent, project }: Policy, host: string | undefined) {
   return { headers, secrets };
 }
 
-function outcomeOf(arrival: Arrival, text: string, offset: number, secrets: Secrets): Outcome {
+function outcomeOf(
+  arrival: Arrival,
+  text: string,
+  offset: number,
+  secrets: Secrets,
+  requested: string[],
+): Outcome {
   const url = redactText(arrival.url.href, secrets);
   if (arrival.kind === "redirect") {
-    return textOutcome(`This redirects to ${url}\nThat was not followed: it needs a call of its own.`, true);
+    return textOutcome(
+      `This redirects to ${url}\nThat was not followed: it needs a call of its own.`,
+      true,
+      requested,
+    );
   }
   const end = offset + PART_CHARACTERS;
   const rest =
     text.length > end ? `\n\n(${text.length - end} more characters follow, from offset ${end}.)` : "";
   const part = text.slice(offset, end).toWellFormed();
-  return textOutcome(`url: ${url}\nstatus: ${arrival.status}\n\n${part}${rest}`, arrival.status >= 400, [
-    url,
-  ]);
+  return textOutcome(
+    `url: ${url}\nstatus: ${arrival.status}\n\n${part}${rest}`,
+    arrival.status >= 400,
+    requested,
+  );
 }
