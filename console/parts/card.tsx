@@ -3,7 +3,7 @@ import type { CardView } from "../../src/app/routes/console-approvals.js";
 import { jsonText } from "../../src/base/json-text.js";
 import { idOf } from "../../src/gate/access.js";
 import type { JsonObject } from "../../src/gate/json.js";
-import { originText, whereTo, whyItWaits } from "../../src/guard/card-wording.js";
+import { lookAlikeText, originText, whereTo, whyItWaits } from "../../src/guard/card-wording.js";
 import { Link } from "../address.js";
 import { LiveContext } from "../live.js";
 import { Answers } from "./answers.js";
@@ -55,7 +55,7 @@ export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told:
         <section>
           <h3>Where each destination came from</h3>
           <ul className="destinations">
-            {numbered(card.destinations).map(([at, { name, value, origin }]) => (
+            {numbered(card.destinations).map(([at, { name, value, origin, spelled }]) => (
               <li key={at}>
                 <span className="quiet">
                   <Text>{name}</Text>
@@ -66,6 +66,11 @@ export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told:
                 >
                   <Text>{originText(origin, typist)}</Text>
                 </Badge>
+                {spelled && (
+                  <Badge tone="danger">
+                    <Text>{lookAlikeText(spelled)}</Text>
+                  </Badge>
+                )}
               </li>
             ))}
           </ul>

@@ -1,7 +1,7 @@
 import { permitYaml } from "../config/add-permit.js";
 import { revealInvisible } from "../fence/invisible.js";
 import type { Card } from "../guard/card.js";
-import { because, originText, SCOPE_MEANING, whereTo } from "../guard/card-wording.js";
+import { because, lookAlikeText, originText, SCOPE_MEANING, whereTo } from "../guard/card-wording.js";
 import { section, timeOf, visibleJson } from "./output.js";
 
 const LONG_CALL = 1500;
@@ -33,7 +33,7 @@ export function cardLines(card: Card): string[] {
     ...section("Goes to", [
       whereTo(card),
       ...card.files,
-      ...card.destinations.map(destinationLine),
+      ...card.destinations.flatMap(destinationLines),
       ...untraced,
     ]),
     ...section(
@@ -62,7 +62,8 @@ export function permitLines({ permit }: Card): string[] {
   return permit ? section("Permit", permitYaml(permit).split("\n")) : [];
 }
 
-function destinationLine({ name, value, origin }: Card["destinations"][number]): string {
+function destinationLines({ name, value, origin, spelled }: Card["destinations"][number]): string[] {
   const shown = value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}…` : value;
-  return `${name.slice(0, LONGEST_VALUE)}: ${visibleJson(shown)}  <- ${originText(origin)}`;
+  const line = `${name.slice(0, LONGEST_VALUE)}: ${visibleJson(shown)}  <- ${originText(origin)}`;
+  return spelled ? [line, `  ${lookAlikeText(spelled)}`] : [line];
 }

@@ -50,6 +50,11 @@ export function whereTo({ tool, host, outbound }: Card): string {
   return outbound ? "a place where Mastbound cannot follow it" : "this machine only";
 }
 
+/** The warning beside a destination that could pass for another. */
+export function lookAlikeText(spelled: string): string {
+  return `may only look like a name that you know: ${spelled}`;
+}
+
 /** Where a destination came from. `typist` is whoever started the run. */
 export function originText(origin: Origin, typist = "you"): string {
   switch (origin.seen) {

@@ -8,6 +8,7 @@ import { isNumber } from "../gate/numbers.js";
 import type { LedgerReader } from "../ledger/reader.js";
 import type { Kept } from "../ledger/records.js";
 import type { Approval } from "../ledger/rows.js";
+import { lookAlikesIn } from "./look-alikes.js";
 import { finderOf, wordsIn } from "./words.js";
 
 const MOST_RECORDS = 2000;
@@ -28,6 +29,8 @@ export interface TracedValue {
   readonly name: string;
   readonly value: string;
   readonly origin: Origin;
+  /** The names in it that could pass for others, spelled out in ASCII. */
+  readonly spelled?: string;
 }
 
 interface Heard {
@@ -72,7 +75,12 @@ export async function traceDestinations(ledger: LedgerReader, approval: Approval
       sources: [...new Set(sightings.filter(({ trusted }) => !trusted).map(({ source }) => source))],
     };
   };
-  return values.map(({ name, value }) => ({ name, value, origin: originOf(value) }));
+  return values.map(({ name, value }) => ({
+    name,
+    value,
+    origin: originOf(value),
+    spelled: lookAlikesIn(value),
+  }));
 }
 
 /** The session's goals and latest results, the oldest first. */
