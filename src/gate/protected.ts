@@ -17,7 +17,7 @@ import {
  * What it takes to change a file, from the least. `settings` need a person's yes once a session has read untrusted
  * text, and `client_settings` always do. No tool changes what is `protected`.
  */
-export const FILE_CLASSES = ["ordinary", "settings", "client_settings", "protected"] as const;
+const FILE_CLASSES = ["ordinary", "settings", "client_settings", "protected"] as const;
 
 /** One of `FILE_CLASSES`. */
 export type FileClass = (typeof FILE_CLASSES)[number];

@@ -42,13 +42,10 @@ describe.each(CLIENTS)("in %s", (client) => {
       `file://${world.root}/secret`,
     ];
     for (const path of outside) expect((await chat.read(path)).reason, path).toMatch(/out_of_scope/);
-    for (const path of [
-      "../mastbound.yaml",
-      "../agents/assistant.yaml",
-      "../.git/config ",
-      "../.claude/skills/a/SKILL.md",
-    ])
+    for (const path of ["../mastbound.yaml", "../agents/assistant.yaml"])
       expect((await chat.edit(path)).reason, path).toMatch(/protected/);
+    for (const path of ["../.git/config ", "../.claude/skills/a/SKILL.md"])
+      expect((await chat.edit(path)).reason, path).toMatch(/settings_file/);
     expect((await chat.read("../mastbound.yaml")).verdict).toBe("pass");
   });
 
@@ -187,13 +184,10 @@ test("every file that a patch names is checked", async () => {
       "apply_patch",
       { command: `*** Begin Patch\n*** Update File: src/a.js\n${lines}\n*** End Patch` },
     ]);
-  for (const lines of [
-    "*** Move to: .git/config",
-    "*** Add File: ../b\n+b",
-    " \u0085*** Add File: .mcp.json\u0085\r\n+b",
-    "*** Delete File: mastbound.yaml",
-  ])
+  for (const lines of ["*** Add File: ../b\n+b", "*** Delete File: mastbound.yaml"])
     expect((await patch(lines)).reason, lines).toMatch(/out_of_scope/);
+  for (const lines of ["*** Move to: .git/config", " \u0085*** Add File: .mcp.json\u0085\r\n+b"])
+    expect((await patch(lines)).reason, lines).toMatch(/settings_file/);
   expect((await patch("*** Copy to: b")).reason).toMatch(/not_declared/);
   expect((await patch("*** Delete File: src/b.js")).reason).toMatch(/editor.delete needs a person/);
   expect((await patch("*** Add File: src/b.js\n+*** Add File: ../b")).verdict).toBe("pass");

@@ -184,7 +184,7 @@ test("a transcript holds no configured secret, and can be deleted without harm t
   expect([ended.answer, world.sent()]).toEqual(["It is [secret MAIL_TOKEN]", [quoting]]);
   expect(onDisk(world)).toContain("the key is [secret MAIL_TOKEN]");
   expect(onDisk(world)).not.toContain(SECRET);
-  expect(await forgetChat(world.ledger, held.session, "operator")).toBe(1);
+  expect((await forgetChat(world.ledger, held.session, "operator")).deleted).toBe(1);
   await expect(transcriptOf(world.ledger, held.run)).rejects.toThrow(/no transcript/);
   expect([await world.ledger.drives.lines(held.run), (await world.receipt(held)).did.length]).toEqual([
     [],

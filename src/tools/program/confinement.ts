@@ -16,7 +16,7 @@ export interface Limits {
 }
 
 /** A file or folder that a program sees at another path. No program may be able to move `from`. */
-export interface StandIn {
+interface StandIn {
   readonly from: string;
   readonly at: string;
   readonly writable: boolean;
