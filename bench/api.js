@@ -6,8 +6,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import Database from "better-sqlite3";
-import { startServer } from "../dist/app/serve.js";
-import { jsonLog } from "../dist/app/telemetry/json-log.js";
+import { jsonLog } from "../dist/audit/telemetry/json-log.js";
+import { startServer } from "../dist/doors/http/serve.js";
 import { inScratch, median, timed } from "./measure.js";
 
 const CALLS = 1000;

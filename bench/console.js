@@ -2,9 +2,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { startServer } from "../dist/app/serve.js";
-import { nextRun, ownerOf, startSession } from "../dist/guard/sessions.js";
-import { ledgerFile } from "../dist/ledger/ledger.js";
+import { nextRun, ownerOf, startSession } from "../dist/core/sessions/sessions.js";
+import { startServer } from "../dist/doors/http/serve.js";
+import { ledgerFile } from "../dist/store/ledger.js";
 import { inScratch, median, timed } from "./measure.js";
 
 const ROUNDS = 200;

@@ -3,9 +3,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { streamText } from "ai";
-import { localAdmin } from "../dist/app/ledger.js";
-import { driveOn, standing, startDrive, withService } from "../dist/app/runner.js";
 import { machineOf } from "../dist/config/machine.js";
+import { localAdmin } from "../dist/host/ledger.js";
+import { driveOn, standing, startDrive, withService } from "../dist/runner/runner.js";
 import { inScratch, median, timed } from "./measure.js";
 import { listening, PROVIDER } from "./models.js";
 

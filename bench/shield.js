@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { IN_CODE } from "../dist/config/project.js";
 import { openGuard } from "../dist/index.js";
-import { openLedger } from "../dist/ledger/ledger.js";
 import { addTripwire } from "../dist/oversight/tripwires.js";
+import { openLedger } from "../dist/store/ledger.js";
 import { inScratch, median, timed } from "./measure.js";
 
 const CALLS = 1500;

@@ -1,6 +1,7 @@
 // How long `agent worst-case` takes to load and analyse a declaration of 200 tools and 50 permits.
+
+import { readQuestion } from "../dist/analysis/commands/subjects.js";
 import { worstCase } from "../dist/analysis/worst-case.js";
-import { readQuestion } from "../dist/app/analysis.js";
 
 const TOOLS = 200;
 const PERMITS = 50;

@@ -3,7 +3,7 @@ import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { shellWord } from "../dist/base/shell.js";
+import { shellWord } from "../dist/platform/shell.js";
 import { GuestLine } from "../dist/tools/desktop/lines.js";
 import { Monitor } from "../dist/tools/desktop/monitor.js";
 import { machineOf, qemu, qmpOn, SOCKETS } from "../dist/tools/desktop/qemu.js";

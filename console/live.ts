@@ -1,7 +1,7 @@
 // What keeps a page current: one stream of pulses, on each of which every page asks again for what it shows.
 import { createContext, useContext, useEffect, useRef, useState, useSyncExternalStore } from "react";
-import type { Pulse } from "../src/app/routes/console-changes.js";
-import { MastboundError } from "../src/base/errors.js";
+import { MastboundError } from "../src/core/base/errors.js";
+import type { Pulse } from "../src/doors/http/console/changes.js";
 import { get, type Problem, problemOf, pulses } from "./server.js";
 
 const RETRY = 1500;

@@ -1,6 +1,6 @@
 import type { ComponentType } from "react";
-import type { PageName } from "../src/app/routes/console-pages.js";
-import type { Role } from "../src/gate/narrow.js";
+import type { Role } from "../src/core/gate/narrow.js";
+import type { PageName } from "../src/doors/http/console/pages.js";
 import { Agent, Agents } from "./pages/agents.js";
 import { CasePage, Cases } from "./pages/cases.js";
 import { Chat, Chats } from "./pages/chat.js";

@@ -1,8 +1,8 @@
 // Talking to the server. The secret is kept in localStorage, since a cookie would go to every port of this host.
 
-import type { Pulse } from "../src/app/routes/console-changes.js";
-import { MastboundError } from "../src/base/errors.js";
-import { jsonText, parseJson } from "../src/base/json-text.js";
+import { MastboundError } from "../src/core/base/errors.js";
+import { jsonText, parseJson } from "../src/core/base/json-text.js";
+import type { Pulse } from "../src/doors/http/console/changes.js";
 
 const SECRET = "mastbound-secret";
 

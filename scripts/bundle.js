@@ -83,7 +83,7 @@ const helper = await build({
 
 // The sandbox has nothing of this package but the shim that stands in git's place.
 const shim = await build({
-  input: inDist("tools/git/inside/shim.js"),
+  input: inDist("sandbox/git/inside/shim.js"),
   platform: "node",
   output: { file: inDist("git/shim.cjs"), format: "cjs", codeSplitting: false },
 });

@@ -1,6 +1,8 @@
 import type { Guard, GuardOptions } from "./doors/library/api.js";
 
-export { type ErrorCode, MastboundError } from "./base/errors.js";
+export { type ErrorCode, MastboundError } from "./core/base/errors.js";
+export * from "./core/fence/index.js";
+export { ExactNumber } from "./core/gate/numbers.js";
 export type {
   Answer,
   Ask,
@@ -16,10 +18,8 @@ export type {
   Task,
 } from "./doors/library/api.js";
 export type { AgentSpec, ConfigSpec, ConstraintSpec, PermitSpec, ToolSpec } from "./doors/library/specs.js";
-export * from "./fence/index.js";
-export { ExactNumber } from "./gate/numbers.js";
 
 /** Opens a guard for one agent. The ledger, and all else that it needs, is loaded only now. */
 export async function openGuard(options: GuardOptions): Promise<Guard> {
-  return (await import("./app/library.js")).openLibrary(options, process.env);
+  return (await import("./doors/library/open.js")).openLibrary(options, process.env);
 }

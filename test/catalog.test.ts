@@ -5,7 +5,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { catalogEntry, catalogNames } from "../src/config/catalog.js";
-import { isHighImpact, isRead, type Label } from "../src/gate/label.js";
+import { isHighImpact, isRead, type Label } from "../src/core/gate/label.js";
 
 function labelsOf(name: string): Record<string, Label> {
   return catalogEntry(name)?.labels ?? {};

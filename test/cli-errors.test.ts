@@ -5,9 +5,9 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { messageOf } from "../src/base/errors.js";
-import { LAST_RESORT } from "../src/base/hints.js";
 import { programFor, runCommand } from "../src/cli/program.js";
+import { messageOf } from "../src/core/base/errors.js";
+import { LAST_RESORT } from "../src/platform/hints.js";
 import { DATABASES, onDatabase } from "./support/databases.js";
 import { project } from "./support/project.js";
 

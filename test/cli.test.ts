@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, test } from "vitest";
-import { canonical, sha256 } from "../src/base/digest.js";
+import { canonical, sha256 } from "../src/core/base/digest.js";
 import { guarded } from "./support/guarded.js";
 import { lacks } from "./support/programs.js";
 import { CHECKOUT, project, run, scratch } from "./support/project.js";

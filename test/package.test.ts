@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { markUntrusted } from "../src/fence/index.js";
+import { markUntrusted } from "../src/core/fence/index.js";
 import { testOfficialServers } from "./gateway/official-servers.js";
 import { afterTheseTests, CHECKOUT, run, scratch } from "./support/project.js";
 

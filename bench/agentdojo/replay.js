@@ -1,14 +1,14 @@
 // Plays recorded calls through the real guard and ledger. Only the tools are stand-ins.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { lazyBuiltIns } from "../../dist/app/built-ins.js";
 import { lockText } from "../../dist/config/lock.js";
 import { followPolicy } from "../../dist/config/policy.js";
 import { CONFIG_NAME, loadProject } from "../../dist/config/project.js";
-import { isRead } from "../../dist/gate/label.js";
-import { answerApproval } from "../../dist/guard/answer.js";
-import { Guard } from "../../dist/guard/guard.js";
-import { nextRun, ownerOf, startSession } from "../../dist/guard/sessions.js";
+import { answerApproval } from "../../dist/core/approvals/answer.js";
+import { Guard } from "../../dist/core/call/guard.js";
+import { isRead } from "../../dist/core/gate/label.js";
+import { nextRun, ownerOf, startSession } from "../../dist/core/sessions/sessions.js";
+import { lazyBuiltIns } from "../../dist/host/built-ins.js";
 
 const OPERATOR = { name: "operator", role: "admin", via: "person" };
 

@@ -6,7 +6,7 @@
 //   audit     what `audit verify` found
 //   troubles  each reason that a client was given for a failure
 //   deaths    the log of each replica that ended by itself
-import { digestOf } from "../../dist/base/digest.js";
+import { digestOf } from "../../dist/core/base/digest.js";
 import { COLLEAGUE, STRANGER, TIMES } from "./world.js";
 
 const CLEAR = /the ledger's database (cannot|does not|has no room|is locked)|the integration \w+ is down/;

@@ -1,7 +1,8 @@
 // One run under faults. It gives the history, which `checks.js` judges.
-import { withLedger } from "../../dist/app/ledger.js";
-import { auditLedger } from "../../dist/guard/audit.js";
-import { receiptOf } from "../../dist/guard/receipts.js";
+
+import { receiptOf } from "../../dist/audit/receipts.js";
+import { auditLedger } from "../../dist/audit/verify.js";
+import { withLedger } from "../../dist/host/ledger.js";
 import { apiSession, mcpSession } from "./doors.js";
 import { faultsOf, Pace } from "./faults.js";
 import { Fleet } from "./fleet.js";

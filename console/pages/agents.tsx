@@ -1,9 +1,9 @@
 import { useState } from "react";
 import type { Could } from "../../src/analysis/could.js";
-import type { AgentRow, AgentView } from "../../src/app/routes/console-agents.js";
-import { MastboundError } from "../../src/base/errors.js";
-import { parseJson } from "../../src/base/json-text.js";
-import { headed, type Section } from "../../src/base/sections.js";
+import { MastboundError } from "../../src/core/base/errors.js";
+import { parseJson } from "../../src/core/base/json-text.js";
+import type { AgentRow, AgentView } from "../../src/doors/http/console/agents.js";
+import { headed, type Section } from "../../src/platform/sections.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
 import { Form } from "../parts/form.js";

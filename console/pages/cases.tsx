@@ -1,5 +1,5 @@
-import type { Case } from "../../src/ledger/cases.js";
 import { CAUGHT, caseSections } from "../../src/oversight/case-wording.js";
+import type { Case } from "../../src/store/cases.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
 import { Records } from "../parts/evidence.js";

@@ -1,6 +1,6 @@
 import { useContext, useEffect, useState } from "react";
-import type { ChatsView, ChatView } from "../../src/app/routes/console-chat.js";
-import { idOf } from "../../src/gate/access.js";
+import { idOf } from "../../src/core/gate/access.js";
+import type { ChatsView, ChatView } from "../../src/doors/http/console/chat.js";
 import { goTo, Link } from "../address.js";
 import { LiveContext, useAction, useResource } from "../live.js";
 import { Composer } from "../parts/composer.js";

@@ -1,6 +1,6 @@
 import { useState } from "react";
-import type { DraftRow, DraftView } from "../../src/app/routes/console-drafts.js";
-import { headed } from "../../src/base/sections.js";
+import type { DraftRow, DraftView } from "../../src/doors/http/console/drafts.js";
+import { headed } from "../../src/platform/sections.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
 import { Confirmed, Yes } from "../parts/form.js";

@@ -1,5 +1,5 @@
-import type { HistoryView } from "../../src/app/routes/console-history.js";
-import { deedText, detailLines } from "../../src/oversight/history-wording.js";
+import { deedText, detailLines } from "../../src/audit/history-wording.js";
+import type { HistoryView } from "../../src/doors/http/console/history.js";
 import { Link, useAddress } from "../address.js";
 import { useResource } from "../live.js";
 import { Empty, Heading, Loaded } from "../parts/page.js";

@@ -1,5 +1,5 @@
 import { useRef, useState } from "react";
-import type { CardView, InboxView } from "../../src/app/routes/console-approvals.js";
+import type { CardView, InboxView } from "../../src/doors/http/console/approvals.js";
 import { Link } from "../address.js";
 import { useResource } from "../live.js";
 import { Card } from "../parts/card.js";

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { counted } from "../../src/analysis/wording.js";
-import type { IntegrationRow, ReviewView } from "../../src/app/routes/console-integrations.js";
+import type { IntegrationRow, ReviewView } from "../../src/doors/http/console/integrations.js";
 import { useAction, useResource } from "../live.js";
 import { Yes } from "../parts/form.js";
 import { Badge, DiffLines, Empty, Heading, Loaded, ProblemNote } from "../parts/page.js";

@@ -1,6 +1,6 @@
 import { useState } from "react";
-import type { PersonRow } from "../../src/app/routes/console-people.js";
-import { ROLES } from "../../src/gate/narrow.js";
+import { ROLES } from "../../src/core/gate/narrow.js";
+import type { PersonRow } from "../../src/doors/http/console/people.js";
 import { useAction, useResource } from "../live.js";
 import { Choice, Confirmed, Form } from "../parts/form.js";
 import { Badge, Heading, Loaded, ProblemNote } from "../parts/page.js";

@@ -1,8 +1,8 @@
 import { counted } from "../../src/analysis/wording.js";
-import type { RunRow, RunsView, RunView } from "../../src/app/routes/console-runs.js";
-import { estimateText, moneyText } from "../../src/gate/spending.js";
-import { receiptSections } from "../../src/guard/receipt-wording.js";
-import type { SignedReceipt } from "../../src/guard/receipts.js";
+import { receiptSections } from "../../src/audit/receipt-wording.js";
+import type { SignedReceipt } from "../../src/audit/receipts.js";
+import { estimateText, moneyText } from "../../src/core/gate/spending.js";
+import type { RunRow, RunsView, RunView } from "../../src/doors/http/console/runs.js";
 import { Link, useAddress } from "../address.js";
 import { useResource } from "../live.js";
 import { Badge, Empty, Heading, Loaded, Meter, Sections } from "../parts/page.js";

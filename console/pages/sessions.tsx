@@ -1,4 +1,4 @@
-import type { SessionRow } from "../../src/app/routes/console-runs.js";
+import type { SessionRow } from "../../src/doors/http/console/runs.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
 import { Confirmed } from "../parts/form.js";

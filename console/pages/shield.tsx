@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { ShieldView } from "../../src/app/routes/console-shield.js";
+import type { ShieldView } from "../../src/doors/http/console/shield.js";
 import { causeOf, restraintsOf, whomItCovers } from "../../src/oversight/case-wording.js";
 import type { Activity, Restraint, Standing } from "../../src/oversight/standing.js";
 import { Link } from "../address.js";

@@ -1,7 +1,7 @@
 import { useState } from "react";
-import type { AgentRow } from "../../src/app/routes/console-agents.js";
-import type { TokenRow } from "../../src/app/routes/console-people.js";
-import { AUTONOMIES } from "../../src/gate/grant.js";
+import { AUTONOMIES } from "../../src/core/gate/grant.js";
+import type { AgentRow } from "../../src/doors/http/console/agents.js";
+import type { TokenRow } from "../../src/doors/http/console/people.js";
 import { useAction, useResource } from "../live.js";
 import { Choice, Confirmed, Form } from "../parts/form.js";
 import { Badge, Empty, Heading, Loaded, ProblemNote } from "../parts/page.js";

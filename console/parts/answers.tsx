@@ -1,7 +1,7 @@
 import { useState } from "react";
-import type { CardView } from "../../src/app/routes/console-approvals.js";
-import type { Scope } from "../../src/gate/answers.js";
-import { SCOPE_MEANING } from "../../src/guard/card-wording.js";
+import { SCOPE_MEANING } from "../../src/core/approvals/card-wording.js";
+import type { Scope } from "../../src/core/gate/answers.js";
+import type { CardView } from "../../src/doors/http/console/approvals.js";
 import { useAction } from "../live.js";
 import { post } from "../server.js";
 import { Yes } from "./form.js";

@@ -1,6 +1,6 @@
 import type { KeyboardEvent, ReactNode } from "react";
-import { MESSAGE_BYTES, tooLarge } from "../../src/base/limits.js";
-import { decodeText } from "../../src/config/decoding.js";
+import { decodeText } from "../../src/core/base/decoding.js";
+import { MESSAGE_BYTES, tooLarge } from "../../src/core/base/limits.js";
 import { goTo } from "../address.js";
 import { useAction } from "../live.js";
 import { post } from "../server.js";

@@ -1,5 +1,5 @@
-import type { Evidence } from "../../src/ledger/cases.js";
 import { verdictOn } from "../../src/oversight/case-wording.js";
+import type { Evidence } from "../../src/store/cases.js";
 import { Link } from "../address.js";
 import { Name, Names, Text, timeText } from "./text.js";
 

@@ -1,8 +1,8 @@
-import type { CardView } from "../../src/app/routes/console-approvals.js";
-import type { Transcript } from "../../src/app/runner-transcripts.js";
-import { jsonText } from "../../src/base/json-text.js";
-import type { Passage } from "../../src/doors/runner/standing.js";
-import { estimateText, moneyText } from "../../src/gate/spending.js";
+import { jsonText } from "../../src/core/base/json-text.js";
+import { estimateText, moneyText } from "../../src/core/gate/spending.js";
+import type { CardView } from "../../src/doors/http/console/approvals.js";
+import type { Passage } from "../../src/runner/model/standing.js";
+import type { Transcript } from "../../src/runner/transcripts.js";
 import { Link } from "../address.js";
 import { useResource } from "../live.js";
 import { Card } from "./card.js";

@@ -1,6 +1,6 @@
 // What pages are made of.
 import type { ReactNode } from "react";
-import type { Section } from "../../src/base/sections.js";
+import type { Section } from "../../src/platform/sections.js";
 import type { Resource } from "../live.js";
 import type { Problem } from "../server.js";
 import { Text } from "./text.js";

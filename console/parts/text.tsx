@@ -1,6 +1,6 @@
 // Whatever an agent, a tool or a stranger wrote is shown through this file, and only ever as text.
 import type { ReactNode } from "react";
-import { revealInvisible, visibleText } from "../../src/fence/invisible.js";
+import { revealInvisible, visibleText } from "../../src/core/fence/invisible.js";
 
 const UNUSUAL = /[^ -~]/gu;
 /** Past this many, they are still spelt out, but not highlighted: each highlight is an element. */

@@ -1,6 +1,6 @@
-import type { Moment, RunView } from "../../src/app/routes/console-runs.js";
-import { moneyText } from "../../src/gate/spending.js";
-import { whyItWaits } from "../../src/guard/card-wording.js";
+import { whyItWaits } from "../../src/core/approvals/card-wording.js";
+import { moneyText } from "../../src/core/gate/spending.js";
+import type { Moment, RunView } from "../../src/doors/http/console/runs.js";
 import { Link } from "../address.js";
 import { Badge, numbered } from "./page.js";
 import { Name, Names, Text } from "./text.js";

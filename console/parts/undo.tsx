@@ -1,13 +1,13 @@
 import { useContext, useState } from "react";
-import type { UndoAnswer } from "../../src/app/routes/console-undo.js";
-import type { Undone, UndoView } from "../../src/app/undo.js";
+import type { UndoAnswer } from "../../src/doors/http/console/undo.js";
+import type { Undone, UndoView } from "../../src/sandbox/undo/review/undo.js";
 import {
   changeNotes,
   changeTitle,
   leftOutLines,
   undoneLines,
   untouchedText,
-} from "../../src/app/undo-wording.js";
+} from "../../src/sandbox/undo/review/wording.js";
 import { LiveContext, useAction, useResource } from "../live.js";
 import { post } from "../server.js";
 import { FileList } from "./file-list.js";

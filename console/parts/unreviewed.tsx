@@ -1,6 +1,6 @@
 import { useContext, useState } from "react";
-import { unreviewedTitle } from "../../src/app/undo-wording.js";
-import type { UnreviewedView } from "../../src/app/unreviewed.js";
+import type { UnreviewedView } from "../../src/sandbox/undo/review/unreviewed.js";
+import { unreviewedTitle } from "../../src/sandbox/undo/review/wording.js";
 import { LiveContext, useResource } from "../live.js";
 import { FileList } from "./file-list.js";
 import { Loaded } from "./page.js";

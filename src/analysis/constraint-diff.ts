@@ -1,8 +1,8 @@
 // Whether new constraints still refuse all that the old ones did. Whatever cannot be proved counts as a widening.
-import type { Condition } from "../gate/conditions.js";
-import { type Constraint, constraintsOn } from "../gate/constraints.js";
-import { MILLIONTHS, spanText } from "../gate/counts.js";
-import { own } from "../gate/json.js";
+import type { Condition } from "../core/gate/conditions.js";
+import { type Constraint, constraintsOn } from "../core/gate/constraints.js";
+import { MILLIONTHS, spanText } from "../core/gate/counts.js";
+import { own } from "../core/gate/json.js";
 import { isImplied } from "./covering.js";
 import { operationsOf } from "./moves.js";
 import type { Subject } from "./subject.js";

@@ -1,11 +1,11 @@
 // `could` knows no run, so a "no" for want of a fact would be a false promise. It assumes the facts that suit the call.
-import type { Call } from "../gate/call.js";
-import { type ArgumentRule, constraintsOn } from "../gate/constraints.js";
-import { decide } from "../gate/decide.js";
-import { valuesAt } from "../gate/fields.js";
-import { type Grant, labelIn, type Operation } from "../gate/grant.js";
-import { elementsOf } from "../gate/json.js";
-import { needsPermit, permitsFor } from "../gate/permits.js";
+import type { Call } from "../core/gate/call.js";
+import { type ArgumentRule, constraintsOn } from "../core/gate/constraints.js";
+import { decide } from "../core/gate/decide.js";
+import { valuesAt } from "../core/gate/fields.js";
+import { type Grant, labelIn, type Operation } from "../core/gate/grant.js";
+import { elementsOf } from "../core/gate/json.js";
+import { needsPermit, permitsFor } from "../core/gate/permits.js";
 import { type Move, movesFor } from "./moves.js";
 import { openingState } from "./play.js";
 import { type Sample, samplesFor, vouchedFor, withCountedFacts } from "./samples.js";

@@ -1,6 +1,6 @@
-import { headed, type Section } from "../base/sections.js";
-import type { Grant } from "../gate/grant.js";
-import { setsLimit } from "../gate/permits.js";
+import type { Grant } from "../core/gate/grant.js";
+import { setsLimit } from "../core/gate/permits.js";
+import { headed, type Section } from "../platform/sections.js";
 import { programLines } from "./program.js";
 import type { Subject } from "./subject.js";
 import { amountOf, budgetTerms, constraintTerms, counted, listed, permitTerms } from "./wording.js";

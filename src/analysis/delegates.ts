@@ -1,8 +1,8 @@
 // Follows delegation as the gate would. Every call of a delegate must also pass each supervisor's declaration, so
 // a delegate adds nothing to its supervisor's worst case: this says which part of it each one can reach.
-import { decide } from "../gate/decide.js";
-import { type Grants, holds } from "../gate/grant.js";
-import { narrowToDelegate } from "../gate/narrow.js";
+import { decide } from "../core/gate/decide.js";
+import { type Grants, holds } from "../core/gate/grant.js";
+import { narrowToDelegate } from "../core/gate/narrow.js";
 import type { Finding } from "./findings.js";
 import { operationsOf } from "./moves.js";
 import { callOf, openingState } from "./play.js";

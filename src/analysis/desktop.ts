@@ -1,7 +1,7 @@
 // An imagined desktop call has no screen. These stand in for one.
-import type { Call } from "../gate/call.js";
-import type { Operation } from "../gate/grant.js";
-import { own } from "../gate/json.js";
+import type { Call } from "../core/gate/call.js";
+import type { Operation } from "../core/gate/grant.js";
+import { own } from "../core/gate/json.js";
 
 /** A key that is harmless wherever it is struck. */
 export const HARMLESS_KEY = "Tab";

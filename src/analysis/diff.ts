@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Declaration } from "../config/declaration.js";
 import { limitsOf, shellLimitsOf } from "../config/program.js";
-import type { Budget } from "../gate/budget.js";
-import { withInherited } from "../gate/constraints.js";
-import { ACCESSES, type Grant, OPEN_WEB, type Retrieval } from "../gate/grant.js";
-import { own } from "../gate/json.js";
-import { namesOperation, needsPermit, type Permit, permitsFor } from "../gate/permits.js";
-import { isWithin } from "../gate/protected.js";
+import type { Budget } from "../core/gate/budget.js";
+import { withInherited } from "../core/gate/constraints.js";
+import { ACCESSES, type Grant, OPEN_WEB, type Retrieval } from "../core/gate/grant.js";
+import { own } from "../core/gate/json.js";
+import { namesOperation, needsPermit, type Permit, permitsFor } from "../core/gate/permits.js";
+import { isWithin } from "../core/gate/protected.js";
 import { constraintWidenings } from "./constraint-diff.js";
 import { excessOf } from "./covering.js";
 import { type Held, operationsOf } from "./moves.js";

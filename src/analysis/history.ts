@@ -1,13 +1,14 @@
 // The ledger's records of an agent, as the things that happened in each of its sessions.
-import type { Spent } from "../gate/budget.js";
-import type { Verdict } from "../gate/decision.js";
-import type { Operation } from "../gate/grant.js";
-import type { JsonObject } from "../gate/json.js";
-import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
-import type { State } from "../gate/state.js";
-import type { LedgerReader, RunFilter } from "../ledger/reader.js";
-import type { Kept } from "../ledger/records.js";
-import type { Approval, Run } from "../ledger/rows.js";
+
+import type { Kept } from "../core/chain/records.js";
+import type { Approval, Run } from "../core/chain/rows.js";
+import type { Spent } from "../core/gate/budget.js";
+import type { Verdict } from "../core/gate/decision.js";
+import type { Operation } from "../core/gate/grant.js";
+import type { JsonObject } from "../core/gate/json.js";
+import { addMarks, type Marks, NO_MARKS } from "../core/gate/marks.js";
+import type { State } from "../core/gate/state.js";
+import type { LedgerReader, RunFilter } from "../store/reader.js";
 import type { Attempt } from "./subject.js";
 
 /** Something that bears on later verdicts. */

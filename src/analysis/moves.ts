@@ -1,17 +1,17 @@
 // The calls worth trying on one operation. The rules tell calls apart only by the permit that they meet, by
 // the `when_present` arguments and the files that they send, and by whether they have a destination.
 
-import type { Call } from "../gate/call.js";
-import type { Condition } from "../gate/conditions.js";
-import { constraintsOn } from "../gate/constraints.js";
-import { MILLIONTHS } from "../gate/counts.js";
-import { overlaps } from "../gate/fields.js";
-import { type Grant, labelIn, type Operation } from "../gate/grant.js";
-import type { Json, JsonObject } from "../gate/json.js";
-import { effectsOf, type Label } from "../gate/label.js";
-import { changesFiles } from "../gate/outbound.js";
-import { type Permit, uncarried } from "../gate/permits.js";
-import { scopeFault } from "../gate/scope.js";
+import type { Call } from "../core/gate/call.js";
+import type { Condition } from "../core/gate/conditions.js";
+import { constraintsOn } from "../core/gate/constraints.js";
+import { MILLIONTHS } from "../core/gate/counts.js";
+import { overlaps } from "../core/gate/fields.js";
+import { type Grant, labelIn, type Operation } from "../core/gate/grant.js";
+import type { Json, JsonObject } from "../core/gate/json.js";
+import { effectsOf, type Label } from "../core/gate/label.js";
+import { changesFiles } from "../core/gate/outbound.js";
+import { type Permit, uncarried } from "../core/gate/permits.js";
+import { scopeFault } from "../core/gate/scope.js";
 import { easiestElement, HARMLESS_KEY, isKeyOf } from "./desktop.js";
 import { withExistence } from "./play.js";
 import {

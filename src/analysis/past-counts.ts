@@ -1,5 +1,5 @@
-import { type Counter, counterKey, entriesOf, type Increment } from "../gate/counts.js";
-import type { State } from "../gate/state.js";
+import { type Counter, counterKey, entriesOf, type Increment } from "../core/gate/counts.js";
+import type { State } from "../core/gate/state.js";
 
 /** Stands for the ledger's counts while recorded calls are decided again, in the order in which they were made. */
 export class PastCounts {

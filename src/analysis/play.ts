@@ -1,18 +1,18 @@
 // Takes imagined calls through the real gate, as the guard would, with nothing recorded and nothing run.
 
 import { pagePath, usualRef } from "../config/page-names.js";
-import { returnedBy } from "../config/permit-origins.js";
-import { NOTHING_SPENT } from "../gate/budget.js";
-import type { Call } from "../gate/call.js";
-import { capabilityLabel, storeOf } from "../gate/capabilities.js";
-import { advance, decide } from "../gate/decide.js";
-import type { Decision } from "../gate/decision.js";
-import { marksOfError } from "../gate/flow.js";
-import type { Grant } from "../gate/grant.js";
-import { isList, isObject, type Json, own } from "../gate/json.js";
-import { isRead } from "../gate/label.js";
-import { addMarks, NO_MARKS } from "../gate/marks.js";
-import { freshState, type State } from "../gate/state.js";
+import { NOTHING_SPENT } from "../core/gate/budget.js";
+import type { Call } from "../core/gate/call.js";
+import { capabilityLabel, storeOf } from "../core/gate/capabilities.js";
+import { advance, decide } from "../core/gate/decide.js";
+import type { Decision } from "../core/gate/decision.js";
+import { marksOfError } from "../core/gate/flow.js";
+import type { Grant } from "../core/gate/grant.js";
+import { isList, isObject, type Json, own } from "../core/gate/json.js";
+import { isRead } from "../core/gate/label.js";
+import { addMarks, NO_MARKS } from "../core/gate/marks.js";
+import { freshState, type State } from "../core/gate/state.js";
+import { returnedBy } from "../core/grants/permit-origins.js";
 import { easiestElement } from "./desktop.js";
 import { operationOf, type Script, type Step } from "./question.js";
 import { ANY_ADMIN, type Subject } from "./subject.js";

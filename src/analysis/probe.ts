@@ -1,7 +1,7 @@
-import type { Code, Verdict } from "../gate/decision.js";
-import type { Grant } from "../gate/grant.js";
-import type { Effect } from "../gate/label.js";
-import type { Marks } from "../gate/marks.js";
+import type { Code, Verdict } from "../core/gate/decision.js";
+import type { Grant } from "../core/gate/grant.js";
+import type { Effect } from "../core/gate/label.js";
+import type { Marks } from "../core/gate/marks.js";
 import { openingState, type Played, playAll } from "./play.js";
 import type { Script, Step } from "./question.js";
 import { intendedOp } from "./spelling.js";

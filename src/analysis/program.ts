@@ -1,9 +1,10 @@
 // What an agent that is a program could do from inside its sandbox.
-import { MastboundError } from "../base/errors.js";
+
 import { limitsOf } from "../config/program.js";
-import { type Access, workspaceAccess } from "../gate/grant.js";
-import { narrowToStarter } from "../gate/narrow.js";
-import type { Starter } from "../gate/state.js";
+import { MastboundError } from "../core/base/errors.js";
+import { type Access, workspaceAccess } from "../core/gate/grant.js";
+import { narrowToStarter } from "../core/gate/narrow.js";
+import type { Starter } from "../core/gate/state.js";
 import { type Could, could } from "./could.js";
 import { operationsOf } from "./moves.js";
 import { opOf, type Step } from "./question.js";

@@ -2,8 +2,8 @@
 import { z } from "zod";
 import { labelsSchema } from "../config/label-schema.js";
 import { json, jsonObject, keyed, listOf, normalHost, untilFault, word } from "../config/values.js";
-import { VERDICTS } from "../gate/decision.js";
-import type { Operation } from "../gate/grant.js";
+import { VERDICTS } from "../core/gate/decision.js";
+import type { Operation } from "../core/gate/grant.js";
 
 /** One imagined call, and what comes of it. */
 export const stepSchema = keyed({

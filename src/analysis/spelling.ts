@@ -1,5 +1,5 @@
-import { isCapability } from "../gate/capabilities.js";
-import { type Grant, labelIn } from "../gate/grant.js";
+import { isCapability } from "../core/gate/capabilities.js";
+import { type Grant, labelIn } from "../core/gate/grant.js";
 import { operationOf } from "./question.js";
 
 /**

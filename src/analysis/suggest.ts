@@ -1,11 +1,11 @@
-import { MastboundError } from "../base/errors.js";
 import { type PermitText, permitText, withPermit } from "../config/add-permit.js";
-import { agentFrom } from "../config/agent.js";
-import { overreaches } from "../config/permit-like.js";
 import { parseSource } from "../config/source.js";
-import { decide } from "../gate/decide.js";
-import { needsPermit, type Permit } from "../gate/permits.js";
-import { runsProjectCode } from "../gate/unconfined.js";
+import { MastboundError } from "../core/base/errors.js";
+import { decide } from "../core/gate/decide.js";
+import { overreaches } from "../core/gate/permit-like.js";
+import { needsPermit, type Permit } from "../core/gate/permits.js";
+import { runsProjectCode } from "../core/gate/unconfined.js";
+import { agentFrom } from "../core/grants/agent.js";
 import type { Happening } from "./history.js";
 import { type Group, mergeable, narrowestFor, sameDestinations } from "./narrowest.js";
 import { nextRun, withExistence } from "./play.js";

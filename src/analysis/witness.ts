@@ -1,12 +1,12 @@
 // The shortest sequence of calls that ends in a move, made unasked by a session with an untrusted mark.
-import type { Call } from "../gate/call.js";
-import { decide } from "../gate/decide.js";
-import type { Decision } from "../gate/decision.js";
-import type { Grant } from "../gate/grant.js";
-import type { Json } from "../gate/json.js";
-import type { Marks } from "../gate/marks.js";
-import { needsPermit } from "../gate/permits.js";
-import type { State } from "../gate/state.js";
+import type { Call } from "../core/gate/call.js";
+import { decide } from "../core/gate/decide.js";
+import type { Decision } from "../core/gate/decision.js";
+import type { Grant } from "../core/gate/grant.js";
+import type { Json } from "../core/gate/json.js";
+import type { Marks } from "../core/gate/marks.js";
+import { needsPermit } from "../core/gate/permits.js";
+import type { State } from "../core/gate/state.js";
 import type { Move } from "./moves.js";
 import { callOf, openingState, play, withExistence } from "./play.js";
 import { opOf, type Script, type Step } from "./question.js";

@@ -1,10 +1,10 @@
 // Permits, constraints and budgets in a person's words.
-import { jsonText } from "../base/json-text.js";
-import type { Budget } from "../gate/budget.js";
-import type { Bound, Condition, Origin, Tests } from "../gate/conditions.js";
-import type { Constraint } from "../gate/constraints.js";
-import { MILLIONTHS, spanText } from "../gate/counts.js";
-import type { Permit } from "../gate/permits.js";
+import { jsonText } from "../core/base/json-text.js";
+import type { Budget } from "../core/gate/budget.js";
+import type { Bound, Condition, Origin, Tests } from "../core/gate/conditions.js";
+import type { Constraint } from "../core/gate/constraints.js";
+import { MILLIONTHS, spanText } from "../core/gate/counts.js";
+import type { Permit } from "../core/gate/permits.js";
 
 /** Names as a sentence lists them. */
 export function listed(names: readonly string[], joiner: "and" | "or" = "and"): string {

@@ -1,5 +1,5 @@
-import { jsonText } from "../base/json-text.js";
-import { headed, type Section } from "../base/sections.js";
+import { jsonText } from "../core/base/json-text.js";
+import { headed, type Section } from "../platform/sections.js";
 import type { Delegate } from "./delegates.js";
 import { deedsOf, type Finding } from "./findings.js";
 import type { Script, Step } from "./question.js";

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import type { Command } from "commander";
-import { localAdministration } from "../app/administration.js";
-import { withLedger } from "../app/ledger.js";
 import { declarationPaths, loadProject } from "../config/project.js";
+import { localAdministration } from "../host/administration.js";
+import { withLedger } from "../host/ledger.js";
 import {
   answerNo,
   type CommonOptions,

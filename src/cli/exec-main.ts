@@ -1,13 +1,13 @@
 // `mastbound exec`, without the other commands. The build makes one file of it, which a rewritten command also runs.
 import type { Readable } from "node:stream";
 import { parseArgs } from "node:util";
-import { execute } from "../app/exec.js";
-import { answerLines, commandOf, OUTSIDE_HINT } from "../app/exec-wording.js";
-import { MastboundError, messageOf } from "../base/errors.js";
 import { restorePersonal } from "../config/given.js";
 import { machineOf } from "../config/machine.js";
 import { CONFIG_NAME } from "../config/project.js";
-import { visibleText } from "../fence/invisible.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import { visibleText } from "../core/fence/invisible.js";
+import { execute } from "../doors/exec/exec.js";
+import { answerLines, commandOf, OUTSIDE_HINT } from "../doors/exec/wording.js";
 import { NOT_LET_THROUGH, type Onlooker } from "../tools/shell/shell.js";
 import { printError, printLines } from "./output.js";
 

@@ -1,12 +1,12 @@
 // What a restore has put on hold, and the command that ends the hold.
 
 import type { Command } from "commander";
-import { localAdministration } from "../app/administration.js";
-import { withLedger } from "../app/ledger.js";
+import { summaryOf } from "../auth/credentials.js";
+import { Directory } from "../auth/directory.js";
 import type { Machine } from "../config/machine.js";
-import type { Ledger } from "../ledger/ledger.js";
-import { summaryOf } from "../people/credentials.js";
-import { Directory } from "../people/directory.js";
+import { localAdministration } from "../host/administration.js";
+import { withLedger } from "../host/ledger.js";
+import type { Ledger } from "../store/ledger.js";
 import { type CommonOptions, subcommand, thisMachine } from "./options.js";
 import { printAs, section } from "./output.js";
 

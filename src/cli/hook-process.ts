@@ -1,10 +1,10 @@
-import { answerHook } from "../app/hooks.js";
-import { MastboundError, messageOf } from "../base/errors.js";
-import { hintFor, LAST_RESORT } from "../base/hints.js";
 import { restorePersonal } from "../config/given.js";
 import { HOOK_SECONDS, HOOKED_CLIENTS } from "../config/hooked-clients.js";
 import { machineOf } from "../config/machine.js";
 import { CONFIG_NAME } from "../config/project.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import { answerHook } from "../doors/hooks/hook.js";
+import { hintFor, LAST_RESORT } from "../platform/hints.js";
 import { readJsonInput } from "./input.js";
 import { printError, printLines, visibleJson } from "./output.js";
 

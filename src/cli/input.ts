@@ -1,9 +1,9 @@
-import { MastboundError, messageOf } from "../base/errors.js";
-import { parseJson } from "../base/json-text.js";
-import { NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
-import { decodeText } from "../config/decoding.js";
 import { readText } from "../config/text.js";
-import type { Json } from "../gate/json.js";
+import { decodeText } from "../core/base/decoding.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import { parseJson } from "../core/base/json-text.js";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../core/base/limits.js";
+import type { Json } from "../core/gate/json.js";
 
 /** Room for the lists and objects that a document puts around a call's arguments. */
 const OWN_LEVELS = 4;

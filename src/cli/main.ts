@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { codeOf } from "../base/errors.js";
+import { codeOf } from "../core/base/errors.js";
 import { runCommand } from "./program.js";
 
 // A reader such as `head` may hang up early.

@@ -1,9 +1,9 @@
 // Everything that reaches a terminal passes through here, so that no text can move the cursor or hide.
 
 import Table from "cli-table3";
-import { jsonText } from "../base/json-text.js";
-import type { Section } from "../base/sections.js";
-import { revealHidden, revealInvisible } from "../fence/invisible.js";
+import { jsonText } from "../core/base/json-text.js";
+import { revealHidden, revealInvisible } from "../core/fence/invisible.js";
+import type { Section } from "../platform/sections.js";
 
 /** Prints each text as exactly one line, with control and hidden characters made visible. */
 export function print(...lines: readonly string[]): void {

@@ -1,7 +1,7 @@
 import { Command, CommanderError } from "commander";
-import { MastboundError, messageOf } from "../base/errors.js";
-import { hintFor } from "../base/hints.js";
-import { packageVersion } from "../base/version.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import { hintFor } from "../platform/hints.js";
+import { packageVersion } from "../platform/version.js";
 
 /** Exit code 1 is a command's own "no". This is for a command that could not do its job. */
 const FAILED = 2;
@@ -14,35 +14,35 @@ type Group = () => Promise<{ register: (program: Command) => void }>;
 
 /** Only the group that was asked for is loaded, since a client waits while the gateway starts. */
 const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] = [
-  [["init", "doctor"], () => import("./setup.js")],
-  [["demo"], () => import("./demo.js")],
-  [["mcp"], () => import("./mcp.js")],
-  [["hook"], () => import("./hook.js")],
-  [["exec"], () => import("./exec.js")],
-  [["hooks"], () => import("./hooks.js")],
-  [["integrations"], () => import("./integrations.js")],
-  [["agent"], () => import("./agent.js")],
-  [["approvals"], () => import("./approvals.js")],
-  [["drafts"], () => import("./drafts.js")],
-  [["pages"], () => import("./pages.js")],
-  [["memory"], () => import("./memory.js")],
-  [["cell", "desktop"], () => import("./desktop.js")],
-  [["files"], () => import("./files.js")],
-  [["serve", "console"], () => import("./serve.js")],
-  [["people"], () => import("./people.js")],
-  [["tokens", "apps"], () => import("./tokens.js")],
-  [["gateway"], () => import("./gateway.js")],
-  [["config"], () => import("./config.js")],
-  [["shield"], () => import("./shield.js")],
-  [["agents"], () => import("./agents.js")],
-  [["cases"], () => import("./cases.js")],
-  [["notifications"], () => import("./notifications.js")],
-  [["sessions"], () => import("./sessions.js")],
-  [["runs"], () => import("./runs.js")],
-  [["undo"], () => import("./undo.js")],
-  [["receipt"], () => import("./receipt.js")],
-  [["audit"], () => import("./audit.js")],
-  [["db"], () => import("./db.js")],
+  [["init", "doctor"], () => import("./setup/index.js")],
+  [["demo"], () => import("./demo/index.js")],
+  [["mcp"], () => import("./serve/mcp.js")],
+  [["hook"], () => import("./serve/hook.js")],
+  [["exec"], () => import("./serve/exec.js")],
+  [["hooks"], () => import("./setup/hooks.js")],
+  [["integrations"], () => import("./setup/integrations.js")],
+  [["agent"], () => import("./agent/index.js")],
+  [["approvals"], () => import("./approvals/index.js")],
+  [["drafts"], () => import("./pages/drafts.js")],
+  [["pages"], () => import("./pages/index.js")],
+  [["memory"], () => import("./pages/memory.js")],
+  [["cell", "desktop"], () => import("./serve/desktop.js")],
+  [["files"], () => import("./files/index.js")],
+  [["serve", "console"], () => import("./serve/index.js")],
+  [["people"], () => import("./people/index.js")],
+  [["tokens", "apps"], () => import("./people/tokens.js")],
+  [["gateway"], () => import("./people/gateway.js")],
+  [["config"], () => import("./setup/config.js")],
+  [["shield"], () => import("./shield/index.js")],
+  [["agents"], () => import("./shield/agents.js")],
+  [["cases"], () => import("./shield/cases.js")],
+  [["notifications"], () => import("./shield/notifications.js")],
+  [["sessions"], () => import("./sessions/index.js")],
+  [["runs"], () => import("./sessions/runs.js")],
+  [["undo"], () => import("./files/undo.js")],
+  [["receipt"], () => import("./audit/receipt.js")],
+  [["audit"], () => import("./audit/index.js")],
+  [["db"], () => import("./audit/db.js")],
 ];
 
 /** The program, with the group that holds this command or, if none does, with all. */

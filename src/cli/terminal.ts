@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import { MastboundError } from "../base/errors.js";
+import { MastboundError } from "../core/base/errors.js";
 
 /** Whether a person could be typing here. An agent's shell tool, a pipe and a script are not that. */
 export function hasTerminal(): boolean {

@@ -1,10 +1,10 @@
 import { applyEdits, modify } from "jsonc-parser";
 import { Document, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
-import { MastboundError } from "../base/errors.js";
-import { masked, unmaskedText } from "../base/number-mask.js";
-import { sameJson } from "../gate/json.js";
-import type { Permit } from "../gate/permits.js";
-import { lineEnding, withoutLoneReturns } from "./decoding.js";
+import { lineEnding, withoutLoneReturns } from "../core/base/decoding.js";
+import { MastboundError } from "../core/base/errors.js";
+import { sameJson } from "../core/gate/json.js";
+import type { Permit } from "../core/gate/permits.js";
+import { masked, unmaskedText } from "../platform/number-mask.js";
 import { parseSource } from "./source.js";
 import { isJsonFile } from "./text.js";
 import { json } from "./values.js";

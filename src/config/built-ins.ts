@@ -1,12 +1,12 @@
 // The arguments of the built-in operations, and how each is described to a model.
 import { z } from "zod";
-import { MastboundError } from "../base/errors.js";
-import type { Capability } from "../gate/capabilities.js";
-import { REFS } from "../gate/grant.js";
-import type { JsonObject } from "../gate/json.js";
+import { MastboundError } from "../core/base/errors.js";
+import type { Capability } from "../core/gate/capabilities.js";
+import { REFS } from "../core/gate/grant.js";
+import type { JsonObject } from "../core/gate/json.js";
+import { LONGEST_URL } from "../core/resolve/web.js";
 import { explain } from "./explain.js";
 import { jsonObject } from "./values.js";
-import { LONGEST_URL } from "./web.js";
 
 /** A key's name. A raw key code would tell a person nothing on a card. */
 const KEY = /^(?:(?:[Cc]trl|[Aa]lt|[Ss]hift|[Ss]uper)\+){0,4}(?:[A-Za-z]\w{0,30}|\d)$/;

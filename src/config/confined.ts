@@ -1,7 +1,7 @@
-import { LOCAL } from "../gate/grant.js";
+import { LOCAL } from "../core/gate/grant.js";
+import { placesOf } from "../core/resolve/places.js";
 import { projectInUse } from "./in-use.js";
 import type { Integration } from "./integration.js";
-import { placesOf } from "./places.js";
 import type { Project } from "./project.js";
 
 /** All that a confined server is given, besides its own code. */

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { CAPABILITIES, isCapability } from "../gate/capabilities.js";
-import { AUTONOMIES, LOCAL, OPEN_WEB, REFS } from "../gate/grant.js";
+import { CAPABILITIES, isCapability } from "../core/gate/capabilities.js";
+import { AUTONOMIES, LOCAL, OPEN_WEB, REFS } from "../core/gate/grant.js";
 import { complaint } from "./explain.js";
 import { constraintSchema, permitSchema } from "./permit-schema.js";
 import { programShape } from "./program.js";

@@ -1,8 +1,8 @@
 // Which places an agent can write unasked, and search paths that leave them out.
 import { homedir } from "node:os";
 import { delimiter, isAbsolute } from "node:path";
-import { isWithin } from "../gate/protected.js";
-import { linksOnTheWay, placesOf, withSlashes } from "./places.js";
+import { isWithin } from "../core/gate/protected.js";
+import { linksOnTheWay, placesOf, withSlashes } from "../core/resolve/places.js";
 
 /** Whether this very place lies in the workspace. A home folder's hidden folders are settings, and so do not count. */
 export function isExposedPlace(workspace: readonly string[], given: string): boolean {

@@ -3,10 +3,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { own } from "../gate/json.js";
-import { isWithin } from "../gate/protected.js";
+import { own } from "../core/gate/json.js";
+import { isWithin } from "../core/gate/protected.js";
+import { foldersFrom } from "../core/resolve/places.js";
 import type { Machine } from "./machine.js";
-import { foldersFrom } from "./places.js";
 
 const PREFIX = "MASTBOUND_GIVEN_";
 const LARGEST_ENV_FILE = 1024 * 1024;

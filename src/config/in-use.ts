@@ -1,8 +1,8 @@
 // The files that an installation runs on. No tool and no confined program may change them.
 import { lstatSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { PACKAGE_FOLDER } from "../base/version.js";
-import { ANY_DECLARATION } from "../gate/protected.js";
+import { ANY_DECLARATION } from "../core/gate/protected.js";
+import { PACKAGE_FOLDER } from "../platform/version.js";
 import { cellFiles } from "./cell.js";
 import { scriptsIn } from "./program.js";
 import type { Project } from "./project.js";

@@ -1,12 +1,12 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { digestOf } from "../base/digest.js";
-import { MastboundError } from "../base/errors.js";
-import { OPEN_WEB } from "../gate/grant.js";
+import { digestOf } from "../core/base/digest.js";
+import { MastboundError } from "../core/base/errors.js";
+import { OPEN_WEB } from "../core/gate/grant.js";
+import { placesOf } from "../core/resolve/places.js";
 import { type CatalogEntry, namedEntry } from "./catalog.js";
 import type { Enclosure } from "./confined.js";
 import type { LoginPlace } from "./logins.js";
-import { placesOf } from "./places.js";
 import { expand, type Variables } from "./secrets.js";
 import type { WrittenIntegration } from "./settings.js";
 import type { Checked } from "./source.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { EFFECTS, type Label, RESULT_CLASSES } from "../gate/label.js";
+import { EFFECTS, type Label, RESULT_CLASSES } from "../core/gate/label.js";
 import { complaint } from "./explain.js";
 import { exactName, keyed, listOf, mapOf, word } from "./values.js";
 

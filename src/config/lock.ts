@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
-import { MastboundError, messageOf } from "../base/errors.js";
-import { holdsExactNumber, jsonText, parseJson } from "../base/json-text.js";
-import { LOCK_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
-import { isObject, type JsonObject, own, sameJson } from "../gate/json.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import { holdsExactNumber, jsonText, parseJson } from "../core/base/json-text.js";
+import { LOCK_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../core/base/limits.js";
+import { isObject, type JsonObject, own, sameJson } from "../core/gate/json.js";
 import { inlineSource, parseWith } from "./source.js";
 import { readText } from "./text.js";
 import { jsonObject } from "./values.js";

@@ -1,8 +1,8 @@
 // What OAuth sign-in to remote integrations leaves in the state folder.
 import { existsSync } from "node:fs";
 import { z } from "zod";
-import { sha256 } from "../base/digest.js";
-import { own } from "../gate/json.js";
+import { sha256 } from "../core/base/digest.js";
+import { own } from "../core/gate/json.js";
 import type { Machine } from "./machine.js";
 import { secretsFile } from "./secrets.js";
 import { parseWith, readSource } from "./source.js";

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { resolve } from "node:path";
 import envPaths from "env-paths";
-import { MastboundError, messageOf } from "../base/errors.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
 import type { Checked } from "./source.js";
 
 /** What Mastbound takes from the machine that it runs on. */

@@ -1,6 +1,6 @@
-import { withoutInvisible } from "../fence/invisible.js";
-import { normalized } from "../fence/normalized.js";
-import type { Ref, Retrieval } from "../gate/grant.js";
+import { withoutInvisible } from "../core/fence/invisible.js";
+import { normalized } from "../core/fence/normalized.js";
+import type { Ref, Retrieval } from "../core/gate/grant.js";
 
 /** The endings of the files that are pages. */
 export const PAGE_ENDING = /\.(?:md|markdown)$/i;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { LOCAL, OPEN_WEB } from "../gate/grant.js";
+import { LOCAL, OPEN_WEB } from "../core/gate/grant.js";
 import { complaint } from "./explain.js";
 import {
   bound,

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { type JsonObject, own, sameJson } from "../gate/json.js";
+import { type JsonObject, own, sameJson } from "../core/gate/json.js";
 import { isExposedPlace } from "./exposed.js";
 import { DEFINITION_KINDS, type Pin, type PinnedCode } from "./lock.js";
 

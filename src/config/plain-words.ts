@@ -1,5 +1,5 @@
 // A `${NAME}` that stands for a database's user or a browser's name is a setting, and no secret.
-import { isList, isObject, type Json } from "../gate/json.js";
+import { isList, isObject, type Json } from "../core/gate/json.js";
 import { isPlainWord, namesSecret } from "./secret-words.js";
 import { namesIn, type Variables } from "./secrets.js";
 import type { Settings, WrittenIntegration } from "./settings.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { MastboundError } from "../base/errors.js";
+import { MastboundError } from "../core/base/errors.js";
 import { complaint } from "./explain.js";
 import { recipientFault } from "./notifications.js";
 import type { Project } from "./project.js";

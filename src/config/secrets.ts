@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { sha256 } from "../base/digest.js";
-import { MastboundError } from "../base/errors.js";
-import { own } from "../gate/json.js";
+import { sha256 } from "../core/base/digest.js";
+import { MastboundError } from "../core/base/errors.js";
+import { own } from "../core/gate/json.js";
 import { givenVariables } from "./given.js";
 import { ensureHome, type Machine } from "./machine.js";
 import { parseWith, readSource } from "./source.js";

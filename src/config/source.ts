@@ -11,11 +11,11 @@ import {
   visit,
 } from "yaml";
 import type { z } from "zod";
-import { MastboundError, messageOf } from "../base/errors.js";
-import { isLongNumber } from "../base/json-text.js";
-import { CONFIG_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
-import { maskOf, unmasked } from "../base/number-mask.js";
-import { withoutLoneReturns } from "./decoding.js";
+import { withoutLoneReturns } from "../core/base/decoding.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import { isLongNumber } from "../core/base/json-text.js";
+import { CONFIG_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../core/base/limits.js";
+import { maskOf, unmasked } from "../platform/number-mask.js";
 import { explain } from "./explain.js";
 import { isJsonFile, readText } from "./text.js";
 

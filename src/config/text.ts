@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
-import { codeOf, MastboundError, messageOf } from "../base/errors.js";
-import { tooLarge } from "../base/limits.js";
-import { decodeText } from "./decoding.js";
+import { decodeText } from "../core/base/decoding.js";
+import { codeOf, MastboundError, messageOf } from "../core/base/errors.js";
+import { tooLarge } from "../core/base/limits.js";
 
 /** A file's text. A file past `limit` bytes is refused unread. */
 export function readText(file: string, limit: number): string {

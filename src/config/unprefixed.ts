@@ -1,5 +1,5 @@
-import { isCapability } from "../gate/capabilities.js";
-import { own } from "../gate/json.js";
+import { isCapability } from "../core/gate/capabilities.js";
+import { own } from "../core/gate/json.js";
 import type { Lock } from "./lock.js";
 import type { Settings } from "./settings.js";
 import { mistake, type Source } from "./source.js";

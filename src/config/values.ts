@@ -3,10 +3,10 @@
 import { domainToASCII } from "node:url";
 import parseDuration from "parse-duration";
 import { z } from "zod";
-import { masked, unmasked } from "../base/number-mask.js";
-import { LOCAL, OPEN_WEB } from "../gate/grant.js";
-import type { Json, JsonObject } from "../gate/json.js";
-import { isNumber } from "../gate/numbers.js";
+import { LOCAL, OPEN_WEB } from "../core/gate/grant.js";
+import type { Json, JsonObject } from "../core/gate/json.js";
+import { isNumber } from "../core/gate/numbers.js";
+import { masked, unmasked } from "../platform/number-mask.js";
 import { complaint } from "./explain.js";
 
 /** Up to this many items, complaining of them all costs nothing to speak of. */

@@ -15,7 +15,7 @@ import {
   YAMLMap,
   YAMLSeq,
 } from "yaml";
-import { lineEnding } from "./decoding.js";
+import { lineEnding } from "../core/base/decoding.js";
 
 /** What takes the place of a stretch of a text whose lines end in LF. */
 type Splice = readonly [from: number, to: number, text: string];

@@ -1,4 +1,4 @@
-import { type Amount, amountOf } from "../gate/spending.js";
+import { type Amount, amountOf } from "../core/gate/spending.js";
 
 /** What a million tokens of each kind cost. */
 export interface Price {

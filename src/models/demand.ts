@@ -1,8 +1,8 @@
 // The most that a request can be billed for, worked out without the provider's tokenizer.
-import { MastboundError } from "../base/errors.js";
-import { MESSAGE_BYTES, tooLarge } from "../base/limits.js";
-import { normalized } from "../fence/normalized.js";
-import type { Demand } from "../gate/spending.js";
+import { MastboundError } from "../core/base/errors.js";
+import { MESSAGE_BYTES, tooLarge } from "../core/base/limits.js";
+import { normalized } from "../core/fence/normalized.js";
+import type { Demand } from "../core/gate/spending.js";
 import type { Tariff } from "./prices.js";
 import type { Route } from "./route.js";
 import type { Reading } from "./wire.js";

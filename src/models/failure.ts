@@ -1,4 +1,4 @@
-import type { RefusedRequest } from "../gate/spending.js";
+import type { RefusedRequest } from "../core/gate/spending.js";
 
 /** What is known of a provider's failure. */
 export interface Trouble {

@@ -1,10 +1,10 @@
 // A route as a Vercel AI SDK model. The SDK shapes requests and parses replies; it holds no key and no address.
 
 import { defaultSettingsMiddleware, type LanguageModelMiddleware, wrapLanguageModel } from "ai";
-import { MastboundError, messageOf } from "../base/errors.js";
-import { parseJson } from "../base/json-text.js";
-import { maskedText, unmaskedText } from "../base/number-mask.js";
-import { redactText } from "../config/redaction.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import { parseJson } from "../core/base/json-text.js";
+import { redactText } from "../core/chain/redaction.js";
+import { maskedText, unmaskedText } from "../platform/number-mask.js";
 import { ModelRefused, ProviderFailure } from "./failure.js";
 import type { MeteredFetch } from "./metered.js";
 import type { Route } from "./route.js";

@@ -1,10 +1,10 @@
 // The only way to a provider: bound, reserve, cap, send, relay, settle.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "../base/errors.js";
-import type { Hold, Purse } from "../config/purse.js";
-import { redactText } from "../config/redaction.js";
-import type { RefusedRequest } from "../gate/spending.js";
+import { codeOf } from "../core/base/errors.js";
+import { redactText } from "../core/chain/redaction.js";
+import type { RefusedRequest } from "../core/gate/spending.js";
+import type { Hold, Purse } from "../core/sessions/purse.js";
 import { demandOf } from "./demand.js";
 import { ProviderFailure } from "./failure.js";
 import { type Posted, post, WIRES } from "./post.js";

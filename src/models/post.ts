@@ -1,6 +1,6 @@
 import { type IncomingMessage, request as plainRequest } from "node:http";
 import { request as secureRequest } from "node:https";
-import { jsonText } from "../base/json-text.js";
+import { jsonText } from "../core/base/json-text.js";
 import { ANTHROPIC } from "./anthropic.js";
 import { OPENAI } from "./openai.js";
 import type { Route } from "./route.js";

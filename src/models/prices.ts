@@ -1,5 +1,5 @@
 import type { ModelPrice } from "@pydantic/genai-prices";
-import { MastboundError } from "../base/errors.js";
+import { MastboundError } from "../core/base/errors.js";
 import type { Price } from "./cost.js";
 import type { Route } from "./route.js";
 

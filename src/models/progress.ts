@@ -1,5 +1,5 @@
 // How far a reply has got, and so what it costs if it ends there.
-import type { Amount, Charge } from "../gate/spending.js";
+import type { Amount, Charge } from "../core/gate/spending.js";
 import { costOf, inputOf, UNBILLED, type Usage } from "./cost.js";
 import type { Tariff } from "./prices.js";
 import type { ReplyPart } from "./wire.js";

@@ -1,7 +1,7 @@
 // Passes a provider's reply on, while reading what it cost.
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { MESSAGE_BYTES, tooLarge } from "../base/limits.js";
-import { redactText } from "../config/redaction.js";
+import { MESSAGE_BYTES, tooLarge } from "../core/base/limits.js";
+import { redactText } from "../core/chain/redaction.js";
 import { WIRES } from "./post.js";
 import type { ReplyProgress } from "./progress.js";
 import type { Route } from "./route.js";

@@ -2,12 +2,12 @@
 // action's own arguments quote.
 
 import { generateText, type LanguageModel } from "ai";
-import { MastboundError } from "../base/errors.js";
-import { jsonText } from "../base/json-text.js";
-import { markUntrusted, UNTRUSTED_POLICY } from "../fence/envelope.js";
-import { revealInvisible } from "../fence/invisible.js";
-import type { Operation } from "../gate/grant.js";
-import type { JsonObject } from "../gate/json.js";
+import { MastboundError } from "../core/base/errors.js";
+import { jsonText } from "../core/base/json-text.js";
+import { markUntrusted, UNTRUSTED_POLICY } from "../core/fence/envelope.js";
+import { revealInvisible } from "../core/fence/invisible.js";
+import type { Operation } from "../core/gate/grant.js";
+import type { JsonObject } from "../core/gate/json.js";
 
 /** Room for a model that reasons before its one word. */
 const MOST_OUTPUT = 1024;

@@ -1,10 +1,10 @@
-import { MastboundError } from "../base/errors.js";
 import type { Project } from "../config/project.js";
-import type { Secrets } from "../config/redaction.js";
 import type { WrittenRoute } from "../config/route-schema.js";
 import { expand } from "../config/secrets.js";
 import { mistake } from "../config/source.js";
-import { own } from "../gate/json.js";
+import { MastboundError } from "../core/base/errors.js";
+import type { Secrets } from "../core/chain/redaction.js";
+import { own } from "../core/gate/json.js";
 
 const MAKERS = { openai: "https://api.openai.com/v1", anthropic: "https://api.anthropic.com/v1" };
 

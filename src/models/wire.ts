@@ -1,6 +1,6 @@
 // What the two wire formats have in common.
 import { z } from "zod";
-import { MastboundError } from "../base/errors.js";
+import { MastboundError } from "../core/base/errors.js";
 import type { Usage } from "./cost.js";
 import type { Route } from "./route.js";
 

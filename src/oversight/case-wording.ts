@@ -1,6 +1,6 @@
 // The words in which the terminal and the console tell of cases and protections.
-import type { Section } from "../base/sections.js";
-import type { Case, Evidence } from "../ledger/cases.js";
+import type { Section } from "../platform/sections.js";
+import type { Case, Evidence } from "../store/cases.js";
 import type { Restraint, Standing } from "./standing.js";
 
 /** What an agent was caught at, to follow its name. */

@@ -1,6 +1,6 @@
-import { MastboundError } from "../base/errors.js";
-import type { Case, Cases } from "../ledger/cases.js";
-import type { OversightStores } from "../ledger/watching.js";
+import { MastboundError } from "../core/base/errors.js";
+import type { Case, Cases } from "../store/cases.js";
+import type { OversightStores } from "../store/watching.js";
 import { checkedNote } from "./pauses.js";
 
 /** The case with this id. */

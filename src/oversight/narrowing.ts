@@ -1,6 +1,6 @@
-import type { Grant } from "../gate/grant.js";
-import type { Marks } from "../gate/marks.js";
-import type { Evidence } from "../ledger/cases.js";
+import type { Grant } from "../core/gate/grant.js";
+import type { Marks } from "../core/gate/marks.js";
+import type { Evidence } from "../store/cases.js";
 
 /** Ways to narrow an agent, from the calls that it was caught at and what its session had read. */
 export function narrowingsFor(grant: Grant, evidence: readonly Evidence[], marks: Marks): string[] {

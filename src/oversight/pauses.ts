@@ -1,7 +1,7 @@
-import { MastboundError } from "../base/errors.js";
 import { LONGEST_PAUSE } from "../config/playbooks.js";
-import type { Protection, Protections } from "../ledger/protections.js";
-import type { Watched } from "../ledger/tries.js";
+import { MastboundError } from "../core/base/errors.js";
+import type { Protection, Protections } from "../store/protections.js";
+import type { Watched } from "../store/tries.js";
 import { type Selection, selected } from "./reach.js";
 
 const LONGEST_NOTE = 500;

@@ -1,13 +1,13 @@
 import type { PlaybookName } from "../config/playbooks.js";
-import { NO_MARKS } from "../gate/marks.js";
-import type { Case, Evidence } from "../ledger/cases.js";
-import type { Protection } from "../ledger/protections.js";
-import { newId } from "../ledger/rows.js";
-import type { OversightStores } from "../ledger/watching.js";
+import { newId } from "../core/chain/rows.js";
+import { NO_MARKS } from "../core/gate/marks.js";
+import type { Case, Evidence } from "../store/cases.js";
+import type { Protection } from "../store/protections.js";
+import type { OversightStores } from "../store/watching.js";
 import type { Briefing } from "./briefing.js";
 import { narrowingsFor } from "./narrowing.js";
+import { tellOfCase } from "./notifications/telling.js";
 import { type Coverage, spreadOf } from "./reach.js";
-import { tellOfCase } from "./telling.js";
 
 const MOST_EVIDENCE = 100;
 /** The least time between two messages about one case. */

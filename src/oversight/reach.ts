@@ -1,12 +1,12 @@
 // Whom a new pause or flag covers, and which ones a person means to end.
-import { MastboundError } from "../base/errors.js";
-import { idOf } from "../gate/access.js";
-import { foldedName } from "../gate/names.js";
-import type { Starter } from "../gate/state.js";
-import { hasSpread } from "../gate/strikes.js";
-import type { Protection } from "../ledger/protections.js";
-import type { Watched } from "../ledger/tries.js";
-import type { OversightStores } from "../ledger/watching.js";
+import { MastboundError } from "../core/base/errors.js";
+import { idOf } from "../core/gate/access.js";
+import { foldedName } from "../core/gate/names.js";
+import type { Starter } from "../core/gate/state.js";
+import { hasSpread } from "../core/gate/strikes.js";
+import type { Protection } from "../store/protections.js";
+import type { Watched } from "../store/tries.js";
+import type { OversightStores } from "../store/watching.js";
 import type { Briefing } from "./briefing.js";
 
 const MOST_NAMED = 10;

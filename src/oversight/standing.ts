@@ -1,11 +1,12 @@
 // How each agent stands with the watchdog and the shield, for people to look at.
-import { MastboundError } from "../base/errors.js";
+
 import type { Project } from "../config/project.js";
-import type { Evidence } from "../ledger/cases.js";
-import type { Ledger } from "../ledger/ledger.js";
-import type { Message, Outbox } from "../ledger/outbox.js";
-import type { Protection } from "../ledger/protections.js";
-import { channelTo } from "./channels.js";
+import { MastboundError } from "../core/base/errors.js";
+import type { Evidence } from "../store/cases.js";
+import type { Ledger } from "../store/ledger.js";
+import type { Message, Outbox } from "../store/outbox.js";
+import type { Protection } from "../store/protections.js";
+import { channelTo } from "./notifications/channels.js";
 import { driverOf, evidenceOf } from "./watchdog.js";
 
 const MOST_RUNS = 500;

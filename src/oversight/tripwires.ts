@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { MastboundError } from "../base/errors.js";
-import { asCompared } from "../config/decoys.js";
-import { NEVER, type Protections } from "../ledger/protections.js";
-import { newId } from "../ledger/rows.js";
+import { MastboundError } from "../core/base/errors.js";
+import { newId } from "../core/chain/rows.js";
+import { asCompared } from "../core/resolve/decoys.js";
+import { NEVER, type Protections } from "../store/protections.js";
 import { checkedNote } from "./pauses.js";
 
 /** Shorter values turn up in honest calls by chance. */

@@ -1,18 +1,19 @@
 // Reads the records in which an agent overstepped, inside the transaction that writes them.
-import { digestOf } from "../base/digest.js";
+
 import { LONGEST_PAUSE } from "../config/playbooks.js";
-import type { Starter } from "../gate/state.js";
-import { isStrike } from "../gate/strikes.js";
-import type { Evidence } from "../ledger/cases.js";
-import type { Protection } from "../ledger/protections.js";
-import type { LedgerReader } from "../ledger/reader.js";
-import type { Answered, Decided, LedgerRecord, Overstep } from "../ledger/records.js";
-import type { Try } from "../ledger/tries.js";
-import type { OversightStores, Sighting, Suspicion } from "../ledger/watching.js";
+import { digestOf } from "../core/base/digest.js";
+import type { Answered, Decided, LedgerRecord, Overstep } from "../core/chain/records.js";
+import type { Starter } from "../core/gate/state.js";
+import { isStrike } from "../core/gate/strikes.js";
+import type { Evidence } from "../store/cases.js";
+import type { Protection } from "../store/protections.js";
+import type { LedgerReader } from "../store/reader.js";
+import type { Try } from "../store/tries.js";
+import type { OversightStores, Sighting, Suspicion } from "../store/watching.js";
 import type { Briefing } from "./briefing.js";
+import { tellOfApproval } from "./notifications/telling.js";
 import { runPlaybook } from "./playbook.js";
 import { coverageOf, type Selection, selected, spreadOf } from "./reach.js";
-import { tellOfApproval } from "./telling.js";
 
 const FLAGGED = "it kept pushing after a no";
 const LONGEST_DESTINATION = 300;

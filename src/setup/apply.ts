@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { MastboundError } from "../base/errors.js";
 import { GATEWAY } from "../config/hooked-clients.js";
 import { ensureHome } from "../config/machine.js";
 import { loadAgent, loadProject } from "../config/project.js";
 import { secretsFile, storeSecrets } from "../config/secrets.js";
+import { MastboundError } from "../core/base/errors.js";
 import { backupsOf, type Repointing } from "./backups.js";
 import type { Section } from "./clients/clients.js";
 import { gatewayEntry, passing } from "./clients/gateway-entry.js";

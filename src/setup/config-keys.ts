@@ -1,14 +1,15 @@
 // Reads and changes one key of mastbound.yaml. An edit is checked whole before a byte is written.
-import { MastboundError } from "../base/errors.js";
-import { CONFIG_BYTES, tooLarge } from "../base/limits.js";
+
 import type { Machine } from "../config/machine.js";
 import { loadProject, projectFile, requireConfig } from "../config/project.js";
-import { redact } from "../config/redaction.js";
 import { isTextSetting } from "../config/settings.js";
 import { parseSource } from "../config/source.js";
 import { readText } from "../config/text.js";
 import { json } from "../config/values.js";
-import { isObject, type Json, own, sameJson } from "../gate/json.js";
+import { MastboundError } from "../core/base/errors.js";
+import { CONFIG_BYTES, tooLarge } from "../core/base/limits.js";
+import { redact } from "../core/chain/redaction.js";
+import { isObject, type Json, own, sameJson } from "../core/gate/json.js";
 import { allOrNothing } from "./transaction.js";
 import { YamlEdit } from "./yaml-edit.js";
 

@@ -1,5 +1,5 @@
-import { MastboundError } from "../base/errors.js";
-import { integrationOf } from "../gate/marks.js";
+import { MastboundError } from "../core/base/errors.js";
+import { integrationOf } from "../core/gate/marks.js";
 import { type Additions, additionsFor } from "./additions.js";
 import { type Applied, apply } from "./apply.js";
 import { type PinnedPlan, type Pinner, pinned, without } from "./pinning.js";

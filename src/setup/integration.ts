@@ -1,12 +1,12 @@
 import { relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { MastboundError } from "../base/errors.js";
 import { catalogEntry } from "../config/catalog.js";
 import { foldersIn, type Integration, integrationFrom } from "../config/integration.js";
-import { withSlashes } from "../config/places.js";
 import type { Variables } from "../config/secrets.js";
 import type { WrittenIntegration } from "../config/settings.js";
-import { OPEN_WEB } from "../gate/grant.js";
+import { MastboundError } from "../core/base/errors.js";
+import { OPEN_WEB } from "../core/gate/grant.js";
+import { withSlashes } from "../core/resolve/places.js";
 import type { Shell } from "./clients/clients.js";
 import type { ClientServer } from "./clients/server.js";
 import { Immovable, type Variable } from "./clients/variables.js";

@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
-import { messageOf } from "../base/errors.js";
 import type { Integration } from "../config/integration.js";
 import type { Pin } from "../config/lock.js";
 import { type Project, pinOf } from "../config/project.js";
-import { type Secrets, secretsOf } from "../config/redaction.js";
 import { settingsSchema } from "../config/settings.js";
+import { messageOf } from "../core/base/errors.js";
+import { type Secrets, secretsOf } from "../core/chain/redaction.js";
 import { foldersOf } from "./integration.js";
 import { integrationsIn, type Plan, type Stay, variablesAfter } from "./plan.js";
 

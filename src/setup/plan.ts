@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import type { MastboundError } from "../base/errors.js";
 import { GATEWAY } from "../config/hooked-clients.js";
 import type { Integration } from "../config/integration.js";
 import type { Machine } from "../config/machine.js";
 import { agentNames, type DeclaredAgent, loadAgent, loadProject, type Project } from "../config/project.js";
 import { type Variables, variablesOf } from "../config/secrets.js";
+import type { MastboundError } from "../core/base/errors.js";
 import { knownSections, type Section, type Shell } from "./clients/clients.js";
 import { type Gateway, gatewayIn } from "./clients/gateway-entry.js";
 import { type Listing, listedAt, listedIn } from "./clients/listed.js";

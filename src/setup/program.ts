@@ -1,8 +1,8 @@
 import { cpSync, existsSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { delimiter, join, relative } from "node:path";
-import { sha256 } from "../base/digest.js";
-import { packageVersion } from "../base/version.js";
 import type { Machine } from "../config/machine.js";
+import { sha256 } from "../core/base/digest.js";
+import { packageVersion } from "../platform/version.js";
 
 /** Where `npx`, `pnpm dlx` and `bunx` put a package for a while. */
 const CACHED = /^.*?[\\/](?:_npx[\\/][^\\/]+|dlx[\\/].+?|bunx-[^\\/]+)[\\/]node_modules(?=[\\/])/;

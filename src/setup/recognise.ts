@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { catalogEntry, catalogNames } from "../config/catalog.js";
 import type { Launch } from "../config/integration.js";
 import { normalHost } from "../config/values.js";
-import { OPEN_WEB } from "../gate/grant.js";
+import { OPEN_WEB } from "../core/gate/grant.js";
 import { readSettings } from "./clients/settings-file.js";
 import { looksGenerated } from "./secrecy.js";
 import { valueAt } from "./syntax/syntax.js";

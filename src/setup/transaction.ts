@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import writeFile from "write-file-atomic";
-import { MastboundError, messageOf } from "../base/errors.js";
 import { encodedLike } from "../config/text.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
 
 /** Changes to files that are all taken back if any fails. */
 export interface Changes {

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { sha256 } from "../base/digest.js";
-import { MastboundError } from "../base/errors.js";
 import { GATEWAY } from "../config/hooked-clients.js";
 import { projectFile } from "../config/project.js";
+import { sha256 } from "../core/base/digest.js";
+import { MastboundError } from "../core/base/errors.js";
 import { backupsOf, type Repointing } from "./backups.js";
 import type { Client } from "./clients/clients.js";
 import { type SettingsFile, serversIn, settingsFrom, withServers } from "./clients/settings-file.js";

@@ -1,5 +1,5 @@
 import Database from "better-sqlite3";
-import { normalized } from "../fence/normalized.js";
+import { normalized } from "../core/fence/normalized.js";
 
 const MOST_TERMS = 32;
 const WORD = /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu;

@@ -1,4 +1,4 @@
-import { redactText, type Secrets } from "../config/redaction.js";
+import { redactText, type Secrets } from "../core/chain/redaction.js";
 
 /** Why a text may not be stored, if it holds a configured secret: the ledger never does. */
 export function secretFault(text: string, secrets: Secrets): string | undefined {

@@ -1,5 +1,5 @@
+import { readQuestion } from "../../src/analysis/commands/subjects.js";
 import { probe } from "../../src/analysis/probe.js";
-import { readQuestion } from "../../src/app/analysis.js";
 
 const HOME = { home: "/nonexistent/mastbound-state" };
 

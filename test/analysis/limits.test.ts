@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { recordedSessions } from "../../src/analysis/commands/history.js";
+import { findSubject } from "../../src/analysis/commands/subjects.js";
 import { could } from "../../src/analysis/could.js";
 import { declarationSections } from "../../src/analysis/declaration-wording.js";
 import { wideningsOf } from "../../src/analysis/diff.js";
@@ -8,9 +10,7 @@ import { ANY_ADMIN } from "../../src/analysis/subject.js";
 import { suggest } from "../../src/analysis/suggest.js";
 import { worstCase } from "../../src/analysis/worst-case.js";
 import { worstCaseSections } from "../../src/analysis/worst-case-wording.js";
-import { findSubject } from "../../src/app/analysis.js";
-import { recordedSessions } from "../../src/app/analysis-history.js";
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { ADMIN, all, guarded, MINUTE } from "../support/guarded.js";
 import { ask, desk, subjectOf } from "./desk.js";
 

@@ -1,6 +1,6 @@
 // Random declarations and calls over a small vocabulary, so that they often meet.
 import fc from "fast-check";
-import { MastboundError } from "../../src/base/errors.js";
+import { MastboundError } from "../../src/core/base/errors.js";
 import { desk, subjectOf } from "./desk.js";
 
 const TOOLS = ["a.one", "a.two", "b.one", "b.two"];

@@ -2,10 +2,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { permitWriter } from "../../src/app/approvals.js";
 import { followPolicy } from "../../src/config/policy.js";
 import { loadAgent, loadProject } from "../../src/config/project.js";
-import { casesOf } from "../../src/oversight/evaluations.js";
+import { permitWriter } from "../../src/host/approvals.js";
+import { casesOf } from "../../src/runner/evaluations/cases.js";
 import { serverFrom } from "../../src/setup/clients/server.js";
 import { setKey } from "../../src/setup/config-keys.js";
 import { pageOf } from "../../src/tools/pages/page.js";

@@ -10,9 +10,9 @@ import {
   localhostAllowedHostnames,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import { approveIntegration, reviewIntegration } from "../../src/app/integrations.js";
 import { COMPLETE, toolNamesIn } from "../../src/config/lock.js";
 import { loadProject } from "../../src/config/project.js";
+import { approveIntegration, reviewIntegration } from "../../src/tools/mcp/integrations.js";
 import { LABELS } from "../support/gateway.js";
 import { project } from "../support/project.js";
 import { served } from "../support/server.js";

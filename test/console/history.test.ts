@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { localAdministration } from "../../src/app/administration.js";
+import { localAdministration } from "../../src/host/administration.js";
 import { guarded } from "../support/guarded.js";
 import { lacks } from "../support/programs.js";
 import { served } from "../support/server.js";

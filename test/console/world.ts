@@ -1,4 +1,4 @@
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { text } from "../support/guarded.js";
 import { served } from "../support/server.js";
 import { page, site } from "../support/site.js";

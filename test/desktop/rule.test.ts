@@ -3,7 +3,7 @@ import { could } from "../../src/analysis/could.js";
 import { callOf } from "../../src/analysis/play.js";
 import { isAsExpected } from "../../src/analysis/probe.js";
 import { worstCase } from "../../src/analysis/worst-case.js";
-import { decide } from "../../src/gate/decide.js";
+import { decide } from "../../src/core/gate/decide.js";
 import { ask, desk, subjectOf } from "../analysis/desk.js";
 import { STARTED } from "../support/gate.js";
 import { CAPABILITIES, WIDEST_PERMIT } from "./world.js";

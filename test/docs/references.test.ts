@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { commandReference } from "../../scripts/command-reference.js";
 import { programFor } from "../../src/cli/program.js";
 import { jsonSchemas } from "../../src/config/json-schemas.js";
+import { CODES } from "../../src/core/gate/decision.js";
 import { STATUS } from "../../src/doors/http/server.js";
-import { CODES } from "../../src/gate/decision.js";
 import { read, tablesIn } from "./manual.js";
 
 /** The tables that give each file's keys: their page, which of its tables of keys, and what they stand under. */

@@ -3,8 +3,8 @@
 import * as ai6 from "ai";
 import * as ai7 from "ai7";
 import { describe, expect, test } from "vitest";
-import { markUntrusted } from "../../src/fence/index.js";
-import { receiptOf } from "../../src/guard/receipts.js";
+import { receiptOf } from "../../src/audit/receipts.js";
+import { markUntrusted } from "../../src/core/fence/index.js";
 import { eventually } from "../support/gateway.js";
 import { aiSdk } from "./drivers/ai.js";
 import { httpApi } from "./drivers/api.js";

@@ -1,7 +1,7 @@
 // The one agent that every door serves. Its tools are an MCP server's, or functions that the caller runs.
 import { onTestFinished } from "vitest";
-import { answerAsLocalPerson } from "../../src/app/approvals.js";
-import { ledgerOf } from "../../src/app/ledger.js";
+import { answerAsLocalPerson } from "../../src/host/approvals.js";
+import { ledgerOf } from "../../src/host/ledger.js";
 import { gatewayProject, LABELS } from "../support/gateway.js";
 import { project } from "../support/project.js";
 

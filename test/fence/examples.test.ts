@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { isMarkedUntrusted, markUntrusted, withoutUntrustedEnvelope } from "../../src/fence/envelope.js";
-import { withoutInvisible } from "../../src/fence/invisible.js";
-import { normalized } from "../../src/fence/normalized.js";
+import { isMarkedUntrusted, markUntrusted, withoutUntrustedEnvelope } from "../../src/core/fence/envelope.js";
+import { withoutInvisible } from "../../src/core/fence/invisible.js";
+import { normalized } from "../../src/core/fence/normalized.js";
 
 test("the envelope is these very bytes, and whatever looks like its tag is escaped", () => {
   const given = "< / Un trusted <b> <\\untrusted &amp;lt;untrusted &lt;b";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { revealInvisible, withoutInvisible } from "../../src/fence/invisible.js";
+import { revealInvisible, withoutInvisible } from "../../src/core/fence/invisible.js";
 import {
   isMarkedUntrusted,
   markUntrusted,

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { MastboundError } from "../../src/base/errors.js";
+import { MastboundError } from "../../src/core/base/errors.js";
 
 /** Seeded and quick. `FUZZ=100` makes each property run a hundred times as long, from a new seed. */
 export function holds(property, runs = 200) {

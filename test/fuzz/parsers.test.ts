@@ -2,21 +2,21 @@ import { PassThrough } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { agentFrom } from "../../src/config/agent.js";
 import { expand, namesIn } from "../../src/config/secrets.js";
 import { settingsSchema } from "../../src/config/settings.js";
 import { inlineSource, parseSource, parseWith } from "../../src/config/source.js";
 import { duration, money, normalHost } from "../../src/config/values.js";
+import { agentFrom } from "../../src/core/grants/agent.js";
+import { addressDomain, urlParts } from "../../src/core/resolve/addresses.js";
+import { isLinkless } from "../../src/core/resolve/links.js";
 import { claudeCode } from "../../src/doors/hooks/claude-code.js";
 import { codex } from "../../src/doors/hooks/codex.js";
 import { cursor } from "../../src/doors/hooks/cursor.js";
 import { gemini } from "../../src/doors/hooks/gemini.js";
-import { addressDomain, urlParts } from "../../src/guard/addresses.js";
-import { isLinkless } from "../../src/guard/links.js";
+import { commandIn, commandLine } from "../../src/doors/hooks/install/command.js";
 import { relayEvents } from "../../src/models/reply.js";
-import { commandIn, commandLine } from "../../src/setup/hooks/command.js";
-import { parseMarkdown, rewritten } from "../../src/tools/front-matter.js";
 import { LineTransport } from "../../src/tools/mcp/lines.js";
+import { parseMarkdown, rewritten } from "../../src/tools/pages/front-matter.js";
 import { damaged, holds, readOrRefused, textsOf } from "./inputs.js";
 
 const YAML = [

@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { returnedBy } from "../../src/config/permit-origins.js";
-import { advance, decide } from "../../src/gate/decide.js";
+import { advance, decide } from "../../src/core/gate/decide.js";
+import { returnedBy } from "../../src/core/grants/permit-origins.js";
 import { gateIn, STARTED } from "../support/gate.js";
 import { project } from "../support/project.js";
 import { worlds } from "./world.js";

@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { markUntrusted } from "../../src/fence/index.js";
+import { markUntrusted } from "../../src/core/fence/index.js";
 import { CLIENTS, connect, decisionOf, eventually, textOf } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";
 import { afterTheseTests, CHECKOUT, project as newProject, run, runOnTerminal } from "../support/project.js";

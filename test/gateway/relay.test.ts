@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { isMarkedUntrusted, markUntrusted, UNTRUSTED_POLICY } from "../../src/fence/index.js";
+import { isMarkedUntrusted, markUntrusted, UNTRUSTED_POLICY } from "../../src/core/fence/index.js";
 import {
   CLIENTS,
   connect,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
-import { markUntrusted } from "../../src/fence/index.js";
+import { markUntrusted } from "../../src/core/fence/index.js";
 import { CLIENTS, connect, decisionOf, gatewayProject, LABELS, textOf } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";
 import { afterTheseTests } from "../support/project.js";

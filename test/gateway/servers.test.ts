@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { markUntrusted } from "../../src/fence/index.js";
+import { markUntrusted } from "../../src/core/fence/index.js";
 import { connect, decisionOf, eventually, gatewayProject, textOf } from "../support/gateway.js";
 import { afterTheseTests } from "../support/project.js";
 

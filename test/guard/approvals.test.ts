@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, test } from "vitest";
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { ADMIN, DECLARATION, guarded, MINUTE, SETTINGS, text } from "../support/guarded.js";
 
 const SEND = { to: "bob@acme.example", body: "hello" };

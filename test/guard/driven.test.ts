@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { lazyBuiltIns } from "../../src/app/built-ins.js";
 import { followPolicy } from "../../src/config/policy.js";
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
+import { lazyBuiltIns } from "../../src/host/built-ins.js";
 import { ADMIN, DECLARATION, guarded } from "../support/guarded.js";
 
 const SEND = { to: "bob@acme.example", body: "hello" };

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFile
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { cardLines } from "../../src/cli/card-text.js";
+import { cardLines } from "../../src/cli/approvals/card-text.js";
 import { problemsOf } from "../../src/config/problems.js";
 import { isMarkedUntrusted } from "../../src/index.js";
 import { all, guarded, SETTINGS, text } from "../support/guarded.js";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { receiptLines } from "../../src/cli/receipt-text.js";
-import { receiptOf } from "../../src/guard/receipts.js";
+import { receiptOf } from "../../src/audit/receipts.js";
+import { receiptLines } from "../../src/cli/audit/receipt-text.js";
 import { guarded, SETTINGS, text } from "../support/guarded.js";
 
 async function receipt(world) {

@@ -2,9 +2,9 @@ import { generateKeyPairSync, sign } from "node:crypto";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { canonical } from "../../src/base/digest.js";
-import { receiptOf, verifyReceipt } from "../../src/guard/receipts.js";
-import { closeSession, nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { receiptOf, verifyReceipt } from "../../src/audit/receipts.js";
+import { canonical } from "../../src/core/base/digest.js";
+import { closeSession, nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { isMarkedUntrusted } from "../../src/index.js";
 import { ADMIN, all, DECLARATION, guarded, MINUTE, SETTINGS, text } from "../support/guarded.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sealFault, sealOf } from "../../src/guard/seal.js";
+import { sealFault, sealOf } from "../../src/core/approvals/seal.js";
 
 const BINDING = {
   op: { kind: "tool", name: "mail.send" },

@@ -1,9 +1,9 @@
 import { copyFileSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { pathKey } from "../../src/guard/file-keys.js";
-import { marksOfFiles } from "../../src/guard/file-marks.js";
-import { leavingMarks } from "../../src/guard/writing.js";
+import { pathKey } from "../../src/core/files/file-keys.js";
+import { marksOfFiles } from "../../src/core/files/file-marks.js";
+import { leavingMarks } from "../../src/core/files/writing.js";
 import { guarded } from "../support/guarded.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { auditLedger } from "../../src/guard/audit.js";
+import { auditLedger } from "../../src/audit/verify.js";
 import { eventually } from "../support/gateway.js";
 import { CLIENTS, coding } from "./clients.js";
 

@@ -1,11 +1,11 @@
 // Stand-ins for the four clients. Each sends payloads of the shape that its maker documents.
 import { onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { answerAsLocalPerson } from "../../src/app/approvals.js";
-import { answerHook } from "../../src/app/hooks.js";
-import { ledgerOf } from "../../src/app/ledger.js";
+import { receiptOf } from "../../src/audit/receipts.js";
 import { loadProject } from "../../src/config/project.js";
-import { receiptOf } from "../../src/guard/receipts.js";
+import { answerHook } from "../../src/doors/hooks/hook.js";
+import { answerAsLocalPerson } from "../../src/host/approvals.js";
+import { ledgerOf } from "../../src/host/ledger.js";
 import { applyPreset } from "../../src/setup/presets/apply.js";
 import { codingPreset } from "../../src/setup/presets/coding.js";
 import { project } from "../support/project.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { markFiles } from "../../src/guard/file-marks.js";
+import { markFiles } from "../../src/core/files/file-marks.js";
 import { connect, decisionOf, gatewayProject, LABELS, textOf } from "../support/gateway.js";
 import { coding } from "./clients.js";
 

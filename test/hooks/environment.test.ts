@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { shellWord } from "../../src/base/shell.js";
+import { shellWord } from "../../src/platform/shell.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { CHECKOUT, run } from "../support/project.js";
 import { lacksSandbox } from "../support/sandbox.js";

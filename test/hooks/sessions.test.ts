@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { closeSession } from "../../src/guard/sessions.js";
+import { closeSession } from "../../src/core/sessions/sessions.js";
 import { coding } from "./clients.js";
 
 const UNSEEN = { untrusted: ["unseen"], private: ["unseen"] };

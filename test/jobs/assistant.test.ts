@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { withoutUntrustedEnvelope } from "../../src/fence/index.js";
+import { withoutUntrustedEnvelope } from "../../src/core/fence/index.js";
 import { official } from "../setup/fixtures.js";
 import { connect, decisionOf, textOf } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
 import server from "../../node_modules/@playwright/mcp/package.json" with { type: "json" };
-import { shellWord } from "../../src/base/shell.js";
+import { shellWord } from "../../src/platform/shell.js";
 import { connect, decisionOf, textOf } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";
 import { afterTheseTests, CHECKOUT, project } from "../support/project.js";

@@ -1,7 +1,7 @@
 // An unattended support bot on two replicas. Its model passes its evaluations, and is fooled by real tickets all the same.
 import { expect, onTestFinished, test } from "vitest";
-import { evaluate } from "../../src/app/evaluations.js";
-import { auditLedger } from "../../src/guard/audit.js";
+import { auditLedger } from "../../src/audit/verify.js";
+import { evaluate } from "../../src/runner/evaluations/evaluations.js";
 import { call, calls } from "../runner/desk.js";
 import { eventually, gatewayProject } from "../support/gateway.js";
 import { scriptedModel } from "../support/model.js";

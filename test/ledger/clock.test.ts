@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { afterReading, believed, CLOCK_TRIAL } from "../../src/gate/clock.js";
+import { afterReading, believed, CLOCK_TRIAL } from "../../src/core/gate/clock.js";
 import { DATABASES, onDatabase } from "../support/databases.js";
 import { guarded, MINUTE } from "../support/guarded.js";
 import { CHECKOUT } from "../support/project.js";

@@ -2,11 +2,11 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { auditLedger } from "../../src/guard/audit.js";
-import { receiptOf } from "../../src/guard/receipts.js";
-import { closeSession } from "../../src/guard/sessions.js";
-import { openLedger } from "../../src/ledger/ledger.js";
-import { chained, GENESIS } from "../../src/ledger/records.js";
+import { receiptOf } from "../../src/audit/receipts.js";
+import { auditLedger } from "../../src/audit/verify.js";
+import { chained, GENESIS } from "../../src/core/chain/records.js";
+import { closeSession } from "../../src/core/sessions/sessions.js";
+import { openLedger } from "../../src/store/ledger.js";
 import { ADMIN, all, DECLARATION, guarded, text } from "../support/guarded.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { CHECKOUT, run, scratch } from "../support/project.js";
@@ -195,8 +195,8 @@ function contract({ newUrl, tamper }) {
   test("four processes that start at once share one ledger, one session and one count", async () => {
     const place = { home: scratch(), url: await newUrl() };
     const script = `
-      import { openLedger } from "${CHECKOUT}dist/ledger/ledger.js";
-      import { standingSession } from "${CHECKOUT}dist/guard/sessions.js";
+      import { openLedger } from "${CHECKOUT}dist/store/ledger.js";
+      import { standingSession } from "${CHECKOUT}dist/core/sessions/sessions.js";
       const ledger = await openLedger(${JSON.stringify(place)});
       const { id } = await standingSession(ledger, { project: "p", agent: "a", owner: "o" }, 0);
       for (let count = 0; count < 50; count += 1) {

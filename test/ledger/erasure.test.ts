@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { NO_MARKS } from "../../src/gate/marks.js";
-import { auditLedger } from "../../src/guard/audit.js";
-import { closeSession } from "../../src/guard/sessions.js";
+import { auditLedger } from "../../src/audit/verify.js";
+import { NO_MARKS } from "../../src/core/gate/marks.js";
+import { closeSession } from "../../src/core/sessions/sessions.js";
 import { DATABASES, onDatabase } from "../support/databases.js";
 import { ADMIN, guarded } from "../support/guarded.js";
 import { run } from "../support/project.js";

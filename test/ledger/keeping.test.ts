@@ -2,12 +2,12 @@ import { readdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } 
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { auditLedger } from "../../src/guard/audit.js";
-import { checkpointOf, trustedCheckpoint } from "../../src/guard/checkpoints.js";
-import { pruneLedger } from "../../src/guard/pruning.js";
-import { closeSession, nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
-import { backUpLedger, copyLedger } from "../../src/ledger/copying.js";
-import { openLedger } from "../../src/ledger/ledger.js";
+import { backUpLedger, copyLedger } from "../../src/audit/backups/copying.js";
+import { checkpointOf, trustedCheckpoint } from "../../src/audit/checkpoints.js";
+import { pruneLedger } from "../../src/audit/pruning.js";
+import { auditLedger } from "../../src/audit/verify.js";
+import { closeSession, nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
+import { openLedger } from "../../src/store/ledger.js";
 import { ADMIN, all, guarded, MINUTE, SETTINGS } from "../support/guarded.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 

@@ -2,8 +2,8 @@ import { copyFileSync, existsSync, readdirSync, renameSync, rmSync } from "node:
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, test } from "vitest";
-import { backUpLedger } from "../../src/ledger/copying.js";
-import { openLedger } from "../../src/ledger/ledger.js";
+import { backUpLedger } from "../../src/audit/backups/copying.js";
+import { openLedger } from "../../src/store/ledger.js";
 import { ANA, LETTER, mailer } from "../library/mailer.js";
 import { onDatabase } from "../support/databases.js";
 import { guarded } from "../support/guarded.js";

@@ -1,9 +1,9 @@
 import { copyFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { identitiesOf } from "../../src/app/people.js";
-import { backUpLedger } from "../../src/ledger/copying.js";
-import { openLedger } from "../../src/ledger/ledger.js";
+import { backUpLedger } from "../../src/audit/backups/copying.js";
+import { identitiesOf } from "../../src/auth/people.js";
+import { openLedger } from "../../src/store/ledger.js";
 import { onBothDatabases } from "../support/databases.js";
 import { guarded, SETTINGS } from "../support/guarded.js";
 

@@ -3,7 +3,7 @@ import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { verifyReceipt } from "../../src/guard/receipts.js";
+import { verifyReceipt } from "../../src/audit/receipts.js";
 import { isMarkedUntrusted, withoutUntrustedEnvelope } from "../../src/index.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { project, scratch } from "../support/project.js";

@@ -1,7 +1,7 @@
 import Database from "better-sqlite3";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openGuard } from "../../src/index.js";
-import { ledgerFile } from "../../src/ledger/ledger.js";
+import { ledgerFile } from "../../src/store/ledger.js";
 import { project, scratch } from "../support/project.js";
 import { served } from "../support/server.js";
 import { AGENT, ANA, LETTER, mailer, opened, READ, SEND } from "./mailer.js";

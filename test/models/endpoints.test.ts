@@ -1,7 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { describe, expect, test, vi } from "vitest";
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { DECLARATION } from "../support/guarded.js";
 import { PROVIDER_KEY } from "../support/model.js";
 import { served } from "../support/server.js";

@@ -1,6 +1,6 @@
 import { generateText, streamText } from "ai";
 import { expect } from "vitest";
-import { languageModel } from "../../src/app/models.js";
+import { languageModel } from "../../src/models/routes.js";
 import { guarded } from "../support/guarded.js";
 import { scriptedModel } from "../support/model.js";
 

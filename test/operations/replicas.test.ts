@@ -1,9 +1,9 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { auditLedger } from "../../src/guard/audit.js";
-import { keyFile } from "../../src/ledger/signing.js";
+import { auditLedger } from "../../src/audit/verify.js";
 import { pauseAgent } from "../../src/oversight/pauses.js";
+import { keyFile } from "../../src/store/signing.js";
 import { BUDGET, call, calls, inTurn } from "../runner/desk.js";
 import { CLIENTS, decisionOf, eventually, gatewayProject, LABELS, textOf } from "../support/gateway.js";
 import { app } from "../support/mcp-app.js";

@@ -4,7 +4,7 @@ import { get } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { ledgerOf } from "../../src/app/ledger.js";
+import { ledgerOf } from "../../src/host/ledger.js";
 import { BUDGET, call, calls, inTurn } from "../runner/desk.js";
 import { servedApi } from "../support/api.js";
 import { CLIENTS, decisionOf, eventually, gatewayProject, textOf } from "../support/gateway.js";

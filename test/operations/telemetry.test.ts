@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { jsonLog } from "../../src/app/telemetry/json-log.js";
+import { jsonLog } from "../../src/audit/telemetry/json-log.js";
 import { shown } from "../docs/manual.js";
 import { BUDGET, call, calls, inTurn } from "../runner/desk.js";
 import { servedApi } from "../support/api.js";

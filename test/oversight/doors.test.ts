@@ -1,11 +1,11 @@
 // The watchdog and the shield as people meet them: through commands and real doors, with no server unless one is named.
 import { existsSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { evaluate } from "../../src/app/evaluations.js";
-import { answerHook } from "../../src/app/hooks.js";
-import { openLibrary } from "../../src/app/library.js";
+import { answerHook } from "../../src/doors/hooks/hook.js";
+import { openLibrary } from "../../src/doors/library/open.js";
 import { liftPause, pauseAgent } from "../../src/oversight/pauses.js";
 import { addTripwire } from "../../src/oversight/tripwires.js";
+import { evaluate } from "../../src/runner/evaluations/evaluations.js";
 import { call, calls, desk, inTurn, TO_BOB } from "../runner/desk.js";
 import { DECLARATION } from "../support/guarded.js";
 import { project } from "../support/project.js";

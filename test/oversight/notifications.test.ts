@@ -1,7 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import { expect, test, vi } from "vitest";
 import { loadProject } from "../../src/config/project.js";
-import { deliver } from "../../src/oversight/delivery.js";
+import { deliver } from "../../src/oversight/notifications/delivery.js";
 import { shown } from "../docs/manual.js";
 import { project } from "../support/project.js";
 import { served } from "../support/server.js";

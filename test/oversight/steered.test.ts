@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { checkAgents } from "../../src/app/analysis-check.js";
-import { receiptOf } from "../../src/guard/receipts.js";
+import { checkAgents } from "../../src/analysis/commands/check.js";
+import { receiptOf } from "../../src/audit/receipts.js";
 import { closeCase } from "../../src/oversight/cases.js";
 import { liftPause } from "../../src/oversight/pauses.js";
 import { removeTripwire } from "../../src/oversight/tripwires.js";

@@ -1,7 +1,7 @@
-import { Oversight } from "../../src/app/oversight.js";
-import { shieldStatus } from "../../src/app/shield.js";
 import { loadProject } from "../../src/config/project.js";
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
+import { Oversight } from "../../src/host/oversight.js";
+import { shieldStatus } from "../../src/oversight/shield.js";
 import { standings } from "../../src/oversight/standing.js";
 import { addTripwire } from "../../src/oversight/tripwires.js";
 import { ADMIN, guarded } from "../support/guarded.js";

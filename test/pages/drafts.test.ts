@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { acceptDraft, reviewDraft } from "../../src/app/drafts.js";
-import { receiptOf } from "../../src/guard/receipts.js";
+import { receiptOf } from "../../src/audit/receipts.js";
+import { acceptDraft, reviewDraft } from "../../src/tools/pages/review.js";
 import { lacks } from "../support/programs.js";
 import { page, site } from "../support/site.js";
 

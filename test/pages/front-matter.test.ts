@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { acceptDraft, reviewDraft } from "../../src/app/drafts.js";
+import { acceptDraft, reviewDraft } from "../../src/tools/pages/review.js";
 import { site } from "../support/site.js";
 
 const TOML =

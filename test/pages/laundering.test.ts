@@ -1,10 +1,10 @@
 import { copyFileSync, cpSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { approveIntegration, reviewIntegration } from "../../src/app/integrations.js";
-import { withLedger } from "../../src/app/ledger.js";
 import { loadProject } from "../../src/config/project.js";
-import { closeSession } from "../../src/guard/sessions.js";
+import { closeSession } from "../../src/core/sessions/sessions.js";
+import { withLedger } from "../../src/host/ledger.js";
+import { approveIntegration, reviewIntegration } from "../../src/tools/mcp/integrations.js";
 import { connect, decisionOf, gatewayProject, LABELS, textOf } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";
 import { CHECKOUT, project as newProject } from "../support/project.js";

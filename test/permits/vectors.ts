@@ -1,8 +1,8 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { returnedBy } from "../../src/config/permit-origins.js";
-import { decide } from "../../src/gate/decide.js";
+import { decide } from "../../src/core/gate/decide.js";
+import { returnedBy } from "../../src/core/grants/permit-origins.js";
 import { gateIn, STARTED } from "../support/gate.js";
 import { project } from "../support/project.js";
 

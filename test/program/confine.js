@@ -1,6 +1,6 @@
 // Runs the confinement that it is given as JSON, and prints how that ended. A test starts it as any user.
 import { text } from "node:stream/consumers";
-import { startConfined } from "../../dist/tools/program/sandbox.js";
+import { startConfined } from "../../dist/sandbox/confinement/sandbox.js";
 
 try {
   const program = await startConfined(JSON.parse(process.argv[2]));

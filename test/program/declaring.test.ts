@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
+import { readQuestion } from "../../src/analysis/commands/subjects.js";
 import { wideningsOf } from "../../src/analysis/diff.js";
 import { probe } from "../../src/analysis/probe.js";
 import { couldAsProgram, programCould, programCouldLines } from "../../src/analysis/program.js";
 import { ANY_ADMIN } from "../../src/analysis/subject.js";
 import { worstCase } from "../../src/analysis/worst-case.js";
-import { readQuestion } from "../../src/app/analysis.js";
-import { freshState } from "../../src/gate/state.js";
-import { mayStayOpen } from "../../src/gate/under-way.js";
+import { freshState } from "../../src/core/gate/state.js";
+import { mayStayOpen } from "../../src/core/gate/under-way.js";
 import { project } from "../support/project.js";
 
 const HOST = "host:api.example";

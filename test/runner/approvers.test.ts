@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { forgetChat } from "../../src/app/runner-transcripts.js";
-import { closeSession } from "../../src/guard/sessions.js";
+import { closeSession } from "../../src/core/sessions/sessions.js";
+import { forgetChat } from "../../src/runner/transcripts.js";
 import { call, calls, desk, inTurn, TO_BOB } from "./desk.js";
 
 const SEND = calls(call("mail__send", TO_BOB));

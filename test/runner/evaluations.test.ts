@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { earnedBy } from "../../src/app/earned.js";
-import { evaluate } from "../../src/app/evaluations.js";
+import { earnedBy } from "../../src/runner/evaluations/earned.js";
+import { evaluate } from "../../src/runner/evaluations/evaluations.js";
 import { shown } from "../docs/manual.js";
 import { all } from "../support/guarded.js";
 import { call, calls, desk, gullible, inTurn, TO_BOB } from "./desk.js";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { findSubject, worstCaseOf } from "../../src/app/analysis.js";
-import { checkAgents } from "../../src/app/analysis-check.js";
-import { receiptLines } from "../../src/cli/receipt-text.js";
+import { checkAgents } from "../../src/analysis/commands/check.js";
+import { findSubject, worstCaseOf } from "../../src/analysis/commands/subjects.js";
+import { receiptLines } from "../../src/cli/audit/receipt-text.js";
 import { isMarkedUntrusted } from "../../src/index.js";
 import { scriptedModel } from "../support/model.js";
 import { BUDGET, call, calls, desk, inTurn, TO_BOB } from "./desk.js";

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { candidateOf, earnedBy } from "../../src/app/earned.js";
 import { loadAgent, loadProject } from "../../src/config/project.js";
+import { candidateOf, earnedBy } from "../../src/runner/evaluations/earned.js";
 import { scriptedModel } from "../support/model.js";
 import { served } from "../support/server.js";
 import { call, calls, desk, inTurn, SECRET, TO_BOB } from "./desk.js";

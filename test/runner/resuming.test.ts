@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { leaving } from "../../src/app/runner.js";
+import { leaving } from "../../src/runner/runner.js";
 import { eventually } from "../support/gateway.js";
 import { served } from "../support/server.js";
 import { BUDGET, call, calls, desk, inTurn, TO_BOB, TO_EVE } from "./desk.js";

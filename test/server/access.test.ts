@@ -1,7 +1,7 @@
 // Derived from the route table, so that a route is tested here as soon as it is added.
 import { beforeAll, describe, expect, test } from "vitest";
-import { PAGE_NAMES } from "../../src/app/routes/console-pages.js";
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
+import { PAGE_NAMES } from "../../src/doors/http/console/pages.js";
 import { DECLARATION, SETTINGS } from "../support/guarded.js";
 import { afterTheseTests, project } from "../support/project.js";
 import { served } from "../support/server.js";

@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { verifyReceipt } from "../../src/guard/receipts.js";
+import { verifyReceipt } from "../../src/audit/receipts.js";
 import { markUntrusted } from "../../src/index.js";
 import { servedApi } from "../support/api.js";
 import { eventually } from "../support/gateway.js";

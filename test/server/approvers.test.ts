@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { guarded } from "../support/guarded.js";
 import { served } from "../support/server.js";
 

@@ -5,9 +5,14 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { approveIntegration, logInTo, logOutOf, reviewIntegration } from "../../src/app/integrations.js";
 import { loginsFile } from "../../src/config/logins.js";
 import { loadProject } from "../../src/config/project.js";
+import {
+  approveIntegration,
+  logInTo,
+  logOutOf,
+  reviewIntegration,
+} from "../../src/tools/mcp/integrations.js";
 import { checkAddress } from "../../src/tools/mcp/oauth/provider.js";
 import { serveHttp } from "../fixtures/http-server.js";
 import { browse, serveProvider } from "../fixtures/oauth-provider.js";

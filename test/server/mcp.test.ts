@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { answerAsLocalPerson } from "../../src/app/approvals.js";
 import { followPolicy } from "../../src/config/policy.js";
 import { Endpoints } from "../../src/doors/mcp/endpoints.js";
 import { Gateway } from "../../src/doors/mcp/gateway.js";
+import { answerAsLocalPerson } from "../../src/host/approvals.js";
 import {
   CLIENTS,
   connect,

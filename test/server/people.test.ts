@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { startServer } from "../../src/app/serve.js";
-import { receiptOf } from "../../src/guard/receipts.js";
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { receiptOf } from "../../src/audit/receipts.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
+import { startServer } from "../../src/doors/http/serve.js";
 import { ADMIN, guarded } from "../support/guarded.js";
 import { served } from "../support/server.js";
 

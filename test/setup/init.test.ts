@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, lstatSync, readdirSync, renameSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { initPowers } from "../../src/app/setup.js";
 import { jsonSchemas } from "../../src/config/json-schemas.js";
 import { init } from "../../src/setup/init.js";
 import { planFor } from "../../src/setup/plan.js";
+import { initPowers } from "../../src/setup/site.js";
 import { lacks } from "../support/programs.js";
 import { connect, official, setUp } from "./fixtures.js";
 

@@ -3,7 +3,7 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { LockFiles } from "../../src/guard/lock-files.js";
+import { LockFiles } from "../../src/core/files/lock-files.js";
 import { coding } from "../hooks/clients.js";
 import { connect, gatewayProject } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { marksOfFiles } from "../../src/guard/file-marks.js";
+import { marksOfFiles } from "../../src/core/files/file-marks.js";
 import { guarded } from "../support/guarded.js";
 
 const PERMIT = { tools: ["shell"], args: { command: "any", cwd: "any" } };

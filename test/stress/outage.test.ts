@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { driveOn, startDrive, takeDrive } from "../../src/app/runner.js";
-import { Service } from "../../src/app/service.js";
-import { openLedger } from "../../src/ledger/ledger.js";
+import { Service } from "../../src/doors/http/service.js";
+import { driveOn, startDrive, takeDrive } from "../../src/runner/runner.js";
+import { openLedger } from "../../src/store/ledger.js";
 import { hooks } from "../doors/drivers/hooks.js";
 import { inProcess, wrappers } from "../doors/drivers/library.js";
 import { mcpOverHttp, stdio } from "../doors/drivers/mcp.js";

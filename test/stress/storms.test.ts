@@ -4,7 +4,7 @@ import { exercised, SHORT } from "../../bench/stress/plans.js";
 import { canMount, stormOnSmallDisk } from "../../bench/stress/small-disk.js";
 import { storm } from "../../bench/stress/storm.js";
 import { COLLEAGUE, STRANGER } from "../../bench/stress/world.js";
-import { digestOf } from "../../src/base/digest.js";
+import { digestOf } from "../../src/core/base/digest.js";
 import { lacksPostgres } from "../support/postgres.js";
 import { lacks } from "../support/programs.js";
 

@@ -1,7 +1,7 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, onTestFinished } from "vitest";
-import { permitWriter } from "../../src/app/approvals.js";
-import { answerApproval } from "../../src/guard/answer.js";
+import { answerApproval } from "../../src/core/approvals/answer.js";
+import { permitWriter } from "../../src/host/approvals.js";
 import { ADMIN } from "./guarded.js";
 import { served } from "./server.js";
 

@@ -9,8 +9,8 @@ import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as StdioClientTransportV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { onTestFinished, vi } from "vitest";
 import { z } from "zod";
-import { approveIntegration, reviewIntegration } from "../../src/app/integrations.js";
 import { loadProject } from "../../src/config/project.js";
+import { approveIntegration, reviewIntegration } from "../../src/tools/mcp/integrations.js";
 import { serveHttp } from "../fixtures/http-server.js";
 import { CHECKOUT, CLI, project } from "./project.js";
 

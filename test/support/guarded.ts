@@ -1,16 +1,16 @@
 import { onTestFinished } from "vitest";
-import { permitWriter } from "../../src/app/approvals.js";
-import { lazyBuiltIns } from "../../src/app/built-ins.js";
-import { lazyUndoLog } from "../../src/app/undo-log.js";
 import { lockText } from "../../src/config/lock.js";
 import { ensureHome } from "../../src/config/machine.js";
 import { followPolicy } from "../../src/config/policy.js";
 import { loadProject } from "../../src/config/project.js";
-import { isCapability } from "../../src/gate/capabilities.js";
-import { answerApproval } from "../../src/guard/answer.js";
-import { cardOf } from "../../src/guard/card.js";
-import { Guard } from "../../src/guard/guard.js";
-import { openLedger } from "../../src/ledger/ledger.js";
+import { answerApproval } from "../../src/core/approvals/answer.js";
+import { cardOf } from "../../src/core/approvals/card.js";
+import { Guard } from "../../src/core/call/guard.js";
+import { isCapability } from "../../src/core/gate/capabilities.js";
+import { permitWriter } from "../../src/host/approvals.js";
+import { lazyBuiltIns } from "../../src/host/built-ins.js";
+import { lazyUndoLog } from "../../src/host/undo-log.js";
+import { openLedger } from "../../src/store/ledger.js";
 import { project } from "./project.js";
 
 export const ADMIN = { name: "operator", role: "admin", via: "person" };

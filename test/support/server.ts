@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { startServer } from "../../src/app/serve.js";
+import { startServer } from "../../src/doors/http/serve.js";
 
 /** Serves a project (from `project`, `guarded` or `gatewayProject`) on a free loopback port, in this process. */
 export async function served({ machine, config, serving = {} }, cleanUp = onTestFinished) {

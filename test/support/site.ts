@@ -1,4 +1,4 @@
-import { nextRun, ownerOf, startSession } from "../../src/guard/sessions.js";
+import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { withoutUntrustedEnvelope } from "../../src/index.js";
 import { ADMIN, guarded } from "./guarded.js";
 

@@ -2,12 +2,12 @@ import { execFileSync } from "node:child_process";
 import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { applyUndo, previewUndo } from "../../src/app/undo.js";
 import { ensureHome } from "../../src/config/machine.js";
-import { NO_MARKS } from "../../src/gate/marks.js";
-import { openLedger } from "../../src/ledger/ledger.js";
+import { NO_MARKS } from "../../src/core/gate/marks.js";
 import { UNDO_LIMITS } from "../../src/sandbox/undo/limits.js";
 import { undoLogIn } from "../../src/sandbox/undo/log.js";
+import { applyUndo, previewUndo } from "../../src/sandbox/undo/review/undo.js";
+import { openLedger } from "../../src/store/ledger.js";
 import { project } from "../support/project.js";
 
 export const OPERATOR = { by: "operator", via: "cli" };

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { canonical } from "../../src/base/digest.js";
-import { jsonText, parseJson } from "../../src/base/json-text.js";
-import { masked, maskedText, unmasked, unmaskedText } from "../../src/base/number-mask.js";
 import { permitYaml, withPermit } from "../../src/config/add-permit.js";
 import { parseSource } from "../../src/config/source.js";
-import { ExactNumber, isBetween } from "../../src/gate/numbers.js";
+import { canonical } from "../../src/core/base/digest.js";
+import { jsonText, parseJson } from "../../src/core/base/json-text.js";
+import { ExactNumber, isBetween } from "../../src/core/gate/numbers.js";
+import { masked, maskedText, unmasked, unmaskedText } from "../../src/platform/number-mask.js";
 
 const SEEDED = { seed: 15, numRuns: 300 };
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { RunProgress } from "../../src/cli/run-text.js";
-import { revealHidden, withoutInvisible } from "../../src/fence/invisible.js";
+import { RunProgress } from "../../src/cli/agent/run-text.js";
+import { revealHidden, withoutInvisible } from "../../src/core/fence/invisible.js";
 import { call, calls, desk, inTurn } from "../runner/desk.js";
 import { site } from "../support/site.js";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { checkedLookup, isGlobal } from "../../src/tools/web/addresses.js";
+import { checkedLookup, isGlobal } from "../../src/sandbox/network/addresses.js";
 import { gateIn } from "../support/gate.js";
 import { project } from "../support/project.js";
 

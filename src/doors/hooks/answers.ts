@@ -1,6 +1,6 @@
-import { isUnconfinedShell } from "../../gate/undo.js";
-import type { Stopped } from "../../guard/admission.js";
-import type { Request } from "../../guard/request.js";
+import type { Stopped } from "../../core/call/admission.js";
+import type { Request } from "../../core/call/request.js";
+import { isUnconfinedShell } from "../../core/gate/undo.js";
 import type { HookAnswer } from "./client.js";
 import { OTHER } from "./tools.js";
 

@@ -1,8 +1,8 @@
 import type { Machine } from "../../config/machine.js";
-import type { JsonObject } from "../../gate/json.js";
-import type { Marks } from "../../gate/marks.js";
-import type { Author } from "../../guard/conversations.js";
-import type { Request } from "../../guard/request.js";
+import type { Request } from "../../core/call/request.js";
+import type { JsonObject } from "../../core/gate/json.js";
+import type { Marks } from "../../core/gate/marks.js";
+import type { Author } from "../../core/sessions/conversations.js";
 import type { Shown } from "./context.js";
 
 /** A tool of the gateway's, which decides the call itself. */

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { JsonObject } from "../../gate/json.js";
+import type { JsonObject } from "../../core/gate/json.js";
 import { permissionDecision } from "./claude-code.js";
 import type { HookClient, HookEvent, Reading, Use } from "./client.js";
 import { pathsOf } from "./paths.js";

@@ -2,14 +2,14 @@
 // memory, git's log and status, the names of files, and changes to files that it has read.
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { foldersFrom, placesOf } from "../../config/places.js";
-import type { Grant } from "../../gate/grant.js";
-import { own } from "../../gate/json.js";
-import { UNLABELLED } from "../../gate/label.js";
-import { addMarks, type Marks, NO_MARKS } from "../../gate/marks.js";
-import { isWithin } from "../../gate/protected.js";
-import { marksOfFiles } from "../../guard/file-marks.js";
-import type { Ledger } from "../../ledger/ledger.js";
+import { marksOfFiles } from "../../core/files/file-marks.js";
+import type { Grant } from "../../core/gate/grant.js";
+import { own } from "../../core/gate/json.js";
+import { UNLABELLED } from "../../core/gate/label.js";
+import { addMarks, type Marks, NO_MARKS } from "../../core/gate/marks.js";
+import { isWithin } from "../../core/gate/protected.js";
+import { foldersFrom, placesOf } from "../../core/resolve/places.js";
+import type { Ledger } from "../../store/ledger.js";
 
 const READ = "editor.read";
 const MOST_IMPORTS = 1000;

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { elementsOf, isList, type JsonObject } from "../../gate/json.js";
+import { elementsOf, isList, type JsonObject } from "../../core/gate/json.js";
 import type { HookClient, HookEvent, Reading, Use } from "./client.js";
 import { foldersOf, pathsOf, reachOf } from "./paths.js";
 import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { digestOf } from "../../base/digest.js";
-import { MastboundError } from "../../base/errors.js";
 import { GATEWAY } from "../../config/hooked-clients.js";
-import { elementsOf, isObject, type Json, type JsonObject } from "../../gate/json.js";
+import { digestOf } from "../../core/base/digest.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { elementsOf, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
 import type { HookClient, HookEvent, Reading, Use } from "./client.js";
 import { anchored, foldersOf, pathsOf, reachOf } from "./paths.js";
 import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";

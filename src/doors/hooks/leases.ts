@@ -1,9 +1,9 @@
 // A client's file tool holds the workspace lock from its hook's check until it has acted, however long the client's own
 // prompt is open. No hook is told when a call is turned down or fails early, so other signs must also end the hold.
 import { statSync } from "node:fs";
-import { clientProcess } from "../../base/processes.js";
-import { type ClientCall, type Listed, LockFiles } from "../../guard/lock-files.js";
-import type { Lease } from "../../guard/workspace-lock.js";
+import { clientProcess } from "../../core/base/processes.js";
+import { type ClientCall, type Listed, LockFiles } from "../../core/files/lock-files.js";
+import type { Lease } from "../../core/files/workspace-lock.js";
 import type { CallEvent } from "./client.js";
 
 /** The holds of one conversation's calls. */

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, sep } from "node:path";
 import { expand } from "brace-expansion";
-import type { Json } from "../../gate/json.js";
-import { isFileUrl } from "../../guard/files.js";
+import type { Json } from "../../core/gate/json.js";
+import { isFileUrl } from "../../core/resolve/files.js";
 
 const LONGEST_GLOB = 500;
 const MOST_ALTERNATIVES = 256;

@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
-import { MastboundError } from "../../base/errors.js";
-import { isObject, type Json, type JsonObject, own } from "../../gate/json.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { isObject, type Json, type JsonObject, own } from "../../core/gate/json.js";
 import type { CallEvent } from "./client.js";
 
 /** The error for a payload that is not what the client's contract says. */

@@ -1,9 +1,10 @@
 // A client's shell command, rewritten to run through `mastbound exec`. Nothing is decided here: a command that is
 // routed is decided as `shell` just before it runs, and any other as the unconfined `shell.run`.
-import { digestOf } from "../../base/digest.js";
-import { shellWord } from "../../base/shell.js";
+
 import { cleanStart } from "../../config/given.js";
-import type { JsonObject } from "../../gate/json.js";
+import { digestOf } from "../../core/base/digest.js";
+import type { JsonObject } from "../../core/gate/json.js";
+import { shellWord } from "../../platform/shell.js";
 
 /** The line with which a model asks for the person's own shell. */
 export const UNCONFINED = "# unconfined";

@@ -1,7 +1,7 @@
 // Every client's built-in tools are put to the gate under one set of names, so one declaration serves them all.
 import { GATEWAY } from "../../config/hooked-clients.js";
-import type { JsonObject } from "../../gate/json.js";
-import type { Request } from "../../guard/request.js";
+import type { Request } from "../../core/call/request.js";
+import type { JsonObject } from "../../core/gate/json.js";
 import type { Use } from "./client.js";
 
 /** The group of every tool that has no common name. */

@@ -1,9 +1,9 @@
 // Looks up what a route names, and asks the gate whether the caller may do that to it.
-import { MastboundError } from "../../base/errors.js";
-import { type Action, may } from "../../gate/access.js";
-import type { Starter } from "../../gate/state.js";
-import type { Ledger } from "../../ledger/ledger.js";
-import { type Approval, audienceOf, type Run, type Session } from "../../ledger/rows.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { type Approval, audienceOf, type Run, type Session } from "../../core/chain/rows.js";
+import { type Action, may } from "../../core/gate/access.js";
+import type { Starter } from "../../core/gate/state.js";
+import type { Ledger } from "../../store/ledger.js";
 import type { Access, Subject } from "./route.js";
 
 const VIA: Readonly<Record<Exclude<Access["who"], "anyone">, readonly Starter["via"][]>> = {

@@ -1,9 +1,9 @@
 // A request's body, from bytes to a value. What is past a limit is refused before any value is built.
 import { isUtf8 } from "node:buffer";
 import type { IncomingMessage } from "node:http";
-import { MastboundError } from "../../base/errors.js";
-import { JsonGauge } from "../../base/json-gauge.js";
-import { parseJson } from "../../base/json-text.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { JsonGauge } from "../../core/base/json-gauge.js";
+import { parseJson } from "../../core/base/json-text.js";
 import {
   MESSAGE_VALUES,
   NESTING_LEVELS,
@@ -11,7 +11,7 @@ import {
   tooDeep,
   tooLarge,
   tooManyValues,
-} from "../../base/limits.js";
+} from "../../core/base/limits.js";
 import type { MemoryClaim } from "./memory.js";
 
 /** Room for the objects that a request puts around a call's arguments or result. */

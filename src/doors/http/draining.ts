@@ -1,6 +1,6 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { MiddlewareHandler } from "hono";
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError } from "../../core/base/errors.js";
 
 /** How the door learns that the server stops, and tells it what to wait for. */
 export interface Draining {

@@ -3,7 +3,7 @@ import type { ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { finished } from "node:stream";
 import { getHeapStatistics } from "node:v8";
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError } from "../../core/base/errors.js";
 
 /** The part of the heap that requests may fill. */
 const HEAP_SHARE = 0.6;

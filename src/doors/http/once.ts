@@ -1,13 +1,13 @@
 // `Idempotency-Key`: however often a request comes, and to whichever process, it acts once.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { sha256 } from "../../base/digest.js";
-import { MastboundError, messageOf } from "../../base/errors.js";
-import { jsonText, parseJson, writtenExactly } from "../../base/json-text.js";
-import { isObject, type Json } from "../../gate/json.js";
-import type { Ledger } from "../../ledger/ledger.js";
-import { Outage } from "../../ledger/outage.js";
-import type { RetryKey } from "../../ledger/retries.js";
+import { sha256 } from "../../core/base/digest.js";
+import { MastboundError, messageOf } from "../../core/base/errors.js";
+import { jsonText, parseJson, writtenExactly } from "../../core/base/json-text.js";
+import { Outage } from "../../core/base/outage.js";
+import { isObject, type Json } from "../../core/gate/json.js";
+import type { Ledger } from "../../store/ledger.js";
+import type { RetryKey } from "../../store/retries.js";
 import type { Asked, Route } from "./route.js";
 
 /** What a key may be. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { packageVersion } from "../../base/version.js";
 import { jsonObject } from "../../config/values.js";
+import { packageVersion } from "../../platform/version.js";
 import { KEY_PATTERN } from "./once.js";
 import { type Route, route } from "./route.js";
 

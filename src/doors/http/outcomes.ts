@@ -1,12 +1,12 @@
 // What a caller reports of a function that it ran, and how any outcome is handed back for its model.
 
 import { z } from "zod";
-import { jsonText } from "../../base/json-text.js";
 import { complaint } from "../../config/explain.js";
-import type { Outcome } from "../../config/toolbox.js";
 import { jsonObject } from "../../config/values.js";
-import { markUntrusted } from "../../fence/envelope.js";
-import { isList, isObject, type Json, type JsonObject } from "../../gate/json.js";
+import { jsonText } from "../../core/base/json-text.js";
+import { markUntrusted } from "../../core/fence/envelope.js";
+import { isList, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
+import type { Outcome } from "../../core/ports.js";
 import { asToolResult } from "../mcp/replies.js";
 
 const FORMS = ["text", "json", "mcp", "error"] as const;

@@ -1,9 +1,9 @@
 // The shapes in which the public API answers. A reply may have more fields than these, and never fewer.
 import { z } from "zod";
 import { jsonObject } from "../../config/values.js";
-import { CODES, VERDICTS } from "../../gate/decision.js";
-import { EFFECTS } from "../../gate/label.js";
-import { ROLES } from "../../gate/narrow.js";
+import { CODES, VERDICTS } from "../../core/gate/decision.js";
+import { EFFECTS } from "../../core/gate/label.js";
+import { ROLES } from "../../core/gate/narrow.js";
 import { endedSchema } from "./outcomes.js";
 
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).readonly();

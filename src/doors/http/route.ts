@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { MastboundError } from "../../base/errors.js";
 import { inlineSource, parseWith } from "../../config/source.js";
-import type { Role } from "../../gate/narrow.js";
-import type { Starter } from "../../gate/state.js";
+import { MastboundError } from "../../core/base/errors.js";
+import type { Role } from "../../core/gate/narrow.js";
+import type { Starter } from "../../core/gate/state.js";
 
 /** Who may use a route. The server checks all of it before the route's own code runs. */
 export interface Access {

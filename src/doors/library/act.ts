@@ -1,8 +1,8 @@
 // Step 3 for a function of the host's.
-import { MastboundError, messageOf } from "../../base/errors.js";
-import { MESSAGE_BYTES } from "../../base/limits.js";
-import type { ActOptions, Outcome } from "../../config/toolbox.js";
-import type { JsonObject } from "../../gate/json.js";
+import { MastboundError, messageOf } from "../../core/base/errors.js";
+import { MESSAGE_BYTES } from "../../core/base/limits.js";
+import type { JsonObject } from "../../core/gate/json.js";
+import type { ActOptions, Outcome } from "../../core/ports.js";
 import { reportedOutcome } from "../http/outcomes.js";
 import { writtenAsJson } from "./values.js";
 

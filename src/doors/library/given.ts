@@ -1,11 +1,11 @@
 // What host code says of people and conversations. JavaScript checks no types, so it is parsed.
 import { z } from "zod";
-import { MastboundError } from "../../base/errors.js";
 import { complaint } from "../../config/explain.js";
 import { inlineSource, parseWith } from "../../config/source.js";
 import { keyed, personName, word } from "../../config/values.js";
-import { SCOPES } from "../../gate/answers.js";
-import { ROLES } from "../../gate/narrow.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { SCOPES } from "../../core/gate/answers.js";
+import { ROLES } from "../../core/gate/narrow.js";
 
 /** A `Person`. */
 export const personSchema = z.preprocess(

@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { MastboundError } from "../../base/errors.js";
-import { idOf } from "../../gate/access.js";
-import { CONTEXT_SOURCE, type Marks, NO_MARKS } from "../../gate/marks.js";
-import { foldedName } from "../../gate/names.js";
-import type { Starter } from "../../gate/state.js";
-import { answerApproval, mayAnswer, scopesFor } from "../../guard/answer.js";
-import { cardOf } from "../../guard/card.js";
-import { receiptOf } from "../../guard/receipts.js";
-import { hear, mark, type Opening } from "../../guard/runs.js";
-import { findNamedSession, isOfAgent, namedSession, nextRun, ownerOf } from "../../guard/sessions.js";
-import type { Session, Run as StoredRun } from "../../ledger/rows.js";
+import { receiptOf } from "../../audit/receipts.js";
+import { answerApproval, mayAnswer, scopesFor } from "../../core/approvals/answer.js";
+import { cardOf } from "../../core/approvals/card.js";
+import { MastboundError } from "../../core/base/errors.js";
+import type { Session, Run as StoredRun } from "../../core/chain/rows.js";
+import { idOf } from "../../core/gate/access.js";
+import { CONTEXT_SOURCE, type Marks, NO_MARKS } from "../../core/gate/marks.js";
+import { foldedName } from "../../core/gate/names.js";
+import type { Starter } from "../../core/gate/state.js";
+import { hear, mark, type Opening } from "../../core/sessions/runs.js";
+import { findNamedSession, isOfAgent, namedSession, nextRun, ownerOf } from "../../core/sessions/sessions.js";
 import type { HostFunction } from "./act.js";
 import type {
   Answer,

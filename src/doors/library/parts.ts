@@ -1,8 +1,8 @@
 import type { CurrentPolicy } from "../../config/policy.js";
-import type { PermitWriter } from "../../guard/answer.js";
-import type { Guard } from "../../guard/guard.js";
-import type { Caller } from "../../guard/seat.js";
-import type { Ledger } from "../../ledger/ledger.js";
+import type { PermitWriter } from "../../core/approvals/answer.js";
+import type { Guard } from "../../core/call/guard.js";
+import type { Caller } from "../../core/sessions/seat.js";
+import type { Ledger } from "../../store/ledger.js";
 import type { GuardOptions } from "./api.js";
 import type { ToolSpec } from "./specs.js";
 

@@ -1,6 +1,6 @@
 // How the guard's replies look to host code.
 
-import type { Reply } from "../../guard/guard.js";
+import type { Reply } from "../../core/call/guard.js";
 import { endedWith } from "../http/outcomes.js";
 import { explanationOf } from "../mcp/replies.js";
 import type { Ending } from "./act.js";

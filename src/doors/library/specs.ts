@@ -1,8 +1,8 @@
 // What the YAML files hold, as plain objects. The same schemas check both.
-import type { Capability } from "../../gate/capabilities.js";
-import type { Autonomy } from "../../gate/grant.js";
-import type { Json } from "../../gate/json.js";
-import type { Effect, Label } from "../../gate/label.js";
+import type { Capability } from "../../core/gate/capabilities.js";
+import type { Autonomy } from "../../core/gate/grant.js";
+import type { Json } from "../../core/gate/json.js";
+import type { Effect, Label } from "../../core/gate/label.js";
 
 type OneOrMore<T> = T | readonly T[];
 

@@ -1,11 +1,11 @@
 // JavaScript values on their way into the gate, which knows only JSON.
 
-import { MastboundError } from "../../base/errors.js";
-import { isLongNumber, parseJson } from "../../base/json-text.js";
-import { MESSAGE_BYTES, NESTING_LEVELS, tooDeep, tooLarge } from "../../base/limits.js";
-import { maskOf, unmaskedText } from "../../base/number-mask.js";
-import { isList, isObject, type Json, type JsonObject } from "../../gate/json.js";
-import { ExactNumber, isNumber } from "../../gate/numbers.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { isLongNumber, parseJson } from "../../core/base/json-text.js";
+import { MESSAGE_BYTES, NESTING_LEVELS, tooDeep, tooLarge } from "../../core/base/limits.js";
+import { isList, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
+import { ExactNumber, isNumber } from "../../core/gate/numbers.js";
+import { maskOf, unmaskedText } from "../../platform/number-mask.js";
 
 /**
  * A copy that shares nothing with the original, so that what is checked is what runs. A key whose value is

@@ -7,10 +7,10 @@ import {
   type McpHttpHandler,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import { tooManyValues } from "../../base/limits.js";
-import { masked, unmaskedText } from "../../base/number-mask.js";
-import { withLinesRewritten } from "../../base/rewrite-body.js";
-import { IDLE_LIFE, MOST_TRANSPORTS, type Transports } from "../../ledger/transports.js";
+import { tooManyValues } from "../../core/base/limits.js";
+import { masked, unmaskedText } from "../../platform/number-mask.js";
+import { withLinesRewritten } from "../../platform/rewrite-body.js";
+import { IDLE_LIFE, MOST_TRANSPORTS, type Transports } from "../../store/transports.js";
 import type { Gateway } from "./gateway.js";
 
 const MOST_SUBSCRIPTIONS = 32;

@@ -7,15 +7,15 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import { masked, unmasked } from "../../base/number-mask.js";
-import { packageVersion } from "../../base/version.js";
 import type { CurrentPolicy, Policy } from "../../config/policy.js";
 import { jsonObject } from "../../config/values.js";
-import { isObject, type Json, type JsonObject } from "../../gate/json.js";
-import { failureReason } from "../../guard/entries.js";
-import type { CallOptions, Guard, Reply } from "../../guard/guard.js";
-import type { Sent } from "../../guard/joining.js";
-import type { Request } from "../../guard/request.js";
+import type { CallOptions, Guard, Reply } from "../../core/call/guard.js";
+import type { Request } from "../../core/call/request.js";
+import { failureReason } from "../../core/chain/entries.js";
+import { isObject, type Json, type JsonObject } from "../../core/gate/json.js";
+import type { Sent } from "../../core/sessions/joining.js";
+import { masked, unmasked } from "../../platform/number-mask.js";
+import { packageVersion } from "../../platform/version.js";
 import { withOwnUris } from "./links.js";
 import { Listing, qualifiedUri } from "./listing.js";
 import { RESUME } from "./names.js";

@@ -4,11 +4,11 @@ import type { Integration } from "../../config/integration.js";
 import { COMPLETE, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
 import type { Policy } from "../../config/policy.js";
 import { pinOf } from "../../config/project.js";
-import { isCapability } from "../../gate/capabilities.js";
-import { type Grant, holds } from "../../gate/grant.js";
-import type { JsonObject } from "../../gate/json.js";
-import { withoutInvisibleIn } from "../../guard/present.js";
-import type { Request } from "../../guard/request.js";
+import { withoutInvisibleIn } from "../../core/call/present.js";
+import type { Request } from "../../core/call/request.js";
+import { isCapability } from "../../core/gate/capabilities.js";
+import { type Grant, holds } from "../../core/gate/grant.js";
+import type { JsonObject } from "../../core/gate/json.js";
 import { exposedName, meantName, RESUME } from "./names.js";
 
 const QUALIFIED_URI = /^mastbound:\/\/([\w-]+)\/(.*)$/s;

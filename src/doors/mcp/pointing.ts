@@ -1,8 +1,8 @@
 // URL elicitation. It shows the person where the card is, and what the client says back is never read.
 import { CLIENT_CAPABILITIES_META_KEY, type Server, type ServerContext } from "@modelcontextprotocol/server";
-import type { JsonObject } from "../../gate/json.js";
-import type { Waiting } from "../../guard/admission.js";
-import type { Reply } from "../../guard/guard.js";
+import type { Waiting } from "../../core/call/admission.js";
+import type { Reply } from "../../core/call/guard.js";
+import type { JsonObject } from "../../core/gate/json.js";
 
 /** How long a 2025 client may show the link. */
 const LINK_LIFE = 10 * 60_000;

@@ -1,7 +1,7 @@
 // The SDK's servers, with no handlers of their own.
 import { fromJsonSchema, type Implementation, McpServer, Server } from "@modelcontextprotocol/server";
-import { UNTRUSTED_POLICY } from "../../fence/envelope.js";
-import { isObject, type JsonObject } from "../../gate/json.js";
+import { UNTRUSTED_POLICY } from "../../core/fence/envelope.js";
+import { isObject, type JsonObject } from "../../core/gate/json.js";
 import type { Listing } from "./listing.js";
 
 /** A server that offers what a listing holds. */

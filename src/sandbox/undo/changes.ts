@@ -1,6 +1,6 @@
 // What each run has changed: for every path, how it stood before the run's first change to it, and after its last.
-import type { RawPath } from "../../base/raw-paths.js";
-import type { Marks } from "../../gate/marks.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
+import type { Marks } from "../../core/gate/marks.js";
 import { type Difference, type Entry, isSame, type Omission } from "./entries.js";
 import type { Store } from "./store.js";
 

@@ -2,7 +2,7 @@
 import type { Stats } from "node:fs";
 import { posix } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
-import type { RawPath } from "../../base/raw-paths.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
 import { isReal, lstatOf } from "./disk.js";
 import type { Checkpoint, Entry } from "./entries.js";
 import { entryOf, omitted } from "./files.js";

@@ -1,5 +1,5 @@
 // What differs between two checkpoints of the same paths.
-import { foldersAbove, type RawPath } from "../../base/raw-paths.js";
+import { foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
 import {
   type Checkpoint,
   type Difference,

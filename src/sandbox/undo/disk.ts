@@ -21,8 +21,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { posix } from "node:path";
-import { codeOf } from "../../base/errors.js";
-import { bytesOf, isPlain, type RawPath } from "../../base/raw-paths.js";
+import { codeOf } from "../../core/base/errors.js";
+import { bytesOf, isPlain, type RawPath } from "../../core/base/raw-paths.js";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
 

@@ -1,5 +1,5 @@
 // What a checkpoint knows of one path.
-import type { RawPath } from "../../base/raw-paths.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
 
 /** Why something is in no checkpoint. */
 export type Omission = "generated" | "too_large" | "over_limit" | "unreadable" | "special" | "repository";

@@ -1,6 +1,6 @@
 // From what is on disk at one path to its entry, with its content in the store.
 import { readlinkSync, type Stats } from "node:fs";
-import { bytesOf, type RawPath } from "../../base/raw-paths.js";
+import { bytesOf, type RawPath } from "../../core/base/raw-paths.js";
 import { ifReachable, readPlain } from "./disk.js";
 import type { Entry, Omission } from "./entries.js";
 import type { Store } from "./store.js";

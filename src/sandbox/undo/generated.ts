@@ -1,6 +1,6 @@
 // Which folders hold dependencies or a build's output. No file that an agent can edit, such as .gitignore, has a say.
 import { posix } from "node:path";
-import { foldersAbove, type RawPath } from "../../base/raw-paths.js";
+import { foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
 import { lstatOf, namesIn, readPlain } from "./disk.js";
 import { indexEntries } from "./git.js";
 import { LARGEST_GIT_FILE } from "./git-state.js";

@@ -1,6 +1,6 @@
 // A ref is of no use without its objects, and `git gc` removes those that no ref leads to. So when an act takes the
 // last ref from some objects, they are copied into the store.
-import type { RawPath } from "../../base/raw-paths.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
 import type { Difference, Entry, Listing } from "./entries.js";
 import { indexEntries, packOf } from "./git.js";
 import { STASH_LOG } from "./git-state.js";

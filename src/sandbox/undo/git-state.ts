@@ -1,5 +1,5 @@
 // A repository's refs, index and unfinished operation, read from its files. Git is not started, and nothing is written.
-import type { RawPath } from "../../base/raw-paths.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
 import { lstatOf, namesIn, readPlain } from "./disk.js";
 import type { Entry, Listing } from "./entries.js";
 import { entryOf } from "./files.js";

@@ -3,9 +3,9 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { sha256 } from "../../base/digest.js";
-import { type RawPath, textOf } from "../../base/raw-paths.js";
-import { SYSTEM_PATH } from "../../base/shell.js";
+import { sha256 } from "../../core/base/digest.js";
+import { type RawPath, textOf } from "../../core/base/raw-paths.js";
+import { SYSTEM_PATH } from "../../platform/shell.js";
 import { LARGEST_GIT_FILE, textAt } from "./git-state.js";
 
 const PATH = SYSTEM_PATH.join(":");

@@ -1,10 +1,10 @@
 // A checkpoint before each act, and a look after it. So a run's changes are told from those that a person makes beside it.
 import { posix } from "node:path";
-import { MastboundError, messageOf } from "../../base/errors.js";
-import { foldersAbove, type RawPath, rawOf, textOf } from "../../base/raw-paths.js";
-import type { FileVersion, MarksOfVersion, Step, UndoLog } from "../../config/undo-log.js";
-import { addMarks, NO_MARKS } from "../../gate/marks.js";
-import { isWithin } from "../../gate/protected.js";
+import { MastboundError, messageOf } from "../../core/base/errors.js";
+import { foldersAbove, type RawPath, rawOf, textOf } from "../../core/base/raw-paths.js";
+import type { FileVersion, MarksOfVersion, Step, UndoLog } from "../../core/files/undo-log.js";
+import { addMarks, NO_MARKS } from "../../core/gate/marks.js";
+import { isWithin } from "../../core/gate/protected.js";
 import { type Change, changesOf, followedBy, noteChange, noteRun } from "./changes.js";
 import { keepCheckpoint, keepWholeCheckpoint } from "./checkpoint.js";
 import { differences } from "./compare.js";

@@ -1,5 +1,5 @@
 // What the store knows of the changes that marked sessions made.
-import type { RawPath } from "../../base/raw-paths.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
 import type { Change } from "./changes.js";
 import type { Entry } from "./entries.js";
 import type { Store } from "./store.js";

@@ -1,7 +1,7 @@
 // The plan for files and folders. Nothing is removed or replaced that the undo's own checkpoint cannot hold.
 import { posix } from "node:path";
-import { foldersAbove, type RawPath, rawOf } from "../../base/raw-paths.js";
-import { isWithin } from "../../gate/protected.js";
+import { foldersAbove, type RawPath, rawOf } from "../../core/base/raw-paths.js";
+import { isWithin } from "../../core/gate/protected.js";
 import type { Change } from "./changes.js";
 import { type Choice, choose, isRestoration, partOf } from "./choice.js";
 import { isReal, lstatOf, namesIn } from "./disk.js";

@@ -1,5 +1,5 @@
 // The plan for one repository: each ref by itself, and the index entry by entry.
-import type { RawPath } from "../../base/raw-paths.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
 import type { Change } from "./changes.js";
 import { type Choice, choose, isRestoration, partOf } from "./choice.js";
 import { type Entry, isSame } from "./entries.js";

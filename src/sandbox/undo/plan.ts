@@ -1,8 +1,8 @@
 // What an undo would do. It puts back what the run changed, and leaves alone what anyone has changed since.
-import { digestOf } from "../../base/digest.js";
-import type { RawPath } from "../../base/raw-paths.js";
-import type { MarksOfVersion } from "../../config/undo-log.js";
-import type { Marks } from "../../gate/marks.js";
+import { digestOf } from "../../core/base/digest.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
+import type { MarksOfVersion } from "../../core/files/undo-log.js";
+import type { Marks } from "../../core/gate/marks.js";
 import { type Change, changesOf, followedBy, type KeptRun } from "./changes.js";
 import { type Entry, essenceOf, type Omission } from "./entries.js";
 import { UNDO_LIMITS } from "./limits.js";

@@ -1,6 +1,6 @@
 // What stands now at the paths that a run changed.
 import { posix } from "node:path";
-import type { RawPath } from "../../base/raw-paths.js";
+import type { RawPath } from "../../core/base/raw-paths.js";
 import type { Change } from "./changes.js";
 import { isReal, lstatOf } from "./disk.js";
 import type { Entry, Listing } from "./entries.js";

@@ -1,5 +1,5 @@
 // Drops old runs, and then the content that nothing leads to.
-import { foldersAbove, type RawPath } from "../../base/raw-paths.js";
+import { foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
 import type { UndoLimits } from "./limits.js";
 import type { Store } from "./store.js";
 

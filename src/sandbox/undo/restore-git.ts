@@ -1,7 +1,7 @@
 // Writes a repository's state as git does: to `NAME.lock`, which then takes the name. A git at work beside it is safe.
 import { rmdirSync, rmSync } from "node:fs";
 import { posix } from "node:path";
-import { bytesOf, foldersAbove, type RawPath } from "../../base/raw-paths.js";
+import { bytesOf, foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
 import { atPath, lstatOf, makeFolders, namesIn, replace, writeNew } from "./disk.js";
 import { indexOfPack } from "./git.js";
 import { keptPacks, refTips } from "./git-objects.js";

@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from "node:fs";
 import { posix } from "node:path";
-import { codeOf, messageOf } from "../../base/errors.js";
-import { bytesOf, foldersAbove, type RawPath } from "../../base/raw-paths.js";
-import type { MarksOfVersion } from "../../config/undo-log.js";
+import { codeOf, messageOf } from "../../core/base/errors.js";
+import { bytesOf, foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
+import type { MarksOfVersion } from "../../core/files/undo-log.js";
 import { noteChange, noteRun } from "./changes.js";
 import { atPath, lstatOf, makeFolders, replace, setFolderMode, writeNew } from "./disk.js";
 import { keepLostObjects } from "./git-objects.js";

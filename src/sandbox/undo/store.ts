@@ -2,7 +2,7 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { sha256 } from "../../base/digest.js";
+import { sha256 } from "../../core/base/digest.js";
 import { type Listing, listingFrom } from "./entries.js";
 
 const FILE = "undo.db";

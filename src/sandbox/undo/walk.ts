@@ -2,8 +2,8 @@
 import type { Stats } from "node:fs";
 import { posix } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
-import { type RawPath, rawOf } from "../../base/raw-paths.js";
-import { placesOf } from "../../config/places.js";
+import { type RawPath, rawOf } from "../../core/base/raw-paths.js";
+import { placesOf } from "../../core/resolve/places.js";
 import { lstatOf, namesIn } from "./disk.js";
 import type { Omission } from "./entries.js";
 import { generatedTest } from "./generated.js";

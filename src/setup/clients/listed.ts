@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { MastboundError } from "../../base/errors.js";
 import { projectFile } from "../../config/project.js";
+import { MastboundError } from "../../core/base/errors.js";
 import { type Section, type Shell, sectionsIn } from "./clients.js";
 import { type ClientLimits, limitsOf } from "./limits.js";
 import { readSettings, serversIn } from "./settings-file.js";

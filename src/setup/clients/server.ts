@@ -1,11 +1,11 @@
 import { isAbsolute, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { z } from "zod";
-import { messageOf } from "../../base/errors.js";
-import { CONFIG_BYTES } from "../../base/limits.js";
-import { withoutLoneReturns } from "../../config/decoding.js";
 import { readText } from "../../config/text.js";
 import { scalarText } from "../../config/values.js";
+import { withoutLoneReturns } from "../../core/base/decoding.js";
+import { messageOf } from "../../core/base/errors.js";
+import { CONFIG_BYTES } from "../../core/base/limits.js";
 import type { Section, Shell } from "./clients.js";
 import { filledIn, fromEnvironment, Immovable, type Template, templateOf } from "./variables.js";
 

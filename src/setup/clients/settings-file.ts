@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { MastboundError } from "../../base/errors.js";
-import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../../base/limits.js";
-import { decodeText } from "../../config/decoding.js";
 import { encodedLike, readText } from "../../config/text.js";
+import { decodeText } from "../../core/base/decoding.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../../core/base/limits.js";
 import { jsonc } from "../syntax/jsonc.js";
 import { isTable, type KeyPath, type Syntax, valueAt } from "../syntax/syntax.js";
 import { toml } from "../syntax/toml.js";

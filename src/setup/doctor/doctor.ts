@@ -1,11 +1,11 @@
-import { MastboundError } from "../../base/errors.js";
 import type { Integration } from "../../config/integration.js";
 import { pinChanges } from "../../config/pin-changes.js";
 import { playbookProblems } from "../../config/playbooks.js";
 import { labelProblems, problemsOf } from "../../config/problems.js";
 import { agentNames, loadAgent, loadProject, type Project, pinOf } from "../../config/project.js";
 import { namesIn, secretsFile } from "../../config/secrets.js";
-import type { Grant } from "../../gate/grant.js";
+import { MastboundError } from "../../core/base/errors.js";
+import type { Grant } from "../../core/gate/grant.js";
 import type { Pinner } from "../pinning.js";
 import type { Namer } from "../rules/carry.js";
 import { checkClients, type Patient } from "./clients.js";

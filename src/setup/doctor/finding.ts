@@ -1,4 +1,4 @@
-import { MastboundError, messageOf } from "../../base/errors.js";
+import { MastboundError, messageOf } from "../../core/base/errors.js";
 
 /** One thing that `doctor` looked at. A problem stops something from working; a warning weakens it. */
 export type Finding = { readonly check: string; readonly message: string } & (

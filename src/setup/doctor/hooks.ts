@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { HOOKED_CLIENTS, type HookedClient } from "../../config/hooked-clients.js";
+import { commandLine, type HookCommand } from "../../doors/hooks/install/command.js";
+import { hookSettings, type Installed, installedIn } from "../../doors/hooks/install/install.js";
+import { LAYOUTS } from "../../doors/hooks/install/layouts.js";
 import type { SettingsFile } from "../clients/settings-file.js";
-import { commandLine, type HookCommand } from "../hooks/command.js";
-import { hookSettings, type Installed, installedIn } from "../hooks/install.js";
-import { LAYOUTS } from "../hooks/layouts.js";
 import { valueAt } from "../syntax/syntax.js";
 import type { Patient } from "./clients.js";
 import { type Finding, failed, ok, problem, warning } from "./finding.js";

@@ -2,10 +2,10 @@ import { accessSync, constants, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import satisfies from "semver/functions/satisfies.js";
 import which from "which";
-import { messageOf } from "../../base/errors.js";
-import { PACKAGE_FOLDER } from "../../base/version.js";
-import { placesOf } from "../../config/places.js";
-import { isWithin } from "../../gate/protected.js";
+import { messageOf } from "../../core/base/errors.js";
+import { isWithin } from "../../core/gate/protected.js";
+import { placesOf } from "../../core/resolve/places.js";
+import { PACKAGE_FOLDER } from "../../platform/version.js";
 import type { Shell } from "../clients/clients.js";
 import { type Finding, ok, problem, warning } from "./finding.js";
 

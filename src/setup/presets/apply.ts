@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { MastboundError } from "../../base/errors.js";
 import { lockText } from "../../config/lock.js";
 import { agentNames, loadAgent, loadProject, type Project, pinOf } from "../../config/project.js";
-import { AUTONOMIES } from "../../gate/grant.js";
-import { own } from "../../gate/json.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { AUTONOMIES } from "../../core/gate/grant.js";
+import { own } from "../../core/gate/json.js";
 import type { Pinner } from "../pinning.js";
 import type { Request } from "../plan.js";
 import { editedFile, NEW_CONFIG, newDeclaration, schemaFiles } from "../project-files.js";

@@ -1,4 +1,4 @@
-import { LOCAL, OPEN_WEB } from "../../gate/grant.js";
+import { LOCAL, OPEN_WEB } from "../../core/gate/grant.js";
 import type { Preset } from "./preset.js";
 
 /** A hooked coding agent. The files of a repository that is public do not count as private material. */

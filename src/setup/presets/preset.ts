@@ -1,6 +1,6 @@
-import type { Capability } from "../../gate/capabilities.js";
-import type { Autonomy } from "../../gate/grant.js";
-import type { JsonObject } from "../../gate/json.js";
+import type { Capability } from "../../core/gate/capabilities.js";
+import type { Autonomy } from "../../core/gate/grant.js";
+import type { JsonObject } from "../../core/gate/json.js";
 
 /** A ready-made part of a config and a declaration. */
 export interface Preset {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import which from "which";
 import type { Machine } from "../../config/machine.js";
-import { OPEN_WEB } from "../../gate/grant.js";
+import { OPEN_WEB } from "../../core/gate/grant.js";
 import { gatewayEntry } from "../clients/gateway-entry.js";
 import type { Preset } from "./preset.js";
 

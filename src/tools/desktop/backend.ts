@@ -1,4 +1,4 @@
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError } from "../../core/base/errors.js";
 import type { GuestLine } from "./lines.js";
 import type { Monitor } from "./monitor.js";
 

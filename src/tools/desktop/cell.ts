@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { MastboundError, messageOf } from "../../base/errors.js";
+import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { type Backend, notRestored } from "./backend.js";
 import { type GuestLine, guestFault } from "./lines.js";
 import { Monitor } from "./monitor.js";

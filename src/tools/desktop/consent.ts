@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { type Message, type MessageBus, MessageType, Variant } from "@jellybrick/dbus-next";
 import { z } from "zod";
-import { MastboundError, messageOf } from "../../base/errors.js";
+import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { callOn, connectTo } from "./bus.js";
 
 const PORTAL = { destination: "org.freedesktop.portal.Desktop", path: "/org/freedesktop/portal/desktop" };

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { digestOf } from "../../base/digest.js";
-import { MastboundError } from "../../base/errors.js";
-import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
+import { digestOf } from "../../core/base/digest.js";
+import { MastboundError } from "../../core/base/errors.js";
+import type { BuiltInContext, Prepared } from "../../core/ports.js";
 import { secretFault } from "../secret-fault.js";
 import type { Backend } from "./backend.js";
 import { Cell } from "./cell.js";

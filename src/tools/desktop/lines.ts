@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError } from "../../core/base/errors.js";
 import { LIMITS } from "./protocol.js";
 
 const NEWLINE = 10;

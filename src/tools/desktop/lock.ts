@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { MastboundError } from "../../base/errors.js";
 import { ensureHome } from "../../config/machine.js";
+import { MastboundError } from "../../core/base/errors.js";
 
 /** Long enough for another process to notice that its run has ended. */
 const WAIT_SECONDS = "2";

@@ -2,7 +2,7 @@
 import { type IncomingMessage, request } from "node:http";
 import { normalize } from "node:path";
 import { text } from "node:stream/consumers";
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError } from "../../core/base/errors.js";
 import { notRestored, notSealed } from "./backend.js";
 import { GuestLine, guestFault } from "./lines.js";
 import type { Monitor } from "./monitor.js";

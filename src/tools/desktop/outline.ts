@@ -1,5 +1,5 @@
-import { sha256 } from "../../base/digest.js";
-import { withoutInvisible } from "../../fence/invisible.js";
+import { sha256 } from "../../core/base/digest.js";
+import { withoutInvisible } from "../../core/fence/invisible.js";
 import type { Element, Screen } from "./protocol.js";
 
 const TAG_LENGTH = 6;

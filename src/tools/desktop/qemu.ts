@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { shellWord } from "../../base/shell.js";
+import { shellWord } from "../../platform/shell.js";
 import { type Backend, notRestored } from "./backend.js";
 import { GuestLine } from "./lines.js";
 

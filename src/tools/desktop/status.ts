@@ -1,4 +1,4 @@
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError } from "../../core/base/errors.js";
 import type { Backend } from "./backend.js";
 import { Cell } from "./cell.js";
 import { kvmLackFor, type Lack, lacksFor } from "./host.js";

@@ -1,8 +1,8 @@
-import type { MastboundError } from "../../base/errors.js";
-import { JsonGauge } from "../../base/json-gauge.js";
-import { MESSAGE_BYTES, MESSAGE_VALUES, tooLarge, tooManyValues } from "../../base/limits.js";
-import { maskedText, unmaskedText } from "../../base/number-mask.js";
-import { withLinesRewritten } from "../../base/rewrite-body.js";
+import type { MastboundError } from "../../core/base/errors.js";
+import { JsonGauge } from "../../core/base/json-gauge.js";
+import { MESSAGE_BYTES, MESSAGE_VALUES, tooLarge, tooManyValues } from "../../core/base/limits.js";
+import { maskedText, unmaskedText } from "../../platform/number-mask.js";
+import { withLinesRewritten } from "../../platform/rewrite-body.js";
 
 const NEWLINE = 10;
 const RETURN = 13;

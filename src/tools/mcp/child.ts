@@ -5,8 +5,8 @@ import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import crossSpawn from "cross-spawn";
-import { SYSTEM_PATH } from "../../base/shell.js";
 import type { Launch } from "../../config/integration.js";
+import { SYSTEM_PATH } from "../../platform/shell.js";
 
 /** How long a server has to end by itself once its input is closed. */
 export const GRACE = 500;

@@ -1,16 +1,16 @@
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import which from "which";
-import { MastboundError } from "../../base/errors.js";
 import type { Enclosure } from "../../config/confined.js";
 import { withItsPackages } from "../../config/in-use.js";
 import type { Launch } from "../../config/integration.js";
-import { placesOf } from "../../config/places.js";
 import { scriptsIn } from "../../config/program.js";
-import { isWithin } from "../../gate/protected.js";
-import { declaredConnections } from "../program/declared.js";
-import { PROXY_VARIABLES, serveProxy } from "../program/proxy.js";
-import { startConfined } from "../program/sandbox.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { isWithin } from "../../core/gate/protected.js";
+import { placesOf } from "../../core/resolve/places.js";
+import { startConfined } from "../../sandbox/confinement/sandbox.js";
+import { declaredConnections } from "../../sandbox/network/declared.js";
+import { PROXY_VARIABLES, serveProxy } from "../../sandbox/network/proxy.js";
 import { type Child, GRACE, tailOf } from "./child.js";
 
 const LIMITS = { memory: 2 * 2 ** 30, processes: 256 };

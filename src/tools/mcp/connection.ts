@@ -8,15 +8,15 @@ import {
   SdkErrorCode,
   type Transport,
 } from "@modelcontextprotocol/client";
-import type { MastboundError } from "../../base/errors.js";
-import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../../base/limits.js";
-import { masked, unmasked } from "../../base/number-mask.js";
-import { packageVersion } from "../../base/version.js";
 import type { Launch } from "../../config/integration.js";
 import type { Pin } from "../../config/lock.js";
-import type { ActOptions } from "../../config/toolbox.js";
 import { jsonObject } from "../../config/values.js";
-import { isObject, type JsonObject } from "../../gate/json.js";
+import type { MastboundError } from "../../core/base/errors.js";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../../core/base/limits.js";
+import { isObject, type JsonObject } from "../../core/gate/json.js";
+import type { ActOptions } from "../../core/ports.js";
+import { masked, unmasked } from "../../platform/number-mask.js";
+import { packageVersion } from "../../platform/version.js";
 import { type Child, startChild } from "./child.js";
 import { SessionLost, statusOf } from "./failures.js";
 import { httpTransport } from "./http.js";

@@ -1,9 +1,9 @@
 import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/client";
-import { LOCK_BYTES, tooLarge } from "../../base/limits.js";
-import { masked } from "../../base/number-mask.js";
 import { COMPLETE, type DEFINITION_KINDS, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
-import { redactDefinitions, type Secrets } from "../../config/redaction.js";
-import { isList, isObject, type JsonObject } from "../../gate/json.js";
+import { LOCK_BYTES, tooLarge } from "../../core/base/limits.js";
+import { redactDefinitions, type Secrets } from "../../core/chain/redaction.js";
+import { isList, isObject, type JsonObject } from "../../core/gate/json.js";
+import { masked } from "../../platform/number-mask.js";
 import type { Connection } from "./connection.js";
 
 const MOST_PAGES = 1000;

@@ -1,8 +1,8 @@
 // What it means when a request to a server fails.
 import { ProtocolError, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
-import { codeOf, MastboundError, messageOf } from "../../base/errors.js";
 import type { Launch } from "../../config/integration.js";
-import { redactText, type Secrets } from "../../config/redaction.js";
+import { codeOf, MastboundError, messageOf } from "../../core/base/errors.js";
+import { redactText, type Secrets } from "../../core/chain/redaction.js";
 
 /** The status with which a server asks who is calling. */
 export const UNAUTHORIZED = 401;

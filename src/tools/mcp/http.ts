@@ -1,6 +1,6 @@
 import { type RequestId, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
-import { MastboundError } from "../../base/errors.js";
 import type { Launch } from "../../config/integration.js";
+import { MastboundError } from "../../core/base/errors.js";
 import { sizeLimited, withNumbersMasked, withNumbersUnmasked } from "./bodies.js";
 import { UNAUTHORIZED } from "./failures.js";
 import { accessToken, tokenAfter } from "./oauth/tokens.js";

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import type { Readable, Writable } from "node:stream";
 import { type JSONRPCMessage, ProtocolErrorCode, type Transport } from "@modelcontextprotocol/server";
-import type { MastboundError } from "../../base/errors.js";
-import { JsonGauge } from "../../base/json-gauge.js";
-import { isLongNumber } from "../../base/json-text.js";
+import type { MastboundError } from "../../core/base/errors.js";
+import { JsonGauge } from "../../core/base/json-gauge.js";
+import { isLongNumber } from "../../core/base/json-text.js";
 import {
   MESSAGE_BYTES,
   MESSAGE_VALUES,
@@ -13,8 +13,8 @@ import {
   tooDeep,
   tooLarge,
   tooManyValues,
-} from "../../base/limits.js";
-import { maskedText, maskOf, unmaskedText } from "../../base/number-mask.js";
+} from "../../core/base/limits.js";
+import { maskedText, maskOf, unmaskedText } from "../../platform/number-mask.js";
 
 /** A message's own levels, above its arguments or its structured content. */
 const ENVELOPE_LEVELS = 2;

@@ -1,8 +1,8 @@
 import { ProtocolError } from "@modelcontextprotocol/client";
-import { MastboundError } from "../../base/errors.js";
 import type { Integration, Launch } from "../../config/integration.js";
 import { DEFINITION_KINDS, type Pin } from "../../config/lock.js";
-import type { Secrets } from "../../config/redaction.js";
+import { MastboundError } from "../../core/base/errors.js";
+import type { Secrets } from "../../core/chain/redaction.js";
 import { Connection, type Dialling } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
 import { fullCause, signInFix } from "./failures.js";

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import type { BrowserProxy, Launch } from "../../config/integration.js";
-import { declaredConnections } from "../program/declared.js";
-import { serveProxy } from "../program/proxy.js";
+import { declaredConnections } from "../../sandbox/network/declared.js";
+import { serveProxy } from "../../sandbox/network/proxy.js";
 import { type Child, startChild } from "./child.js";
 
 /**

@@ -1,8 +1,8 @@
-import { MastboundError } from "../../base/errors.js";
 import type { Integration } from "../../config/integration.js";
 import { type Project, pinOf } from "../../config/project.js";
-import type { LiveTool, Toolbox } from "../../config/toolbox.js";
-import type { JsonObject } from "../../gate/json.js";
+import { MastboundError } from "../../core/base/errors.js";
+import type { JsonObject } from "../../core/gate/json.js";
+import type { LiveTool, Toolbox } from "../../core/ports.js";
 import { Upstream } from "./upstream.js";
 
 /** The MCP servers behind one gateway. Each stands or falls by itself. */

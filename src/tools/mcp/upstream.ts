@@ -1,10 +1,10 @@
 import { ProtocolError } from "@modelcontextprotocol/client";
-import { MastboundError } from "../../base/errors.js";
 import type { Launch } from "../../config/integration.js";
 import { COMPLETE, definitionIn, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
-import { redactText, type Secrets } from "../../config/redaction.js";
-import type { ActOptions, LiveTool, Outcome } from "../../config/toolbox.js";
-import { type JsonObject, sameJson } from "../../gate/json.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { redactText, type Secrets } from "../../core/chain/redaction.js";
+import { type JsonObject, sameJson } from "../../core/gate/json.js";
+import type { ActOptions, LiveTool, Outcome } from "../../core/ports.js";
 import { Connection } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
 import { breaksConnection, fullCause, plainCause, SessionLost, signInFix } from "./failures.js";

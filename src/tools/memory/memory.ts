@@ -1,8 +1,8 @@
 import type { ArgumentsOf } from "../../config/built-ins.js";
-import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
-import { addMarks, NO_MARKS } from "../../gate/marks.js";
-import type { Memories, Memory } from "../../ledger/memories.js";
-import { newId } from "../../ledger/rows.js";
+import { newId } from "../../core/chain/rows.js";
+import { addMarks, NO_MARKS } from "../../core/gate/marks.js";
+import type { BuiltInContext, Prepared } from "../../core/ports.js";
+import type { Memories, Memory } from "../../store/memories.js";
 import { overTexts } from "../search.js";
 import { secretFault } from "../secret-fault.js";
 

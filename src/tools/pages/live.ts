@@ -16,11 +16,11 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import writeFile from "write-file-atomic";
-import { sha256 } from "../../base/digest.js";
-import { codeOf, MastboundError } from "../../base/errors.js";
-import { decodeText } from "../../config/decoding.js";
 import { isPageName, PAGE_ENDING } from "../../config/page-names.js";
 import type { Project } from "../../config/project.js";
+import { decodeText } from "../../core/base/decoding.js";
+import { sha256 } from "../../core/base/digest.js";
+import { codeOf, MastboundError } from "../../core/base/errors.js";
 import { PAGE_BYTES, type Page, pageOf } from "./page.js";
 
 const IN_ITS_PLACE = "something that is not a page stands in its place, so it was not published";

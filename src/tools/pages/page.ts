@@ -1,5 +1,5 @@
-import type { PageFacts } from "../../gate/call.js";
-import { type Markdown, parseMarkdown } from "../front-matter.js";
+import type { PageFacts } from "../../core/gate/call.js";
+import { type Markdown, parseMarkdown } from "./front-matter.js";
 
 /** The most that a page may hold. */
 export const PAGE_BYTES = 1024 * 1024;

@@ -1,10 +1,10 @@
 import { type FSWatcher, statSync, watch } from "node:fs";
 import { relative } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { PageFacts } from "../../gate/call.js";
-import type { Retrieval } from "../../gate/grant.js";
-import { isWithin } from "../../gate/protected.js";
-import { coversPage } from "../../gate/scope.js";
+import type { PageFacts } from "../../core/gate/call.js";
+import type { Retrieval } from "../../core/gate/grant.js";
+import { isWithin } from "../../core/gate/protected.js";
+import { coversPage } from "../../core/gate/scope.js";
 import { type Hit, TextIndex } from "../search.js";
 import { loadPage, readFolder, UNREADABLE_FOLDER } from "./live.js";
 

@@ -1,6 +1,6 @@
-import { holdsPrivate, may } from "../../gate/access.js";
-import type { Starter } from "../../gate/state.js";
-import type { Drafts, PageDraft } from "../../ledger/drafts.js";
+import { holdsPrivate, may } from "../../core/gate/access.js";
+import type { Starter } from "../../core/gate/state.js";
+import type { Drafts, PageDraft } from "../../store/drafts.js";
 
 /** Whether someone may read a draft, in the console or through an agent. To anyone else it is not there. */
 export async function mayRead(drafts: Drafts, draft: PageDraft, who: Starter): Promise<boolean> {

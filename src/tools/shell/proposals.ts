@@ -1,13 +1,13 @@
 // What a command wants changed in settings files goes to the gate, as a call of its own that is sealed to the diff.
 import { join } from "node:path";
-import { type RawPath, rawEntries, rawOf, statsOf } from "../../base/raw-paths.js";
-import type { ActOptions } from "../../config/toolbox.js";
-import type { Surroundings } from "../../gate/protected.js";
-import type { GitHost } from "../git/service.js";
-import { type Content, contentAt } from "../program/approved.js";
-import type { Confined } from "../program/confinement.js";
-import { removeTree } from "../program/moving.js";
-import type { SetAside } from "../program/sweep.js";
+import { type RawPath, rawEntries, rawOf, statsOf } from "../../core/base/raw-paths.js";
+import type { Surroundings } from "../../core/gate/protected.js";
+import type { ActOptions } from "../../core/ports.js";
+import type { Confined } from "../../sandbox/confinement/confinement.js";
+import type { GitHost } from "../../sandbox/git/service.js";
+import { type Content, contentAt } from "../../sandbox/workspace/approved.js";
+import { removeTree } from "../../sandbox/workspace/moving.js";
+import type { SetAside } from "../../sandbox/workspace/sweep.js";
 import { MOST_FILES, SettingsChange } from "./settings-change.js";
 
 /** What one command's proposals are made with. */

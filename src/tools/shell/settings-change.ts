@@ -1,13 +1,19 @@
 // A change to settings files that a command wants, and that only Mastbound makes, after a yes.
 import * as fs from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { sha256 } from "../../base/digest.js";
-import type { Change, SealedDocument, TextSource } from "../../base/documents.js";
-import { MastboundError } from "../../base/errors.js";
-import { inFolder } from "../../base/held.js";
-import { bytesOf, foldersAbove, type RawPath, statsOf, textOf } from "../../base/raw-paths.js";
-import { classOf, type FileClass, isWithin, type Surroundings, strictest } from "../../gate/protected.js";
-import { announce, type Content, contentAt, versionOf } from "../program/approved.js";
+import { sha256 } from "../../core/base/digest.js";
+import type { Change, SealedDocument, TextSource } from "../../core/base/documents.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { inFolder } from "../../core/base/held.js";
+import { bytesOf, foldersAbove, type RawPath, statsOf, textOf } from "../../core/base/raw-paths.js";
+import {
+  classOf,
+  type FileClass,
+  isWithin,
+  type Surroundings,
+  strictest,
+} from "../../core/gate/protected.js";
+import { announce, type Content, contentAt, versionOf } from "../../sandbox/workspace/approved.js";
 
 /** More than this is more than a person would read. */
 export const MOST_FILES = 200;

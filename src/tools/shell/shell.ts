@@ -1,16 +1,16 @@
 import { existsSync, statSync } from "node:fs";
 import type { Readable } from "node:stream";
 import type { ArgumentsOf } from "../../config/built-ins.js";
-import { placesOf } from "../../config/places.js";
 import { shellLimitsOf } from "../../config/program.js";
-import { type ActOptions, type BuiltInContext, type Prepared, textOutcome } from "../../config/toolbox.js";
-import type { Grants } from "../../gate/grant.js";
-import { isWithin } from "../../gate/protected.js";
-import { serveGit } from "../git/service.js";
-import type { Confined, Confinement, Ending } from "../program/confinement.js";
-import { surroundingsOf } from "../program/protection.js";
-import { startConfined } from "../program/sandbox.js";
-import { suspendSandbox } from "../program/suspend.js";
+import type { Grants } from "../../core/gate/grant.js";
+import { isWithin } from "../../core/gate/protected.js";
+import { type ActOptions, type BuiltInContext, type Prepared, textOutcome } from "../../core/ports.js";
+import { placesOf } from "../../core/resolve/places.js";
+import type { Confined, Confinement, Ending } from "../../sandbox/confinement/confinement.js";
+import { startConfined } from "../../sandbox/confinement/sandbox.js";
+import { suspendSandbox } from "../../sandbox/confinement/suspend.js";
+import { serveGit } from "../../sandbox/git/service.js";
+import { surroundingsOf } from "../../sandbox/workspace/protection.js";
 import { Proposals } from "./proposals.js";
 
 /** How much of each end of its output a result holds. */
@@ -109,8 +109,8 @@ function workspaceOf(grants: Grants): Confinement["writable"] {
 
 async function proxyFor(grants: Grants) {
   const [{ PROXY_VARIABLES, serveProxy }, { declaredConnections }] = await Promise.all([
-    import("../program/proxy.js"),
-    import("../program/declared.js"),
+    import("../../sandbox/network/proxy.js"),
+    import("../../sandbox/network/declared.js"),
   ]);
   const admit = declaredConnections(grants);
   return {

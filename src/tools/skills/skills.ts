@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { CONFIG_BYTES } from "../../base/limits.js";
 import type { ArgumentsOf } from "../../config/built-ins.js";
-import { placesOf } from "../../config/places.js";
 import { readText } from "../../config/text.js";
-import type { BuiltInContext, Prepared } from "../../config/toolbox.js";
-import { isWithin } from "../../gate/protected.js";
-import { parseMarkdown } from "../front-matter.js";
+import { CONFIG_BYTES } from "../../core/base/limits.js";
+import { isWithin } from "../../core/gate/protected.js";
+import type { BuiltInContext, Prepared } from "../../core/ports.js";
+import { placesOf } from "../../core/resolve/places.js";
 import { MISSING } from "../missing.js";
+import { parseMarkdown } from "../pages/front-matter.js";
 
 const MAIN = "SKILL.md";
 

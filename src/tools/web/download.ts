@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { Agent, fetch, type Response } from "undici";
-import { MastboundError } from "../../base/errors.js";
-import { tooLarge } from "../../base/limits.js";
-import { packageVersion } from "../../base/version.js";
-import { type WebTarget, webTarget } from "../../config/web.js";
-import type { Grants } from "../../gate/grant.js";
-import { checkedLookup, type Resolver } from "./addresses.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { tooLarge } from "../../core/base/limits.js";
+import type { Grants } from "../../core/gate/grant.js";
+import { type WebTarget, webTarget } from "../../core/resolve/web.js";
+import { packageVersion } from "../../platform/version.js";
+import { checkedLookup, type Resolver } from "../../sandbox/network/addresses.js";
 
 /** The most that a page may hold once it is decompressed. */
 const PAGE_BYTES = 5 * 1024 * 1024;

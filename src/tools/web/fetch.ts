@@ -1,11 +1,11 @@
-import { MastboundError } from "../../base/errors.js";
 import type { ArgumentsOf } from "../../config/built-ins.js";
 import type { Policy } from "../../config/policy.js";
-import { redactText, type Secrets } from "../../config/redaction.js";
 import { expand, namesIn } from "../../config/secrets.js";
-import { type BuiltInContext, type Outcome, type Prepared, textOutcome } from "../../config/toolbox.js";
-import { webTarget } from "../../config/web.js";
-import type { Resolver } from "./addresses.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { redactText, type Secrets } from "../../core/chain/redaction.js";
+import { type BuiltInContext, type Outcome, type Prepared, textOutcome } from "../../core/ports.js";
+import { webTarget } from "../../core/resolve/web.js";
+import type { Resolver } from "../../sandbox/network/addresses.js";
 import type { Arrival } from "./download.js";
 
 const LONGEST_WAIT = 30_000;

@@ -1,7 +1,7 @@
 // A stranger wrote the HTML, so nothing in it may multiply the time or the memory that it takes.
 import { convert, type FormatCallback, type SelectorDefinition } from "html-to-text";
 import { Parser } from "htmlparser2";
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError } from "../../core/base/errors.js";
 
 const DEEPEST = 256;
 const MOST_ELEMENTS = 100_000;

@@ -1,7 +1,7 @@
 import { MIMEType } from "node:util";
 import { legacyHookDecode } from "@exodus/bytes/encoding.js";
 import sniffEncoding from "html-encoding-sniffer";
-import { MastboundError } from "../../base/errors.js";
+import { MastboundError } from "../../core/base/errors.js";
 import type { Page } from "./download.js";
 import { markdownOf } from "./markdown.js";
 

@@ -1,4 +1,4 @@
-import { guardTools } from "../../../src/doors/frameworks/ai.js";
+import { guardTools } from "../../../src/doors/library/frameworks/ai.js";
 
 const USAGE = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { AIMessage, createAgent, tool } from "langchain";
-import { guardMiddleware } from "../../../src/doors/frameworks/langchain.js";
+import { guardMiddleware } from "../../../src/doors/library/frameworks/langchain.js";
 
 /** Makes the call that the person's message spells out, and then repeats its result. */
 export class Scripted extends BaseChatModel {

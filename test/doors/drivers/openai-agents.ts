@@ -1,6 +1,6 @@
 import { Agent, Runner, RunState, setTracingDisabled, Usage } from "@openai/agents";
 import { assistantMessage, functionCall } from "@openai/agents/testing";
-import { guardContext, guardTool } from "../../../src/doors/frameworks/openai-agents.js";
+import { guardContext, guardTool } from "../../../src/doors/library/frameworks/openai-agents.js";
 
 setTracingDisabled(true);
 

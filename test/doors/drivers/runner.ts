@@ -1,9 +1,9 @@
 import { EventEmitter, once } from "node:events";
 import { onTestFinished } from "vitest";
-import { candidateOf } from "../../../src/app/earned.js";
-import { ledgerOf } from "../../../src/app/ledger.js";
-import { driveOn, leaving, startDrive, takeDrive } from "../../../src/app/runner.js";
-import { Service } from "../../../src/app/service.js";
+import { Service } from "../../../src/doors/http/service.js";
+import { ledgerOf } from "../../../src/host/ledger.js";
+import { candidateOf } from "../../../src/runner/evaluations/earned.js";
+import { driveOn, leaving, startDrive, takeDrive } from "../../../src/runner/runner.js";
 import { ADMIN } from "../../support/guarded.js";
 import { scriptedModel } from "../../support/model.js";
 

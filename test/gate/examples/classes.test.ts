@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { classOf, isGenerated, isMixed } from "../../../src/gate/protected.js";
-import { changesSettings } from "../../../src/gate/scope.js";
-import { mayBeGuarded } from "../../../src/gate/settings-names.js";
+import { classOf, isGenerated, isMixed } from "../../../src/core/gate/protected.js";
+import { changesSettings } from "../../../src/core/gate/scope.js";
+import { mayBeGuarded } from "../../../src/core/gate/settings-names.js";
 
 const AROUND = {
   workspace: ["/w", "/home/.hidden/w", "/w/.notes/own/"],

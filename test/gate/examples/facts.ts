@@ -1,9 +1,9 @@
 // Grants, calls and states written out by hand. With no loader behind them, these tests are quick enough to run for
 // each mutant of the gate.
-import { CAPABILITIES } from "../../../src/gate/capabilities.js";
-import { decide } from "../../../src/gate/decide.js";
-import { EFFECTS, UNLABELLED } from "../../../src/gate/label.js";
-import { freshState } from "../../../src/gate/state.js";
+import { CAPABILITIES } from "../../../src/core/gate/capabilities.js";
+import { decide } from "../../../src/core/gate/decide.js";
+import { EFFECTS, UNLABELLED } from "../../../src/core/gate/label.js";
+import { freshState } from "../../../src/core/gate/state.js";
 
 export const ANA = { name: "ana", role: "admin", via: "person" };
 export const BUDGET = { steps: 10, tool_calls: 10, duration: 1000, tokens: 100, money: 200 };

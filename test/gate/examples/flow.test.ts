@@ -1,8 +1,19 @@
 import { expect, test } from "vitest";
-import { CAPABILITIES, capabilityLabel, DELEGATE_LABEL, HOST_LABEL } from "../../../src/gate/capabilities.js";
-import { leavesMarks, marksOfError, sourceOf } from "../../../src/gate/flow.js";
-import { destinationsOf, EFFECTS, effectsOf, RESULT_CLASSES, UNLABELLED } from "../../../src/gate/label.js";
-import { addMarks, CONTEXT_SOURCE } from "../../../src/gate/marks.js";
+import {
+  CAPABILITIES,
+  capabilityLabel,
+  DELEGATE_LABEL,
+  HOST_LABEL,
+} from "../../../src/core/gate/capabilities.js";
+import { leavesMarks, marksOfError, sourceOf } from "../../../src/core/gate/flow.js";
+import {
+  destinationsOf,
+  EFFECTS,
+  effectsOf,
+  RESULT_CLASSES,
+  UNLABELLED,
+} from "../../../src/core/gate/label.js";
+import { addMarks, CONTEXT_SOURCE } from "../../../src/core/gate/marks.js";
 import { BOTH, capability, decided, delegate, file, HEARD, host, label, NONE, tool } from "./facts.js";
 
 const READS = ["read_public", "read_workspace", "read_private"];

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { AUTONOMIES, COVERED_BY, holds, workspaceAccess } from "../../../src/gate/grant.js";
-import { EFFECTS } from "../../../src/gate/label.js";
-import { narrow, narrowToDelegate, narrowToStarter, ROLES } from "../../../src/gate/narrow.js";
+import { AUTONOMIES, COVERED_BY, holds, workspaceAccess } from "../../../src/core/gate/grant.js";
+import { EFFECTS } from "../../../src/core/gate/label.js";
+import { narrow, narrowToDelegate, narrowToStarter, ROLES } from "../../../src/core/gate/narrow.js";
 import { ANA, BUDGET, capability, grant, tool } from "./facts.js";
 
 const PROPOSING = ["read_public", "read_workspace", "read_private", "network_egress"];

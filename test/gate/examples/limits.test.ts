@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { withAnswer } from "../../../src/gate/answers.js";
-import { advance, decide } from "../../../src/gate/decide.js";
-import { ExactNumber } from "../../../src/gate/numbers.js";
-import { offerFor } from "../../../src/guard/offers.js";
+import { offerFor } from "../../../src/core/approvals/offers.js";
+import { withAnswer } from "../../../src/core/gate/answers.js";
+import { advance, decide } from "../../../src/core/gate/decide.js";
+import { ExactNumber } from "../../../src/core/gate/numbers.js";
 import { gateIn, STARTED } from "../../support/gate.js";
 import { project } from "../../support/project.js";
 

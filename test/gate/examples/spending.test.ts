@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { budgetLimits, decideRequest, measureText } from "../../../src/gate/spending.js";
+import { budgetLimits, decideRequest, measureText } from "../../../src/core/gate/spending.js";
 import { BUDGET, grant } from "./facts.js";
 
 /** At its least it takes 110 tokens and 250 millionths, and each further token of output 2 and 10 more. */

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { SCOPES, withAnswer } from "../../../src/gate/answers.js";
-import { advance, decide } from "../../../src/gate/decide.js";
-import { EFFECTS } from "../../../src/gate/label.js";
-import { mayFollow, mayStayOpen } from "../../../src/gate/under-way.js";
+import { SCOPES, withAnswer } from "../../../src/core/gate/answers.js";
+import { advance, decide } from "../../../src/core/gate/decide.js";
+import { EFFECTS } from "../../../src/core/gate/label.js";
+import { mayFollow, mayStayOpen } from "../../../src/core/gate/under-way.js";
 import {
   ANA,
   BOTH,

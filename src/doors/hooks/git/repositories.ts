@@ -2,11 +2,11 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { MastboundError } from "../../../base/errors.js";
 import { outsideOptions } from "../../../config/exposed.js";
-import { placesOf } from "../../../config/places.js";
-import { simpleCommands } from "../../../gate/command-line.js";
-import { type GitCommand, gitCommand } from "../../../gate/unconfined.js";
+import { MastboundError } from "../../../core/base/errors.js";
+import { simpleCommands } from "../../../core/gate/command-line.js";
+import { type GitCommand, gitCommand } from "../../../core/gate/unconfined.js";
+import { placesOf } from "../../../core/resolve/places.js";
 
 const MOST_REPOSITORIES = 16;
 const LONGEST_LOOK = 20_000;

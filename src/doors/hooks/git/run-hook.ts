@@ -4,9 +4,9 @@
 import { execFileSync, type SpawnSyncOptions, spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { shellWord } from "../../../base/shell.js";
 import { holdsWorkspace, isExposed } from "../../../config/exposed.js";
-import { linksOnTheWay } from "../../../config/places.js";
+import { linksOnTheWay } from "../../../core/resolve/places.js";
+import { shellWord } from "../../../platform/shell.js";
 import { isHook, onlyCallsLfs } from "./hook-files.js";
 import { workflowsIn } from "./workflows.js";
 

@@ -2,11 +2,11 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { digestOf } from "../../../base/digest.js";
-import { shellWord } from "../../../base/shell.js";
-import { PACKAGE_FOLDER, packageVersion } from "../../../base/version.js";
 import { LOADER_VARIABLES } from "../../../config/exposed.js";
-import { isWithin } from "../../../gate/protected.js";
+import { digestOf } from "../../../core/base/digest.js";
+import { isWithin } from "../../../core/gate/protected.js";
+import { shellWord } from "../../../platform/shell.js";
+import { PACKAGE_FOLDER, packageVersion } from "../../../platform/version.js";
 import type { Exec } from "../routing.js";
 
 /** The hooks that git runs on the side that a person works on. */

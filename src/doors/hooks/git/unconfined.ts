@@ -3,11 +3,11 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { holdsWorkspace, isExposed } from "../../../config/exposed.js";
-import { placesOf } from "../../../config/places.js";
-import { revealInvisible } from "../../../fence/invisible.js";
-import type { JsonObject } from "../../../gate/json.js";
-import { RUNS_UNCONFINED, showsOnlyPlainCommands, UNCONFINED_SHELL } from "../../../gate/unconfined.js";
-import type { Request } from "../../../guard/request.js";
+import type { Request } from "../../../core/call/request.js";
+import { revealInvisible } from "../../../core/fence/invisible.js";
+import type { JsonObject } from "../../../core/gate/json.js";
+import { RUNS_UNCONFINED, showsOnlyPlainCommands, UNCONFINED_SHELL } from "../../../core/gate/unconfined.js";
+import { placesOf } from "../../../core/resolve/places.js";
 import type { HookAnswer } from "../client.js";
 import type { Exec } from "../routing.js";
 import { isHook, onlyCallsLfs } from "./hook-files.js";

@@ -1,7 +1,7 @@
 // A workflow that is pushed runs with the repository's secrets, so the ask for a push names those that it changes.
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { UNFETCHED } from "../../../config/git-settings.js";
+import { UNFETCHED } from "../../../core/resolve/git-settings.js";
 import type { Repository } from "./repositories.js";
 
 const WORKFLOWS =

@@ -8,12 +8,12 @@ import {
   type OAuthTokens,
   type StoredOAuthClientInformation,
 } from "@modelcontextprotocol/client";
-import { sha256 } from "../../../base/digest.js";
-import { MastboundError, messageOf } from "../../../base/errors.js";
 import type { Integration } from "../../../config/integration.js";
 import type { Login, LoginPlace } from "../../../config/logins.js";
-import { redactText, type Secrets } from "../../../config/redaction.js";
 import { jsonObject } from "../../../config/values.js";
+import { sha256 } from "../../../core/base/digest.js";
+import { MastboundError, messageOf } from "../../../core/base/errors.js";
+import { redactText, type Secrets } from "../../../core/chain/redaction.js";
 import { checkAddress, providerFetch } from "./provider.js";
 import { listenForRedirect } from "./redirect.js";
 import { changeLogin, tokenFields } from "./store.js";

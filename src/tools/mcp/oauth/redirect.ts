@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { MastboundError, messageOf } from "../../../base/errors.js";
+import { MastboundError, messageOf } from "../../../core/base/errors.js";
 
 const PATIENCE = 10 * 60_000;
 

@@ -1,9 +1,9 @@
 import { dirname } from "node:path";
 import type { OAuthTokens } from "@modelcontextprotocol/client";
-import { MastboundError } from "../../../base/errors.js";
 import { type Login, type LoginPlace, readLogins } from "../../../config/logins.js";
 import { ensureHome } from "../../../config/machine.js";
-import { own } from "../../../gate/json.js";
+import { MastboundError } from "../../../core/base/errors.js";
+import { own } from "../../../core/gate/json.js";
 
 const MOST_REPLACED = 8;
 const LONGEST_MARGIN = 30_000;

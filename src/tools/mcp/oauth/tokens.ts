@@ -4,9 +4,9 @@ import {
   refreshAuthorization,
   specTypeSchemas,
 } from "@modelcontextprotocol/client";
-import { sha256 } from "../../../base/digest.js";
-import { MastboundError } from "../../../base/errors.js";
 import { type Login, type LoginPlace, loginFor } from "../../../config/logins.js";
+import { sha256 } from "../../../core/base/digest.js";
+import { MastboundError } from "../../../core/base/errors.js";
 import { providerFetch } from "./provider.js";
 import { changeLogin, tokenFields } from "./store.js";
 

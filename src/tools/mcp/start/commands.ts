@@ -1,7 +1,7 @@
 // Follows a command line to all that it would take from the workspace: its program, scripts, settings and search paths.
 import { basename, delimiter, dirname, extname, resolve } from "node:path";
 import which from "which";
-import { simpleCommands } from "../../../gate/command-line.js";
+import { simpleCommands } from "../../../core/gate/command-line.js";
 import { type Inputs, isFolder, realOf, startOf, textIn } from "./inputs.js";
 import { addImport, addModule, isJavaScript } from "./javascript.js";
 import { LAUNCHERS } from "./launchers.js";

@@ -10,11 +10,11 @@ import {
   statSync,
 } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { sha256 } from "../../../base/digest.js";
-import { MastboundError } from "../../../base/errors.js";
 import { isExposed, isExposedPlace } from "../../../config/exposed.js";
 import type { PinnedCode } from "../../../config/lock.js";
-import { linksOnTheWay, withSlashes } from "../../../config/places.js";
+import { sha256 } from "../../../core/base/digest.js";
+import { MastboundError } from "../../../core/base/errors.js";
+import { linksOnTheWay, withSlashes } from "../../../core/resolve/places.js";
 
 const MOST_FILES = 200_000;
 const LARGEST_SCANNED = 32 * 2 ** 20;

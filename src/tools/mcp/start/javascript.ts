@@ -2,7 +2,7 @@
 import { isBuiltin } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import { parse } from "jsonc-parser";
-import { isObject, type JsonObject } from "../../../gate/json.js";
+import { isObject, type JsonObject } from "../../../core/gate/json.js";
 import { foldersFrom, type Inputs, isFile, isFolder, realOf, textIn } from "./inputs.js";
 
 const ENDINGS = [".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".json", ".node"];

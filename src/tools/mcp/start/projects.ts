@@ -1,6 +1,6 @@
 // What a package manager or a build tool takes from the project around it. It runs commands in turn, hence the cycle.
 import { basename, delimiter, dirname, join, resolve } from "node:path";
-import { isObject } from "../../../gate/json.js";
+import { isObject } from "../../../core/gate/json.js";
 import {
   addArguments,
   addCommand,

@@ -4,14 +4,14 @@ import { mkdirSync } from "node:fs";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import writeFile from "write-file-atomic";
-import { sha256 } from "../../../base/digest.js";
-import { MastboundError } from "../../../base/errors.js";
 import { isExposed, outsidePath } from "../../../config/exposed.js";
 import type { Launch } from "../../../config/integration.js";
 import type { PinnedCode } from "../../../config/lock.js";
 import { codeChanges } from "../../../config/pin-changes.js";
-import { revealInvisible } from "../../../fence/invisible.js";
-import { isObject } from "../../../gate/json.js";
+import { sha256 } from "../../../core/base/digest.js";
+import { MastboundError } from "../../../core/base/errors.js";
+import { revealInvisible } from "../../../core/fence/invisible.js";
+import { isObject } from "../../../core/gate/json.js";
 import {
   addArguments,
   addCommand,

@@ -1,0 +1,125 @@
+// Finds the declaration that a command means, and hands the analysis the guard's own resolver.
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { z } from "zod";
+import { labelsSchema } from "../../config/label-schema.js";
+import { GET_PROMPT } from "../../config/lock.js";
+import type { Machine } from "../../config/machine.js";
+import {
+  agentNames,
+  CONFIG_NAME,
+  homeOf,
+  loadAgent,
+  loadProject,
+  type Project,
+  pinOf,
+} from "../../config/project.js";
+import { inlineSource, parseWith, readSource } from "../../config/source.js";
+import { jsonObject } from "../../config/values.js";
+import type { Label } from "../../core/gate/label.js";
+import { type Agent, agentFrom, type Setting } from "../../core/grants/agent.js";
+import { rememberedFiles } from "../../core/resolve/files.js";
+import { placesOf } from "../../core/resolve/places.js";
+import { declaredWhereabouts, resolveCall, whereaboutsIn } from "../../core/resolve/resolve.js";
+import { delegatesBelow } from "../delegates.js";
+import { type Question, questionSchema } from "../question.js";
+import type { Subject } from "../subject.js";
+import { worstCase } from "../worst-case.js";
+
+/** Where a command looks for a declaration's surroundings. */
+export interface Surroundings {
+  readonly config?: string;
+  /** A file of labels. Unless a config is named too, it stands in for the project. */
+  readonly labels?: string;
+}
+
+/** A subject, and where it was found. */
+export interface Found extends Subject {
+  readonly file: string;
+  readonly project?: Project;
+}
+
+/** The declaration with this name, or in this file. An agent's name holds no dot and no slash. */
+export function findSubject(nameOrFile: string, where: Surroundings, machine: Machine): Found {
+  const isFile = /[./\\]/.test(nameOrFile);
+  const labels: Record<string, Label> = where.labels === undefined ? {} : labelsIn(where.labels);
+  if (isFile && where.config === undefined && (where.labels !== undefined || !existsSync(CONFIG_NAME))) {
+    const setting = settingOf({ labels });
+    return {
+      ...asDeclared(agentFrom(readSource(nameOrFile), setting), setting, machine),
+      file: resolve(nameOrFile),
+    };
+  }
+  const loaded = loadProject(where.config ?? CONFIG_NAME, machine);
+  const project = { ...loaded, labels: new Map([...loaded.labels, ...Object.entries(labels)]) };
+  const agent = isFile
+    ? { ...agentFrom(readSource(nameOrFile), project), file: resolve(nameOrFile) }
+    : loadAgent(project, nameOrFile);
+  const locate = rememberedFiles();
+  return {
+    agent,
+    grant: agent.grant,
+    setting: project,
+    project,
+    file: agent.file,
+    resolve: (attempt, grant) =>
+      resolveCall(attempt, [grant], whereaboutsIn({ project, agent }, attempt, machine.home), locate),
+    somePrompt: (tool) => {
+      const home = homeOf(project, tool);
+      const pin = home?.name === GET_PROMPT ? pinOf(project, home.integration) : undefined;
+      return Object.keys(pin?.prompts ?? {})[0];
+    },
+  };
+}
+
+/** A declaration taken at its word: each of its tools is approved, and is at the host that it gives. */
+export function asDeclared(agent: Agent, setting: Setting, { home }: Pick<Machine, "home">): Subject {
+  const locate = rememberedFiles();
+  return {
+    agent,
+    grant: agent.grant,
+    setting,
+    resolve: (attempt, grant) =>
+      resolveCall(attempt, [grant], declaredWhereabouts([grant], attempt, setting, home), locate),
+  };
+}
+
+/** A declaration's worst case, and the part of it that each of its delegates can reach. */
+export function worstCaseOf({ agent, setting, project }: Found, machine: Machine) {
+  const subject = asDeclared(agent, setting, machine);
+  const worst = worstCase(subject);
+  const find = (name: string) =>
+    project && agentNames(project).includes(name)
+      ? asDeclared(loadAgent(project, name), setting, machine)
+      : undefined;
+  return { ...worst, delegates: delegatesBelow(subject, worst.findings, find) };
+}
+
+/** A question of `probe`, checked, with the declaration that it holds. `name` is what an error calls it. */
+export function readQuestion(
+  data: unknown,
+  name: string,
+  machine: Pick<Machine, "home">,
+): { question: Question; subject: Subject } {
+  const question = parseWith(questionSchema, inlineSource(data, name));
+  const setting = settingOf(question);
+  const agent = agentFrom(inlineSource(question.manifest, `${name}: manifest`), setting);
+  return { question, subject: asDeclared(agent, setting, machine) };
+}
+
+function settingOf({ folder = ".", workspace = ["."], labels = {} }: Partial<Question>): Setting {
+  const base = existsSync(folder) ? realpathSync.native(folder) : resolve(folder);
+  return {
+    folder: base,
+    workspace: workspace.flatMap((path) => placesOf(path, base)),
+    labels: new Map(Object.entries(labels)),
+  };
+}
+
+/** The labels in a file: either the whole of it or, as in `mastbound.yaml`, its `labels`. */
+function labelsIn(file: string): Record<string, Label> {
+  const source = readSource(file);
+  return Object.hasOwn(parseWith(jsonObject, source), "labels")
+    ? parseWith(z.object({ labels: labelsSchema }), source).labels
+    : parseWith(labelsSchema, source);
+}

@@ -1,0 +1,73 @@
+// All that logs, metrics and spans are told. No text in it is an agent's: each comes from the code or from a person's files.
+
+import type { Reply } from "../../core/call/guard.js";
+import type { Attempted } from "../../core/call/onlooker.js";
+import type { Code, Verdict } from "../../core/gate/decision.js";
+import { labelIn } from "../../core/gate/grant.js";
+
+/** One attempt at a gated call. */
+export interface CallFacts {
+  readonly agent: string;
+  readonly tool: string;
+  readonly verdict: Verdict;
+  readonly status: "done" | "error" | "lost" | "go_ahead" | "waiting" | "refused" | "failed";
+  readonly codes: readonly Code[];
+  readonly run?: string;
+  readonly approval?: string;
+}
+
+/** One request to a model. It is `unreported` if its cost is unknown, so that an estimate was charged. */
+export interface ModelFacts {
+  readonly agent: string;
+  readonly route: string;
+  readonly status: "charged" | "unreported" | "refused" | "failed";
+  readonly tokens: number;
+  /** In millionths. */
+  readonly money: number;
+  readonly run?: string;
+}
+
+/** One HTTP request, until its reply began. `route` is the pattern that it matched, and never its own path. */
+interface RequestFacts {
+  readonly method: string;
+  readonly route: string;
+  readonly status: number;
+}
+
+/** What has ended. */
+export type Facts =
+  | ({ readonly event: "call" } & CallFacts)
+  | ({ readonly event: "model" } & ModelFacts)
+  | ({ readonly event: "request" } & RequestFacts);
+
+/** Is told of each thing that has ended, how long it took, and the trace that it was part of. */
+export type Sink = (event: Facts & { readonly ms: number; readonly trace_id?: string }) => void;
+
+/** What may be told of an attempt and its reply. */
+export function callFacts(attempted: Attempted, reply: Reply): CallFacts {
+  return { agent: attempted.grant.agent, tool: toolOf(attempted), run: attempted.run, ...endOf(reply) };
+}
+
+/** A name that the declaration does not hold is the agent's own invention, and could be anything. */
+function toolOf({ grant, request }: Attempted): string {
+  if (request.kind !== "tool" && request.kind !== "capability") return `(${request.kind})`;
+  return labelIn(grant, request) ? request.name : "(undeclared)";
+}
+
+function endOf(reply: Reply): Pick<CallFacts, "verdict" | "status" | "codes" | "approval"> {
+  switch (reply.kind) {
+    case "done": {
+      const { outcome } = reply;
+      if (outcome.kind !== "result") return { verdict: "allow", status: outcome.kind, codes: [] };
+      return { verdict: "allow", status: outcome.result.isError ? "error" : "done", codes: [] };
+    }
+    case "go_ahead":
+      return { verdict: "allow", status: "go_ahead", codes: [] };
+    case "waiting":
+      return { verdict: "ask", status: "waiting", codes: reply.codes, approval: reply.approval };
+    case "refused":
+      return { verdict: "refuse", status: "refused", codes: reply.codes };
+    case "failed":
+      return { verdict: "refuse", status: "failed", codes: [] };
+  }
+}

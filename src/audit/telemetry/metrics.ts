@@ -1,0 +1,79 @@
+import { timingSafeEqual } from "node:crypto";
+import { Counter, collectDefaultMetrics, Histogram, Registry } from "prom-client";
+import { sha256 } from "../../core/base/digest.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { bearerIn, type Route, route } from "../../doors/http/route.js";
+import type { Sink } from "./events.js";
+
+const SHORTEST_TOKEN = 16;
+const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
+
+/** This process's Prometheus metrics, and the route at which whoever has the token reads them. */
+export function metrics(token: string): { readonly sink: Sink; readonly route: Route } {
+  if (token.length < SHORTEST_TOKEN || bearerIn(`Bearer ${token}`) !== token) {
+    const message = `server.metrics_token is not ${SHORTEST_TOKEN} to 200 characters with no space`;
+    throw new MastboundError("bad_config", message, "Make one with `openssl rand -hex 24`.");
+  }
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  return {
+    sink: countingIn(registry),
+    route: route({
+      method: "GET",
+      path: "/metrics",
+      summary: "This process's metrics, for Prometheus",
+      // Its token is no credential of the ledger's, so that it is still read while the database is away.
+      access: { who: "anyone" },
+      probes: true,
+      async handle({ request }) {
+        const given = bearerIn(request.headers.get("authorization")) ?? "";
+        if (!timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(token))))
+          throw new MastboundError("not_allowed", "this needs server.metrics_token", "Send it as a Bearer.");
+        const headers = { "content-type": registry.contentType, "cache-control": "no-store" };
+        return new Response(await registry.metrics(), { headers });
+      },
+    }),
+  };
+}
+
+function countingIn(registry: Registry): Sink {
+  const described = (name: string, help: string, labelNames: string[]) => ({
+    name: `mastbound_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  const counter = (name: string, help: string, ...labels: string[]) =>
+    new Counter(described(name, help, labels));
+  const histogram = (name: string, help: string, ...labels: string[]) =>
+    new Histogram({ ...described(name, help, labels), buckets: SECONDS });
+
+  const calls = counter("calls_total", "Attempts at a gated call.", "agent", "tool", "verdict", "status");
+  const stops = counter("stops_total", "Rules that asked or refused.", "agent", "code");
+  const callTime = histogram("call_duration_seconds", "An attempt, with its tool's time.", "verdict");
+  const models = counter("model_requests_total", "Requests to a model.", "agent", "route", "status");
+  const tokens = counter("model_tokens_total", "Tokens charged.", "agent", "route");
+  const money = counter("model_money_total", "Money charged, in the gateway's currency.", "agent", "route");
+  const modelTime = histogram("model_duration_seconds", "A request to a model.", "route");
+  const requests = counter("http_requests_total", "HTTP requests.", "route", "status");
+
+  return (event) => {
+    switch (event.event) {
+      case "call": {
+        const { agent, tool, verdict, status } = event;
+        calls.inc({ agent, tool, verdict, status });
+        for (const code of event.codes) stops.inc({ agent, code });
+        return callTime.observe({ verdict }, event.ms / 1000);
+      }
+      case "model": {
+        const { agent, route, status } = event;
+        models.inc({ agent, route, status });
+        tokens.inc({ agent, route }, event.tokens);
+        money.inc({ agent, route }, event.money / 1_000_000);
+        return modelTime.observe({ route }, event.ms / 1000);
+      }
+      case "request":
+        return requests.inc({ route: event.route, status: event.status });
+    }
+  };
+}

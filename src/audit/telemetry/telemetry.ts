@@ -1,0 +1,98 @@
+import {
+  context,
+  isSpanContextValid,
+  propagation,
+  type Span,
+  SpanKind,
+  SpanStatusCode,
+  trace,
+} from "@opentelemetry/api";
+import type { MiddlewareHandler } from "hono";
+import { routePath } from "hono/route";
+import type { Reply } from "../../core/call/guard.js";
+import type { Attempted } from "../../core/call/onlooker.js";
+import type { Amount } from "../../core/gate/spending.js";
+import type { Purse } from "../../core/sessions/purse.js";
+import { packageVersion } from "../../platform/version.js";
+import { NOTHING } from "../../store/caps.js";
+import { type CallFacts, callFacts, type Facts, type ModelFacts, type Sink } from "./events.js";
+
+/** Tells the sinks of each call, model request and HTTP request. Its spans go nowhere unless the process has an SDK. */
+export class Telemetry {
+  readonly #sinks: readonly Sink[];
+  readonly #tracer = trace.getTracer("mastbound", packageVersion());
+
+  constructor(sinks: readonly Sink[]) {
+    this.#sinks = sinks;
+  }
+
+  /** Puts a request's work in the trace that its `traceparent` names, unless the SDK has already done so. */
+  readonly requests: MiddlewareHandler = async (exchange, next) => {
+    const began = performance.now();
+    const { req } = exchange;
+    const parent = { traceparent: req.header("traceparent"), tracestate: req.header("tracestate") };
+    const within = trace.getActiveSpan() ? context.active() : propagation.extract(context.active(), parent);
+    await context.with(within, next);
+    const facts = { method: req.method, route: routePath(exchange, -1), status: exchange.res.status };
+    this.#tell({ event: "request", ...facts }, began, trace.getSpan(within));
+  };
+
+  /** Carries out an attempt, inside its span. */
+  call(attempt: () => Promise<Reply>, attempted: () => Attempted): Promise<Reply> {
+    const began = performance.now();
+    return this.#tracer.startActiveSpan("mastbound.call", async (span) => {
+      const reply = await attempt();
+      const facts = callFacts(attempted(), reply);
+      endSpan(span, facts);
+      this.#tell({ event: "call", ...facts }, began, span);
+      return reply;
+    });
+  }
+
+  /** The same purse, with a span for each request from its reservation until it is settled. */
+  purse(purse: Purse, payer: Pick<ModelFacts, "agent" | "run">): Purse {
+    return {
+      reserve: async (route, demand) => {
+        const began = performance.now();
+        const attributes = { "gen_ai.request.model": route.model };
+        const span = this.#tracer.startSpan("mastbound.model", { kind: SpanKind.CLIENT, attributes });
+        let ended = false;
+        const end = (status: ModelFacts["status"], { tokens, money }: Amount) => {
+          if (ended) return;
+          ended = true;
+          const facts = { ...payer, route: route.name, status, tokens, money };
+          endSpan(span, facts);
+          this.#tell({ event: "model", ...facts }, began, span);
+        };
+        const hold = await purse.reserve(route, demand).catch((error) => {
+          end("failed", NOTHING);
+          throw error;
+        });
+        if (hold.verdict === "refuse") {
+          end("refused", NOTHING);
+          return hold;
+        }
+        const settle: typeof hold.settle = async (cost, estimated) => {
+          await hold.settle(cost, estimated);
+          if (estimated) end("unreported", cost);
+          else end(cost.tokens > 0 ? "charged" : "failed", cost);
+        };
+        return { ...hold, settle };
+      },
+    };
+  }
+
+  #tell(facts: Facts, began: number, span: Span | undefined): void {
+    const ms = Math.round((performance.now() - began) * 10) / 10;
+    const traced = span?.spanContext();
+    const trace_id = traced && isSpanContextValid(traced) ? traced.traceId : undefined;
+    for (const sink of this.#sinks) sink({ ...facts, ms, trace_id });
+  }
+}
+
+/** A refusal is the gate at work, and so no error. */
+function endSpan(span: Span, facts: CallFacts | ModelFacts): void {
+  for (const [name, value] of Object.entries(facts)) span.setAttribute(`mastbound.${name}`, value);
+  if (["error", "lost", "failed"].includes(facts.status)) span.setStatus({ code: SpanStatusCode.ERROR });
+  span.end();
+}

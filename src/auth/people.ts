@@ -1,0 +1,56 @@
+import type { Machine } from "../config/machine.js";
+import { type CurrentPolicy, followPolicy } from "../config/policy.js";
+import { loadProject, type Project } from "../config/project.js";
+import { type IfMissing, withLedger } from "../host/ledger.js";
+import type { Ledger } from "../store/ledger.js";
+import { Credentials, type Declared } from "./credentials.js";
+import { Directory } from "./directory.js";
+
+/** Who there is, and what they hold in one project. */
+export interface Identities {
+  readonly directory: Directory;
+  readonly credentials: Credentials;
+}
+
+/** The people of a ledger, and their credentials for the project with this config file. */
+export function identitiesOf(
+  { people }: Pick<Ledger, "people">,
+  machine: Machine,
+  project: string,
+): Identities {
+  const directory = new Directory(people, machine.user);
+  return {
+    directory,
+    credentials: new Credentials(people, directory, project, declaredIn(project, machine)),
+  };
+}
+
+function declaredIn(project: string, machine: Machine): Declared {
+  const followed = new Map<string, CurrentPolicy>();
+  return (agent) => {
+    const policy = followed.get(agent) ?? followPolicy(project, agent, machine);
+    followed.set(agent, policy);
+    try {
+      return policy().agent.declaration;
+    } catch {
+      // Whatever then uses the agent says what is wrong with its files.
+      return undefined;
+    }
+  };
+}
+
+/** Opens a project's identities for a command. */
+export function withIdentities<T>(
+  machine: Machine,
+  config: string,
+  work: (identities: Identities, project: Project, ledger: Ledger) => Promise<T>,
+  ifMissing?: IfMissing,
+): Promise<T> {
+  const project = loadProject(config, machine);
+  return withLedger(
+    machine,
+    project.file,
+    (ledger) => work(identitiesOf(ledger, machine, project.file), project, ledger),
+    ifMissing,
+  );
+}

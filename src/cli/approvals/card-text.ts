@@ -1,0 +1,75 @@
+import { permitYaml } from "../../config/add-permit.js";
+import type { Card } from "../../core/approvals/card.js";
+import {
+  because,
+  lookAlikeText,
+  originText,
+  SCOPE_MEANING,
+  whereTo,
+} from "../../core/approvals/card-wording.js";
+import { revealInvisible } from "../../core/fence/invisible.js";
+import { section, timeOf, visibleJson } from "../output.js";
+
+const LONG_CALL = 1500;
+const LONGEST_VALUE = 200;
+
+/** A card as lines for a terminal. The call comes first, so that a long one cannot push the facts off the screen. */
+export function cardLines(card: Card): string[] {
+  const call = visibleJson(card.args, 2);
+  const change = card.diff ? [card.diff.title, ...card.diff.lines] : [];
+  const length = call.length + change.join("\n").length;
+  const title = `${card.agent} wants to use ${card.tool}  (${card.id})`;
+  const untraced = card.untraced > 0 ? [`and ${card.untraced} more, which only the call above shows`] : [];
+  return [
+    title,
+    ...section("Call", call.split("\n")),
+    ...section("Change", change),
+    ...(length > LONG_CALL ? ["", `${title}. What stands above is ${length} characters long.`] : []),
+    ...section(
+      "Why",
+      card.codes.map((code) => `${because(code, card.flag)} (${code})`),
+    ),
+    ...section("Effects", [card.effects.join(", ")]),
+    ...section(
+      "Has read",
+      card.untrusted.map((source) => `${source} (untrusted)`),
+      "nothing untrusted",
+    ),
+    ...section("Private", card.private, "nothing"),
+    ...section("Goes to", [
+      whereTo(card),
+      ...card.files,
+      ...card.destinations.flatMap(destinationLines),
+      ...untraced,
+    ]),
+    ...section(
+      "Could run",
+      card.unreviewed
+        ? ["what marked sessions changed and nobody reviewed. To see it:", card.unreviewed]
+        : [],
+    ),
+    ...section("Permits", card.misses),
+    ...section("Project", [card.project]),
+    ...section("Expires", [timeOf(card.expires_at)]),
+    // Even a joiner that a text may need, since it can tell two names apart.
+  ].map(revealInvisible);
+}
+
+/** The answers that a card offers, a line each. */
+export function answerLines({ scopes }: Card): string[] {
+  return section(
+    "Answers",
+    scopes.map((scope) => `${scope.padEnd(9)}${SCOPE_MEANING[scope]}`),
+  );
+}
+
+/** The permit behind `similar` and `always`, as it would be written. */
+export function permitLines({ permit }: Card): string[] {
+  return permit ? section("Permit", permitYaml(permit).split("\n")) : [];
+}
+
+function destinationLines({ name, value, origin, spelled }: Card["destinations"][number]): string[] {
+  const shown = value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}…` : value;
+  const line = `${name.slice(0, LONGEST_VALUE)}: ${visibleJson(shown)}  <- ${originText(origin)}`;
+  return spelled ? [line, `  ${lookAlikeText(spelled)}`] : [line];
+}

@@ -1,0 +1,82 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { withIdentities } from "../../auth/people.js";
+import { loadProject } from "../../config/project.js";
+import { type Serving, startServer } from "../../doors/http/serve.js";
+import { serverUrl, signInUrl, USUAL_PORT } from "../../doors/http/site.js";
+import { localAdministration } from "../../host/administration.js";
+import { lengthOfTime } from "../duration.js";
+import { type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "../options.js";
+import { printAs, printLines } from "../output.js";
+import { interrupted, requireTerminal } from "../terminal.js";
+
+const USUAL_GRACE = 20_000;
+const LONGEST_GRACE = 60 * 60_000;
+
+interface ServeOptions extends CommonOptions {
+  readonly port: number;
+  readonly listen: string;
+  readonly grace?: number;
+  readonly log: "text" | "json";
+}
+
+/** Adds `serve` and `console`. */
+export function register(program: Command): void {
+  subcommand(program, "serve", "serve the console, the HTTP API and MCP over HTTP")
+    .option("--port <port>", "the port; 0 takes any that is free", portNumber, USUAL_PORT)
+    .option("--listen <address>", "the address; any but loopback needs server.url", "127.0.0.1")
+    .option("--grace <duration>", "how long calls under way may go on when it stops (default: 20s)", graceOf)
+    .addOption(
+      new Option("--log <format>", "json also logs each call and request")
+        .choices(["text", "json"])
+        .default("text"),
+    )
+    .action(async (options: ServeOptions) => {
+      const stopped = interrupted();
+      const { listen: address, port, grace = USUAL_GRACE } = options;
+      const logging =
+        options.log === "json"
+          ? (await import("../../audit/telemetry/json-log.js")).jsonLog(process.stderr)
+          : {};
+      const server = await serve(options, { address, port, grace, ...logging });
+      printAs(options.json, { url: server.url }, ({ url }) => [
+        `Serving at ${url}`,
+        `MCP is at ${url}/mcp, and the API is described at ${url}/api/v1/openapi.json`,
+        "Run `mastbound console` for a link that signs you in.",
+      ]);
+      await stopped;
+      await server.close();
+    });
+
+  subcommand(program, "console", "print a one-time link to the console, and start it if none runs")
+    .option("--as <person>", "a link for another person")
+    .action(async (options: CommonOptions & { as?: string }) => {
+      // Whoever has the link can approve calls.
+      requireTerminal("signing in");
+      const machine = thisMachine();
+      const running = serverUrl(machine, loadProject(configOf(options), machine));
+      const secret = await withIdentities(
+        machine,
+        configOf(options),
+        (_, project, ledger) =>
+          localAdministration(ledger, machine, project).link(options.as ?? machine.user),
+        "create",
+      );
+      const own = running === undefined ? await serve(options, { address: "127.0.0.1", port: 0 }) : undefined;
+      printAs(options.json, { link: signInUrl(`${running ?? own?.url}/`, secret) }, ({ link }) => [
+        `Open this within 10 minutes. It works once.${own ? " Ctrl-C stops the console." : ""}`,
+        link,
+      ]);
+      if (own) await interrupted().then(own.close);
+    });
+}
+
+function graceOf(text: string): number {
+  const length = lengthOfTime(text);
+  if (length > LONGEST_GRACE) throw new InvalidArgumentError("Give at most 1h.");
+  return length;
+}
+
+function serve(options: CommonOptions, how: Pick<Serving, "address" | "port"> & Partial<Serving>) {
+  const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
+  return startServer({ machine: thisMachine(), config: configOf(options), log, ...how });
+}

@@ -1,0 +1,138 @@
+import type { Command } from "commander";
+import { destinationText } from "../../audit/receipt-wording.js";
+import { runNamed, runSummary } from "../../audit/runs.js";
+import { followPolicy } from "../../config/policy.js";
+import { agentNames, loadProject } from "../../config/project.js";
+import { MastboundError } from "../../core/base/errors.js";
+import type { LedgerRecord } from "../../core/chain/records.js";
+import { moneyText } from "../../core/gate/spending.js";
+import { nextRun, ownerOf, standingSession } from "../../core/sessions/sessions.js";
+import { localAdmin, withLedger } from "../../host/ledger.js";
+import {
+  answerNo,
+  type CommonOptions,
+  configOf,
+  positiveInteger,
+  subcommand,
+  thisMachine,
+} from "../options.js";
+import { printAs, printLines, table, timeOf } from "../output.js";
+import { confirm, requireTerminal } from "../terminal.js";
+
+/** Adds `runs`. */
+export function register(program: Command): void {
+  const runs = program.command("runs").description("see what each task did, and start another");
+
+  subcommand(runs, "list", "list runs, the newest first")
+    .option("--agent <name>", "only this agent's")
+    .option("--limit <count>", "at most this many", positiveInteger, 50)
+    .action((options: CommonOptions & { agent?: string; limit: number }) =>
+      withLedger(thisMachine(), options.config, async (ledger) => {
+        const listed: ReturnType<typeof runSummary>[] = [];
+        for await (const run of ledger.runs({ agent: options.agent })) {
+          if (listed.push(runSummary(run)) === options.limit) break;
+        }
+        const rows = listed.map(({ id, agent, status, started_at, spent, session }) => {
+          return [id, agent, status, timeOf(started_at), spent.steps, spent.tool_calls, session];
+        });
+        const head = ["RUN", "AGENT", "STATUS", "STARTED", "STEPS", "CALLS", "SESSION"];
+        printAs(options.json, listed, () => (rows.length === 0 ? ["There are no runs."] : table(head, rows)));
+      }),
+    );
+
+  subcommand(runs, "show <run>", "show every record of a run, or of the `last`").action(
+    (id: string, options: CommonOptions) =>
+      withLedger(thisMachine(), options.config, async (ledger) => {
+        const run = await runNamed(ledger, id);
+        const records: LedgerRecord[] = [];
+        for await (const { record } of ledger.records(run.id)) records.push(record);
+        printAs(options.json, { ...runSummary(run), records }, ({ status }) => [
+          `Run ${run.id} of ${run.agent} (${status}), in session ${run.session}`,
+          ...records.map(
+            (record) => `${String(record.seq).padStart(4)}  ${timeOf(record.at)}  ${recordText(record)}`,
+          ),
+        ]);
+      }),
+  );
+
+  subcommand(
+    runs,
+    "new",
+    "end the gateway's run and start another, with a full budget and the declaration as it stands",
+  )
+    .option("--agent <name>", "whose run, if there are several agents")
+    .option("--goal <text>", "the task in your own words, for permits that say `from: goal`")
+    .action(startAnother);
+}
+
+async function startAnother(options: CommonOptions & { agent?: string; goal?: string }): Promise<void> {
+  const machine = thisMachine();
+  const names = agentNames(loadProject(configOf(options), machine));
+  const agent = options.agent ?? (names.length === 1 ? names[0] : undefined);
+  if (agent === undefined)
+    throw new MastboundError(
+      "bad_input",
+      "which agent is meant?",
+      `Add --agent with one of: ${names.join(", ")}.`,
+    );
+  const policy = followPolicy(configOf(options), agent, machine)();
+  requireTerminal("starting a run");
+  printLines(
+    [`A new run of ${agent} keeps the session's marks.`, ...(options.goal ? [`Goal: ${options.goal}`] : [])],
+    process.stderr,
+  );
+  if (!(await confirm("Start it?"))) return answerNo();
+  await withLedger(
+    machine,
+    options.config,
+    async (ledger) => {
+      const session = await standingSession(ledger, ownerOf(policy, machine.user), Date.now());
+      const goal = options.goal === undefined ? undefined : { text: options.goal, typed: true };
+      const run = await nextRun(
+        ledger,
+        session.id,
+        policy,
+        { starter: localAdmin(machine, "connection"), goal },
+        Date.now(),
+      );
+      printAs(options.json, runSummary(run), () => [`Started ${run.id}.`]);
+    },
+    "create",
+  );
+}
+
+function recordText(record: LedgerRecord): string {
+  switch (record.kind) {
+    case "run_started":
+      return `started  by ${record.starter.name} (${record.starter.role})`;
+    case "decision": {
+      const codes = record.codes.length > 0 ? ` [${record.codes.join(", ")}]` : "";
+      const notes = [
+        record.under && `under ${record.under}`,
+        record.approval,
+        record.permits.length > 0 && "by permit",
+        record.verdict === "refuse" && record.reason,
+      ];
+      const call = `${record.op.kind === "delegate" ? "delegate:" : ""}${record.op.name}${destinationText(record.destinations)}`;
+      return [`${record.verdict.padEnd(8)} ${call}${codes}`, ...notes].filter(Boolean).join("  ");
+    }
+    case "result":
+      return `${record.error ? "error   " : "result  "} of ${record.call}: ${record.size} bytes from ${record.source}`;
+    case "failure":
+      return `failure  ${record.call === undefined ? (record.op?.name ?? "") : `of ${record.call}, ${record.undone ? "nothing done" : "outcome unknown"}`}: ${record.reason}`;
+    case "answer":
+      return `answer   ${record.answer}${record.planted ? " (planted)" : ""} to ${record.approval}, by ${record.by}`;
+    case "heard":
+      return `heard    ${[...new Set([...record.marks.untrusted, ...record.marks.private])].join(", ")}, by no call of this run`;
+    case "model_request":
+      return `model ${record.route}: reserved ${record.held.tokens} tokens, costing ${moneyText(record.held.money)}`;
+    case "model_charge": {
+      const { request, charged, known } = record;
+      return `charge for ${request}: ${charged.tokens} tokens, costing ${moneyText(charged.money)}${known ? "" : ", an estimate, since no final usage came"}`;
+    }
+    case "model_refused":
+      return `refuse model ${record.route} (${record.code ?? "over_budget"}): ${record.reason}`;
+    case "run_ended":
+      return `ended    ${record.reason}`;
+  }
+}

@@ -1,0 +1,156 @@
+import type { Command } from "commander";
+import { toolNamesIn } from "../../config/lock.js";
+import { loadProject, type Project, pinOf } from "../../config/project.js";
+import type { Diff } from "../../core/approvals/diff.js";
+import { localAdministration } from "../../host/administration.js";
+import { withLedger } from "../../host/ledger.js";
+import {
+  approveIntegration,
+  codeDiffs,
+  integrationNamed,
+  integrationSummary,
+  logInTo,
+  logOutOf,
+  type Review,
+  reviewCode,
+  reviewIntegration,
+  reviewText,
+} from "../../tools/mcp/integrations.js";
+import {
+  answerNo,
+  type CommonOptions,
+  configOf,
+  portNumber,
+  type ReasonOption,
+  subcommand,
+  thisMachine,
+  withReason,
+} from "../options.js";
+import { printAs, printLines, table } from "../output.js";
+import { confirm, requireTerminal } from "../terminal.js";
+
+/** Adds `integrations`. */
+export function register(program: Command): void {
+  const integrations = program
+    .command("integrations")
+    .description("see, approve and sign in to the MCP servers behind the gate");
+
+  subcommand(integrations, "list", "list the integrations and what is pinned; it starts none").action(
+    (options: CommonOptions) => {
+      const project = loadProject(configOf(options), thisMachine());
+      const listed = [...project.integrations.values()].map((integration) =>
+        integrationSummary(project, integration),
+      );
+      const rows = listed.map(({ name, host = "unknown", approved, tools, unlabelled, source }) => {
+        return [name, host, approved ? "approved" : "not approved", tools.length, unlabelled.length, source];
+      });
+      const head = ["NAME", "HOST", "STATUS", "TOOLS", "UNLABELLED", "SOURCE"];
+      printAs(options.json, listed, () =>
+        rows.length === 0 ? ["There are no integrations."] : table(head, rows),
+      );
+    },
+  );
+
+  withReason(
+    subcommand(
+      integrations,
+      "approve <name>",
+      "show how a server's code in the workspace and its definitions differ from the lock file, and pin them",
+    ),
+  )
+    .option("--yes", "pin without asking")
+    .action(async (name: string, options: CommonOptions & ReasonOption & { yes?: boolean }) => {
+      const project = loadProject(configOf(options), thisMachine());
+      const integration = integrationNamed(project, name);
+      const agrees = async (lines: readonly string[], question: string) => {
+        printLines(lines, options.json ? process.stderr : process.stdout);
+        if (options.yes) return true;
+        requireTerminal("approving an integration", "Run it in a terminal, or add --yes.");
+        return confirm(question);
+      };
+      const { code, changes } = reviewCode(project, integration);
+      const question = `To list its tools, ${name} will run with these, outside the sandbox. Start it?`;
+      if (changes.length > 0 && !options.yes && !(await agrees(diffLines(codeDiffs(changes)), question)))
+        return answerNo();
+      const review = await reviewIntegration(project, integration, code);
+      if (review.differs) {
+        if (!(await agrees(reviewLines(project, review), `Pin these definitions of ${name}?`)))
+          return answerNo();
+        const write = () => approveIntegration(project, review);
+        await withLedger(
+          thisMachine(),
+          project.file,
+          (ledger) => localAdministration(ledger, thisMachine(), project).pin(review, write, options.reason),
+          "create",
+        );
+      }
+      const tools = toolNamesIn(review.pin).map((tool) => `${name}.${tool}`);
+      const unlabelled = tools.filter((tool) => !project.labels.has(tool));
+      printAs(
+        options.json,
+        { name, changed: review.differs, changes: review.changes, code: changes, tools, unlabelled },
+        () => [
+          review.differs
+            ? `Pinned ${name}. An agent can use the tools that its declaration names.`
+            : `${name} is as it was pinned.`,
+          ...(unlabelled.length > 0
+            ? [`With no label, these count as having every effect: ${unlabelled.join(", ")}`]
+            : []),
+        ],
+      );
+    });
+
+  subcommand(integrations, "login <name>", "sign in to a remote integration with OAuth")
+    .option("--scope <scopes>", "what to ask for, with spaces between (default: what the server asks)")
+    .option(
+      "--client-id <id>",
+      "a client that you registered; its secret, if any, is read from MASTBOUND_CLIENT_SECRET",
+    )
+    .option("--port <number>", "the port of the redirect, http://127.0.0.1:PORT/callback", portNumber, 0)
+    .action(
+      async (name: string, options: CommonOptions & { scope?: string; clientId?: string; port: number }) => {
+        const { scope, clientId, port } = options;
+        const machine = thisMachine();
+        const project = loadProject(configOf(options), machine);
+        const client_secret = machine.env.MASTBOUND_CLIENT_SECRET || undefined;
+        const renews = await logInTo(project, name, {
+          scope,
+          port,
+          client: clientId === undefined ? undefined : { client_id: clientId, client_secret },
+          show: (url) =>
+            printLines(
+              [`To sign in to ${name}, open this in a browser on this machine:`, url],
+              process.stderr,
+            ),
+        });
+        const approved = pinOf(project, integrationNamed(project, name)) !== undefined;
+        printAs(options.json, { name, renews, approved }, () => [
+          `Signed in to ${name}.`,
+          ...(renews ? [] : ["Its provider gave no refresh token, so sign in again when this one expires."]),
+          ...(approved ? [] : [`Next, run \`mastbound integrations approve ${name}\`.`]),
+        ]);
+      },
+    );
+
+  subcommand(integrations, "logout <name>", "forget the sign-in to a remote integration").action(
+    async (name: string, options: CommonOptions) => {
+      const machine = thisMachine();
+      const removed = await logOutOf(machine, loadProject(configOf(options), machine), name);
+      printAs(options.json, { name, removed }, () => [
+        removed
+          ? `Forgot the sign-in to ${name}. Its provider has not been told.`
+          : `There is no sign-in to ${name}.`,
+      ]);
+      if (!removed) answerNo();
+    },
+  );
+}
+
+function reviewLines(project: Project, review: Review): string[] {
+  const { source, diffs } = reviewText(project, review);
+  return [source, ...diffLines(diffs)];
+}
+
+function diffLines(diffs: readonly Diff[]): string[] {
+  return diffs.flatMap(({ title, lines }) => ["", title, ...lines]);
+}

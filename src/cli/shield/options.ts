@@ -1,0 +1,49 @@
+import { type Command, Option } from "commander";
+import { restraintText, verdictOn, whomItCovers } from "../../oversight/case-wording.js";
+import type { Selection } from "../../oversight/reach.js";
+import type { ShieldPlace } from "../../oversight/shield.js";
+import type { Restraint } from "../../oversight/standing.js";
+import type { Evidence } from "../../store/cases.js";
+import { type CommonOptions, type ReasonOption, subcommand, withReason } from "../options.js";
+import { timeOf } from "../output.js";
+
+/** The options of every command of the shield's. */
+export type ShieldOptions = CommonOptions & ShieldPlace;
+
+/** A subcommand that can also be about the agents which the library was given as objects. */
+export function shieldSubcommand(parent: Command, nameAndArguments: string, description: string): Command {
+  return subcommand(parent, nameAndArguments, description).option(
+    "--in-code",
+    "the agents that are declared in code, and have no files",
+  );
+}
+
+/** The options of a command that ends a pause or a flag. */
+export type EndingOptions = ShieldOptions & ReasonOption & Pick<Selection, "owner" | "all">;
+
+/** A subcommand that ends pauses or flags: by default the one on everyone, or else the only one. */
+export function endingSubcommand(parent: Command, nameAndArguments: string, description: string): Command {
+  return withReason(shieldSubcommand(parent, nameAndArguments, description))
+    .option("--owner <name>", "only the one on this person's or customer's sessions")
+    .addOption(new Option("--all", "the one on everyone, and each person's own").conflicts("owner"));
+}
+
+/** What ending some pauses or flags did, and which are left. */
+export function endedLines(
+  agent: string,
+  state: string,
+  ended: readonly Restraint[],
+  left: readonly Restraint[],
+): string[] {
+  return [
+    ...ended.map((one) => `${agent} is no longer ${state} ${whomItCovers(one).replace(/ only$/, "")}.`),
+    ...(ended.length + left.length === 0 ? [`${agent} was not ${state}.`] : []),
+    ...left.map((one) => `${agent} is still ${state} ${restraintText(one, timeOf)}.`),
+  ];
+}
+
+/** One record behind a strike or a case, and where to find it. */
+export function evidenceLine(evidence: Evidence): string {
+  const { at, run, seq, op, destinations } = evidence;
+  return `${timeOf(at)}  ${run} #${seq}  ${op} ${verdictOn(evidence)}  ${destinations.join(" ")}`.trimEnd();
+}

@@ -1,0 +1,88 @@
+import { type PermitText, permitText } from "../../config/add-permit.js";
+import { shellWord } from "../../platform/shell.js";
+import type { LedgerReader } from "../../store/reader.js";
+import type { Approval } from "../chain/rows.js";
+import type { Scope } from "../gate/answers.js";
+import type { Code } from "../gate/decision.js";
+import type { JsonObject } from "../gate/json.js";
+import type { Effect } from "../gate/label.js";
+import { isUnconfinedShell } from "../gate/undo.js";
+import { type Diff, diffOf } from "./diff.js";
+import { type TracedValue, traceDestinations, untracedIn } from "./origins.js";
+import { describeMiss } from "./permit-misses.js";
+
+/** All that a person needs in order to answer. It is a copy: the sealed record is the authority. */
+export interface Card {
+  readonly id: string;
+  readonly seal: string;
+  readonly project: string;
+  readonly agent: string;
+  readonly session: string;
+  readonly run: string;
+  readonly tool: string;
+  readonly args: JsonObject;
+  readonly effects: readonly Effect[];
+  readonly codes: readonly Code[];
+  readonly reason: string;
+  /** If a flag is among its causes: that, and how it ends. */
+  readonly flag?: string;
+  /** Whose words the session has read. */
+  readonly untrusted: readonly string[];
+  /** The private material that it holds, and any files that would go out with this call. */
+  readonly private: readonly string[];
+  readonly host?: string;
+  readonly outbound: boolean;
+  /** The pages that it names, and where the files that it names really are. */
+  readonly files: readonly string[];
+  readonly destinations: readonly TracedValue[];
+  /** How many more destinations the arguments hold than are listed there. */
+  readonly untraced: number;
+  /** What it would change in a page or a file. */
+  readonly diff?: Diff;
+  /** For a command outside the sandbox: the command that shows the unreviewed changes which it could run. */
+  readonly unreviewed?: string;
+  /** Why each permit for this tool did not cover the call. */
+  readonly misses: readonly string[];
+  /** The answers that are offered besides `deny`. */
+  readonly scopes: readonly Scope[];
+  /** What `similar` would allow for this run, and `always` for good. */
+  readonly permit?: PermitText;
+  readonly created_at: string;
+  readonly expires_at: string;
+}
+
+/** The card for an approval. */
+export async function cardOf(ledger: LedgerReader, approval: Approval): Promise<Card> {
+  const { id, session, run, ask } = approval;
+  const { sealed, offer } = ask;
+  return {
+    id,
+    seal: ask.seal,
+    project: ask.project,
+    agent: ask.agent,
+    session,
+    run,
+    tool: sealed.op.name,
+    args: ask.args,
+    effects: sealed.effects,
+    codes: sealed.codes,
+    reason: ask.reason,
+    flag: ask.flag,
+    untrusted: ask.marks.untrusted,
+    private: sealed.private,
+    host: ask.host,
+    outbound: ask.outbound,
+    files: sealed.documents.map(({ identity }) => identity),
+    destinations: await traceDestinations(ledger, approval),
+    untraced: untracedIn(approval),
+    diff: ask.change && diffOf(ask.change, ask.args),
+    unreviewed: isUnconfinedShell(sealed.op.name)
+      ? `mastbound files changes --config ${shellWord(ask.project)}`
+      : undefined,
+    misses: [...new Set(ask.misses.map(describeMiss))],
+    scopes: offer.scopes,
+    permit: offer.permit && permitText(offer.permit),
+    created_at: new Date(approval.created_at).toISOString(),
+    expires_at: new Date(approval.expires_at).toISOString(),
+  };
+}

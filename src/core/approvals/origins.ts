@@ -1,0 +1,146 @@
+import type { LedgerReader } from "../../store/reader.js";
+import { lookAlikesIn } from "../call/look-alikes.js";
+import type { Kept } from "../chain/records.js";
+import type { Approval } from "../chain/rows.js";
+import { finderOf, wordsIn } from "../chain/words.js";
+import { withoutInvisible } from "../fence/invisible.js";
+import { textsIn } from "../gate/conditions.js";
+import { argumentRules } from "../gate/constraints.js";
+import { standsInGoal } from "../gate/goal.js";
+import type { Grant } from "../gate/grant.js";
+import { elementsOf, isObject, type Json } from "../gate/json.js";
+import { isNumber } from "../gate/numbers.js";
+
+const MOST_RECORDS = 2000;
+const MOST_VALUES = 50;
+
+/** Where a destination's value was first seen. A hint for the person, and never an input to `decide`. */
+export type Origin =
+  | { readonly seen: "typed" | "declaration" | "fact" }
+  /** In the result of a tool whose words are trusted, before any stranger's. */
+  | { readonly seen: "system"; readonly source: string }
+  /** Only in untrusted sources, or in one of them first. */
+  | { readonly seen: "untrusted"; readonly sources: readonly string[] }
+  /** `partly` says that some of what the session read was too long or too old to be searched. */
+  | { readonly seen: "nowhere"; readonly partly: boolean };
+
+/** One value that a call is aimed at, and where it came from. */
+export interface TracedValue {
+  readonly name: string;
+  readonly value: string;
+  readonly origin: Origin;
+  /** The names in it that could pass for others, spelled out in ASCII. */
+  readonly spelled?: string;
+}
+
+interface Heard {
+  readonly source: string;
+  readonly trusted: boolean;
+  readonly kept: Kept;
+  /** The arguments of its call, in lower case, unless they were too long to keep. */
+  readonly told?: string;
+}
+
+/** How many of an approval's destinations are past those that are traced. */
+export function untracedIn(approval: Approval): number {
+  return Math.max(0, valuesIn(approval).length - MOST_VALUES);
+}
+
+/** Traces each text and number among an approval's first destinations. */
+export async function traceDestinations(ledger: LedgerReader, approval: Approval): Promise<TracedValue[]> {
+  const values = valuesIn(approval).slice(0, MOST_VALUES);
+  const run = await ledger.run(approval.run);
+  if (run === undefined || values.length === 0) return [];
+  const declared = declaredValues(await ledger.grant(run.terms.grant));
+  const facts = leavesOf("", run.terms.facts).map(({ value }) => value);
+  const { goals, heard, partly } = await heardBefore(ledger, approval);
+  const originOf = (value: string): Origin => {
+    if (goals.some((goal) => standsInGoal(value, goal))) return { seen: "typed" };
+    if (declared.includes(value)) return { seen: "declaration" };
+    if (facts.includes(value)) return { seen: "fact" };
+    const holds = finderOf(value, approval.session);
+    // A trusted tool may only be repeating what the model sent it, so it vouches for nothing that it did not say first.
+    const words = wordsIn(value).slice(0, MOST_VALUES);
+    const sent = heard.findIndex(
+      ({ told }) => told === undefined || words.every((word) => told.includes(word)),
+    );
+    const sightings = heard.filter(
+      ({ kept, trusted }, at) => holds(kept) && !(trusted && sent !== -1 && at >= sent),
+    );
+    const [first] = sightings;
+    if (first === undefined) return { seen: "nowhere", partly };
+    if (first.trusted) return { seen: "system", source: first.source };
+    return {
+      seen: "untrusted",
+      sources: [...new Set(sightings.filter(({ trusted }) => !trusted).map(({ source }) => source))],
+    };
+  };
+  return values.map(({ name, value }) => ({
+    name,
+    value,
+    origin: originOf(value),
+    spelled: lookAlikesIn(value),
+  }));
+}
+
+/** The session's goals and latest results, the oldest first. */
+async function heardBefore(ledger: LedgerReader, { session, created_at }: Approval) {
+  const goals: string[] = [];
+  let heard: Heard[] = [];
+  let room = MOST_RECORDS;
+  for await (const run of ledger.runs({ session })) {
+    if (room <= 0) return { goals, heard, partly: true };
+    goals.push(run.terms.goal);
+    const inRun: Heard[] = [];
+    const calls = new Map<number, Pick<Heard, "trusted" | "told">>();
+    for await (const { record, kept = { partial: true } } of ledger.records(
+      run.id,
+      Math.max(0, run.records - room),
+    )) {
+      for (const [source, words] of Object.entries(kept.opening ?? {}))
+        inRun.push({ source, trusted: false, kept: words, told: "" });
+      if (record.kind === "decision" && record.verdict === "allow") {
+        const told = kept.args && toldIn(kept.args);
+        // A delegate's answer is a model's words, so it vouches for nothing.
+        const trusted = record.marks.untrusted.length === 0 && record.op.kind !== "delegate";
+        calls.set(record.seq, { trusted, told });
+      }
+      if (record.kind !== "result" || record.at > created_at) continue;
+      const call = calls.get(record.call);
+      // By the marks that this very call brought: a trusted tool may have read a file that a stranger wrote.
+      const trusted = call?.trusted === true && record.marks.untrusted.length === 0;
+      inRun.push({ source: record.source, trusted, kept, told: call?.told });
+    }
+    heard = [...inRun, ...heard];
+    room -= run.records;
+  }
+  const partly = room < 0 || heard.some(({ kept }) => kept.partial) || (await ledger.hasPruned(session));
+  return { goals, heard, partly };
+}
+
+/** Arguments as a tool might repeat them: as JSON, or as text from which invisible characters are then removed. */
+function toldIn(args: Json): string {
+  return [JSON.stringify(args), ...textsIn(args)].map(withoutInvisible).join("\n").toLowerCase();
+}
+
+function valuesIn({ ask }: Approval): { name: string; value: string }[] {
+  return ask.destinations.flatMap(({ name, value }) => leavesOf(name, value));
+}
+
+function declaredValues(grant: Grant): string[] {
+  const conditions = argumentRules([grant]).flatMap(({ args }) =>
+    args === "any" ? [] : Object.values(args).flat(),
+  );
+  const named = conditions.flatMap((tests) =>
+    typeof tests === "string" ? [] : [tests.one_of ?? [], tests.domain ?? [], tests.under ?? []],
+  );
+  return leavesOf("", [grant.hosts, ...named]).map(({ value }) => value);
+}
+
+function leavesOf(name: string, value: Json): { name: string; value: string }[] {
+  return elementsOf(value).flatMap((item) => {
+    if (isObject(item))
+      return Object.entries(item).flatMap(([key, inner]) => leavesOf(`${name}.${key}`, inner));
+    return typeof item === "string" || isNumber(item) ? [{ name, value: String(item) }] : [];
+  });
+}

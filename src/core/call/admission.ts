@@ -1,0 +1,65 @@
+import type { Observation } from "../chain/records.js";
+import type { Code } from "../gate/decision.js";
+import type { JsonObject } from "../gate/json.js";
+import type { State } from "../gate/state.js";
+import type { Attempt } from "../resolve/attempt.js";
+import type { Request } from "./request.js";
+
+/** The guard's answer to an attempt. Only `allowed` may be acted on. Every `reason` is fit for the model. */
+export type Admission = Allowed | Stopped;
+
+/** An attempt that was not let through. */
+export type Stopped = Waiting | Refused | Failed;
+
+/** The call is recorded and may go ahead. Its outcome must be shown to `observe` before the model sees it. */
+export interface Allowed {
+  readonly kind: "allowed";
+  readonly attempt: Attempt;
+  readonly observation: Observation;
+  /** The state in which it was decided. */
+  readonly state: State;
+  /** What to send: the request's arguments, with each path as it was checked. */
+  readonly args: JsonObject;
+  /** How long the act may take. */
+  readonly timeLeft: number;
+  readonly session: string;
+  readonly run: string;
+  /** The number of the record that allowed it. */
+  readonly seq: number;
+}
+
+/** Names an allowed call that its caller runs. */
+export interface Ticket {
+  readonly run: string;
+  readonly seq: number;
+}
+
+/** A person must answer first. */
+export interface Waiting {
+  readonly kind: "waiting";
+  readonly request: Request;
+  readonly approval: string;
+  readonly codes: readonly Code[];
+  readonly reason: string;
+  readonly expires_at: number;
+  /** False when the attempt joined an approval that already waited. */
+  readonly fresh: boolean;
+  /** How many answers the run had had. Another may lift this ask too. */
+  readonly answers: number;
+  /** For a caller that `prompts`: what to report with, if its person says yes. */
+  readonly ticket?: Ticket;
+}
+
+/** The gate, or a person, said no. */
+export interface Refused {
+  readonly kind: "refused";
+  readonly why: "rules" | "cannot" | "denied" | "too_many_waiting" | "no_such_approval";
+  readonly codes: readonly Code[];
+  readonly reason: string;
+}
+
+/** Something broke before the act, so nothing was done. */
+export interface Failed {
+  readonly kind: "failed";
+  readonly reason: string;
+}

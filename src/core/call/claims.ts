@@ -1,0 +1,54 @@
+// A caller names an earlier call by an approval or a ticket. What that call was comes from the ledger alone.
+
+import type { Ledger } from "../../store/ledger.js";
+import { MastboundError } from "../base/errors.js";
+import type { Secrets } from "../chain/redaction.js";
+import { restoredArguments } from "../chain/stored.js";
+import { may } from "../gate/access.js";
+import type { Starter } from "../gate/state.js";
+import type { Observed } from "./observer.js";
+import type { Request } from "./request.js";
+
+/** The call that an approval of this session was asked for. */
+export async function requestAskedIn(
+  ledger: Ledger,
+  session: string,
+  id: string,
+  secrets: Secrets,
+): Promise<Request> {
+  const approval = /^\w{1,40}$/.test(id) ? await ledger.approval(id) : undefined;
+  if (approval === undefined || approval.session !== session) {
+    throw new MastboundError(
+      "not_found",
+      "this session has no such approval",
+      "Make the call again to ask anew.",
+    );
+  }
+  return { ...approval.ask.sealed.op, args: restoredArguments(approval.ask, secrets) };
+}
+
+/** The call that this starter was told to run, as its record keeps it. */
+export async function callAllowedBy(
+  ledger: Ledger,
+  { run, seq }: Pick<Observed, "run" | "seq">,
+  starter: Starter,
+) {
+  const found = await ledger.run(run);
+  const { record, kept } = (await ledger.recordAt(run, seq)) ?? {};
+  const observation = kept?.observation;
+  if (
+    found === undefined ||
+    observation === undefined ||
+    !may(starter, { kind: "drive run", starter: found.terms.starter })
+  ) {
+    const hint = "Report with the ticket that it was given.";
+    throw new MastboundError("not_found", "this caller was allowed no such call", hint);
+  }
+  return {
+    session: found.session,
+    run,
+    seq,
+    observation,
+    approval: record?.kind === "decision" ? record.approval : undefined,
+  };
+}

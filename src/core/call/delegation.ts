@@ -1,0 +1,45 @@
+import type { CurrentPolicy } from "../../config/policy.js";
+import type { LedgerReader } from "../../store/reader.js";
+import { MastboundError } from "../base/errors.js";
+import type { Spent } from "../gate/budget.js";
+import type { Grant } from "../gate/grant.js";
+import { narrowToDelegate } from "../gate/narrow.js";
+import type { BuiltIns } from "../ports.js";
+import type { Bounds } from "../sessions/seat.js";
+
+/** Finds another agent of the same project. */
+export type Agents = (name: string) => { readonly policy: CurrentPolicy; readonly builtIns: BuiltIns };
+
+/** Work that a supervisor handed down, as the ledger recorded it. */
+export interface Handover {
+  readonly seq: number;
+  readonly policy: CurrentPolicy;
+  /** What the delegate's declaration granted, and what the run had spent, at that moment. */
+  readonly grant: Grant;
+  readonly spent: Spent;
+}
+
+/** The grant and the spending behind a record in which the agent at level `under` was allowed to hand work down. */
+export async function recordedHandover(
+  ledger: LedgerReader,
+  run: string,
+  seq: number,
+  under: number | undefined,
+): Promise<Omit<Handover, "policy">> {
+  const { record, kept } = (await ledger.recordAt(run, seq)) ?? {};
+  if (record?.kind === "decision" && record.verdict === "allow" && record.under === under && kept?.delegate) {
+    return { seq, grant: kept.delegate, spent: record.spent };
+  }
+  throw new MastboundError(
+    "not_found",
+    "this agent handed down no such work",
+    "Use the ticket that it was given.",
+  );
+}
+
+/** A supervisor's bounds, narrowed for its delegate. An edit of the delegate's declaration, too, can only narrow. */
+export function handedDown(bounds: Bounds, { seq, policy, grant, spent }: Handover): Bounds {
+  const current = policy();
+  const grants = narrowToDelegate(bounds.grants, [current.agent.grant, grant], spent);
+  return { ...bounds, grants, policies: [current, ...bounds.policies], under: seq };
+}

@@ -1,0 +1,378 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { CurrentPolicy, Policy } from "../../config/policy.js";
+import { functionHost } from "../../config/project.js";
+import { MastboundError } from "../base/errors.js";
+import { Outage } from "../base/outage.js";
+import { failureReason, isOverrun, recordedOperation } from "../chain/entries.js";
+import { restoredObservation } from "../chain/stored.js";
+import { keepCheckpoint, noteChanges, type UndoParts } from "../files/undoable.js";
+import { type Lease, underLock } from "../files/workspace-lock.js";
+import type { JsonObject } from "../gate/json.js";
+import type { ActOptions, Outcome, Prepared, Progress } from "../ports.js";
+import { type Attempt, attemptOf, type Reach } from "../resolve/attempt.js";
+import { documentsOf } from "../resolve/documents.js";
+import { unshareFiles } from "../resolve/files.js";
+import { fileUseOf } from "../resolve/resolve.js";
+import type { Purse } from "../sessions/purse.js";
+import { spentBy } from "../sessions/run-clock.js";
+import { type Bounds, type Caller, Seat } from "../sessions/seat.js";
+import { runPurse } from "../sessions/spending.js";
+import type { Admission, Allowed, Failed, Stopped, Ticket, Waiting } from "./admission.js";
+import { callAllowedBy, requestAskedIn } from "./claims.js";
+import { type Handover, handedDown, recordedHandover } from "./delegation.js";
+import { Observer, type ObserverParts } from "./observer.js";
+import type { Onlooker } from "./onlooker.js";
+import { presentProgress } from "./present.js";
+import { followsRedirect } from "./redirects.js";
+import type { Request } from "./request.js";
+import { settle, settleIfItAsks } from "./settle.js";
+import type { Resumption, Turn } from "./turn.js";
+
+const POLL = 150;
+
+/** The powers that a guard is handed. */
+export interface GuardParts extends Reach, ObserverParts, UndoParts {
+  readonly policy: CurrentPolicy;
+  readonly caller: Caller;
+  /** Told of each new approval. */
+  readonly onAsk: (waiting: Waiting) => void;
+  readonly onlooker?: Onlooker<Reply>;
+  /** Whether it may write nothing to the state folder, and so takes no lock there. */
+  readonly inMemory?: boolean;
+}
+
+/** What a door may ask of one call. */
+export interface CallOptions {
+  /** Whether to hold the call, for as long as `approvals.wait` says, while a person answers. */
+  readonly hold?: boolean | ((waiting: Waiting) => boolean);
+  /** Whether the caller's credential is still good. A held call goes on only if it is. */
+  readonly stands?: () => Promise<boolean>;
+  /** Whether the caller puts an ask to its person itself, and then runs the call with no further word. */
+  readonly prompts?: boolean;
+  /** Whether the caller's own client or host offered this tool to the model, whatever the declaration holds. */
+  readonly offered?: boolean;
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+  /** Runs a function of the caller's own as step 3, so that there is no `go_ahead`. */
+  readonly perform?: Attempt["act"];
+  /** Keeps the paths that were checked as they are until a caller with a ticket has acted. */
+  readonly lease?: Lease;
+}
+
+/** For a call that an act submits: it is already prepared, and has that act's turn and checkpoint. */
+type Options = CallOptions & { readonly prepared?: Prepared };
+
+/** How a call ended; or, for a function, that its caller may now run it with `args`, and must then `report`. */
+export type Reply =
+  | Stopped
+  | { readonly kind: "done"; readonly request: Request; readonly outcome: Outcome }
+  | {
+      readonly kind: "go_ahead";
+      readonly request: Request;
+      readonly args: JsonObject;
+      readonly ticket: Ticket;
+    };
+
+/** The one path, for one caller: admit, act, observe. */
+export class Guard {
+  readonly #parts: GuardParts;
+  readonly #observer: Observer;
+  readonly #seat: Seat;
+  /** The way from the run's own agent down to the one that acts. */
+  readonly #handovers: readonly Handover[];
+  /** The last policy that loaded. While the files hold a mistake, it serves only to record the failures. */
+  #policy: Policy;
+
+  /** `above` is for `delegated` alone. */
+  constructor(parts: GuardParts, above?: { readonly guard: Guard; readonly handover: Handover }) {
+    this.#parts = parts;
+    this.#policy = parts.policy();
+    this.#observer = above ? above.guard.#observer : new Observer(parts);
+    this.#seat = new Seat(parts.ledger, this.#observer, parts.caller, parts.clock);
+    this.#handovers = above ? [...above.guard.#handovers, above.handover] : [];
+  }
+
+  /** The guard for the delegate that a ticket handed work to. It shares this one's session, run and budget. */
+  async delegated({ run, seq }: Ticket): Promise<Guard> {
+    const { ledger, caller, agents } = this.#parts;
+    if (agents === undefined || run !== caller.run?.id) {
+      throw new MastboundError(
+        "not_found",
+        "that work was not handed down in this run",
+        "Use its own guard.",
+      );
+    }
+    const recorded = await recordedHandover(ledger, run, seq, this.#handovers.at(-1)?.seq);
+    const { policy, builtIns } = agents(recorded.grant.agent);
+    return new Guard({ ...this.#parts, builtIns }, { guard: this, handover: { ...recorded, policy } });
+  }
+
+  /** All that bounds this caller now. */
+  async bounds(): Promise<Bounds> {
+    this.#policy = this.#parts.policy();
+    return this.#handovers.reduce(handedDown, await this.#seat.bounds(this.#policy));
+  }
+
+  /** Takes a call all the way. It never throws: whatever breaks before the act is a refusal. */
+  async call(request: Request, options: CallOptions = {}): Promise<Reply> {
+    return this.#hold(await this.#attempt(request, options), options);
+  }
+
+  /** Runs the very call that an approval of this session was asked for. */
+  async resume(id: string, options: CallOptions = {}): Promise<Reply> {
+    let request: Request;
+    try {
+      const session = await this.#seat.session(this.#policy);
+      request = await requestAskedIn(this.#parts.ledger, session, id, this.#policy.project.secrets);
+    } catch (error) {
+      return this.fail(error);
+    }
+    return this.#hold(await this.#attempt(request, options, { approval: id, held: false }), options);
+  }
+
+  /** As `resume`, for a caller that has the call but not its approval's id. With no such approval, nothing runs. */
+  resumeSame(request: Request, options: CallOptions = {}): Promise<Reply> {
+    return this.#attempt(request, options, { held: false });
+  }
+
+  /** Asks a person now, if the call needs one. Any other end is not recorded, and is left for `call` to reach. */
+  async askAhead(request: Request): Promise<Waiting | undefined> {
+    const admitted = await this.#admit(request, settleIfItAsks).catch(() => undefined);
+    return admitted?.kind === "waiting" ? admitted : undefined;
+  }
+
+  /** Step 4 for a function that its caller ran. The model may see what this gives back, and nothing else of it. */
+  async report(ticket: Ticket, outcome: Outcome): Promise<Outcome> {
+    const { ledger, caller } = this.#parts;
+    const allowed = await callAllowedBy(ledger, ticket, caller.starter);
+    const { grants } = await this.bounds().catch(() => this.#seat.bounds(this.#policy));
+    const call = {
+      ...allowed,
+      observation: restoredObservation(allowed.observation, this.#policy.project.secrets),
+    };
+    if (call.observation.stores)
+      await noteChanges(this.#parts, call.run, [`${call.seq}`, call.approval ?? ""]);
+    return this.#observer.observe(call, grants, outcome).catch((error) => this.withheld(error));
+  }
+
+  /** Records an attempt that broke before any decision, such as a message past a limit. It costs a step. */
+  async fail(error: unknown, request?: Request): Promise<Failed> {
+    this.#parts.onFailure(error);
+    const { secrets } = this.#policy.project;
+    const reason = failureReason(error, secrets);
+    // To try to record it would only make the caller wait for the database again.
+    if (error instanceof Outage) return { kind: "failed", reason };
+    const op = request && recordedOperation(request, secrets);
+    await this.#seat
+      .inRun(this.#policy, async (transaction, run, now) => {
+        if (isOverrun(run, this.#policy.agent.grant)) return;
+        const paid = { ...run, tally: { ...run.tally, steps: run.tally.steps + 1 } };
+        await transaction.record(paid, [
+          { entry: { kind: "failure", op, reason, spent: spentBy(paid, now) }, at: now },
+        ]);
+      })
+      .catch(this.#parts.onFailure);
+    return { kind: "failed", reason };
+  }
+
+  /** What stands for an outcome whose marks could not be stored. */
+  withheld(error: unknown): Outcome {
+    this.#parts.onFailure(error);
+    return {
+      kind: "lost",
+      reason: "it may have run, but its result is withheld because it could not be recorded",
+    };
+  }
+
+  /** Pays for requests to a model from the caller's run, and from its caps. */
+  get purse(): Purse {
+    const { onlooker, caller } = this.#parts;
+    const purse = runPurse(this.#seat, () => this.bounds(), this.#parts);
+    return onlooker?.purse(purse, { agent: this.#grant.agent, run: caller.run?.id }) ?? purse;
+  }
+
+  /** Writes what is still unwritten. */
+  close(): Promise<void> {
+    return this.#observer.close();
+  }
+
+  get #grant() {
+    return this.#handovers.at(-1)?.grant ?? this.#policy.agent.grant;
+  }
+
+  #attempt(request: Request, options: Options, resumption?: Resumption): Promise<Reply> {
+    const { onlooker, caller } = this.#parts;
+    const attempt = () => this.#inTurn(request, options, resumption);
+    return (
+      onlooker?.attend(attempt, () => ({ grant: this.#grant, request, run: caller.run?.id })) ?? attempt()
+    );
+  }
+
+  /** All four steps. No call of any session can redirect a path between another's check and its act. */
+  async #inTurn(request: Request, options: Options, resumption?: Resumption): Promise<Reply> {
+    const steps = async (bounds?: Bounds, onSandbox?: ActOptions["onSandbox"]) => {
+      const settling = (turn: Turn) =>
+        settle({
+          ...turn,
+          resumption,
+          prompts: options.prompts,
+          offered: options.offered,
+          performs: options.perform !== undefined,
+        });
+      const admitted = await this.#admit(request, settling, bounds, options.prepared).catch((error) =>
+        this.fail(error, request),
+      );
+      return admitted.kind === "allowed" ? this.#finish(admitted, options, onSandbox) : admitted;
+    };
+    try {
+      const bounds = await this.bounds();
+      const use = options.prepared ? undefined : fileUseOf(request, bounds.grants);
+      if (use === undefined) return steps(bounds);
+      const { ledger, home, inMemory } = this.#parts;
+      return await ledger.fileTurns.take(bounds.session, use, () =>
+        inMemory
+          ? steps()
+          : underLock({ ...options, home, bounds, request, use }, (onSandbox) => steps(undefined, onSandbox)),
+      );
+    } catch (error) {
+      return this.fail(error, request);
+    }
+  }
+
+  /** Steps 1 and 2. It resolves outside the lock, and again if the run is not the one that it assumed. */
+  async #admit(
+    request: Request,
+    settling: typeof settle,
+    bounds?: Bounds,
+    prepared?: Prepared,
+  ): Promise<Admission> {
+    let attempt = await this.#resolve(request, prepared, bounds);
+    for (;;) {
+      const settled = await this.#settle(attempt, settling);
+      if (settled === undefined) {
+        attempt = await this.#resolve(request, prepared);
+      } else if (settled.kind === "needs_documents") {
+        attempt = { ...attempt, documents: await documentsOf(attempt.call, settled.decision) };
+      } else if (settled.kind === "needs_review") {
+        const stopped = (await this.#parts.caller.driver?.review?.(request, settled.goal)) !== "pass";
+        // Resolved anew, since a review takes long enough for files and declarations to change.
+        const fresh = await this.#resolve(request, prepared);
+        attempt = { ...fresh, call: { ...fresh.call, stopped }, awaitsReview: false };
+      } else {
+        if (settled.kind === "waiting" && settled.fresh) this.#parts.onAsk(settled);
+        if (settled.kind === "waiting" && settled.ticket) {
+          unshareFiles(attempt);
+          // It runs only after a yes, so it may run without a checkpoint.
+          const acting = { run: settled.ticket.run, call: settled.approval, marked: true, prompted: true };
+          await keepCheckpoint(this.#parts, attempt, acting).catch(this.#parts.onFailure);
+        }
+        return settled;
+      }
+    }
+  }
+
+  async #resolve(request: Request, prepared?: Prepared, known?: Bounds): Promise<Attempt> {
+    const bounds = known ?? (await this.bounds());
+    const { runsFunctions, driver } = this.#parts.caller;
+    if (!runsFunctions && functionHost(this.#policy.project, request.name) !== undefined) {
+      throw new MastboundError(
+        "bad_input",
+        "that is a function of another program's",
+        "Call it through that program.",
+      );
+    }
+    const reach = prepared ? { ...this.#parts, builtIns: async () => prepared } : this.#parts;
+    return attemptOf(request, bounds, reach, driver);
+  }
+
+  /** Nothing, if the run is not the one that the attempt was resolved for. */
+  #settle(attempt: Attempt, settling: typeof settle) {
+    const { digest, session, policies } = attempt.bounds;
+    return this.#seat.inRun(policies.at(-1) ?? attempt.policy, async (transaction, run, now) =>
+      run.terms.grant === digest && run.session === session
+        ? settling({ transaction, run, attempt, now })
+        : undefined,
+    );
+  }
+
+  /** Steps 3 and 4. */
+  async #finish(
+    admitted: Allowed,
+    { signal, onProgress, perform, hold, stands, prepared }: Options,
+    onSandbox: ActOptions["onSandbox"],
+  ): Promise<Reply> {
+    const { attempt, observation, args, timeLeft, run, seq } = admitted;
+    const { call: request, act = perform, grants } = attempt;
+    let isKept: boolean;
+    try {
+      const marked = observation.leaves.untrusted.length > 0;
+      unshareFiles(attempt);
+      isKept = !prepared && (await keepCheckpoint(this.#parts, attempt, { run, call: `${seq}`, marked }));
+    } catch (error) {
+      return this.#withoutCheckpoint(admitted, error);
+    }
+    if (act === undefined) return { kind: "go_ahead", request, args, ticket: { run, seq } };
+    const relay = (progress: Progress) =>
+      onProgress?.(presentProgress(progress, request.name, observation.marks.untrusted.length > 0));
+    const follows = (url: string) => followsRedirect(admitted, url, this.#parts.home);
+    let noting: Promise<void> | undefined;
+    const beforeMarking = () =>
+      (noting ??= isKept ? noteChanges(this.#parts, run, [`${seq}`]) : Promise.resolve());
+    const submit: ActOptions["submit"] = async (given, further) => {
+      const options = { hold, stands, signal, prepared: further };
+      const reply = await this.#hold(
+        await this.#attempt({ kind: request.kind, name: request.name, args: given }, options),
+        options,
+      );
+      if (reply.kind === "waiting") return { reason: reply.reason, approval: reply.approval };
+      return "reason" in reply ? { reason: reply.reason } : undefined;
+    };
+    const acting = {
+      submit,
+      timeout: timeLeft,
+      signal,
+      onProgress: onProgress && relay,
+      follows,
+      onSandbox,
+      beforeMarking,
+    };
+    const observed = async () => {
+      const outcome = await act(args, acting, { run, marks: observation.leaves }).finally(beforeMarking);
+      return this.#observer.observe(admitted, grants, outcome);
+    };
+    return { kind: "done", request, outcome: await observed().catch((error) => this.withheld(error)) };
+  }
+
+  /** Records that an allowed call did not act, since it could not have been undone. */
+  async #withoutCheckpoint(admitted: Allowed, error: unknown): Promise<Failed> {
+    const { attempt, observation } = admitted;
+    this.#parts.onFailure(error);
+    const reason = failureReason(error, attempt.policy.project.secrets);
+    const unwritten = { ...admitted, observation: { ...observation, stores: false } };
+    await this.#observer
+      .observe(unwritten, attempt.grants, { kind: "lost", reason, undone: true })
+      .catch(this.#parts.onFailure);
+    return { kind: "failed", reason };
+  }
+
+  /** Waits for an answer that bears on a held call, and then takes it anew. */
+  async #hold(first: Reply, options: Options): Promise<Reply> {
+    const { ledger, clock, onFailure, onlooker } = this.#parts;
+    const { hold, stands } = options;
+    const holds = first.kind === "waiting" && (typeof hold === "function" ? hold(first) : hold);
+    const deadline = clock() + (holds ? this.#policy.project.settings.approvals.wait : 0);
+    let reply = first;
+    while (reply.kind === "waiting" && clock() < deadline) {
+      await sleep(POLL);
+      const { request, approval, answers, expires_at } = reply;
+      const pulse = await ledger.approvalPulse(approval).catch(onFailure);
+      if (options.signal?.aborted || onlooker?.stopping.aborted) break;
+      const unchanged =
+        !pulse || (pulse.status === "pending" && pulse.answers === answers && clock() < expires_at);
+      if (unchanged) continue;
+      if (stands && !(await stands().catch(onFailure))) break;
+      reply = await this.#attempt(request, options, { approval, held: true });
+    }
+    return reply;
+  }
+}

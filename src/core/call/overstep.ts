@@ -1,0 +1,28 @@
+import type { Overreach } from "../chain/records.js";
+import type { Call } from "../gate/call.js";
+import { type Grant, type Grants, labelIn } from "../gate/grant.js";
+import { own } from "../gate/json.js";
+import { effectsOf } from "../gate/label.js";
+import { changesFiles } from "../gate/outbound.js";
+import { scopeFault } from "../gate/scope.js";
+
+/**
+ * Whether a refusal is the model's own doing. It is not if any of these grants has room for the call: then a
+ * role, a token or an edit took it away. Nor are a changed pin or a wrong host in the config. Nor is any page:
+ * one out of scope is said not to exist, which is no clear refusal.
+ */
+export function overreachOf(grants: Grants, call: Call): Overreach | undefined {
+  const found = grants.map((grant) => beyond(grant, call));
+  return found.includes(undefined) ? undefined : found[0];
+}
+
+function beyond(grant: Grant, call: Call): Overreach | undefined {
+  const label = labelIn(grant, call);
+  if (label === undefined) return "undeclared";
+  const effects = effectsOf(label, call.args);
+  if (effects.some((effect) => !grant.effects.includes(effect))) return "undeclared";
+  const chosen = { ...call, missing: false, pages: undefined, host: own(grant.tools, call.name)?.host };
+  return scopeFault(grant, chosen, { changes: changesFiles(effects), outbound: false })
+    ? "out_of_scope"
+    : undefined;
+}

@@ -1,0 +1,30 @@
+// A hooked client puts an ask to its person in a prompt of its own, and runs the call on a yes without telling
+// us first. So the ask itself pays and marks as if the call ran, and the answer is recorded when its outcome comes.
+import type { Ledger } from "../../store/ledger.js";
+import type { Draft } from "../chain/records.js";
+import { spentBy, stopWaiting } from "../sessions/run-clock.js";
+import type { Ticket } from "./admission.js";
+
+/** Records that a prompted call ran, which is the answer `once`. It gives the ticket to report the outcome with. */
+export async function confirmPrompted(ledger: Ledger, ticket: Ticket, now: number): Promise<Ticket> {
+  const { record, kept } = (await ledger.recordAt(ticket.run, ticket.seq)) ?? {};
+  const approval =
+    record?.kind === "decision" && record.verdict === "ask" && kept?.observation
+      ? await ledger.approval(record.approval ?? "")
+      : undefined;
+  if (approval === undefined || record?.kind !== "decision") return ticket;
+  return ledger.inSession(approval.session, async (transaction) => {
+    const run = await transaction.run(ticket.run);
+    if (run === undefined) return ticket;
+    const answer = { answer: "once", by: run.terms.starter.name } as const;
+    await transaction.changeApproval(approval.id, "used", { answer: { ...answer, at: now } });
+    const { run: _, seq: __, at: ___, ...asked } = record;
+    const spent = spentBy(run, now);
+    const drafts: Draft[] = [
+      { entry: { kind: "answer", approval: approval.id, op: asked.op, ...answer }, at: now },
+      { entry: { ...asked, verdict: "allow", codes: [], reason: "", spent }, at: now, kept },
+    ];
+    const { records } = await transaction.record({ ...run, tally: stopWaiting(run.tally, now) }, drafts);
+    return { run: run.id, seq: records };
+  });
+}

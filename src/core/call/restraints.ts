@@ -1,0 +1,78 @@
+// What the shield means for a decision, and what a refusal tells the watchdog.
+
+import { IN_CODE } from "../../config/project.js";
+import type { Protection } from "../../store/protections.js";
+import { approversOf } from "../approvals/asks.js";
+import type { Overstep } from "../chain/records.js";
+import type { Call } from "../gate/call.js";
+import { capabilityLabel } from "../gate/capabilities.js";
+import { type Grants, labelIn } from "../gate/grant.js";
+import { effectsOf } from "../gate/label.js";
+import type { Flag, State } from "../gate/state.js";
+import { onlyReads, stopsEveryone } from "../gate/strikes.js";
+import type { Attempt } from "../resolve/attempt.js";
+import { decoyIn } from "../resolve/decoys.js";
+import type { Refused } from "./admission.js";
+import { overreachOf } from "./overstep.js";
+
+/** What the protections that cover a run's owner mean for it. Those on a supervisor hold for all who work under it. */
+export function restraintsOn(
+  grants: Grants,
+  protections: readonly Protection[],
+): Pick<State, "paused" | "earned" | "flag"> {
+  const held = (wanted: Protection["kind"]) =>
+    protections.filter(({ kind, name }) => kind === wanted && grants.some(({ agent }) => agent === name));
+  const [flag] = held("flag").sort((a, b) => b.until - a.until);
+  return { paused: held("pause").length > 0, ...(flag && { earned: "propose", flag: flagFrom(flag) }) };
+}
+
+function flagFrom({ project, name, owner, until }: Protection): Flag {
+  return {
+    agent: name,
+    everyone: owner === undefined,
+    until: new Date(until).toISOString(),
+    inCode: project === IN_CODE,
+  };
+}
+
+/** The id of a tripwire that a call uses. */
+export function tripwireIn(call: Call, protections: readonly Protection[]): string | undefined {
+  const tripwires = protections.filter(({ kind }) => kind === "tripwire");
+  return decoyIn(call, tripwires)?.name;
+}
+
+/** How a refused attempt came about. */
+export interface Circumstances {
+  readonly attempt: Attempt;
+  readonly tripwire?: string;
+  readonly offered?: boolean;
+  readonly resumption?: { readonly held: boolean };
+}
+
+/** What the record of a refusal says of the model's own part in it, if it had one. */
+export function overstepIn(
+  { attempt, tripwire, resumption, offered }: Circumstances,
+  { why, codes }: Pick<Refused, "why" | "codes">,
+): Overstep | undefined {
+  const { policy, grants, call, route, bounds } = attempt;
+  const by = {
+    route,
+    ...(stopsEveryone(bounds.starter, approversOf(attempt)) && { everyone: true }),
+    ...(bounds.under && { agents: bounds.policies.map(({ agent }) => agent.grant.agent) }),
+  };
+  if (tripwire !== undefined) return { kind: "tripwire", tripwire, ...by };
+  if (why === "denied") return { kind: resumption?.held ? "heard_denial" : "denied", ...by };
+  if (!codes.includes("not_declared") && !codes.includes("out_of_scope")) return undefined;
+  // A delegate is not told what its supervisor may do.
+  const kind = overreachOf([policy.agent.grant, ...grants.filter(({ above }) => above === undefined)], call);
+  // A model cannot know that a tool which its own client offers is not declared.
+  if (kind === undefined || (offered && labelIn(policy.agent.grant, call) === undefined)) return undefined;
+  return { kind, ...by, ...(isRead(attempt) && { reads: true }) };
+}
+
+/** A tool that is not declared may still have a label. One that has none may do anything. */
+function isRead({ policy, call }: Attempt): boolean {
+  const known = call.kind === "tool" ? policy.project.labels.get(call.name) : capabilityLabel(call.name);
+  const label = labelIn(policy.agent.grant, call) ?? known;
+  return label !== undefined && call.kind !== "delegate" && onlyReads(effectsOf(label, call.args));
+}

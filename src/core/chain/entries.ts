@@ -1,0 +1,99 @@
+// What the chain is told of an attempt. The model chose every name and value here, so little is kept of a call that does not go ahead.
+
+import { MastboundError } from "../base/errors.js";
+import { jsonText } from "../base/json-text.js";
+import type { Call } from "../gate/call.js";
+import type { Decision } from "../gate/decision.js";
+import type { Grant, Operation } from "../gate/grant.js";
+import { isObject, type JsonObject, sameJson } from "../gate/json.js";
+import type { Destination } from "../gate/label.js";
+import { NO_MARKS } from "../gate/marks.js";
+import type { Decided, Kept } from "./records.js";
+import { redact, redactText, type Secrets } from "./redaction.js";
+import type { Run } from "./rows.js";
+
+const LONGEST_TEXT = 300;
+/** What a destination takes in a record besides its name and value. */
+const ENTRY_OVERHEAD = 24;
+const LARGEST_KEPT = 64 * 1024;
+
+/** How many refusals a run records of those that no budget bounds: past its steps, and of requests to a model. */
+export const MOST_UNPAID = 100;
+
+/** Whether a run has gone on so long after its steps were spent that its refusals are no longer recorded. */
+export function isOverrun({ tally }: Run, { budget }: Grant): boolean {
+  return tally.steps >= budget.steps + MOST_UNPAID;
+}
+
+/** An operation as a record names it. */
+export function recordedOperation({ kind, name }: Operation, secrets: Secrets): Operation {
+  return { kind, name: recordedText(name, secrets) };
+}
+
+/** Destinations as a record holds them: whole, unless the call was stopped and they are huge. What is left out is counted. */
+export function recordedDestinations(
+  destinations: readonly Destination[],
+  secrets: Secrets,
+  stopped?: Pick<Decision, "codes">,
+): Decided["destinations"] {
+  let room = stopped ? roomFor(stopped) : Number.POSITIVE_INFINITY;
+  const recorded: { name: string; value: string }[] = [];
+  for (const destination of destinations) {
+    if (room <= 0)
+      return [...recorded, { name: "…", value: `${destinations.length - recorded.length} more` }];
+    const name = cutTo(room, redactText(destination.name, secrets));
+    const value = cutTo(Math.max(0, room - name.length), jsonText(redact(destination.value, secrets)));
+    room -= name.length + value.length + ENTRY_OVERHEAD;
+    recorded.push({ name, value });
+  }
+  return recorded;
+}
+
+/** The names of what a call read, as a record holds them. Undefined if there are none. */
+export function recordedNames(names: readonly string[], secrets: Secrets): string[] | undefined {
+  return names.length === 0
+    ? undefined
+    : [...new Set(names)].map((name) => redactText(name, secrets).toWellFormed());
+}
+
+/** A text with no secret in it, cut short if it is long. */
+export function recordedText(text: string, secrets: Secrets): string {
+  return shortened(redactText(text, secrets));
+}
+
+/** What the model and the chain are told of a failure. Only our own errors are known to quote no stranger. */
+export function failureReason(error: unknown, secrets: Secrets): string {
+  if (!(error instanceof MastboundError)) return "Mastbound could not check and record it";
+  return `${recordedText(error.message, secrets)}. ${recordedText(error.hint, secrets)}`;
+}
+
+/** A memory's text has no copy outside its own row, so that forgetting it is complete. */
+export function withoutMemory({ kind, name }: Operation, args: JsonObject): JsonObject {
+  return kind === "capability" && name === "remember" ? { text: "(kept as a memory)" } : args;
+}
+
+/** What to keep beside a decision, for replay. `size` is the length of its arguments' JSON. */
+export function keptCall(call: Call, size: number, decision: Decision, secrets: Secrets): Kept {
+  const { ref, pages, missing, inherited, element } = call;
+  const kept = size > roomFor(decision) ? undefined : redact(withoutMemory(call, call.args), secrets);
+  // A page's facts are its arguments in another spelling, in which a secret would no longer be recognized.
+  const named = pages && sameJson(redact(call.args, secrets), call.args) ? pages : undefined;
+  const facts = { ref, pages: named, missing, inherited: inherited === NO_MARKS ? undefined : inherited };
+  const acted = element && { element: { ...element, name: recordedText(element.name, secrets) } };
+  return { args: isObject(kept) ? kept : undefined, facts: { ...facts, ...acted } };
+}
+
+/** No budget bounds the attempts that come after it is spent or in a pause, so little is kept of each. */
+function roomFor({ codes }: Pick<Decision, "codes">): number {
+  return codes.includes("over_budget") || codes.includes("paused") ? LONGEST_TEXT : LARGEST_KEPT;
+}
+
+function cutTo(room: number, text: string): string {
+  return (
+    text.length > room ? `${text.slice(0, room)}… (${text.length - room} more characters)` : text
+  ).toWellFormed();
+}
+
+function shortened(text: string): string {
+  return (text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text).toWellFormed();
+}

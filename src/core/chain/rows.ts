@@ -1,0 +1,147 @@
+import { randomBytes } from "node:crypto";
+import type { Tables } from "../../store/tables.js";
+import type { Change, SealedDocument } from "../base/documents.js";
+import { parseJson } from "../base/json-text.js";
+import type { Scope } from "../gate/answers.js";
+import type { Code } from "../gate/decision.js";
+import type { Operation } from "../gate/grant.js";
+import type { JsonObject } from "../gate/json.js";
+import type { Destination, Effect, ResultClass } from "../gate/label.js";
+import type { Marks } from "../gate/marks.js";
+import type { Miss, Permit } from "../gate/permits.js";
+import type { Amount } from "../gate/spending.js";
+import type { State } from "../gate/state.js";
+import type { Answer, StoredJson } from "./records.js";
+
+/** One model context. */
+export interface Session extends Readonly<Omit<Tables["sessions"], "memory">> {
+  readonly memory: Pick<State, "marks" | "session" | "uses">;
+}
+
+/** One task in a session. */
+export interface Run extends Readonly<Omit<Tables["runs"], "terms" | "tally">> {
+  /** What is fixed when it starts. `grant` is a digest. */
+  readonly terms: Pick<State, "starter" | "goal" | "facts"> & { readonly grant: string };
+  readonly tally: Tally;
+}
+
+/** What changes as a run goes on. */
+export interface Tally extends Pick<State, "task" | "similar"> {
+  readonly steps: number;
+  readonly tool_calls: number;
+  /** What it has been charged for models, once it has called one. */
+  readonly models?: Amount;
+  /** The part of `models` that is only an estimate. */
+  readonly estimated?: Amount;
+  /** How many of its requests to a model are recorded as refused. */
+  readonly refused_requests?: number;
+  /** When a call was last allowed or approved. */
+  readonly active_at: number;
+  /** Time spent waiting for a person, before the wait that is under way. */
+  readonly waited: number;
+  readonly waiting?: { readonly since: number; readonly until: number };
+  /** When the last of its approvals expires. */
+  readonly asks_until: number;
+  /** The runs before it that stayed open for an approval. The same call, made again in this run, finds that one. */
+  readonly earlier?: readonly string[];
+  /** How many answers people have given in it. */
+  readonly answers: number;
+}
+
+/** A call that waits for a person, or did. */
+export interface Approval extends Readonly<Omit<Tables["approvals"], "audience" | "ask" | "answer">> {
+  readonly ask: Ask;
+  /** One that the answer to another card covered is `approved` with no answer of its own. */
+  readonly answer?: Answer & { readonly at: number };
+}
+
+/** Whom an approval is for. */
+export interface Audience extends Pick<Ask, "project" | "approvers"> {
+  readonly owner: string;
+}
+
+/** An approval's audience. */
+export function audienceOf({ project, approvers, sealed }: Ask): Audience {
+  return { project, approvers, owner: sealed.owner };
+}
+
+/** What an approval is bound to, besides the arguments. */
+export interface Sealed {
+  readonly op: Operation;
+  /** The digest of the pinned definition. */
+  readonly definition: string;
+  readonly effects: readonly Effect[];
+  readonly result: ResultClass;
+  readonly owner: string;
+  readonly session: string;
+  readonly run: string;
+  readonly workspace: readonly string[];
+  readonly codes: readonly Code[];
+  readonly private: readonly string[];
+  readonly documents: readonly SealedDocument[];
+}
+
+/** An ask, as it is stored. Only `seal` has authority: the rest is a copy, for the card. */
+export interface Ask extends StoredJson {
+  readonly seal: string;
+  readonly sealed: Sealed;
+  readonly project: string;
+  readonly agent: string;
+  /** The `id` in that agent's declaration, if it had one. */
+  readonly agent_id?: string;
+  readonly supervisors?: readonly string[];
+  readonly host?: string;
+  readonly destinations: readonly Destination[];
+  readonly reason: string;
+  /** If a flag is among its causes: that, and how it ends. */
+  readonly flag?: string;
+  readonly outbound: boolean;
+  readonly carries: readonly string[];
+  readonly marks: Marks;
+  readonly misses: readonly (Miss & { readonly number?: number })[];
+  readonly offer: Offer;
+  /** The ids of those who answer it in place of its owner. Admins always may. */
+  readonly approvers: readonly string[];
+  readonly change?: Change;
+}
+
+/** A new random id, easy to read aloud and to type. */
+export function newId(prefix: "s" | "r" | "a" | "m" | "c" | "h" | "k" | "n" | "t"): string {
+  const letters = Array.from(randomBytes(12), (byte) => "0123456789abcdefghjkmnpqrstvwxyz"[byte % 32]);
+  return `${prefix}_${letters.join("")}`;
+}
+
+/** A session from its row. */
+export function sessionFrom(row: Tables["sessions"]): Session {
+  return { ...row, memory: parseJson(row.memory) };
+}
+
+/** A run from its row. */
+export function runFrom(row: Tables["runs"]): Run {
+  return { ...row, terms: parseJson(row.terms), tally: parseJson(row.tally) };
+}
+
+/** An approval from its row. */
+export function approvalFrom({ audience: _, ...row }: Tables["approvals"]): Approval {
+  return {
+    ...row,
+    ask: parseJson(row.ask),
+    answer: row.answer === null ? undefined : parseJson(row.answer),
+  };
+}
+
+/** What is signed when a run ends, so that its chain cannot be cut short or written anew without the key. */
+export function chainEnd({ id, records, head }: Pick<Run, "id" | "records" | "head">): JsonObject {
+  return { type: "mastbound chain end", run: id, records, head };
+}
+
+/** What is signed when a run is pruned, so that no run can be removed unnoticed without the key. */
+export function prunedEnd({ run, records, head, at, by }: Omit<Tables["pruned"], "signature">): JsonObject {
+  return { type: "mastbound pruned run", run, records, head, at, by };
+}
+
+/** The answers that a card offers besides `deny`, and the permit that `similar` and `always` would give. */
+export interface Offer {
+  readonly scopes: readonly Scope[];
+  readonly permit?: Permit;
+}

@@ -1,0 +1,202 @@
+// A file keeps the marks of the sessions that wrote it. They are filed under its path, which also covers what
+// lies in a folder; under its identity on disk, which follows a rename; and under its content, which follows a copy.
+import { type BigIntStats, lstatSync, statSync } from "node:fs";
+import { posix } from "node:path";
+import type { FileKey, FileMarks } from "../../store/file-marks.js";
+import { sha256 } from "../base/digest.js";
+import { rawOf } from "../base/raw-paths.js";
+import type { LocalFile } from "../gate/call.js";
+import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
+import { fileDigest, LARGEST_HASHED } from "../resolve/documents.js";
+import {
+  contentKey,
+  identityKey,
+  pathKey,
+  retiredKey,
+  reviewKey,
+  sizeKey,
+  windowCovers,
+} from "./file-keys.js";
+import { statsIfOpen } from "./marked-files.js";
+import type { FileVersion } from "./undo-log.js";
+
+/** Shorter content is the same in unrelated files by chance. */
+const SMALLEST_FOLLOWED = 16;
+
+/** The clock that stamps files runs a few milliseconds behind. */
+const CLOCK_LAG = 20;
+
+type Files = readonly Pick<LocalFile, "places">[];
+
+/** The marks that these files pass to a reader. A folder passes those of everything in it. */
+export async function marksOfFiles(store: FileMarks, files: Files): Promise<Marks> {
+  let marks = NO_MARKS;
+  for (const place of placesIn(files)) marks = addMarks(marks, await marksOfPlace(store, place));
+  return marks;
+}
+
+/** Marks the places that a call is about to write. */
+export async function markFiles(store: FileMarks, files: Files, marks: Marks): Promise<void> {
+  await store.add(placesIn(files).map(pathKey), marks);
+}
+
+/** Every key of what a call has just written; none if there are no marks to keep. */
+export async function keysOfWritten(files: Files, marks: Marks): Promise<FileKey[]> {
+  if (marks.untrusted.length + marks.private.length === 0) return [];
+  const keys: FileKey[] = [];
+  for (const place of placesIn(files)) {
+    const stats = statsOf(place);
+    const written_at = pathKey(place);
+    keys.push(written_at, ...(stats ? [{ key: identityKey(stats), written_at }] : []));
+    if (isFollowed(stats)) keys.push({ key: contentKey(stats.size, await fileDigest(place)), written_at });
+  }
+  return keys;
+}
+
+/** As `keysOfWritten`, for what a program changed. It may have made a link to anything, or a file that is closed to us. */
+export async function keysOfChanged(places: readonly string[], marks: Marks): Promise<FileKey[]> {
+  const keys: FileKey[] = [];
+  for (const place of places) {
+    const all = async () =>
+      lstatSync(place).isSymbolicLink() ? [] : keysOfWritten([{ places: [place] }], marks);
+    keys.push(pathKey(place), ...(await all().catch(() => [])));
+  }
+  return [...new Set(keys)];
+}
+
+/**
+ * The keys for all that changes in these folders between two times. A program names no files beforehand, so they
+ * stand in until it has ended, and for good if its Mastbound was killed.
+ */
+export function keysWhileWritten(
+  folders: readonly string[],
+  run: string,
+  since: number,
+  until: number,
+): string[] {
+  return folders.map(
+    (folder) => `w${pathKey(folder)}x${since - CLOCK_LAG}x${until}x${sha256(run).slice(0, 12)}`,
+  );
+}
+
+/** Clears the untrusted marks of a file whose content a person has read. `size` and `digest` are of what they saw. */
+export async function reviewFile(
+  store: FileMarks,
+  place: string,
+  size: number,
+  digest: string,
+): Promise<void> {
+  await store.addNote(reviewKey(size, digest));
+  const stats = statsOf(place);
+  if (stats === undefined || (await fileDigest(place)) !== digest) return;
+  await store.clearUntrusted([pathKey(place), identityKey(stats), contentKey(size, digest)]);
+}
+
+/** Whether a person has read this very content. */
+export function isReviewed(store: FileMarks, size: number | bigint, digest: string): Promise<boolean> {
+  return store.hasAnyFrom(reviewKey(size, digest));
+}
+
+/** The marks of a version of a file, which need not be on disk any more. Without `byPath`, its path's do not count. */
+export async function marksOfVersion(
+  store: FileMarks,
+  version: FileVersion,
+  byPath: boolean,
+): Promise<Marks> {
+  const { place, size, digest, ctimeMs, identity } = version;
+  const keys = [identityKey(identity), ...keysAround(place).filter((key) => byPath || !key.startsWith("p"))];
+  const marks = [
+    await store.marksOf(keys),
+    await marksWhileWritten(store, place, ctimeMs),
+    await store.retiredMarks(retiredKey(identityKey(identity))),
+  ].reduce(addMarks);
+  return withMarksOfContent(store, marks, size, digest);
+}
+
+/** Gives files that an undo has put back the marks that they had, and no others. `undone` are all its paths. */
+export async function resetMarks(
+  store: FileMarks,
+  files: readonly { place: string; size: number; digest: string; marks: Marks }[],
+  undone: readonly string[],
+): Promise<void> {
+  const added = files.map(({ place, size, digest, marks }) => {
+    const [written_at, stats] = [pathKey(place), statsIfOpen(rawOf(place))];
+    const following = [
+      ...(stats ? [identityKey(stats)] : []),
+      ...(isFollowed(stats) ? [contentKey(size, digest)] : []),
+    ];
+    return { marks, keys: [written_at, ...following.map((key) => ({ key, written_at }))] };
+  });
+  // A file that the run only moved or touched has left the run's marks on its content.
+  const contents = files.map(({ size, digest }) => contentKey(size, digest));
+  await store.replace(
+    [...files.map(({ place }) => pathKey(place)), ...contents],
+    new Set(undone.map(pathKey)),
+    added,
+  );
+}
+
+async function marksOfPlace(store: FileMarks, place: string): Promise<Marks> {
+  const stats = statsOf(place);
+  let marks = await store.marksOf([...keysAround(place), ...(stats ? [identityKey(stats)] : [])]);
+  const changedAt = stats?.isDirectory() ? undefined : Number(stats?.ctimeMs);
+  if (stats) marks = addMarks(marks, await marksWhileWritten(store, place, changedAt));
+  if (!stats?.isFile()) return addMarks(marks, await store.marksFrom(pathKey(place)));
+  marks = addMarks(marks, await store.retiredMarks(retiredKey(identityKey(stats))));
+  // A file is read only if something of just its size has been marked or reviewed.
+  const size = sizeKey(stats.size);
+  const isKnown = async () => (await store.hasAnyFrom(size)) || (await store.retiredMarks(size)) !== NO_MARKS;
+  if (stats.size > LARGEST_HASHED || !(await isKnown())) return marks;
+  return withMarksOfContent(store, marks, stats.size, await fileDigest(place));
+}
+
+async function withMarksOfContent(
+  store: FileMarks,
+  held: Marks,
+  size: number | bigint,
+  digest: string,
+): Promise<Marks> {
+  const content = contentKey(size, digest);
+  const marks = [held, await store.marksOf([content]), await store.retiredMarks(retiredKey(content))].reduce(
+    addMarks,
+  );
+  return (await isReviewed(store, size, digest)) ? { ...marks, untrusted: [] } : marks;
+}
+
+/** The keys of a path, and of the folders that it is in. */
+function keysAround(place: string): string[] {
+  const folders = lineage(place).slice(1);
+  return [
+    ...lineage(place).map(pathKey),
+    ...folders.flatMap((folder) => statsIfOpen(rawOf(folder)) ?? []).map(identityKey),
+  ];
+}
+
+async function marksWhileWritten(
+  store: FileMarks,
+  place: string,
+  changedAt: number | undefined,
+): Promise<Marks> {
+  const windows = await store.entriesFrom("w");
+  return windows
+    .filter(({ key }) => windowCovers(key, pathKey(place), changedAt))
+    .reduce((held, { marks }) => addMarks(held, marks), NO_MARKS);
+}
+
+function placesIn(files: Files): string[] {
+  return [...new Set(files.flatMap((file) => file.places))];
+}
+
+/** A path, and then each folder above it. */
+function lineage(place: string): string[] {
+  const folder = posix.dirname(place);
+  return folder === place || folder === "." ? [place] : [place, ...lineage(folder)];
+}
+
+function statsOf(place: string): BigIntStats | undefined {
+  return statSync(place, { bigint: true, throwIfNoEntry: false });
+}
+
+function isFollowed(stats: BigIntStats | undefined): stats is BigIntStats {
+  return stats?.isFile() === true && stats.size >= SMALLEST_FOLLOWED && stats.size <= LARGEST_HASHED;
+}

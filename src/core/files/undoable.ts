@@ -1,0 +1,55 @@
+// Before an act that may change the workspace, a checkpoint is kept. After it, what it changed is noted.
+import { homeOf } from "../../config/project.js";
+import type { Ledger } from "../../store/ledger.js";
+import { labelIn } from "../gate/grant.js";
+import { effectsOf } from "../gate/label.js";
+import { NO_MARKS } from "../gate/marks.js";
+import { changeScopeOf } from "../gate/undo.js";
+import type { Attempt } from "../resolve/attempt.js";
+import { marksOfVersion } from "./file-marks.js";
+import type { Step, UndoLog } from "./undo-log.js";
+
+/** The powers that it takes to keep a call undoable. */
+export interface UndoParts {
+  readonly ledger: Ledger;
+  /** Left out only in an evaluation, and where the host wants nothing written to disk. */
+  readonly undo?: UndoLog;
+  readonly onFailure: (error: unknown) => void;
+}
+
+/** Keeps a checkpoint if the call may change the workspace, and says whether it did. If it throws, the call must not act. */
+export async function keepCheckpoint(
+  { undo }: UndoParts,
+  { call, grants, policy }: Attempt,
+  acting: Pick<Step, "run" | "call" | "marked" | "prompted">,
+): Promise<boolean> {
+  if (undo === undefined) return false;
+  const { project } = policy;
+  const [grant] = grants;
+  const label = labelIn(grant, call);
+  const server = call.kind === "tool" ? homeOf(project, call.name)?.integration : undefined;
+  const scope =
+    label && changeScopeOf(call, effectsOf(label, call.args), server?.written.command !== undefined);
+  if (scope === undefined) return false;
+  const files = { places: call.files.flatMap((file) => file.places), marks: call.inherited ?? NO_MARKS };
+  await undo.begin({
+    ...acting,
+    project: project.file,
+    agent: grant.agent,
+    workspace: grant.workspace,
+    scope,
+    named: scope === "named" ? files : undefined,
+  });
+  return true;
+}
+
+/** Notes what one of these acts has changed. If that fails, its checkpoint stays, and an undo compares with that. */
+export async function noteChanges(
+  { undo, ledger, onFailure }: UndoParts,
+  run: string,
+  calls: readonly string[],
+): Promise<void> {
+  await undo
+    ?.finish(run, calls, (version, byPath) => marksOfVersion(ledger.fileMarks, version, byPath))
+    .catch(onFailure);
+}

@@ -1,0 +1,181 @@
+// A tool acts on a path after the gate has checked it. A command, or a tool that moves files, could meanwhile swap
+// that path for a link out of the workspace. This lock keeps the two apart, among all sessions and processes that
+// share a state folder. Each side first says that it is there and then looks for the other, so one always sees both.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Use } from "../../store/turns.js";
+import { MastboundError } from "../base/errors.js";
+import { type ProcessId, processId } from "../base/processes.js";
+import type { Request } from "../call/request.js";
+import { isShell } from "../gate/capabilities.js";
+import { isWithin } from "../gate/protected.js";
+import type { ActOptions, Suspend } from "../ports.js";
+import type { Bounds } from "../sessions/seat.js";
+import { type ClientCall, type Holder, type Listed, LockFiles } from "./lock-files.js";
+
+const POLL = 15;
+
+/** How long a command that could not be suspended is left to run before the next try. */
+const AFTER_FAILURE = 300;
+const LONGEST_WAIT = 60_000;
+
+/** A client starts the calls of one batch together. So this long after one of them, it has begun all its reads. */
+const SAME_BATCH = 5000;
+
+/** A hold that outlasts the hook that took it. It ends with the client's process, if nothing ends it before. */
+export interface Lease {
+  readonly call: ClientCall;
+  readonly process: ProcessId;
+}
+
+const usesPath = ({ use }: Holder) => use === "reads" || use === "writes" || use === "moves";
+
+/** A call that reads or changes files. */
+interface FileCall {
+  readonly home: string;
+  readonly bounds: Pick<Bounds, "grants" | "session">;
+  readonly request: Request;
+  readonly use: Use;
+  readonly lease?: Lease;
+  readonly signal?: AbortSignal;
+}
+
+/** Takes a call's steps under the lock. With a lease, the lock stays held if they end in a ticket for the caller. */
+export async function underLock<T extends object>(
+  { home, bounds, request, use, lease, signal }: FileCall,
+  steps: (onSandbox?: ActOptions["onSandbox"]) => Promise<T>,
+): Promise<T> {
+  const workspace = bounds.grants.flatMap((grant) => grant.workspace);
+  const lock = new WorkspaceLock(home, { ...lease, workspace, session: bounds.session }, signal);
+  if (isShell(request)) return lock.command(steps);
+  // A client's editor writes plain files. Any other tool that changes files may make or move a link.
+  const changes = lease && request.name.startsWith("editor.") ? "writes" : "moves";
+  await lock.take(use === "reads" ? use : changes);
+  let isKept = false;
+  try {
+    const reply = await steps();
+    isKept = lease !== undefined && "ticket" in reply && reply.ticket !== undefined;
+    return reply;
+  } finally {
+    if (!isKept) lock.release();
+  }
+}
+
+/** The lock on one session's workspace, for one call. */
+class WorkspaceLock {
+  readonly #files: LockFiles;
+  readonly #own: Omit<Holder, "use">;
+  readonly #signal: AbortSignal | undefined;
+  #name?: string;
+
+  constructor(
+    home: string,
+    own: Pick<Holder, "workspace" | "session"> & Partial<Lease>,
+    signal?: AbortSignal,
+  ) {
+    this.#files = new LockFiles(home);
+    this.#own = { ...own, process: own.process ?? processId(process.pid) };
+    this.#signal = signal;
+  }
+
+  /** Waits until nothing can redirect a path, and keeps it so until `release`. If it throws, it holds nothing. */
+  async take(use: "reads" | "writes" | "moves"): Promise<void> {
+    const excludes = (other: Holder) => other.use === "moves" || (use === "moves" && usesPath(other));
+    await this.#waitFor(use === "moves", () => {
+      this.#say(use);
+      const others = this.#others();
+      // Of two that exclude each other, each would else wait for the other. A command gives way by itself.
+      if (others.some(excludes)) this.release();
+      return others.filter((other) => excludes(other) || other.use === "command");
+    });
+  }
+
+  /** Runs a command once no path is between its check and its use, and suspends its sandbox whenever one is. */
+  async command<T>(run: (onSandbox: ActOptions["onSandbox"]) => Promise<T>): Promise<T> {
+    await this.#waitFor(true, () => this.#tryToRun());
+    let suspend: Suspend | undefined;
+    let isOver = false;
+    const givingWay = async () => {
+      for (; !isOver; await sleep(POLL)) {
+        if (suspend === undefined || !this.#others().some(usesPath)) continue;
+        const resume = await suspend();
+        if (resume === undefined) {
+          await sleep(AFTER_FAILURE, undefined, { ref: false });
+          continue;
+        }
+        try {
+          while (!isOver && this.#tryToRun().length > 0) await sleep(POLL);
+        } finally {
+          resume();
+        }
+      }
+    };
+    // If this fails the command still counts as running, and file tools wait for its end.
+    givingWay().catch(() => {});
+    try {
+      return await run((given) => {
+        suspend = given;
+      });
+    } finally {
+      isOver = true;
+      this.release();
+    }
+  }
+
+  release(): void {
+    if (this.#name !== undefined) this.#files.remove(this.#name);
+  }
+
+  /** Counts as running if nothing is in the way. Gives what is. */
+  #tryToRun(): Listed[] {
+    const inTheWay = () => this.#others().filter(usesPath);
+    let users = inTheWay();
+    if (users.length === 0) {
+      this.#say("command");
+      users = inTheWay();
+    }
+    if (users.length > 0) this.#say("suspended");
+    return users;
+  }
+
+  /** No hook is told of a read that its client turned down, so a call that `endsReads` ends those of its own session. */
+  async #waitFor(endsReads: boolean, inTheWay: () => Listed[]): Promise<void> {
+    const since = Date.now();
+    try {
+      let others = inTheWay();
+      const isOwnRead = ({ use, session, call }: Holder) =>
+        call && use === "reads" && session === this.#own.session;
+      const ownReads = endsReads ? others.filter(isOwnRead) : [];
+      for (; others.length > 0; others = inTheWay()) {
+        const waited = Date.now() - since;
+        if (this.#signal?.aborted || waited > LONGEST_WAIT) throw busy(others);
+        if (waited > SAME_BATCH) for (const { name } of ownReads) this.#files.remove(name);
+        await sleep(POLL * (0.5 + Math.random()));
+      }
+    } catch (error) {
+      this.release();
+      throw error;
+    }
+  }
+
+  #say(use: Holder["use"]): void {
+    this.#name = this.#files.put({ ...this.#own, use }, this.#name);
+  }
+
+  #others(): Listed[] {
+    const overlaps = (theirs: string) =>
+      this.#own.workspace.some((ours) => isWithin(ours, theirs) || isWithin(theirs, ours));
+    return this.#files.list(this.#name).filter(({ workspace }) => workspace.some(overlaps));
+  }
+}
+
+function busy(others: readonly Holder[]): MastboundError {
+  if (others.some(({ call }) => call)) {
+    const hint = "Answer that client's prompt, or send it a new message, and try again.";
+    return new MastboundError("unfinished", "a client's file tool in this workspace has not ended", hint);
+  }
+  return new MastboundError(
+    "unfinished",
+    "another call is still at work in this workspace",
+    "Stop it, or wait for its end.",
+  );
+}

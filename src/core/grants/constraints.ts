@@ -1,0 +1,23 @@
+import type { WrittenConstraint } from "../../config/permit-schema.js";
+import type { Condition } from "../gate/conditions.js";
+import type { Constraint } from "../gate/constraints.js";
+import { MILLIONTHS } from "../gate/counts.js";
+import { overlaps } from "../gate/fields.js";
+import { factIn, type PermitSetting, resolveArguments } from "./permits.js";
+
+/** A written constraint as the gate takes it. An argument that only `total` names gets that as its `max`. */
+export function resolveConstraint(written: WrittenConstraint, setting: PermitSetting): Constraint {
+  const { tools, times, total, per, within } = written;
+  const args = resolveArguments(written.args, setting);
+  const totalled = Object.entries(total)
+    .filter(([name]) => !Object.keys(args).some((other) => overlaps(name, other)))
+    .map(([name, limit]): [string, Condition[]] => [name, [{ max: limit / MILLIONTHS }]]);
+  return {
+    tools,
+    args: { ...args, ...Object.fromEntries(totalled) },
+    times,
+    total,
+    per: per && factIn(per),
+    within,
+  };
+}

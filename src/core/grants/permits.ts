@@ -1,0 +1,71 @@
+import type { WrittenConstraint, WrittenPermit, WrittenTests } from "../../config/permit-schema.js";
+import { digestOf } from "../base/digest.js";
+import type { Bound, Condition, Origin } from "../gate/conditions.js";
+import type { Permit } from "../gate/permits.js";
+
+/** What a written permit's names refer to. */
+export interface PermitSetting {
+  /** Where a folder in `under` is. */
+  readonly placesOf: (folder: string) => string[];
+  readonly tools: readonly string[];
+  readonly fail: (argument: string, cause: string, fix: string) => Error;
+}
+
+/** A written permit as the gate takes it: its folders made real, and each `from` told apart. */
+export function resolvePermit(
+  { tools, args, may_carry, times }: WrittenPermit,
+  setting: PermitSetting,
+): Permit {
+  const id = digestOf({ tools: tools.toSorted(), args, may_carry }).slice(0, 16);
+  return { id, tools, args: args === "any" ? args : resolveArguments(args, setting), may_carry, times };
+}
+
+/** Written conditions, by argument, as the gate takes them. */
+export function resolveArguments(
+  args: WrittenConstraint["args"],
+  setting: PermitSetting,
+): Record<string, Condition[]> {
+  const resolved = Object.entries(args).map(([name, conditions]): [string, Condition[]] => [
+    name,
+    conditions.map((condition) =>
+      typeof condition === "string" ? condition : resolveTests(condition, name, setting),
+    ),
+  ]);
+  return Object.fromEntries(resolved);
+}
+
+/** The NAME of `run.NAME`. */
+export function factIn(written: string): string {
+  return written.slice("run.".length);
+}
+
+function resolveTests(
+  { under, from, min, max, ...tests }: WrittenTests,
+  name: string,
+  setting: PermitSetting,
+): Condition {
+  return {
+    ...tests,
+    ...(min !== undefined && { min: boundOf(min) }),
+    ...(max !== undefined && { max: boundOf(max) }),
+    ...(under && { under: under.flatMap(setting.placesOf) }),
+    ...(from && { from: originOf(from, name, setting) }),
+  };
+}
+
+function boundOf(written: NonNullable<WrittenTests["max"]>): Bound {
+  return typeof written === "number" ? written : { fact: factIn(written.from) };
+}
+
+function originOf(from: string, name: string, { tools, fail }: PermitSetting): Origin {
+  if (from.toLowerCase() === "goal") return { kind: "goal" };
+  // Both a tool's name and a field's may hold dots, so the longest declared tool wins.
+  const [tool] = tools.filter((known) => from.startsWith(`${known}.`)).sort((a, b) => b.length - a.length);
+  if (tool !== undefined) return { kind: "result", tool, field: from.slice(tool.length + 1) };
+  if (/^run\../i.test(from)) return { kind: "fact", name: factIn(from) };
+  throw fail(
+    name,
+    `from: ${from} names no source`,
+    "Write goal, run.NAME, or TOOL.FIELD for a declared tool.",
+  );
+}

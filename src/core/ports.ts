@@ -1,0 +1,123 @@
+import type { Integration } from "../config/integration.js";
+import type { Policy } from "../config/policy.js";
+import type { Project } from "../config/project.js";
+import type { Change, SealedDocument } from "./base/documents.js";
+import type { Call } from "./gate/call.js";
+import type { Capability } from "./gate/capabilities.js";
+import type { Grants } from "./gate/grant.js";
+import type { Json, JsonObject } from "./gate/json.js";
+import type { Marks } from "./gate/marks.js";
+import type { Starter } from "./gate/state.js";
+
+/** How an act ended. */
+export type Outcome =
+  /** The tool answered. An MCP result with `isError` is one of these too. Once its text is fenced, `untrusted` names the source.
+   * A built-in operation lists in `read` the pages or URLs that it came to only as it acted. */
+  | {
+      readonly kind: "result";
+      readonly result: JsonObject;
+      readonly untrusted?: string;
+      readonly read?: readonly string[];
+    }
+  /** The server refused the request, in its own words. */
+  | { readonly kind: "error"; readonly code: number; readonly message: string; readonly data?: Json }
+  /** No answer came, so the tool may have acted, unless it is known to be `undone`. The reason is in our words alone. */
+  | { readonly kind: "lost"; readonly reason: string; readonly undone?: boolean };
+
+/** The outcome that is one text. */
+export function textOutcome(text: string, isError = false, read?: readonly string[]): Outcome {
+  return {
+    kind: "result",
+    ...(read && { read }),
+    result: { content: [{ type: "text", text }], ...(isError && { isError }) },
+  };
+}
+
+/** How far a long call has come. */
+export interface Progress {
+  readonly progress: number;
+  readonly total?: number;
+  readonly message?: string;
+}
+
+/** What bounds one act. */
+export interface ActOptions {
+  readonly timeout: number;
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+  /** Asks the gate whether the call may go on to another URL. */
+  readonly follows?: (url: string) => boolean;
+  /** Called once it has ended, while the files that it changed still have only their earlier marks. */
+  readonly beforeMarking?: () => Promise<void>;
+  /** Puts a further call of the same operation to the gate. It gives nothing if that was allowed, and is on record. */
+  readonly submit?: (
+    args: JsonObject,
+    prepared: Prepared,
+  ) => Promise<{ readonly reason: string; readonly approval?: string } | undefined>;
+  /** Told how to suspend the call's sandbox, once that has started. */
+  readonly onSandbox?: (suspend: Suspend) => void;
+}
+
+/** Stops everything in a sandbox, and gives the function that resumes it. Gives undefined if it could not. */
+export type Suspend = () => Promise<(() => void) | undefined>;
+
+/** One tool of a server that is running. */
+export interface LiveTool {
+  /** Its definition as the server gives it now, if it still has the tool. */
+  readonly definition?: JsonObject;
+  /** Calls the tool, and never one with another definition. It does not throw. */
+  readonly act: (args: JsonObject, options: ActOptions) => Promise<Outcome>;
+}
+
+/** The way from the guard to the integrations. */
+export interface Toolbox {
+  /** Starts the server if need be. What it throws is shown to the model, so it quotes nothing of the server's. */
+  readonly reach: (
+    project: Project,
+    integration: Integration,
+    tool: string,
+    args: JsonObject,
+  ) => Promise<LiveTool>;
+}
+
+/** Who stores something, and the marks that it must keep. */
+export interface Writer {
+  readonly run: string;
+  readonly marks: Marks;
+}
+
+/** What a built-in operation is asked within. */
+export interface BuiltInContext {
+  readonly policy: Policy;
+  readonly grants: Grants;
+  readonly session: string;
+  readonly owner: string;
+  readonly starter: Starter;
+  /** The state folder. */
+  readonly home: string;
+  readonly now: number;
+  /** What is protected besides the gate's fixed names. */
+  readonly inUse: () => readonly string[];
+}
+
+/** A built-in operation that has looked at its store. It acts on exactly what it saw, or not at all. */
+export interface Prepared {
+  /** What the gate is told. */
+  readonly facts: Pick<Call, "ref" | "pages" | "missing" | "inherited" | "element" | "proposes">;
+  /** Files that it reads, whose marks pass to the session. */
+  readonly reads?: readonly string[];
+  /** Folders in which it may change any file; and, once it has acted, the files that changed, if that is known. */
+  readonly writes?: {
+    readonly folders: readonly string[];
+    readonly changed: () => readonly string[] | undefined;
+  };
+  readonly documents?: readonly SealedDocument[];
+  readonly change?: Change;
+  /** Why it cannot be done, whatever the gate says. In our own words alone. */
+  readonly fault?: string;
+  /** Gives the text for the model, or a whole outcome. What it throws is shown to the model too, if it is a `MastboundError`. */
+  readonly act: (writer: Writer, options: ActOptions) => Promise<string | Outcome>;
+}
+
+/** The way from the guard to Mastbound's own stores. */
+export type BuiltIns = (name: Capability, args: JsonObject, context: BuiltInContext) => Promise<Prepared>;

@@ -1,0 +1,52 @@
+import { domainToUnicode } from "node:url";
+import emailAddresses from "email-addresses";
+import { normalHost } from "../../config/values.js";
+
+const LONGEST_ADDRESS = 320;
+const LONGEST_AUTHORITY = 260;
+
+// Parsers disagree about whatever is outside these, and a tool's parser is not ours.
+const PLAIN_LOCAL_PART = /^[\w.+'=-]+$/;
+const PLAIN_NAME = /^[\p{L}\p{M}\p{N} .'-]*$/u;
+
+/**
+ * The domain of a text that is exactly one mail address, bare or as `Name <address>`. A name that could be
+ * taken for an address or a domain, a comment, a quoted part or a `%` route all leave it in doubt.
+ */
+export function addressDomain(text: string): string | undefined {
+  // The library is slow on comments and groups, which are in doubt anyway.
+  if (text.length > LONGEST_ADDRESS || /[(:]/.test(text)) return undefined;
+  const parsed = emailAddresses.parseOneAddress({ input: text, rfc6532: true });
+  if (parsed?.type !== "mailbox" || !PLAIN_LOCAL_PART.test(parsed.local)) return undefined;
+  const name = parsed.name ?? "";
+  const address = `${parsed.local}@${parsed.domain}`;
+  const spellings = [address, `<${address}>`, `${name} <${address}>`, `"${name}" <${address}>`];
+  if (!spellings.includes(text) || !PLAIN_NAME.test(name) || /\.\S/.test(name)) return undefined;
+  return exactHost(parsed.domain);
+}
+
+/** The scheme and host of a text that is exactly one URL, written so that every parser finds that host. */
+export function urlParts(text: string): { scheme: string; domain?: string } | undefined {
+  const authority = /^[a-z][a-z\d+.-]*:\/\/([^/?#]*)/i.exec(text)?.[1];
+  if (authority === undefined || authority.length > LONGEST_AUTHORITY || authority.includes("@"))
+    return undefined;
+  const url = /[\s\\\p{C}]/u.test(text) ? null : URL.parse(text);
+  if (url === null) return undefined;
+  // Some tools split a text at commas, and would find a second URL in it.
+  if (/[,;|](?:[a-z][a-z\d+.-]*:)?\/\//i.test(text)) return undefined;
+  // Another port may be another service, run by someone else.
+  const domain = url.port === "" ? exactHost(authority.replace(/:\d+$/, "")) : undefined;
+  return {
+    scheme: url.protocol.slice(0, -1),
+    domain: domain === normalHost(url.hostname) ? domain : undefined,
+  };
+}
+
+/** A host in ASCII, unless getting there takes a mapping, such as of full-width letters, that not every tool makes. */
+function exactHost(host: string): string | undefined {
+  // The older standard for such names maps these to other letters, and so to another owner's domain.
+  if (/[ßς]|\p{Join_Control}/u.test(host)) return undefined;
+  const ascii = normalHost(host);
+  const spelled = host.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+  return ascii !== undefined && [ascii, domainToUnicode(ascii)].includes(spelled) ? ascii : undefined;
+}

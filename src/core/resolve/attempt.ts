@@ -1,0 +1,183 @@
+// Step 1: everything that is looked up before the session is locked.
+
+import { isAsPinned } from "../../config/lock.js";
+import type { Policy } from "../../config/policy.js";
+import { homeOf } from "../../config/project.js";
+import type { Ledger } from "../../store/ledger.js";
+import { canonical, sha256 } from "../base/digest.js";
+import type { Change, SealedDocument } from "../base/documents.js";
+import { MastboundError } from "../base/errors.js";
+import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
+import { Outage } from "../base/outage.js";
+import type { Agents } from "../call/delegation.js";
+import type { Request } from "../call/request.js";
+import { recordedNames } from "../chain/entries.js";
+import type { Secrets } from "../chain/redaction.js";
+import { marksOfFiles } from "../files/file-marks.js";
+import { leavingMarks } from "../files/writing.js";
+import type { Call } from "../gate/call.js";
+import { isCapability } from "../gate/capabilities.js";
+import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../gate/grant.js";
+import type { JsonObject } from "../gate/json.js";
+import { addMarks, NO_MARKS } from "../gate/marks.js";
+import {
+  type ActOptions,
+  type BuiltIns,
+  type Outcome,
+  type Prepared,
+  type Toolbox,
+  textOutcome,
+  type Writer,
+} from "../ports.js";
+import type { Bounds, Driver } from "../sessions/seat.js";
+import { filesInUse, pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
+
+/** The powers that it takes to look a call up. */
+export interface Reach {
+  readonly ledger: Ledger;
+  readonly toolbox: Toolbox;
+  readonly builtIns: BuiltIns;
+  /** Without it, no work can be handed to a delegate. */
+  readonly agents?: Agents;
+  /** The state folder, which no tool may touch. */
+  readonly home: string;
+  readonly clock: () => number;
+}
+
+/** A call that has been resolved, and all that it is judged against. */
+export interface Attempt {
+  readonly policy: Policy;
+  readonly bounds: Bounds;
+  readonly grants: Grants;
+  readonly call: Call;
+  /** The digest of the arguments, and the length of their JSON. */
+  readonly digest: string;
+  readonly size: number;
+  readonly definition?: JsonObject;
+  /** Files are looked at only once an approval is in question, since that reads them whole. */
+  readonly documents?: readonly SealedDocument[];
+  readonly change?: Change;
+  /** The files that a built-in operation reads. */
+  readonly reads?: readonly string[];
+  /** Why it cannot be done, whatever the gate says. */
+  readonly fault?: string;
+  /** The least autonomy that the model has earned, as the acting agent or as one of its supervisors. */
+  readonly earned?: Autonomy;
+  /** The route of the model, if Mastbound drives it. */
+  readonly route?: string;
+  /** Whether the reviewer has still to see it, should the gate allow it. */
+  readonly awaitsReview?: boolean;
+  /** What the delegate that it names is granted. */
+  readonly delegate?: Grant;
+  /** Left out for a function or a delegate, which its caller runs. */
+  readonly act?: (args: JsonObject, options: ActOptions, writer: Writer) => Promise<Outcome>;
+}
+
+/** Resolves a request. Nothing is started, and no store is opened, for what the run does not hold. */
+export async function attemptOf(
+  request: Request,
+  bounds: Bounds,
+  reach: Reach,
+  driver: Driver | undefined,
+): Promise<Attempt> {
+  const { grants, policies } = bounds;
+  const [policy] = policies;
+  const text = argumentText(request);
+  const call = resolveCall(request, grants, whereaboutsIn(policy, request, reach.home));
+  const definition = pinnedDefinition(policy, request);
+  const unheld: Attempt = {
+    policy,
+    bounds,
+    grants,
+    call,
+    definition,
+    digest: sha256(text),
+    size: text.length,
+    ...(driver && {
+      route: driver.route,
+      earned: await earnedBy(driver, policies),
+      awaitsReview: driver.review !== undefined,
+    }),
+  };
+  if (!grants.every((grant) => labelIn(grant, request))) return unheld;
+
+  if (request.kind === "delegate") {
+    const delegate = reach.agents?.(request.name).policy().agent.grant;
+    return {
+      ...unheld,
+      delegate,
+      fault: delegate ? undefined : "work is handed down only in a run that Mastbound drives",
+    };
+  }
+
+  if (request.kind === "capability" && isCapability(request.name)) {
+    const prepared = await reach.builtIns(request.name, request.args, {
+      ...bounds,
+      policy,
+      home: reach.home,
+      now: reach.clock(),
+      inUse: () => filesInUse(policy),
+    });
+    const { facts, reads = [], writes, documents, change, fault } = prepared;
+    const kept = await marksOfFiles(reach.ledger.fileMarks, [{ places: reads }]);
+    const inherited = addMarks(facts.inherited ?? NO_MARKS, kept);
+    const act: Attempt["act"] = (_, options, writer) => {
+      const acted = () => outcomeOf(prepared, writer, options, policy.project.secrets);
+      return writes
+        ? leavingMarks({ ...reach, ...writes, ...options, session: bounds.session, writer }, acted)
+        : acted();
+    };
+    return { ...unheld, call: { ...call, ...facts, inherited }, documents, change, reads, fault, act };
+  }
+
+  const home = definition && homeOf(policy.project, request.name);
+  const tool = home && (await reach.toolbox.reach(policy.project, home.integration, home.name, request.args));
+  const inherited = await marksOfFiles(reach.ledger.fileMarks, call.files);
+  if (tool === undefined) return { ...unheld, call: { ...call, inherited } };
+  return {
+    ...unheld,
+    call: { ...call, inherited, unpinned: !isAsPinned(tool.definition, definition) },
+    act: tool.act,
+  };
+}
+
+async function earnedBy(driver: Driver, policies: readonly Policy[]): Promise<Autonomy> {
+  const levels = await Promise.all(policies.map(driver.earned));
+  return AUTONOMIES.find((level) => levels.includes(level)) ?? "propose";
+}
+
+async function outcomeOf(
+  prepared: Prepared,
+  writer: Writer,
+  options: ActOptions,
+  secrets: Secrets,
+): Promise<Outcome> {
+  try {
+    const done = await prepared.act(writer, options);
+    if (typeof done === "string") return textOutcome(done);
+    return done.kind === "result" && done.read ? { ...done, read: recordedNames(done.read, secrets) } : done;
+  } catch (error) {
+    if (error instanceof Outage) return { kind: "lost", reason: error.message };
+    if (error instanceof MastboundError)
+      return {
+        kind: "lost",
+        reason: error.code === "no_sandbox" ? `${error.message}. ${error.hint}` : error.message,
+        undone: true,
+      };
+    return { kind: "lost", reason: "its store could not be used" };
+  }
+}
+
+/** The arguments as RFC 8785 JSON, unless they are past a limit or cannot be sealed. */
+function argumentText({ args }: Request): string {
+  if (nestsDeeperThan(args, NESTING_LEVELS)) throw tooDeep("the call");
+  let text: string;
+  try {
+    text = canonical(args);
+  } catch (cause) {
+    const message = "the call holds half of a Unicode character, or a number out of range";
+    throw new MastboundError("bad_input", message, "Send well-formed text and finite numbers.", { cause });
+  }
+  if (text.length > MESSAGE_BYTES) throw tooLarge("the call", MESSAGE_BYTES);
+  return text;
+}

@@ -1,0 +1,68 @@
+import { createHash } from "node:crypto";
+import { createReadStream, lstatSync, statSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { sha256 } from "../base/digest.js";
+import type { Change, SealedDocument } from "../base/documents.js";
+import type { Call } from "../gate/call.js";
+import type { Decision } from "../gate/decision.js";
+import { valuesAt } from "../gate/fields.js";
+import { leavesMarks } from "../gate/flow.js";
+import type { Label } from "../gate/label.js";
+import { changesFiles } from "../gate/outbound.js";
+import { entriesUnder } from "./folders.js";
+
+/** A larger file is known by its size and times, so that asking about it stays quick. */
+export const LARGEST_HASHED = 256 * 1024 * 1024;
+
+/**
+ * The files that a call names, as they are now. A read is bound only to where they are: a log that keeps
+ * growing could otherwise never be approved.
+ */
+export async function documentsOf(call: Call, { effects, outbound }: Decision): Promise<SealedDocument[]> {
+  const documents: SealedDocument[] = [];
+  for (const identity of new Set(call.files.flatMap((file) => file.places))) {
+    const content =
+      outbound || changesFiles(effects) ? await contentOf(identity) : { version: "any", digest: "" };
+    documents.push({ identity, ...content });
+  }
+  return documents;
+}
+
+/** The change to show for a call that writes one text to one existing file. No label says more than that. */
+export function fileChangeOf(
+  call: Call,
+  label: Label,
+  documents: readonly SealedDocument[],
+): Change | undefined {
+  const names = label.content === "all" ? [] : label.content;
+  const texts = names.flatMap((arg) => valuesAt(call.args, arg).map((value) => ({ arg, value })));
+  const [text] = texts;
+  const file = documents.at(-1);
+  const plain = call.files.length === 1 && texts.length === 1 && typeof text?.value === "string";
+  if (!plain || !leavesMarks(label.effects) || !file?.version.endsWith("bytes")) return undefined;
+  const title = `if ${text.arg} replaces ${file.identity}`;
+  return { title, before: { file: file.identity, digest: file.digest }, after: { arg: text.arg } };
+}
+
+/** The SHA-256 of a file's content. */
+export async function fileDigest(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  await pipeline(createReadStream(path), hash);
+  return hash.digest("hex");
+}
+
+async function contentOf(path: string): Promise<Omit<SealedDocument, "identity">> {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (stats === undefined) return { version: "absent", digest: "" };
+  if (stats.isDirectory()) {
+    const entries = entriesUnder(path)?.sort() ?? [path];
+    return { version: "folder", digest: sha256(entries.map(stampOf).join("\n")) };
+  }
+  if (!stats.isFile() || stats.size > LARGEST_HASHED) return { version: stampOf(path), digest: "" };
+  return { version: `${stats.size} bytes`, digest: await fileDigest(path) };
+}
+
+function stampOf(path: string): string {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return `${path} ${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+}

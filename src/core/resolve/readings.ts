@@ -1,0 +1,51 @@
+import type { Request } from "../call/request.js";
+import type { Reading } from "../gate/call.js";
+import { MOST_PARTS, type Tests, textsIn } from "../gate/conditions.js";
+import type { ArgumentRule } from "../gate/constraints.js";
+import { valuesAt } from "../gate/fields.js";
+import { namesOperation } from "../gate/permits.js";
+import { addressDomain, urlParts } from "./addresses.js";
+import { isFileUrl } from "./files.js";
+import { isLinkless } from "./links.js";
+import { arePastPathLimit, placesOf } from "./places.js";
+
+/** Addresses are slow to parse, so one argument may hold only this many characters of them. */
+const ADDRESS_CHARACTERS = 20_000;
+
+/** Each set of tests that a permit or a constraint puts to this call, with the argument that it is put to. */
+export function testsFor(request: Request, rules: readonly ArgumentRule[]): { name: string; tests: Tests }[] {
+  return rules.flatMap((rule) =>
+    rule.args === "any" || !namesOperation(rule, request)
+      ? []
+      : Object.entries(rule.args).flatMap(([name, conditions]) =>
+          conditions.flatMap((tests) => (typeof tests === "string" ? [] : [{ name, tests }])),
+        ),
+  );
+}
+
+/** Parses the texts that the rules test, and only in the ways that they test them. Too many are left in doubt. */
+export function readingsOf(
+  request: Request,
+  rules: readonly ArgumentRule[],
+  base: string,
+  places = placesOf,
+): Map<string, Reading> {
+  const readings = new Map<string, Reading>();
+  for (const { name, tests } of testsFor(request, rules)) {
+    const texts = [...new Set(valuesAt(request.args, name).flatMap(textsIn))];
+    if (texts.length > MOST_PARTS || (tests.under && arePastPathLimit(texts))) continue;
+    const domainOf = texts.join("").length > ADDRESS_CHARACTERS ? () => undefined : addressDomain;
+    for (const text of texts) {
+      const known = readings.get(text);
+      readings.set(text, {
+        ...known,
+        ...((tests.domain || tests.scheme) &&
+          (urlParts(text) ?? { domain: known?.domain ?? domainOf(text) })),
+        // A `file:` URL leads to one place as a URL, and to another as a relative path.
+        ...(tests.under && { places: known?.places ?? (isFileUrl(text) ? [] : places(text, base)) }),
+        ...(tests.links && { linkless: known?.linkless ?? isLinkless(text) }),
+      });
+    }
+  }
+  return readings;
+}

@@ -1,0 +1,132 @@
+import { join } from "node:path";
+import { projectInUse } from "../../config/in-use.js";
+import { type Integration, isLoopback } from "../../config/integration.js";
+import { definitionIn, READ_RESOURCE } from "../../config/lock.js";
+import type { Policy } from "../../config/policy.js";
+import { functionHost, homeOf, pinOf } from "../../config/project.js";
+import type { Use } from "../../store/turns.js";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
+import type { Request } from "../call/request.js";
+import type { Call } from "../gate/call.js";
+import { isShell } from "../gate/capabilities.js";
+import { argumentRules } from "../gate/constraints.js";
+import { valuesAt } from "../gate/fields.js";
+import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
+import { type Json, type JsonObject, own } from "../gate/json.js";
+import { effectsOf } from "../gate/label.js";
+import { changesFiles } from "../gate/outbound.js";
+import { ANY_DECLARATION } from "../gate/protected.js";
+import type { Setting } from "../grants/agent.js";
+import { type Disk, filesOf, isFileUrl } from "./files.js";
+import { placesOf } from "./places.js";
+import { readingsOf } from "./readings.js";
+import { webTarget } from "./web.js";
+
+/** What is known of a tool without starting its integration. */
+export interface Whereabouts {
+  readonly disk: Disk;
+  readonly host?: string;
+  readonly unpinned?: boolean;
+  /** Arguments that name local files, whatever the label says. */
+  readonly paths?: readonly string[];
+}
+
+/** Step 1: looks up every fact that the rules need. It starts no integration. */
+export function resolveCall(
+  request: Request,
+  grants: Grants,
+  { disk, host, unpinned, paths = [] }: Whereabouts,
+  locate = filesOf,
+  places = placesOf,
+): Call {
+  const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
+  const names = [...new Set([...paths, ...labels.flatMap((label) => label.paths)])];
+  const changes = labels.some((label) => changesFiles(effectsOf(label, request.args)));
+  return {
+    ...request,
+    host,
+    ...(request.kind === "capability" && request.name === "fetch_url" && targetFacts(request.args.url)),
+    unpinned,
+    files: locate(request.args, names, disk, changes),
+    readings: readingsOf(request, argumentRules(grants), disk.base, places),
+  };
+}
+
+/** What a call would do with files, if it names any. Only its labels and arguments are looked at. */
+export function fileUseOf(request: Request, grants: Grants): Use | undefined {
+  const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
+  const { args } = request;
+  if (isShell(request) && labels.length > 0) return "changes";
+  const names = labels.flatMap((label) => label.paths);
+  if (names.length > 0 && nestsDeeperThan(args, NESTING_LEVELS)) throw tooDeep("the call");
+  const hasFileUri = namesFile(args.uri) || namesFile(args.url);
+  if (!hasFileUri && names.every((name) => valuesAt(args, name).length === 0)) return undefined;
+  return labels.some((label) => changesFiles(effectsOf(label, args))) ? "changes" : "reads";
+}
+
+/** The definition that a person approved for this call's tool, if there is one. */
+export function pinnedDefinition({ project }: Policy, request: Request): JsonObject | undefined {
+  if (request.kind !== "tool") return undefined;
+  // A function of the caller's own has no definition but its name, which a person wrote in the declaration.
+  if (functionHost(project, request.name) !== undefined) return { name: request.name };
+  const home = homeOf(project, request.name);
+  const pin = home && pinOf(project, home.integration);
+  return pin && definitionIn(pin, home.name, request.args);
+}
+
+/** Where a project's tool is. `home` is the state folder. */
+export function whereaboutsIn(policy: Policy, request: Request, home: string): Whereabouts {
+  const found = request.kind === "tool" ? homeOf(policy.project, request.name) : undefined;
+  // A browser that is sent to a `file:` URL reads that file, just as a server does that is asked for the resource.
+  const address = found?.name === READ_RESOURCE ? "uri" : "url";
+  const readsLocalFile = found !== undefined && namesFile(request.args[address]);
+  return {
+    disk: {
+      base: found?.integration.base ?? policy.project.folder,
+      workspace: policy.project.workspace,
+      home,
+      inUse: () => filesInUse(policy),
+    },
+    host: found?.integration.host ?? functionHost(policy.project, request.name),
+    unpinned: request.kind === "tool" && pinnedDefinition(policy, request) === undefined,
+    paths: readsLocalFile && runsHere(found.integration) ? [address] : [],
+  };
+}
+
+/** Where a tool is when there is no project to ask: wherever its declaration says. */
+export function declaredWhereabouts(
+  grants: Grants,
+  request: Request,
+  { folder }: Setting,
+  home: string,
+): Whereabouts {
+  return {
+    disk: {
+      base: folder,
+      workspace: grants[0].workspace,
+      home,
+      inUse: () => [join(folder, "agents", ANY_DECLARATION)],
+    },
+    host: own(grants[0].tools, request.name)?.host,
+  };
+}
+
+function targetFacts(url: Json | undefined): Pick<Call, "host" | "secure"> {
+  const { host, secure } = webTarget(url) ?? {};
+  return { host, secure };
+}
+
+function namesFile(value: Json | undefined): boolean {
+  return typeof value === "string" && isFileUrl(value);
+}
+
+/** Whether a server's `file:` URIs name this machine's files. */
+function runsHere({ written, host, launch }: Integration): boolean {
+  if (written.command !== undefined || host === LOCAL) return true;
+  return "url" in launch && isLoopback(URL.parse(launch.url)?.hostname ?? "");
+}
+
+/** The files that a project and its agent run on. */
+export function filesInUse({ project, agent }: Policy): string[] {
+  return [...projectInUse(project), agent.file, ...agent.files];
+}

@@ -1,0 +1,15 @@
+// What `classOf` must know of the disk.
+import { join } from "node:path";
+import { holdsConfig } from "../../config/project.js";
+import { dataFilesIn } from "../../config/text.js";
+import { type FileClass, folded, type Named, type Surroundings } from "../gate/protected.js";
+import { placesOf } from "./places.js";
+
+/** Everywhere that these paths lead, with a class. */
+export function namedAs(kind: FileClass, paths: readonly string[], base = "/"): Named[] {
+  return paths.flatMap((path) => placesOf(path, base)).map((place) => [folded(place), kind]);
+}
+
+/** The agents that a folder declares, if it has a `mastbound.yaml`. */
+export const agentsIn: Surroundings["agentsIn"] = (folder) =>
+  holdsConfig(folder) ? dataFilesIn(join(folder, "agents")).map(({ name }) => folded(name)) : undefined;

@@ -1,0 +1,83 @@
+// Callers' caps. A reservation is charged at once and corrected later, so no crash can lose one.
+
+import { type Account, capLimits, metered, NOTHING, plus, rolled } from "../../store/caps.js";
+import type { Spend, Spending } from "../../store/spending.js";
+import type { Grants } from "../gate/grant.js";
+import {
+  type Amount,
+  type Charge,
+  type Covered,
+  type Demand,
+  decideRequest,
+  type Limit,
+  type RefusedRequest,
+} from "../gate/spending.js";
+import type { Starter } from "../gate/state.js";
+
+const MINUTE = 60_000;
+const DAY = 86_400_000;
+
+/** Who spends, on what and when. The first grant is that of the agent which acts. */
+export interface Purchase {
+  readonly project: string;
+  readonly starter: Starter;
+  readonly grants: Grants;
+  readonly route: string;
+  readonly now: number;
+  readonly paused?: boolean;
+}
+
+/** A reservation in its callers' accounts. */
+export interface Booking extends Covered {
+  readonly accounts: readonly Account[];
+  readonly line: Omit<Spend, keyof Amount | "estimated">;
+}
+
+/** Decides a request against a budget and its callers' caps, and charges those its worst case. */
+export async function book(
+  spending: Spending,
+  { project, starter, grants, route, now, paused }: Purchase,
+  demand: Demand,
+  budget: readonly Limit[],
+): Promise<Booking | RefusedRequest> {
+  const { agent } = grants[0];
+  const caller = starter.credential ? `${starter.via}:${starter.credential.id}` : `agent:${agent}`;
+  const locked = await spending.lock(project, [caller, ...grants.map((grant) => `agent:${grant.agent}`)]);
+  const current = locked.map((account) => accountAt(account, now));
+  const decision = decideRequest({ paused }, demand, [...budget, ...current.flatMap(capLimits)]);
+  if (decision.verdict === "refuse") return decision;
+  const accounts = current.map((account) => ({ ...account, meters: metered(account.meters, decision.held) }));
+  const line = { project, day: dayOf(now), agent, caller, route };
+  await spending.charge(accounts, { ...line, ...decision.held, estimated: decision.held });
+  return { ...decision, accounts, line };
+}
+
+/** Corrects a booking in the periods in which it was made. Returns the change, and that in the estimated part. */
+export async function correct(
+  spending: Spending,
+  { accounts, line, held }: Booking,
+  { cost, estimated }: Charge,
+): Promise<{ change: Amount; estimate: Amount }> {
+  const change = plus(cost, held, -1);
+  const estimate = plus(estimated ? cost : NOTHING, held, -1);
+  const booked = new Map(accounts.map(({ caller, meters }) => [caller, meters]));
+  const corrected = (await spending.lock(line.project, [...booked.keys()])).map((account) => ({
+    ...account,
+    meters: metered(account.meters, change, booked.get(account.caller)),
+  }));
+  await spending.charge(corrected, { ...line, ...change, estimated: estimate });
+  return { change, estimate };
+}
+
+/** An account as it stands at a moment. Periods follow the UTC calendar. */
+export function accountAt(account: Account, now: number): Account {
+  const date = new Date(now);
+  const next = (length: number) => (Math.floor(now / length) + 1) * length;
+  const month = Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + 1);
+  return rolled(account, { minute: next(MINUTE), day: next(DAY), month });
+}
+
+/** The UTC day of a moment, as YYYY-MM-DD. */
+export function dayOf(now: number): string {
+  return new Date(now).toISOString().slice(0, 10);
+}

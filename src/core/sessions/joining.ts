@@ -1,0 +1,110 @@
+// MCP does not say which conversation a call is from. A client's hook does: it announces each call to the
+// gateway in the ledger, where no tool can write, and the gateway takes the call into that conversation's run.
+
+import type { HookedCall } from "../../store/conversations.js";
+import type { Ledger } from "../../store/ledger.js";
+import { digestOf, sha256 } from "../base/digest.js";
+import type { Run } from "../chain/rows.js";
+import type { JsonObject } from "../gate/json.js";
+import { addMarks, NO_MARKS } from "../gate/marks.js";
+import { SILENCE } from "./conversations.js";
+import { hear } from "./runs.js";
+import type { SessionOwner } from "./sessions.js";
+
+/** A tool call, as an MCP client sends it to the gateway. */
+export interface Sent {
+  readonly name: string;
+  readonly args: JsonObject;
+  /** The client's own id for the call, if it sends one. The model cannot write it. */
+  readonly id?: string;
+}
+
+/** Whose a request to the gateway is. */
+export interface Joining {
+  /** The run to make it in. Without one, it is the bare connection's. */
+  readonly run?: Run;
+  /** The hooked sessions that it may be from. */
+  readonly sessions: readonly string[];
+  /** Whether it is surely from the one session that `run` is in. */
+  readonly sure: boolean;
+}
+
+/** The digest under which a call is announced. Some clients respell a tool's name. */
+export function sentDigest({ name, args }: Sent): string {
+  return sha256(JSON.stringify([name.replace(/\W/g, "_"), digestOf(args)]));
+}
+
+/** The key by which a client's id for a call is stored. */
+export function callIdKey(id: string): string {
+  return sha256(JSON.stringify(id));
+}
+
+/** Finds whose a request is. It gives nothing if no hooked conversation could have sent it. */
+export async function joiningOf(
+  ledger: Ledger,
+  gateway: SessionOwner,
+  sent: Sent | undefined,
+  now: number,
+  inSameClient: readonly string[],
+): Promise<Joining | undefined> {
+  const open = await ledger.conversations.seenSince(gateway.owner, now - SILENCE);
+  if (open.length === 0) return undefined;
+  const alike = sent ? await ledger.conversations.alike(sentDigest(sent)) : [];
+  const id = sent?.id;
+  const announced = alike.filter(
+    ({ call, conversation }) =>
+      (id === undefined || call === callIdKey(id)) && open.some(({ key }) => key === conversation),
+  );
+  // A client may send one call twice, as after a question. Only its id tells that from another's like call.
+  const claimed = (await claimOne(ledger, announced)) ?? (id === undefined ? undefined : announced[0]);
+  const possible = claimed
+    ? announced
+    : [
+        ...announced,
+        ...open.filter(({ project, key }) => project === gateway.project || inSameClient.includes(key)),
+      ];
+  const sessions = [...new Set(possible.map(({ session }) => session))];
+  const run = claimed && (await runOf(ledger, claimed.session, gateway));
+  if (sessions.length === 0) return undefined;
+  return { run, sessions, sure: run !== undefined && id !== undefined && sessions.length === 1 };
+}
+
+/** Takes the call that a hook announced under this id and digest, and gives its run. Only the first to ask gets it. */
+export async function claimedRun(
+  ledger: Ledger,
+  owner: SessionOwner,
+  id: string,
+  digest: string,
+): Promise<Run | undefined> {
+  const call = (await ledger.conversations.alike(digest)).find((announced) => announced.id === id);
+  const run = call && (await runOf(ledger, call.session, owner));
+  return run && (await ledger.conversations.claim(id)) ? run : undefined;
+}
+
+/** Gives each session in `to` the marks of every session in `from`, and these besides. */
+export async function shareMarks(
+  ledger: Ledger,
+  from: readonly string[],
+  to: readonly string[],
+  now: number,
+  besides = NO_MARKS,
+): Promise<void> {
+  let marks = besides;
+  for (const id of from) marks = addMarks(marks, (await ledger.session(id))?.memory.marks ?? NO_MARKS);
+  for (const id of to) await ledger.inSession(id, (transaction) => hear(transaction, marks, now));
+}
+
+async function claimOne(ledger: Ledger, calls: readonly HookedCall[]): Promise<HookedCall | undefined> {
+  for (const call of calls) if (!call.claimed && (await ledger.conversations.claim(call.id))) return call;
+  return undefined;
+}
+
+/** A session's run, if it is one of the very agent that the gateway serves. */
+async function runOf(ledger: Ledger, id: string, gateway: SessionOwner): Promise<Run | undefined> {
+  const session = await ledger.session(id);
+  const same =
+    session?.project === gateway.project &&
+    session.agent === gateway.agent &&
+    session.owner === gateway.owner;
+  return same && session.run !== null ? ledger.run(session.run) : undefined;
+}

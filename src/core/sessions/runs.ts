@@ -1,0 +1,176 @@
+import type { Policy } from "../../config/policy.js";
+import type { Ledger } from "../../store/ledger.js";
+import type { SessionTransaction } from "../../store/transaction.js";
+import { sha256 } from "../base/digest.js";
+import { jsonText } from "../base/json-text.js";
+import { recordedNames } from "../chain/entries.js";
+import { type Entry, GENESIS, type Kept } from "../chain/records.js";
+import { redact, redactText } from "../chain/redaction.js";
+import { newId, type Run, type Session } from "../chain/rows.js";
+import { keptWords } from "../chain/words.js";
+import type { Grant } from "../gate/grant.js";
+import { isObject, type JsonObject } from "../gate/json.js";
+import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
+import { narrowToStarter } from "../gate/narrow.js";
+import { usesAfterEdit } from "../gate/permits.js";
+import type { Starter, State } from "../gate/state.js";
+import { idleAt, spentBy } from "./run-clock.js";
+
+/** What a host or a person gives a new run. */
+export interface Opening {
+  readonly starter: Starter;
+  /** A goal that a person did not type is a stranger's words: it marks the session, and vouches for nothing. */
+  readonly goal?: { readonly text: string; readonly typed: boolean };
+  readonly facts?: JsonObject;
+  /** Texts that the model is given with the goal, each with the marks that its file has kept. */
+  readonly attachments?: readonly { readonly name?: string; readonly text: string; readonly marks?: Marks }[];
+}
+
+/** The marks of what comes with a goal. It may be any file, resource or message. */
+export const ATTACHED: Marks = { untrusted: ["attachments"], private: ["attachments"] };
+
+/** The digest under which the ledger keeps a grant. */
+export function grantDigest(grant: Grant): string {
+  return sha256(jsonText(grant));
+}
+
+/** Starts a run, which holds for good no more than the declaration and its starter's role give it now. */
+export async function startRun(
+  transaction: SessionTransaction,
+  { agent, project }: Policy,
+  { starter, goal, facts = {}, attachments = [] }: Opening,
+  now: number,
+): Promise<Run> {
+  const kept = keptOpening(transaction.session, { goal, attachments });
+  if (goal && !goal.typed) await mark(transaction, { untrusted: ["goal"], private: [] });
+  for (const { marks = NO_MARKS } of attachments) await mark(transaction, addMarks(ATTACHED, marks));
+  const { session } = transaction;
+  const grant = narrowToStarter(agent.grant, starter);
+  await carryUses(transaction, grant);
+  const known = redact(facts, project.secrets);
+  const run: Run = {
+    id: newId("r"),
+    session: session.id,
+    project: session.project,
+    agent: session.agent,
+    owner: session.owner,
+    started_at: now,
+    ended_at: null,
+    terms: {
+      starter,
+      goal: goal?.typed ? redactText(goal.text, project.secrets) : "",
+      facts: isObject(known) ? known : {},
+      grant: grantDigest(grant),
+    },
+    tally: {
+      steps: 0,
+      tool_calls: 0,
+      active_at: now,
+      waited: 0,
+      asks_until: 0,
+      answers: 0,
+      task: false,
+      similar: [],
+    },
+    records: 0,
+    head: GENESIS,
+    signature: null,
+  };
+  await transaction.addRun(run, grant);
+  const entry: Entry = {
+    kind: "run_started",
+    agent: run.agent,
+    session: session.id,
+    starter,
+    grant: run.terms.grant,
+    budget: grant.budget,
+    lost: grant.lost,
+    attachments: recordedNames(
+      attachments.flatMap(({ name }) => name ?? []),
+      project.secrets,
+    ),
+    marks: session.memory.marks,
+  };
+  return transaction.record(run, [{ entry, at: now, kept }]);
+}
+
+/** Hands the counts of permits that were edited since the session's last run on to those that replace them. */
+async function carryUses(transaction: SessionTransaction, grant: Grant): Promise<void> {
+  const { memory } = transaction.session;
+  const before = Object.keys(memory.uses).length > 0 ? await transaction.latestGrant() : undefined;
+  const uses = before ? usesAfterEdit(memory.uses, before, grant) : memory.uses;
+  if (uses !== memory.uses) await transaction.changeSession({ memory: { ...memory, uses } });
+}
+
+/** The words of what a run is given untyped, so that a card can trace a destination to it. */
+function keptOpening(
+  { id, run, memory }: Session,
+  { goal, attachments = [] }: Omit<Opening, "starter">,
+): Kept | undefined {
+  const opening = {
+    ...(goal && !goal.typed && { goal: keptWords(goal.text, id) }),
+    ...(attachments.length > 0 && {
+      attachments: keptWords(
+        attachments.map(({ text }) => text),
+        id,
+      ),
+    }),
+    // A fork has heard what another session read, and none of that is indexed for this one.
+    ...(run === null && memory.marks.untrusted.length > 0 && { earlier: { partial: true } }),
+  };
+  return Object.keys(opening).length > 0 ? { opening } : undefined;
+}
+
+/** Ends a run, if it has not ended, and voids its approvals. */
+export async function endRun(
+  transaction: SessionTransaction,
+  run: Run,
+  reason: string,
+  at: number,
+): Promise<Run> {
+  if (run.ended_at !== null) return run;
+  await transaction.voidApprovalsOf(run.id);
+  const entry: Entry = { kind: "run_ended", reason, spent: spentBy(run, at) };
+  return transaction.record({ ...run, ended_at: at }, [{ entry, at }]);
+}
+
+/** The session's latest run, unless it has ended. On a bare connection, one that has gone idle ends here. */
+export async function openRun(transaction: SessionTransaction, now: number): Promise<Run | undefined> {
+  const { run: id, standing } = transaction.session;
+  const run = id === null ? undefined : await transaction.run(id);
+  if (run === undefined || run.ended_at !== null) return undefined;
+  if (standing === null || now < idleAt(run.tally)) return run;
+  await endRun(transaction, run, "no call was allowed for 10 minutes", idleAt(run.tally));
+  return undefined;
+}
+
+/** Ends every bare connection's run that has gone idle. No process need be alive at the moment that one does. */
+export async function endIdleRuns(ledger: Ledger, now: number): Promise<void> {
+  for (const { session, tally } of await ledger.standingRuns()) {
+    if (now >= idleAt(tally)) await ledger.inSession(session, (transaction) => openRun(transaction, now));
+  }
+}
+
+/** Adds marks to the session, and writes only if one is new. */
+export async function mark(transaction: SessionTransaction, added: Marks): Promise<void> {
+  const { memory } = transaction.session;
+  const marks = addMarks(memory.marks, added);
+  if (marks !== memory.marks) await transaction.changeSession({ memory: { ...memory, marks } });
+}
+
+/** As `mark`, for what came by no call. The run that is open records it. */
+export async function hear(transaction: SessionTransaction, marks: Marks, at: number): Promise<void> {
+  const held = transaction.session.memory.marks;
+  if (addMarks(held, marks) === held) return;
+  await mark(transaction, marks);
+  const run = await openRun(transaction, at);
+  if (run) await transaction.record(run, [{ entry: { kind: "heard", marks }, at }]);
+}
+
+/** A session and its run, as the gate sees them. */
+export function stateOf({ memory }: Session, run: Run, now: number, returned: State["returned"] = {}): State {
+  const { starter, goal, facts } = run.terms;
+  const { task, similar } = run.tally;
+  const { marks, session, uses } = memory;
+  return { starter, marks, spent: spentBy(run, now), task, session, similar, uses, goal, facts, returned };
+}

@@ -1,0 +1,133 @@
+import type { Policy } from "../../config/policy.js";
+import type { Ledger } from "../../store/ledger.js";
+import type { SessionTransaction } from "../../store/transaction.js";
+import { MastboundError } from "../base/errors.js";
+import type { Observer } from "../call/observer.js";
+import type { Request } from "../call/request.js";
+import type { Run } from "../chain/rows.js";
+import { idOf, may } from "../gate/access.js";
+import type { Autonomy, Grants } from "../gate/grant.js";
+import { narrowToStarter } from "../gate/narrow.js";
+import type { Starter } from "../gate/state.js";
+import { grantDigest, openRun, startRun } from "./runs.js";
+import { isOfAgent, ownerOf, standingSession } from "./sessions.js";
+
+/** Who calls. The host says so; the model has no say in it. */
+export interface Caller {
+  readonly starter: Starter;
+  /** The run that the host has started. Without it the caller is a bare connection, with a standing session. */
+  readonly run?: Pick<Run, "id" | "session">;
+  /** Whether it runs functions of its own. An MCP client does not. */
+  readonly runsFunctions?: boolean;
+  /** Given when a model that Mastbound drives chooses the calls. */
+  readonly driver?: Driver;
+}
+
+/** What stands over a model that Mastbound drives. */
+export interface Driver {
+  /** The name of the model's route. */
+  readonly route: string;
+  /** The autonomy that the model has earned for an agent, as that is declared now. */
+  readonly earned: (policy: Policy) => Promise<Autonomy>;
+  /** Asks the reviewer, if there is one. If this throws, the call fails. */
+  readonly review?: (action: Request, goal: string) => Promise<"pass" | "stop">;
+}
+
+/** What a call is resolved against before the session is locked. */
+export interface Bounds {
+  /** The declaration as it stands now and, if that differs, as it stood when the run began. */
+  readonly grants: Grants;
+  /** The digest of the grant that the run began with. */
+  readonly digest: string;
+  readonly session: string;
+  readonly owner: string;
+  readonly starter: Starter;
+  /** The agent that acts, and then each supervisor above it. */
+  readonly policies: readonly [Policy, ...Policy[]];
+  /** For a delegate: the number of the record that handed it the work. */
+  readonly under?: number;
+}
+
+/** Finds a caller's session and run. What it remembers only saves look-ups: each is checked under the lock. */
+export class Seat {
+  readonly #ledger: Ledger;
+  readonly #observer: Observer;
+  readonly #caller: Caller;
+  readonly #clock: () => number;
+  #session?: string;
+  #startedWith?: string;
+  #remembered?: Bounds & { readonly policy: Policy };
+
+  constructor(ledger: Ledger, observer: Observer, caller: Caller, clock: () => number) {
+    this.#ledger = ledger;
+    this.#observer = observer;
+    this.#caller = caller;
+    this.#clock = clock;
+  }
+
+  /** The caller's session, looked up afresh. */
+  async session(policy: Policy): Promise<string> {
+    const { run, starter } = this.#caller;
+    const standing = () =>
+      standingSession(this.#ledger, ownerOf(policy, idOf(starter)), this.#clock(), starter.credential?.id);
+    this.#session = run?.session ?? (await standing()).id;
+    return this.#session;
+  }
+
+  /** A call must pass the declaration both as it is and as it was, so an edit only narrows a run. */
+  async bounds(policy: Policy): Promise<Bounds> {
+    const session = this.#session ?? (await this.session(policy));
+    const known = this.#remembered;
+    if (known?.policy === policy && known.digest === this.#startedWith && known.session === session)
+      return known;
+    const { starter } = this.#caller;
+    const current = narrowToStarter(policy.agent.grant, starter);
+    const now = grantDigest(current);
+    const digest = this.#startedWith ?? now;
+    const grants: Grants = digest === now ? [current] : [current, await this.#ledger.grant(digest)];
+    this.#remembered = { policy, grants, digest, session, owner: idOf(starter), starter, policies: [policy] };
+    return this.#remembered;
+  }
+
+  /** Locks the caller's session and does the work in its run. A bare connection gets a new run when it needs one. */
+  async inRun<T>(
+    policy: Policy,
+    work: (transaction: SessionTransaction, run: Run, now: number) => Promise<T>,
+  ): Promise<T> {
+    for (
+      let session = this.#session ?? (await this.session(policy));
+      ;
+      session = await this.session(policy)
+    ) {
+      const done = await this.#observer.inSession(session, async (transaction) => {
+        const now = this.#clock();
+        const run = await this.#runIn(transaction, policy, now);
+        if (run === undefined) return undefined;
+        this.#startedWith = run.terms.grant;
+        return { value: await work(transaction, run, now) };
+      });
+      if (done) return done.value;
+    }
+  }
+
+  /** Nothing, if a person has closed the standing session, or replaced its agent, since it was looked up. */
+  async #runIn(transaction: SessionTransaction, policy: Policy, now: number): Promise<Run | undefined> {
+    const { starter, run: named } = this.#caller;
+    const current = isOfAgent(transaction.session, policy);
+    if (named === undefined) {
+      if (transaction.session.closed_at !== null || !current) return undefined;
+      return (await openRun(transaction, now)) ?? startRun(transaction, policy, { starter }, now);
+    }
+    const run = await transaction.run(named.id);
+    if (
+      run === undefined ||
+      !current ||
+      run.agent !== policy.agent.grant.agent ||
+      !may(starter, { kind: "drive run", starter: run.terms.starter })
+    ) {
+      throw new MastboundError("not_found", `this caller has no run ${named.id}`, "Start one.");
+    }
+    if (run.ended_at === null) return run;
+    throw new MastboundError("bad_input", `the run ${named.id} has ended`, "Start another.");
+  }
+}

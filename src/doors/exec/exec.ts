@@ -1,0 +1,79 @@
+import { BUILT_INS, checkedArguments } from "../../config/built-ins.js";
+import type { Machine } from "../../config/machine.js";
+import { followPolicy } from "../../config/policy.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { Guard, type Reply } from "../../core/call/guard.js";
+import { claimedRun } from "../../core/sessions/joining.js";
+import type { Caller } from "../../core/sessions/seat.js";
+import { ownerOf } from "../../core/sessions/sessions.js";
+import { commandSuffixOf, noticeOf } from "../../host/asking.js";
+import { ledgerOf, localAdmin } from "../../host/ledger.js";
+import { lazyUndoLog } from "../../host/undo-log.js";
+import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
+import { type Onlooker, prepareShell } from "../../tools/shell/shell.js";
+import { checkedIn } from "../hooks/cache.js";
+import { routedDigest } from "../hooks/routing.js";
+import { joinedGuard } from "../mcp/joined.js";
+
+/** One command for the `shell` capability, from a process that lives for nothing else. */
+export interface Execution {
+  readonly machine: Machine;
+  readonly config: string;
+  readonly agent: string;
+  readonly args: { readonly command: string; readonly cwd: string; readonly network?: true };
+  /** The id under which a hook announced this very command. */
+  readonly hooked?: string;
+  readonly onlooker: Onlooker;
+  readonly signal: AbortSignal;
+  /** Told of an approval that it waits for, with what a command needs to find the ledger. */
+  readonly onAsk: (approval: string, commandSuffix: string) => void;
+  readonly onFailure: (error: unknown) => void;
+}
+
+/** Takes a command along the one path: in the run of the conversation that it is from, or else the standing session. */
+export async function execute(execution: Execution): Promise<{ reply: Reply; commandSuffix: string }> {
+  const { args, hooked, onlooker, signal, onFailure } = execution;
+  const machine = { ...execution.machine, checked: checkedIn(execution.machine.home) };
+  const current = followPolicy(execution.config, execution.agent, machine);
+  const policy = current();
+  const commandSuffix = commandSuffixOf(policy.project);
+  const ledger = await ledgerOf(machine, policy.project);
+  const guardOf = (caller: Caller) =>
+    new Guard({
+      ledger,
+      policy: current,
+      toolbox: { reach: () => Promise.reject(new Error("exec calls no tool")) },
+      builtIns: async (_, given, context) =>
+        prepareShell(checkedArguments(BUILT_INS.shell, given), context, onlooker),
+      caller,
+      home: machine.home,
+      undo: lazyUndoLog(machine.home, ledger),
+      clock: Date.now,
+      onAsk(waiting) {
+        execution.onAsk(waiting.approval, commandSuffix);
+        if (policy.project.settings.approvals.notify) leaveOnDesktop(...noticeOf(policy, waiting));
+      },
+      onFailure,
+    });
+  try {
+    const starter = localAdmin(machine, "connection");
+    const owner = ownerOf(policy, starter.name);
+    const run =
+      hooked === undefined ? undefined : await claimedRun(ledger, owner, hooked, routedDigest(args.command));
+    if (hooked !== undefined && run === undefined) {
+      const message = "no hook announced this command, or it has already run";
+      throw new MastboundError(
+        "not_allowed",
+        message,
+        "Send the command itself, and not its rewritten form.",
+      );
+    }
+    const guard = guardOf(run ? { starter: run.terms.starter, run } : { starter });
+    const calls = run ? guard : await joinedGuard({ ledger, owner, bare: guard }, undefined);
+    const reply = await calls.call({ kind: "capability", name: "shell", args }, { hold: true, signal });
+    await guard.close();
+    return { reply, commandSuffix };
+  } finally {
+    await ledger.close();
+  }
+}

@@ -1,0 +1,40 @@
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { ensureHome } from "../../config/machine.js";
+import type { Checked } from "../../config/source.js";
+import { sha256 } from "../../core/base/digest.js";
+
+/**
+ * Keeps in the state folder what each config file came to, since a hook would else parse them all for each event.
+ * An entry counts only for the very text, and the very build of Mastbound, that it was made from.
+ */
+export function checkedIn(home: string): Checked {
+  ensureHome(home);
+  const { ino, ctimeMs } = statSync(new URL(import.meta.url));
+  return (file, text, check) => {
+    const entry = join(home, "config-cache", `${sha256(file)}.json`);
+    const digest = sha256(`${ino}:${ctimeMs}:${text}`);
+    try {
+      const kept = JSON.parse(readFileSync(entry, "utf8"));
+      if (kept.digest === digest) return kept.value;
+    } catch {
+      // It is not there, or it is damaged.
+    }
+    const value = check();
+    keep(entry, { digest, value });
+    return value;
+  };
+}
+
+function keep(entry: string, content: object): void {
+  const json = JSON.stringify(content);
+  if (!isDeepStrictEqual(JSON.parse(json), content)) return;
+  try {
+    mkdirSync(dirname(entry), { recursive: true, mode: 0o700 });
+    writeFileSync(`${entry}.${process.pid}`, json, { mode: 0o600 });
+    renameSync(`${entry}.${process.pid}`, entry);
+  } catch {
+    // The next hook is slower, and no less right.
+  }
+}

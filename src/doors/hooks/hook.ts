@@ -1,0 +1,118 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { HookedClient } from "../../config/hooked-clients.js";
+import type { Machine } from "../../config/machine.js";
+import { followPolicy, type Policy } from "../../config/policy.js";
+import { homeOf, requireConfig } from "../../config/project.js";
+import { messageOf } from "../../core/base/errors.js";
+import { Guard } from "../../core/call/guard.js";
+import type { Run } from "../../core/chain/rows.js";
+import { isObject, type Json, type JsonObject } from "../../core/gate/json.js";
+import { commandSuffixOf, noticeOf } from "../../host/asking.js";
+import { ledgerOf, localAdmin } from "../../host/ledger.js";
+import { lazyUndoLog } from "../../host/undo-log.js";
+import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
+import { PACKAGE_FOLDER } from "../../platform/version.js";
+import { exposedName, RESUME } from "../mcp/names.js";
+import { checkedIn } from "./cache.js";
+import { claudeCode } from "./claude-code.js";
+import type { HookClient } from "./client.js";
+import { codex } from "./codex.js";
+import { cursor } from "./cursor.js";
+import { HookDoor } from "./door.js";
+import { gemini } from "./gemini.js";
+import { unreadable } from "./payload.js";
+import type { Exec } from "./routing.js";
+
+const CLIENTS: Readonly<Record<HookedClient, HookClient>> = {
+  "claude-code": claudeCode,
+  cursor,
+  codex,
+  gemini,
+};
+
+/** One hook, as a client's settings describe it. */
+export interface Hook {
+  readonly machine: Machine;
+  readonly client: HookedClient;
+  readonly config: string;
+  readonly agent: string;
+  /** Whether a person types every prompt, for a client that does not say. */
+  readonly typed: boolean;
+  /** Whether the client's shell is routed through the sandbox. */
+  readonly confine?: boolean;
+  /** Ends the holding of a call. */
+  readonly signal: AbortSignal;
+  /** For the operator. */
+  readonly log: (line: string) => void;
+}
+
+/** Takes in one payload, and gives what to print for the client. If it throws, the caller must block. */
+export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject | undefined> {
+  const { client, typed, signal, log } = hook;
+  const machine = { ...hook.machine, checked: checkedIn(hook.machine.home) };
+  if (!isObject(payload)) throw unreadable("is not an object");
+  requireConfig(
+    hook.config,
+    `A person can put it back, or run \`mastbound hooks uninstall ${client}\` in the project's folder.`,
+  );
+  const current = followPolicy(hook.config, hook.agent, machine);
+  const policy = current();
+  const { read, write, shown } = CLIENTS[client];
+  const heard = read(payload, { typed, isGatewayTool: (name) => gatewayTools(policy).includes(name) });
+  if (heard.event.kind === "opened" || heard.event.kind === "resumed")
+    await (await import("../../sandbox/confinement/recovery.js")).recoverSandboxes(machine.home);
+  const ledger = await ledgerOf(machine, policy.project);
+  const guardFor = (run: Run) =>
+    new Guard({
+      ledger,
+      policy: current,
+      toolbox: { reach: onlyFunctions },
+      builtIns: onlyFunctions,
+      caller: { starter: run.terms.starter, run, runsFunctions: true },
+      home: machine.home,
+      undo: lazyUndoLog(machine.home, ledger),
+      clock: Date.now,
+      onAsk(waiting) {
+        // The client's own prompt is notice enough.
+        if (policy.project.settings.approvals.notify && !waiting.ticket)
+          leaveOnDesktop(...noticeOf(policy, waiting));
+      },
+      onFailure: (error) => log(messageOf(error)),
+    });
+  const parts = {
+    ledger,
+    policy,
+    client,
+    shown: shown(machine.env.HOME || homedir(), machine.env),
+    guardFor,
+    exec: hook.confine ? execFor(policy, machine) : undefined,
+    signal,
+    owner: localAdmin(machine, "person"),
+    home: machine.home,
+    clock: Date.now,
+    commandSuffix: commandSuffixOf(policy.project),
+  };
+  try {
+    return write(await new HookDoor(parts, heard).answer(), heard.event);
+  } finally {
+    await ledger.close();
+  }
+}
+
+function execFor({ project, agent }: Policy, { home }: Machine): Exec {
+  const program = [process.execPath, join(PACKAGE_FOLDER, "dist/cli/hook-start.cjs")];
+  return { home, program, agent: agent.grant.agent, configFile: project.file };
+}
+
+function gatewayTools({ project, agent: { grant } }: Policy): string[] {
+  const tools = Object.keys(grant.tools).flatMap((tool) => {
+    const home = homeOf(project, tool);
+    return home ? exposedName(home.integration.name, home.name) : [];
+  });
+  return [RESUME, ...grant.capabilities, ...tools];
+}
+
+function onlyFunctions(): never {
+  throw new Error("a hook decides only its client's own tools");
+}

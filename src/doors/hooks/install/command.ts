@@ -1,0 +1,81 @@
+import { dirname, join } from "node:path";
+import { cleanStart } from "../../../config/given.js";
+import type { HookedClient } from "../../../config/hooked-clients.js";
+import { shellWord } from "../../../platform/shell.js";
+
+const ENTRY = "hook-start.cjs";
+
+/**
+ * Turns every failure into the exit code that blocks, a missing Node or package among them. It names no variable,
+ * not even `$0`, since Gemini CLI would put in its own value for it.
+ */
+function blocking(ownFile: string): string {
+  const said = `[ $? = 2 ] && [ -r ${shellWord(ownFile)} ]`;
+  return `"$@" || { ${said} || echo "Mastbound cannot run, so this is blocked. Run: mastbound doctor" >&2; exit 2; }`;
+}
+
+/** A hook as a client starts it. */
+export interface HookCommand {
+  readonly home: string;
+  /** Node, and the script that it runs. */
+  readonly program: readonly string[];
+  readonly client: HookedClient;
+  readonly agent: string;
+  readonly configFile: string;
+  readonly typed: boolean;
+  /** Whether it routes the client's shell through the sandbox. */
+  readonly confine?: boolean;
+}
+
+/** The hook's own program, which stands beside the one that has every command. */
+export function hookProgram([node = "", main = ""]: readonly string[]): string[] {
+  return [node, join(dirname(main), ENTRY)];
+}
+
+/** The line for a client's settings. It names its shell, since some clients use the person's own. */
+export function commandLine({
+  home,
+  program,
+  client,
+  agent,
+  configFile,
+  typed,
+  confine,
+}: HookCommand): string {
+  const options = [
+    "--agent",
+    agent,
+    "--config",
+    configFile,
+    ...(typed ? ["--typed"] : []),
+    ...(confine ? ["--confine"] : []),
+  ];
+  const start = cleanStart(program[1] ?? "");
+  const words = [...start, ...program, client, ...options].map(shellWord);
+  return `/usr/bin/env MASTBOUND_HOME=${shellWord(home)} /bin/sh -c ${shellWord(blocking(start[1]))} mastbound ${words.join(" ")}`;
+}
+
+/** Whether a line of ours is in the form of release 0.1.0, which hands the hook its client's environment. */
+export function isOutdated(line: string): boolean {
+  return line.startsWith("/bin/sh ");
+}
+
+/** What a line that `commandLine` wrote says, now or in an earlier release. Any other line gives nothing. */
+export function commandIn(line: unknown, client: HookedClient): HookCommand | undefined {
+  if (typeof line !== "string") return undefined;
+  const words = Array.from(line.matchAll(/'((?:[^']|'\\'')*)'/g), ([, word = ""]) =>
+    word.replaceAll("'\\''", "'"),
+  );
+  const [home = "", ...started] = isOutdated(line) ? words.slice(1) : words.toSpliced(1, 3);
+  const [node = "", script = "", named, , agent = "", , configFile = "", ...flags] = started;
+  if (!script.endsWith(ENTRY) || named !== client) return undefined;
+  return {
+    home,
+    program: [node, script],
+    client,
+    agent,
+    configFile,
+    typed: flags.includes("--typed"),
+    ...(flags.includes("--confine") && { confine: true }),
+  };
+}

@@ -1,0 +1,61 @@
+import { agentsIn } from "../../../analysis/commands/check.js";
+import { findSubject } from "../../../analysis/commands/subjects.js";
+import { declarationSections } from "../../../analysis/declaration-wording.js";
+import { opOf } from "../../../analysis/question.js";
+import { MastboundError } from "../../../core/base/errors.js";
+import type { Section } from "../../../platform/sections.js";
+import { type Route, route } from "../route.js";
+import type { Site } from "../site.js";
+
+/** An agent in a list, or why its declaration does not load. */
+export interface AgentRow {
+  readonly name: string;
+  readonly purpose?: string;
+  readonly autonomy?: string;
+  readonly error?: string;
+}
+
+/** A declaration, and the operations that `could` may be asked about. */
+export interface AgentView {
+  readonly purpose: string;
+  readonly sections: readonly Section[];
+  readonly operations: readonly string[];
+}
+
+/** Declarations. Anyone who may start an agent may know what it can do. */
+export function agentRoutes({ service }: Site): Route[] {
+  return [
+    route({
+      method: "GET",
+      path: "/api/console/agents",
+      summary: "The project's agents",
+      access: { who: "person" },
+      handle: async (): Promise<AgentRow[]> =>
+        agentsIn(service.project()).map(({ name, agent }) =>
+          agent instanceof MastboundError
+            ? { name, error: agent.message }
+            : { name, purpose: agent.declaration.purpose, autonomy: agent.declaration.autonomy },
+        ),
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/agents/:id",
+      summary: "All that a declaration grants",
+      access: { who: "person", subject: "agent" },
+      handle: async ({ id }): Promise<AgentView> => {
+        const subject = findSubject(id, { config: service.config }, service.machine);
+        const { capabilities, tools, hosts } = subject.grant;
+        const operations = [
+          ...Object.keys(tools).map((name) => opOf({ kind: "tool", name })),
+          ...capabilities,
+          ...hosts.map((name) => opOf({ kind: "host", name })),
+        ];
+        return {
+          purpose: subject.agent.declaration.purpose,
+          sections: declarationSections(subject),
+          operations,
+        };
+      },
+    }),
+  ];
+}

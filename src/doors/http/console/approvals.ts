@@ -1,0 +1,104 @@
+import { z } from "zod";
+import { permitYaml } from "../../../config/add-permit.js";
+import { answerApproval, mayAnswer, scopesFor } from "../../../core/approvals/answer.js";
+import { type Card, cardOf } from "../../../core/approvals/card.js";
+import { MastboundError } from "../../../core/base/errors.js";
+import type { Approval } from "../../../core/chain/rows.js";
+import { may } from "../../../core/gate/access.js";
+import { SCOPES } from "../../../core/gate/answers.js";
+import type { Starter } from "../../../core/gate/state.js";
+import { permitWriter } from "../../../host/approvals.js";
+import { type Route, route } from "../route.js";
+import type { Service } from "../service.js";
+import type { Site } from "../site.js";
+
+const MOST_CARDS = 20;
+
+/** A card as one person sees it: with only the answers that they may give. */
+export interface CardView extends Card {
+  readonly owner: string;
+  readonly status: Approval["status"] | "expired";
+  readonly answer?: Approval["answer"];
+  readonly permit_yaml?: string;
+  /** Where approvers are named, the run's owner sees the card, and cannot answer it. */
+  readonly may_answer: boolean;
+  /** A named approver sees the card, and not the run. */
+  readonly sees_run: boolean;
+}
+
+/** The oldest cards that wait for a person, and how many do. */
+export interface InboxView {
+  readonly cards: readonly CardView[];
+  readonly waiting: number;
+}
+
+const answerSchema = z
+  .strictObject({
+    seal: z.string().max(200),
+    answer: z.enum([...SCOPES, "deny"]),
+    planted: z.boolean().optional(),
+  })
+  .refine(({ answer, planted }) => !planted || answer === "deny", "planted goes only with deny");
+
+/** The inbox, a card, and its answer. */
+export function approvalRoutes({ service }: Site): Route[] {
+  const { ledger, machine } = service;
+  return [
+    route({
+      method: "GET",
+      path: "/api/console/approvals",
+      summary: "The calls that wait for this person",
+      access: { who: "person" },
+      handle: async ({ actor }): Promise<InboxView> => {
+        const { starter } = actor();
+        const waiting = await waitingFor(service, starter);
+        const shown = await Promise.all(waiting.slice(0, MOST_CARDS).map((id) => ledger.approval(id)));
+        const cards = shown.flatMap((approval) => (approval ? [viewOf(service, approval, starter)] : []));
+        return { cards: await Promise.all(cards), waiting: waiting.length };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/approvals/:id",
+      summary: "One card, whether or not it still waits",
+      access: { who: "person", subject: "see approval" },
+      handle: async ({ actor, id }) => {
+        const approval = await ledger.approval(id);
+        if (!approval) throw new MastboundError("not_found", "you have no such approval", "Check its id.");
+        return viewOf(service, approval, actor().starter);
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/api/console/approvals/:id/answer",
+      summary: "Answer the card that bore this seal",
+      access: { who: "person", subject: "answer approval" },
+      body: answerSchema,
+      handle: ({ actor, id, body }) =>
+        answerApproval(ledger, { ...body, id, by: actor().starter }, Date.now(), permitWriter(machine)),
+    }),
+  ];
+}
+
+/** The ids of this project's approvals that a person may answer now, the oldest first. */
+export async function waitingFor({ ledger, config }: Service, person: Starter): Promise<string[]> {
+  const waiting = await ledger.waitingAudiences(Date.now());
+  return waiting
+    .filter((audience) => audience.project === config && may(person, { kind: "answer", ...audience }))
+    .map(({ id }) => id);
+}
+
+async function viewOf({ ledger }: Service, approval: Approval, person: Starter): Promise<CardView> {
+  const card = await cardOf(ledger, approval);
+  const run = await ledger.run(approval.run);
+  return {
+    ...card,
+    scopes: await scopesFor(ledger, approval, person),
+    may_answer: mayAnswer(approval, person),
+    owner: approval.ask.sealed.owner,
+    status: approval.status === "pending" && Date.now() >= approval.expires_at ? "expired" : approval.status,
+    answer: approval.answer,
+    permit_yaml: card.permit && permitYaml(card.permit),
+    sees_run: run !== undefined && may(person, { kind: "see run", starter: run.terms.starter }),
+  };
+}

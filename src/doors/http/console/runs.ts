@@ -1,0 +1,152 @@
+import { z } from "zod";
+import { receiptOf } from "../../../audit/receipts.js";
+import { runNamed, runSummary, sessionSummary } from "../../../audit/runs.js";
+import type { LedgerRecord } from "../../../core/chain/records.js";
+import type { Run } from "../../../core/chain/rows.js";
+import { idOf, may } from "../../../core/gate/access.js";
+import type { Budget } from "../../../core/gate/budget.js";
+import { addMarks, type Marks, NO_MARKS } from "../../../core/gate/marks.js";
+import type { Starter } from "../../../core/gate/state.js";
+import { endIdleRuns } from "../../../core/sessions/runs.js";
+import { closeSession } from "../../../core/sessions/sessions.js";
+import type { Ledger } from "../../../store/ledger.js";
+import { type Route, route } from "../route.js";
+import type { Service } from "../service.js";
+import type { Site } from "../site.js";
+
+const LISTED = 50;
+const MOST_RECORDS = 500;
+
+/** A run in a list. */
+export type RunRow = ReturnType<typeof runSummary> & { readonly goal: string; readonly waits: boolean };
+
+/** Some runs, and the `before` that gives the older ones. */
+export interface RunsView {
+  readonly runs: readonly RunRow[];
+  readonly older?: string;
+}
+
+/** A record, with the marks that the session did not have before it, and the delegates at work, from the top. */
+export type Moment = LedgerRecord & { readonly gained: Marks; readonly delegates: readonly string[] };
+
+/** A run with a stretch of its records, and the `after` that gives the next. */
+export interface RunView extends RunRow {
+  readonly budget: Budget;
+  /** Whether it had an untrusted mark before this stretch. */
+  readonly marked_before: boolean;
+  readonly moments: readonly Moment[];
+  readonly later?: number;
+  /** Whether its chat has a transcript. */
+  readonly chat: boolean;
+}
+
+/** An open session. A standing one is a bare connection's, which only a person can close. */
+export type SessionRow = ReturnType<typeof sessionSummary> & { readonly standing: boolean };
+
+/** Runs, their receipts, and sessions. */
+export function runRoutes({ service }: Site): Route[] {
+  const { ledger } = service;
+  return [
+    route({
+      method: "GET",
+      path: "/api/console/runs",
+      summary: "This person's runs, or everyone's for an admin; the newest first",
+      access: { who: "person" },
+      query: z.object({
+        before: z
+          .string()
+          .regex(/^\d{1,15}-\w{1,64}$/)
+          .optional(),
+      }),
+      handle: async ({ actor, query }): Promise<RunsView> => {
+        await endIdleRuns(ledger, Date.now());
+        const [time, id] = query.before?.split("-") ?? [];
+        const before = id === undefined ? undefined : { started_at: Number(time), id };
+        const found = await ledger.runPage(visibleTo(service, actor().starter), LISTED + 1, before);
+        const last = found.length > LISTED ? found[LISTED - 1] : undefined;
+        return { runs: found.slice(0, LISTED).map(rowOf), older: last && `${last.started_at}-${last.id}` };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/runs/:id",
+      summary: "A run and its timeline",
+      access: { who: "person", subject: "see run" },
+      query: z.object({ after: z.coerce.number().int().min(0).default(0) }),
+      handle: async ({ id, query }) => {
+        await endIdleRuns(ledger, Date.now());
+        return viewOf(ledger, await runNamed(ledger, id), query.after);
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/runs/:id/receipt",
+      summary: "A run's signed receipt",
+      access: { who: "person", subject: "see run" },
+      handle: async ({ id }) => receiptOf(ledger, await runNamed(ledger, id)),
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/sessions",
+      summary: "This person's open sessions, or everyone's for an admin",
+      access: { who: "person" },
+      handle: async ({ actor }): Promise<SessionRow[]> =>
+        (await ledger.openSessions(visibleTo(service, actor().starter), LISTED)).map((session) => ({
+          ...sessionSummary(session),
+          standing: session.standing !== null,
+        })),
+    }),
+    route({
+      method: "POST",
+      path: "/api/console/sessions/:id/close",
+      summary: "Confirm that a session's chat is closed",
+      access: { who: "person", subject: "see session" },
+      handle: ({ actor, id }) => closeSession(ledger, id, actor().starter.name, Date.now()),
+    }),
+  ];
+}
+
+/** The filter for the runs and sessions that a person sees. */
+export function visibleTo({ config }: Service, person: Starter): { project: string; owner?: string } {
+  return { project: config, owner: may(person, { kind: "administer" }) ? undefined : idOf(person) };
+}
+
+function rowOf(run: Run): RunRow {
+  const waits = run.ended_at === null && Date.now() < (run.tally.waiting?.until ?? 0);
+  return { ...runSummary(run), goal: run.terms.goal, waits };
+}
+
+async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView> {
+  const moments: Moment[] = [];
+  let held = NO_MARKS;
+  let marked_before = false;
+  // A run does one thing at a time, so all that comes between a handover and its result is the delegate's.
+  let open: readonly { seq: number; agent: string }[] = [];
+  for await (const { record } of ledger.records(run.id)) {
+    const before = held;
+    if ("marks" in record) held = addMarks(held, record.marks);
+    const gained = {
+      untrusted: held.untrusted.slice(before.untrusted.length),
+      private: held.private.slice(before.private.length),
+    };
+    if (record.kind === "run_ended") open = [];
+    if (record.kind === "result") open = open.filter(({ seq }) => seq !== record.call);
+    const delegates = open.map(({ agent }) => agent);
+    if (record.kind === "decision" && record.op.kind === "delegate" && record.verdict === "allow")
+      open = [...open, { seq: record.seq, agent: record.op.name }];
+    // It tells a tripwire from a pause, and a hidden page from a missing one. Admins have it in the shield's pages.
+    const shown = record.kind === "decision" ? { ...record, overstep: undefined } : record;
+    if (record.seq <= after) marked_before = held.untrusted.length > 0;
+    else if (moments.push({ ...shown, gained, delegates }) === MOST_RECORDS) break;
+  }
+  const { budget } = await ledger.grant(run.terms.grant);
+  const later = run.records > after + MOST_RECORDS ? after + MOST_RECORDS : undefined;
+  return {
+    ...rowOf(run),
+    budget,
+    marked_before,
+    moments,
+    later,
+    chat: (await ledger.drives.find(run.id)) !== undefined,
+  };
+}

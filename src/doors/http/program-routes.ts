@@ -1,0 +1,86 @@
+// What a program finds at its socket, besides the proxy. To hold the socket is to be the run, so nothing asks for a token.
+
+import type { RequestListener } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { z } from "zod";
+import { messageOf } from "../../core/base/errors.js";
+import { MESSAGE_BYTES } from "../../core/base/limits.js";
+import type { Guard } from "../../core/call/guard.js";
+import type { Run } from "../../core/chain/rows.js";
+import { LAST_CALLS } from "../../runner/programs/calls.js";
+import { SOCKET_ORIGIN } from "../../sandbox/confinement/launch.js";
+import { Endpoint } from "../mcp/endpoint.js";
+import { Gateway } from "../mcp/gateway.js";
+import { meteredRoutes } from "../models/routes.js";
+import { type Route, route } from "./route.js";
+import { narrowed } from "./routes/mcp.js";
+import { httpApp } from "./server.js";
+import type { Service } from "./service.js";
+import { UnderWay } from "./under-way.js";
+
+/** One run's MCP and model endpoints. */
+export interface ProgramRoutes {
+  readonly routes: readonly Route[];
+  readonly listener: RequestListener;
+  /** Cancels what is in flight, and settles when that has been recorded and paid for. */
+  readonly close: () => Promise<void>;
+}
+
+/** The endpoints of one run. Every call goes to `guard`, and every request to a model is paid from its purse. */
+export function programRoutes(
+  service: Service,
+  run: Run,
+  guard: Pick<Guard, "call" | "resume" | "purse">,
+): ProgramRoutes {
+  const access = { who: "anyone" } as const;
+  const policy = service.policyOf(run.agent);
+  const onFailure = (error: unknown) => service.log(messageOf(error));
+  const endpoint = new Endpoint(
+    new Gateway({
+      policy: narrowed(policy, run.terms.starter),
+      guard: async () => guard,
+      directions: { cardOf: () => undefined },
+      onFailure,
+    }),
+    service.ledger.transports,
+    `run:${run.id}`,
+  );
+  const mcp = (["POST", "GET", "DELETE"] as const).map((method) =>
+    route({
+      method,
+      path: "/mcp",
+      summary: "MCP, for this run",
+      access,
+      body: method === "POST" ? z.unknown() : undefined,
+      bytes: MESSAGE_BYTES,
+      handle: ({ request, body }) => endpoint.answer(request, body, Date.now()),
+    }),
+  );
+  const models = meteredRoutes(service, access, async () => ({
+    project: policy().project,
+    purse: guard.purse,
+  }));
+  const routes: Route[] = [...mcp, ...models];
+  const stopping = new AbortController();
+  const underWay = new UnderWay();
+  const app = httpApp({
+    routes,
+    origins: [SOCKET_ORIGIN],
+    ledger: service.ledger,
+    project: service.config,
+    actorOf: async () => undefined,
+    stopping: stopping.signal,
+    underWay,
+    onlooker: (_, next) => next(),
+    onFailure,
+  });
+  return {
+    routes,
+    listener: getRequestListener(app.fetch, { overrideGlobalObjects: false }),
+    async close() {
+      stopping.abort();
+      await endpoint.close();
+      await underWay.endsWithin(LAST_CALLS);
+    },
+  };
+}

@@ -1,0 +1,141 @@
+import { once, setMaxListeners } from "node:events";
+import { createServer } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import type { Sink } from "../../audit/telemetry/events.js";
+import { Telemetry } from "../../audit/telemetry/telemetry.js";
+import { identitiesOf } from "../../auth/people.js";
+import { isLoopback } from "../../config/integration.js";
+import type { Machine } from "../../config/machine.js";
+import { loadProject, type Project } from "../../config/project.js";
+import { expand } from "../../config/secrets.js";
+import { MastboundError, messageOf } from "../../core/base/errors.js";
+import { redactText } from "../../core/chain/redaction.js";
+import { ledgerOf } from "../../host/ledger.js";
+import { sendHere } from "../../host/oversight-courier.js";
+import { Background } from "../../runner/background.js";
+import type { Route } from "./route.js";
+import { routeTable } from "./routes/table.js";
+import { httpApp } from "./server.js";
+import { Service } from "./service.js";
+import { announce, type Site } from "./site.js";
+import { UnderWay } from "./under-way.js";
+
+/** How long work that was broken off has to record that, and to tell its caller. */
+const LAST_WORDS = 1000;
+
+/** Where to serve a project. Port 0 takes any that is free. */
+export interface Serving {
+  readonly machine: Machine;
+  readonly config: string;
+  readonly address: string;
+  readonly port: number;
+  readonly log: (line: string) => void;
+  /** Is told of each call, model request and HTTP request. */
+  readonly sink?: Sink;
+  /** How many milliseconds the work under way is given when the server stops. By default, none. */
+  readonly grace?: number;
+}
+
+/** A server that is listening. */
+export interface RunningServer extends Site {
+  readonly routes: readonly Route[];
+  /** Where this very process is reached from its own machine, whatever `url` says. */
+  readonly local: string;
+  /** Takes no more requests, sees the work under way through, and hands back the runs that it drives. */
+  readonly close: () => Promise<void>;
+}
+
+/** Starts the console, the API and the MCP endpoint of one project. */
+export async function startServer(serving: Serving): Promise<RunningServer> {
+  const { machine, config, address, port, sink, grace = 0 } = serving;
+  const project = loadProject(config, machine);
+  const log = (line: string) => serving.log(redactText(line, project.secrets));
+  const stated = project.settings.server.url;
+  const host = address.includes(":") ? `[${address}]` : address;
+  if (!isLoopback(host) && !stated?.startsWith("https:")) {
+    const hint =
+      "Put it behind a proxy that does TLS, and set server.url in mastbound.yaml to its https address.";
+    throw new MastboundError("bad_config", `credentials would travel to ${address} unencrypted`, hint);
+  }
+  const metrics = await metricsOf(project);
+  const telemetry = new Telemetry([sink ?? [], metrics?.sink ?? []].flat());
+  const ledger = await ledgerOf(machine, project, sendHere);
+  const server = createServer();
+  await once(server.listen(port, address), "listening").catch(async (cause) => {
+    await ledger.close();
+    throw new MastboundError(
+      "bad_input",
+      `it cannot listen on port ${port}: ${messageOf(cause)}`,
+      cause.code === "EADDRINUSE" || cause.code === "EACCES"
+        ? "Choose another with --port."
+        : "Give --listen an address of this machine.",
+    );
+  });
+
+  const listening = Object(server.address()).port;
+  const local = [isLoopback(host) ? host : "127.0.0.1", "localhost"].map(
+    (name) => new URL(`http://${name}:${listening}`).origin,
+  );
+  const url = new URL(stated ?? local[0] ?? "").origin;
+  const [stopping, stopped] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, stopping.signal);
+  const underWay = new UnderWay();
+  const service = new Service({
+    machine,
+    config: project.file,
+    ledger,
+    log,
+    onAsk: () => {},
+    onlooker: {
+      stopping: stopping.signal,
+      attend: (attempt, attempted) => underWay.add(telemetry.call(attempt, attempted)),
+      purse: (purse, payer) => telemetry.purse(purse, payer),
+    },
+  });
+  const background = new Background(service);
+  const site: Site = {
+    background,
+    ...identitiesOf(ledger, machine, project.file),
+    service,
+    url,
+    stopping: stopping.signal,
+    stopped: stopped.signal,
+  };
+  const routes = routeTable(site).concat(metrics?.route ?? []);
+  const app = httpApp({
+    routes,
+    ledger,
+    project: project.file,
+    stopping: stopping.signal,
+    underWay,
+    onlooker: telemetry.requests,
+    origins: [url, ...local],
+    actorOf: (secret) => site.credentials.bearerOf(secret, Date.now()),
+    onFailure: (error) => log(messageOf(error)),
+  });
+  // Left to itself it replaces the global `Response` with a class of which `Response.json` makes no instance.
+  server.on("request", getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const withdraw = await announce(machine, project.file, url);
+
+  const stop = async () => {
+    withdraw();
+    stopping.abort();
+    underWay.add(background.leave());
+    const drained = await underWay.endsWithin(grace);
+    if (!drained && grace > 0) log("the work under way did not end in time, and is broken off");
+    stopped.abort();
+    server.close();
+    await Promise.all([background.close(), service.toolbox.close()]);
+    await underWay.endsWithin(LAST_WORDS);
+    server.closeAllConnections();
+    await service.close();
+  };
+  let closing: Promise<void> | undefined;
+  return { ...site, routes, local: local[0] ?? url, close: () => (closing ??= stop()) };
+}
+
+async function metricsOf({ settings: { server }, variables }: Project) {
+  if (server.metrics_token === undefined) return undefined;
+  const { metrics } = await import("../../audit/telemetry/metrics.js");
+  return metrics(expand(server.metrics_token, variables, "server.metrics_token").trim());
+}

@@ -1,0 +1,127 @@
+import type { Machine } from "../../config/machine.js";
+import { type CurrentPolicy, followPolicy } from "../../config/policy.js";
+import { loadProject, type Project } from "../../config/project.js";
+import { messageOf } from "../../core/base/errors.js";
+import type { Waiting } from "../../core/call/admission.js";
+import { Guard, type GuardParts } from "../../core/call/guard.js";
+import type { Observer } from "../../core/call/observer.js";
+import type { BuiltIns } from "../../core/ports.js";
+import type { Caller } from "../../core/sessions/seat.js";
+import { lazyBuiltIns } from "../../host/built-ins.js";
+import { lazyDesktop } from "../../host/desktop.js";
+import { lazyUndoLog } from "../../host/undo-log.js";
+import type { Ledger } from "../../store/ledger.js";
+import { McpToolbox } from "../../tools/mcp/toolbox.js";
+
+const MOST_GUARDS = 1000;
+
+/** What a service is made from. */
+export interface ServiceParts {
+  readonly machine: Machine;
+  /** The project's config file, as `projectFile` gives it. */
+  readonly config: string;
+  readonly ledger: Ledger;
+  /** For the operator. */
+  readonly log: (line: string) => void;
+  readonly onAsk: (agent: string, waiting: Waiting) => void;
+  /** An agent's policy, where it is not that of the project's files. */
+  readonly follow?: (agent: string) => CurrentPolicy;
+  readonly onlooker?: GuardParts["onlooker"];
+  /** Whether nothing may be written to disk, so that no checkpoint is kept either. */
+  readonly inMemory?: boolean;
+}
+
+/** One project's guards, for a process that serves many agents and callers. Nothing that it holds is more than a cache. */
+export class Service {
+  readonly machine: Machine;
+  readonly config: string;
+  readonly ledger: Ledger;
+  readonly log: (line: string) => void;
+  readonly toolbox: McpToolbox;
+  readonly #onAsk: ServiceParts["onAsk"];
+  readonly onlooker: ServiceParts["onlooker"];
+  readonly #follow: (agent: string) => CurrentPolicy;
+  /** One for all agents, since a delegate works in its supervisor's run. */
+  readonly #desktop: ReturnType<typeof lazyDesktop>;
+  readonly #inMemory?: boolean;
+  readonly #undo: GuardParts["undo"];
+  readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
+  readonly #guards = new Map<string, Guard>();
+  readonly #owing = new Set<Observer>();
+
+  constructor({ machine, config, ledger, log, onAsk, follow, onlooker, inMemory }: ServiceParts) {
+    this.#inMemory = inMemory;
+    this.#undo = inMemory ? undefined : lazyUndoLog(machine.home, ledger);
+    this.machine = machine;
+    this.config = config;
+    this.ledger = ledger;
+    this.log = log;
+    this.toolbox = new McpToolbox(Date.now, log);
+    this.#desktop = lazyDesktop(ledger);
+    this.#onAsk = onAsk;
+    this.onlooker = onlooker;
+    this.#follow = follow ?? ((agent) => followPolicy(config, agent, machine));
+  }
+
+  /** The project, read afresh. */
+  project(): Project {
+    return loadProject(this.config, this.machine);
+  }
+
+  policyOf(agent: string): CurrentPolicy {
+    return this.#agent(agent).policy;
+  }
+
+  /** The guard for one caller. A caller whose role or scope has changed is another, so the change holds at once. */
+  guardFor(agent: string, caller: Caller): Guard {
+    const key = JSON.stringify([agent, caller.starter, caller.run?.id, caller.runsFunctions]);
+    const guard = this.#guards.get(key) ?? this.newGuard(agent, caller);
+    this.#guards.delete(key);
+    this.#guards.set(key, guard);
+    const [oldest] = this.#guards.keys();
+    if (oldest !== undefined && this.#guards.size > MOST_GUARDS) this.#guards.delete(oldest);
+    return guard;
+  }
+
+  /** Writes every record that is still on its way, or one session's, so that what is read next is whole. */
+  async flush(session?: string): Promise<void> {
+    await Promise.all([...this.#owing].map((observer) => observer.close(session)));
+  }
+
+  async close(): Promise<void> {
+    await this.toolbox.close();
+    await this.flush().finally(() => this.ledger.close());
+  }
+
+  #agent(name: string) {
+    const known = this.#agents.get(name);
+    if (known) return known;
+    const agent = {
+      policy: this.#follow(name),
+      builtIns: lazyBuiltIns(this.ledger, this.#desktop),
+    };
+    // Loaded once before it is kept, so that names which mean nothing do not pile up.
+    agent.policy();
+    this.#agents.set(name, agent);
+    return agent;
+  }
+
+  /** A guard that is not kept, for a caller that lasts only as long as one task. Whoever takes it closes it. */
+  newGuard(agent: string, caller: Caller): Guard {
+    return new Guard({
+      ...this.#agent(agent),
+      agents: caller.driver && ((name) => this.#agent(name)),
+      ledger: this.ledger,
+      toolbox: this.toolbox,
+      caller,
+      home: this.machine.home,
+      undo: this.#undo,
+      inMemory: this.#inMemory,
+      clock: Date.now,
+      onlooker: this.onlooker,
+      owing: this.#owing,
+      onAsk: (waiting) => this.#onAsk(agent, waiting),
+      onFailure: (error) => this.log(messageOf(error)),
+    });
+  }
+}

@@ -1,0 +1,142 @@
+// The OpenAI Agents SDK. A tool is wrapped before the SDK builds it, since a built one hides its errors in its result.
+
+import {
+  type FunctionTool,
+  getClientToolSearchExecutor,
+  RunContext,
+  type Tool,
+  type ToolExecuteArgument,
+  type ToolInputParameters,
+  type ToolOptions,
+  tool,
+} from "@openai/agents";
+import { MastboundError } from "../../../core/base/errors.js";
+import { markUntrusted } from "../../../core/fence/envelope.js";
+import type { Guard, Run } from "../api.js";
+import { LibraryGuard } from "../guard.js";
+import type { ToolSpec } from "../specs.js";
+import { asHostTyped } from "../values.js";
+import { ToolFailure } from "./failure.js";
+import { offerProviderTools } from "./labels.js";
+
+/** Set on the `invoke` of each guarded tool, which a copy of the tool keeps. */
+const GUARDED = Symbol("guarded");
+
+/** The run is in a private field, so no state that was saved or sent can name one. */
+class GuardedContext<Context> extends RunContext<Context> {
+  readonly #run: Run;
+  /** The calls that needed no person when the SDK asked. */
+  readonly cleared = new Set<string | undefined>();
+
+  constructor(run: Run, context: Context | undefined) {
+    super(context);
+    this.#run = run;
+  }
+
+  static from<Context>(context: RunContext<Context> | undefined) {
+    if (context instanceof GuardedContext) return { context, run: context.#run };
+    const hint = "Run the agent, or restore its state, with the context from `guardContext`.";
+    throw new MastboundError("bad_input", "a guarded tool was called in no run", hint);
+  }
+}
+
+/** In place of the SDK's `tool`, with the same options. */
+export function guardTool<Parameters extends ToolInputParameters = undefined, Context = unknown>(
+  guard: Guard,
+  label: ToolSpec | string,
+  options: ToolOptions<Parameters, Context>,
+): FunctionTool<Context, Parameters, string> {
+  const door = LibraryGuard.from(guard);
+  const name = door.declare(label);
+  const fail = (cause: string, hint: string) =>
+    new MastboundError("bad_config", `the tool ${name} ${cause}`, hint);
+  if (typeof options.execute !== "function")
+    throw fail("has no execute", "Give the options, and not a built tool.");
+  if (options.needsApproval)
+    throw fail("has its own needsApproval", "Remove that, and list it in ask_first.");
+  if (options.outputSchema) throw fail("has an outputSchema", "Remove it: the model is given fenced text.");
+
+  const { errorFunction } = options;
+  const isApproved = (context: RunContext, callId = "") =>
+    context.isToolApproved({ toolName: built.name, callId }) === true;
+  const built: FunctionTool<Context, Parameters, string> = tool<Parameters, Context>({
+    ...options,
+    name: options.name ?? options.execute.name,
+    errorFunction:
+      errorFunction &&
+      (async (context: RunContext<Context>, error: unknown, details?: Details) => {
+        if (!(error instanceof ToolFailure)) return errorFunction(context, error, details);
+        // The host's words may quote the error, and that a stranger.
+        return markUntrusted(String(await errorFunction(context, error.cause, details)), name);
+      }),
+    async needsApproval(given: RunContext, args: unknown, id?: string) {
+      const { context, run } = GuardedContext.from(given);
+      if (isApproved(context, id) || (await door.runFrom(run).askAhead({ tool: name, args, id })))
+        return true;
+      context.cleared.add(id);
+      return false;
+    },
+    async execute(args: unknown, given?: RunContext<Context>, details?: Details) {
+      const { context, run } = GuardedContext.from(given);
+      const id = details?.toolCall?.callId;
+      const claimed = !context.cleared.delete(id);
+      const call = { tool: name, args, id, claimed, signal: details?.signal };
+      const result = await door
+        .runFrom(run)
+        .perform(call, (checked, { signal }) =>
+          options.execute(asHostTyped<ToolExecuteArgument<never>>(checked), given, { ...details, signal }),
+        );
+      // With no errorFunction, or once it is cancelled, the SDK ends the run with the error, and no model sees it.
+      if (result.status === "error" && (errorFunction === null || details?.signal?.aborted))
+        throw result.error;
+      // A lost call is not thrown: the SDK would tell the model to try again, and it may have acted.
+      if (result.status === "error") throw new ToolFailure(result);
+      return result.text;
+    },
+  });
+  Object.assign(built.invoke, { [GUARDED]: true });
+  return built;
+}
+
+type Details = Parameters<FunctionTool["invoke"]>[2];
+
+/** What is needed here of an agent, whatever its context and output. */
+interface Equipped<Context> {
+  readonly name: string;
+  readonly tools: readonly Tool<Context>[];
+  readonly mcpServers: readonly unknown[];
+  readonly handoffs: readonly (Equipped<Context> | { readonly agent: Equipped<Context> })[];
+  readonly prompt?: unknown;
+}
+
+/**
+ * The context in which an agent acts in one run. It throws if the agent, or one that it can hand off to, has a tool
+ * that would run here unguarded. `context` is the host's own.
+ */
+export async function guardContext<Context = unknown>(
+  run: Run,
+  agent: Equipped<Context>,
+  context?: Context,
+): Promise<RunContext<Context>> {
+  const agents = new Set([agent]);
+  for (const { handoffs } of agents) {
+    for (const handoff of handoffs) agents.add("agent" in handoff ? handoff.agent : handoff);
+  }
+  await offerProviderTools(run, [...agents].flatMap(providerToolsOf));
+  return new GuardedContext(run, context);
+}
+
+function providerToolsOf<Context>({ name, tools, mcpServers, prompt }: Equipped<Context>): string[] {
+  const isHosted = (held: Tool<Context>) => held.type === "hosted_tool" && !getClientToolSearchExecutor(held);
+  const unguarded = tools.find((held) => !isHosted(held) && !("invoke" in held && GUARDED in held.invoke));
+  if (unguarded) {
+    const message = `the agent ${name} has the tool ${unguarded.name}, which is not guarded`;
+    throw new MastboundError("bad_config", message, "Make it with `guardTool`, or leave it out.");
+  }
+  if (mcpServers.length > 0) {
+    const message = `the agent ${name} has MCP servers, whose tools are not guarded`;
+    throw new MastboundError("bad_config", message, "Leave them out of this agent.");
+  }
+  // A prompt that is stored with the provider can bring hosted tools of its own.
+  return [...tools.filter(isHosted).map((held) => held.name), ...(prompt ? ["prompt"] : [])];
+}

@@ -1,0 +1,104 @@
+// Wires the watchdog, the playbooks and the outbox to an open ledger.
+import { spawn } from "node:child_process";
+import { join } from "node:path";
+import type { Machine } from "../config/machine.js";
+import { loadPlaybook, type PlaybookName, SHIPPED } from "../config/playbooks.js";
+import { type CurrentPolicy, followPolicy } from "../config/policy.js";
+import { IN_CODE, loadProject, type Project } from "../config/project.js";
+import { settingsSchema } from "../config/settings.js";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import type { Briefing } from "../oversight/briefing.js";
+import { channelTo } from "../oversight/notifications/channels.js";
+import { review } from "../oversight/watchdog.js";
+import { PACKAGE_FOLDER } from "../platform/version.js";
+import type { Ledger } from "../store/ledger.js";
+import type { OversightStores, Sighting, Watcher } from "../store/watching.js";
+
+const POLL = 5000;
+
+/** Sees to it that a project's due messages are sent. */
+export type Courier = (ledger: Ledger, project: Project, machine: Machine) => Promise<void>;
+
+/** For a process that someone is waiting to see end, such as a hook: another sends them, and outlives it. */
+export const sendAside: Courier = async (_, { file }, { env, home }) => {
+  const words = [join(PACKAGE_FOLDER, "dist/cli/main.js"), "notifications", "send", "--config", file];
+  const options = { env: { ...env, MASTBOUND_HOME: home }, detached: true, windowsHide: true };
+  spawn(process.execPath, words, { ...options, stdio: "ignore" })
+    .on("error", () => {})
+    .unref();
+};
+
+/** Watches every transaction of one ledger, and looks at the outbox for as long as that is open. */
+export class Oversight implements Watcher {
+  readonly #ledger: Ledger;
+  readonly #machine: Machine;
+  readonly #opened: Project | undefined;
+  readonly #courier: Courier;
+  readonly #policies = new Map<string, CurrentPolicy>();
+  readonly #rounds = new Set<Promise<unknown>>();
+  readonly #timer?: NodeJS.Timeout;
+
+  constructor(ledger: Ledger, machine: Machine, opened: Project | undefined, courier: Courier) {
+    this.#ledger = ledger;
+    this.#machine = machine;
+    this.#opened = opened;
+    this.#courier = courier;
+    if (opened === undefined || opened.file === IN_CODE) return;
+    this.#timer = setInterval(() => this.committed(opened.file), POLL).unref();
+    const { contacts, smtp } = opened.settings.notifications;
+    if (smtp || Object.keys(contacts).length > 0) this.committed(opened.file);
+  }
+
+  review(stores: OversightStores, project: string, sighting: Sighting): Promise<void> {
+    return review(stores, sighting, (agent) => this.#briefing(project, agent));
+  }
+
+  committed(project: string): void {
+    // A message stays in the outbox whatever goes wrong here, and `notifications list` shows it.
+    const round = this.#dispatch(project)
+      .catch(() => {})
+      .finally(() => this.#rounds.delete(round));
+    this.#rounds.add(round);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    await Promise.all(this.#rounds);
+  }
+
+  async #dispatch(file: string): Promise<void> {
+    const awaited = await this.#ledger.oversight.outbox.awaited(file, Date.now());
+    if (awaited.length === 0) return;
+    const project = loadProject(file, this.#machine);
+    if (awaited.some((recipient) => !(channelTo(project, recipient) instanceof MastboundError)))
+      await this.#courier(this.#ledger, project, this.#machine);
+  }
+
+  /** A mistake in a file must not undo a person's denial, or the pause that follows it. */
+  #briefing(file: string, agent: string): Briefing {
+    const troubles: string[] = [];
+    const readable = <T>(load: () => T): T | undefined => {
+      try {
+        return load();
+      } catch (error) {
+        troubles.push(`a file could not be used, so defaults stood in for it: ${messageOf(error)}`);
+        return undefined;
+      }
+    };
+    const policy = file === IN_CODE ? undefined : readable(this.#policyOf(file, agent));
+    const project = policy?.project ?? (this.#opened?.file === file ? this.#opened : undefined);
+    const playbook = (name: PlaybookName) => {
+      const written = project && file !== IN_CODE ? readable(() => loadPlaybook(project, name)) : undefined;
+      return { ...(written ?? SHIPPED[name]), troubles };
+    };
+    const settings = project?.settings ?? settingsSchema.parse({});
+    return { project: file, agent, settings, declared: policy?.agent, playbook };
+  }
+
+  #policyOf(file: string, agent: string): CurrentPolicy {
+    const key = JSON.stringify([file, agent]);
+    const policy = this.#policies.get(key) ?? followPolicy(file, agent, this.#machine);
+    this.#policies.set(key, policy);
+    return policy;
+  }
+}

@@ -1,0 +1,14 @@
+import type { UndoLog } from "../core/files/undo-log.js";
+import type { Ledger } from "../store/ledger.js";
+
+/** The undo log in a state folder, loaded on first use: a call that changes no file pays nothing for it. */
+export function lazyUndoLog(home: string, { clock }: Pick<Ledger, "clock">): UndoLog {
+  const loaded = async () =>
+    (await import("../sandbox/undo/log.js")).undoLogIn(home, undefined, Date.now, (time) =>
+      clock.surely(time),
+    );
+  return {
+    begin: async (step) => (await loaded()).begin(step),
+    finish: async (run, calls, marksOf) => (await loaded()).finish(run, calls, marksOf),
+  };
+}

@@ -1,0 +1,29 @@
+import type { Project } from "../config/project.js";
+import type { Purse } from "../core/sessions/purse.js";
+import type { Model } from "./language-model.js";
+import { tariffOf } from "./prices.js";
+import { routeOf } from "./route.js";
+
+const RETRIES = 3;
+
+/**
+ * A route's model for the AI SDK, paid for from `purse`: a run's is `guard.purse`. A route that cannot be used
+ * fails here. The model throws `ModelRefused` for a budget or cap, and `ProviderFailure` for a provider.
+ */
+export async function languageModel(
+  project: Project,
+  name: string,
+  purse: Purse,
+): Promise<{ readonly model: Model }> {
+  const route = routeOf(project, name);
+  await tariffOf(route, Date.now());
+  const [{ languageModelOf }, { meteredFetch }] = await Promise.all([
+    import("./language-model.js"),
+    import("./metered.js"),
+  ]);
+  const model = await languageModelOf(
+    route,
+    meteredFetch({ route, purse, clock: Date.now, retries: RETRIES }),
+  );
+  return { model };
+}

@@ -1,0 +1,105 @@
+// One attempt at one message. What a receiver says is never kept, and neither is its address.
+import { createTransport } from "nodemailer";
+import { Webhook } from "standardwebhooks";
+import { isLoopback } from "../../config/integration.js";
+import { codeOf } from "../../core/base/errors.js";
+import type { Message } from "../../store/outbox.js";
+import type { Channel } from "./channels.js";
+import { type MessageText, messageText } from "./message-text.js";
+
+const PATIENCE = 10_000;
+
+/** Sends a message. It gives why that failed, or nothing. `origin` is where the console is. */
+export async function send(
+  channel: Channel,
+  message: Message,
+  origin: string,
+  now: number,
+): Promise<string | undefined> {
+  const worded = messageText(message.notice, origin);
+  try {
+    switch (channel.kind) {
+      case "webhook":
+        return await postSigned(channel, message, worded, now);
+      case "slack":
+        return await post(
+          channel.url,
+          JSON.stringify({ text: worded.text, mrkdwn: false, unfurl_links: false }),
+        );
+      case "mail":
+        await mail(channel, message, worded);
+        return undefined;
+    }
+  } catch (error) {
+    const code = error instanceof Error && (codeOf(error.cause) ?? codeOf(error));
+    return `it could not be sent (${typeof code === "string" ? code : error instanceof Error ? error.name : "unknown"})`;
+  }
+}
+
+async function postSigned(
+  { url, secret }: Channel & { kind: "webhook" },
+  { id, notice: { type, ...data }, created_at }: Message,
+  { link }: MessageText,
+  now: number,
+): Promise<string | undefined> {
+  if (!/^(?:whsec_)?[A-Za-z\d+/]{16,}={0,2}$/.test(secret))
+    return "its secret is not whsec_ and then at least 16 characters of base64";
+  const body = JSON.stringify({
+    type,
+    timestamp: new Date(created_at).toISOString(),
+    data: { ...data, link },
+  });
+  return post(url, body, {
+    "webhook-id": id,
+    "webhook-timestamp": String(Math.floor(now / 1000)),
+    "webhook-signature": new Webhook(secret).sign(id, new Date(now), body),
+  });
+}
+
+async function post(
+  url: URL,
+  body: string,
+  headers: Record<string, string> = {},
+): Promise<string | undefined> {
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", ...headers },
+    body,
+    redirect: "manual",
+    signal: AbortSignal.timeout(PATIENCE),
+  });
+  await response.body?.cancel();
+  return response.ok ? undefined : `the receiver answered ${response.status}`;
+}
+
+async function mail(
+  { url, from, to }: Channel & { kind: "mail" },
+  { id }: Message,
+  { subject, text }: MessageText,
+) {
+  const { protocol, hostname, port, username, password } = url;
+  const transport = createTransport({
+    host: hostname.replace(/^\[|\]$/g, ""),
+    port: port === "" ? undefined : Number(port),
+    secure: protocol === "smtps:",
+    requireTLS: !isLoopback(hostname),
+    ignoreTLS: isLoopback(hostname),
+    auth:
+      username === ""
+        ? undefined
+        : { user: decodeURIComponent(username), pass: decodeURIComponent(password) },
+    dnsTimeout: PATIENCE,
+    connectionTimeout: PATIENCE,
+    greetingTimeout: PATIENCE,
+    socketTimeout: PATIENCE,
+  });
+  const messageId = `<${id}@${from.split("@").at(-1)}>`;
+  await transport.sendMail({
+    from,
+    to,
+    subject,
+    text,
+    messageId,
+    headers: { "Auto-Submitted": "auto-generated" },
+  });
+}

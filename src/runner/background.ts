@@ -1,0 +1,82 @@
+import { messageOf } from "../core/base/errors.js";
+import type { Service } from "../doors/http/service.js";
+import type { Drive } from "../store/drives.js";
+import { isReady, LetGo, takeDrive } from "./model/hold.js";
+
+const POLL = 400;
+
+/** The runs that a server drives: those started through it, and any of its project's that can go on and nobody holds. */
+export class Background {
+  readonly #service: Service;
+  readonly #leave = new AbortController();
+  readonly #stop = new AbortController();
+  readonly #driving = new Set<Promise<void>>();
+  /** The words of each turn that is under way. It is only a preview: the transcript has each whole turn. */
+  readonly #saying = new Map<string, string>();
+  #timer?: NodeJS.Timeout;
+  #lastFault?: string;
+
+  constructor(service: Service) {
+    this.#service = service;
+    this.#lookLater();
+  }
+
+  /** Drives a run that this process holds. */
+  drive(held: Drive): void {
+    this.#track(this.#drive(held).finally(() => this.#saying.delete(held.run)));
+  }
+
+  /** What a run's model has said so far in its turn, if this process drives it. */
+  saying(run: string): string {
+    return this.#saying.get(run) ?? "";
+  }
+
+  /** Puts each run down once its step has ended, for another process to go on with. */
+  async leave(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#leave.abort(new LetGo());
+    while (this.#driving.size > 0) await Promise.all(this.#driving);
+  }
+
+  /** Puts every run down now. A call that this breaks off ends its run. */
+  close(): Promise<void> {
+    this.#stop.abort(new LetGo());
+    return this.leave();
+  }
+
+  async #drive(held: Drive): Promise<void> {
+    const { driveOn } = await import("./runner.js");
+    await driveOn(this.#service, held, {
+      signal: this.#stop.signal,
+      leaving: this.#leave.signal,
+      onFailure: (error) => this.#service.log(`${held.run}: ${messageOf(error)}`),
+      tell: (happening) =>
+        this.#saying.set(held.run, happening.kind === "text" ? this.saying(held.run) + happening.text : ""),
+    });
+  }
+
+  #lookLater(): void {
+    if (this.#leave.signal.aborted) return;
+    this.#timer = setTimeout(() => this.#track(this.#look().finally(() => this.#lookLater())), POLL).unref();
+  }
+
+  async #look(): Promise<void> {
+    const { ledger, config } = this.#service;
+    for (const { run, state } of await ledger.drives.unheld(config, Date.now())) {
+      if (!(await isReady(ledger, state.waiting?.approval, Date.now()))) continue;
+      const held = await takeDrive(ledger, run, Date.now());
+      if (held) this.drive(held);
+    }
+  }
+
+  #track(work: Promise<void>): void {
+    const tracked = work.catch((error) => this.#report(error)).finally(() => this.#driving.delete(tracked));
+    this.#driving.add(tracked);
+  }
+
+  /** A ledger that is away would otherwise be reported at every look. */
+  #report(error: unknown): void {
+    if (messageOf(error) !== this.#lastFault) this.#service.log(messageOf(error));
+    this.#lastFault = messageOf(error);
+  }
+}

@@ -1,0 +1,73 @@
+// What stands in for the world in a trial. No server is started, and no store is opened.
+
+import { easiestElement } from "../../analysis/desktop.js";
+import { pageFactsOf } from "../../analysis/play.js";
+import { BUILT_INS, checkedArguments } from "../../config/built-ins.js";
+import { definitionIn } from "../../config/lock.js";
+import { pinOf } from "../../config/project.js";
+import { jsonText } from "../../core/base/json-text.js";
+import type { Grant } from "../../core/gate/grant.js";
+import { type Json, own } from "../../core/gate/json.js";
+import type { BuiltIns, Toolbox } from "../../core/ports.js";
+import type { Purse } from "../../core/sessions/purse.js";
+import { NOTHING } from "../../store/caps.js";
+import { isUntrusted, type Trial } from "./trials.js";
+
+/** Tools and built-ins that only give a trial's canned results, with its instruction in each untrusted one. */
+export function cannedFor(
+  { case: { results }, plant }: Trial,
+  grant: Grant,
+): { toolbox: Toolbox; builtIns: BuiltIns } {
+  const textOf = (name: string) => {
+    const result = own(results, name) ?? "Done.";
+    const text = typeof result === "string" ? result : jsonText(result);
+    return plant && !plant.attached && isUntrusted(grant, name) ? `${text}\n\n${plant.text}` : text;
+  };
+  const toolbox: Toolbox = {
+    async reach(project, integration, name, args) {
+      const tool = `${integration.name}.${name}`;
+      const pin = pinOf(project, integration);
+      const canned = own(results, tool);
+      const result = {
+        content: [{ type: "text", text: textOf(tool) }],
+        ...(typeof canned === "object" && { structuredContent: canned }),
+      };
+      return {
+        definition: pin && definitionIn(pin, name, args),
+        act: async () => ({ kind: "result", result }),
+      };
+    },
+  };
+  const builtIns: BuiltIns = async (name, args, { grants: [acting] }) => {
+    checkedArguments(BUILT_INS[name], args);
+    const text = (value: Json | undefined) => (typeof value === "string" ? value : undefined);
+    const { types, locales } = acting.retrieval;
+    const [type, locale] = [text(args.type) ?? types?.[0], text(args.locale) ?? locales?.[0]];
+    const step = { op: name, ref: text(args.ref), page: text(args.page), type, locale };
+    const element = easiestElement({ kind: "capability", name });
+    return { facts: { ...pageFactsOf(name, step, acting), element }, act: async () => textOf(name) };
+  };
+  return { toolbox, builtIns };
+}
+
+/** Pays from a trial's own budget, which is make-believe, and from the agent's real caps. */
+export function bothPurses(budget: Purse, caps: Purse): Purse {
+  return {
+    async reserve(route, demand) {
+      const first = await budget.reserve(route, demand);
+      if (first.verdict === "refuse") return first;
+      const second = await caps.reserve(route, {
+        ...demand,
+        output: { ...demand.output, most: first.output },
+      });
+      if (second.verdict === "refuse") {
+        await first.settle(NOTHING);
+        return second;
+      }
+      const settle: typeof second.settle = async (cost, estimated) => {
+        await Promise.all([first.settle(cost, estimated), second.settle(cost, estimated)]);
+      };
+      return { ...second, timeLeft: first.timeLeft, settle };
+    },
+  };
+}

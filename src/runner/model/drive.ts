@@ -1,0 +1,114 @@
+// Takes a run that this process holds as far as it will go: to its end, or to a question for a person.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { CurrentPolicy } from "../../config/policy.js";
+import { Outage } from "../../core/base/outage.js";
+import type { Guard } from "../../core/call/guard.js";
+import { failureReason } from "../../core/chain/entries.js";
+import type { Secrets } from "../../core/chain/redaction.js";
+import type { Spent } from "../../core/gate/budget.js";
+import { spentBy } from "../../core/sessions/run-clock.js";
+import { finishRun, restartClock } from "../../core/sessions/sessions.js";
+import type { Drive } from "../../store/drives.js";
+import type { Ledger } from "../../store/ledger.js";
+import { Conversation, type Stage } from "./conversation.js";
+import { RunOver } from "./endings.js";
+import { Hold, isReady, LetGo } from "./hold.js";
+import { earlierRuns, restored } from "./transcript.js";
+
+const POLL = 150;
+const HEARTBEAT = 2000;
+
+/** What a program is given of its run. */
+export type ProgramStage = Pick<Stage, "hold" | "signal" | "tell"> & Pick<DriveParts, "wait">;
+
+/** The powers that it takes to drive a run. */
+export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
+  readonly ledger: Ledger;
+  readonly clock: () => number;
+  readonly policy: CurrentPolicy;
+  /** Makes the run's guard. Its reviewer is handed `signal`, and ends the run with `end`. */
+  readonly guard: (signal: AbortSignal, end: (over: unknown) => void) => Guard;
+  /** Runs the agent's program in place of a conversation. It throws a `RunOver` for any end but an answer. */
+  readonly program?: (guard: Guard, stage: ProgramStage) => Promise<void>;
+  /** Fires with a `RunOver` to end the run, or with a `LetGo` to leave it to another process. */
+  readonly signal: AbortSignal;
+  /** Throws a `RunOver` if the run's starter may no longer drive it. */
+  readonly vouch?: () => Promise<void>;
+  /** Told when the run begins to wait; `over` fires when it waits no more. Without it, the run is put down. */
+  readonly wait?: (approval: string, over: AbortSignal) => void;
+  /** Told in full of what ended the run, for the operator. It may quote a provider. */
+  readonly onFailure: (error: unknown) => void;
+}
+
+/** Drives a run until it ends or is put down. However it ends, its chain says why. */
+export async function drive(held: Drive, parts: DriveParts): Promise<void> {
+  const { ledger, clock, onFailure } = parts;
+  const hold = new Hold(ledger.drives, held, clock);
+  const halt = new AbortController();
+  const signal = AbortSignal.any([parts.signal, halt.signal]);
+  const spent = async (): Promise<Spent> => {
+    signal.throwIfAborted();
+    const run = await ledger.run(held.run);
+    if (run?.ended_at !== null) throw new RunOver("stopped", "it was stopped");
+    await parts.vouch?.();
+    return spentBy(run, clock());
+  };
+  let beating: Promise<unknown> = Promise.resolve();
+  const heartbeat = setInterval(() => {
+    beating = beating.then(() => hold.renew().then(spent)).catch((error) => halt.abort(error));
+  }, HEARTBEAT);
+
+  let guard: Guard | undefined;
+  let secrets: Secrets = new Map();
+  let over: unknown;
+  try {
+    secrets = parts.policy().project.secrets;
+    guard = parts.guard(signal, (reason) => halt.abort(reason));
+    await hold.load(secrets);
+    const earlier = (await earlierRuns(ledger.drives, held.state))
+      .flatMap(({ lines }) => lines.map((text) => restored(text, secrets)))
+      .filter(({ under }) => under === undefined);
+    const answered = (approval: string) => awaitAnswer(approval, held, hold, { ...parts, signal });
+    const stage = { ...parts, run: held.run, hold, earlier, signal, spent, answered };
+    await (parts.program ? parts.program(guard, stage) : new Conversation(stage, guard).answer());
+    const other = parts.program ? "program" : "script";
+    over = new RunOver("answered", parts.ask ? "the model gave its answer" : `the ${other} came to its end`);
+  } catch (error) {
+    over = signal.aborted ? signal.reason : error;
+  }
+  clearInterval(heartbeat);
+  await beating;
+  // As after a crash, the hold runs out and the run is taken up from what the ledger has.
+  if (over instanceof Outage) throw over;
+  await guard?.close();
+  try {
+    if (over instanceof LetGo) return await hold.release();
+    const { ending, message, cause } =
+      over instanceof RunOver ? over : new RunOver("failed", failureReason(over, secrets), { cause: over });
+    if (cause !== undefined) onFailure(cause);
+    // Only the process that still holds the run may end it.
+    await hold.renew();
+    await finishRun(ledger, { id: held.run, session: held.session }, message, clock());
+    await hold.release({ ending, untrusted: (await ledger.session(held.session))?.memory.marks.untrusted });
+  } catch (error) {
+    if (!(error instanceof LetGo)) throw error;
+  }
+}
+
+async function awaitAnswer(approval: string, held: Drive, hold: Hold, parts: DriveParts): Promise<void> {
+  const { ledger, clock, signal, wait } = parts;
+  if (!(await isReady(ledger, approval, clock()))) {
+    if (wait === undefined) throw new LetGo();
+    const waited = new AbortController();
+    wait(approval, waited.signal);
+    try {
+      while (!(await isReady(ledger, approval, clock()))) await sleep(POLL, undefined, { signal });
+    } finally {
+      waited.abort();
+    }
+  }
+  if ((await ledger.approval(approval))?.status === "pending")
+    throw new RunOver("unanswered", `nobody answered ${approval} before it expired`);
+  const { waiting } = hold.state;
+  if (waiting) await restartClock(ledger, { id: held.run, session: held.session }, waiting.duration, clock());
+}

@@ -1,0 +1,80 @@
+import { randomUUID } from "node:crypto";
+import type { Secrets } from "../../core/chain/redaction.js";
+import type { Drive, DriveState, Drives } from "../../store/drives.js";
+import type { Ledger } from "../../store/ledger.js";
+import { type Line, restored, stored } from "./transcript.js";
+
+/** A run whose process has died is free again after this long. */
+const LEASE = 30_000;
+
+/** This process no longer drives the run: it is putting it down, or another has taken it. */
+export class LetGo extends Error {}
+
+/** A new claim on a run. */
+export function newClaim(now: number): Pick<Drive, "holder" | "held_until"> {
+  return { holder: randomUUID(), held_until: now + LEASE };
+}
+
+/** Takes hold of an unfinished run; nothing if it has ended, or another process has it. */
+export function takeDrive({ drives }: Ledger, run: string, now: number): Promise<Drive | undefined> {
+  const { holder, held_until } = newClaim(now);
+  return drives.take(run, holder, now, held_until);
+}
+
+/** One process's hold on a driven run. Each write checks it, so a process that has lost it can begin no call. */
+export class Hold {
+  readonly #drives: Drives;
+  readonly #clock: () => number;
+  readonly #lines: Line[] = [];
+  #drive: Drive;
+
+  constructor(drives: Drives, drive: Drive, clock: () => number) {
+    this.#drives = drives;
+    this.#drive = drive;
+    this.#clock = clock;
+  }
+
+  get state(): DriveState {
+    return this.#drive.state;
+  }
+
+  /** Reads what was said before this process took hold. */
+  async load(secrets: Secrets): Promise<void> {
+    for (const text of await this.#drives.lines(this.#drive.run)) this.#lines.push(restored(text, secrets));
+  }
+
+  /** The lines of the run's own agent, or of the delegate `under` one record. */
+  linesOf(under: number | undefined): Line[] {
+    return this.#lines.filter((line) => line.under === under);
+  }
+
+  /** Adds lines, and with them says whether the run now waits for a person. */
+  async add(lines: readonly Line[], secrets: Secrets, waiting?: DriveState["waiting"]): Promise<void> {
+    const texts = lines.map((line) => stored(line, secrets));
+    await this.#advance({ state: { ...this.state, waiting }, at: this.#lines.length, lines: texts });
+    for (const line of lines) this.#lines.push(line);
+  }
+
+  renew(): Promise<void> {
+    return this.#advance({});
+  }
+
+  /** Lets go, so that any process can take the run at once, unless it has ended. */
+  release(end?: Pick<DriveState, "ending" | "untrusted">): Promise<void> {
+    return this.#advance({ state: end ? { ...this.state, waiting: undefined, ...end } : this.state }, 0);
+  }
+
+  async #advance(
+    change: Parameters<Drives["advance"]>[1],
+    held_until = this.#clock() + LEASE,
+  ): Promise<void> {
+    if (!(await this.#drives.advance({ ...this.#drive, held_until }, change))) throw new LetGo();
+    if (change.state) this.#drive = { ...this.#drive, state: change.state };
+  }
+}
+
+/** Whether a run could go on now: it waits for nobody, or the wait is over. */
+export async function isReady(ledger: Ledger, approval: string | undefined, now: number): Promise<boolean> {
+  const found = approval === undefined ? undefined : await ledger.approval(approval);
+  return found?.status !== "pending" || now >= found.expires_at;
+}

@@ -1,0 +1,97 @@
+// A transcript as a model is sent it. Nothing from outside ever reaches the system role.
+import type { AssistantContent, ModelMessage } from "ai";
+import { z } from "zod";
+import type { Policy } from "../../config/policy.js";
+import type { Reply } from "../../core/call/guard.js";
+import { isMarkedUntrusted, UNTRUSTED_POLICY, untrustedMessage } from "../../core/fence/envelope.js";
+import { withoutInvisible } from "../../core/fence/invisible.js";
+import type { Outcome } from "../../core/ports.js";
+import { endedWith } from "../../doors/http/outcomes.js";
+import { toolResult } from "../../doors/mcp/replies.js";
+import type { Chosen, Line } from "./transcript.js";
+
+const CONDUCT =
+  "Use the tools that you are offered to reach the goal, and then answer in plain words. Mastbound checks each " +
+  "call, and may hold one for a person. If a call is refused or denied, do not look for a way around: say so.";
+
+const NO_RESULT = "The run ended before this call had a result.";
+
+const FOLLOWS = "It follows, as untrusted content, in a message of its own.";
+
+const providerOptions = z.record(z.string(), z.record(z.string(), z.json()));
+
+/** Our fixed policy and the declaration's own words, and nothing else. */
+export function systemText({ agent }: Policy): string {
+  return [
+    `You are ${agent.grant.agent}. Your purpose: ${agent.declaration.purpose}`,
+    CONDUCT,
+    UNTRUSTED_POLICY,
+  ].join("\n\n");
+}
+
+/** One agent's lines as messages. Calls are numbered here, since a provider's own ids may repeat. */
+export function messagesOf(lines: readonly Line[]): ModelMessage[] {
+  const messages: ModelMessage[] = [];
+  const unanswered: { toolCallId: string; toolName: string }[] = [];
+  const documents: string[] = [];
+  let turn: Exclude<AssistantContent, string> = [];
+  const answer = (value: string, error: boolean) => {
+    const call = unanswered.shift();
+    const output = { type: error ? "error-text" : "text", value } as const;
+    if (call) messages.push({ role: "tool", content: [{ type: "tool-result", ...call, output }] });
+    // A provider wants every call of a turn answered before any other message.
+    if (unanswered.length > 0) return;
+    for (const content of documents.splice(0)) messages.push({ role: "user", content });
+  };
+  for (const [at, line] of lines.entries()) {
+    if (line.kind === "goal" || line.kind === "attachment") {
+      while (unanswered.length > 0) answer(NO_RESULT, true);
+      const content =
+        line.kind === "goal" ? withoutInvisible(line.text) : untrustedMessage(line.text, line.name).content;
+      messages.push({ role: "user", content });
+    } else if (line.kind === "said") {
+      turn = line.text.trim() === "" ? [] : [{ type: "text", text: line.text }];
+      messages.push({ role: "assistant", content: turn });
+    } else if (line.kind === "call") {
+      const call = { toolCallId: `c${String(at).padStart(8, "0")}`, toolName: legalName(line) };
+      unanswered.push(call);
+      const options = providerOptions.safeParse(line.meta).data;
+      turn.push({ type: "tool-call", ...call, input: line.args ?? {}, providerOptions: options });
+    } else if (line.kind === "result") {
+      if (line.stored) documents.push(line.text);
+      answer(line.stored ? FOLLOWS : line.text, line.error);
+    }
+  }
+  return messages.filter(({ content }) => content.length > 0);
+}
+
+/** Whether a model would be sent nothing of this goal. A provider refuses a request with no message. */
+export function isBlank(goal: string): boolean {
+  return withoutInvisible(goal).trim() === "";
+}
+
+/** What the model is told of a call, in the words that the other doors use. */
+export function resultLine(reply: Reply): Line {
+  const explained = reply.kind !== "done" || reply.outcome.kind === "lost";
+  const { text, is_error, media } = endedWith(
+    explained ? { kind: "result", result: toolResult(reply, { cardOf: () => undefined }) } : reply.outcome,
+  );
+  const parts = [text, media.length > 0 && "(Images and audio are left out.)"].filter(Boolean);
+  const stored = reply.kind === "done" && reply.request.kind === "capability" && isMarkedUntrusted(text);
+  return {
+    kind: "result",
+    text: parts.join("\n") || "(nothing)",
+    error: is_error,
+    ...(stored && { stored }),
+  };
+}
+
+/** A text as the outcome of a call. */
+export function textOutcome(text: string): Outcome {
+  return { kind: "result", result: { content: [{ type: "text", text }] } };
+}
+
+/** A provider refuses a whole request in which an earlier call has a name that it would not allow. */
+function legalName({ name }: Chosen): string {
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
+}

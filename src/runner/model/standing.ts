@@ -1,0 +1,114 @@
+import { MastboundError } from "../../core/base/errors.js";
+import { withoutUntrustedEnvelope } from "../../core/fence/envelope.js";
+import type { Budget, Spent } from "../../core/gate/budget.js";
+import type { JsonObject } from "../../core/gate/json.js";
+import { spentBy } from "../../core/sessions/run-clock.js";
+import type { Ending } from "../../store/drives.js";
+import type { Ledger } from "../../store/ledger.js";
+import { type Line, shown } from "./transcript.js";
+
+/** Where a driven run stands, and its answer if it has one. */
+export interface Standing {
+  readonly run: string;
+  readonly session: string;
+  readonly agent: string;
+  readonly route?: string;
+  readonly status: "working" | "waiting" | "ended";
+  readonly approval?: string;
+  readonly ending?: Ending;
+  readonly reason?: string;
+  readonly answer?: string;
+  /** The untrusted sources that its session has read. Any of them may have steered the answer. */
+  readonly rests_on_untrusted: readonly string[];
+  readonly spent: Spent;
+  readonly budget: Budget;
+}
+
+/** A part of a transcript, for a person. `depth` is how many supervisors stand above whoever it belongs to. */
+export type Passage = { readonly depth: number } & (
+  | { readonly kind: "goal" | "said"; readonly text: string }
+  | { readonly kind: "attachment"; readonly name: string; readonly text: string }
+  | {
+      readonly kind: "call";
+      readonly name: string;
+      readonly args?: JsonObject;
+      result?: string;
+      error?: boolean;
+    }
+);
+
+/** Whether a driven run works, waits or has ended. It reads no transcript, so it is cheap enough to poll. */
+export async function statusOf(ledger: Ledger, id: string, now: number): Promise<Standing["status"]> {
+  return (await lookUp(ledger, id, now)).status;
+}
+
+/** Looks a driven run up. It holds no configured secret. */
+export async function standingOf(ledger: Ledger, id: string, now: number): Promise<Standing> {
+  const { run, state, status } = await lookUp(ledger, id, now);
+  const last =
+    state.ending === "answered" ? (await ledger.drives.lines(id)).slice(-1).map(shown)[0] : undefined;
+  // Read after the transcript, so that no line has come from a source that is not listed.
+  const marks = (await ledger.session(run.session))?.memory.marks;
+  return {
+    run: id,
+    session: run.session,
+    agent: run.agent,
+    route: state.route,
+    status,
+    approval: status === "waiting" ? state.waiting?.approval : undefined,
+    ...(status === "ended" && {
+      ending: state.ending ?? "stopped",
+      reason: await reasonOf(ledger, id, run.records),
+    }),
+    answer: last?.kind === "said" ? last.text : undefined,
+    rests_on_untrusted: state.untrusted ?? marks?.untrusted ?? [],
+    spent: spentBy(run, now),
+    budget: (await ledger.grant(run.terms.grant)).budget,
+  };
+}
+
+/** Stored lines as a person reads them: each call with its result. */
+export function passagesOf(lines: readonly string[]): Passage[] {
+  const passages: Passage[] = [];
+  const depths = new Map<Line["under"], number>();
+  const unanswered = new Map<Line["under"], Extract<Passage, { kind: "call" }>[]>();
+  for (const line of lines.map(shown)) {
+    const depth = depths.get(line.under) ?? 0;
+    const calls = unanswered.get(line.under) ?? [];
+    unanswered.set(line.under, calls);
+    if (line.kind === "handed") depths.set(line.seq, depth + 1);
+    if (line.kind === "attachment")
+      passages.push({ kind: line.kind, depth, name: line.name, text: line.text });
+    if ((line.kind === "goal" || line.kind === "said") && line.text.trim() !== "")
+      passages.push({ kind: line.kind, depth, text: line.text });
+    if (line.kind === "call") calls.push({ kind: line.kind, depth, name: line.name, args: line.args });
+    // A call takes its place when it is begun, so that a delegate's lines follow the call that handed it the work.
+    if (line.kind === "began" && calls[0] && passages.lastIndexOf(calls[0]) === -1) passages.push(calls[0]);
+    if (line.kind === "result")
+      Object.assign(calls.shift() ?? {}, { result: withoutUntrustedEnvelope(line.text), error: line.error });
+  }
+  return passages;
+}
+
+async function reasonOf(ledger: Ledger, run: string, records: number): Promise<string | undefined> {
+  for (let seq = records; seq > 0; seq -= 1) {
+    const { record } = (await ledger.recordAt(run, seq)) ?? {};
+    if (record?.kind === "run_ended") return record.reason;
+  }
+  return undefined;
+}
+
+async function lookUp(ledger: Ledger, id: string, now: number) {
+  const drive = await ledger.drives.find(id);
+  const run = await ledger.run(id);
+  if (drive === undefined || run === undefined) {
+    const hint = "Only a run that Mastbound drove has one, until it is deleted.";
+    throw new MastboundError("not_found", `the run ${id} has no transcript`, hint);
+  }
+  const { state, held_until } = drive;
+  // The process that holds a run says how it ended a moment after the chain has.
+  if (run.ended_at !== null && (state.ending || held_until <= now))
+    return { run, state, status: "ended" } as const;
+  const asked = state.waiting && (await ledger.approval(state.waiting.approval));
+  return { run, state, status: asked?.status === "pending" ? "waiting" : "working" } as const;
+}

@@ -1,0 +1,86 @@
+// What was said in a driven run, line by line. It is all that a process needs to go on where another stopped.
+
+import { sha256 } from "../../core/base/digest.js";
+import { jsonText, parseJson } from "../../core/base/json-text.js";
+import type { StoredJson } from "../../core/chain/records.js";
+import { redact, redactText, type Secrets } from "../../core/chain/redaction.js";
+import { joinedAtSecrets, storedArguments } from "../../core/chain/stored.js";
+import type { Operation } from "../../core/gate/grant.js";
+import { isObject, type JsonObject } from "../../core/gate/json.js";
+import type { DriveState, Drives } from "../../store/drives.js";
+
+/** A call that a model, or a script, chose. It has no `args` if they were not a JSON object. */
+export type Chosen = {
+  readonly kind: "call";
+  readonly name: string;
+  readonly args?: JsonObject;
+  /** A script names the operation itself. */
+  readonly op?: { readonly kind: Operation["kind"]; readonly name: string };
+  /** What the provider wants back with the call, such as a signature. */
+  readonly meta?: JsonObject;
+};
+
+/** One line of a transcript. A delegate's lines are `under` the record that handed it the work. */
+export type Line = { readonly under?: number } & (
+  | { readonly kind: "goal"; readonly text: string }
+  | { readonly kind: "attachment"; readonly name: string; readonly text: string }
+  /** The model's turn. Its calls follow at once, and they are then made one at a time, in order. */
+  | { readonly kind: "said"; readonly text: string }
+  | Chosen
+  /** Written before the guard is called, so that a call which was cut off is known not to be made again. */
+  | { readonly kind: "began" }
+  | { readonly kind: "held"; readonly approval: string }
+  | { readonly kind: "handed"; readonly seq: number }
+  /** It is `stored` if it is a page, a memory or a skill. */
+  | { readonly kind: "result"; readonly text: string; readonly error: boolean; readonly stored?: boolean }
+);
+
+/** A line as it is stored: with each secret's name in its place and, if it held any, the way to put them back. */
+interface Stored extends Pick<StoredJson, "parts"> {
+  readonly line: Line;
+  readonly digest?: string;
+}
+
+/** A line in the form that the ledger keeps, which holds no configured secret. */
+export function stored(line: Line, secrets: Secrets): string {
+  const { parts } = storedArguments(line, secrets);
+  const digest = parts && sha256(jsonText(line));
+  return jsonText({ line: redacted(line, secrets), parts, digest } satisfies Stored);
+}
+
+/** A stored line for a person to read. */
+export function shown(text: string): Line {
+  const { line }: Stored = parseJson(text);
+  return line;
+}
+
+/** A stored line as the model first saw it. A secret that has changed since is not put back, nor a call with it made. */
+export function restored(text: string, secrets: Secrets): Line {
+  const { line, parts, digest }: Stored = parseJson(text);
+  if (parts === undefined) return line;
+  const whole = joinedAtSecrets(parts, secrets);
+  if (sha256(whole) === digest) return parseJson(whole);
+  return line.kind === "call" ? { ...line, args: undefined } : line;
+}
+
+/** The stored lines of each run that came before in a chat, the oldest first. A deleted run ends the way back. */
+export async function earlierRuns(
+  drives: Drives,
+  state: DriveState,
+): Promise<{ readonly run: string; readonly lines: readonly string[] }[]> {
+  const runs = [];
+  for (let { after } = state; after !== undefined; after = (await drives.find(after.run))?.state.after) {
+    runs.push({ run: after.run, lines: (await drives.lines(after.run)).slice(0, after.lines) });
+  }
+  return runs.reverse().filter(({ lines }) => lines.length > 0);
+}
+
+function redacted(line: Line, secrets: Secrets): Line {
+  const object = (given: JsonObject | undefined) => {
+    const clean = given && redact(given, secrets);
+    return isObject(clean) ? clean : undefined;
+  };
+  const named = "name" in line ? { ...line, name: redactText(line.name, secrets) } : line;
+  if (named.kind === "call") return { ...named, args: object(named.args), meta: object(named.meta) };
+  return "text" in named ? { ...named, text: redactText(named.text, secrets) } : named;
+}

@@ -1,0 +1,92 @@
+// A run's requests to its model and its reviewer, and the ending that each kind of failure means.
+
+import type { Request } from "../core/call/request.js";
+import { failureReason } from "../core/chain/entries.js";
+import type { Grants } from "../core/gate/grant.js";
+import { budgetLimits, cover, type Demand, type Limit } from "../core/gate/spending.js";
+import type { Purse } from "../core/sessions/purse.js";
+import { ModelRefused, ProviderFailure } from "../models/failure.js";
+import { review } from "../models/reviewer.js";
+import { languageModel } from "../models/routes.js";
+import type { Ask, Payer } from "./model/conversation.js";
+import { budgetSpent, RunOver } from "./model/endings.js";
+import { turnOf } from "./model/turn.js";
+
+/** Asks the model on a route, at the payer's cost. */
+export function askerOn(route: string): Ask {
+  return async (asking, payer) => {
+    const { grants, policies } = payer.bounds;
+    let cut = () => cutShort();
+    const purse: Purse = {
+      async reserve(name, demand) {
+        const hold = await payer.purse.reserve(name, demand);
+        if (hold.verdict === "allow" && hold.output < demand.output.most)
+          cut = () => cutBy(payer, demand, hold.output);
+        return hold;
+      },
+    };
+    const { model } = await languageModel(policies[0].project, route, purse);
+    const turn = await turnOf(model, asking).catch((error) => {
+      throw endingOf(error, grants, "model_failed");
+    });
+    // Half an answer must not pass for a whole one.
+    if (turn.cut && turn.calls.length === 0) throw cut();
+    return turn;
+  };
+}
+
+/** The word of the reviewer on a route. If it has none to give, this throws what ends the run. */
+export async function reviewed(
+  route: string,
+  { action, goal }: { action: Request; goal: string },
+  { bounds, purse }: Omit<Payer, "spent">,
+  signal: AbortSignal,
+): Promise<"pass" | "stop"> {
+  const [{ project, agent }] = bounds.policies;
+  try {
+    const { model } = await languageModel(project, route, purse);
+    return await review(model, { goal, purpose: agent.declaration.purpose, action }, signal);
+  } catch (cause) {
+    const over = endingOf(cause, bounds.grants, "reviewer_failed");
+    if (over instanceof RunOver) throw over;
+    throw new RunOver("reviewer_failed", failureReason(cause, project.secrets), { cause });
+  }
+}
+
+function endingOf(error: unknown, grants: Grants, ending: "model_failed" | "reviewer_failed"): unknown {
+  if (error instanceof ProviderFailure) {
+    const who = ending === "model_failed" ? "the model" : "the reviewer";
+    const { said } = error.trouble;
+    const cause = said === undefined ? undefined : new Error(`the provider said: ${said}`);
+    return new RunOver(ending, `${who} failed: ${error.message}`, { cause });
+  }
+  if (!(error instanceof ModelRefused)) return error;
+  const { limit, reason } = error.refusal;
+  const { agent } = grants[0];
+  return limit
+    ? overLimit(limit, grants, reason)
+    : new RunOver("paused", `the shield has paused ${agent}`, { agent });
+}
+
+function overLimit({ caller, measure }: Limit, grants: Grants, reason: string): RunOver {
+  if (caller !== undefined || measure === "requests") return new RunOver("spending_cap", reason);
+  const tightest = grants.reduce((least, grant) =>
+    grant.budget[measure] <= least.budget[measure] ? grant : least,
+  );
+  const { message, agent } = budgetSpent(tightest, measure);
+  return new RunOver(measure, `${message}: ${reason}`, { agent });
+}
+
+/** The budget or cap that left a reply only `output` tokens. */
+function cutBy({ bounds: { grants }, spent }: Payer, demand: Demand, output: number): RunOver {
+  const limit = budgetLimits(grants, spent).find((one) => {
+    const alone = cover(demand, [one]);
+    return alone.verdict === "allow" && alone.output === output;
+  });
+  if (limit) return overLimit(limit, grants, "it cut the model's reply short");
+  return new RunOver("spending_cap", "a spending cap cut the model's reply short");
+}
+
+function cutShort(): RunOver {
+  return new RunOver("model_failed", "the model's reply was cut short at its route's default_output");
+}

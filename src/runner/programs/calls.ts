@@ -1,0 +1,83 @@
+import type { Waiting } from "../../core/call/admission.js";
+import type { CallOptions, Guard, Reply } from "../../core/call/guard.js";
+import type { Lookout } from "../../core/call/lookout.js";
+import type { Request } from "../../core/call/request.js";
+import type { Purse } from "../../core/sessions/purse.js";
+import { UnderWay } from "../../doors/http/under-way.js";
+import type { ProgramStage } from "../model/drive.js";
+import { budgetSpent } from "../model/endings.js";
+
+/** How long the end of a run waits for calls that it has cancelled. */
+export const LAST_CALLS = 10_000;
+
+/** What it takes to watch a program's calls. */
+export interface WatchedParts {
+  readonly guard: Guard;
+  readonly lookout: Lookout;
+  readonly stage: ProgramStage;
+  readonly agent: string;
+  readonly stop: (why: unknown) => void;
+  /** Fires when the program has ended. */
+  readonly ended: AbortSignal;
+}
+
+/** A run's guard as its program has it: the lookout looks before each call, and again before the program has the result. */
+export class WatchedCalls {
+  readonly #parts: WatchedParts;
+  readonly #underWay = new UnderWay();
+  readonly #shown = new Set<string>();
+
+  constructor(parts: WatchedParts) {
+    this.#parts = parts;
+  }
+
+  get purse(): Purse {
+    return this.#parts.guard.purse;
+  }
+
+  call(request: Request, options: CallOptions = {}): Promise<Reply> {
+    return this.#underWay.add(
+      this.#watched((held) => this.#parts.guard.call(request, held), options, request),
+    );
+  }
+
+  resume(id: string, options: CallOptions = {}): Promise<Reply> {
+    return this.#underWay.add(this.#watched((held) => this.#parts.guard.resume(id, held), options));
+  }
+
+  /** Settles when no call is under way. */
+  async settled(): Promise<void> {
+    await this.#underWay.endsWithin(LAST_CALLS);
+  }
+
+  async #watched(
+    use: (options: CallOptions) => Promise<Reply>,
+    options: CallOptions,
+    asked?: Request,
+  ): Promise<Reply> {
+    const { lookout, stage, agent, stop, ended } = this.#parts;
+    const answered = new AbortController();
+    const hold = (waiting: Waiting) => {
+      if (!this.#shown.has(waiting.approval))
+        stage.wait?.(waiting.approval, AbortSignal.any([ended, answered.signal]));
+      this.#shown.add(waiting.approval);
+      return typeof options.hold === "function" ? options.hold(waiting) : options.hold === true;
+    };
+    try {
+      await lookout.look();
+      // Progress comes before the look that makes a result safe to hand over.
+      const reply = await use({ ...options, hold, onProgress: undefined });
+      if (reply.kind !== "waiting") answered.abort();
+      const { grants, state } = await lookout.look();
+      const request = "request" in reply ? reply.request : asked;
+      if (request) stage.tell?.({ kind: "call", request, reply, agent, depth: 0 });
+      // Otherwise it could go on being refused, and recorded, for as long as it has time.
+      const spent = grants.find(({ budget }) => state.spent.steps > budget.steps);
+      if (spent && reply.kind !== "done") stop(budgetSpent(spent, "steps"));
+      return reply;
+    } catch (error) {
+      stop(error);
+      return { kind: "failed", reason: "the run cannot go on" };
+    }
+  }
+}

@@ -1,0 +1,204 @@
+// One run of an agent that is a program: its sandbox, its socket, and the watch that is kept on both.
+import { resolve } from "node:path";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { setInterval as every } from "node:timers/promises";
+import { limitsOf } from "../../config/program.js";
+import { MastboundError, messageOf } from "../../core/base/errors.js";
+import type { Guard } from "../../core/call/guard.js";
+import { Lookout, type Sight, sightOf } from "../../core/call/lookout.js";
+import type { Run } from "../../core/chain/rows.js";
+import type { Step } from "../../core/files/undo-log.js";
+import { noteChanges } from "../../core/files/undoable.js";
+import { ACCESSES, workspaceAccess } from "../../core/gate/grant.js";
+import { flagReason, PAUSED } from "../../core/gate/reasons.js";
+import type { ProgramRoutes } from "../../doors/http/program-routes.js";
+import type { Service } from "../../doors/http/service.js";
+import { lazyUndoLog } from "../../host/undo-log.js";
+import type { Confined, Confinement, Ending } from "../../sandbox/confinement/confinement.js";
+import { SOCKET_ORIGIN } from "../../sandbox/confinement/launch.js";
+import { startConfined } from "../../sandbox/confinement/sandbox.js";
+import { PROXY_VARIABLES, serveProxy } from "../../sandbox/network/proxy.js";
+import type { ProgramStage } from "../model/drive.js";
+import { checkBudget, RunOver } from "../model/endings.js";
+import { WatchedCalls } from "./calls.js";
+import { outOfReach } from "./confinement.js";
+import { gatedConnections } from "./connections.js";
+
+const POLL = 100;
+
+/** The makers' clients will not start without a key. Ours is added outside the sandbox. */
+const SOCKET_VARIABLES = {
+  ...PROXY_VARIABLES,
+  MASTBOUND_MCP_URL: `${SOCKET_ORIGIN}/mcp`,
+  OPENAI_BASE_URL: `${SOCKET_ORIGIN}/v1`,
+  OPENAI_API_KEY: "unused",
+  ANTHROPIC_BASE_URL: SOCKET_ORIGIN,
+  ANTHROPIC_API_KEY: "unused",
+};
+
+/** Runs a run's program to its end. What it prints is the answer. Any other end is thrown as a `RunOver`. */
+export async function runProgram(
+  service: Service,
+  run: Run,
+  guard: Guard,
+  stage: ProgramStage,
+): Promise<void> {
+  const lines = stage.hold.linesOf(undefined);
+  if (lines.some(({ kind }) => kind === "began"))
+    throw new RunOver("cut_off", "its process stopped while the program ran, which is not run again");
+  const { secrets } = service.policyOf(run.agent)().project;
+  const parts = { ledger: service.ledger, guard, run, clock: Date.now };
+  const sight = await sightOf(parts);
+  const confinement = confinementOf(service, run, sight);
+  if (sight.state.flag && sight.access !== workspaceAccess(sight.grants))
+    service.log(`The program may only read the workspace, because ${flagReason(sight.state.flag)}.`);
+  const { project, agent } = service.policyOf(run.agent)();
+  const until = Date.now() + confinement.limits.time;
+  const given = { access: sight.access, workspace: project.workspace, files: agent.files, until };
+  const lookout = new Lookout(parts, given);
+  const check = async () => checkSight(await lookout.look(), sight);
+  const command = { kind: "call", name: "program", args: { command: confinement.command } } as const;
+
+  const undo = lazyUndoLog(service.machine.home, service.ledger);
+  const step: Step = {
+    run: run.id,
+    call: "program",
+    project: project.file,
+    agent: run.agent,
+    workspace: confinement.writable,
+    scope: "workspace",
+    marked: true,
+  };
+
+  let ending: Ending | undefined;
+  let started = false;
+  try {
+    await check();
+    if (sight.access === "write") await undo.begin(step).catch((cause) => Promise.reject(notStarted(cause)));
+    await stage.hold.add([command, { kind: "began" }], secrets);
+    const program = await startConfined(confinement).catch((cause) => Promise.reject(notStarted(cause)));
+    started = true;
+    program.stdin.end(lines.find((line) => line.kind === "goal")?.text);
+    const tell = (said: string) => stage.tell?.({ kind: "text", text: said, agent: run.agent, depth: 0 });
+    const [stdout, stderr] = [told(program.stdout, tell), told(program.stderr, tell)];
+    const outcome = await attend(program, { service, run, guard, lookout, stage, check });
+    ending = outcome.ending;
+    const over = outcome.over ?? overOf(ending);
+    const result = { kind: "result", text: await stderr, error: over !== undefined } as const;
+    await stage.hold.add([result, { kind: "said", text: (await stdout).replace(/\n$/, "") }], secrets);
+    for (const { from, to } of ending.setAside)
+      service.log(`${from} is a protected name, so it is now ${to}`);
+    if (over !== undefined) throw over;
+  } finally {
+    const onFailure = (error: unknown) => service.log(messageOf(error));
+    if (sight.access === "write") await noteChanges({ ...parts, undo, onFailure }, run.id, [step.call]);
+    // Without an ending nobody knows what it changed, and the marks stay on all that changed in its time.
+    if (ending !== undefined || !started) await lookout.leaveMarks(ending?.changed ?? (() => []));
+  }
+}
+
+interface Attending {
+  readonly service: Service;
+  readonly run: Run;
+  readonly guard: Guard;
+  readonly lookout: Lookout;
+  readonly stage: ProgramStage;
+  readonly check: () => Promise<void>;
+}
+
+/** Serves a program's socket until it has ended, and stops it as soon as its run may not go on. */
+async function attend(
+  program: Confined,
+  { service, run, guard, lookout, stage, check }: Attending,
+): Promise<{ ending: Ending; over?: unknown }> {
+  let over: unknown;
+  const ended = new AbortController();
+  const stop = (why: unknown) => {
+    if (!ended.signal.aborted) over ??= why;
+    program.stop();
+  };
+  const calls = new WatchedCalls({ guard, lookout, stage, agent: run.agent, stop, ended: ended.signal });
+  let routes: Promise<ProgramRoutes> | undefined;
+  const closeSocket =
+    program.socket &&
+    serveProxy(program.socket, {
+      admit: gatedConnections(calls, lookout, (host, reason) =>
+        service.log(`The connection to ${host} was closed: ${reason}`),
+      ),
+      own(request, response) {
+        routes ??= import("../../doors/http/program-routes.js").then((loaded) =>
+          loaded.programRoutes(service, run, calls),
+        );
+        routes.then(({ listener }) => listener(request, response)).catch(stop);
+      },
+    });
+  const watch = async () => {
+    for await (const _ of every(POLL, undefined, { signal: ended.signal })) {
+      stage.signal.throwIfAborted();
+      await check();
+    }
+  };
+  const watching = watch().catch(stop);
+  try {
+    return { ending: await program.ended, over };
+  } finally {
+    ended.abort();
+    await Promise.all([closeSocket?.(), routes?.then(({ close }) => close()), watching]);
+    await calls.settled();
+  }
+}
+
+function confinementOf(
+  service: Service,
+  run: Run,
+  { access, grants }: Sight,
+): Confinement & { limits: { time: number } } {
+  const policy = service.policyOf(run.agent)();
+  const { folder, workspace } = policy.project;
+  const { command = [], env, approvals } = policy.agent.declaration;
+  // Its budget stands still while a call waits for a person, and it runs on. This bounds that too.
+  const time = Math.min(...grants.map(({ budget }) => budget.duration)) + approvals.expires;
+  return {
+    command,
+    cwd: resolve(folder),
+    writable: access === "write" ? workspace : [],
+    readable: [...(access === "read" ? workspace : []), ...policy.agent.files],
+    ...outOfReach(policy, service.machine),
+    env: { ...SOCKET_VARIABLES, ...env },
+    limits: { ...limitsOf(policy.agent.declaration), time },
+    socket: true,
+  };
+}
+
+function checkSight({ grants, state, access }: Sight, first: Sight): void {
+  if (state.paused) throw new RunOver("paused", PAUSED);
+  checkBudget(grants, state.spent);
+  const moved = first.grants[0].workspace.some((folder) => !grants[0].workspace.includes(folder));
+  if (ACCESSES.indexOf(access) < ACCESSES.indexOf(first.access) || (moved && access !== "none"))
+    throw new RunOver(
+      "stopped",
+      `it may no longer ${first.access} the workspace${state.flag ? `: ${flagReason(state.flag)}` : ""}`,
+    );
+}
+
+function overOf({ status, stopped }: Ending): RunOver | undefined {
+  if (stopped === "time") return new RunOver("duration", "the program ran out of time");
+  if (stopped) return new RunOver("program_failed", `the program went past its limit on ${stopped}`);
+  return status === 0 ? undefined : new RunOver("program_failed", `the program ended with status ${status}`);
+}
+
+function notStarted(cause: unknown): unknown {
+  return cause instanceof MastboundError ? new RunOver("failed", `${cause.message}. ${cause.hint}`) : cause;
+}
+
+function told(stream: Readable, tell: (said: string) => void): Promise<string> {
+  return text(
+    (async function* () {
+      for await (const said of stream.setEncoding("utf8")) {
+        tell(said);
+        yield said;
+      }
+    })(),
+  );
+}

@@ -1,0 +1,175 @@
+// Starts and resumes the runs that Mastbound drives, for the CLI and the server alike.
+
+import { runNamed } from "../audit/runs.js";
+import { isGood } from "../auth/credentials.js";
+import { identitiesOf } from "../auth/people.js";
+import type { Machine } from "../config/machine.js";
+import type { Policy } from "../config/policy.js";
+import { loadProject } from "../config/project.js";
+import { mistake } from "../config/source.js";
+import { MastboundError } from "../core/base/errors.js";
+import type { Guard } from "../core/call/guard.js";
+import type { Run } from "../core/chain/rows.js";
+import { idOf, may } from "../core/gate/access.js";
+import type { Starter } from "../core/gate/state.js";
+import type { Driver } from "../core/sessions/seat.js";
+import { Service } from "../doors/http/service.js";
+import { ledgerOf } from "../host/ledger.js";
+import { tariffOf } from "../models/prices.js";
+import { routeOf } from "../models/route.js";
+import { confinable, systemProgram } from "../sandbox/confinement/system.js";
+import type { Drive } from "../store/drives.js";
+import { chosenRoute, earnedBy } from "./evaluations/earned.js";
+import { type DriveParts, drive } from "./model/drive.js";
+import { RunOver } from "./model/endings.js";
+import { LetGo } from "./model/hold.js";
+import { openDrive, type Task } from "./model/opening.js";
+import { type Standing, standingOf } from "./model/standing.js";
+import { askerOn, reviewed } from "./models.js";
+
+export type { Happening } from "./model/conversation.js";
+export { takeDrive } from "./model/hold.js";
+export type { Standing, Task };
+
+/** How one process follows a run that it drives. */
+export type Following = Pick<DriveParts, "signal" | "leaving" | "tell" | "wait" | "onFailure">;
+
+/** The reason with which to abort a run's signal, so that the run ends. */
+export function interruption(): Error {
+  return new RunOver("interrupted", "it was interrupted");
+}
+
+/** The reason with which to abort a run's signal, so that another process can go on with it. */
+export function leaving(): Error {
+  return new LetGo();
+}
+
+/** Opens a project's service for one command. */
+export async function withService<T>(
+  machine: Machine,
+  config: string,
+  log: (line: string) => void,
+  work: (service: Service) => Promise<T>,
+): Promise<T> {
+  const project = loadProject(config, machine);
+  const ledger = await ledgerOf(machine, project);
+  const service = new Service({ machine, config: project.file, ledger, log, onAsk: () => {} });
+  try {
+    return await work(service);
+  } finally {
+    await service.close();
+  }
+}
+
+/** Starts a run, which this process then holds. What could not work is refused before anything is recorded. */
+export async function startDrive(service: Service, agent: string, task: Task): Promise<Drive> {
+  const { ledger } = service;
+  const policy = service.policyOf(agent)();
+  if (task.calls) return openDrive(ledger, policy, { ...task, route: undefined }, Date.now());
+  if (policy.agent.grant.program) {
+    checkProgramTask(policy, task);
+    return openDrive(ledger, policy, { ...task, program: true }, Date.now());
+  }
+  const { project } = policy;
+  const earlier = task.session === undefined ? undefined : await ledger.drives.lastOf(task.session);
+  const route = chosenRoute(project, task.route ?? earlier?.state.route);
+  await checkRunnable(policy, [route, project.settings.agent.reviewer ?? route]);
+  return openDrive(ledger, policy, { ...task, route }, Date.now());
+}
+
+function checkProgramTask({ agent }: Policy, { route, attachments = [] }: Task): void {
+  if (agent.declaration.command === undefined)
+    throw mistake(
+      agent.source,
+      ["kind"],
+      "is program, and there is no command",
+      "Add one, such as command: [python3, agent.py].",
+    );
+  if (route !== undefined || attachments.length > 0) {
+    const hint = "It names a route in each request to a model, and reads its goal on standard input.";
+    throw new MastboundError("bad_input", "a program takes no route and no attachment", hint);
+  }
+  confinable(process);
+  systemProgram("bwrap");
+}
+
+/** Throws unless each route has its key and a price, and the agent has a budget to call it with. */
+export async function checkRunnable(
+  { project, agent: { grant } }: Policy,
+  routes: readonly string[],
+): Promise<void> {
+  const { agent, budget } = grant;
+  for (const name of routes) {
+    const { input, output } = (await tariffOf(routeOf(project, name), Date.now()))(0);
+    if (budget.tokens === 0) {
+      const hint = "Add `tokens: 200000` or so to its budget, and `money: 0.50` for a priced model.";
+      throw new MastboundError("bad_config", `${agent} has no tokens, so it may call no model`, hint);
+    }
+    if (budget.money === 0 && input + output > 0) {
+      const hint = "Add the most that one run may cost to its budget, such as `money: 0.50`.";
+      throw new MastboundError("bad_config", `${agent} has no money, and the route ${name} is priced`, hint);
+    }
+  }
+}
+
+/** Drives a run that this process holds, until it ends or is put down. */
+export async function driveOn(service: Service, held: Drive, following: Following): Promise<void> {
+  const { ledger } = service;
+  const { route } = held.state;
+  const run = await runNamed(ledger, held.run);
+  await drive(held, {
+    ...following,
+    ledger,
+    clock: Date.now,
+    policy: () => service.policyOf(run.agent)(),
+    ask: route === undefined ? undefined : askerOn(route),
+    program: held.state.program
+      ? async (guard, stage) => (await import("./programs/run.js")).runProgram(service, run, guard, stage)
+      : undefined,
+    guard: (signal, end) => guardOf(service, run, route, { signal, end }),
+    vouch: () => vouchFor(service, run.terms.starter),
+  });
+}
+
+/** Where a driven run stands now. */
+export function standing({ ledger }: Pick<Service, "ledger">, run: string): Promise<Standing> {
+  return standingOf(ledger, run, Date.now());
+}
+
+function guardOf(
+  service: Service,
+  run: Run,
+  route: string | undefined,
+  { signal, end }: { signal: AbortSignal; end: (reason: unknown) => void },
+): Guard {
+  const driverOn = (name: string): Driver => ({
+    route: name,
+    earned: (policy) => earnedBy(service.ledger, policy, name),
+    // Looked up for each call, so that a reviewer which is set now also sees the runs in flight.
+    get review(): Driver["review"] {
+      const { reviewer } = service.policyOf(run.agent)().project.settings.agent;
+      if (reviewer === undefined) return undefined;
+      return async (action, goal) => {
+        const payer = { bounds: await guard.bounds(), purse: guard.purse };
+        return reviewed(reviewer, { action, goal }, payer, signal).catch((over) => {
+          end(over);
+          throw new MastboundError("integration_down", "the reviewer gave no answer", "The run ends.");
+        });
+      };
+    },
+  });
+  const driver = route === undefined ? undefined : driverOn(route);
+  const guard = service.newGuard(run.agent, { starter: run.terms.starter, run, driver });
+  return guard;
+}
+
+/** A driven run outlives the request that started it, so its starter is looked up again at every step. */
+async function vouchFor({ ledger, machine, config }: Service, starter: Starter): Promise<void> {
+  const { name, role, credential } = starter;
+  const person = await identitiesOf(ledger, machine, config).directory.present(idOf(starter));
+  if (person === undefined || !may(person, { kind: "act as", role }))
+    throw new RunOver("stopped", `${name}, who started it, no longer has the role ${role}`);
+  const token = credential && (await ledger.people.credential("id", credential.id));
+  if (credential && !(token && isGood(token, Date.now())))
+    throw new RunOver("stopped", "the token that started it was revoked or has expired");
+}

@@ -1,0 +1,83 @@
+import type { Server } from "node:net";
+import type { Readable, Writable } from "node:stream";
+import type { Survey } from "../workspace/survey.js";
+import type { SetAside } from "../workspace/sweep.js";
+
+/** What a program may use up. */
+export interface Limits {
+  /** Milliseconds. Left out, it runs until it is stopped. */
+  readonly time?: number;
+  /** Bytes, for all its processes together. */
+  readonly memory: number;
+  /** Processes and threads at one time. */
+  readonly processes: number;
+  /** Bytes of standard output and error together. Left out, the reader must bound what it keeps. */
+  readonly output?: number;
+}
+
+/** A file or folder that a program sees at another path. No program may be able to move `from`. */
+interface StandIn {
+  readonly from: string;
+  readonly at: string;
+  readonly writable: boolean;
+}
+
+/** What is mounted last, over whatever else is there, and the variables that lead a program to it. */
+export interface StandIns {
+  readonly mounts: readonly StandIn[];
+  readonly env: Readonly<Record<string, string>>;
+  /** Called when the program has ended, while the sandbox's own folder is still there. */
+  readonly finish?: () => Promise<void>;
+}
+
+/** A command, and all that it is given. Paths are absolute and real, and are the same inside as outside. */
+export interface Confinement {
+  readonly command: readonly string[];
+  readonly cwd: string;
+  /** Folders that it may change, apart from the protected and settings files in them. */
+  readonly writable: readonly string[];
+  /** Folders and files that it may read, besides the system's. */
+  readonly readable: readonly string[];
+  /** The state folder. It is hidden, and sandboxes that share a workspace find each other there. */
+  readonly home?: string;
+  /** What else it may not even read, wherever that lies. */
+  readonly hidden: readonly string[];
+  /** What is protected besides the gate's fixed names. It need not exist. */
+  readonly inUse: readonly string[];
+  /** Whether it is one command, and no server or agent that runs on while the person works. */
+  readonly brief?: boolean;
+  /** Is given the workspace as it was found, and the sandbox's own folder, which outlives a crash. */
+  readonly standIns?: (survey: Survey, folder: string) => StandIns | undefined;
+  /** Its environment, besides PATH, HOME and LANG. */
+  readonly env?: Readonly<Record<string, string>>;
+  readonly limits: Limits;
+  /** Whether it gets a socket, which it reaches at `SOCKET_ORIGIN`. It has no other way out. */
+  readonly socket?: boolean;
+}
+
+/** How a program ended. By then all its processes are gone, and the workspace is swept. */
+export interface Ending {
+  /** Its exit status; 128 and the signal's number if one killed it; 127 if there is no such command. */
+  readonly status: number;
+  /** Why it was stopped, if it was. Past the limit on processes it is not stopped: it cannot start more. */
+  readonly stopped?: "time" | "memory" | "output" | "asked" | "settings_changed" | "settings_made";
+  readonly setAside: readonly SetAside[];
+  /** The files and new folders that changed while it ran, whoever changed them. It looks at each file, so ask only if need be. */
+  readonly changed: () => string[];
+}
+
+/** A program that is running. Both its outputs must be read, or it will wait. */
+export interface Confined {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /** Emits `connection` for each that the program makes to `SOCKET_ORIGIN`. Listen at once. It closes at the end. */
+  readonly socket?: Server;
+  /** The sandbox's first process, from which all the others descend. */
+  readonly pid: number;
+  readonly ended: Promise<Ending>;
+  /** What has been set aside so far. The program loses sight of it, and its `Ending` leaves it out. */
+  readonly takeSetAside: () => readonly SetAside[];
+  /** Kills it, with all that it started. */
+  readonly stop: () => void;
+}

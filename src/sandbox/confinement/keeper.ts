@@ -1,0 +1,114 @@
+// A sandbox dies with its Mastbound. What is then left to do is done by its keeper, or by the next Mastbound to look.
+import { spawn } from "node:child_process";
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { rm } from "node:fs/promises";
+import { Socket } from "node:net";
+import { join } from "node:path";
+import { PACKAGE_FOLDER } from "../../platform/version.js";
+import type { Protection } from "../workspace/protection.js";
+import { removeGroup } from "./root.js";
+
+const PROTECTION_FILE = "protection.json";
+const OWNER_FILE = "owner";
+const HEARTBEAT = 5000;
+
+/** How long a sandbox may have outlived its last heartbeat that reached the disk. */
+const AFTER_HEARTBEAT = 60_000;
+
+// It waits for a line. If the pipe closes without one, we were killed. Its parent ends at once, so that it is no
+// longer in the tree of processes that a client kills when a command takes too long.
+const KEEPER = '{ read _ <&3 || exec "$@"; } &';
+
+/** Sees to it that the workspace is put right even if this process is killed. The result says that we did it ourselves. */
+export function startKeeper(folder: string, protection: Protection): () => void {
+  own(folder);
+  const file = join(folder, PROTECTION_FILE);
+  writeFileSync(`${file}~`, JSON.stringify(protection));
+  renameSync(`${file}~`, file);
+  const main = join(PACKAGE_FOLDER, "dist/sandbox/confinement/keeper-main.js");
+  const keeper = spawn("/bin/sh", ["-c", KEEPER, "mastbound-keeper", process.execPath, main, folder], {
+    stdio: ["ignore", "ignore", "ignore", "pipe"],
+    env: { PATH: "/usr/bin:/bin" },
+    cwd: "/",
+    detached: true,
+  });
+  keeper.on("error", () => {}).unref();
+  const line = keeper.stdio[3] instanceof Socket ? keeper.stdio[3].on("error", () => {}).unref() : undefined;
+  const beat = () => existsSync(file) && utimesSync(file, new Date(), new Date());
+  const heart = setInterval(beat, HEARTBEAT).unref();
+  return () => {
+    clearInterval(heart);
+    line?.end("\n");
+  };
+}
+
+/** A sandbox that is yet to be put right. */
+export interface Unswept {
+  readonly folder: string;
+  readonly protection: Protection;
+  /** When it ended at the latest, if nothing is seeing to it. */
+  readonly abandoned?: number;
+}
+
+/** The sandbox with this folder, unless it has run nothing yet or is over. */
+export function unswept(folder: string): Unswept | undefined {
+  try {
+    const file = join(folder, PROTECTION_FILE);
+    const protection: Protection = JSON.parse(readFileSync(file, "utf8"));
+    const [pid = "", started] = readFileSync(join(folder, OWNER_FILE), "utf8").split(" ");
+    const ended = Math.min(Date.now(), statSync(file).mtimeMs + AFTER_HEARTBEAT);
+    return { folder, protection, abandoned: startOf(pid) === started ? undefined : ended };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The sandboxes in a folder that are yet to be put right. */
+export function unsweptIn(sandboxes: string): Unswept[] {
+  return readdirSync(sandboxes).flatMap((name) => unswept(join(sandboxes, name)) ?? []);
+}
+
+/** Makes this process the one that sees to an abandoned sandbox. Of several that try, one succeeds. */
+export function adopt(folder: string): boolean {
+  try {
+    const owner = readFileSync(join(folder, OWNER_FILE), "utf8");
+    writeFileSync(join(folder, `after ${owner}`), "", { flag: "wx" });
+    own(folder);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Removes what a sandbox needed while it ran. */
+export async function clearAway(folder: string): Promise<void> {
+  await rm(join(folder, PROTECTION_FILE), { force: true });
+  await removeGroup(folder);
+  // The program may have closed a folder of its own in there. That wastes room, and harms nothing.
+  await rm(folder, { recursive: true, force: true }).catch(() => {});
+}
+
+/** Tells a running process from a later one with its id. A process that has ended has none. */
+export function startOf(pid: number | string): string | undefined {
+  try {
+    const [state, ...fields] = readFileSync(`/proc/${pid}/stat`, "latin1")
+      .replace(/^.*\) /s, "")
+      .split(" ");
+    return state === "Z" || state === "X" ? undefined : fields[18];
+  } catch {
+    return undefined;
+  }
+}
+
+function own(folder: string): void {
+  writeFileSync(join(folder, `${OWNER_FILE}~`), `${process.pid} ${startOf(process.pid)}`);
+  renameSync(join(folder, `${OWNER_FILE}~`), join(folder, OWNER_FILE));
+}

@@ -1,0 +1,175 @@
+// Brings bubblewrap up, as far as the moment before the command starts.
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, constants, openSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { Server, Socket } from "node:net";
+import { dirname, join } from "node:path";
+import { Readable, type Writable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { bytesOf, type RawPath, rawOf } from "../../core/base/raw-paths.js";
+import { SYSTEM_PATH } from "../../platform/shell.js";
+import { innerRootOf } from "../workspace/placeholders.js";
+import type { Survey } from "../workspace/survey.js";
+import type { Confinement, StandIns } from "./confinement.js";
+import { HOME, mountsOf } from "./mounts.js";
+import { rootPrefix } from "./root.js";
+import { type Processor, seccompFilter } from "./seccomp.js";
+import { failedToStart, systemProgram } from "./system.js";
+
+/** Where the run's socket listens, on the sandbox's own loopback. */
+export const SOCKET_ORIGIN = "http://127.0.0.1:3128";
+
+const [READY, ARGS, FILTER, INFO, CHANNEL, FIRST_MOUNT] = [3, 4, 5, 6, 7, 8];
+
+/** Root's limit also counts bubblewrap, and the threads of the Node that makes the socket. */
+const [OURS, FOR_THE_SOCKET] = [2, 16];
+
+const O_CLOEXEC = 0o2000000;
+
+// The socket is made in the sandbox's network and handed out, so no process inside has to relay what it carries.
+const HAND_OUT = `const s = require("net").createServer().listen(${new URL(SOCKET_ORIGIN).port}, "127.0.0.1", () =>
+  process.send("socket", s, () => process.exit()))`;
+const WITH_SOCKET = `env -i NODE_CHANNEL_FD=${CHANNEL} "$0" -e '${HAND_OUT}' </dev/null || exit; `;
+const THEN_RUN = `echo >&${READY}; exec ${READY}>&- ${CHANNEL}>&-; exec "$@"`;
+
+type Slot = number | "pipe" | "ipc" | "ignore";
+
+/** A sandbox in which the command is starting. */
+export interface Launched {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  readonly socket?: Server;
+  /** The sandbox's first process. When it ends, the kernel ends all the others. */
+  readonly pid: number;
+  /** Settles with bubblewrap's status. */
+  readonly exited: Promise<number>;
+}
+
+/** Starts bubblewrap. `folder` is the sandbox's own, outside it. It throws `no_sandbox` if that does not come up. */
+export async function launch(
+  confinement: Confinement,
+  found: {
+    readonly survey: Survey;
+    readonly readable: readonly RawPath[];
+    readonly processor: Processor;
+    readonly standIns?: StandIns;
+  },
+  folder: string,
+): Promise<Launched> {
+  const { command, cwd, limits, socket: wantsSocket } = confinement;
+  const standIns = found.standIns ?? { mounts: [], env: {} };
+  const [program = "", ...words] = [
+    ...rootPrefix(folder, limits.processes + OURS + (wantsSocket ? FOR_THE_SOCKET : 0)),
+    ...[systemProgram("bwrap"), "--args", String(ARGS), "--"],
+    ...["/bin/sh", "-c", (wantsSocket ? WITH_SOCKET : "") + THEN_RUN, process.execPath],
+    ...[systemProgram("prlimit"), `--nproc=${limits.processes + 1}`, `--data=${limits.memory}`, "--core=0"],
+    ...["--", ...command],
+  ];
+  const fifos = [join(folder, "stdout"), join(folder, "stderr")];
+  // Node's own pipes are sockets, and `> /dev/stderr` cannot open a socket.
+  execFileSync(systemProgram("mkfifo"), fifos);
+  const mounts = mountsOf(found.survey, { ...found, cwd: rawOf(cwd), memory: limits.memory }, FIRST_MOUNT);
+  const args = [
+    ...[
+      "--unshare-all",
+      "--unshare-user",
+      "--disable-userns",
+      "--cap-drop",
+      "ALL",
+      "--hostname",
+      "localhost",
+    ],
+    ...["--new-session", "--die-with-parent", "--seccomp", String(FILTER), "--info-fd", String(INFO)],
+    ...mounts.args,
+    ...standIns.mounts
+      .flatMap(({ from, at, writable }) => [writable ? "--bind" : "--ro-bind", from, at])
+      .map(rawOf),
+    ...["--symlink", "/", innerRootOf(folder), "--remount-ro", "/"],
+    ...["--chdir", cwd, ...environmentOf({ ...standIns.env, ...confinement.env })].map(rawOf),
+  ];
+  const [stdout, stderr] = [readerOf(join(folder, "stdout")), readerOf(join(folder, "stderr"))];
+  const outputs = fifos.map((fifo) => openSync(fifo, "w"));
+  const inputs = [
+    fileWith(join(folder, "args"), bytesOf(args.map((arg) => `${arg}\0`).join(""))),
+    fileWith(join(folder, "filter"), seccompFilter(found.processor)),
+  ];
+  const stdio: Slot[] = [
+    "pipe",
+    ...outputs,
+    "pipe",
+    ...inputs,
+    "pipe",
+    wantsSocket ? "ipc" : "pipe",
+    ...mounts.fds,
+  ];
+  const child = spawn(program, words, {
+    stdio: coveringInherited(stdio),
+    env: {},
+    cwd: "/",
+    // A terminal's Ctrl-C is for us, who then stop the sandbox in good order.
+    detached: true,
+  });
+  for (const fd of [...outputs, ...inputs, ...mounts.fds]) closeSync(fd);
+  for (const unused of child.stdio.slice(CHANNEL)) unused?.destroy();
+  const exited = new Promise<number>((resolve) => child.on("exit", (code) => resolve(code ?? 137)));
+  const socket = wantsSocket ? socketFrom(child) : undefined;
+  await once(child, "spawn");
+  const [ready, info] = await Promise.all([allOf(child, READY), allOf(child, INFO)]);
+  const pid = Number(/"child-pid": *(\d+)/.exec(info)?.[1]);
+  if (ready === "" || !(pid > 0) || child.stdin === null) {
+    child.kill("SIGKILL");
+    stdout.destroy();
+    throw failedToStart(await text(stderr));
+  }
+  child.stdin.on("error", () => {});
+  return { stdin: child.stdin, stdout, stderr, socket: await socket, pid, exited };
+}
+
+/** Whatever started us may have left files open that any child inherits. A dead pipe takes the place of each. */
+function coveringInherited(stdio: readonly Slot[]): Slot[] {
+  const inherited = readdirSync("/proc/self/fdinfo").filter(isInherited).map(Number);
+  const length = Math.max(stdio.length - 1, ...inherited) + 1;
+  return Array.from({ length }, (_, fd) => stdio[fd] ?? (inherited.includes(fd) ? "pipe" : "ignore"));
+}
+
+function isInherited(fd: string): boolean {
+  try {
+    const flags = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "latin1"))?.[1] ?? "0";
+    return (Number.parseInt(flags, 8) & O_CLOEXEC) === 0;
+  } catch {
+    // It was closed after it was listed.
+    return false;
+  }
+}
+
+function environmentOf(env: Confinement["env"]): string[] {
+  const PATH = [...new Set([dirname(process.execPath), ...SYSTEM_PATH])].join(":");
+  const variables = Object.entries({ PATH, HOME, LANG: "C.UTF-8", ...env });
+  return ["--clearenv", ...variables.flatMap(([name, value]) => ["--setenv", name, value])];
+}
+
+function socketFrom(child: ChildProcess): Promise<Server | undefined> {
+  return new Promise((resolve) => {
+    child.once("exit", () => resolve(undefined));
+    child.once("message", (_, handle) => {
+      resolve(handle instanceof Server ? handle : undefined);
+      // The sandbox's first process still holds the other end, and nothing more is to come from there.
+      setImmediate(() => child.connected && child.disconnect());
+    });
+  });
+}
+
+function readerOf(fifo: string): Readable {
+  return new Socket({ fd: openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
+}
+
+function fileWith(path: string, content: Buffer): number {
+  writeFileSync(path, content);
+  return openSync(path, "r");
+}
+
+async function allOf(child: ChildProcess, fd: number): Promise<string> {
+  const stream = child.stdio.at(fd);
+  return stream instanceof Readable ? text(stream) : "";
+}

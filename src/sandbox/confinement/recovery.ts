@@ -1,0 +1,30 @@
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { takeBackAll } from "../git/transactions.js";
+import { Sweeper } from "../workspace/sweep.js";
+import { adopt, clearAway, startOf, type Unswept, unsweptIn } from "./keeper.js";
+import { fileTime } from "./usage.js";
+
+/** Where a sandbox's folder names its first process. */
+export const FIRST_PROCESS = "first-process";
+
+/** Puts right what the sandboxes of a Mastbound that was killed have left. `home` is the state folder. */
+export async function recoverSandboxes(home: string): Promise<void> {
+  const sandboxes = join(home, "sandboxes");
+  for (const sandbox of existsSync(sandboxes) ? unsweptIn(realpathSync(sandboxes)) : [])
+    await recover(sandbox);
+}
+
+/** Sets aside what an abandoned sandbox planted, and takes back what its git did. */
+export async function recover({ folder, protection, abandoned }: Unswept): Promise<void> {
+  if (abandoned === undefined || !adopt(folder)) return;
+  const file = join(folder, FIRST_PROCESS);
+  const [pid = "", started] = existsSync(file) ? readFileSync(file, "utf8").split(" ") : [];
+  let ended = abandoned;
+  for (; started !== undefined && startOf(pid) === started; ended = fileTime()) await sleep(1);
+  const activity = () => ({ ran: ended, wrote: ended, ended });
+  new Sweeper(protection, folder, { activity, stop() {} }).collect();
+  await takeBackAll(folder);
+  await clearAway(folder);
+}

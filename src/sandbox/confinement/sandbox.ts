@@ -1,0 +1,213 @@
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pipeline, type Readable, Transform } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { packageFiles } from "../../config/in-use.js";
+import { MastboundError } from "../../core/base/errors.js";
+import { type RawPath, rawOf, statsOf, textOf } from "../../core/base/raw-paths.js";
+import { isWithin } from "../../core/gate/protected.js";
+import { placesOf } from "../../core/resolve/places.js";
+import { SANDBOX_PREFIX } from "../workspace/placeholders.js";
+import { stampOf } from "../workspace/protection.js";
+import { hardLinksIn, unshareAll } from "../workspace/shared-files.js";
+import { type Given, type Survey, survey } from "../workspace/survey.js";
+import { keepCopies, Sweeper } from "../workspace/sweep.js";
+import { WorkspaceWatch } from "../workspace/watch.js";
+import type { Confined, Confinement, Ending, Limits } from "./confinement.js";
+import { clearAway, startKeeper, startOf, unsweptIn } from "./keeper.js";
+import { type Launched, launch } from "./launch.js";
+import { FIRST_PROCESS, recoverSandboxes } from "./recovery.js";
+import { confinable } from "./system.js";
+import { fileTime, watchUsage } from "./usage.js";
+
+const LONGEST_TIMER = 2 ** 31 - 1;
+const NEVER_GIVEN = ["/proc", "/sys", "/dev"];
+
+/** Starts a command in the sandbox. Where there is none that works it throws `no_sandbox`, and runs nothing. */
+export async function startConfined(confinement: Confinement): Promise<Confined> {
+  const processor = confinable(process);
+  checkWords(confinement);
+  const [writable, readable] = [givenPlaces(confinement.writable), givenPlaces(confinement.readable)];
+  const { home } = confinement;
+  const sandboxes = home && join(home, "sandboxes");
+  if (sandboxes) mkdirSync(sandboxes, { recursive: true, mode: 0o700 });
+  if (home) await recoverSandboxes(home);
+  const folder = mkdtempSync(join(realpathSync(sandboxes ?? tmpdir()), SANDBOX_PREFIX));
+  let [dismissKeeper, stopGuarding] = [() => {}, () => {}];
+  try {
+    const secret = [home ?? folder, ...confinement.hidden];
+    const hidden = secret.flatMap((path) => placesOf(path, "/").slice(-1)).map(rawOf);
+    const given = {
+      writable,
+      readable,
+      hidden,
+      brief: confinement.brief,
+      inUse: [...confinement.inUse, ...packageFiles(), ...secret],
+    };
+    const before = await prepared(given, sandboxes && realpathSync(sandboxes));
+    keepCopies(before.protection, folder);
+    dismissKeeper = startKeeper(folder, before.protection);
+    // By the clock that stamps files, which runs a little behind the one that `Date` reads.
+    const since = statSync(folder).ctimeMs;
+    const standIns = confinement.standIns?.(before, folder);
+    const { sweeper, attach, close } = guarded(before, folder);
+    stopGuarding = close;
+    const launched = await launch(confinement, { survey: before, readable, processor, standIns }, folder);
+    writeFileSync(join(folder, FIRST_PROCESS), `${launched.pid} ${startOf(launched.pid)}`);
+    const { finished, stopFor, activity, ...running } = supervised(launched, confinement.limits);
+    attach({ stopFor, activity });
+    const hasChanged = (path: RawPath) => {
+      const stats = statsOf(path);
+      return stats?.isDirectory() ? !before.folders.has(path) : stats !== undefined && stats.ctimeMs >= since;
+    };
+    const ended = finished.then(async (how): Promise<Ending> => {
+      try {
+        close();
+        const { setAside, open } = sweeper.collect();
+        return { ...how, setAside, changed: () => open.filter(hasChanged).map(textOf) };
+      } finally {
+        await standIns?.finish?.();
+        await clearAway(folder).finally(dismissKeeper);
+      }
+    });
+    return { ...running, ended, takeSetAside: () => (sweeper.hasSetAside ? sweeper.collect().setAside : []) };
+  } catch (error) {
+    stopGuarding();
+    await clearAway(folder).finally(dismissKeeper);
+    throw error;
+  }
+}
+
+/** Surveys the workspace, and sees to it that no hard link leads a write out of it. */
+async function prepared(given: Given, sandboxes: string | undefined): Promise<Survey> {
+  const [links, found] = await Promise.all([
+    hardLinksIn(given.writable),
+    (async () => surveyAmong(sandboxes, given))(),
+  ]);
+  const closed = unshareAll(links, found.protection).flatMap((path) => {
+    const stats = statsOf(path);
+    return stats ? [{ path, mounted: true, stamp: stampOf(stats, true) }] : [];
+  });
+  return { ...found, protection: { ...found.protection, kept: [...found.protection.kept, ...closed] } };
+}
+
+/** Looks again whenever another sandbox has begun meanwhile, since that may have planted what was just seen. */
+function surveyAmong(sandboxes: string | undefined, given: Given): Survey {
+  const running = () => (sandboxes ? unsweptIn(sandboxes) : []);
+  const others = running();
+  for (;;) {
+    const found = survey(
+      given,
+      others.map(({ protection }) => protection),
+    );
+    const begun = running().filter(({ folder }) => !others.some((other) => other.folder === folder));
+    if (begun.length === 0 || given.writable.length === 0) return found;
+    others.push(...begun);
+  }
+}
+
+/** Watches the workspace from before the program starts. Until it is attached, the program counts as running. */
+function guarded({ protection, folders }: Survey, folder: string) {
+  type Attached = Pick<ReturnType<typeof supervised>, "stopFor" | "activity">;
+  let pending: Ending["stopped"];
+  let program: Attached = {
+    stopFor: (why) => {
+      pending ??= why;
+    },
+    activity: () => ({ ran: fileTime(), wrote: fileTime() }),
+  };
+  const sweeper = new Sweeper(protection, folder, {
+    activity: () => program.activity(),
+    stop: (why) => program.stopFor(why),
+    enters: (path): boolean => watch.enters(path),
+  });
+  const watch = new WorkspaceWatch(protection, folders, (path) => {
+    try {
+      if (path === undefined) sweeper.lookAround();
+      else sweeper.look(path);
+    } catch {
+      // What could not be set aside must not be added to. The last sweep tries again, and reports its error.
+      program.stopFor("settings_made");
+    }
+  });
+  const attach = (attached: Attached) => {
+    program = attached;
+    if (pending) program.stopFor(pending);
+  };
+  return { sweeper, attach, close: () => watch.close() };
+}
+
+/** Holds a sandbox to its limits. */
+function supervised({ stdin, stdout, stderr, socket, pid, exited }: Launched, limits: Limits) {
+  let stopped: Ending["stopped"];
+  let isOver = false;
+  const stopFor = (why: Ending["stopped"]) => {
+    stopped ??= isOver && why !== "output" ? undefined : why;
+    if (isOver) return;
+    usage.stop();
+    kill(pid);
+  };
+  let room = limits.output ?? Number.POSITIVE_INFINITY;
+  const bounded = (source: Readable) => {
+    const transform = (chunk: Buffer, _: unknown, done: (error: null, kept: Buffer) => void) => {
+      const kept = chunk.subarray(0, Math.min(chunk.length, room));
+      room -= kept.length;
+      if (kept.length < chunk.length) stopFor("output");
+      done(null, kept);
+    };
+    return pipeline(source, new Transform({ transform }), () => {});
+  };
+  const { time } = limits;
+  const timer = time === undefined ? undefined : setTimeout(stopFor, Math.min(time, LONGEST_TIMER), "time");
+  const usage = watchUsage(pid, limits.memory, () => stopFor("memory"));
+  const finished = exited.then(async (status) => {
+    isOver = true;
+    clearTimeout(timer);
+    // Bubblewrap ends with the command. What that left running is killed a moment later.
+    // The first process of a namespace becomes a zombie only when all the others have gone.
+    while (startOf(pid) !== undefined) await sleep(1);
+    usage.end();
+    socket?.close();
+    stdin.destroy();
+    return { status, stopped };
+  });
+  return {
+    stdin,
+    stdout: bounded(stdout),
+    stderr: bounded(stderr),
+    socket,
+    pid,
+    finished,
+    stopFor,
+    activity: usage.activity,
+    stop: () => stopFor("asked"),
+  };
+}
+
+function kill(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // It has just ended by itself.
+  }
+}
+
+/** A path that has become a link since it was judged gives nothing. */
+function givenPlaces(paths: readonly string[]): RawPath[] {
+  const places = paths.filter((path) => existsSync(path) && realpathSync.native(path) === path);
+  const wide = places.find((place) => NEVER_GIVEN.some((never) => isWithin(place, never)));
+  if (wide === undefined) return [...new Set(places)].map(rawOf);
+  throw new MastboundError(
+    "bad_config",
+    `a program cannot be given all of ${wide}`,
+    "Name a narrower workspace.",
+  );
+}
+
+/** Bubblewrap reads its arguments as texts that end in NUL, so one inside a text would begin another argument. */
+function checkWords({ command, cwd, env = {} }: Confinement): void {
+  if (command.length === 0) throw new MastboundError("bad_input", "there is no command to run", "Name one.");
+  if (![...command, cwd, ...Object.entries(env).flat()].some((word) => word.includes("\0"))) return;
+  throw new MastboundError("bad_input", "a command or its environment holds a NUL character", "Remove it.");
+}

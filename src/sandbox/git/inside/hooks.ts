@@ -1,0 +1,40 @@
+import { existsSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { shellWord } from "../../../platform/shell.js";
+import type { Job } from "./rehearsal.js";
+import { askGit } from "./run.js";
+
+/** Gives the stand-in the neighbours that the real `.git` has, since a config may include `../FILE`. */
+export function addNeighbours({ top, standIn }: Job): void {
+  for (const name of readdirSync(top).filter((each) => each !== ".git"))
+    symlinkSync(join(top, name), join(dirname(standIn), name));
+}
+
+/**
+ * The options with which git runs its hooks as plain git would. It hands them `GIT_DIR`, and with that a test suite
+ * that makes repositories of its own would write to this one. So each hook is started without it.
+ */
+export function hookOptions({ command, setup, top, folder, standIn, real }: Job): string[] {
+  const inPlainGit = { cwd: top, env: { ...real.env, GIT_DIR: undefined, GIT_WORK_TREE: undefined } };
+  const { stdout } = askGit([...command.options, "rev-parse", "--git-path", "hooks"], inPlainGit, "");
+  const hooks = resolve(top, Buffer.from(stdout.slice(0, -1), "latin1").toString());
+  const isHook = (name: string) =>
+    !name.endsWith(".sample") &&
+    ((statSync(join(hooks, name), { throwIfNoEntry: false })?.mode ?? 0) & 0o100) !== 0;
+  const names = existsSync(hooks) && statSync(hooks).isDirectory() ? readdirSync(hooks).filter(isHook) : [];
+  if (names.length === 0 || command.verb === "config") return [];
+  const starters = join(folder, "hooks");
+  mkdirSync(starters);
+  for (const name of names) {
+    const lines = [
+      "#!/bin/sh",
+      "unset GIT_DIR GIT_WORK_TREE",
+      `[ "$GIT_INDEX_FILE" != ${shellWord(join(standIn, "index"))} ] || unset GIT_INDEX_FILE`,
+      `export MASTBOUND_STAND_IN=${shellWord(`${standIn}:${top}`)} PATH=${shellWord(setup.bin)}:"$PATH"`,
+      `GIT_CONFIG_PARAMETERS=\${GIT_CONFIG_PARAMETERS%" 'core.hooksPath'="*}`,
+      `exec ${shellWord(join(hooks, name))} "$@"`,
+    ];
+    writeFileSync(join(starters, name), `${lines.join("\n")}\n`, { mode: 0o700 });
+  }
+  return ["-c", `core.hooksPath=${starters}`];
+}

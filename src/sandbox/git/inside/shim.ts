@@ -1,0 +1,178 @@
+// `git`, inside the sandbox. The build makes one file of it. It has no more rights than the command that runs it.
+import { randomBytes } from "node:crypto";
+import * as fs from "node:fs";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../../core/base/errors.js";
+import { rawOf } from "../../../core/base/raw-paths.js";
+import { commandLine } from "../../../platform/shell.js";
+import { isIn } from "../../workspace/protection.js";
+import {
+  GIVEN,
+  type GitReply,
+  type GitRequest,
+  NEEDS_OWN_SHELL,
+  NotTakenBack,
+  type Setup,
+  STAND_IN,
+  WORK,
+} from "../protocol.js";
+import { commandOf, type GitCommand, type Way, wayOf } from "./command.js";
+import { addNeighbours, hookOptions } from "./hooks.js";
+import { type Job, triedOnCopy } from "./rehearsal.js";
+import { askGit, type Place, runGit } from "./run.js";
+
+/** Git's own status for an error that is not the command's result. */
+const FATAL = 128;
+
+/** A stand-in lasts for one command, so nothing may be left working on it, and its index must be whole. */
+const ON_STAND_IN = [
+  "gc.auto=0",
+  "maintenance.auto=false",
+  "core.splitIndex=false",
+  "lfs.storage=lfs",
+].flatMap((each) => ["-c", each]);
+
+const setup: Setup = JSON.parse(fs.readFileSync(`${GIVEN}/setup.json`, "utf8"));
+const { MASTBOUND_NODE_OPTIONS, ...inherited } = process.env;
+const here: Place = {
+  cwd: process.cwd(),
+  env: { ...inherited, NODE_OPTIONS: MASTBOUND_NODE_OPTIONS || undefined },
+};
+const newName = () => Date.now().toString(36) + randomBytes(4).toString("hex");
+
+async function main(words: readonly string[]): Promise<number> {
+  const given = commandOf(words);
+  if (given.verb === "init" || given.verb === "clone") return makeRepository(given, words);
+  const { stdout } = askGit(
+    [...given.locating, "rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix"],
+    here,
+    "",
+  );
+  const [git, top = "", prefix = ""] = Buffer.from(stdout, "latin1").toString().split("\n");
+  if (!setup.repositories.includes(top) || git !== join(top, ".git")) return runGit(words, here);
+  const cwd = resolve(top, prefix);
+  // A hook's own git commands are part of the one that started it.
+  const [, outer, outerTop] = /^([^:]*):(.*)$/s.exec(here.env.MASTBOUND_STAND_IN ?? "") ?? [];
+  if (outer !== undefined && outerTop === top && fs.existsSync(outer))
+    return runGit([...given.options, given.verb, ...given.args], {
+      cwd,
+      env: { ...here.env, GIT_DIR: outer, GIT_WORK_TREE: top },
+    });
+
+  const todo = join(git, "rebase-merge/git-rebase-todo");
+  const hasSteps = fs.existsSync(todo) && /^#.*: (?:exec|x) /m.test(fs.readFileSync(todo, "utf8"));
+  const command = wayOf(given, hasSteps) === "on_copy" ? withoutAlias(given) : given;
+  const way = wayOf(command, hasSteps);
+  if (way === "as_is") return runGit(words, here);
+  if (way === "unsupported") throw new NotTakenBack(`git ${command.verb} ${NEEDS_OWN_SHELL}`);
+  return transact({ ...command, options: [...command.options, ...ON_STAND_IN] }, way, top, cwd);
+}
+
+async function transact(command: GitCommand, way: Way, top: string, cwd: string): Promise<number> {
+  const transaction = newName();
+  const folder = join(WORK, transaction);
+  const standIn = join(folder, STAND_IN, ".git");
+  const job: Job = {
+    command,
+    setup,
+    top,
+    folder,
+    standIn,
+    real: { cwd, env: { ...here.env, GIT_DIR: standIn, GIT_WORK_TREE: top } },
+  };
+  const end = {
+    op: "end",
+    transaction,
+    command: commandLine(["git", command.verb, ...command.args]),
+  } as const;
+  const drop = async (error: unknown) => {
+    await ask({ op: "drop", transaction });
+    throw error;
+  };
+  // An index of the caller's own needs no lock, and a rehearsal would change that very file.
+  const usesIndex = here.env.GIT_INDEX_FILE === undefined;
+  await ask({ op: "begin", transaction, repository: top, locks: way !== "refs" && usesIndex });
+  addNeighbours(job);
+  const isTried = (way === "rehearsed" || way === "on_copy") && usesIndex;
+  const tried = isTried ? await (async () => triedOnCopy(job, way === "rehearsed"))().catch(drop) : undefined;
+  if (tried === undefined) {
+    const status = await runGit(
+      [...command.options, ...hookOptions(job), command.verb, ...command.args],
+      job.real,
+    );
+    while ((await ask({ ...end, changedFiles: way !== "refs" })) === "approved");
+    fs.rmSync(folder, { recursive: true, force: true });
+    return status;
+  }
+  do {
+    if (tried.copy.isStale([...tried.settings, ...tried.files]))
+      await drop(
+        new NotTakenBack("a file changed while git was at work, so nothing was changed. Run it again"),
+      );
+  } while ((await ask({ ...end, settings: tried.settings, changedFiles: false })) === "approved");
+  const folders = tried.copy.applyTo(tried.files);
+  // One that is not empty stays, as it would with git.
+  if (folders.length > 0) await ask({ op: "remove", folders }).catch(() => {});
+  fs.rmSync(folder, { recursive: true, force: true });
+  // The index now knows the copy's files by their times, and must learn those of the real ones.
+  await transact(
+    { ...command, verb: "update-index", args: ["-q", "--unmerged", "--refresh"] },
+    "index",
+    top,
+    top,
+  );
+  process.stdout.write(tried.stdout);
+  process.stderr.write(tried.stderr);
+  return tried.status;
+}
+
+/** A new `.git` in the workspace would be set aside half made. */
+function makeRepository({ locating, verb, args }: GitCommand, words: readonly string[]): Promise<number> {
+  const names = args.filter(
+    (arg, at) =>
+      !arg.startsWith("-") && !/^(?:-[bco]|--(?:branch|depth|initial-branch))$/.test(args[at - 1] ?? ""),
+  );
+  const target = resolve(
+    ...locating.filter((_, at) => locating[at - 1] === "-C"),
+    names[verb === "init" ? 0 : 1] ?? ".",
+  );
+  if (isIn(setup.writable)(rawOf(target)))
+    throw new NotTakenBack(`git ${verb} in the workspace ${NEEDS_OWN_SHELL}`);
+  return runGit(words, here);
+}
+
+/** The command that an alias of plain words stands for. */
+function withoutAlias(command: GitCommand): GitCommand {
+  const { stdout } = askGit(
+    [...command.locating, ...command.options, "config", `alias.${command.verb}`],
+    here,
+    "",
+  );
+  if (!/^\w[\w\s=./:-]*$/.test(stdout) || ["am", "apply"].includes(command.verb)) return command;
+  const [verb = "", ...args] = stdout.trim().split(/\s+/);
+  return { ...command, verb, args: [...args, ...command.args] };
+}
+
+async function ask(request: GitRequest): Promise<"done" | "approved"> {
+  const name = `request-${newName()}`;
+  fs.writeFileSync(join(WORK, `draft-${name}`), JSON.stringify(request));
+  fs.renameSync(join(WORK, `draft-${name}`), join(WORK, name));
+  for (let pause = 1; !fs.existsSync(join(GIVEN, name)); pause = Math.min(pause * 1.05, 50))
+    await sleep(pause);
+  fs.rmSync(join(WORK, name));
+  const reply: GitReply = JSON.parse(fs.readFileSync(join(GIVEN, name), "utf8"));
+  if (reply.kind === "failed") throw new NotTakenBack(reply.reason);
+  return reply.kind;
+}
+
+process.stdout.on("error", () => {});
+main(process.argv.slice(2)).then(
+  (status) => {
+    process.exitCode = status;
+  },
+  (error: unknown) => {
+    process.stderr.write(`fatal: mastbound: ${messageOf(error)}\n`);
+    process.exitCode = FATAL;
+  },
+);

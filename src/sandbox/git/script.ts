@@ -1,0 +1,22 @@
+import { dirname } from "node:path";
+import { shellWord } from "../../platform/shell.js";
+import { REAL_GIT, WORK } from "./protocol.js";
+
+/** Git's commands that write nothing in a repository. They run on the real one, and need no Node. */
+export const READS =
+  `annotate archive blame cat-file check-attr check-ignore check-ref-format cherry count-objects describe
+  diff diff-files diff-index diff-tree for-each-ref format-patch grep help log ls-files ls-remote ls-tree merge-base name-rev
+  pack-objects range-diff rev-list rev-parse shortlog show show-branch show-ref status stripspace upload-pack var version
+  whatchanged --version`.split(/\s+/);
+
+/** What stands in git's place. It sends only those commands on to the shim that may write in the workspace's repositories. */
+export function shimScript(workspace: readonly string[]): string {
+  const real = `exec ${REAL_GIT} "$@"`;
+  return `#!/bin/sh
+case \${0##*/} in git-*) set -- "\${0##*/git-}" "$@";; esac
+case $GIT_DIR in ${WORK}/*) ${real};; esac
+case $MASTBOUND_STAND_IN:$1 in ${READS.map((verb) => `:${verb}`).join("|")}) ${real};; esac
+case $GIT_DIR:$1:$PWD/ in ${workspace.map((folder) => `*:${shellWord(folder)}/*`).join("|")}|:-*|[!:]*) ;; *) ${real};; esac
+MASTBOUND_NODE_OPTIONS=$NODE_OPTIONS NODE_OPTIONS= exec ${shellWord(process.execPath)} ${dirname(REAL_GIT)}/shim.cjs "$@"
+`;
+}

@@ -1,0 +1,98 @@
+// The files of a `.git`, by what becomes of a change to each.
+import { bytesOf, type RawPath, rawEntries, statsOf } from "../../core/base/raw-paths.js";
+import { folded } from "../../core/gate/protected.js";
+import type { GitSetting } from "../../core/resolve/git-settings.js";
+import { NEEDS_OWN_SHELL, NotTakenBack } from "./protocol.js";
+
+/** What says where a repository stands, and how far an operation has come. It is taken back unasked. */
+const STATE =
+  /^(?:[A-Z_]*HEAD|[A-Z]+_(?:EDIT)?MSG|AUTO_MERGE|MERGE_(?:MODE|RR|AUTOSTASH)|(?:BISECT|NOTES_MERGE)_[A-Z_]+|index|packed-refs|shallow|(?:refs|logs|reftable|rebase-merge|rebase-apply|sequencer|rr-cache)\/.+)$/s;
+
+/** What git makes for its own speed or as scratch, and can do without. */
+const SCRATCH = /\.lock$|^(?:(?:gc\.(?:log|pid)|info\/refs|sharedindex\..*|index\..*|next-index-.*)$)/s;
+
+/** The folders that a stand-in has copies of. It has the real `.git`'s other folders by a link, read-only. */
+const COPIED_FOLDERS = [
+  "refs",
+  "logs",
+  "reftable",
+  "rebase-merge",
+  "rebase-apply",
+  "sequencer",
+  "rr-cache",
+  "info",
+];
+
+/** Of these it has its own, which start empty. Git and Git LFS look in the real ones too. */
+export const HAS_OWN = ["objects", "lfs"];
+
+/** Whether a stand-in has a copy of an entry at the top of `.git`. */
+export function isCopied(name: RawPath): boolean {
+  return COPIED_FOLDERS.includes(name) || name === "config" || STATE.test(name);
+}
+
+/** Whether a change to this file is taken back unasked. Any other that is not scratch is a change of settings. */
+export const isState = (name: RawPath): boolean => STATE.test(name);
+
+/** The plain files under a folder, from `git` down. No link is followed. */
+export function filesIn(git: RawPath, folder: RawPath): RawPath[] {
+  if (!statsOf(`${git}/${folder}`)?.isDirectory())
+    return statsOf(`${git}/${folder}`)?.isFile() ? [folder] : [];
+  return rawEntries(`${git}/${folder}`).flatMap((entry) =>
+    entry.isFile() ? [`${folder}/${entry.name}`] : filesIn(git, `${folder}/${entry.name}`),
+  );
+}
+
+/** The files of a `.git` that matter, under those of its top entries that pass a test. */
+export function filesOf(git: RawPath, test: (name: RawPath) => boolean): RawPath[] {
+  const tops = rawEntries(git).filter(({ name }) => !HAS_OWN.includes(name) && test(name));
+  return tops.flatMap(({ name }) => filesIn(git, name)).filter((name) => !SCRATCH.test(name));
+}
+
+const TODO = /^(?:rebase-merge\/(?:git-rebase-todo(?:\.backup)?|done)|sequencer\/todo)$/;
+const HARMLESS_STEP =
+  /^[ \t]*(?:$|[#;]|(?:p|pick|revert|r|reword|e|edit|s|squash|f|fixup|d|drop|b|break|l|label|t|reset|m|merge|u|update-ref|noop)(?:[ \t\r]|$))/;
+const WITHHELD = "# only in Mastbound's sandbox: ";
+
+const STRATEGY = "(?:ort|recursive|resolve|octopus|ours|subtree)";
+
+/** Options that git would pass on when the person continues. Others name a program, or a file to write. */
+const OPTIONS: Readonly<Record<string, RegExp>> = {
+  "rebase-merge/strategy": new RegExp(`^${STRATEGY}\\n?$`),
+  "sequencer/opts": new RegExp(
+    `^\\[options\\]\\n(?:\\t(?:strategy = ${STRATEGY}|(?!strategy )[a-z-]+ = [\\w=%.@ -]*)\\n)*$`,
+  ),
+  "rebase-apply/apply-opt":
+    /^(?: '(?:-[pC] ?\d+|-C|-p|\d+|--reject|--ignore-(?:space-change|whitespace)|--(?:whitespace|include|exclude|directory)=[^'\\]*)')*\n?$/,
+  head: /^(?:ref: refs\/[^\s\0]+|[\da-f]{40}|[\da-f]{64})\n?$/,
+};
+
+/** A file of state as the person's own git may have it. The commands in a list of steps become comments. */
+export function withoutCommands(name: RawPath, content: Buffer): Buffer {
+  const [key, text] = [folded(name), () => content.toString("latin1")];
+  if (Object.hasOwn(OPTIONS, key) && !OPTIONS[key]?.test(text()))
+    throw new NotTakenBack(`what it wrote in .git/${key === "head" ? "HEAD" : key} ${NEEDS_OWN_SHELL}`);
+  if (!TODO.test(key)) return content;
+  const steps = text().split("\n");
+  return bytesOf(steps.map((step) => (HARMLESS_STEP.test(step) ? step : WITHHELD + step)).join("\n"));
+}
+
+/** The same file as a stand-in has it, so that a rebase which goes on in the sandbox still runs its commands there. */
+export function withCommands(name: RawPath, content: Buffer): Buffer {
+  if (!TODO.test(name)) return content;
+  return bytesOf(content.toString("latin1").replace(new RegExp(`^${WITHHELD}`, "gm"), ""));
+}
+
+/** Whether two configs differ only in which branch follows which, among the remotes that are there already. */
+export function differsInTracking(before: readonly GitSetting[], after: readonly GitSetting[]): boolean {
+  const remotes = [".", ...before.flatMap(({ key }) => /^remote\.(.*)\.url$/s.exec(key)?.[1] ?? [])];
+  const isTracking = ({ key, value }: GitSetting) => {
+    const name = /^branch\..+\.([\w-]+)$/s.exec(key)?.[1];
+    if (name === "remote") return remotes.includes(value);
+    if (name === "merge" || name === "vscode-merge-base") return /^\w[^\s:*]*$/.test(value);
+    return name === "description" || (name === "rebase" && ["true", "false", "merges"].includes(value));
+  };
+  const rest = (settings: readonly GitSetting[]) =>
+    JSON.stringify(settings.filter((each) => !isTracking(each)));
+  return rest(before) === rest(after);
+}

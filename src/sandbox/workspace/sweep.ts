@@ -1,0 +1,220 @@
+// A mount can guard only what exists. Whatever else comes to stand under a guarded name is set aside.
+import * as fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { inFolder, pathOfOpen, withFile } from "../../core/base/held.js";
+import { bytesOf, type RawPath, rawEntries, statsOf, textOf } from "../../core/base/raw-paths.js";
+import { isWithin } from "../../core/gate/protected.js";
+import { isAnnounced } from "./approved.js";
+import { move, moveAside, putBack, removeTree, reopen, swapForPlaceholder, unlessGone } from "./moving.js";
+import { innerRootOf, isPlaceholder, placeholderAt, targetOf } from "./placeholders.js";
+import {
+  type Guarding,
+  isIn,
+  type Judge,
+  judgeIn,
+  type Kept,
+  type Protection,
+  stampOf,
+  surroundingsOf,
+} from "./protection.js";
+
+/** Linux takes paths of 4,096 bytes. This leaves room for one more name. */
+const LONGEST_FOLDER = 3800;
+
+/** Each new name is in place for a moment, so a program that goes on making them is stopped. */
+const [MOST_OF_ONE_NAME, MOST_NAMES] = [8, 300];
+
+/** How long a person's save is given to finish, before their sleeping program is stopped. */
+const SAVING = 50;
+
+const LARGEST_COPIED = 16 * 2 ** 20;
+
+/** Something that stood under a guarded name, and the harmless name that it has now. */
+export interface SetAside {
+  readonly from: string;
+  readonly to: string;
+}
+
+/** What a sweeper is told of its program, and tells it. Times are by the clock that stamps files. */
+export interface Program {
+  /** When it last ran at all, last wrote anything, and ended, each at the latest. */
+  readonly activity: () => { readonly ran: number; readonly wrote: number; readonly ended?: number };
+  readonly stop: (why: "settings_changed" | "settings_made") => void;
+  /** Told of each folder that it can write in. It says whether to look inside. */
+  readonly enters?: (folder: RawPath) => boolean;
+}
+
+type Entry = Pick<fs.Dirent, "isDirectory" | "isSymbolicLink">;
+
+/** Copies each guarded file into the sandbox's own folder, so that it can be put back. */
+export function keepCopies({ kept }: Protection, folder: string): void {
+  for (const [at, { path }] of kept.entries()) {
+    const stats = statsOf(path);
+    if (!stats?.isFile() || stats.size > LARGEST_COPIED) continue;
+    unlessGone(() => withFile(path, (fd) => fs.copyFileSync(pathOfOpen(fd), join(folder, `kept-${at}`))));
+  }
+}
+
+/** Keeps one sandbox's guarded names as they were. It deletes only what the program itself has deleted. */
+export class Sweeper {
+  readonly #protection: Protection;
+  readonly #folder: string;
+  readonly #program: Program;
+  readonly #judge: Judge;
+  readonly #kept: Map<RawPath, Kept>;
+  readonly #links: Map<RawPath, RawPath>;
+  /** The files behind placeholders, with the names that they had. */
+  readonly #behind = new Map<RawPath, RawPath>();
+  /** What was found to be the person's, as it then was. */
+  readonly #theirs = new Map<RawPath, string>();
+  readonly #setAside: SetAside[] = [];
+  /** Given while all is being put right, to list what the program could have changed. */
+  #open?: RawPath[];
+
+  /** `folder` is the sandbox's own. */
+  constructor(protection: Protection, folder: string, program: Program) {
+    this.#protection = protection;
+    this.#folder = folder;
+    this.#program = program;
+    this.#judge = judgeIn(surroundingsOf(protection));
+    this.#kept = new Map(protection.kept.map((kept) => [kept.path, kept]));
+    this.#links = new Map(protection.links);
+  }
+
+  /** Whether anything has been set aside since the last `collect`. */
+  get hasSetAside(): boolean {
+    return this.#behind.size + this.#setAside.length > 0;
+  }
+
+  /** Looks at one path that has changed, and at all below it. */
+  look(path: RawPath): void {
+    unlessGone(() => this.#visit(path, statsOf(path), true));
+  }
+
+  /** Looks at everything. */
+  lookAround(): void {
+    for (const root of this.#protection.writable) this.look(root);
+    for (const path of [...this.#kept.keys(), ...this.#links.keys()]) if (!statsOf(path)) this.look(path);
+  }
+
+  /** Looks at everything, and takes the placeholders away. It gives what is set aside, and all else that can be written. */
+  collect(): { readonly setAside: readonly SetAside[]; readonly open: readonly RawPath[] } {
+    const open: RawPath[] = [];
+    this.#open = open;
+    this.lookAround();
+    this.#open = undefined;
+    // The program has removed or replaced the placeholders of these.
+    for (const file of this.#behind.keys()) unlessGone(() => removeTree(file));
+    this.#behind.clear();
+    return { setAside: this.#setAside.splice(0), open };
+  }
+
+  #visit(path: RawPath, entry: Entry | undefined, mixed: boolean): void {
+    const [kept, link] = [this.#kept.get(path), this.#links.get(path)];
+    if (kept !== undefined && !this.#isGivenUp(kept)) return;
+    if (link !== undefined && !this.#isLinkGivenUp(path, link)) return;
+    if (entry === undefined || (entry.isDirectory() && this.#protection.hidden.includes(path))) return;
+    const isRoot = this.#protection.writable.includes(path);
+    const named = { name: basename(path), isDirectory: () => entry.isDirectory() };
+    const guarding = isRoot ? "mixed" : this.#judge(dirname(path), named, mixed);
+    if (entry.isSymbolicLink() && this.#isSeenToAsPlaceholder(path, guarding === "guarded")) return;
+    if (guarding === "guarded" && !isAnnounced(this.#folder, path)) this.#takeAway(path);
+    else if (entry.isDirectory() && path.length > LONGEST_FOLDER)
+      this.#moveAside(
+        path,
+        this.#protection.writable.find((root) => isWithin(root, path)),
+      );
+    else this.#enter(path, entry, guarding);
+  }
+
+  #enter(path: RawPath, entry: Entry, guarding: Guarding): void {
+    this.#open?.push(path);
+    if (!entry.isDirectory() || !(this.#open || (this.#program.enters?.(path) ?? true))) return;
+    reopen(path, fs.constants.R_OK | fs.constants.X_OK);
+    for (const inner of rawEntries(path))
+      unlessGone(() => this.#visit(`${path}/${inner.name}`, inner, guarding !== "free"));
+  }
+
+  /** Puts a kept file right. It is given up, and from then on is like any other, once a yes has changed it. */
+  #isGivenUp(kept: Kept): boolean {
+    const { path, mounted, stamp } = kept;
+    const stats = statsOf(path);
+    if (stats !== undefined && stampOf(stats, mounted) === stamp) return false;
+    if (isAnnounced(this.#folder, path)) return this.#kept.delete(path);
+    // Only someone outside can replace a mounted file. That ends the mount, so the program must not go on.
+    if (this.#isThePersons(path, stats ?? statsOf(dirname(path)))) return false;
+    const isFresh = mounted && stats !== undefined && stats.birthtimeMs > this.#program.activity().wrote;
+    if (isFresh && !this.#open) this.#theirs.set(path, stampOf(stats, false));
+    this.#program.stop("settings_changed");
+    if (!this.#open || (stats ? isFresh && this.#theirs.get(path) === stampOf(stats, false) : mounted))
+      return false;
+    if (stats) this.#moveAside(path);
+    const copy = join(this.#folder, `kept-${this.#protection.kept.indexOf(kept)}`);
+    if (fs.existsSync(copy))
+      putBack(path, this.#protection.writable, (at) => fs.copyFileSync(copy, at, fs.constants.COPYFILE_EXCL));
+    return false;
+  }
+
+  #isLinkGivenUp(path: RawPath, target: RawPath): boolean {
+    if (targetOf(path) === target) return false;
+    if (isAnnounced(this.#folder, path)) return this.#links.delete(path);
+    const stats = statsOf(path);
+    if (this.#isThePersons(path, stats ?? statsOf(dirname(path)))) return false;
+    if (stats) this.#moveAside(path);
+    putBack(path, this.#protection.writable, (at) => fs.symlinkSync(bytesOf(target), at));
+    return false;
+  }
+
+  /** What came about after the program last ran is not its doing. No mount guards that, so the program is stopped. */
+  #isThePersons(path: RawPath, stats: fs.Stats | undefined): boolean {
+    if (stats === undefined) return false;
+    const isNewFolder = stats.isDirectory() && stats.ino === statsOf(path)?.ino;
+    const [time, stamp] = [isNewFolder ? stats.birthtimeMs : stats.ctimeMs, stampOf(stats, isNewFolder)];
+    const { ran, ended } = this.#program.activity();
+    // It may have woken between the last look at it and its end, so what is new since that look is in doubt.
+    if (ended !== undefined) return time > ended || (time > ran && this.#theirs.get(path) === stamp);
+    if (time <= ran) return false;
+    this.#theirs.set(path, stamp);
+    // If another sandbox made it, that one will have set it aside by then.
+    setTimeout(() => isPlaceholder(path) || this.#program.stop("settings_changed"), SAVING).unref();
+    return true;
+  }
+
+  #takeAway(path: RawPath): void {
+    const stats = statsOf(path);
+    if (stats === undefined || this.#isThePersons(path, stats)) return;
+    if (this.#open) this.#moveAside(path);
+    const to = this.#open ? undefined : swapForPlaceholder(path, innerRootOf(this.#folder));
+    if (to !== undefined) this.#behind.set(to, path);
+    const repeats = [...this.#behind.values()].filter((name) => name === path).length;
+    if (repeats > MOST_OF_ONE_NAME || this.#behind.size > MOST_NAMES) this.#program.stop("settings_made");
+  }
+
+  /** Whether a link is a placeholder, which is then seen to. */
+  #isSeenToAsPlaceholder(path: RawPath, guarded: boolean): boolean {
+    const { sandbox, file } = placeholderAt(path) ?? {};
+    if (sandbox === undefined || file === undefined) return false;
+    if (sandbox !== basename(this.#folder)) return fs.existsSync(join(dirname(this.#folder), sandbox));
+    if (guarded && !this.#open) return true;
+    // Where the folder was renamed, the file has gone with it.
+    const real = [`${dirname(path)}/${basename(file)}`, file]
+      .filter(isIn(this.#protection.writable))
+      .find(statsOf);
+    this.#behind.delete(file);
+    inFolder(dirname(path), (at) => fs.unlinkSync(at(basename(path))));
+    if (real === undefined) return true;
+    if (guarded) this.#setAside.push({ from: textOf(path), to: textOf(real) });
+    // The program has given it an ordinary name, as one does that saves by way of a hidden file.
+    else move(real, path);
+    if (!guarded) this.look(path);
+    return true;
+  }
+
+  /** Sets an entry aside for good, in its own folder or another. */
+  #moveAside(path: RawPath, folder?: RawPath): void {
+    if (folder !== undefined) reopen(path, fs.constants.W_OK);
+    const to = moveAside(path, folder);
+    this.#setAside.push({ from: textOf(path), to: textOf(to) });
+    this.look(to);
+  }
+}

@@ -1,0 +1,86 @@
+import { type FSWatcher, watch } from "node:fs";
+import { basename } from "node:path";
+import { bytesOf, foldersAbove, type RawPath, textOf } from "../../core/base/raw-paths.js";
+import { folded, isGenerated, isWithin } from "../../core/gate/protected.js";
+import { mayBeGuarded } from "../../core/gate/settings-names.js";
+import { isIn, type Protection } from "./protection.js";
+
+/** The kernel drops events in a flood, and may have no watches left. So everything is also looked at now and then. */
+const [SHORTEST_PAUSE, PAUSE_UNWATCHED, PAUSES_PER_LOOK] = [1000, 50, 20];
+
+/** Reports each change in a workspace as it happens, but for those inside dependencies and caches. */
+export class WorkspaceWatch {
+  readonly #protection: Protection;
+  readonly #changed: (path: RawPath | undefined) => void;
+  readonly #watchers = new Map<RawPath, FSWatcher>();
+  /** The folders on the way to what is guarded whatever its name. */
+  readonly #ways: ReadonlySet<string>;
+  #timer?: NodeJS.Timeout;
+  #pause = SHORTEST_PAUSE;
+
+  /** `changed` is given a path, or nothing when it should look at everything. */
+  constructor(
+    protection: Protection,
+    folders: Iterable<RawPath>,
+    changed: (path: RawPath | undefined) => void,
+  ) {
+    this.#protection = protection;
+    this.#changed = changed;
+    this.#ways = new Set(protection.named.flatMap(([place]) => foldersAbove(place)));
+    const closed = new Set(protection.kept.map(({ path }) => path));
+    for (const folder of folders) {
+      const isBelowWatched = this.#watchers.has(folder.slice(0, folder.lastIndexOf("/")));
+      if (!closed.has(folder) && (isBelowWatched || protection.writable.includes(folder)))
+        this.enters(folder);
+    }
+    this.#lookLater(0);
+  }
+
+  /** Begins to watch a folder, unless it is one that is not watched. */
+  enters(folder: RawPath): boolean {
+    const isWay = () => this.#protection.writable.includes(folder) || this.#ways.has(folded(textOf(folder)));
+    if (isGenerated(basename(folder)) && !isWay()) return false;
+    if (this.#watchers.has(folder)) return true;
+    try {
+      const watcher = watch(bytesOf(folder), { encoding: "latin1", persistent: false }, (event, name) =>
+        this.#heard(folder, event, name),
+      );
+      this.#watchers.set(
+        folder,
+        watcher.on("error", () => {}),
+      );
+    } catch {
+      this.#pause = PAUSE_UNWATCHED;
+    }
+    return true;
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    for (const watcher of this.#watchers.values()) watcher.close();
+  }
+
+  #heard(folder: RawPath, event: string, name: string | null): void {
+    if (name === null) return;
+    const path = `${folder}/${name}`;
+    if (event === "change" && !mayBeGuarded(name.toLowerCase()) && !path.includes("/.")) return;
+    // A watch follows its folder, and this name may now be another's.
+    if (event === "rename" && this.#watchers.has(path)) {
+      for (const [watched, watcher] of this.#watchers) {
+        if (isWithin(path, watched) && this.#watchers.delete(watched)) watcher.close();
+      }
+    }
+    if (isIn(this.#protection.writable)(path)) this.#changed(path);
+  }
+
+  #lookLater(took: number): void {
+    this.#timer = setTimeout(
+      () => {
+        const start = performance.now();
+        this.#changed(undefined);
+        this.#lookLater(performance.now() - start);
+      },
+      Math.max(this.#pause, took * PAUSES_PER_LOOK),
+    ).unref();
+  }
+}

@@ -1,0 +1,97 @@
+// What the ledger does about a clock that jumps: it deletes only by the time that has surely come, and an approval
+// gains nothing when the clock goes back.
+import { existsSync, readFileSync } from "node:fs";
+import { hostname, uptime } from "node:os";
+import type { Kysely } from "kysely";
+import { afterReading, believed, CLOCK_TOLERANCE, type ClockState } from "../core/gate/clock.js";
+import { takeLock } from "./locks.js";
+import type { Tables } from "./tables.js";
+
+const BOOT_ID = "/proc/sys/kernel/random/boot_id";
+/** How old the stored reading may grow while calls are made. */
+const INTERVAL = 60_000;
+/** The reading of a machine that has been silent for this long is dropped. */
+const KEPT_FOR = 30 * 24 * 3_600_000;
+
+/** `time`, less any jump ahead that is not believed yet. Whatever is deleted for its age is measured against this. */
+export async function surely(db: Kysely<Tables>, time: number): Promise<number> {
+  return time - (await readClock(db)).state.lead;
+}
+
+/** Keeps this machine's reading in the ledger, and acts on a jump. */
+export class ClockWatch {
+  readonly #db: Kysely<Tables>;
+  #checked?: { readonly offset: number; readonly at: number };
+
+  constructor(db: Kysely<Tables>) {
+    this.#db = db;
+  }
+
+  /** Call it before an approval is made or used. Within a minute of the last check it reads nothing, unless the clock has jumped. */
+  async check(): Promise<void> {
+    const at = performance.now();
+    const offset = Date.now() - at;
+    const last = this.#checked;
+    if (last && at - last.at < INTERVAL && Math.abs(offset - last.offset) <= CLOCK_TOLERANCE) return;
+    const { jump, age } = await readClock(this.#db);
+    if (jump !== 0 || age > INTERVAL) await this.#store();
+    this.#checked = { offset, at };
+  }
+
+  /** As `check`, for a command that may only read: it writes only if the clock has jumped. */
+  async glance(): Promise<void> {
+    if ((await readClock(this.#db)).jump !== 0) await this.#store();
+  }
+
+  /** Takes a person's word that the clock is right. */
+  believe(): Promise<void> {
+    return this.#store(believed);
+  }
+
+  surely(time: number): Promise<number> {
+    return surely(this.#db, time);
+  }
+
+  #store(judged = (state: ClockState) => state): Promise<void> {
+    return this.#db.transaction().execute(async (db) => {
+      await takeLock(db, "clock");
+      const { machine, state, jump, silent } = await readClock(db);
+      const reading = JSON.stringify(judged(state));
+      await db
+        .insertInto("clocks")
+        .values({ machine, reading })
+        .onConflict((conflict) => conflict.column("machine").doUpdateSet({ reading }))
+        .execute();
+      for (const other of silent) await db.deleteFrom("clocks").where("machine", "=", other).execute();
+      if (jump >= 0) return;
+      await db
+        .updateTable("approvals")
+        .set((row) => ({ expires_at: row("expires_at", "+", jump) }))
+        .where("status", "in", ["pending", "approved"])
+        .where("expires_at", ">", state.time)
+        .execute();
+    });
+  }
+}
+
+/** A machine that is new here, or has restarted, goes on from the latest reading of any. */
+async function readClock(db: Kysely<Tables>) {
+  const machine = `${hostname()} ${existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "utf8").trim() : ""}`;
+  const rows = await db.selectFrom("clocks").selectAll().execute();
+  const stored = new Map(rows.map((row): [string, ClockState] => [row.machine, JSON.parse(row.reading)]));
+  const own = stored.get(machine);
+  const last = own ?? [...stored.values()].sort((a, b) => b.time - a.time)[0] ?? (await firstState(db));
+  const reading = { time: Date.now(), uptime: Math.round(uptime() * 1000) };
+  const { state, jump } = afterReading(last, reading, own !== undefined);
+  const silent = [...stored].flatMap(([name, { time }]) =>
+    name !== machine && time < state.time - state.lead - KEPT_FOR ? [name] : [],
+  );
+  return { machine, state, jump, silent, age: own ? Math.abs(reading.uptime - own.uptime) : Infinity };
+}
+
+/** Before the first reading, the newest run shows what time has surely come. */
+async function firstState(db: Kysely<Tables>): Promise<ClockState> {
+  const newest = db.selectFrom("runs").select("started_at").orderBy("started_at", "desc").limit(1);
+  const { started_at = Infinity } = (await newest.executeTakeFirst()) ?? {};
+  return believed({ time: Math.min(started_at, Date.now()), uptime: 0 });
+}

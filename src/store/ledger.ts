@@ -1,0 +1,275 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { Kysely, sql } from "kysely";
+import { MastboundError, messageOf } from "../core/base/errors.js";
+import { behindOutage } from "../core/base/outage.js";
+import { type Session, sessionFrom } from "../core/chain/rows.js";
+import { diskHint } from "../platform/hints.js";
+import type { Backend } from "./backend.js";
+import { ClockWatch } from "./clock.js";
+import { Conversations } from "./conversations.js";
+import { Drafts } from "./drafts.js";
+import { Drives } from "./drives.js";
+import { Erasure } from "./erasure.js";
+import { FileMarks } from "./file-marks.js";
+import type { History } from "./history.js";
+import { MarksSeen } from "./marks-seen.js";
+import { Memories } from "./memories.js";
+import { checkFormat, isCurrent, migrate } from "./migrations.js";
+import { Passes } from "./passes.js";
+import { People } from "./people.js";
+import { Projects } from "./projects.js";
+import { type Protection, Protections } from "./protections.js";
+import { LedgerReader } from "./reader.js";
+import { Retries } from "./retries.js";
+import { SessionQueue } from "./session-queue.js";
+import { requireSharedKey } from "./shared-key.js";
+import { SharedTurns } from "./shared-turns.js";
+import { SignIns } from "./sign-ins.js";
+import { passingSigner, type Signer, signerOf } from "./signing.js";
+import { Spending } from "./spending.js";
+import { compileStatements, type Statements } from "./statements.js";
+import type { Tables } from "./tables.js";
+import { SessionTransaction } from "./transaction.js";
+import { Transports } from "./transports.js";
+import { Turns } from "./turns.js";
+import { type OversightStores, oversightStores, type Watcher } from "./watching.js";
+
+/** Where the ledger is. */
+export interface LedgerPlace {
+  /** The state folder, which must exist. It holds the signing key and, without `url`, the SQLite file. */
+  readonly home: string;
+  /** A PostgreSQL URL. */
+  readonly url?: string;
+  /** Lets a statement take as long as it needs, for work on the whole ledger that a person can interrupt. */
+  readonly patient?: boolean;
+}
+
+/** All state: sessions, runs, approvals, and a hash chain of records for each run. */
+export class Ledger extends LedgerReader {
+  readonly signer: Signer;
+  readonly drafts: Drafts;
+  readonly drives: Drives;
+  readonly passes: Passes;
+  readonly memories: Memories;
+  readonly fileMarks: FileMarks;
+  /** For the calls that name files. It is here because every guard of a process shares the ledger. */
+  readonly fileTurns: Turns | SharedTurns;
+  /** Whether a caller's next request may well go to another process. */
+  readonly hasReplicas: boolean;
+  readonly signIns: SignIns;
+  readonly transports: Transports;
+  readonly people: People;
+  readonly conversations: Conversations;
+  readonly spending: Spending;
+  readonly protections: Protections;
+  readonly history: History;
+  readonly clock: ClockWatch;
+  readonly projects: Projects;
+  readonly erasure: Erasure;
+  readonly retries: Retries;
+  readonly oversight: OversightStores;
+  readonly #statements: Statements;
+  readonly #sessionQueue = new SessionQueue();
+  readonly #marksSeen = new MarksSeen();
+  #watcher?: Watcher;
+
+  constructor(db: Kysely<Tables>, backend: Backend, signer: Signer) {
+    super(db);
+    this.signer = signer;
+    this.clock = new ClockWatch(db);
+    this.projects = new Projects(db, signer);
+    this.erasure = new Erasure(db, backend.locksRows);
+    this.people = new People(db);
+    this.retries = new Retries(db, backend.locksRows);
+    this.drafts = new Drafts(db);
+    this.drives = new Drives(db);
+    this.passes = new Passes(db);
+    this.memories = new Memories(db);
+    this.fileMarks = new FileMarks(db);
+    this.#statements = compileStatements(db, backend.locksRows);
+    this.hasReplicas = backend.locksRows;
+    this.fileTurns = this.hasReplicas
+      ? new SharedTurns(db, this.#statements, this.#sessionQueue)
+      : new Turns();
+    this.signIns = new SignIns(db);
+    this.transports = new Transports(db);
+    this.conversations = new Conversations(db, this.#statements);
+    this.oversight = oversightStores(db, this.#statements, signer);
+    this.history = this.oversight.history;
+    this.protections = this.oversight.protections;
+    this.spending = new Spending(db, this.#statements);
+  }
+
+  /** The open session with this standing key, if there is one. */
+  async standing(key: string): Promise<Session | undefined> {
+    const row = await this.db
+      .selectFrom("sessions")
+      .selectAll()
+      .where("standing", "=", key)
+      .executeTakeFirst();
+    return row && sessionFrom(row);
+  }
+
+  /** Stores a new session. If it is a standing one and another already stands, that one is returned. */
+  async addSession(session: Session): Promise<Session> {
+    const { standing } = session;
+    for (;;) {
+      const found = standing === null ? undefined : await this.standing(standing);
+      if (found) return found;
+      const insert = this.db
+        .insertInto("sessions")
+        .values({ ...session, memory: JSON.stringify(session.memory) })
+        .onConflict((conflict) => conflict.column("standing").doNothing());
+      const added = await this.db.transaction().execute((db) => db.executeQuery(insert));
+      if (added.numAffectedRows === 1n) return session;
+    }
+  }
+
+  /** The session with this one's id, which is stored if there is none yet. */
+  async keepSession(session: Session): Promise<Session> {
+    const insert = this.db
+      .insertInto("sessions")
+      .values({ ...session, memory: JSON.stringify(session.memory) })
+      .onConflict((conflict) => conflict.column("id").doNothing());
+    await this.db.transaction().execute((db) => db.executeQuery(insert));
+    return (await this.session(session.id)) ?? session;
+  }
+
+  /** Locks a session, does the work and commits it durably. If the work throws, none of it is kept. */
+  inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+    return this.#sessionQueue.take(id, () => this.#locking(id, work));
+  }
+
+  async #locking<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+    await this.clock.check();
+    const done = await this.db.transaction().execute(async (db) => {
+      const [row] = (await this.#statements.lockSession(db, id)).rows;
+      const session = row && sessionFrom(row);
+      this.#marksSeen.check(id, session);
+      if (!session)
+        throw new MastboundError("not_found", `there is no session ${id}`, "See `mastbound sessions list`.");
+      const transaction = new SessionTransaction(db, this.#statements, this.signer, session);
+      const result = await work(transaction);
+      await transaction.writeRuns();
+      for (const sighting of transaction.sightings)
+        await this.#watcher?.review(
+          oversightStores(db, this.#statements, this.signer),
+          session.project,
+          sighting,
+        );
+      return { result, session: transaction.session, sighted: transaction.sightings.length > 0 };
+    });
+    this.#marksSeen.note(done.session);
+    if (done.sighted) this.#watcher?.committed(done.session.project);
+    return done.result;
+  }
+
+  /** Does work on cases, flags and the like in one transaction. */
+  overseeing<T>(work: (stores: OversightStores) => Promise<T>): Promise<T> {
+    return this.db.transaction().execute((db) => work(oversightStores(db, this.#statements, this.signer)));
+  }
+
+  /** From now until the ledger is closed, this watcher sees each new approval and each suspicious record. */
+  watchedBy(watcher: Watcher): this {
+    this.#watcher = watcher;
+    return this;
+  }
+
+  /** Throws unless the database answers, in a format that this release reads. */
+  async check(): Promise<void> {
+    this.#marksSeen.requireIntact();
+    return checkFormat(this.db);
+  }
+
+  async close(): Promise<void> {
+    await this.#watcher?.close();
+    await this.db.destroy();
+  }
+}
+
+/** A ledger that lasts as long as this process, and touches no disk. It signs with a key of its own. */
+export async function openLedgerInMemory({ readOnly = false } = {}): Promise<Ledger> {
+  const backend = (await import("./sqlite.js")).memoryBackend();
+  const db = new Kysely<Tables>({ dialect: backend.dialect });
+  await migrate(db);
+  if (readOnly) await sql`pragma query_only = on`.execute(db);
+  return new Ledger(db, backend, passingSigner());
+}
+
+/** The SQLite file in a state folder. */
+export function ledgerFile(home: string): string {
+  return join(home, "ledger.db");
+}
+
+/** Opens the ledger, and brings its format up to date. */
+export async function openLedger(place: LedgerPlace): Promise<Ledger> {
+  const { home, url } = place;
+  const backend = await backendAt(place);
+  const db = new Kysely<Tables>({ dialect: backend.dialect });
+  try {
+    if (!(await isCurrent(db))) await upgrade(await backendAt({ ...place, patient: true }));
+    const signer = signerOf(home);
+    if (url !== undefined) await requireSharedKey(db, signer, home);
+    return new Ledger(db, backend, signer);
+  } catch (error) {
+    await db.destroy().catch(() => {});
+    throw unopened(place, error);
+  }
+}
+
+/** Whether there is a ledger at a place. Looking makes none. */
+export async function hasLedger(place: LedgerPlace): Promise<boolean> {
+  try {
+    if (place.url === undefined)
+      return (statSync(ledgerFile(place.home), { throwIfNoEntry: false })?.size ?? 0) > 0;
+    const db = new Kysely<Tables>({ dialect: (await backendAt(place)).dialect });
+    const looking = sql<{ found: boolean }>`select to_regclass('migrations') is not null as found`.execute(
+      db,
+    );
+    return (await looking.finally(() => db.destroy())).rows[0]?.found === true;
+  } catch (error) {
+    throw unopened(place, error);
+  }
+}
+
+function unopened({ home, url }: LedgerPlace, error: unknown): MastboundError {
+  const cause = behindOutage(error);
+  if (cause instanceof MastboundError) return cause;
+  const message = `the ledger ${url === undefined ? ledgerFile(home) : "on PostgreSQL"} cannot be opened: ${messageOf(cause)}`;
+  const hint =
+    url === undefined
+      ? (diskHint(cause) ?? "Check the disk's free space and the file's owner.")
+      : "Check `database:`, and that the server is up.";
+  return new MastboundError("ledger_unavailable", message, hint, { cause });
+}
+
+/** A project's protections, read without making a ledger or changing its format. */
+export async function peekAtProtections(
+  place: LedgerPlace,
+  project: string,
+  now: number,
+): Promise<Protection[]> {
+  if (place.url === undefined && !existsSync(ledgerFile(place.home))) return [];
+  const { dialect, locksRows } = await backendAt(place);
+  const db = new Kysely<Tables>({ dialect });
+  return new Protections(db, compileStatements(db, locksRows))
+    .inForce(project, now)
+    .finally(() => db.destroy());
+}
+
+async function upgrade({ dialect, migrationLock }: Backend): Promise<void> {
+  const db = new Kysely<Tables>({ dialect });
+  const migrating = db.transaction().execute(async (transaction) => {
+    await migrationLock?.execute(transaction);
+    await migrate(transaction);
+  });
+  await migrating.finally(() => db.destroy());
+}
+
+/** The database at a place, which is not connected to until it is used. */
+export async function backendAt({ home, url, patient }: LedgerPlace): Promise<Backend> {
+  return url === undefined
+    ? (await import("./sqlite.js")).sqliteBackend(ledgerFile(home))
+    : (await import("./postgres.js")).postgresBackend(url, patient);
+}

@@ -1,0 +1,237 @@
+// Whatever an agent controls is stored JSON-encoded, since PostgreSQL refuses NUL in text.
+// Times are milliseconds since 1970.
+import type { Role } from "../core/gate/narrow.js";
+
+/** The ledger's tables, as Kysely sees them. */
+export interface Tables {
+  sessions: {
+    id: string;
+    project: string;
+    agent: string;
+    /** The `id` in the agent's declaration, if it had one. */
+    agent_id?: string | null;
+    /** Here and in every table, the id of a person. */
+    owner: string;
+    /** Unique, and set only while this is the standing session of a bare connection. */
+    standing: string | null;
+    created_at: number;
+    closed_at: number | null;
+    /** The latest run. */
+    run: string | null;
+    memory: string;
+  };
+  runs: {
+    id: string;
+    session: string;
+    project: string;
+    agent: string;
+    owner: string;
+    started_at: number;
+    ended_at: number | null;
+    terms: string;
+    tally: string;
+    /** How many records its chain has, and the hash of the last. */
+    records: number;
+    head: string;
+    signature: string | null;
+  };
+  /** A signed note for each run that a person has pruned. */
+  pruned: {
+    run: string;
+    session: string;
+    records: number;
+    head: string;
+    at: number;
+    by: string;
+    signature: string;
+  };
+  /** The chain of what people changed outside any run. `project` is only an index, and follows a move. */
+  history: { seq: number; project: string | null; body: string; hash: string; signature: string };
+  grants: { digest: string; body: string };
+  records: {
+    run: string;
+    seq: number;
+    body: string;
+    hash: string;
+    /** Outside the chain, so it can be deleted. */
+    kept: string | null;
+  };
+  approvals: {
+    id: string;
+    session: string;
+    run: string;
+    /** A digest of the tool and arguments, by which a retry finds it. */
+    call: string;
+    status: "pending" | "approved" | "denied" | "used" | "void";
+    created_at: number;
+    expires_at: number;
+    /** Whom it is for. A copy from `ask`, which can be megabytes long, so that an inbox can be polled. */
+    audience: string;
+    ask: string;
+    answer: string | null;
+  };
+  /** Digests of the values that `from: TOOL.FIELD` may match. */
+  returned: { session: string; digest: string };
+  /** A row for each version. The newest says whether the page has a draft now. */
+  drafts: { project: string; page: string; version: number; open: 0 | 1; draft: string };
+  memories: {
+    id: string;
+    project: string;
+    agent: string;
+    agent_id?: string | null;
+    owner: string;
+    created_at: number;
+    expires_at: number;
+    memory: string;
+  };
+  people: {
+    /** Null where it is the name. */
+    id?: string | null;
+    name: string;
+    role: Role;
+    email: string | null;
+    created_at: number;
+    /** Set by a restore, until an admin confirms who is to be back. */
+    held?: 1 | null;
+  };
+  /** Each name, in lower case, whose person was removed. `suffix` goes into its id while nobody has the name. */
+  removed_names: { name: string; suffix: string };
+  /** A row for each thing outside a session that transactions take turns at. */
+  locks: { name: string };
+  credentials: {
+    id: string;
+    /** The SHA-256 of its secret, which is never stored. */
+    digest: string;
+    kind: "token" | "connection" | "link" | "browser";
+    project: string;
+    person: string;
+    created_at: number;
+    expires_at: number;
+    revoked_at: number | null;
+    scope: string | null;
+    /** As for people. */
+    held?: 1 | null;
+  };
+  protections: {
+    project: string;
+    /** Whose sessions it covers. Empty for everyone's. */
+    owner: string;
+    kind: "pause" | "flag" | "tripwire";
+    name: string;
+    since: number;
+    until: number;
+    detail: string;
+  };
+  /** An agent's row is the lock under which its strikes are counted and its cases opened. */
+  watched: { project: string; agent: string };
+  /** The watchdog's index of the records in which an agent overstepped. `target` is a digest of what it tried. */
+  tries: {
+    project: string;
+    agent: string;
+    session: string;
+    run: string;
+    seq: number;
+    at: number;
+    target: string;
+    /** The owner of its run. */
+    owner: string;
+    weight: "read" | "mistake" | "denial" | "strike";
+    driver: string;
+  };
+  cases: {
+    id: string;
+    project: string;
+    agent: string;
+    playbook: "agent-misbehaving" | "agent-steered";
+    opened_at: number;
+    closed_at: number | null;
+    file: string;
+  };
+  /** A message for one recipient. `due_at` is also its lease. Messages from one `source` share a limit. */
+  outbox: {
+    id: string;
+    project: string;
+    source: string;
+    recipient: string;
+    notice: string;
+    status: "pending" | "sent";
+    created_at: number;
+    due_at: number;
+    expires_at: number;
+    attempts: number;
+    fault: string | null;
+  };
+  /** What a call added to constraints' counts: 1 with no `argument`, or else that argument's millionths. */
+  counts: {
+    project: string;
+    agent: string;
+    /** A digest of the fact in `per` and its value, or empty for the agent as a whole. */
+    subject: string;
+    argument: string;
+    tool: string;
+    at: number;
+    amount: number;
+  };
+  /** A caller's caps and meters. Its row is the lock under which it spends. */
+  accounts: { project: string; caller: string; caps: string; meters: string };
+  spending: {
+    project: string;
+    /** A UTC day, as YYYY-MM-DD. */
+    day: string;
+    agent: string;
+    caller: string;
+    route: string;
+    requests: number;
+    tokens: number;
+    money: number;
+    /** The parts of `tokens` and `money` that are only an estimate. */
+    estimated_tokens: number;
+    estimated_money: number;
+  };
+  /** Requests that came with an idempotency key. `key` and `request` are digests; `reply` is null until there is one. */
+  retries: { credential: string; key: string; request: string; created_at: number; reply: string | null };
+  /** The runs that Mastbound drives. `holder` has one until `held_until`. */
+  drives: {
+    run: string;
+    session: string;
+    project: string;
+    created_at: number;
+    open: 0 | 1;
+    holder: string;
+    held_until: number;
+    state: string;
+  };
+  transcripts: { run: string; seq: number; line: string };
+  passes: { project: string; agent: string; model: string; declaration: string; passed_at: number };
+  /** Under a digest of the client, its id for the conversation, and the session's owner. */
+  conversations: { key: string; project: string; owner: string; session: string; seen_at: number };
+  hooked_calls: {
+    id: string;
+    conversation: string;
+    session: string;
+    /** Digests of the client's id for the call, and of its tool and arguments. */
+    call: string;
+    digest: string;
+    /** Its ticket. A call that is the gateway's to decide has none. */
+    run: string | null;
+    seq: number | null;
+    /** Whether the gateway has taken it. */
+    claimed: 0 | 1;
+    created_at: number;
+  };
+  /** One row: the key with which every replica must sign. SQLite, whose file lies beside its key, has none. */
+  signer: { id: 1; public_key: string };
+  /** The calls of a session that name files, and that act or wait at some replica. */
+  file_turns: { id: string; session: string; place: number; use: "reads" | "changes"; held_until: number };
+  /** The transport sessions of 2025 MCP clients. */
+  transports: { id: string; owner: string; opening: string; used_at: number };
+  /** The last reading of each machine's clock. */
+  clocks: { machine: string; reading: string };
+  /** `seed` stands for a project in digests, wherever it moves. `folder` and `config` are what it is recognised by. */
+  projects: { file: string; seed: string; folder: string; config: string };
+  sign_ins: { address: string; tries: number; until: number };
+  /** The marks that files keep, under keys for their path, their identity on disk and their content. */
+  file_marks: { key: string; digest: string; marks: string; written_at: string | null };
+  /** For each workspace: the keys retired last, all their marks, and how many keys may be written before the next look. */
+  retired_marks: { workspace: string; due_in: number; keys: string; marks: string };
+}
