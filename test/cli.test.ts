@@ -135,13 +135,15 @@ test("an export can be checked with SHA-256 and RFC 8785 alone, and audit verify
 });
 
 test.each([
-  ["guard", 'import { x } from "../doors/x.js";'],
-  ["tools", 'const x = await import("../guard/x.js");'],
-  ["gate", 'import {\n  x,\n} from "node:fs";'],
-  ["gate", "export const x = Date.now();"],
+  ["core", 'import type { X } from "../config/x.js";'],
+  ["store", 'import { x } from "../doors/x.js";'],
+  ["tools", 'const x = await import("../host/x.js");'],
+  ["core/gate", 'import {\n  x,\n} from "node:fs";'],
+  ["core/gate", "export const x = Date.now();"],
+  ["doors", 'import type { X } from "./a.js";'],
 ])("the import check fails on this in %s: %s", async (layer, source) => {
   const root = scratch();
-  mkdirSync(join(root, layer));
+  mkdirSync(join(root, layer), { recursive: true });
   writeFileSync(join(root, layer, "a.ts"), source);
   expect((await run(process.execPath, [join(CHECKOUT, "scripts/check-imports.js"), root])).code).toBe(1);
 });

@@ -39,7 +39,7 @@ async function team(url, declaration = {}) {
 /** A ledger in the format of 0.1.0, with these rows. */
 async function released(place, rows) {
   const db = new Kysely({ dialect: (await backendAt(place)).dialect });
-  const folder = join(CHECKOUT, "src/ledger/migrations");
+  const folder = join(CHECKOUT, "src/store/migrations");
   for (const file of readdirSync(folder).sort().slice(0, 11))
     await Object.values(await import(join(folder, file)))[0](db.schema);
   await sql`create table migrations (version integer primary key)`.execute(db);
