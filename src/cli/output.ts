@@ -12,7 +12,13 @@ export function print(...lines: readonly string[]): void {
 
 /** As `print`, for a list of any length, to either stream. */
 export function printLines(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
-  stream.write(lines.map((line) => `${revealHidden(line)}\n`).join(""));
+  stream.write(lines.map((line) => `${keepingIndent(line, revealHidden)}\n`).join(""));
+}
+
+/** Reveals what is hidden in a line, but for the tabs that indent it, as in the diff of a Makefile. */
+export function keepingIndent(line: string, reveal: (text: string) => string): string {
+  const [indent = ""] = /^ *[-+]?[ \t]*/.exec(line) ?? [];
+  return indent + reveal(line.slice(indent.length));
 }
 
 /** JSON in which nothing is invisible, and which still parses to the same value. */

@@ -4,6 +4,8 @@ import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { cardLines } from "../../src/cli/approvals/card-text.js";
+import { cardOf } from "../../src/core/approvals/card.js";
 import { lacksSandbox } from "../support/sandbox.js";
 import { onStandIn, withShell } from "./world.js";
 
@@ -18,6 +20,30 @@ describe.skipIf(lacksSandbox())("the confined shell", () => {
     expect((await ledger.session((await lastRun()).session)).memory.marks).toEqual(marks);
     expect(await marksOf("new.txt")).toEqual(marks);
     expect(await marksOf("old.txt")).toEqual({ untrusted: [], private: [] });
+  });
+
+  test("git goes on after a conflict with the message that it offers, unless an editor is named", async () => {
+    const { shell, folder } = await withShell();
+    const start = `git init -qb main; git config user.name Ana; git config user.email ana@acme.example
+      commit() { echo $1 > a; git add a; git commit -qm $1; }
+      commit base; git branch mine; commit theirs; git checkout -q mine; commit mine`;
+    execFileSync("sh", ["-ec", start], { cwd: folder });
+    await shell("git rebase main; echo both > a; git add a; git rebase --continue");
+    expect((await shell("git branch --show-current; git log --format=%s")).text).toContain(
+      "mine\nmine\ntheirs\nbase\n",
+    );
+    const amend = "git -c core.editor='echo edited >' commit --amend -q; git log -1 --format=%s";
+    expect((await shell(amend)).text).toContain("edited\n");
+  });
+
+  test("a card's diff keeps its tabs, and the workspace is not put down to a stranger", async () => {
+    const { shell, ledger } = await withShell();
+    await shell("pwd");
+    await shell("printf '\\tindented\\n' > .toolrc");
+    const [approval] = await ledger.waiting(Date.now());
+    const card = cardLines(await cardOf(ledger, approval)).join("\n");
+    expect(card).toContain("+\tindented\n");
+    expect(card).toMatch(/cwd: .* <- in your declaration/);
   });
 
   test("keeps to the workspace and the run's time, and gives the two ends of a long output", async () => {

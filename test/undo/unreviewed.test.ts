@@ -73,6 +73,17 @@ test.skipIf(lacksSandbox() || lacks("script"))(
   },
 );
 
+test.skipIf(lacksSandbox())(
+  "a diff keeps the tabs that indent it, and says why a folder is not shown",
+  async () => {
+    const { shell, cli } = await withShell();
+    await shell("printf 'all:\\n\\tcc\\ta\\033.c\\n' > Makefile; mkdir .venv; touch .venv/python");
+    const { stdout } = await cli(["files", "changes"]);
+    expect(stdout).toContain("  +\tcc\\u{9}a\\u{1b}.c\n");
+    expect(stdout).toContain("Added .venv\n  (not shown: a dependency or build folder)\n");
+  },
+);
+
 describe.skipIf(lacks("chromium"))("in the console", () => {
   const { signIn } = inChromium();
 

@@ -8,7 +8,7 @@ import {
   whereTo,
 } from "../../core/approvals/card-wording.js";
 import { revealInvisible } from "../../core/fence/invisible.js";
-import { section, timeOf, visibleJson } from "../output.js";
+import { keepingIndent, section, timeOf, visibleJson } from "../output.js";
 
 const LONG_CALL = 1500;
 const LONGEST_VALUE = 200;
@@ -52,7 +52,7 @@ export function cardLines(card: Card): string[] {
     ...section("Project", [card.project]),
     ...section("Expires", [timeOf(card.expires_at)]),
     // Even a joiner that a text may need, since it can tell two names apart.
-  ].map(revealInvisible);
+  ].map((line) => keepingIndent(line, revealInvisible));
 }
 
 /** The answers that a card offers, a line each. */

@@ -134,7 +134,7 @@ function declaredValues(grant: Grant): string[] {
   const named = conditions.flatMap((tests) =>
     typeof tests === "string" ? [] : [tests.one_of ?? [], tests.domain ?? [], tests.under ?? []],
   );
-  return leavesOf("", [grant.hosts, ...named]).map(({ value }) => value);
+  return leavesOf("", [grant.hosts, grant.workspace, ...named]).map(({ value }) => value);
 }
 
 function leavesOf(name: string, value: Json): { name: string; value: string }[] {

@@ -19,6 +19,9 @@ const KEPT_CHARACTERS = 50_000;
 /** The status of a command that the gate stopped, as `env` has it for one that may not be run. */
 export const NOT_LET_THROUGH = 126;
 
+/** Nobody is there to type, so git keeps the message that it offers. Any other way to name an editor outranks this. */
+const NO_EDITOR = { EDITOR: "true" };
+
 const STOPPED: Readonly<Record<NonNullable<Ending["stopped"]>, string>> = {
   asked: "it was stopped",
   time: "it was stopped at its limit on time",
@@ -80,7 +83,7 @@ export function prepareShell(
           proposals.around = surroundingsOf(survey.protection);
           return serveGit(survey, sandbox, proposals);
         },
-        env: { ...proxy?.env, ...declaration.env },
+        env: { ...NO_EDITOR, ...proxy?.env, ...declaration.env },
         limits: { ...shellLimitsOf(declaration), time: options.timeout },
         socket: proxy !== undefined,
       });

@@ -6,6 +6,7 @@ import { bytesOf, type RawPath, rawOf, textOf } from "../../../core/base/raw-pat
 import { isWithin } from "../../../core/gate/protected.js";
 import type { Entry } from "../entries.js";
 import type { Store } from "../store.js";
+import { OMISSIONS } from "./wording.js";
 
 const LARGEST_SHOWN = 1024 * 1024;
 const LINES_OF_ONE = 1000;
@@ -40,6 +41,8 @@ export class FileDiffs {
       return { lines: mode, whole: true };
     if (this.isFull)
       return { lines: [...mode, "(not shown: the diff is long enough already)"], whole: false };
+    const omitted = [to, from].find((entry) => entry?.kind === "omitted");
+    if (omitted) return { lines: [`(not shown: ${OMISSIONS[omitted.why]})`], whole: false };
     const [old, now] = [this.#textOf(from), this.#textOf(to)];
     if (old === undefined || now === undefined)
       return { lines: [...mode, "(not shown: it is large, or not text)"], whole: false };

@@ -20,7 +20,8 @@ const CAUTIONS: Readonly<Record<NonNullable<UndoChange["caution"]>, string>> = {
   changed_since: "this also takes back what someone changed after the run",
 };
 
-const OMISSIONS: Readonly<Record<Omission, string>> = {
+/** Why a checkpoint does not hold something. */
+export const OMISSIONS: Readonly<Record<Omission, string>> = {
   generated: "a dependency or build folder",
   too_large: `larger than ${LARGEST}`,
   over_limit: "past the limits of one checkpoint",
