@@ -183,6 +183,17 @@ describe("the ask for an unconfined git command", () => {
   });
 
   test.each([
+    ["git push upstream main", true],
+    ["git push --repo=vendor/lib", true],
+    ["git -C vendor/lib.git/refs fetch", true],
+    ["git push origin main", false],
+  ])("for `%s` names a bare repository that an agent could have made: %s", async (command, named) => {
+    const world = await repository({}, "git init -q --bare vendor/lib.git; ln -s vendor/lib.git upstream");
+    const { reason } = await world.asked(command);
+    expect(reason.includes(`"the hooks and settings in ${world.folder}/vendor/lib.git"`)).toBe(named);
+  });
+
+  test.each([
     ["git push", "git add -A; git commit -qm ci", true],
     ["git push origin ci", "git checkout -qb ci; git add -A; git commit -qm ci; git checkout -q main", true],
     ["git push --all", "git checkout -qb ci; git add -A; git commit -qm ci; git checkout -q main", true],

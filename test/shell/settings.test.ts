@@ -44,6 +44,16 @@ test("a marked session changes a settings file only with a yes to that diff, whi
   expect((await edit()).kind).toBe("waiting");
 });
 
+test("what a settings link leads to stays a setting, however many folders an agent makes", async () => {
+  const { call, at } = await workspace({ "shared/tasks.json": "", ".vscode/launch.json": "" });
+  fs.symlinkSync("../shared/tasks.json", at(".vscode/tasks.json"));
+  for (let count = 0; count < 1000; count++) fs.mkdirSync(at(`-${count}`));
+  await call("web.news");
+  expect((await call("files.write", { path: "shared/tasks.json", body: "" })).codes).toContain(
+    "settings_file",
+  );
+});
+
 test("a tool's write to a hard link leaves the file's other names alone", async () => {
   const { call, at, root, results } = await workspace({ "../store": "shared" });
   fs.linkSync(join(root, "store"), at("linked"));

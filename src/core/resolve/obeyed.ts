@@ -7,7 +7,7 @@ import { entriesOf } from "./folders.js";
 import { gitSettingsIn } from "./git-settings.js";
 import { namedAs } from "./surroundings.js";
 
-/** How many folders of a workspace are looked through for links, nearest its top first. */
+/** How many folders of a workspace are looked through for links, nearest its top first. Those of settings come on top. */
 const MOST_FOLDERS = 1000;
 
 /** A path that gives its class to wherever it leads. */
@@ -36,7 +36,7 @@ export function obeyedAbove(
 /** Gives the surroundings of one place after another, with all that is obeyed there. */
 export function withObeyed(given: Surroundings): (place: string) => Surroundings {
   const placesOf = (obeyed: readonly Obeyed[]) => obeyed.flatMap(([path, kind]) => namedAs(kind, [path]));
-  const named = [...given.named, ...placesOf(guardedAmong(linksUnder(given.workspace), given))];
+  const named = [...given.named, ...placesOf(guardedAmong(linksUnder(given), given))];
   const [above, inFolder] = [new Map<string, Obeyed[]>(), new Map<string, Surroundings>()];
   return (place) => {
     const known = inFolder.get(dirname(place));
@@ -72,14 +72,17 @@ function linksIn(folder: string): string[] {
   return [...read.filter(isLink), ...inside];
 }
 
-function linksUnder(roots: readonly string[]): string[] {
-  const [folders, links]: [string[], string[]] = [[...roots], []];
+function linksUnder(around: Surroundings): string[] {
+  const [folders, links]: [string[], string[]] = [[...around.workspace], []];
   for (const folder of folders) {
     for (const entry of entriesOf(folder) ?? []) {
       const isLookedInto = () => entry.name !== ".git" && !isGenerated(entry.name);
-      if (entry.isSymbolicLink()) links.push(join(folder, entry.name));
-      else if (entry.isDirectory() && folders.length < MOST_FOLDERS && isLookedInto())
-        folders.push(join(folder, entry.name));
+      const path = join(folder, entry.name);
+      // An agent cannot make a folder of settings unasked, so it must not be able to crowd one out either.
+      const hasRoom = () =>
+        folders.length < MOST_FOLDERS || (path.includes("/.") && classOf(path, around) !== "ordinary");
+      if (entry.isSymbolicLink()) links.push(path);
+      else if (entry.isDirectory() && isLookedInto() && hasRoom()) folders.push(path);
     }
   }
   return links;

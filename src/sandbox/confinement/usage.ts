@@ -65,7 +65,7 @@ function usageOf(first: number): { readonly held: number; readonly ran: string; 
       // Threads share their memory, but one that has ended, even the first, does not show it.
       threads: list(`${pid}/task`).map((thread) => read(`${pid}/task/${thread}/status`)),
       // A process counts the writes of the children that it has outlived.
-      writes: Number(/^syscw: (\d+)/m.exec(read(`${pid}/io`))?.[1]),
+      writes: writesIn(read(`${pid}/io`)),
     }));
   const threads = processes.flatMap((each) => each.threads);
   const isAsleep = threads.length > 0 && threads.every((status) => /^State:\s*[STZ]/m.test(status));
@@ -75,6 +75,12 @@ function usageOf(first: number): { readonly held: number; readonly ran: string; 
     ran: isAsleep ? threads.flatMap((status) => status.match(/^(?:Pid|\w+_switches):.*/gm)).join() : "",
     wrote: writes > 0 ? String(writes) : "",
   };
+}
+
+/** A write through a mapping or a pipe is no call of `write`, and shows only in the bytes. */
+function writesIn(io: string): number {
+  const countOf = (name: string) => Number(new RegExp(`^${name}: (\\d+)`, "m").exec(io)?.[1]);
+  return countOf("syscw") + countOf("write_bytes");
 }
 
 function heldBy(status: string): number {

@@ -83,8 +83,13 @@ export function unlessGone(act: () => void): void {
   }
 }
 
+/** Whether we have these rights to a folder. */
+export function allows(folder: RawPath, need: number): boolean {
+  return succeeds(() => fs.accessSync(bytesOf(folder), need));
+}
+
 /** A program can take its owner's rights to a folder away, to hide what is in it. */
 export function reopen(folder: RawPath, need: number): void {
-  if (succeeds(() => fs.accessSync(bytesOf(folder), need))) return;
+  if (allows(folder, need)) return;
   inFolder(folder, (at) => fs.chmodSync(at("").subarray(0, -1), (statsOf(folder)?.mode ?? 0) | 0o700));
 }

@@ -4,8 +4,18 @@ import { basename, dirname, join } from "node:path";
 import { inFolder, pathOfOpen, withFile } from "../../core/base/held.js";
 import { bytesOf, type RawPath, rawEntries, statsOf, textOf } from "../../core/base/raw-paths.js";
 import { isWithin } from "../../core/gate/protected.js";
+import { fileTime } from "../confinement/usage.js";
 import { isAnnounced } from "./approved.js";
-import { move, moveAside, putBack, removeTree, reopen, swapForPlaceholder, unlessGone } from "./moving.js";
+import {
+  allows,
+  move,
+  moveAside,
+  putBack,
+  removeTree,
+  reopen,
+  swapForPlaceholder,
+  unlessGone,
+} from "./moving.js";
 import { innerRootOf, isPlaceholder, placeholderAt, targetOf } from "./placeholders.js";
 import {
   type Guarding,
@@ -21,11 +31,17 @@ import {
 /** Linux takes paths of 4,096 bytes. This leaves room for one more name. */
 const LONGEST_FOLDER = 3800;
 
+/** Much of the work on a path is done again for each folder above it. */
+const DEEPEST_FOLDER = 200;
+
 /** Each new name is in place for a moment, so a program that goes on making them is stopped. */
 const [MOST_OF_ONE_NAME, MOST_NAMES] = [8, 300];
 
 /** How long a person's save is given to finish, before their sleeping program is stopped. */
 const SAVING = 50;
+
+/** How far the clock that stamps files may run behind the one that `Date` reads. */
+const CLOCK_LAG = 20;
 
 const LARGEST_COPIED = 16 * 2 ** 20;
 
@@ -70,6 +86,10 @@ export class Sweeper {
   readonly #setAside: SetAside[] = [];
   /** Given while all is being put right, to list what the program could have changed. */
   #open?: RawPath[];
+  /** The steps of this look that are still to come. Folders can be nested deeper than calls can. */
+  readonly #steps: (() => void)[] = [];
+  /** From its own first change to its last. Each stamps a file and its folder anew, as the person's would. */
+  #busy?: { readonly from: number; readonly to: number };
 
   /** `folder` is the sandbox's own. */
   constructor(protection: Protection, folder: string, program: Program) {
@@ -88,13 +108,16 @@ export class Sweeper {
 
   /** Looks at one path that has changed, and at all below it. */
   look(path: RawPath): void {
-    unlessGone(() => this.#visit(path, statsOf(path), true));
+    this.#lookNext(path);
+    this.#takeSteps();
   }
 
   /** Looks at everything. */
   lookAround(): void {
-    for (const root of this.#protection.writable) this.look(root);
-    for (const path of [...this.#kept.keys(), ...this.#links.keys()]) if (!statsOf(path)) this.look(path);
+    for (const path of [...this.#kept.keys(), ...this.#links.keys()].reverse())
+      this.#steps.push(() => statsOf(path) ?? this.#lookNext(path));
+    for (const root of this.#protection.writable.toReversed()) this.#lookNext(root);
+    this.#takeSteps();
   }
 
   /** Looks at everything, and takes the placeholders away. It gives what is set aside, and all else that can be written. */
@@ -109,6 +132,32 @@ export class Sweeper {
     return { setAside: this.#setAside.splice(0), open };
   }
 
+  #lookNext(path: RawPath): void {
+    this.#steps.push(() => this.#visit(path, statsOf(path), true));
+  }
+
+  /** A step that fails shields nothing behind it: its error is thrown only after all the others. */
+  #takeSteps(): void {
+    const errors: unknown[] = [];
+    for (let step = this.#steps.pop(); step !== undefined; step = this.#steps.pop()) {
+      try {
+        unlessGone(step);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    if (errors.length > 0) throw errors[0];
+  }
+
+  #changing<T>(change: () => T): T {
+    const from = this.#busy?.from ?? Date.now() - CLOCK_LAG;
+    try {
+      return change();
+    } finally {
+      this.#busy = { from, to: fileTime() };
+    }
+  }
+
   #visit(path: RawPath, entry: Entry | undefined, mixed: boolean): void {
     const [kept, link] = [this.#kept.get(path), this.#links.get(path)];
     if (kept !== undefined && !this.#isGivenUp(kept)) return;
@@ -119,7 +168,7 @@ export class Sweeper {
     const guarding = isRoot ? "mixed" : this.#judge(dirname(path), named, mixed);
     if (entry.isSymbolicLink() && this.#isSeenToAsPlaceholder(path, guarding === "guarded")) return;
     if (guarding === "guarded" && !isAnnounced(this.#folder, path)) this.#takeAway(path);
-    else if (entry.isDirectory() && path.length > LONGEST_FOLDER)
+    else if (entry.isDirectory() && (path.length > LONGEST_FOLDER || path.split("/").length > DEEPEST_FOLDER))
       this.#moveAside(
         path,
         this.#protection.writable.find((root) => isWithin(root, path)),
@@ -130,9 +179,10 @@ export class Sweeper {
   #enter(path: RawPath, entry: Entry, guarding: Guarding): void {
     this.#open?.push(path);
     if (!entry.isDirectory() || !(this.#open || (this.#program.enters?.(path) ?? true))) return;
-    reopen(path, fs.constants.R_OK | fs.constants.X_OK);
-    for (const inner of rawEntries(path))
-      unlessGone(() => this.#visit(`${path}/${inner.name}`, inner, guarding !== "free"));
+    const need = fs.constants.R_OK | fs.constants.X_OK;
+    if (!allows(path, need)) this.#changing(() => reopen(path, need));
+    for (const inner of rawEntries(path).reverse())
+      this.#steps.push(() => this.#visit(`${path}/${inner.name}`, inner, guarding !== "free"));
   }
 
   /** Puts a kept file right. It is given up, and from then on is like any other, once a yes has changed it. */
@@ -143,15 +193,17 @@ export class Sweeper {
     if (isAnnounced(this.#folder, path)) return this.#kept.delete(path);
     // Only someone outside can replace a mounted file. That ends the mount, so the program must not go on.
     if (this.#isThePersons(path, stats ?? statsOf(dirname(path)))) return false;
-    const isFresh = mounted && stats !== undefined && stats.birthtimeMs > this.#program.activity().wrote;
-    if (isFresh && !this.#open) this.#theirs.set(path, stampOf(stats, false));
+    const { wrote, ended } = this.#program.activity();
+    // A link or a folder can be made without a write. And once it is being stopped, its writes are no longer counted.
+    const isFresh = mounted && stats?.isFile() === true && stats.nlink === 1 && stats.birthtimeMs > wrote;
+    if (isFresh && !this.#open && ended === undefined) this.#theirs.set(path, stampOf(stats, false));
     this.#program.stop("settings_changed");
     if (!this.#open || (stats ? isFresh && this.#theirs.get(path) === stampOf(stats, false) : mounted))
       return false;
     if (stats) this.#moveAside(path);
     const copy = join(this.#folder, `kept-${this.#protection.kept.indexOf(kept)}`);
     if (fs.existsSync(copy))
-      putBack(path, this.#protection.writable, (at) => fs.copyFileSync(copy, at, fs.constants.COPYFILE_EXCL));
+      this.#putBack(path, (at) => fs.copyFileSync(copy, at, fs.constants.COPYFILE_EXCL));
     return false;
   }
 
@@ -161,15 +213,22 @@ export class Sweeper {
     const stats = statsOf(path);
     if (this.#isThePersons(path, stats ?? statsOf(dirname(path)))) return false;
     if (stats) this.#moveAside(path);
-    putBack(path, this.#protection.writable, (at) => fs.symlinkSync(bytesOf(target), at));
+    this.#putBack(path, (at) => fs.symlinkSync(bytesOf(target), at));
     return false;
+  }
+
+  #putBack(path: RawPath, make: (at: Buffer) => void): void {
+    this.#changing(() => putBack(path, this.#protection.writable, make));
   }
 
   /** What came about after the program last ran is not its doing. No mount guards that, so the program is stopped. */
   #isThePersons(path: RawPath, stats: fs.Stats | undefined): boolean {
-    if (stats === undefined) return false;
+    // A file is stamped anew by whatever is done to another of its names.
+    if (stats === undefined || (!stats.isDirectory() && stats.nlink > 1)) return false;
     const isNewFolder = stats.isDirectory() && stats.ino === statsOf(path)?.ino;
     const [time, stamp] = [isNewFolder ? stats.birthtimeMs : stats.ctimeMs, stampOf(stats, isNewFolder)];
+    const mayBeOurs = this.#busy !== undefined && time >= this.#busy.from && time <= this.#busy.to;
+    if (mayBeOurs && this.#theirs.get(path) !== stamp) return false;
     const { ran, ended } = this.#program.activity();
     // It may have woken between the last look at it and its end, so what is new since that look is in doubt.
     if (ended !== undefined) return time > ended || (time > ran && this.#theirs.get(path) === stamp);
@@ -184,7 +243,8 @@ export class Sweeper {
     const stats = statsOf(path);
     if (stats === undefined || this.#isThePersons(path, stats)) return;
     if (this.#open) this.#moveAside(path);
-    const to = this.#open ? undefined : swapForPlaceholder(path, innerRootOf(this.#folder));
+    const swap = () => swapForPlaceholder(path, innerRootOf(this.#folder));
+    const to = this.#open ? undefined : this.#changing(swap);
     if (to !== undefined) this.#behind.set(to, path);
     const repeats = [...this.#behind.values()].filter((name) => name === path).length;
     if (repeats > MOST_OF_ONE_NAME || this.#behind.size > MOST_NAMES) this.#program.stop("settings_made");
@@ -201,20 +261,22 @@ export class Sweeper {
       .filter(isIn(this.#protection.writable))
       .find(statsOf);
     this.#behind.delete(file);
-    inFolder(dirname(path), (at) => fs.unlinkSync(at(basename(path))));
+    this.#changing(() => inFolder(dirname(path), (at) => fs.unlinkSync(at(basename(path)))));
     if (real === undefined) return true;
     if (guarded) this.#setAside.push({ from: textOf(path), to: textOf(real) });
     // The program has given it an ordinary name, as one does that saves by way of a hidden file.
-    else move(real, path);
-    if (!guarded) this.look(path);
+    else this.#changing(() => move(real, path));
+    if (!guarded) this.#lookNext(path);
     return true;
   }
 
   /** Sets an entry aside for good, in its own folder or another. */
   #moveAside(path: RawPath, folder?: RawPath): void {
-    if (folder !== undefined) reopen(path, fs.constants.W_OK);
-    const to = moveAside(path, folder);
+    const to = this.#changing(() => {
+      if (folder !== undefined) reopen(path, fs.constants.W_OK);
+      return moveAside(path, folder);
+    });
     this.#setAside.push({ from: textOf(path), to: textOf(to) });
-    this.look(to);
+    this.#lookNext(to);
   }
 }

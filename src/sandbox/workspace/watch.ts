@@ -8,6 +8,9 @@ import { isIn, type Protection } from "./protection.js";
 /** The kernel drops events in a flood, and may have no watches left. So everything is also looked at now and then. */
 const [SHORTEST_PAUSE, PAUSE_UNWATCHED, PAUSES_PER_LOOK] = [1000, 50, 20];
 
+/** Node reads events until there are none, and runs no timer meanwhile. After this long, it is a flood. */
+const LONGEST_TURN = 200;
+
 /** Reports each change in a workspace as it happens, but for those inside dependencies and caches. */
 export class WorkspaceWatch {
   readonly #protection: Protection;
@@ -17,6 +20,8 @@ export class WorkspaceWatch {
   readonly #ways: ReadonlySet<string>;
   #timer?: NodeJS.Timeout;
   #pause = SHORTEST_PAUSE;
+  /** When the first event of this turn of the event loop came. */
+  #turnBegan?: number;
 
   /** `changed` is given a path, or nothing when it should look at everything. */
   constructor(
@@ -33,7 +38,7 @@ export class WorkspaceWatch {
       if (!closed.has(folder) && (isBelowWatched || protection.writable.includes(folder)))
         this.enters(folder);
     }
-    this.#lookLater(0);
+    this.#lookIn(this.#pause);
   }
 
   /** Begins to watch a folder, unless it is one that is not watched. */
@@ -58,9 +63,16 @@ export class WorkspaceWatch {
   close(): void {
     clearTimeout(this.#timer);
     for (const watcher of this.#watchers.values()) watcher.close();
+    this.#watchers.clear();
   }
 
   #heard(folder: RawPath, event: string, name: string | null): void {
+    if (this.#isFlooded()) {
+      // The look at everything enters each folder anew.
+      this.close();
+      this.#lookIn(0);
+      return;
+    }
     if (name === null) return;
     const path = `${folder}/${name}`;
     if (event === "change" && !mayBeGuarded(name.toLowerCase()) && !path.includes("/.")) return;
@@ -73,14 +85,20 @@ export class WorkspaceWatch {
     if (isIn(this.#protection.writable)(path)) this.#changed(path);
   }
 
-  #lookLater(took: number): void {
-    this.#timer = setTimeout(
-      () => {
-        const start = performance.now();
-        this.#changed(undefined);
-        this.#lookLater(performance.now() - start);
-      },
-      Math.max(this.#pause, took * PAUSES_PER_LOOK),
-    ).unref();
+  #isFlooded(): boolean {
+    if (this.#turnBegan !== undefined) return performance.now() - this.#turnBegan > LONGEST_TURN;
+    this.#turnBegan = performance.now();
+    setImmediate(() => {
+      this.#turnBegan = undefined;
+    });
+    return false;
+  }
+
+  #lookIn(pause: number): void {
+    this.#timer = setTimeout(() => {
+      const start = performance.now();
+      this.#changed(undefined);
+      this.#lookIn(Math.max(this.#pause, (performance.now() - start) * PAUSES_PER_LOOK));
+    }, pause).unref();
   }
 }

@@ -1,7 +1,7 @@
 // What a command wants changed in settings files goes to the gate, as a call of its own that is sealed to the diff.
 import { join } from "node:path";
-import { type RawPath, rawEntries, rawOf, statsOf } from "../../core/base/raw-paths.js";
-import type { Surroundings } from "../../core/gate/protected.js";
+import { type RawPath, rawEntries, rawOf, statsOf, textOf } from "../../core/base/raw-paths.js";
+import { classOf, type Surroundings } from "../../core/gate/protected.js";
 import type { ActOptions } from "../../core/ports.js";
 import type { Confined } from "../../sandbox/confinement/confinement.js";
 import type { GitHost } from "../../sandbox/git/service.js";
@@ -9,6 +9,9 @@ import { type Content, contentAt } from "../../sandbox/workspace/approved.js";
 import { removeTree } from "../../sandbox/workspace/moving.js";
 import type { SetAside } from "../../sandbox/workspace/sweep.js";
 import { MOST_FILES, SettingsChange } from "./settings-change.js";
+
+/** A file that was set aside: the name that it had, and where it is. */
+type AsideFile = readonly [name: RawPath, place: RawPath];
 
 /** What one command's proposals are made with. */
 export interface Proposer {
@@ -31,6 +34,7 @@ export class Proposals implements GitHost {
   around?: Surroundings;
   confined?: Pick<Confined, "stop" | "takeSetAside">;
   readonly #proposer: Proposer;
+  readonly #began = Date.now();
   readonly #approved = new Set<string>();
 
   constructor(proposer: Proposer) {
@@ -40,7 +44,10 @@ export class Proposals implements GitHost {
   /** Puts what was set aside to the gate, and in place if that lets it through. */
   async offer(setAside: readonly SetAside[]): Promise<boolean> {
     if (setAside.length === 0) return true;
-    const change = this.#changeOf(setAside.flatMap(({ from, to }) => contentsOf(rawOf(from), rawOf(to))));
+    const entries = setAside.map(({ from, to }) => ({ from, to, files: filesOf(rawOf(from), rawOf(to)) }));
+    const change = this.#changeOf(
+      entries.flatMap(({ files }) => files.map(([name, place]) => [name, contentAt(place)] as const)),
+    );
     if (change.fault !== undefined || change.kind === "protected") {
       this.notes.push(
         ...setAside.map(({ from, to }) => `a command may not make ${from}, so it is now ${to}`),
@@ -48,14 +55,26 @@ export class Proposals implements GitHost {
       return this.#stop();
     }
     const { folder } = change.keep(this.#proposer.home);
-    for (const { to } of setAside) removeTree(rawOf(to));
+    // No card holds an ordinary file, and a second run cannot make again what the first only moved.
+    const unheld = entries.filter(({ files }) => files.some(([name]) => this.#isOrdinary(name)));
+    const moved = entries.filter((entry) => !unheld.includes(entry) && entry.files.some(this.#wasMoved));
+    const note = (left: readonly SetAside[]) =>
+      this.notes.push(...left.map(({ from, to }) => `what it put at ${from} is now at ${to}`));
+    for (const entry of entries) if (![...unheld, ...moved].includes(entry)) removeTree(rawOf(entry.to));
+    note(unheld);
     if (change.paths.length === 0) {
+      if (unheld.length > 0) return true;
       this.notes.push("a new settings folder is kept only with its files, so make both in one command");
       return true;
     }
     const ran = `The command ran, but its change to ${listed(change)} is not in place. That is kept in ${folder}`;
-    if (!(await this.#isLetThrough(change, this.#proposer.command, ran, "the same command"))) return false;
+    const again = moved.length > 0 ? "move it back, and send the same command" : "send the same command";
+    if (!(await this.#isLetThrough(change, this.#proposer.command, ran, again))) {
+      note(moved);
+      return false;
+    }
     this.#write(change);
+    for (const { to } of moved) removeTree(rawOf(to));
     return true;
   }
 
@@ -71,7 +90,7 @@ export class Proposals implements GitHost {
       return "written";
     }
     const stopped = `\`${command}\` would change ${listed(change)}. It has changed nothing, and what follows it has not run`;
-    if (!(await this.#isLetThrough(change, command, stopped, "that git command and what follows it")))
+    if (!(await this.#isLetThrough(change, command, stopped, "send that git command and what follows it")))
       return "stopped";
     this.#approved.add(key);
     return "approved";
@@ -81,10 +100,21 @@ export class Proposals implements GitHost {
     this.written.add(git);
   }
 
-  #changeOf(wanted: readonly (readonly [RawPath, Content])[]): SettingsChange {
+  get #surveyed(): Surroundings {
     if (this.around === undefined) throw new Error("the workspace has not been surveyed");
-    return new SettingsChange(wanted, this.around);
+    return this.around;
   }
+
+  #changeOf(wanted: readonly (readonly [RawPath, Content])[]): SettingsChange {
+    return new SettingsChange(wanted, this.#surveyed);
+  }
+
+  #isOrdinary(name: RawPath): boolean {
+    return classOf(textOf(name), this.#surveyed) === "ordinary";
+  }
+
+  readonly #wasMoved = ([name, place]: AsideFile): boolean =>
+    statsOf(name) === undefined && (statsOf(place)?.birthtimeMs ?? 0) < this.#began;
 
   async #isLetThrough(
     change: SettingsChange,
@@ -107,7 +137,7 @@ export class Proposals implements GitHost {
     );
     if (stopped === undefined) return true;
     const next = stopped.approval
-      ? `Tell the person that it is waiting: \`mastbound approvals approve ${stopped.approval}\`. Once they have approved, send ${again} again`
+      ? `Tell the person that it is waiting: \`mastbound approvals approve ${stopped.approval}\`. Once they have approved, ${again} again`
       : undefined;
     this.notes.push(what, stopped.reason, ...(next ? [next] : []));
     return this.#stop();
@@ -126,10 +156,10 @@ export class Proposals implements GitHost {
 }
 
 /** The files that were set aside at `to`, under the names that they would have at `from`. It gives up past the limit. */
-function contentsOf(from: RawPath, to: RawPath, found: [RawPath, Content][] = []): [RawPath, Content][] {
+function filesOf(from: RawPath, to: RawPath, found: AsideFile[] = []): AsideFile[] {
   if (found.length > MOST_FILES) return found;
-  if (!statsOf(to)?.isDirectory()) found.push([from, contentAt(to)]);
-  else for (const { name } of rawEntries(to)) contentsOf(`${from}/${name}`, `${to}/${name}`, found);
+  if (!statsOf(to)?.isDirectory()) found.push([from, to]);
+  else for (const { name } of rawEntries(to)) filesOf(`${from}/${name}`, `${to}/${name}`, found);
   return found;
 }
 

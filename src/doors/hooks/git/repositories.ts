@@ -2,14 +2,15 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { outsideOptions } from "../../../config/exposed.js";
+import { isExposedPlace, outsideOptions } from "../../../config/exposed.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { simpleCommands } from "../../../core/gate/command-line.js";
 import { type GitCommand, gitCommand } from "../../../core/gate/unconfined.js";
-import { placesOf } from "../../../core/resolve/places.js";
+import { foldersFrom, placesOf } from "../../../core/resolve/places.js";
 
 const MOST_REPOSITORIES = 16;
 const LONGEST_LOOK = 20_000;
+const TAKES_A_REMOTE = /^(?:push|fetch|pull|clone|ls-remote|remote|archive)$/;
 
 /** A repository, and the line's commands in it. */
 export interface Repository {
@@ -58,6 +59,23 @@ export function repositoriesOf(line: string, cwd: string, workspace: readonly st
       .flatMap((source) => read(["config", "-z", "--list", ...source]))
       .map((entry) => [entry.split("\n", 1).join(), entry.replace(/^[^\n]*\n?/, "")] as const);
     return [{ top, hooks, settings, commands, read }];
+  });
+}
+
+/**
+ * The bare repositories in the workspace that a line's commands work in, or name in place of a remote. An agent can
+ * make one among dependencies, with hooks and settings of its own, and git takes any unknown remote for a path.
+ */
+export function bareRepositoriesOf(line: string, cwd: string, workspace: readonly string[]): string[] {
+  const isBare = (folder: string) => existsSync(join(folder, "HEAD"));
+  return [...commandsByFolder(line, cwd)].flatMap(([folder, commands]) => {
+    const top = foldersFrom(folder).find((each) => existsSync(join(each, ".git")) || isBare(each)) ?? folder;
+    const named = commands
+      .filter(({ name }) => TAKES_A_REMOTE.test(name))
+      .flatMap(({ args }) => args.map((arg) => arg.replace(/^(?:--\w+=)?(?:file:\/\/)?/, "")))
+      .flatMap((path) => [path, `${path}.git`])
+      .flatMap((path) => [...placesOf(path, top), ...placesOf(path, folder)]);
+    return [top, ...named].filter((place) => isBare(place) && isExposedPlace(workspace, place));
   });
 }
 

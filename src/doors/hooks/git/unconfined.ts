@@ -11,7 +11,7 @@ import { placesOf } from "../../../core/resolve/places.js";
 import type { HookAnswer } from "../client.js";
 import type { Exec } from "../routing.js";
 import { isHook, onlyCallsLfs } from "./hook-files.js";
-import { type Repository, repositoriesOf } from "./repositories.js";
+import { bareRepositoriesOf, type Repository, repositoriesOf } from "./repositories.js";
 import { HOOKS, type Shims, withShims } from "./shims.js";
 import { workflowsPushed } from "./workflows.js";
 
@@ -67,12 +67,14 @@ export function unconfinedCall(
     (key === "core.fsmonitor" || Object.hasOwn(filters, /^filter\.(.*)\.\w+$/s.exec(key)?.[1] ?? ""));
   const named = (list: (repository: Repository) => string[]) =>
     [...new Set(repositories.flatMap(list))].sort();
-  const runs = named((repository) => [
+  const bare = new Set(bareRepositoriesOf(command, folder, workspace));
+  const ofRepositories = named((repository) => [
     ...(exec && !OVERRIDES.test(command) ? [] : hooksIn(repository)),
     ...commandsIn(repository, workspace).flatMap(([key, value]) =>
       isConfined(key) ? [] : [`${key}: ${value}`],
     ),
   ]);
+  const runs = [...ofRepositories, ...Array.from(bare, (place) => `the hooks and settings in ${place}`)];
   const workflows = named((repository) =>
     workflowsPushed(repository).map((path) => join(repository.top, path)),
   );
