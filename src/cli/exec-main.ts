@@ -37,13 +37,15 @@ async function main(): Promise<number> {
   const stop = () => stopping.abort();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
   let status = COULD_NOT_RUN;
+  let wasAsked = false;
   const onlooker: Onlooker = {
     started({ stdin, stdout, stderr }) {
       process.stdin.on("error", () => stdin.end()).pipe(stdin);
       passOn(stdout, process.stdout, stop);
       passOn(stderr, process.stderr, stop);
     },
-    ended(ended, notes) {
+    ended(ended, notes, isWithPerson) {
+      wasAsked = isWithPerson;
       process.stdin.destroy();
       status = ended;
       say(...notes);
@@ -72,7 +74,8 @@ async function main(): Promise<number> {
   }
   if (reply.outcome.kind === "lost") say(reply.outcome.reason);
   const code = reply.outcome.kind === "lost" ? COULD_NOT_RUN : status;
-  if (hooked !== undefined && code !== 0) say(OUTSIDE_HINT);
+  // Once the person has the question, the model is shown no second way to the same end.
+  if (hooked !== undefined && code !== 0 && !wasAsked) say(OUTSIDE_HINT);
   return code;
 }
 

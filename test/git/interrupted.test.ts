@@ -157,7 +157,9 @@ describe.skipIf(lacksSandbox())("git in the sandbox, when it is cut short or has
       "git replace HEAD plain",
     ])
       expect((await confined(line)).text, line).toContain("needs the unconfined shell");
-    expect((await confined("git rm -r agents")).text).toContain("it would change a protected file");
+    const refused = (await confined("git rm -r .npmrc .vscode agents")).text;
+    expect(refused).toContain("it would change a protected file");
+    expect(refused).toContain(`would change ${folder}/agents/`);
     expect(stateOf(folder)).toBe(stateOf(plain));
   });
 });

@@ -73,6 +73,18 @@ describe.skipIf(lacksSandbox())("a hooked client's shell", () => {
     expect(await verdict({ command: "ls" })).toBe("ask");
   });
 
+  test("a change that waits for the person is not also pointed out of the sandbox", async () => {
+    const { chat, begin, sh } = await routed();
+    await chat.read("src/a.js");
+    const said = async (command) => (await sh((await begin(command)).line)).stderr;
+    for (const time of ["first", "second"]) {
+      const waiting = await said("echo 20 > .nvmrc");
+      expect(waiting, time).toContain("Tell the person that it is waiting");
+      expect(waiting, time).not.toContain("# unconfined");
+    }
+    expect(await said("touch /usr/planted")).toContain("# unconfined");
+  });
+
   test("install confines it where the sandbox works, and Codex's only when told to", async () => {
     const { cli, read } = await coding();
     const [claude, codex] = await Promise.all(

@@ -30,6 +30,8 @@ export class Proposals implements GitHost {
   readonly notes: string[] = [];
   /** Whether something that it wanted was not let through. */
   isStopped = false;
+  /** Whether that was a change for a person to answer, and not one that no yes can allow. */
+  isWithPerson = false;
   /** Given once the sandbox has surveyed the workspace, and has started. */
   around?: Surroundings;
   confined?: Pick<Confined, "stop" | "takeSetAside">;
@@ -136,6 +138,7 @@ export class Proposals implements GitHost {
       },
     );
     if (stopped === undefined) return true;
+    this.isWithPerson = fault === undefined && kind !== "protected";
     const next = stopped.approval
       ? `Tell the person that it is waiting: \`mastbound approvals approve ${stopped.approval}\`. Once they have approved, ${again} again`
       : undefined;
@@ -163,6 +166,6 @@ function filesOf(from: RawPath, to: RawPath, found: AsideFile[] = []): AsideFile
   return found;
 }
 
-function listed({ paths }: SettingsChange): string {
+function listed({ decisive: paths }: SettingsChange): string {
   return paths.slice(0, 5).join(", ") + (paths.length > 5 ? ` and ${paths.length - 5} more` : "");
 }

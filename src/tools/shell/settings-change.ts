@@ -51,6 +51,12 @@ export class SettingsChange {
     return strictest(this.paths.map((path) => classOf(path, this.#around)));
   }
 
+  /** The paths that give it its kind: those that it is refused for, if any is protected. */
+  get decisive(): string[] {
+    const { kind, paths } = this;
+    return kind === "protected" ? paths.filter((path) => classOf(path, this.#around) === kind) : paths;
+  }
+
   /** Why it cannot be put to a person, if that is so. */
   get fault(): string | undefined {
     if (this.#files.length > MOST_FILES) return `it would change more than ${MOST_FILES} settings files`;

@@ -34,8 +34,8 @@ const STOPPED: Readonly<Record<NonNullable<Ending["stopped"]>, string>> = {
 /** Whoever is given a command's streams as they come. */
 export interface Onlooker {
   readonly started: (streams: Pick<Confined, "stdin" | "stdout" | "stderr">) => void;
-  /** `notes` are in our own words. */
-  readonly ended: (status: number, notes: readonly string[]) => void;
+  /** `notes` are in our own words. `isWithPerson` says that it was stopped for want of a person's yes. */
+  readonly ended: (status: number, notes: readonly string[], isWithPerson: boolean) => void;
 }
 
 /** `shell`: one command in the sandbox, with the workspace writable. */
@@ -97,7 +97,7 @@ export function prepareShell(
       changed = () => [...ending.changed(), ...proposals.written];
       const notes = [...(stopped ? [STOPPED[stopped]] : []), ...proposals.notes];
       const status = proposals.isStopped ? NOT_LET_THROUGH : ending.status;
-      onlooker?.ended(status, notes);
+      onlooker?.ended(status, notes, proposals.isWithPerson);
       return textOutcome([output, ...notes, `exit status ${status}`].join("\n"), status !== 0);
     },
   };
