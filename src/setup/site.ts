@@ -29,6 +29,13 @@ export function doctorPowers(machine: Machine): DoctorPowers {
     notifier: notifier(process.platform, "", "").command,
     sandboxFault: async () => (await import("../sandbox/confinement/trial.js")).sandboxFault(),
     restraints: async (project) => (await import("../oversight/shield.js")).restraintNotes(machine, project),
+    async onHold(project) {
+      const { ledgerExists, ledgerOf } = await import("../host/ledger.js");
+      if (!(await ledgerExists(machine, project))) return [];
+      const ledger = await ledgerOf(machine, project);
+      const { people, credentials } = await ledger.people.held(Date.now()).finally(() => ledger.close());
+      return [...people.map(({ name }) => name), ...credentials.map(({ kind, id }) => `the ${kind} ${id}`)];
+    },
     async tryLedger(project) {
       // Loaded here, so that a database driver that cannot load is a finding and not a crash.
       const { ledgerExists, ledgerOf } = await import("../host/ledger.js");

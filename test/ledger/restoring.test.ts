@@ -70,11 +70,14 @@ onBothDatabases((newUrl) => {
     await expect(link("bob")).rejects.toThrow(/on hold/);
     expect((await ledger.approval(approval)).status).toBe("void");
 
+    expect((await world.cli(["doctor"])).stdout).toMatch(/on hold since a restore.*ann, bob, the token/);
+
     await world.cli(["people", "remove", "bob"]);
     await world.cli(["tokens", "revoke", "leaked"]);
     const confirmed = JSON.parse((await world.cli(["db", "confirm", "--json"])).stdout);
     expect(confirmed).toMatchObject({ people: [{ name: "ann" }], credentials: [{ name: "nightly" }] });
     expect(await good()).toEqual(["ann"]);
+    expect((await world.cli(["doctor"])).stdout).not.toContain("on hold");
   });
 
   test("a backup that is put into a state folder by hand lets nobody in either", async () => {

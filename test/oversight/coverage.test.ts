@@ -125,6 +125,7 @@ test("the commands say whom each pause and flag covers, and end only what was me
     cli(["agents", "clear", "helper", "--owner", "Ann"]),
   ]);
   expect(lifted.stdout).toMatch(/no longer paused for everyone.*still paused for cyd only/s);
+  expect((await cli(["agents"])).stdout.match(/paused for cyd only, flagged for bob only/g)).toHaveLength(1);
   expect(await times(3, (at) => stops(editor(["ann", "bob", "cyd"][at])))).toEqual([
     undefined,
     "not_earned",

@@ -67,9 +67,9 @@ export function register(program: Command): void {
 
 function stateText(state: string, general: Restraint | undefined, personal: readonly Restraint[]): string[] {
   if (general) return [state];
-  return personal.length === 0
-    ? []
-    : [`${state} for ${personal.length} ${personal.length === 1 ? "person" : "people"}`];
+  const [first, second] = personal;
+  if (first === undefined) return [];
+  return [`${state} for ${second ? `${personal.length} people` : `${first.owner_name} only`}`];
 }
 
 function activityTable(all: readonly Standing[]): string[] {
@@ -79,10 +79,11 @@ function activityTable(all: readonly Standing[]): string[] {
         ", ",
       ) || "ok";
     if (activity.length === 0) return [[agent, status, "-", 0, 0, 0, "-"]];
-    return activity.map(({ driver, runs, attempts, strikes, active_at }) => {
+    return activity.map(({ driver, runs, attempts, strikes, active_at }, at) => {
       return [
         agent,
-        status,
+        // It is the agent's, and would be untrue of each driver.
+        at === 0 ? status : "",
         driver,
         runs,
         attempts,

@@ -17,6 +17,8 @@ export interface Card {
   readonly seal: string;
   readonly project: string;
   readonly agent: string;
+  /** The id of the person or customer whose run asks. */
+  readonly owner: string;
   readonly session: string;
   readonly run: string;
   readonly tool: string;
@@ -60,6 +62,7 @@ export async function cardOf(ledger: LedgerReader, approval: Approval): Promise<
     seal: ask.seal,
     project: ask.project,
     agent: ask.agent,
+    owner: sealed.owner,
     session,
     run,
     tool: sealed.op.name,

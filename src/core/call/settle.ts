@@ -6,6 +6,7 @@ import { withoutMemory } from "../chain/entries.js";
 import { countersOf } from "../gate/counts.js";
 import { decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
+import type { Marks } from "../gate/marks.js";
 import { stateOf } from "../sessions/runs.js";
 import type { Admission } from "./admission.js";
 import { restraintsOn, tripwireIn } from "./restraints.js";
@@ -90,9 +91,17 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   const spent = { ...approval.ask, args: withoutMemory(call, approval.ask.args) };
   await transaction.changeApproval(approval.id, second.verdict === "allow" ? "used" : "void", { ask: spent });
   if (second.verdict !== "ask") return conclude(turn, state, second, approval);
-  const why = fault ?? "the session has read more since the person was asked";
+  const why = fault ?? whatChanged(approval.ask.marks, asked.marks);
   const reason = `the approval ${approval.id} is void, because ${why}. ${second.reason}`;
   return ask(turn, state, { ...second, reason });
+}
+
+/** Why a yes to an unchanged call is not enough. With no new marks, a flag or a narrower declaration is the cause. */
+function whatChanged(shown: Marks, now: Marks): string {
+  const grew = (kind: keyof Marks) => now[kind].some((source) => !shown[kind].includes(source));
+  return grew("untrusted") || grew("private")
+    ? "the session has read more since the person was asked"
+    : "the call now needs a yes for a reason that its card did not show";
 }
 
 /** As `settle`, but a turn that would allow or refuse throws, so that its transaction keeps nothing. */

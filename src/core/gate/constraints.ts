@@ -69,6 +69,10 @@ export function withInherited(permit: Permit, grant: Grant, operation: Operation
   return { ...permit, args: Object.fromEntries(args) };
 }
 
+function takesOnlyNumbers(condition: Condition): boolean {
+  return typeof condition === "object" && (condition.min !== undefined || condition.max !== undefined);
+}
+
 function faultIn(field: Field, name: string, conditions: readonly Condition[], call: Call, state: State) {
   switch (field.kind) {
     case "other":
@@ -79,6 +83,8 @@ function faultIn(field: Field, name: string, conditions: readonly Condition[], c
       return conditions.includes("absent") ? undefined : `a constraint tests ${name}, so it must be sent`;
     case "named": {
       if (meets(field.value, conditions, call, state)) return undefined;
+      if (typeof field.value === "string" && conditions.every(takesOnlyNumbers))
+        return `a constraint tests ${name} as a number, so send it as one and not as text`;
       const fact = missingFact(conditions, state);
       return fact === undefined
         ? `${name} is outside what its constraint allows`

@@ -4,7 +4,7 @@ import { answerApproval, mayAnswer, scopesFor } from "../../core/approvals/answe
 import { cardOf } from "../../core/approvals/card.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { Session, Run as StoredRun } from "../../core/chain/rows.js";
-import { idOf } from "../../core/gate/access.js";
+import { idOf, may } from "../../core/gate/access.js";
 import { CONTEXT_SOURCE, type Marks, NO_MARKS } from "../../core/gate/marks.js";
 import { foldedName } from "../../core/gate/names.js";
 import type { Starter } from "../../core/gate/state.js";
@@ -98,13 +98,13 @@ export class LibraryGuard implements Guard {
   async rejoin(conversation: Conversation): Promise<Run> {
     const { ledger, policy, clock } = this.#parts;
     const { owner, session: name, history } = given(conversationSchema, conversation, "rejoin");
-    const id = await ledger.people.idFor(owner.name);
-    const session = await findNamedSession(ledger, ownerOf(policy(), id), name);
+    const person = await this.#identified(owner);
+    const session = await findNamedSession(ledger, ownerOf(policy(), idOf(person)), name);
     const run = session?.run ? await ledger.run(session.run) : undefined;
     if (session === undefined || run?.ended_at !== null) {
       throw new MastboundError("not_found", "that owner has no open run in that session", "Start one.");
     }
-    if (run.terms.starter.role !== owner.role) {
+    if (run.terms.starter.role !== person.role) {
       throw new MastboundError(
         "not_allowed",
         "the owner's role has changed since the run began",
@@ -154,10 +154,13 @@ export class LibraryGuard implements Guard {
     return this.#parts.close();
   }
 
-  /** A host's name for someone stands for the server's person of that name, if there is one. */
+  /** A host's name for someone stands for the server's person of that name, if there is one, and has no higher role. */
   async #identified(person: Named, spelling = person.name): Promise<Omit<Starter, "via">> {
-    const id = await this.#parts.ledger.people.idFor(spelling);
-    return id === person.name ? person : { ...person, id };
+    const { people } = this.#parts.ledger;
+    const known = await people.find("name", spelling);
+    const id = known?.id ?? (await people.idFor(spelling));
+    const lower = known && !may({ ...known, via: "person" }, { kind: "act as", role: person.role });
+    return { ...person, ...(lower && { role: known.role }), ...(id !== person.name && { id }) };
   }
 
   /** An approver who is no person of the server is known by the declaration's spelling. */
@@ -166,6 +169,10 @@ export class LibraryGuard implements Guard {
     const { approvers } = policy().agent.declaration.approvals;
     const listed = approvers.find((name) => foldedName(name) === foldedName(person.name));
     const known = await ledger.people.find("name", person.name);
+    if (known?.held) {
+      const hint = "Check `mastbound people list`, then run `mastbound db confirm`.";
+      throw new MastboundError("not_allowed", `${known.name} is on hold since a restore`, hint);
+    }
     return { ...(await this.#identified(person, known ? undefined : listed)), via: "person" };
   }
 

@@ -8,6 +8,7 @@ import { recordedText } from "../../core/chain/entries.js";
 import type { Run as StoredRun } from "../../core/chain/rows.js";
 import { markUntrusted } from "../../core/fence/envelope.js";
 import { isCapability } from "../../core/gate/capabilities.js";
+import { labelIn } from "../../core/gate/grant.js";
 import { CONTEXT_SOURCE } from "../../core/gate/marks.js";
 import { hear } from "../../core/sessions/runs.js";
 import { finishRun } from "../../core/sessions/sessions.js";
@@ -59,7 +60,9 @@ export class LibraryRun implements Run {
     if (fn) return this.perform({ tool, args, signal }, fn);
     const guard = this.#guard();
     const reply = await checked(guard, { tool, args }, (request) => {
-      if (functionHost(this.#parts.policy().project, tool) !== undefined) throw notWrapped();
+      const { project, agent } = this.#parts.policy();
+      // A name that is not declared is the model's mistake and not the host's, so the gate refuses it.
+      if (functionHost(project, tool) !== undefined && labelIn(agent.grant, request)) throw notWrapped();
       return guard.call(request, { signal });
     });
     return this.#resultOf(reply, endingIn(reply));

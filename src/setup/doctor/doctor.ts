@@ -23,6 +23,8 @@ export interface DoctorPowers {
   readonly tryLedger: (project: Project | undefined) => Promise<boolean>;
   /** What each pause and flag in force does, and how to end it. */
   readonly restraints: (project: Project) => Promise<{ message: string; fix: string }[]>;
+  /** The people and credentials that a restore has put on hold. */
+  readonly onHold: (project: Project) => Promise<string[]>;
   /** Why nothing can be confined here, if that is so. */
   readonly sandboxFault: () => Promise<string | undefined>;
   /** The program that shows desktop notifications. */
@@ -51,6 +53,7 @@ export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Fi
     ...(state.status === "ok" ? [await checkLedger(project, powers)] : []),
     ...files,
     ...(project && state.status === "ok" ? await checkShield(project, powers) : []),
+    ...(project && state.status === "ok" ? await checkHold(project, powers) : []),
     ...(grants.some(needsSandbox) ? [await checkSandbox(powers)] : []),
     ...(await Promise.all(integrations)),
     ...clients.findings,
@@ -113,6 +116,15 @@ async function checkShield(project: Project, { restraints }: DoctorPowers): Prom
   // A ledger that cannot be opened has a finding of its own.
   const notes = await restraints(project).catch(() => []);
   return notes.map(({ message, fix }) => warning("shield", message, fix));
+}
+
+async function checkHold(project: Project, { onHold }: DoctorPowers): Promise<Finding[]> {
+  const held = await onHold(project).catch(() => []);
+  if (held.length === 0) return [];
+  const fix = "Remove or revoke what should stay gone, then run `mastbound db confirm`.";
+  return [
+    warning("restore", `these are on hold since a restore, and cannot get in: ${held.join(", ")}`, fix),
+  ];
 }
 
 function needsSandbox({ program, capabilities }: Grant): boolean {

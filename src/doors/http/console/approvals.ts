@@ -16,7 +16,6 @@ const MOST_CARDS = 20;
 
 /** A card as one person sees it: with only the answers that they may give. */
 export interface CardView extends Card {
-  readonly owner: string;
   readonly status: Approval["status"] | "expired";
   readonly answer?: Approval["answer"];
   readonly permit_yaml?: string;
@@ -95,7 +94,6 @@ async function viewOf({ ledger }: Service, approval: Approval, person: Starter):
     ...card,
     scopes: await scopesFor(ledger, approval, person),
     may_answer: mayAnswer(approval, person),
-    owner: approval.ask.sealed.owner,
     status: approval.status === "pending" && Date.now() >= approval.expires_at ? "expired" : approval.status,
     answer: approval.answer,
     permit_yaml: card.permit && permitYaml(card.permit),
