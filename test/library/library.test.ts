@@ -227,7 +227,9 @@ describe("an ask", () => {
     const desk = project();
     const { guard, send } = await mailer({ store: { home: desk.home } });
     const { ask } = await send(await guard.start({ owner: "ana" }), LETTER);
-    expect((await desk.cli(["approvals", "list"])).stdout).toContain(ask.id);
+    const { stdout } = await desk.cli(["approvals", "list"]);
+    expect(stdout).toContain(ask.id);
+    expect(stdout).toMatch(/For +ana/);
     await desk.cli(["approvals", "deny", ask.id]);
     expect((await guard.resume(ask.id)).reason).toContain("a person denied");
   });

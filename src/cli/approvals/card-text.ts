@@ -49,6 +49,7 @@ export function cardLines(card: Card): string[] {
         : [],
     ),
     ...section("Permits", card.misses),
+    ...section("For", [card.owner]),
     ...section("Project", [card.project]),
     ...section("Expires", [timeOf(card.expires_at)]),
     // Even a joiner that a text may need, since it can tell two names apart.
