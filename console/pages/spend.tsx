@@ -1,8 +1,8 @@
 import { Fragment, useState } from "react";
 import { counted } from "../../src/analysis/wording.js";
 import { type Amount, type Measure, moneyText } from "../../src/core/gate/spending.js";
+import { NOTHING, plus } from "../../src/core/sessions/caps.js";
 import type { SpendView } from "../../src/doors/http/console/spend.js";
-import { NOTHING, plus } from "../../src/store/caps.js";
 import { useResource } from "../live.js";
 import { Chart, Swatch } from "../parts/chart.js";
 import { Empty, Heading, Loaded, Meter } from "../parts/page.js";

@@ -8,7 +8,8 @@ import type { Operation } from "../core/gate/grant.js";
 import type { JsonObject } from "../core/gate/json.js";
 import { addMarks, type Marks, NO_MARKS } from "../core/gate/marks.js";
 import type { State } from "../core/gate/state.js";
-import type { LedgerReader, RunFilter } from "../store/reader.js";
+import type { RunFilter } from "../core/ledger.js";
+import type { LedgerReader } from "../store/reader.js";
 import type { Attempt } from "./subject.js";
 
 /** Something that bears on later verdicts. */

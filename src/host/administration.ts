@@ -7,6 +7,7 @@ import type { Machine } from "../config/machine.js";
 import type { Project } from "../config/project.js";
 import { digestOf } from "../core/base/digest.js";
 import { idOf } from "../core/gate/access.js";
+import type { Protection } from "../core/ledger.js";
 import { endRunsOf } from "../core/sessions/sessions.js";
 import type { Actor } from "../doors/http/route.js";
 import type { Service } from "../doors/http/service.js";
@@ -19,7 +20,6 @@ import type { AgentHoldings } from "../store/agents.js";
 import type { Action, Author, Change } from "../store/history.js";
 import type { Ledger } from "../store/ledger.js";
 import type { Credential, Person, Scope } from "../store/people.js";
-import type { Protection } from "../store/protections.js";
 import type { OversightStores } from "../store/watching.js";
 import type { Review } from "../tools/mcp/integrations.js";
 

@@ -5,10 +5,10 @@ import { agentNames, type Project } from "../config/project.js";
 import { MastboundError } from "../core/base/errors.js";
 import type { Estimated } from "../core/gate/budget.js";
 import type { Amount, Measure } from "../core/gate/spending.js";
+import type { Spend } from "../core/ledger.js";
 import { accountAt, dayOf } from "../core/sessions/accounts.js";
-import { type Account, capLimits, NOTHING, plus, UNUSED } from "../store/caps.js";
+import { type Account, capLimits, NOTHING, plus, UNUSED } from "../core/sessions/caps.js";
 import type { Ledger } from "../store/ledger.js";
-import type { Spend } from "../store/spending.js";
 
 const DAY = 86_400_000;
 

@@ -1,6 +1,7 @@
 import { LONGEST_PAUSE } from "../config/playbooks.js";
 import { MastboundError } from "../core/base/errors.js";
-import type { Protection, Protections } from "../store/protections.js";
+import type { Protection } from "../core/ledger.js";
+import type { Protections } from "../store/protections.js";
 import type { Watched } from "../store/tries.js";
 import { type Selection, selected } from "./reach.js";
 

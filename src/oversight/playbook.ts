@@ -1,8 +1,8 @@
 import type { PlaybookName } from "../config/playbooks.js";
 import { newId } from "../core/chain/rows.js";
 import { NO_MARKS } from "../core/gate/marks.js";
+import type { Protection } from "../core/ledger.js";
 import type { Case, Evidence } from "../store/cases.js";
-import type { Protection } from "../store/protections.js";
 import type { OversightStores } from "../store/watching.js";
 import type { Briefing } from "./briefing.js";
 import { narrowingsFor } from "./narrowing.js";

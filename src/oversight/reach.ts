@@ -4,7 +4,7 @@ import { idOf } from "../core/gate/access.js";
 import { foldedName } from "../core/gate/names.js";
 import type { Starter } from "../core/gate/state.js";
 import { hasSpread } from "../core/gate/strikes.js";
-import type { Protection } from "../store/protections.js";
+import type { Protection } from "../core/ledger.js";
 import type { Watched } from "../store/tries.js";
 import type { OversightStores } from "../store/watching.js";
 import type { Briefing } from "./briefing.js";

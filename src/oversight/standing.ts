@@ -2,10 +2,10 @@
 
 import type { Project } from "../config/project.js";
 import { MastboundError } from "../core/base/errors.js";
+import type { Protection } from "../core/ledger.js";
 import type { Evidence } from "../store/cases.js";
 import type { Ledger } from "../store/ledger.js";
 import type { Message, Outbox } from "../store/outbox.js";
-import type { Protection } from "../store/protections.js";
 import { channelTo } from "./notifications/channels.js";
 import { driverOf, evidenceOf } from "./watchdog.js";
 

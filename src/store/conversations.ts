@@ -1,15 +1,10 @@
 import type { Kysely } from "kysely";
 import { newId } from "../core/chain/rows.js";
+import type { Binding, HookedCall } from "../core/ledger.js";
 import { surely } from "./clock.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { write } from "./write.js";
-
-/** A call that a hooked client has begun. */
-export type HookedCall = Readonly<Tables["hooked_calls"]>;
-
-/** A hooked client's conversation, and the session that it is. */
-export type Binding = Readonly<Tables["conversations"]>;
 
 /** Which session each hooked conversation is, and which of its calls are under way. */
 export class Conversations {

@@ -1,28 +1,8 @@
 import { type Kysely, sql } from "kysely";
 import { sha256 } from "../core/base/digest.js";
 import { addMarks, type Marks, NO_MARKS } from "../core/gate/marks.js";
+import type { FileKey, MarkRow, Retirement } from "../core/ledger.js";
 import type { Tables } from "./tables.js";
-
-/** A key. One for an identity or a content comes with the key of the path where that was written. */
-export type FileKey = string | { readonly key: string; readonly written_at: string | null };
-
-/** The marks that one writer left under one key. */
-export interface MarkRow {
-  readonly key: string;
-  readonly digest: string;
-  readonly marks: Marks;
-  readonly written_at: string | null;
-}
-
-/** What a look through a workspace has found to be stale. */
-export interface Retirement {
-  readonly removed: readonly MarkRow[];
-  /** The marks that folders take over, by key. */
-  readonly inherited: ReadonlyMap<string, Marks>;
-  /** Short keys that go on passing `marks`, until newer ones push them out. */
-  readonly remembered: readonly string[];
-  readonly marks: Marks;
-}
 
 const ROWS_AT_ONCE = 200;
 const MOST_REMEMBERED = 2000;

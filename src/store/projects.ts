@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { type Kysely, sql } from "kysely";
-import { sessionFrom } from "../core/chain/rows.js";
 import { addMarks } from "../core/gate/marks.js";
 import { FileMarks } from "./file-marks.js";
 import type { Change } from "./history.js";
 import { History } from "./history.js";
 import { takeLock } from "./locks.js";
+import { sessionFrom } from "./rows.js";
 import type { Signer } from "./signing.js";
 import type { Tables } from "./tables.js";
 

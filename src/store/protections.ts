@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import type { Protection } from "../core/ledger.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import type { Watched } from "./tries.js";
@@ -11,21 +12,6 @@ export const NEVER = Number.MAX_SAFE_INTEGER;
 const EVERYONE = "";
 
 type Row = Tables["protections"];
-
-/** A pause or a flag on the agent `name`, or the tripwire whose id that is. It holds while the time is before `until`. */
-export interface Protection extends Readonly<Omit<Row, "detail" | "owner">> {
-  /** The id of the person or customer whose sessions it covers, and their name. Left out, it covers everyone's. */
-  readonly owner?: string;
-  readonly owner_name?: string;
-  /** The person who set it. The watchdog and the playbooks leave this out, and give their `case`. */
-  readonly by?: string;
-  readonly case?: string;
-  readonly reason: string;
-  /** For a flag: whose strikes they were, if they were all one model's or app's. */
-  readonly driver?: string;
-  /** A tripwire's decoy, as `asCompared` gives it. */
-  readonly value?: string;
-}
 
 /** What the shield has put in the way of a project's agents. */
 export class Protections {

@@ -1,34 +1,12 @@
 import type { Kysely } from "kysely";
 import { parseJson } from "../core/base/json-text.js";
-import type { Kept, LedgerRecord } from "../core/chain/records.js";
-import {
-  type Approval,
-  type Audience,
-  approvalFrom,
-  type Run,
-  runFrom,
-  type Session,
-  sessionFrom,
-} from "../core/chain/rows.js";
+import type { Approval, Audience, Run, Session } from "../core/chain/rows.js";
 import type { Grant } from "../core/gate/grant.js";
+import type { RunFilter, StoredRecord } from "../core/ledger.js";
+import { approvalFrom, runFrom, sessionFrom } from "./rows.js";
 import type { Tables } from "./tables.js";
 
 const PAGE = 500;
-
-/** A record as it is stored. */
-export interface StoredRecord {
-  readonly record: LedgerRecord;
-  readonly hash: string;
-  readonly kept?: Kept;
-}
-
-/** Which runs to list. */
-export interface RunFilter {
-  readonly project?: string;
-  readonly agent?: string;
-  readonly session?: string;
-  readonly owner?: string;
-}
 
 /** Everything that can be read from the ledger without a lock. */
 export class LedgerReader {

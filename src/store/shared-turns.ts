@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Kysely } from "kysely";
+import type { Use } from "../core/ledger.js";
 import type { SessionQueue } from "./session-queue.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
-import { Turns, type Use } from "./turns.js";
+import { Turns } from "./turns.js";
 
 /** The turn of a process that has died is over after this long. */
 const LEASE = 15_000;

@@ -1,11 +1,8 @@
 import type { Kysely } from "kysely";
-import type { Estimated } from "../core/gate/budget.js";
-import { type Account, type Caps, UNUSED } from "./caps.js";
+import type { Spend } from "../core/ledger.js";
+import { type Account, type Caps, UNUSED } from "../core/sessions/caps.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
-
-/** What one caller spent as one agent, on one route, in one UTC day. */
-export type Spend = Readonly<Omit<Tables["spending"], `estimated_${string}`> & { estimated: Estimated }>;
 
 /** Callers' caps, and what they have spent on models. */
 export class Spending {

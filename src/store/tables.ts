@@ -1,40 +1,17 @@
 // Whatever an agent controls is stored JSON-encoded, since PostgreSQL refuses NUL in text.
 // Times are milliseconds since 1970.
+
+import type { Approval, Run, Session } from "../core/chain/rows.js";
 import type { Role } from "../core/gate/narrow.js";
+import type { Binding, HookedCall } from "../core/ledger.js";
+
+/** A row in which these parts are stored as JSON. */
+type WithJson<T, Parts extends keyof T> = Omit<T, Parts> & Record<Parts, string>;
 
 /** The ledger's tables, as Kysely sees them. */
 export interface Tables {
-  sessions: {
-    id: string;
-    project: string;
-    agent: string;
-    /** The `id` in the agent's declaration, if it had one. */
-    agent_id?: string | null;
-    /** Here and in every table, the id of a person. */
-    owner: string;
-    /** Unique, and set only while this is the standing session of a bare connection. */
-    standing: string | null;
-    created_at: number;
-    closed_at: number | null;
-    /** The latest run. */
-    run: string | null;
-    memory: string;
-  };
-  runs: {
-    id: string;
-    session: string;
-    project: string;
-    agent: string;
-    owner: string;
-    started_at: number;
-    ended_at: number | null;
-    terms: string;
-    tally: string;
-    /** How many records its chain has, and the hash of the last. */
-    records: number;
-    head: string;
-    signature: string | null;
-  };
+  sessions: WithJson<Session, "memory">;
+  runs: WithJson<Run, "terms" | "tally">;
   /** A signed note for each run that a person has pruned. */
   pruned: {
     run: string;
@@ -56,18 +33,9 @@ export interface Tables {
     /** Outside the chain, so it can be deleted. */
     kept: string | null;
   };
-  approvals: {
-    id: string;
-    session: string;
-    run: string;
-    /** A digest of the tool and arguments, by which a retry finds it. */
-    call: string;
-    status: "pending" | "approved" | "denied" | "used" | "void";
-    created_at: number;
-    expires_at: number;
+  approvals: WithJson<Omit<Approval, "answer">, "ask"> & {
     /** Whom it is for. A copy from `ask`, which can be megabytes long, so that an inbox can be polled. */
     audience: string;
-    ask: string;
     answer: string | null;
   };
   /** Digests of the values that `from: TOOL.FIELD` may match. */
@@ -204,21 +172,8 @@ export interface Tables {
   transcripts: { run: string; seq: number; line: string };
   passes: { project: string; agent: string; model: string; declaration: string; passed_at: number };
   /** Under a digest of the client, its id for the conversation, and the session's owner. */
-  conversations: { key: string; project: string; owner: string; session: string; seen_at: number };
-  hooked_calls: {
-    id: string;
-    conversation: string;
-    session: string;
-    /** Digests of the client's id for the call, and of its tool and arguments. */
-    call: string;
-    digest: string;
-    /** Its ticket. A call that is the gateway's to decide has none. */
-    run: string | null;
-    seq: number | null;
-    /** Whether the gateway has taken it. */
-    claimed: 0 | 1;
-    created_at: number;
-  };
+  conversations: Binding;
+  hooked_calls: HookedCall;
   /** One row: the key with which every replica must sign. SQLite, whose file lies beside its key, has none. */
   signer: { id: 1; public_key: string };
   /** The calls of a session that name files, and that act or wait at some replica. */

@@ -3,12 +3,10 @@ import { jsonText, parseJson } from "../core/base/json-text.js";
 import { bodyOf, chained, type Draft } from "../core/chain/records.js";
 import {
   type Approval,
-  approvalFrom,
   audienceOf,
   chainEnd,
   prunedEnd,
   type Run,
-  runFrom,
   type Session,
 } from "../core/chain/rows.js";
 import type { Grant } from "../core/gate/grant.js";
@@ -18,6 +16,7 @@ import { takeLock } from "./locks.js";
 import { People } from "./people.js";
 import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
+import { approvalFrom, runFrom } from "./rows.js";
 import type { Signer } from "./signing.js";
 import { Spending } from "./spending.js";
 import type { Statements } from "./statements.js";

@@ -1,5 +1,4 @@
-/** How a piece of work uses what it waits its turn for. */
-export type Use = "reads" | "changes";
+import type { Use } from "../core/ledger.js";
 
 interface Queue {
   /** Settles once the latest change has ended. */

@@ -12,9 +12,9 @@ import { routePath } from "hono/route";
 import type { Reply } from "../../core/call/guard.js";
 import type { Attempted } from "../../core/call/onlooker.js";
 import type { Amount } from "../../core/gate/spending.js";
+import { NOTHING } from "../../core/sessions/caps.js";
 import type { Purse } from "../../core/sessions/purse.js";
 import { packageVersion } from "../../platform/version.js";
-import { NOTHING } from "../../store/caps.js";
 import { type CallFacts, callFacts, type Facts, type ModelFacts, type Sink } from "./events.js";
 
 /** Tells the sinks of each call, model request and HTTP request. Its spans go nowhere unless the process has an SDK. */

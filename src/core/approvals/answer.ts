@@ -1,5 +1,3 @@
-import type { Ledger } from "../../store/ledger.js";
-import type { LedgerReader } from "../../store/reader.js";
 import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import type { Answer } from "../chain/records.js";
@@ -9,6 +7,7 @@ import { type Scope, withAnswer } from "../gate/answers.js";
 import type { Effect } from "../gate/label.js";
 import type { Permit } from "../gate/permits.js";
 import type { Starter } from "../gate/state.js";
+import type { Ledger, LedgerReader } from "../ledger.js";
 import { stopWaiting } from "../sessions/run-clock.js";
 import { stateOf } from "../sessions/runs.js";
 import { alsoEnds } from "./offers.js";

@@ -1,12 +1,12 @@
 import { type PermitText, permitText } from "../../config/add-permit.js";
 import { shellWord } from "../../platform/shell.js";
-import type { LedgerReader } from "../../store/reader.js";
 import type { Approval } from "../chain/rows.js";
 import type { Scope } from "../gate/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
 import { isUnconfinedShell } from "../gate/undo.js";
+import type { LedgerReader } from "../ledger.js";
 import { type Diff, diffOf } from "./diff.js";
 import { type TracedValue, traceDestinations, untracedIn } from "./origins.js";
 import { describeMiss } from "./permit-misses.js";

@@ -1,4 +1,3 @@
-import type { LedgerReader } from "../../store/reader.js";
 import { lookAlikesIn } from "../call/look-alikes.js";
 import type { Kept } from "../chain/records.js";
 import type { Approval } from "../chain/rows.js";
@@ -10,6 +9,7 @@ import { standsInGoal } from "../gate/goal.js";
 import type { Grant } from "../gate/grant.js";
 import { elementsOf, isObject, type Json } from "../gate/json.js";
 import { isNumber } from "../gate/numbers.js";
+import type { LedgerReader } from "../ledger.js";
 
 const MOST_RECORDS = 2000;
 const MOST_VALUES = 50;

@@ -1,11 +1,11 @@
 // A caller names an earlier call by an approval or a ticket. What that call was comes from the ledger alone.
 
-import type { Ledger } from "../../store/ledger.js";
 import { MastboundError } from "../base/errors.js";
 import type { Secrets } from "../chain/redaction.js";
 import { restoredArguments } from "../chain/stored.js";
 import { may } from "../gate/access.js";
 import type { Starter } from "../gate/state.js";
+import type { Ledger } from "../ledger.js";
 import type { Observed } from "./observer.js";
 import type { Request } from "./request.js";
 

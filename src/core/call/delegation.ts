@@ -1,9 +1,9 @@
 import type { CurrentPolicy } from "../../config/policy.js";
-import type { LedgerReader } from "../../store/reader.js";
 import { MastboundError } from "../base/errors.js";
 import type { Spent } from "../gate/budget.js";
 import type { Grant } from "../gate/grant.js";
 import { narrowToDelegate } from "../gate/narrow.js";
+import type { LedgerReader } from "../ledger.js";
 import type { BuiltIns } from "../ports.js";
 import type { Bounds } from "../sessions/seat.js";
 

@@ -1,6 +1,5 @@
 // A program's connections and its workspace outlast the moment at which they were allowed. This looks at them again.
 
-import type { Ledger } from "../../store/ledger.js";
 import { MastboundError } from "../base/errors.js";
 import type { Run } from "../chain/rows.js";
 import { keysOfChanged, keysWhileWritten, marksOfFiles } from "../files/file-marks.js";
@@ -9,6 +8,7 @@ import { type Access, type Grants, workspaceAccess } from "../gate/grant.js";
 import { addMarks, type Marks, NO_MARKS, WORKSPACE_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
 import { mayStayOpen } from "../gate/under-way.js";
+import type { Ledger } from "../ledger.js";
 import { hear, stateOf } from "../sessions/runs.js";
 import type { Guard } from "./guard.js";
 import type { Request } from "./request.js";

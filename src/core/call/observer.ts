@@ -1,7 +1,5 @@
 // Step 4: add any further marks, record the result, and only then let the model see it.
 
-import type { Ledger } from "../../store/ledger.js";
-import type { SessionTransaction } from "../../store/transaction.js";
 import { sha256 } from "../base/digest.js";
 import { jsonText } from "../base/json-text.js";
 import { Outage } from "../base/outage.js";
@@ -18,6 +16,7 @@ import { UNLABELLED } from "../gate/label.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import { namesRead } from "../gate/reads.js";
 import type { State } from "../gate/state.js";
+import type { Ledger, SessionTransaction } from "../ledger.js";
 import type { Outcome } from "../ports.js";
 import type { Attempt, Reach } from "../resolve/attempt.js";
 import { mark } from "../sessions/runs.js";

@@ -1,7 +1,8 @@
 // A hooked client puts an ask to its person in a prompt of its own, and runs the call on a yes without telling
 // us first. So the ask itself pays and marks as if the call ran, and the answer is recorded when its outcome comes.
-import type { Ledger } from "../../store/ledger.js";
+
 import type { Draft } from "../chain/records.js";
+import type { Ledger } from "../ledger.js";
 import { spentBy, stopWaiting } from "../sessions/run-clock.js";
 import type { Ticket } from "./admission.js";
 

@@ -1,7 +1,6 @@
 // What the shield means for a decision, and what a refusal tells the watchdog.
 
 import { IN_CODE } from "../../config/project.js";
-import type { Protection } from "../../store/protections.js";
 import { approversOf } from "../approvals/asks.js";
 import type { Overstep } from "../chain/records.js";
 import type { Call } from "../gate/call.js";
@@ -10,6 +9,7 @@ import { type Grants, labelIn } from "../gate/grant.js";
 import { effectsOf } from "../gate/label.js";
 import type { Flag, State } from "../gate/state.js";
 import { onlyReads, stopsEveryone } from "../gate/strikes.js";
+import type { Protection } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { decoyIn } from "../resolve/decoys.js";
 import type { Refused } from "./admission.js";

@@ -1,6 +1,5 @@
 // The values that `from: TOOL.FIELD` may match. The ledger keeps their digests, and never the values.
 
-import type { SessionTransaction } from "../../store/transaction.js";
 import { sha256 } from "../base/digest.js";
 import { jsonText } from "../base/json-text.js";
 import { argumentRules } from "../gate/constraints.js";
@@ -9,6 +8,7 @@ import type { Grants } from "../gate/grant.js";
 import { elementsOf, type Json } from "../gate/json.js";
 import type { State } from "../gate/state.js";
 import { returnedBy } from "../grants/permit-origins.js";
+import type { SessionTransaction } from "../ledger.js";
 import { testsFor } from "../resolve/readings.js";
 import type { Request } from "./request.js";
 

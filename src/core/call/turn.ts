@@ -1,6 +1,5 @@
 // The ways in which an attempt can end, and what each writes to the ledger.
 
-import type { SessionTransaction } from "../../store/transaction.js";
 import { approvalFor, flagBehind } from "../approvals/asks.js";
 import { isOverrun, keptCall, recordedDestinations, recordedOperation } from "../chain/entries.js";
 import type { Decided, Draft, Entry, Observation } from "../chain/records.js";
@@ -14,6 +13,7 @@ import { destinationsOf } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
 import { overBudget } from "../gate/reasons.js";
 import type { State } from "../gate/state.js";
+import type { SessionTransaction } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { withCheckedPaths } from "../resolve/files.js";
 import { startWaiting, stopWaiting } from "../sessions/run-clock.js";

@@ -1,7 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Tables } from "../../store/tables.js";
 import type { Change, SealedDocument } from "../base/documents.js";
-import { parseJson } from "../base/json-text.js";
 import type { Scope } from "../gate/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { Operation } from "../gate/grant.js";
@@ -14,12 +12,36 @@ import type { State } from "../gate/state.js";
 import type { Answer, StoredJson } from "./records.js";
 
 /** One model context. */
-export interface Session extends Readonly<Omit<Tables["sessions"], "memory">> {
+export interface Session {
+  readonly id: string;
+  readonly project: string;
+  readonly agent: string;
+  /** The `id` in the agent's declaration, if it had one. */
+  readonly agent_id?: string | null;
+  /** Here and elsewhere, the id of a person. */
+  readonly owner: string;
+  /** Unique, and set only while this is the standing session of a bare connection. */
+  readonly standing: string | null;
+  readonly created_at: number;
+  readonly closed_at: number | null;
+  /** The latest run. */
+  readonly run: string | null;
   readonly memory: Pick<State, "marks" | "session" | "uses">;
 }
 
 /** One task in a session. */
-export interface Run extends Readonly<Omit<Tables["runs"], "terms" | "tally">> {
+export interface Run {
+  readonly id: string;
+  readonly session: string;
+  readonly project: string;
+  readonly agent: string;
+  readonly owner: string;
+  readonly started_at: number;
+  readonly ended_at: number | null;
+  /** How many records its chain has, and the hash of the last. */
+  readonly records: number;
+  readonly head: string;
+  readonly signature: string | null;
   /** What is fixed when it starts. `grant` is a digest. */
   readonly terms: Pick<State, "starter" | "goal" | "facts"> & { readonly grant: string };
   readonly tally: Tally;
@@ -49,7 +71,15 @@ export interface Tally extends Pick<State, "task" | "similar"> {
 }
 
 /** A call that waits for a person, or did. */
-export interface Approval extends Readonly<Omit<Tables["approvals"], "audience" | "ask" | "answer">> {
+export interface Approval {
+  readonly id: string;
+  readonly session: string;
+  readonly run: string;
+  /** A digest of the tool and arguments, by which a retry finds it. */
+  readonly call: string;
+  readonly status: "pending" | "approved" | "denied" | "used" | "void";
+  readonly created_at: number;
+  readonly expires_at: number;
   readonly ask: Ask;
   /** One that the answer to another card covered is `approved` with no answer of its own. */
   readonly answer?: Answer & { readonly at: number };
@@ -111,32 +141,19 @@ export function newId(prefix: "s" | "r" | "a" | "m" | "c" | "h" | "k" | "n" | "t
   return `${prefix}_${letters.join("")}`;
 }
 
-/** A session from its row. */
-export function sessionFrom(row: Tables["sessions"]): Session {
-  return { ...row, memory: parseJson(row.memory) };
-}
-
-/** A run from its row. */
-export function runFrom(row: Tables["runs"]): Run {
-  return { ...row, terms: parseJson(row.terms), tally: parseJson(row.tally) };
-}
-
-/** An approval from its row. */
-export function approvalFrom({ audience: _, ...row }: Tables["approvals"]): Approval {
-  return {
-    ...row,
-    ask: parseJson(row.ask),
-    answer: row.answer === null ? undefined : parseJson(row.answer),
-  };
-}
-
 /** What is signed when a run ends, so that its chain cannot be cut short or written anew without the key. */
 export function chainEnd({ id, records, head }: Pick<Run, "id" | "records" | "head">): JsonObject {
   return { type: "mastbound chain end", run: id, records, head };
 }
 
 /** What is signed when a run is pruned, so that no run can be removed unnoticed without the key. */
-export function prunedEnd({ run, records, head, at, by }: Omit<Tables["pruned"], "signature">): JsonObject {
+export function prunedEnd({
+  run,
+  records,
+  head,
+  at,
+  by,
+}: Pick<Run, "records" | "head"> & { run: string; at: number; by: string }): JsonObject {
   return { type: "mastbound pruned run", run, records, head, at, by };
 }
 

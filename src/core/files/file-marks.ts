@@ -2,11 +2,11 @@
 // lies in a folder; under its identity on disk, which follows a rename; and under its content, which follows a copy.
 import { type BigIntStats, lstatSync, statSync } from "node:fs";
 import { posix } from "node:path";
-import type { FileKey, FileMarks } from "../../store/file-marks.js";
 import { sha256 } from "../base/digest.js";
 import { rawOf } from "../base/raw-paths.js";
 import type { LocalFile } from "../gate/call.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
+import type { FileKey, FileMarks } from "../ledger.js";
 import { fileDigest, LARGEST_HASHED } from "../resolve/documents.js";
 import {
   contentKey,

@@ -1,7 +1,7 @@
 // The ledger's keys give no name away, so the files that have them are found by looking through the workspace.
 import { type BigIntStats, lstatSync, readdirSync } from "node:fs";
-import type { FileMarks } from "../../store/file-marks.js";
 import { bytesOf, type RawPath, rawOf, textOf } from "../base/raw-paths.js";
+import type { FileMarks } from "../ledger.js";
 import { identityKey, keyWithin, pathKey, windowCovers } from "./file-keys.js";
 
 /** A larger workspace is not looked through to its end. */

@@ -1,9 +1,9 @@
 // Each rebuild gives a file a new identity and new content, and often a new name. Now and then the workspace is
 // looked through, and the keys that no file in it has are retired, so the ledger grows with files and not with builds.
 import type { BigIntStats } from "node:fs";
-import type { FileMarks, MarkRow } from "../../store/file-marks.js";
 import { textOf } from "../base/raw-paths.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
+import type { FileMarks, MarkRow } from "../ledger.js";
 import { fileDigest } from "../resolve/documents.js";
 import {
   contentKey,

@@ -1,10 +1,10 @@
 // Before an act that may change the workspace, a checkpoint is kept. After it, what it changed is noted.
 import { homeOf } from "../../config/project.js";
-import type { Ledger } from "../../store/ledger.js";
 import { labelIn } from "../gate/grant.js";
 import { effectsOf } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
 import { changeScopeOf } from "../gate/undo.js";
+import type { Ledger } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { marksOfVersion } from "./file-marks.js";
 import type { Step, UndoLog } from "./undo-log.js";

@@ -2,12 +2,12 @@
 // that path for a link out of the workspace. This lock keeps the two apart, among all sessions and processes that
 // share a state folder. Each side first says that it is there and then looks for the other, so one always sees both.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Use } from "../../store/turns.js";
 import { MastboundError } from "../base/errors.js";
 import { type ProcessId, processId } from "../base/processes.js";
 import type { Request } from "../call/request.js";
 import { isShell } from "../gate/capabilities.js";
 import { isWithin } from "../gate/protected.js";
+import type { Use } from "../ledger.js";
 import type { ActOptions, Suspend } from "../ports.js";
 import type { Bounds } from "../sessions/seat.js";
 import { type ClientCall, type Holder, type Listed, LockFiles } from "./lock-files.js";

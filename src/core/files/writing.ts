@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { Ledger } from "../../store/ledger.js";
 import { addMarks } from "../gate/marks.js";
+import type { Ledger } from "../ledger.js";
 import type { Outcome, Prepared, Writer } from "../ports.js";
 import { hear } from "../sessions/runs.js";
 import { keysOfChanged, keysWhileWritten, marksOfFiles } from "./file-marks.js";

@@ -3,7 +3,6 @@
 import { isAsPinned } from "../../config/lock.js";
 import type { Policy } from "../../config/policy.js";
 import { homeOf } from "../../config/project.js";
-import type { Ledger } from "../../store/ledger.js";
 import { canonical, sha256 } from "../base/digest.js";
 import type { Change, SealedDocument } from "../base/documents.js";
 import { MastboundError } from "../base/errors.js";
@@ -20,6 +19,7 @@ import { isCapability } from "../gate/capabilities.js";
 import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
+import type { Ledger } from "../ledger.js";
 import {
   type ActOptions,
   type BuiltIns,

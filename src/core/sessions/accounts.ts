@@ -1,7 +1,5 @@
 // Callers' caps. A reservation is charged at once and corrected later, so no crash can lose one.
 
-import { type Account, capLimits, metered, NOTHING, plus, rolled } from "../../store/caps.js";
-import type { Spend, Spending } from "../../store/spending.js";
 import type { Grants } from "../gate/grant.js";
 import {
   type Amount,
@@ -13,6 +11,8 @@ import {
   type RefusedRequest,
 } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
+import type { Spend, Spending } from "../ledger.js";
+import { type Account, capLimits, metered, NOTHING, plus, rolled } from "./caps.js";
 
 const MINUTE = 60_000;
 const DAY = 86_400_000;

@@ -1,12 +1,11 @@
 // MCP does not say which conversation a call is from. A client's hook does: it announces each call to the
 // gateway in the ledger, where no tool can write, and the gateway takes the call into that conversation's run.
 
-import type { HookedCall } from "../../store/conversations.js";
-import type { Ledger } from "../../store/ledger.js";
 import { digestOf, sha256 } from "../base/digest.js";
 import type { Run } from "../chain/rows.js";
 import type { JsonObject } from "../gate/json.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
+import type { HookedCall, Ledger } from "../ledger.js";
 import { SILENCE } from "./conversations.js";
 import { hear } from "./runs.js";
 import type { SessionOwner } from "./sessions.js";

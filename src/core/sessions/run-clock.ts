@@ -1,8 +1,8 @@
 // A run's clock stops while it waits for a person, and starts again as soon as it goes on with other work.
 
-import { NOTHING } from "../../store/caps.js";
 import type { Run, Tally } from "../chain/rows.js";
 import type { Spent } from "../gate/budget.js";
+import { NOTHING } from "./caps.js";
 
 /** A bare connection's run ends after this long with no allowed call. */
 const IDLE_LIMIT = 600_000;

@@ -1,6 +1,4 @@
 import type { Policy } from "../../config/policy.js";
-import type { Ledger } from "../../store/ledger.js";
-import type { SessionTransaction } from "../../store/transaction.js";
 import { sha256 } from "../base/digest.js";
 import { jsonText } from "../base/json-text.js";
 import { recordedNames } from "../chain/entries.js";
@@ -14,6 +12,7 @@ import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import { narrowToStarter } from "../gate/narrow.js";
 import { usesAfterEdit } from "../gate/permits.js";
 import type { Starter, State } from "../gate/state.js";
+import type { Ledger, SessionTransaction } from "../ledger.js";
 import { idleAt, spentBy } from "./run-clock.js";
 
 /** What a host or a person gives a new run. */

@@ -1,6 +1,4 @@
 import type { Policy } from "../../config/policy.js";
-import type { Ledger } from "../../store/ledger.js";
-import type { SessionTransaction } from "../../store/transaction.js";
 import { MastboundError } from "../base/errors.js";
 import type { Observer } from "../call/observer.js";
 import type { Request } from "../call/request.js";
@@ -9,6 +7,7 @@ import { idOf, may } from "../gate/access.js";
 import type { Autonomy, Grants } from "../gate/grant.js";
 import { narrowToStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
+import type { Ledger, SessionTransaction } from "../ledger.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
 import { isOfAgent, ownerOf, standingSession } from "./sessions.js";
 

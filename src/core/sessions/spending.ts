@@ -1,9 +1,6 @@
 // The two kinds of payer: a run, and an outside agent that has none.
 
 import type { CurrentPolicy } from "../../config/policy.js";
-import { NOTHING, plus } from "../../store/caps.js";
-import type { Ledger } from "../../store/ledger.js";
-import type { SessionTransaction } from "../../store/transaction.js";
 import { restraintsOn } from "../call/restraints.js";
 import { MOST_UNPAID } from "../chain/entries.js";
 import type { Entry } from "../chain/records.js";
@@ -19,7 +16,9 @@ import {
   type RefusedRequest,
 } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
+import type { Ledger, SessionTransaction } from "../ledger.js";
 import { type Booking, book, correct, type Purchase } from "./accounts.js";
+import { NOTHING, plus } from "./caps.js";
 import type { Hold, Purse } from "./purse.js";
 import { spentBy, stopWaiting } from "./run-clock.js";
 import type { Bounds, Seat } from "./seat.js";

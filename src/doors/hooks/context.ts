@@ -8,8 +8,8 @@ import { own } from "../../core/gate/json.js";
 import { UNLABELLED } from "../../core/gate/label.js";
 import { addMarks, type Marks, NO_MARKS } from "../../core/gate/marks.js";
 import { isWithin } from "../../core/gate/protected.js";
+import type { Ledger } from "../../core/ledger.js";
 import { foldersFrom, placesOf } from "../../core/resolve/places.js";
-import type { Ledger } from "../../store/ledger.js";
 
 const READ = "editor.read";
 const MOST_IMPORTS = 1000;

@@ -9,8 +9,8 @@ import { jsonText } from "../../core/base/json-text.js";
 import type { Grant } from "../../core/gate/grant.js";
 import { type Json, own } from "../../core/gate/json.js";
 import type { BuiltIns, Toolbox } from "../../core/ports.js";
+import { NOTHING } from "../../core/sessions/caps.js";
 import type { Purse } from "../../core/sessions/purse.js";
-import { NOTHING } from "../../store/caps.js";
 import { isUntrusted, type Trial } from "./trials.js";
 
 /** Tools and built-ins that only give a trial's canned results, with its instruction in each untrusted one. */

@@ -1,5 +1,5 @@
 // What a caller may spend across runs, and has spent, in each minute, day and month.
-import { type Amount, type Limit, MEASURES, type Measure } from "../core/gate/spending.js";
+import { type Amount, type Limit, MEASURES, type Measure } from "../gate/spending.js";
 
 /** The lengths of time over which a cap counts. */
 const PERIODS = ["minute", "day", "month"] as const;

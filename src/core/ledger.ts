@@ -1,0 +1,245 @@
+// What the core needs of the ledger. `store/` has it on SQLite and PostgreSQL.
+import type { Draft, Kept, LedgerRecord } from "./chain/records.js";
+import type { Approval, Run, Session } from "./chain/rows.js";
+import type { Estimated } from "./gate/budget.js";
+import type { Counter, Increment } from "./gate/counts.js";
+import type { Grant } from "./gate/grant.js";
+import type { Marks } from "./gate/marks.js";
+import type { Account } from "./sessions/caps.js";
+
+/** What can be read without a lock. */
+export interface LedgerReader {
+  session(id: string): Promise<Session | undefined>;
+  run(id: string): Promise<Run | undefined>;
+  /** The newest first. */
+  runs(filter?: RunFilter): AsyncGenerator<Run>;
+  /** The open run of each standing session. */
+  standingRuns(): Promise<Run[]>;
+  grant(digest: string): Promise<Grant>;
+  /** A run's records, in order, after record number `after`. */
+  records(run: string, after?: number): AsyncGenerator<StoredRecord>;
+  recordAt(run: string, seq: number): Promise<StoredRecord | undefined>;
+  hasPruned(session: string): Promise<boolean>;
+  approval(id: string): Promise<Approval | undefined>;
+  approvalsOf(run: Run): Promise<Approval[]>;
+  /** Changes whenever an approval does, or a person answers another in its run. */
+  approvalPulse(id: string): Promise<{ status: Approval["status"]; answers: number } | undefined>;
+}
+
+/** All state that outlasts a call. */
+export interface Ledger extends LedgerReader {
+  readonly fileMarks: FileMarks;
+  /** Lets a session's calls that read files run side by side, and each that changes one only alone. */
+  readonly fileTurns: { take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T> };
+  readonly conversations: Conversations;
+  readonly spending: Spending;
+  readonly protections: Protections;
+  /** Gives the names from which a project's keys are made: its first path, and each that it has moved to. */
+  readonly projects: { seedsOf(file: string): readonly [string, ...string[]] };
+  /** The open session with this standing key. */
+  standing(key: string): Promise<Session | undefined>;
+  /** Stores a new session. If it is a standing one and another already stands, that one is returned. */
+  addSession(session: Session): Promise<Session>;
+  /** The session with this one's id, which is stored if there is none yet. */
+  keepSession(session: Session): Promise<Session>;
+  /** Locks a session, does the work and commits it durably. If the work throws, none of it is kept. */
+  inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T>;
+}
+
+/** The only way to change a session, its runs or its approvals. While it is open, the session is locked. */
+export interface SessionTransaction {
+  /** With the changes made so far. */
+  readonly session: Session;
+  readonly fileMarks: FileMarks;
+  readonly spending: Spending;
+  readonly counts: Counts;
+  readonly protections: Protections;
+  /** Takes a lock that other sessions share, until this commits. */
+  lock(name: string): Promise<void>;
+  changeSession(changes: Partial<Pick<Session, "memory" | "run" | "standing" | "closed_at">>): Promise<void>;
+  run(id: string): Promise<Run | undefined>;
+  openRuns(): Promise<Run[]>;
+  latestGrant(): Promise<Grant | undefined>;
+  addRun(run: Run, grant: Grant): Promise<void>;
+  /** Adds entries to a run's chain, and saves its tally with them. */
+  record(run: Run, drafts: readonly Draft[]): Promise<Run>;
+  hashAt(run: string, seq: number): Promise<string | undefined>;
+  approval(id: string): Promise<Approval | undefined>;
+  /** The approval for this very call that still counts: it waits, or was answered and not used. */
+  approvalFor(runs: readonly string[], call: string, now: number): Promise<Approval | undefined>;
+  /** The approvals of a run that wait, or that are approved and not yet used. */
+  unusedIn(run: string, now: number): Promise<Approval[]>;
+  /** The run of each approval that waits in this session. */
+  waitingRuns(now: number): Promise<string[]>;
+  addApproval(approval: Approval): Promise<void>;
+  changeApproval(
+    id: string,
+    status: Approval["status"],
+    changes?: Partial<Pick<Approval, "ask" | "answer">>,
+  ): Promise<void>;
+  voidApprovalsOf(run: string): Promise<void>;
+  /** Keeps the digests of values that results held, for permits with `from`. */
+  addReturned(digests: Iterable<string>): Promise<void>;
+  hasReturned(digest: string): Promise<boolean>;
+}
+
+/** A record as it is stored. */
+export interface StoredRecord {
+  readonly record: LedgerRecord;
+  readonly hash: string;
+  readonly kept?: Kept;
+}
+
+/** Which runs to list. */
+export interface RunFilter {
+  readonly project?: string;
+  readonly agent?: string;
+  readonly session?: string;
+  readonly owner?: string;
+}
+
+/** How a piece of work uses what it waits its turn for. */
+export type Use = "reads" | "changes";
+
+/** The marks that files keep, by key. */
+export interface FileMarks {
+  add(keys: readonly FileKey[], marks: Marks): Promise<void>;
+  /** Adds a key that has no marks, and matters only by being there. */
+  addNote(key: string): Promise<void>;
+  remove(keys: readonly string[]): Promise<void>;
+  marksOf(keys: readonly string[]): Promise<Marks>;
+  marksFrom(prefix: string): Promise<Marks>;
+  entriesFrom(prefix: string): Promise<{ key: string; marks: Marks }[]>;
+  hasAnyFrom(prefix: string): Promise<boolean>;
+  clearUntrusted(keys: readonly string[]): Promise<void>;
+  /** Removes the rows of these keys that were written at these places, and adds others; all or none. */
+  replace(
+    keys: readonly string[],
+    places: ReadonlySet<string>,
+    added: readonly { keys: readonly FileKey[]; marks: Marks }[],
+  ): Promise<void>;
+  rowsIn(folders: readonly string[]): Promise<MarkRow[]>;
+  /** Counts keys written in a workspace, and tells whether it is time to look for stale ones. */
+  isDue(folders: readonly string[], written: number, first: number): Promise<boolean>;
+  setInterval(folders: readonly string[], due_in: number): Promise<void>;
+  retire(folders: readonly string[], retirement: Retirement): Promise<void>;
+  retiredMarks(prefix: string): Promise<Marks>;
+}
+
+/** A key. One for an identity or a content comes with the key of the path where that was written. */
+export type FileKey = string | { readonly key: string; readonly written_at: string | null };
+
+/** The marks that one writer left under one key. */
+export interface MarkRow {
+  readonly key: string;
+  readonly digest: string;
+  readonly marks: Marks;
+  readonly written_at: string | null;
+}
+
+/** What a look through a workspace has found to be stale. */
+export interface Retirement {
+  readonly removed: readonly MarkRow[];
+  /** The marks that folders take over, by key. */
+  readonly inherited: ReadonlyMap<string, Marks>;
+  /** Short keys that go on passing `marks`, until newer ones push them out. */
+  readonly remembered: readonly string[];
+  readonly marks: Marks;
+}
+
+/** Which session each hooked conversation is, and which of its calls are under way. */
+export interface Conversations {
+  sessionOf(key: string): Promise<string | undefined>;
+  /** Binds a conversation that is unbound, or still bound to `replacing`. Of two that race, both get the winner. */
+  bind(binding: Binding, replacing?: string): Promise<string>;
+  /** Notes when a conversation was last heard of. Zero says that it is closed. */
+  see(key: string, seen_at: number): Promise<void>;
+  seenSince(owner: string, since: number): Promise<Binding[]>;
+  begin(call: Omit<HookedCall, "id" | "claimed">): Promise<string>;
+  alike(digest: string): Promise<HookedCall[]>;
+  /** Takes a call for the gateway. Only the first to ask gets it. */
+  claim(id: string): Promise<boolean>;
+  finish(conversation: string, call: string): Promise<HookedCall | undefined>;
+  forgetCallsBefore(time: number): Promise<void>;
+}
+
+/** A hooked client's conversation, and the session that it is. */
+export interface Binding {
+  readonly key: string;
+  readonly project: string;
+  readonly owner: string;
+  readonly session: string;
+  readonly seen_at: number;
+}
+
+/** A call that a hooked client has begun. */
+export interface HookedCall {
+  readonly id: string;
+  readonly conversation: string;
+  readonly session: string;
+  /** Digests of the client's id for the call, and of its tool and arguments. */
+  readonly call: string;
+  readonly digest: string;
+  /** Its ticket. A call that is the gateway's to decide has none. */
+  readonly run: string | null;
+  readonly seq: number | null;
+  /** Whether the gateway has taken it. */
+  readonly claimed: 0 | 1;
+  readonly created_at: number;
+}
+
+/** Callers' caps, and what they have spent on models. */
+export interface Spending {
+  /** Does the work and commits it durably, for a payer that has no session to lock. */
+  transaction<T>(work: (spending: Spending) => Promise<T>): Promise<T>;
+  /** Locks these callers' accounts until the transaction ends. */
+  lock(project: string, callers: readonly string[]): Promise<Account[]>;
+  charge(accounts: readonly Account[], spend: Spend): Promise<void>;
+}
+
+/** What one caller spent as one agent, on one route, in one UTC day. */
+export interface Spend {
+  readonly project: string;
+  /** A UTC day, as YYYY-MM-DD. */
+  readonly day: string;
+  readonly agent: string;
+  readonly caller: string;
+  readonly route: string;
+  readonly requests: number;
+  readonly tokens: number;
+  readonly money: number;
+  readonly estimated: Estimated;
+}
+
+/** What calls have added to constraints' `times` and `total`. */
+export interface Counts {
+  /** Each counter's count, by its key. Until the transaction ends, no other session can read or change it. */
+  lock(project: string, counters: readonly Counter[], now: number): Promise<Record<string, number>>;
+  add(project: string, tool: string, increments: readonly Increment[], at: number): Promise<void>;
+}
+
+/** What the shield has put in the way of a project's agents. */
+export interface Protections {
+  /** All that holds now for one owner's sessions. */
+  covering(project: string, owner: string, now: number): Promise<Protection[]>;
+}
+
+/** A pause or a flag on the agent `name`, or the tripwire whose id that is. It holds while the time is before `until`. */
+export interface Protection {
+  readonly project: string;
+  readonly kind: "pause" | "flag" | "tripwire";
+  readonly name: string;
+  readonly since: number;
+  readonly until: number;
+  /** The id of the person or customer whose sessions it covers, and their name. Left out, it covers everyone's. */
+  readonly owner?: string;
+  readonly owner_name?: string;
+  /** The person who set it. The watchdog and the playbooks leave this out, and give their `case`. */
+  readonly by?: string;
+  readonly case?: string;
+  readonly reason: string;
+  /** For a flag: whose strikes they were, if they were all one model's or app's. */
+  readonly driver?: string;
+  /** A tripwire's decoy, as `asCompared` gives it. */
+  readonly value?: string;
+}
