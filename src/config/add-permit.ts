@@ -42,12 +42,14 @@ export function permitYaml(permit: PermitText, flow = false): string {
   });
 }
 
-/** A declaration's text with one more permit. Every other byte stays as it was. */
+/** A declaration's text with one more permit, unless it has that very one. Every other byte stays as it was. */
 export function withPermit(text: string, file: string, permit: PermitText): string {
   const eol = lineEnding(text);
   const edited = isJsonFile(file) ? inJson(text, file, permit, eol) : inYaml(text, permit, eol);
   const [before, after] = [text, edited].map((version) => permitsIn(version, file));
-  if (!sameJson(after, [...(before ?? []), json.parse(permit)])) {
+  const added = json.parse(permit);
+  if (before?.some((held) => sameJson(held, added))) return text;
+  if (!sameJson(after, [...(before ?? []), added])) {
     const hint = "Write `permits:` there as a plain list, or add the permit by hand.";
     throw new MastboundError("bad_config", `a permit cannot be added to ${file} as it is laid out`, hint);
   }
