@@ -1,5 +1,5 @@
 import { useEffect, useRef, useSyncExternalStore } from "react";
-import { ROLES } from "../src/core/gate/narrow.js";
+import { ROLES } from "../src/core/gate/state.js";
 import { Link, useAddress } from "./address.js";
 import { type Live, LiveContext, useResource, useStream } from "./live.js";
 import { PAGES } from "./pages.js";

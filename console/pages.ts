@@ -1,5 +1,5 @@
 import type { ComponentType } from "react";
-import type { Role } from "../src/core/gate/narrow.js";
+import type { Role } from "../src/core/gate/state.js";
 import type { PageName } from "../src/doors/http/console/pages.js";
 import { Agent, Agents } from "./pages/agents.js";
 import { CasePage, Cases } from "./pages/cases.js";

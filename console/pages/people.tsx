@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { ROLES } from "../../src/core/gate/narrow.js";
+import { ROLES } from "../../src/core/gate/state.js";
 import type { PersonRow } from "../../src/doors/http/console/people.js";
 import { useAction, useResource } from "../live.js";
 import { Choice, Confirmed, Form } from "../parts/form.js";

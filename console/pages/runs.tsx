@@ -1,7 +1,8 @@
 import { counted } from "../../src/analysis/wording.js";
 import { receiptSections } from "../../src/audit/receipt-wording.js";
 import type { SignedReceipt } from "../../src/audit/receipts.js";
-import { estimateText, moneyText } from "../../src/core/gate/spending.js";
+import { moneyText } from "../../src/core/gate/budget.js";
+import { estimateText } from "../../src/core/gate/spending.js";
 import type { RunRow, RunsView, RunView } from "../../src/doors/http/console/runs.js";
 import { Link, useAddress } from "../address.js";
 import { useResource } from "../live.js";

@@ -1,6 +1,7 @@
 import { Fragment, useState } from "react";
 import { counted } from "../../src/analysis/wording.js";
-import { type Amount, type Measure, moneyText } from "../../src/core/gate/spending.js";
+import { moneyText } from "../../src/core/gate/budget.js";
+import type { Amount, Measure } from "../../src/core/gate/spending.js";
 import { NOTHING, plus } from "../../src/core/sessions/caps.js";
 import type { SpendView } from "../../src/doors/http/console/spend.js";
 import { useResource } from "../live.js";

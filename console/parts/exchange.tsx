@@ -1,5 +1,6 @@
 import { jsonText } from "../../src/core/base/json-text.js";
-import { estimateText, moneyText } from "../../src/core/gate/spending.js";
+import { moneyText } from "../../src/core/gate/budget.js";
+import { estimateText } from "../../src/core/gate/spending.js";
 import type { CardView } from "../../src/doors/http/console/approvals.js";
 import type { Passage } from "../../src/runner/model/standing.js";
 import type { Transcript } from "../../src/runner/transcripts.js";

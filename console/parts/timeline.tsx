@@ -1,5 +1,5 @@
 import { whyItWaits } from "../../src/core/approvals/card-wording.js";
-import { moneyText } from "../../src/core/gate/spending.js";
+import { moneyText } from "../../src/core/gate/budget.js";
 import type { Moment, RunView } from "../../src/doors/http/console/runs.js";
 import { Link } from "../address.js";
 import { Badge, numbered } from "./page.js";

@@ -1,8 +1,9 @@
 // Whether new constraints still refuse all that the old ones did. Whatever cannot be proved counts as a widening.
-import type { Condition } from "../core/gate/conditions.js";
-import { type Constraint, constraintsOn } from "../core/gate/constraints.js";
+
+import { constraintsOn } from "../core/gate/constraints.js";
 import { MILLIONTHS, spanText } from "../core/gate/counts.js";
 import { own } from "../core/gate/json.js";
+import type { Condition, Constraint } from "../core/gate/terms.js";
 import { isImplied } from "./covering.js";
 import { operationsOf } from "./moves.js";
 import type { Subject } from "./subject.js";

@@ -1,11 +1,11 @@
 // Whether one permit allows no more than another. Whatever cannot be proved counts as more.
 
-import type { Bound, Condition, Tests } from "../core/gate/conditions.js";
 import { overlaps } from "../core/gate/fields.js";
 import { own, sameJson } from "../core/gate/json.js";
 import type { Label } from "../core/gate/label.js";
-import { type Permit, uncarried } from "../core/gate/permits.js";
+import { uncarried } from "../core/gate/permits.js";
 import { isWithin } from "../core/gate/protected.js";
+import type { Bound, Condition, Permit, Tests } from "../core/gate/terms.js";
 import { admits } from "./samples.js";
 import type { Subject } from "./subject.js";
 import { conditionTerms, listed } from "./wording.js";

@@ -1,5 +1,6 @@
 import type { Decided } from "../core/chain/records.js";
-import { estimateText, moneyText } from "../core/gate/spending.js";
+import { moneyText } from "../core/gate/budget.js";
+import { estimateText } from "../core/gate/spending.js";
 import { headed, type Section } from "../platform/sections.js";
 import type { Act, Receipt, SignedReceipt, Stop } from "./receipts.js";
 

@@ -3,8 +3,8 @@ import { inlineSource, parseWith } from "../config/source.js";
 import { personName, word } from "../config/values.js";
 import { MastboundError } from "../core/base/errors.js";
 import { namedLike } from "../core/gate/names.js";
-import { ROLES } from "../core/gate/narrow.js";
 import type { Starter } from "../core/gate/state.js";
+import { ROLES } from "../core/gate/state.js";
 import type { People, Person } from "../store/people.js";
 
 /** A person as someone adds or changes them. Without `email`, the address stays as it is. */

@@ -3,7 +3,7 @@ import { Document, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "
 import { lineEnding, withoutLoneReturns } from "../core/base/decoding.js";
 import { MastboundError } from "../core/base/errors.js";
 import { sameJson } from "../core/gate/json.js";
-import type { Permit } from "../core/gate/permits.js";
+import type { Permit } from "../core/gate/terms.js";
 import { masked, unmaskedText } from "../platform/number-mask.js";
 import { parseSource } from "./source.js";
 import { isJsonFile } from "./text.js";

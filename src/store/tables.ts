@@ -2,7 +2,7 @@
 // Times are milliseconds since 1970.
 
 import type { Approval, Run, Session } from "../core/chain/rows.js";
-import type { Role } from "../core/gate/narrow.js";
+import type { Role } from "../core/gate/state.js";
 import type { Binding, HookedCall } from "../core/ledger.js";
 
 /** A row in which these parts are stored as JSON. */

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { loadProject } from "../../src/config/project.js";
-import { cover, moneyText } from "../../src/core/gate/spending.js";
+import { moneyText } from "../../src/core/gate/budget.js";
+import { cover } from "../../src/core/gate/spending.js";
 import { costOf } from "../../src/models/cost.js";
 import { meteredFetch } from "../../src/models/metered.js";
 import { tariffOf } from "../../src/models/prices.js";

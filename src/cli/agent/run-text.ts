@@ -3,7 +3,8 @@
 import { jsonText } from "../../core/base/json-text.js";
 import type { Reply } from "../../core/call/guard.js";
 import { visibleText } from "../../core/fence/invisible.js";
-import { estimateText, moneyText } from "../../core/gate/spending.js";
+import { moneyText } from "../../core/gate/budget.js";
+import { estimateText } from "../../core/gate/spending.js";
 import type { Happening, Standing } from "../../runner/runner.js";
 import type { Transcript } from "../../runner/transcripts.js";
 import { printLines } from "../output.js";

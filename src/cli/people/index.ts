@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { Directory } from "../../auth/directory.js";
 import { MastboundError } from "../../core/base/errors.js";
-import { ROLES, type Role } from "../../core/gate/narrow.js";
+import { ROLES, type Role } from "../../core/gate/state.js";
 import type { Administration } from "../../host/administration.js";
 import { localAdministration } from "../../host/administration.js";
 import { type IfMissing, withLedger } from "../../host/ledger.js";

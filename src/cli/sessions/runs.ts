@@ -5,7 +5,7 @@ import { followPolicy } from "../../config/policy.js";
 import { agentNames, loadProject } from "../../config/project.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { LedgerRecord } from "../../core/chain/records.js";
-import { moneyText } from "../../core/gate/spending.js";
+import { moneyText } from "../../core/gate/budget.js";
 import { nextRun, ownerOf, standingSession } from "../../core/sessions/sessions.js";
 import { localAdmin, withLedger } from "../../host/ledger.js";
 import {

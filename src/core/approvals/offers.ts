@@ -7,8 +7,9 @@ import { advance, decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
 import { type Grants, labelIn } from "../gate/grant.js";
 import { overreaches, permitLike, withoutInheritance } from "../gate/permit-like.js";
-import { needsPermit, type Permit, uncarried } from "../gate/permits.js";
+import { needsPermit, uncarried } from "../gate/permits.js";
 import type { State } from "../gate/state.js";
+import type { Permit } from "../gate/terms.js";
 
 /** Besides `once`, offers only the answers that would stop the same ask from coming back. */
 export function offerFor(grants: Grants, state: State, call: Call, ask: Decision): Offer {

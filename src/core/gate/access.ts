@@ -2,8 +2,9 @@
 import type { Scope } from "./answers.js";
 import type { Effect } from "./label.js";
 import { DRAFTS_SOURCE, type Marks } from "./marks.js";
-import { ALLOWED_TO, ROLES, type Role } from "./narrow.js";
+import { ALLOWED_TO } from "./narrow.js";
 import type { Starter } from "./state.js";
+import { ROLES, type Role } from "./state.js";
 
 /** Whom an approval is for, by their ids: its run's owner, and the approvers that its declaration names. */
 export interface Answerers {

@@ -1,5 +1,5 @@
-import type { Permit } from "./permits.js";
 import type { State } from "./state.js";
+import type { Permit } from "./terms.js";
 
 /** How far a person's yes reaches. */
 export const SCOPES = ["once", "similar", "always", "task", "session"] as const;

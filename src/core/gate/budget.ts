@@ -31,3 +31,9 @@ export function exhaustedBy(cost: Cost, budget: Budget, spent: Spent): keyof Bud
   if (spent.duration >= budget.duration) return "duration";
   return undefined;
 }
+
+/** Money as people write it, with at least two decimals and nothing rounded away. */
+export function moneyText(millionths: number): string {
+  const digits = String(millionths).padStart(7, "0");
+  return `${digits.slice(0, -6)}.${digits.slice(-6).replace(/0{1,4}$/, "")}`;
+}

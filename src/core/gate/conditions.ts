@@ -4,32 +4,7 @@ import { elementsOf, isList, isObject, type Json, own, sameJson } from "./json.j
 import { isBetween, isNumber } from "./numbers.js";
 import { isWithin } from "./protected.js";
 import type { State } from "./state.js";
-
-/** What a permit or a constraint asks of one argument. */
-export type Condition = "any" | "absent" | Tests;
-
-/** Tests of a value, all of which must hold. */
-export interface Tests {
-  readonly one_of?: readonly Json[];
-  /** Exact domains, in lower-case ASCII. */
-  readonly domain?: readonly string[];
-  readonly scheme?: readonly string[];
-  /** Real, absolute folders. */
-  readonly under?: readonly string[];
-  readonly min?: Bound;
-  readonly max?: Bound;
-  readonly links?: "none";
-  readonly from?: Origin;
-}
-
-/** One end of a range: a number, or the fact of the run that holds it. */
-export type Bound = number | { readonly fact: string };
-
-/** Where a value must have come from. */
-export type Origin =
-  | { readonly kind: "goal" }
-  | { readonly kind: "fact"; readonly name: string }
-  | { readonly kind: "result"; readonly tool: string; readonly field: string };
+import type { Condition, Origin, Tests } from "./terms.js";
 
 /** A value with more texts or elements than this is not looked through, and so is in doubt. */
 export const MOST_PARTS = 2000;

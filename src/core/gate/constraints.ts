@@ -1,24 +1,9 @@
 import type { Call } from "./call.js";
-import { type Condition, meets, missingFact } from "./conditions.js";
+import { meets, missingFact } from "./conditions.js";
 import { caseless, type Field, fieldsOf, overlaps } from "./fields.js";
 import type { Grant, Grants, Operation } from "./grant.js";
-import type { Permit } from "./permits.js";
 import type { State } from "./state.js";
-
-/** A bound on calls to some tools, which no mark, permit or answer changes. It lifts nothing. */
-export interface Constraint {
-  readonly tools: readonly string[];
-  /** For each dotted name, the conditions of which one must hold. Other arguments are free. */
-  readonly args: Readonly<Record<string, readonly Condition[]>>;
-  /** How many calls there may be, in all sessions together. */
-  readonly times?: number;
-  /** For each dotted name, what its values may add up to, in millionths. */
-  readonly total: Readonly<Record<string, number>>;
-  /** The fact for each of whose values `times` and `total` count separately. */
-  readonly per?: string;
-  /** How long a call counts, in milliseconds. If it is left out, for good. */
-  readonly within?: number;
-}
+import type { Condition, Constraint, Permit } from "./terms.js";
 
 /** What permits and constraints share: conditions on the arguments of some tools. */
 export type ArgumentRule = Pick<Permit, "tools" | "args">;

@@ -6,10 +6,9 @@ import {
   HOST_LABEL,
   isCapability,
 } from "./capabilities.js";
-import type { Constraint } from "./constraints.js";
 import { own } from "./json.js";
 import { EFFECTS, type Effect, type Label } from "./label.js";
-import type { Permit } from "./permits.js";
+import type { Constraint, Permit } from "./terms.js";
 
 /** How far an agent may go, from the least. */
 export const AUTONOMIES = ["propose", "draft", "publish"] as const;

@@ -1,13 +1,7 @@
 import type { Budget } from "./budget.js";
 import { COVERED_BY, type Grant, type Grants, labelIn, type Operation } from "./grant.js";
 import { EFFECTS, type Effect } from "./label.js";
-import type { Starter } from "./state.js";
-
-/** What a person may be, from the least. */
-export const ROLES = ["viewer", "editor", "admin"] as const;
-
-/** One of `ROLES`. */
-export type Role = (typeof ROLES)[number];
+import type { Role, Starter } from "./state.js";
 
 /** The effects that each role's runs may have, and that it may approve. */
 export const ALLOWED_TO: Readonly<Record<Role, readonly Effect[]>> = {

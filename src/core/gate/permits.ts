@@ -1,5 +1,5 @@
 import type { Call } from "./call.js";
-import { type Condition, meets, missingFact } from "./conditions.js";
+import { meets, missingFact } from "./conditions.js";
 import { withInherited } from "./constraints.js";
 import { type Field, fieldsOf } from "./fields.js";
 import { type Grant, labelIn, type Operation } from "./grant.js";
@@ -7,18 +7,7 @@ import { own } from "./json.js";
 import { isContent, type Label } from "./label.js";
 import { integrationOf, STORES } from "./marks.js";
 import type { State } from "./state.js";
-
-/** A person's standing, narrow yes: these tools, with such arguments, carrying this. */
-export interface Permit {
-  /** Stays the same when only `times` or the order of permits changes, so that an edit resets no count. */
-  readonly id: string;
-  readonly tools: readonly string[];
-  /** For each dotted name, the conditions of which one must hold. */
-  readonly args: "any" | Readonly<Record<string, readonly Condition[]>>;
-  /** The private sources that may go out with the call: integrations, tools and Mastbound's own stores. */
-  readonly may_carry: "any" | readonly string[];
-  readonly times?: number;
-}
+import type { Condition, Permit } from "./terms.js";
 
 /** Why a permit for this tool did not lift the ask. It is for the person: the model chose the argument's name. */
 export type Miss = {

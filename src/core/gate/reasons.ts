@@ -1,12 +1,12 @@
 // Every sentence here goes to the model. They are built from the declaration's own names, and never from
 // an argument or from a name that only the caller gave.
 import type { Budget } from "./budget.js";
+import { moneyText } from "./budget.js";
 import { isCapability } from "./capabilities.js";
 import type { Code } from "./decision.js";
 import type { Grant, Operation } from "./grant.js";
 import type { Effect } from "./label.js";
 import { integrationOf } from "./marks.js";
-import { moneyText } from "./spending.js";
 import type { Flag } from "./state.js";
 
 const LISTED_AT_MOST = 12;

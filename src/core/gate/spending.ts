@@ -1,6 +1,7 @@
 // Rule 4 for requests to a model. Money is an integer of millionths, and is always rounded up.
 
 import type { Estimated, Spent } from "./budget.js";
+import { moneyText } from "./budget.js";
 import type { Grants } from "./grant.js";
 import { PAUSED } from "./reasons.js";
 import type { State } from "./state.js";
@@ -89,12 +90,6 @@ export function budgetLimits(grants: Grants, spent: Spent): Limit[] {
     measure,
     left: Math.min(...grants.map(({ budget }) => budget[measure])) - spent[measure],
   }));
-}
-
-/** Money as people write it, with at least two decimals and nothing rounded away. */
-export function moneyText(millionths: number): string {
-  const digits = String(millionths).padStart(7, "0");
-  return `${digits.slice(0, -6)}.${digits.slice(-6).replace(/0{1,4}$/, "")}`;
 }
 
 /** Says how much of a cost is an estimate, to follow that cost. It is empty if none is. */

@@ -2,8 +2,7 @@ import { NOTHING_SPENT, type Spent } from "./budget.js";
 import type { Autonomy } from "./grant.js";
 import type { Json, JsonObject } from "./json.js";
 import { type Marks, NO_MARKS } from "./marks.js";
-import type { Role } from "./narrow.js";
-import type { Permit } from "./permits.js";
+import type { Permit } from "./terms.js";
 
 /** Who started a run, and how. Only `person` means that a human is watching it. */
 export interface Starter {
@@ -80,3 +79,9 @@ export function freshState(starter: Starter): State {
     returned: {},
   };
 }
+
+/** What a person may be, from the least. */
+export const ROLES = ["viewer", "editor", "admin"] as const;
+
+/** One of `ROLES`. */
+export type Role = (typeof ROLES)[number];

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { jsonObject } from "../../config/values.js";
 import { CODES, VERDICTS } from "../../core/gate/decision.js";
 import { EFFECTS } from "../../core/gate/label.js";
-import { ROLES } from "../../core/gate/narrow.js";
+import { ROLES } from "../../core/gate/state.js";
 import { endedSchema } from "./outcomes.js";
 
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).readonly();

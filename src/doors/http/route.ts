@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { inlineSource, parseWith } from "../../config/source.js";
 import { MastboundError } from "../../core/base/errors.js";
-import type { Role } from "../../core/gate/narrow.js";
-import type { Starter } from "../../core/gate/state.js";
+import type { Role, Starter } from "../../core/gate/state.js";
 
 /** Who may use a route. The server checks all of it before the route's own code runs. */
 export interface Access {

@@ -5,7 +5,7 @@ import type { Card } from "../../core/approvals/card.js";
 import type { Scope } from "../../core/gate/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import type { JsonObject } from "../../core/gate/json.js";
-import type { Role } from "../../core/gate/narrow.js";
+import type { Role } from "../../core/gate/state.js";
 import type { AgentSpec, ConfigSpec, ToolSpec } from "./specs.js";
 
 export type { Card, SignedReceipt };

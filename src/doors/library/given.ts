@@ -5,7 +5,7 @@ import { inlineSource, parseWith } from "../../config/source.js";
 import { keyed, personName, word } from "../../config/values.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { SCOPES } from "../../core/gate/answers.js";
-import { ROLES } from "../../core/gate/narrow.js";
+import { ROLES } from "../../core/gate/state.js";
 
 /** A `Person`. */
 export const personSchema = z.preprocess(

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { AUTONOMIES, COVERED_BY, holds, workspaceAccess } from "../../../src/core/gate/grant.js";
 import { EFFECTS } from "../../../src/core/gate/label.js";
-import { narrow, narrowToDelegate, narrowToStarter, ROLES } from "../../../src/core/gate/narrow.js";
+import { narrow, narrowToDelegate, narrowToStarter } from "../../../src/core/gate/narrow.js";
+import { ROLES } from "../../../src/core/gate/state.js";
 import { ANA, BUDGET, capability, grant, tool } from "./facts.js";
 
 const PROPOSING = ["read_public", "read_workspace", "read_private", "network_egress"];

@@ -1,0 +1,55 @@
+// Permits and constraints, as data. `permits.ts`, `conditions.ts` and `constraints.ts` test calls against them.
+import type { Json } from "./json.js";
+
+/** What a permit or a constraint asks of one argument. */
+export type Condition = "any" | "absent" | Tests;
+
+/** Tests of a value, all of which must hold. */
+export interface Tests {
+  readonly one_of?: readonly Json[];
+  /** Exact domains, in lower-case ASCII. */
+  readonly domain?: readonly string[];
+  readonly scheme?: readonly string[];
+  /** Real, absolute folders. */
+  readonly under?: readonly string[];
+  readonly min?: Bound;
+  readonly max?: Bound;
+  readonly links?: "none";
+  readonly from?: Origin;
+}
+
+/** One end of a range: a number, or the fact of the run that holds it. */
+export type Bound = number | { readonly fact: string };
+
+/** Where a value must have come from. */
+export type Origin =
+  | { readonly kind: "goal" }
+  | { readonly kind: "fact"; readonly name: string }
+  | { readonly kind: "result"; readonly tool: string; readonly field: string };
+
+/** A person's standing, narrow yes: these tools, with such arguments, carrying this. */
+export interface Permit {
+  /** Stays the same when only `times` or the order of permits changes, so that an edit resets no count. */
+  readonly id: string;
+  readonly tools: readonly string[];
+  /** For each dotted name, the conditions of which one must hold. */
+  readonly args: "any" | Readonly<Record<string, readonly Condition[]>>;
+  /** The private sources that may go out with the call: integrations, tools and Mastbound's own stores. */
+  readonly may_carry: "any" | readonly string[];
+  readonly times?: number;
+}
+
+/** A bound on calls to some tools, which no mark, permit or answer changes. It lifts nothing. */
+export interface Constraint {
+  readonly tools: readonly string[];
+  /** For each dotted name, the conditions of which one must hold. Other arguments are free. */
+  readonly args: Readonly<Record<string, readonly Condition[]>>;
+  /** How many calls there may be, in all sessions together. */
+  readonly times?: number;
+  /** For each dotted name, what its values may add up to, in millionths. */
+  readonly total: Readonly<Record<string, number>>;
+  /** The fact for each of whose values `times` and `total` count separately. */
+  readonly per?: string;
+  /** How long a call counts, in milliseconds. If it is left out, for good. */
+  readonly within?: number;
+}
