@@ -16,7 +16,7 @@ const DATE = "2026-01-01T00:00:00Z";
 /** A coding project that has pushed its first commit. `scripts` are added afterwards, and are executable. */
 async function repository(scripts = {}, setUp = ":") {
   const world = await coding({
-    files: { "../.gitconfig": GITCONFIG, ".gitignore": "node_modules\n*.log\nmastbound.*\n" },
+    files: { "../.gitconfig": GITCONFIG, ".gitignore": "node_modules\n*.log\nmastbound.*\nagents\n" },
   });
   world.machine.user = userInfo().username;
   const env = { PATH: process.env.PATH, HOME: world.root, GIT_AUTHOR_DATE: DATE, GIT_COMMITTER_DATE: DATE };
