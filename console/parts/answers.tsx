@@ -1,7 +1,7 @@
 import { useState } from "react";
-import { SCOPE_MEANING } from "../../src/core/approvals/card-wording.js";
 import type { Scope } from "../../src/core/gate/answers.js";
 import type { CardView } from "../../src/doors/http/console/approvals.js";
+import { SCOPE_MEANING } from "../../src/oversight/cards/card-wording.js";
 import { useAction } from "../live.js";
 import { post } from "../server.js";
 import { Yes } from "./form.js";

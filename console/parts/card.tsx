@@ -1,9 +1,9 @@
 import { useContext } from "react";
-import { lookAlikeText, originText, whereTo, whyItWaits } from "../../src/core/approvals/card-wording.js";
 import { jsonText } from "../../src/core/base/json-text.js";
 import { idOf } from "../../src/core/gate/access.js";
 import type { JsonObject } from "../../src/core/gate/json.js";
 import type { CardView } from "../../src/doors/http/console/approvals.js";
+import { lookAlikeText, originText, whereTo, whyItWaits } from "../../src/oversight/cards/card-wording.js";
 import { Link } from "../address.js";
 import { LiveContext } from "../live.js";
 import { Answers } from "./answers.js";

@@ -1,6 +1,6 @@
-import { whyItWaits } from "../../src/core/approvals/card-wording.js";
 import { moneyText } from "../../src/core/gate/budget.js";
 import type { Moment, RunView } from "../../src/doors/http/console/runs.js";
+import { whyItWaits } from "../../src/oversight/cards/card-wording.js";
 import { Link } from "../address.js";
 import { Badge, numbered } from "./page.js";
 import { Name, Names, Text } from "./text.js";

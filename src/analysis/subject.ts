@@ -1,4 +1,4 @@
-import { describeMiss } from "../core/approvals/permit-misses.js";
+import { describeMiss } from "../config/permit-misses.js";
 import type { Call } from "../core/gate/call.js";
 import type { Decision } from "../core/gate/decision.js";
 import type { Grant } from "../core/gate/grant.js";

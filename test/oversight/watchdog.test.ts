@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { cardLines } from "../../src/cli/approvals/card-text.js";
 import { followPolicy } from "../../src/config/policy.js";
-import { cardOf } from "../../src/core/approvals/card.js";
 import { lazyBuiltIns } from "../../src/host/built-ins.js";
 import { Oversight } from "../../src/host/oversight.js";
+import { cardOf } from "../../src/oversight/cards/card.js";
 import { messageText } from "../../src/oversight/notifications/message-text.js";
 import { pauseAgent } from "../../src/oversight/pauses.js";
 import { clearFlag } from "../../src/oversight/watchdog.js";

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { cardLines } from "../../src/cli/approvals/card-text.js";
-import { cardOf } from "../../src/core/approvals/card.js";
+import { cardOf } from "../../src/oversight/cards/card.js";
 import { lacksSandbox } from "../support/sandbox.js";
 import { onStandIn, withShell } from "./world.js";
 

@@ -4,12 +4,12 @@ import { ensureHome } from "../../src/config/machine.js";
 import { followPolicy } from "../../src/config/policy.js";
 import { loadProject } from "../../src/config/project.js";
 import { answerApproval } from "../../src/core/approvals/answer.js";
-import { cardOf } from "../../src/core/approvals/card.js";
 import { Guard } from "../../src/core/call/guard.js";
 import { isCapability } from "../../src/core/gate/capabilities.js";
 import { permitWriter } from "../../src/host/approvals.js";
 import { lazyBuiltIns } from "../../src/host/built-ins.js";
 import { lazyUndoLog } from "../../src/host/undo-log.js";
+import { cardOf } from "../../src/oversight/cards/card.js";
 import { openLedger } from "../../src/store/ledger.js";
 import { project } from "./project.js";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { cardLines } from "../../src/cli/approvals/card-text.js";
-import { cardOf } from "../../src/core/approvals/card.js";
+import { cardOf } from "../../src/oversight/cards/card.js";
 import { axeFindings, button, inChromium, sees } from "../console/browser.js";
 import { coding } from "../hooks/clients.js";
 import { withShell } from "../shell/world.js";

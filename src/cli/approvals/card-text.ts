@@ -1,13 +1,13 @@
 import { permitYaml } from "../../config/add-permit.js";
-import type { Card } from "../../core/approvals/card.js";
+import { revealInvisible } from "../../core/fence/invisible.js";
+import type { Card } from "../../oversight/cards/card.js";
 import {
   because,
   lookAlikeText,
   originText,
   SCOPE_MEANING,
   whereTo,
-} from "../../core/approvals/card-wording.js";
-import { revealInvisible } from "../../core/fence/invisible.js";
+} from "../../oversight/cards/card-wording.js";
 import { keepingIndent, section, timeOf, visibleJson } from "../output.js";
 
 const LONG_CALL = 1500;

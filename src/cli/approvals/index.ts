@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { checkOffered, waitingApproval } from "../../core/approvals/answer.js";
-import { type Card, cardOf } from "../../core/approvals/card.js";
-import { SCOPE_MEANING } from "../../core/approvals/card-wording.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { SCOPES, type Scope } from "../../core/gate/answers.js";
 import { answerAsLocalPerson } from "../../host/approvals.js";
 import { commandProject, ledgerExists, withLedger } from "../../host/ledger.js";
+import { type Card, cardOf } from "../../oversight/cards/card.js";
+import { SCOPE_MEANING } from "../../oversight/cards/card-wording.js";
 import type { Ledger } from "../../store/ledger.js";
 import { answerNo, type CommonOptions, subcommand, thisMachine } from "../options.js";
 import { print, printAs, printError, printLines, visibleJson } from "../output.js";

@@ -1,6 +1,6 @@
 import type { SignedReceipt } from "../../audit/receipts.js";
-import type { Card } from "../../core/approvals/card.js";
 import type { Answer } from "../../core/chain/records.js";
+import type { Card } from "../../oversight/cards/card.js";
 
 /** One thing that the demo shows. Apart from the goals and the agent's calls, all of it is read back from the run. */
 export type Scene =

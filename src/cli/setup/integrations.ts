@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { toolNamesIn } from "../../config/lock.js";
 import { loadProject, type Project, pinOf } from "../../config/project.js";
-import type { Diff } from "../../core/approvals/diff.js";
 import { localAdministration } from "../../host/administration.js";
 import { withLedger } from "../../host/ledger.js";
+import type { Diff } from "../../platform/diff.js";
 import {
   approveIntegration,
   codeDiffs,

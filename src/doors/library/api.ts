@@ -1,11 +1,11 @@
 // The library's public types.
 
 import type { SignedReceipt } from "../../audit/receipts.js";
-import type { Card } from "../../core/approvals/card.js";
 import type { Scope } from "../../core/gate/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import type { Role } from "../../core/gate/state.js";
+import type { Card } from "../../oversight/cards/card.js";
 import type { AgentSpec, ConfigSpec, ToolSpec } from "./specs.js";
 
 export type { Card, SignedReceipt };

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { receiptOf } from "../../audit/receipts.js";
 import { answerApproval, mayAnswer, scopesFor } from "../../core/approvals/answer.js";
-import { cardOf } from "../../core/approvals/card.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { Session, Run as StoredRun } from "../../core/chain/rows.js";
 import { idOf, may } from "../../core/gate/access.js";
@@ -10,6 +9,7 @@ import { foldedName } from "../../core/gate/names.js";
 import type { Starter } from "../../core/gate/state.js";
 import { hear, mark, type Opening } from "../../core/sessions/runs.js";
 import { findNamedSession, isOfAgent, namedSession, nextRun, ownerOf } from "../../core/sessions/sessions.js";
+import { cardOf } from "../../oversight/cards/card.js";
 import type { HostFunction } from "./act.js";
 import type {
   Answer,

@@ -3,8 +3,8 @@ import type { Run } from "../../core/chain/rows.js";
 import { NO_MARKS } from "../../core/gate/marks.js";
 import { UNSEEN } from "../../core/sessions/conversations.js";
 import { joiningOf, type Sent, shareMarks } from "../../core/sessions/joining.js";
-import { NO_PEERS, type Peers } from "../../core/sessions/peers.js";
 import { type SessionOwner, standingSession } from "../../core/sessions/sessions.js";
+import { NO_PEERS, type Peers } from "../../host/peers.js";
 import type { Ledger } from "../../store/ledger.js";
 
 /** What a gateway asks of a guard. */

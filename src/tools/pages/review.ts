@@ -1,7 +1,7 @@
 import type { Project } from "../../config/project.js";
-import { diffLines } from "../../core/approvals/diff.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { Marks } from "../../core/gate/marks.js";
+import { diffLines } from "../../platform/diff.js";
 import type { PageDraft } from "../../store/drafts.js";
 import type { Ledger } from "../../store/ledger.js";
 import { isStale, publishDraft, standingOf } from "./drafting.js";

@@ -1,9 +1,9 @@
 // Changes to files as lines that a person can read, within bounds on time and length.
 
-import { diffLines } from "../../../core/approvals/diff.js";
 import { decodeText } from "../../../core/base/decoding.js";
 import { bytesOf, type RawPath, rawOf, textOf } from "../../../core/base/raw-paths.js";
 import { isWithin } from "../../../core/gate/protected.js";
+import { diffLines } from "../../../platform/diff.js";
 import type { Entry } from "../entries.js";
 import type { Store } from "../store.js";
 import { OMISSIONS } from "./wording.js";

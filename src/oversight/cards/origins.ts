@@ -1,15 +1,15 @@
-import { lookAlikesIn } from "../call/look-alikes.js";
-import type { Kept } from "../chain/records.js";
-import type { Approval } from "../chain/rows.js";
-import { finderOf, wordsIn } from "../chain/words.js";
-import { withoutInvisible } from "../fence/invisible.js";
-import { textsIn } from "../gate/conditions.js";
-import { argumentRules } from "../gate/constraints.js";
-import { standsInGoal } from "../gate/goal.js";
-import type { Grant } from "../gate/grant.js";
-import { elementsOf, isObject, type Json } from "../gate/json.js";
-import { isNumber } from "../gate/numbers.js";
-import type { LedgerReader } from "../ledger.js";
+import { lookAlikesIn } from "../../core/call/look-alikes.js";
+import type { Kept } from "../../core/chain/records.js";
+import type { Approval } from "../../core/chain/rows.js";
+import { finderOf, wordsIn } from "../../core/chain/words.js";
+import { withoutInvisible } from "../../core/fence/invisible.js";
+import { textsIn } from "../../core/gate/conditions.js";
+import { argumentRules } from "../../core/gate/constraints.js";
+import { standsInGoal } from "../../core/gate/goal.js";
+import type { Grant } from "../../core/gate/grant.js";
+import { elementsOf, isObject, type Json } from "../../core/gate/json.js";
+import { isNumber } from "../../core/gate/numbers.js";
+import type { LedgerReader } from "../../core/ledger.js";
 
 const MOST_RECORDS = 2000;
 const MOST_VALUES = 50;

@@ -1,15 +1,15 @@
 import { type PermitText, permitText } from "../../config/add-permit.js";
+import { describeMiss } from "../../config/permit-misses.js";
+import type { Approval } from "../../core/chain/rows.js";
+import type { Scope } from "../../core/gate/answers.js";
+import type { Code } from "../../core/gate/decision.js";
+import type { JsonObject } from "../../core/gate/json.js";
+import type { Effect } from "../../core/gate/label.js";
+import { isUnconfinedShell } from "../../core/gate/undo.js";
+import type { LedgerReader } from "../../core/ledger.js";
+import { type Diff, diffOf } from "../../platform/diff.js";
 import { shellWord } from "../../platform/shell.js";
-import type { Approval } from "../chain/rows.js";
-import type { Scope } from "../gate/answers.js";
-import type { Code } from "../gate/decision.js";
-import type { JsonObject } from "../gate/json.js";
-import type { Effect } from "../gate/label.js";
-import { isUnconfinedShell } from "../gate/undo.js";
-import type { LedgerReader } from "../ledger.js";
-import { type Diff, diffOf } from "./diff.js";
 import { type TracedValue, traceDestinations, untracedIn } from "./origins.js";
-import { describeMiss } from "./permit-misses.js";
 
 /** All that a person needs in order to answer. It is a copy: the sealed record is the authority. */
 export interface Card {

@@ -2,11 +2,11 @@
 // and each hooked conversation, leaves a note under its client's process, where the others find it.
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ensureHome } from "../../config/machine.js";
-import type { Project } from "../../config/project.js";
-import { digestOf } from "../base/digest.js";
-import { isAlive, type ProcessId } from "../base/processes.js";
-import type { SessionOwner } from "./sessions.js";
+import { ensureHome } from "../config/machine.js";
+import type { Project } from "../config/project.js";
+import { digestOf } from "../core/base/digest.js";
+import { isAlive, type ProcessId } from "../core/base/processes.js";
+import type { SessionOwner } from "../core/sessions/sessions.js";
 
 /** A gateway, by the owner of its standing session, or a hooked conversation, by its key. */
 export type Peer = { readonly gateway: SessionOwner } | { readonly conversation: string };

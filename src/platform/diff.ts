@@ -1,11 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
 import { structuredPatch } from "diff";
-import { decodeText } from "../base/decoding.js";
-import { sha256 } from "../base/digest.js";
-import type { Change, TextSource } from "../base/documents.js";
-import { MESSAGE_BYTES } from "../base/limits.js";
-import { valuesAt } from "../gate/fields.js";
-import type { JsonObject } from "../gate/json.js";
+import { decodeText } from "../core/base/decoding.js";
+import { sha256 } from "../core/base/digest.js";
+import type { Change, TextSource } from "../core/base/documents.js";
+import { MESSAGE_BYTES } from "../core/base/limits.js";
+import { valuesAt } from "../core/gate/fields.js";
+import type { JsonObject } from "../core/gate/json.js";
 
 const PATIENCE = 1000;
 
