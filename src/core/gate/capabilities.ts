@@ -1,6 +1,24 @@
+// The built-in tools, a row each. No other rule names one, and no column has a default.
 import { own } from "./json.js";
 import { type Effect, type Label, UNLABELLED } from "./label.js";
 import { DRAFTS_SOURCE, WORKSPACE_SOURCE } from "./marks.js";
+
+/** All that the rules know of one built-in tool. */
+export interface BuiltInRow {
+  readonly label: Label;
+  /** The source that its result marks a session with. A draft from `pages` counts as `drafts`. */
+  readonly store: string;
+  /** Whether every call sends data where marks cannot follow. A call with the effect `network_egress` always does. */
+  readonly outbound: boolean;
+  /**
+   * The rule that applies to it besides those for every tool:
+   * - `publish`: a draft that rests on untrusted content needs a person's review.
+   * - `fetch`: its `url` must be at a declared host.
+   * - `command`: it runs in the sandbox, and may read and change all of the workspace.
+   * - `press`, `type`, `key`: it acts on a desktop app, and asks unless that is known to be harmless.
+   */
+  readonly rule: "none" | "publish" | "fetch" | "command" | "press" | "type" | "key";
+}
 
 const reading = (effect: Effect, isPrivate: boolean): Label => ({
   ...UNLABELLED,
@@ -21,55 +39,87 @@ const writing = (effects: readonly Effect[], content: readonly string[]): Label 
 /** Each desktop operation answers with the screen. All go to the one cell, so none has a destination. */
 const onScreen = (effect: Effect): Label => ({ ...reading(effect, true), result: "external_untrusted" });
 
-const LABELS = {
-  list_pages: reading("read_workspace", false),
-  read_page: reading("read_workspace", false),
-  search_pages: reading("read_workspace", false),
-  similar_pages: reading("read_workspace", false),
-  write_page: writing(["write_workspace"], ["body", "title"]),
-  publish: writing(["write_workspace", "external_side_effect"], []),
-  remember: writing(["write_private"], ["text"]),
-  recall: reading("read_private", true),
-  list_skills: reading("read_workspace", false),
-  read_skill: reading("read_workspace", false),
-  fetch_url: { ...UNLABELLED, effects: ["read_public", "network_egress"], private: false, inert: ["offset"] },
-  desktop_read: onScreen("read_workspace"),
-  desktop_press: onScreen("write_private"),
-  desktop_type: onScreen("write_private"),
-  desktop_key: onScreen("write_private"),
-  shell: {
-    ...UNLABELLED,
-    effects: ["read_workspace", "write_workspace", "execute_code"],
-    when_present: { network: ["network_egress"] },
-    // Mastbound itself adds this, to the call in which a command asks to change settings.
-    inert: ["settings"],
-    result: "workspace_untrusted",
-  },
-} satisfies Record<string, Label>;
+const READ = reading("read_workspace", false);
+const WRITE_PAGE = writing(["write_workspace"], ["body", "title"]);
+const PUBLISH = writing(["write_workspace", "external_side_effect"], []);
+const FETCH: Label = {
+  ...UNLABELLED,
+  effects: ["read_public", "network_egress"],
+  private: false,
+  inert: ["offset"],
+};
+const SHELL: Label = {
+  ...UNLABELLED,
+  effects: ["read_workspace", "write_workspace", "execute_code"],
+  when_present: { network: ["network_egress"] },
+  // Mastbound itself adds this, to the call in which a command asks to change settings.
+  inert: ["settings"],
+  result: "workspace_untrusted",
+};
 
-/** The name of a built-in operation. */
-export type Capability = keyof typeof LABELS;
+const BUILT_INS = {
+  list_pages: { label: READ, store: "pages", outbound: false, rule: "none" },
+  read_page: { label: READ, store: "pages", outbound: false, rule: "none" },
+  search_pages: { label: READ, store: "pages", outbound: false, rule: "none" },
+  similar_pages: { label: READ, store: "pages", outbound: false, rule: "none" },
+  write_page: { label: WRITE_PAGE, store: "pages", outbound: false, rule: "none" },
+  publish: { label: PUBLISH, store: "pages", outbound: true, rule: "publish" },
+  remember: { label: writing(["write_private"], ["text"]), store: "memory", outbound: false, rule: "none" },
+  recall: { label: reading("read_private", true), store: "memory", outbound: false, rule: "none" },
+  list_skills: { label: READ, store: "skills", outbound: false, rule: "none" },
+  read_skill: { label: READ, store: "skills", outbound: false, rule: "none" },
+  fetch_url: { label: FETCH, store: "fetch_url", outbound: true, rule: "fetch" },
+  desktop_read: { label: onScreen("read_workspace"), store: "desktop_read", outbound: false, rule: "none" },
+  desktop_press: { label: onScreen("write_private"), store: "desktop_read", outbound: false, rule: "press" },
+  desktop_type: { label: onScreen("write_private"), store: "desktop_read", outbound: true, rule: "type" },
+  desktop_key: { label: onScreen("write_private"), store: "desktop_read", outbound: true, rule: "key" },
+  shell: { label: SHELL, store: WORKSPACE_SOURCE, outbound: false, rule: "command" },
+} satisfies Record<string, BuiltInRow>;
 
-/** Whether a name is that of a built-in operation. */
+/** The name of a built-in tool. */
+export type Capability = keyof typeof BUILT_INS;
+
+/** Whether a name is that of a built-in tool. */
 export function isCapability(name: string): name is Capability {
-  return Object.hasOwn(LABELS, name);
+  return Object.hasOwn(BUILT_INS, name);
 }
 
-/** Whether an operation is the confined shell. */
-export function isShell({ kind, name }: { readonly kind: string; readonly name: string }): boolean {
-  return kind === "capability" && name === "shell";
+/** Every built-in tool. */
+export const CAPABILITIES: readonly Capability[] = Object.keys(BUILT_INS).filter(isCapability);
+
+interface Named {
+  readonly kind: string;
+  readonly name: string;
 }
 
-/** Every built-in operation. */
-export const CAPABILITIES: readonly Capability[] = Object.keys(LABELS).filter(isCapability);
+/** The row of an operation, if it is a built-in tool. A server's tool of the same name has none. */
+export function builtInRow({ kind, name }: Named): BuiltInRow | undefined {
+  return kind === "capability" ? own<BuiltInRow>(BUILT_INS, name) : undefined;
+}
 
-/** The label of a built-in operation. */
+/** Whether an operation runs a command in the sandbox. */
+export function isShell(operation: Named): boolean {
+  return builtInRow(operation)?.rule === "command";
+}
+
+/** Whether an operation fetches the URL in its `url` argument. */
+export function isFetch(operation: Named): boolean {
+  return builtInRow(operation)?.rule === "fetch";
+}
+
+/** The label of a built-in tool. */
 export function capabilityLabel(name: string): Label | undefined {
-  return own(LABELS, name);
+  return own(BUILT_INS, name)?.label;
+}
+
+/** The source that a built-in's result marks a session with. A name with no row is a source of its own. */
+export function storeOf(name: string, ref: string | undefined): string {
+  const store = own(BUILT_INS, name)?.store ?? name;
+  return store === "pages" && ref === "draft" ? DRAFTS_SOURCE : store;
 }
 
 /** The label of handing work to a delegate. It shares the session, so whatever it reads has already left its marks. */
-export const DELEGATE_LABEL: Label = { ...reading("read_workspace", false), result: "system" };
+export const DELEGATE_LABEL: Label = { ...READ, result: "system" };
 
 /** The label of a connection to a declared host. */
 export const HOST_LABEL: Label = {
@@ -79,13 +129,3 @@ export const HOST_LABEL: Label = {
   content: "all",
   inert: ["port"],
 };
-
-/** The name under which a session is marked for a built-in's result: that of the store which it came from. */
-export function storeOf(name: string, ref: string | undefined): string {
-  if (name === "remember" || name === "recall") return "memory";
-  if (name === "list_skills" || name === "read_skill") return "skills";
-  if (name === "fetch_url") return name;
-  if (name.startsWith("desktop_")) return "desktop_read";
-  if (name === "shell") return WORKSPACE_SOURCE;
-  return ref === "draft" ? DRAFTS_SOURCE : "pages";
-}

@@ -1,5 +1,6 @@
 // Rule 11. An app does not say what a press will do, so only what is listed here goes ahead unasked.
 import type { Call } from "./call.js";
+import { builtInRow } from "./capabilities.js";
 
 /** Pressing one of these only brings more into view. */
 const OPENERS = ["menu", "page tab", "combo box"];
@@ -11,12 +12,18 @@ const IN_A_FIELD = /^(?:(?:ctrl\+)?(?:shift\+)?(?:Left|Right|Home|End)|BackSpace
 const CONTROL = /[^\P{Cc}\t]|[\u2028\u2029]/u;
 
 /** Whether a call acts on a desktop app in a way that is not known to be harmless. */
-export function mayCommit({ kind, name, args: { key, text = "" }, element }: Call): boolean {
-  if (kind !== "capability") return false;
+export function mayCommit(call: Call): boolean {
+  const { element } = call;
+  const { key, text = "" } = call.args;
   const inField = element?.editable === true && FIELDS.includes(element.role);
-  if (name === "desktop_press")
-    return !element || !OPENERS.includes(element.role) || COMMITTING.test(element.name);
-  if (name === "desktop_type") return !inField || typeof text !== "string" || CONTROL.test(text);
-  if (name !== "desktop_key") return false;
-  return typeof key !== "string" || !(ANYWHERE.test(key) || (inField && IN_A_FIELD.test(key)));
+  switch (builtInRow(call)?.rule) {
+    case "press":
+      return !element || !OPENERS.includes(element.role) || COMMITTING.test(element.name);
+    case "type":
+      return !inField || typeof text !== "string" || CONTROL.test(text);
+    case "key":
+      return typeof key !== "string" || !(ANYWHERE.test(key) || (inField && IN_A_FIELD.test(key)));
+    default:
+      return false;
+  }
 }

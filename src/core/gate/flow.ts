@@ -1,6 +1,6 @@
 // How marks move: from a result to its reader, and through whatever a session stores to whoever reads it later.
 import type { Call } from "./call.js";
-import { isShell, storeOf } from "./capabilities.js";
+import { builtInRow, isShell, storeOf } from "./capabilities.js";
 import { type Effect, isRead, type Label } from "./label.js";
 import { addMarks, type Marks, NO_MARKS, WORKSPACE_MARKS, WORKSPACE_SOURCE } from "./marks.js";
 
@@ -19,7 +19,7 @@ export function marksSentWith(call: Call): Marks {
 
 /** Rule 9: whether this would publish what a marked session wrote, and no person has reviewed. */
 export function isUnreviewed(call: Call): boolean {
-  return call.kind === "capability" && call.name === "publish" && (call.inherited?.untrusted.length ?? 0) > 0;
+  return builtInRow(call)?.rule === "publish" && (call.inherited?.untrusted.length ?? 0) > 0;
 }
 
 /** The marks that a call brings if it goes ahead. */

@@ -1,4 +1,5 @@
 import type { Call } from "./call.js";
+import { builtInRow } from "./capabilities.js";
 import { LOCAL } from "./grant.js";
 import { destinationsOf, type Effect, isRead, type Label } from "./label.js";
 import { integrationOf } from "./marks.js";
@@ -12,9 +13,7 @@ export function isOutbound(
 ): boolean {
   switch (call.kind) {
     case "capability":
-      return (
-        ["publish", "desktop_type", "desktop_key"].includes(call.name) || effects.includes("network_egress")
-      );
+      return builtInRow(call)?.outbound !== false || effects.includes("network_egress");
     case "delegate":
       return false;
     case "host":

@@ -1,4 +1,5 @@
 import type { Call, LocalFile, PageFacts } from "./call.js";
+import { builtInRow, isFetch } from "./capabilities.js";
 import type { Grant, Retrieval } from "./grant.js";
 import { reachesHost } from "./hosts.js";
 import { own } from "./json.js";
@@ -20,7 +21,7 @@ export function scopeFault(grant: Grant, call: Call, use: FileUse): string | und
   if (call.kind === "tool" && own(grant.tools, call.name)?.host !== call.host) {
     return "the host that its declaration gives is not its integration's";
   }
-  const fetches = call.kind === "capability" && call.name === "fetch_url";
+  const fetches = isFetch(call);
   if (fetches || call.kind === "host") {
     const host = fetches ? call.host : call.name;
     if (host === undefined) return "its url must be an http or https URL, with no user name or password";
@@ -36,7 +37,7 @@ export function scopeFault(grant: Grant, call: Call, use: FileUse): string | und
     return `it may read only ${grant.retrieval.refs.join(" and ")} pages`;
   }
   if (call.missing || call.pages?.some((page) => !coversPage(grant.retrieval, page))) {
-    return `there is no such ${call.name === "read_skill" ? "skill" : "page"} within its scope`;
+    return `there is no such ${builtInRow(call)?.store === "skills" ? "skill" : "page"} within its scope`;
   }
   if (call.proposes === "protected") return "it would change a protected file";
   for (const file of call.files) {

@@ -14,6 +14,7 @@ import {
   UNLABELLED,
 } from "../../../src/core/gate/label.js";
 import { addMarks, CONTEXT_SOURCE } from "../../../src/core/gate/marks.js";
+import { isOutbound } from "../../../src/core/gate/outbound.js";
 import { BOTH, capability, decided, delegate, file, HEARD, host, label, NONE, tool } from "./facts.js";
 
 const READS = ["read_public", "read_workspace", "read_private"];
@@ -53,6 +54,18 @@ test("each capability has its effects, its result, its content and its store", (
   ]);
   expect(DELEGATE_LABEL).toMatchObject({ effects: ["read_workspace"], result: "system", private: false });
   expect(HOST_LABEL).toMatchObject({ effects: ["network_egress"], content: "all", inert: ["port"] });
+});
+
+test("a built-in with no row counts as outbound, and as a source of its own", () => {
+  const call = capability("teleport", { ref: "draft" });
+  expect([isOutbound(call, label([]), [], []), sourceOf(call)]).toEqual([true, "teleport"]);
+});
+
+test("a server's tool gets no built-in's rule by sharing its name", () => {
+  for (const name of ["publish", "fetch_url", "desktop_key", "shell"]) {
+    const { verdict, carries } = decided(tool({ name }), { name });
+    expect([name, verdict, carries]).toEqual([name, "allow", []]);
+  }
 });
 
 test("a local tool stays inside only if it reads, or changes no more than the files that it is given", () => {
