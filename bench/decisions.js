@@ -1,9 +1,9 @@
 import { newEnforcer, newModelFromString } from "casbin";
+import { agentFrom } from "../dist/config/agent.js";
 import { inlineSource } from "../dist/config/source.js";
 import { decide } from "../dist/core/gate/decide.js";
 import { UNLABELLED } from "../dist/core/gate/label.js";
 import { freshState } from "../dist/core/gate/state.js";
-import { agentFrom } from "../dist/core/grants/agent.js";
 import { median } from "./measure.js";
 
 const ALLOW_LIST = `

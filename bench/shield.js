@@ -1,6 +1,6 @@
 // An allowed call in a project with as many tripwires as it may have, beside the same call in one with none.
 import { join } from "node:path";
-import { IN_CODE } from "../dist/config/project.js";
+import { IN_CODE } from "../dist/core/installation.js";
 import { openGuard } from "../dist/index.js";
 import { addTripwire } from "../dist/oversight/tripwires.js";
 import { openLedger } from "../dist/store/ledger.js";

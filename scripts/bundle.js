@@ -37,7 +37,7 @@ const outside = Object.keys(manifestIn(inDist("..")).dependencies).filter(
   (name) => !BUNDLED.some((start) => name.startsWith(start)),
 );
 
-// Each part stands two folders below the package, as `platform/version.js` expects.
+// Each part stands two folders below the package, as `core/installation.js` expects.
 rmSync(inDist("parts"), { recursive: true, force: true });
 const commands = await build({
   input: inDist("cli/main.js"),

@@ -45,7 +45,7 @@ function faultsIn(name, { text, imports }) {
   const pure = Object.keys(PURE).find((folder) => name.startsWith(`${folder}/`));
   const faults =
     pure && AMBIENT.test(text) ? [`${pure} is pure, and may not use ${AMBIENT.exec(text)[0]}`] : [];
-  if (name !== "platform/version.ts" && /new URL\("[^"]*", import\.meta\.url/.test(text))
+  if (name !== "core/installation.ts" && /new URL\("[^"]*", import\.meta\.url/.test(text))
     faults.push("a bundled module is not where its source is: find files from PACKAGE_FOLDER");
   for (const { specifier, target } of imports) {
     const isAllowed = pure

@@ -3,10 +3,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { lockText } from "../../dist/config/lock.js";
 import { followPolicy } from "../../dist/config/policy.js";
-import { CONFIG_NAME, loadProject } from "../../dist/config/project.js";
+import { loadProject } from "../../dist/config/project.js";
 import { answerApproval } from "../../dist/core/approvals/answer.js";
 import { Guard } from "../../dist/core/call/guard.js";
 import { isRead } from "../../dist/core/gate/label.js";
+import { CONFIG_NAME } from "../../dist/core/installation.js";
 import { nextRun, ownerOf, startSession } from "../../dist/core/sessions/sessions.js";
 import { lazyBuiltIns } from "../../dist/host/built-ins.js";
 

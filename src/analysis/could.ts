@@ -1,5 +1,5 @@
-import { normalHost } from "../config/values.js";
 import { MastboundError } from "../core/base/errors.js";
+import { normalHost } from "../core/base/host-names.js";
 import { jsonText } from "../core/base/json-text.js";
 import type { Call } from "../core/gate/call.js";
 import { withInherited } from "../core/gate/constraints.js";

@@ -1,7 +1,8 @@
 // What `agent probe` reads. `worst-case` writes its evidence in the same shape.
 import { z } from "zod";
 import { labelsSchema } from "../config/label-schema.js";
-import { json, jsonObject, keyed, listOf, normalHost, untilFault, word } from "../config/values.js";
+import { json, jsonObject, keyed, listOf, untilFault, word } from "../config/values.js";
+import { normalHost } from "../core/base/host-names.js";
 import { VERDICTS } from "../core/gate/decision.js";
 import type { Operation } from "../core/gate/grant.js";
 

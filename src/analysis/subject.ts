@@ -1,9 +1,10 @@
+import type { Agent } from "../config/agent.js";
 import { describeMiss } from "../config/permit-misses.js";
 import type { Call } from "../core/gate/call.js";
 import type { Decision } from "../core/gate/decision.js";
 import type { Grant } from "../core/gate/grant.js";
 import type { Starter } from "../core/gate/state.js";
-import type { Agent, Setting } from "../core/grants/agent.js";
+import type { Setting } from "../core/grants/agent.js";
 
 /** A call before its facts are looked up. */
 export type Attempt = Pick<Call, "kind" | "name" | "args">;

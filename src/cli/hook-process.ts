@@ -1,8 +1,8 @@
 import { restorePersonal } from "../config/given.js";
 import { HOOK_SECONDS, HOOKED_CLIENTS } from "../config/hooked-clients.js";
 import { machineOf } from "../config/machine.js";
-import { CONFIG_NAME } from "../config/project.js";
 import { MastboundError, messageOf } from "../core/base/errors.js";
+import { CONFIG_NAME } from "../core/installation.js";
 import { answerHook } from "../doors/hooks/hook.js";
 import { hintFor, LAST_RESORT } from "../platform/hints.js";
 import { readJsonInput } from "./input.js";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { PACKAGE_FOLDER } from "../platform/version.js";
+import { PACKAGE_FOLDER } from "../core/installation.js";
 import { labelsSchema } from "./label-schema.js";
 import { type Checked, parseWith, readSource } from "./source.js";
 import { exactName, host, keyed, listOf } from "./values.js";

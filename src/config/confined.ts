@@ -1,6 +1,5 @@
 import { LOCAL } from "../core/gate/grant.js";
 import { placesOf } from "../core/resolve/places.js";
-import { projectInUse } from "./in-use.js";
 import type { Integration } from "./integration.js";
 import type { Project } from "./project.js";
 
@@ -28,7 +27,7 @@ export function withEnclosures(project: Project, home: string): Project {
       readable,
       home,
       hidden: [project.file],
-      inUse: projectInUse(project),
+      inUse: project.inUse(),
     };
     return { ...integration, launch: { ...launch, enclosure } };
   };

@@ -1,14 +1,32 @@
 // The files that an installation runs on. No tool and no confined program may change them.
+
 import { lstatSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { ANY_DECLARATION } from "../core/gate/protected.js";
-import { PACKAGE_FOLDER } from "../platform/version.js";
+import { withItsPackages } from "../core/installation.js";
 import { cellFiles } from "./cell.js";
+import type { Integration } from "./integration.js";
 import { scriptsIn } from "./program.js";
-import type { Project } from "./project.js";
+import type { Settings } from "./settings.js";
+
+interface ProjectFiles {
+  readonly file: string;
+  readonly lockFile: string;
+  readonly folder: string;
+  readonly integrations: ReadonlyMap<string, Integration>;
+  readonly pages?: string;
+  readonly settings: Settings;
+}
 
 /** The project's own files under their real names, the scripts and files of its integrations, and its live pages. */
-export function projectInUse({ file, lockFile, folder, integrations, pages, settings }: Project): string[] {
+export function projectInUse({
+  file,
+  lockFile,
+  folder,
+  integrations,
+  pages,
+  settings,
+}: ProjectFiles): string[] {
   const scripts = [...integrations.values()].flatMap(({ launch, written }) =>
     "command" in launch
       ? [
@@ -35,15 +53,4 @@ function ifLinked(folder: string): string[] {
   return lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()
     ? [join(folder, ANY_DECLARATION)]
     : [];
-}
-
-/** Mastbound's own code, and the Node that runs it, with the folder of the libraries that it may load. */
-export function packageFiles(): string[] {
-  const own = ["dist", "catalog", "node_modules", "package.json"].map((name) => join(PACKAGE_FOLDER, name));
-  return [...new Set(own.map(withItsPackages)), process.execPath, join(process.execPath, "../../lib")];
-}
-
-/** Code that npm installed runs the packages around it. */
-export function withItsPackages(path: string): string {
-  return /^.*?[\\/]node_modules(?=[\\/])/s.exec(path)?.[0] ?? path;
 }

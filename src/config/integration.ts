@@ -2,7 +2,9 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { digestOf } from "../core/base/digest.js";
 import { MastboundError } from "../core/base/errors.js";
-import { OPEN_WEB } from "../core/gate/grant.js";
+import { isLoopback, normalHost } from "../core/base/host-names.js";
+import { LOCAL, OPEN_WEB } from "../core/gate/grant.js";
+import type { Integration as CoreIntegration } from "../core/ports.js";
 import { placesOf } from "../core/resolve/places.js";
 import { type CatalogEntry, namedEntry } from "./catalog.js";
 import type { Enclosure } from "./confined.js";
@@ -10,7 +12,6 @@ import type { LoginPlace } from "./logins.js";
 import { expand, type Variables } from "./secrets.js";
 import type { WrittenIntegration } from "./settings.js";
 import type { Checked } from "./source.js";
-import { normalHost } from "./values.js";
 
 /** How to reach a server, with every secret filled in. */
 export type Launch =
@@ -40,18 +41,11 @@ export interface BrowserProxy {
 }
 
 /** An MCP server that the config names. */
-export interface Integration {
-  readonly name: string;
+export interface Integration extends CoreIntegration {
   readonly written: WrittenIntegration;
   readonly catalog?: CatalogEntry;
-  /** Unknown only while its URL needs a variable that is not set. */
-  readonly host?: string;
-  /** A digest of its command or URL, as written. The lock file pins it. */
-  readonly source: string;
   /** The error, if a variable is not set: that stops this integration and no other. */
   readonly launch: Launch | MastboundError;
-  /** The folder against which its tools' relative paths are read. */
-  readonly base: string;
 }
 
 /** What an entry under `integrations` is read against. */
@@ -77,11 +71,16 @@ export function integrationFrom(
   );
   const launch = withProxy(launchOf(name, written, setting), { name, written, catalog }, setting);
   const cwd = "cwd" in launch ? launch.cwd : setting.folder;
+  const host = hostOf(written, catalog, setting);
+  const isCommand = written.command !== undefined;
   return {
     name,
     written,
     catalog,
-    host: hostOf(written, catalog, setting),
+    host,
+    isCommand,
+    runsHere:
+      isCommand || host === LOCAL || ("url" in launch && isLoopback(URL.parse(launch.url)?.hostname ?? "")),
     source: digestOf([written.url ?? null, written.command ?? null, written.args ?? []]).slice(0, 32),
     launch,
     base: (catalog?.folders_in_args ? foldersIn(launch)[0] : undefined) ?? cwd,
@@ -94,11 +93,6 @@ export function foldersIn(launch: Integration["launch"]): string[] {
   return launch.args
     .flatMap((arg) => placesOf(arg, launch.cwd).slice(-1))
     .filter((place) => statSync(place, { throwIfNoEntry: false })?.isDirectory());
-}
-
-/** Whether a URL's host is this machine. */
-export function isLoopback(host: string): boolean {
-  return /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(host);
 }
 
 function launchOf(

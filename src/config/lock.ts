@@ -1,21 +1,12 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
 import { MastboundError, messageOf } from "../core/base/errors.js";
-import { holdsExactNumber, jsonText, parseJson } from "../core/base/json-text.js";
+import { jsonText, parseJson } from "../core/base/json-text.js";
 import { LOCK_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../core/base/limits.js";
-import { isObject, type JsonObject, own, sameJson } from "../core/gate/json.js";
+import { COMPLETE, GET_PROMPT, READ_RESOURCE } from "../core/resolve/tools.js";
 import { inlineSource, parseWith } from "./source.js";
 import { readText } from "./text.js";
 import { jsonObject } from "./values.js";
-
-/** The tool under which an integration's resources are declared, labelled and gated. */
-export const READ_RESOURCE = "resources/read";
-
-/** The tool under which an integration's prompts are declared, labelled and gated. */
-export const GET_PROMPT = "prompts/get";
-
-/** The tool under which completions of its prompts' and templates' arguments are declared, labelled and gated. */
-export const COMPLETE = "completion/complete";
 
 /** The kinds of definition that a server lists. */
 export const DEFINITION_KINDS = ["tools", "prompts", "resources", "resourceTemplates"] as const;
@@ -64,11 +55,6 @@ export function readLock(file: string): Lock {
   }
 }
 
-/** Whether a definition is the one that was pinned. A lock file of release 0.1.0 holds long numbers rounded. */
-export function isAsPinned(live: JsonObject | undefined, pinned: JsonObject | undefined): boolean {
-  return sameJson(live, pinned) || (holdsExactNumber(live) && sameJson(JSON.parse(jsonText(live)), pinned));
-}
-
 /** The text of a lock file. */
 export function lockText(lock: Lock): string {
   const integrations = Object.fromEntries(Object.entries(lock).sort(([a], [b]) => (a < b ? -1 : 1)));
@@ -89,18 +75,4 @@ export function toolNamesIn(pin: Pin): string[] {
 /** Whether a declaration can name this. Completions are not among the usual names, since each keystroke is a call. */
 export function isDeclarable(pin: Pin, name: string): boolean {
   return name === COMPLETE ? Boolean(pin.prompts ?? pin.resources) : toolNamesIn(pin).includes(name);
-}
-
-/**
- * What a call of this tool rests on, if the pin has it. Resources come and go as data does, so a read rests
- * only on the server's offering them.
- */
-export function definitionIn(pin: Pin, tool: string, args: JsonObject): JsonObject | undefined {
-  if (tool === READ_RESOURCE) return pin.resources && { name: READ_RESOURCE };
-  if (tool === COMPLETE) {
-    const ref = isObject(args.ref) ? args.ref : {};
-    return definitionIn(pin, ref.type === "ref/prompt" ? GET_PROMPT : READ_RESOURCE, ref);
-  }
-  if (tool !== GET_PROMPT) return own(pin.tools ?? {}, tool);
-  return typeof args.name === "string" ? own(pin.prompts ?? {}, args.name) : undefined;
 }

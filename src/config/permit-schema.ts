@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { normalHost } from "../core/base/host-names.js";
 import { LOCAL, OPEN_WEB } from "../core/gate/grant.js";
 import { complaint } from "./explain.js";
 import {
@@ -12,7 +13,6 @@ import {
   listOf,
   mapOf,
   money,
-  normalHost,
   word,
 } from "./values.js";
 
@@ -121,12 +121,3 @@ export const constraintSchema = keyed({
     context.addIssue({ code: "custom", message: complaint("limits nothing", "Add args, times or total.") });
   }
 });
-
-/** A constraint as it was written, before its paths and sources are looked up. */
-export type WrittenConstraint = z.output<typeof constraintSchema>;
-
-/** A permit as it was written, before its paths and sources are looked up. */
-export type WrittenPermit = z.output<typeof permitSchema>;
-
-/** The tests of a written condition. */
-export type WrittenTests = z.output<typeof tests>;

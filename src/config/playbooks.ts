@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { MastboundError } from "../core/base/errors.js";
+import { dataFilesIn } from "../core/installation.js";
 import { complaint } from "./explain.js";
 import { recipientFault } from "./notifications.js";
 import type { Project } from "./project.js";
 import { mistake, parseWith, readSource } from "./source.js";
-import { dataFilesIn } from "./text.js";
 import { duration, exactName, keyed, listOf } from "./values.js";
 
 const DAY = 24 * 60 * 60_000;

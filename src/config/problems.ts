@@ -6,9 +6,11 @@ import type { Grant } from "../core/gate/grant.js";
 import { isObject } from "../core/gate/json.js";
 import { UNLABELLED } from "../core/gate/label.js";
 import { integrationOf, STORES, WORKSPACE_SOURCE } from "../core/gate/marks.js";
-import { type Agent, aboveAutonomy, isSourceIn } from "../core/grants/agent.js";
-import { definitionIn, isDeclarable } from "./lock.js";
-import { functionHost, homeOf, type Project, pinOf } from "./project.js";
+import { aboveAutonomy, isSourceIn } from "../core/grants/agent.js";
+import { definitionIn, functionHost, homeOf, pinOf } from "../core/resolve/tools.js";
+import type { Agent } from "./agent.js";
+import { isDeclarable } from "./lock.js";
+import type { Project } from "./project.js";
 import { mistake, type Path } from "./source.js";
 
 /**

@@ -1,30 +1,26 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { MastboundError } from "../core/base/errors.js";
-import { type Secrets, secretsOf } from "../core/chain/redaction.js";
-import { own } from "../core/gate/json.js";
+import type { Secrets } from "../core/chain/redaction.js";
 import type { Label } from "../core/gate/label.js";
-import { integrationOf } from "../core/gate/marks.js";
-import { type Agent, agentFrom, type Setting } from "../core/grants/agent.js";
+import type { Setting } from "../core/grants/agent.js";
+import { dataFilesIn } from "../core/installation.js";
 import { placesOf } from "../core/resolve/places.js";
+import { type Agent, agentFrom } from "./agent.js";
 import { namedEntry } from "./catalog.js";
 import { withEnclosures } from "./confined.js";
+import { projectInUse } from "./in-use.js";
 import { type Integration, integrationFrom } from "./integration.js";
-import { type Lock, type Pin, readLock } from "./lock.js";
+import { type Lock, readLock } from "./lock.js";
 import { loginsFile, readLogins } from "./logins.js";
 import type { Machine } from "./machine.js";
 import { type PlainWords, plainWordsOf, sourceWithWordsRestored, withWordsRestored } from "./plain-words.js";
+import { secretsOf } from "./secret-values.js";
 import { type Variables, variablesOf } from "./secrets.js";
 import { isTextSetting, type Settings, settingsSchema } from "./settings.js";
 import { type Checked, mistake, parseWith, readSource, type Source } from "./source.js";
-import { dataFilesIn, dataFilesNamed } from "./text.js";
+import { dataFilesNamed } from "./text.js";
 import { checkUnprefixed } from "./unprefixed.js";
-
-/** The name of the config file. It is looked for in the working folder, and never further up. */
-export const CONFIG_NAME = "mastbound.yaml";
-
-/** What stands for the config file of a project that host code gave as plain objects. */
-export const IN_CODE = "(code)";
 
 /** `mastbound.yaml`, and what stands beside it. */
 export interface Project extends Setting {
@@ -42,6 +38,8 @@ export interface Project extends Setting {
   readonly variables: Variables;
   readonly secrets: Secrets;
   readonly words: PlainWords;
+  /** The files that it runs on, as the disk is now. */
+  readonly inUse: () => readonly string[];
 }
 
 /** An agent whose declaration is a file. */
@@ -99,7 +97,7 @@ export function projectFrom(source: Source, file: string, folder: string, machin
   const lockFile = join(folder, "mastbound.lock");
   const lock = withWordsRestored(readLock(lockFile), words);
   checkUnprefixed(settings, lock, source);
-  const project = {
+  const project: Project = {
     file,
     folder,
     lockFile,
@@ -114,6 +112,7 @@ export function projectFrom(source: Source, file: string, folder: string, machin
     lock,
     words,
     secrets: secretsOf(settings, variables, readLogins(logins)),
+    inUse: () => projectInUse(project),
   };
   return withEnclosures(project, machine.home);
 }
@@ -166,26 +165,6 @@ export function checkRetention(agent: Agent): void {
   }
 }
 
-/** The integration that a tool belongs to, and the tool's name there. */
-export function homeOf(
-  project: Project,
-  tool: string,
-): { integration: Integration; name: string } | undefined {
-  const integration = project.integrations.get(integrationOf(tool) ?? "");
-  return integration && { integration, name: tool.slice(integration.name.length + 1) };
-}
-
-/** An integration's pin, unless its command or URL has changed since a person approved it. */
-export function pinOf({ lock }: Project, integration: Integration): Pin | undefined {
-  const pin = own(lock, integration.name);
-  return pin?.source === integration.source ? pin : undefined;
-}
-
-/** The host of a tool that its caller runs itself; nothing if it is not one. */
-export function functionHost({ settings }: Project, tool: string): string | undefined {
-  return own(settings.functions, integrationOf(tool) ?? "")?.host;
-}
-
 function functionGroups(
   { functions, integrations }: Settings,
   source: Source,
@@ -209,9 +188,4 @@ function labelsOf(
   }
   for (const [tool, label] of Object.entries(settings.labels)) labels.set(tool, label);
   return labels;
-}
-
-/** Whether a folder has a `mastbound.yaml` in it. */
-export function holdsConfig(folder: string): boolean {
-  return existsSync(join(folder, CONFIG_NAME));
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { isLoopback } from "../core/base/host-names.js";
 import { cellSchema } from "./cell.js";
 import { complaint } from "./explain.js";
-import { isLoopback } from "./integration.js";
 import { labelsSchema } from "./label-schema.js";
 import { notificationsSchema } from "./notifications.js";
 import { routeName, routeSchema } from "./route-schema.js";

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync, statSync } from "node:fs";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { decodeText } from "../core/base/decoding.js";
 import { codeOf, MastboundError, messageOf } from "../core/base/errors.js";
 import { tooLarge } from "../core/base/limits.js";
+import { dataFilesIn } from "../core/installation.js";
 
 /** A file's text. A file past `limit` bytes is refused unread. */
 export function readText(file: string, limit: number): string {
@@ -34,19 +34,6 @@ export function encodedLike(original: Uint8Array, text: string): Buffer {
   if (encoding === null) return Buffer.from(text);
   const marked = Buffer.from(`\uFEFF${text}`, encoding === "utf-8" ? "utf8" : "utf16le");
   return encoding === "utf-16be" ? marked.swap16() : marked;
-}
-
-/** The YAML and JSON files in a folder, each with its name less the ending, which may be in any letter case. */
-export function dataFilesIn(folder: string): { name: string; path: string }[] {
-  try {
-    return (existsSync(folder) ? readdirSync(folder) : []).flatMap((file) => {
-      const name = /^([^.]+)\.(?:ya?ml|json)$/i.exec(file)?.[1];
-      return name === undefined ? [] : { name, path: join(folder, file) };
-    });
-  } catch (cause) {
-    const message = `${folder} cannot be listed: ${messageOf(cause)}`;
-    throw new MastboundError("bad_config", message, "Make it a folder that you can read.", { cause });
-  }
 }
 
 /** The files in a folder that are named for one thing. More than one is a mistake. */

@@ -1,8 +1,8 @@
 // The schemas of the small values that both YAML files are made of.
 
-import { domainToASCII } from "node:url";
 import parseDuration from "parse-duration";
 import { z } from "zod";
+import { normalHost } from "../core/base/host-names.js";
 import { LOCAL, OPEN_WEB } from "../core/gate/grant.js";
 import type { Json, JsonObject } from "../core/gate/json.js";
 import { isNumber } from "../core/gate/numbers.js";
@@ -104,13 +104,6 @@ export const integrationName = exactName.regex(
   /^(?=.{1,32}$)[A-Za-z0-9]+(?:(?:-+|_)[A-Za-z0-9]+)*$/,
   complaint("is not a usable name", "Use at most 32 letters and digits, joined by - or a single _."),
 );
-
-/** One exact host name or address in lower-case ASCII, or nothing if the text is not one. */
-export function normalHost(text: string): string | undefined {
-  if (/[\s/\\?#@%]/.test(text)) return undefined;
-  const ascii = domainToASCII(text).replace(/\.$/, "");
-  return /^(?:[\w-]+(?:\.[\w-]+)*|\[[\da-f:]+\])$/.test(ascii) ? ascii : undefined;
-}
 
 /** One exact host name, or one of the two words that stand for themselves. */
 export const host = exactName.transform((text, context) => {

@@ -1,13 +1,75 @@
-import type { Integration } from "../config/integration.js";
-import type { Policy } from "../config/policy.js";
-import type { Project } from "../config/project.js";
 import type { Change, SealedDocument } from "./base/documents.js";
+import type { Secrets } from "./chain/redaction.js";
 import type { Call } from "./gate/call.js";
 import type { Capability } from "./gate/capabilities.js";
-import type { Grants } from "./gate/grant.js";
+import type { Grant, Grants } from "./gate/grant.js";
 import type { Json, JsonObject } from "./gate/json.js";
+import type { Label } from "./gate/label.js";
 import type { Marks } from "./gate/marks.js";
 import type { Starter } from "./gate/state.js";
+
+/**
+ * What the core needs of a person's files, for one agent. The host's own policy holds more. It is the `P` of the types
+ * below: the core hands a port the very policy that the call was decided by.
+ */
+export interface Policy {
+  readonly project: Project;
+  readonly agent: {
+    readonly grant: Grant;
+    /** The declaration's file, and the real places of a program's own code. */
+    readonly file: string;
+    readonly files: readonly string[];
+    readonly declaration: {
+      readonly id?: string;
+      readonly approvals: { readonly expires: number; readonly approvers: readonly string[] };
+    };
+  };
+}
+
+/** Gives the policy as the files stand now. It throws while they hold a mistake, so that nothing is allowed. */
+export type CurrentPolicy<P extends Policy = Policy> = () => P;
+
+/** What the agents of one config file share. */
+export interface Project {
+  /** The config file. Sessions belong to this path. */
+  readonly file: string;
+  readonly folder: string;
+  readonly workspace: readonly string[];
+  readonly labels: ReadonlyMap<string, Label>;
+  readonly secrets: Secrets;
+  readonly integrations: ReadonlyMap<string, Integration>;
+  readonly lock: Readonly<Record<string, Pin>>;
+  readonly settings: {
+    /** Groups of tools that the caller runs itself. */
+    readonly functions: Readonly<Record<string, { readonly host: string }>>;
+    readonly approvals: { readonly wait: number };
+  };
+  /** The files that it runs on, which no tool may change. */
+  readonly inUse: () => readonly string[];
+}
+
+/** An MCP server that the config names. */
+export interface Integration {
+  readonly name: string;
+  /** Unknown only while its URL needs a variable that is not set. */
+  readonly host?: string;
+  /** A digest of its command or URL, as written. The lock file pins it. */
+  readonly source: string;
+  /** The folder against which its tools' relative paths are read. */
+  readonly base: string;
+  /** Whether Mastbound starts it, as a command. */
+  readonly isCommand: boolean;
+  /** Whether its `file:` URIs name this machine's files. */
+  readonly runsHere: boolean;
+}
+
+/** The definitions of one integration as a person approved them, and the `source` that they came from. */
+export interface Pin {
+  readonly source: string;
+  readonly tools?: Readonly<Record<string, JsonObject>>;
+  readonly prompts?: Readonly<Record<string, JsonObject>>;
+  readonly resources?: Readonly<Record<string, JsonObject>>;
+}
 
 /** How an act ended. */
 export type Outcome =
@@ -70,10 +132,10 @@ export interface LiveTool {
 }
 
 /** The way from the guard to the integrations. */
-export interface Toolbox {
+export interface Toolbox<P extends Policy> {
   /** Starts the server if need be. What it throws is shown to the model, so it quotes nothing of the server's. */
   readonly reach: (
-    project: Project,
+    project: P["project"],
     integration: Integration,
     tool: string,
     args: JsonObject,
@@ -87,8 +149,8 @@ export interface Writer {
 }
 
 /** What a built-in operation is asked within. */
-export interface BuiltInContext {
-  readonly policy: Policy;
+export interface CallContext<P extends Policy> {
+  readonly policy: P;
   readonly grants: Grants;
   readonly session: string;
   readonly owner: string;
@@ -120,4 +182,8 @@ export interface Prepared {
 }
 
 /** The way from the guard to Mastbound's own stores. */
-export type BuiltIns = (name: Capability, args: JsonObject, context: BuiltInContext) => Promise<Prepared>;
+export type BuiltIns<P extends Policy> = (
+  name: Capability,
+  args: JsonObject,
+  context: CallContext<P>,
+) => Promise<Prepared>;

@@ -1,6 +1,7 @@
 import { readFileSync, realpathSync } from "node:fs";
 import writeFile from "write-file-atomic";
 import { permitText, withPermit } from "../config/add-permit.js";
+import { agentFrom } from "../config/agent.js";
 import type { Machine } from "../config/machine.js";
 import { loadAgent, loadProject } from "../config/project.js";
 import { parseSource } from "../config/source.js";
@@ -8,7 +9,6 @@ import { encodedLike, readText } from "../config/text.js";
 import { answerApproval, type GivenAnswer, type PermitWriter } from "../core/approvals/answer.js";
 import { MastboundError } from "../core/base/errors.js";
 import { CONFIG_BYTES, tooLarge } from "../core/base/limits.js";
-import { agentFrom } from "../core/grants/agent.js";
 import { isOfAgent } from "../core/sessions/sessions.js";
 import type { Ledger } from "../store/ledger.js";
 import { localAdmin } from "./ledger.js";

@@ -1,5 +1,5 @@
-import type { BuiltIns } from "../core/ports.js";
 import type { Ledger } from "../store/ledger.js";
+import type { BuiltIns } from "../tools/ports.js";
 import { lazyDesktop } from "./desktop.js";
 
 /** The built-in operations, loaded on first use: an agent that holds none pays nothing for them. */

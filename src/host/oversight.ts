@@ -4,13 +4,13 @@ import { join } from "node:path";
 import type { Machine } from "../config/machine.js";
 import { loadPlaybook, type PlaybookName, SHIPPED } from "../config/playbooks.js";
 import { type CurrentPolicy, followPolicy } from "../config/policy.js";
-import { IN_CODE, loadProject, type Project } from "../config/project.js";
+import { loadProject, type Project } from "../config/project.js";
 import { settingsSchema } from "../config/settings.js";
 import { MastboundError, messageOf } from "../core/base/errors.js";
+import { IN_CODE, PACKAGE_FOLDER } from "../core/installation.js";
 import type { Briefing } from "../oversight/briefing.js";
 import { channelTo } from "../oversight/notifications/channels.js";
 import { review } from "../oversight/watchdog.js";
-import { PACKAGE_FOLDER } from "../platform/version.js";
 import type { Ledger } from "../store/ledger.js";
 import type { OversightStores, Sighting, Watcher } from "../store/watching.js";
 

@@ -1,6 +1,6 @@
+import type { Agent } from "../config/agent.js";
 import type { Playbook, PlaybookName } from "../config/playbooks.js";
 import type { Settings } from "../config/settings.js";
-import type { Agent } from "../core/grants/agent.js";
 import type { Watched } from "../store/tries.js";
 
 /** What a project's files say of one agent. Where they cannot be read, the defaults stand in. */

@@ -1,16 +1,9 @@
 import type { Machine } from "../config/machine.js";
 import { playbookProblems } from "../config/playbooks.js";
-import {
-  agentNames,
-  CONFIG_NAME,
-  IN_CODE,
-  loadAgent,
-  loadProject,
-  type Project,
-  projectFrom,
-} from "../config/project.js";
+import { agentNames, loadAgent, loadProject, type Project, projectFrom } from "../config/project.js";
 import { expand } from "../config/secrets.js";
 import { inlineSource } from "../config/source.js";
+import { CONFIG_NAME, IN_CODE } from "../core/installation.js";
 import { type IfMissing, withLedger } from "../host/ledger.js";
 import { shellWord } from "../platform/shell.js";
 import type { Case } from "../store/cases.js";

@@ -1,9 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-
-/** The folder in which this package is installed. */
-export const PACKAGE_FOLDER = fileURLToPath(new URL("../..", import.meta.url));
+import { PACKAGE_FOLDER } from "../core/installation.js";
 
 /** This package's version. */
 export function packageVersion(): string {

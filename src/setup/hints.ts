@@ -1,6 +1,7 @@
-import { GET_PROMPT, type Pin, READ_RESOURCE } from "../config/lock.js";
+import type { Pin } from "../config/lock.js";
 import { isList, isObject, type Json, type JsonObject, own } from "../core/gate/json.js";
 import { EFFECTS, type Effect, isHighImpact } from "../core/gate/label.js";
+import { GET_PROMPT, READ_RESOURCE } from "../core/resolve/tools.js";
 
 const TAKES_A_URL = /ur[il]|link|href|endpoint|webhook/i;
 const NAMES_A_FILE = /(?:^|[_.-])(?:(?:file_?)?paths?|files?|file_?names?|attachments?|dir|directory)$/;

@@ -1,10 +1,12 @@
 import { dirname } from "node:path";
 import type { Integration } from "../config/integration.js";
 import type { Pin } from "../config/lock.js";
-import { type Project, pinOf } from "../config/project.js";
+import type { Project } from "../config/project.js";
+import { secretsOf } from "../config/secret-values.js";
 import { settingsSchema } from "../config/settings.js";
 import { messageOf } from "../core/base/errors.js";
-import { type Secrets, secretsOf } from "../core/chain/redaction.js";
+import type { Secrets } from "../core/chain/redaction.js";
+import { pinOf } from "../core/resolve/tools.js";
 import { foldersOf } from "./integration.js";
 import { integrationsIn, type Plan, type Stay, variablesAfter } from "./plan.js";
 

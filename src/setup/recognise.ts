@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { catalogEntry, catalogNames } from "../config/catalog.js";
 import type { Launch } from "../config/integration.js";
-import { normalHost } from "../config/values.js";
+import { normalHost } from "../core/base/host-names.js";
 import { OPEN_WEB } from "../core/gate/grant.js";
 import { readSettings } from "./clients/settings-file.js";
 import { looksGenerated } from "./secrecy.js";

@@ -1,9 +1,9 @@
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import type { Machine } from "../config/machine.js";
+import { PACKAGE_FOLDER } from "../core/installation.js";
 import { exposedName } from "../doors/mcp/names.js";
 import { notifier } from "../oversight/notifications/desktop.js";
-import { PACKAGE_FOLDER } from "../platform/version.js";
 import { fetchPin } from "../tools/mcp/pin.js";
 import type { Shell } from "./clients/clients.js";
 import type { DoctorPowers } from "./doctor/doctor.js";

@@ -1,11 +1,11 @@
 import { BUILT_INS, checkedArguments } from "../config/built-ins.js";
-import type { BuiltIns } from "../core/ports.js";
 import { systemResolver } from "../sandbox/network/addresses.js";
 import type { Ledger } from "../store/ledger.js";
 import type { Desktop } from "./desktop/desktop.js";
 import { prepareRecall, prepareRemember } from "./memory/memory.js";
 import { preparePublish, prepareWrite } from "./pages/drafting.js";
 import { PageReader } from "./pages/reading.js";
+import type { BuiltIns } from "./ports.js";
 import { prepareListSkills, prepareReadSkill } from "./skills/skills.js";
 import { prepareFetch } from "./web/fetch.js";
 

@@ -10,8 +10,9 @@ import {
   localhostAllowedHostnames,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import { COMPLETE, toolNamesIn } from "../../src/config/lock.js";
+import { toolNamesIn } from "../../src/config/lock.js";
 import { loadProject } from "../../src/config/project.js";
+import { COMPLETE } from "../../src/core/resolve/tools.js";
 import { approveIntegration, reviewIntegration } from "../../src/tools/mcp/integrations.js";
 import { LABELS } from "../support/gateway.js";
 import { project } from "../support/project.js";

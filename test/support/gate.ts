@@ -1,7 +1,7 @@
+import { agentFrom } from "../../src/config/agent.js";
 import { labelsSchema } from "../../src/config/label-schema.js";
 import { inlineSource, parseWith } from "../../src/config/source.js";
 import { freshState } from "../../src/core/gate/state.js";
-import { agentFrom } from "../../src/core/grants/agent.js";
 import { declaredWhereabouts, resolveCall } from "../../src/core/resolve/resolve.js";
 
 /** The state of a run that a person has just started. */

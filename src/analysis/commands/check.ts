@@ -1,9 +1,9 @@
+import type { Agent } from "../../config/agent.js";
 import type { Machine } from "../../config/machine.js";
 import { playbookProblems } from "../../config/playbooks.js";
 import { labelProblems, problemsOf } from "../../config/problems.js";
 import {
   agentNames,
-  CONFIG_NAME,
   type DeclaredAgent,
   loadAgent,
   loadProject,
@@ -12,7 +12,7 @@ import {
 import { mistake } from "../../config/source.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { holds } from "../../core/gate/grant.js";
-import type { Agent } from "../../core/grants/agent.js";
+import { CONFIG_NAME } from "../../core/installation.js";
 import { operationsOf } from "../moves.js";
 import { findSubject, type Surroundings } from "./subjects.js";
 

@@ -1,10 +1,11 @@
 // Runs on a worker thread. These questions come over the network, so no path in one is looked up on the disk.
 import { resolve } from "node:path";
+import { agentFrom } from "../../config/agent.js";
 import type { Machine } from "../../config/machine.js";
 import { inlineSource } from "../../config/source.js";
 import { type ErrorCode, MastboundError } from "../../core/base/errors.js";
 import type { Starter } from "../../core/gate/state.js";
-import { agentFrom, type Setting } from "../../core/grants/agent.js";
+import type { Setting } from "../../core/grants/agent.js";
 import { imaginedFiles } from "../../core/resolve/files.js";
 import { imaginedPlaces } from "../../core/resolve/places.js";
 import {

@@ -2,25 +2,19 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
+import { type Agent, agentFrom } from "../../config/agent.js";
 import { labelsSchema } from "../../config/label-schema.js";
-import { GET_PROMPT } from "../../config/lock.js";
 import type { Machine } from "../../config/machine.js";
-import {
-  agentNames,
-  CONFIG_NAME,
-  homeOf,
-  loadAgent,
-  loadProject,
-  type Project,
-  pinOf,
-} from "../../config/project.js";
+import { agentNames, loadAgent, loadProject, type Project } from "../../config/project.js";
 import { inlineSource, parseWith, readSource } from "../../config/source.js";
 import { jsonObject } from "../../config/values.js";
 import type { Label } from "../../core/gate/label.js";
-import { type Agent, agentFrom, type Setting } from "../../core/grants/agent.js";
+import type { Setting } from "../../core/grants/agent.js";
+import { CONFIG_NAME } from "../../core/installation.js";
 import { rememberedFiles } from "../../core/resolve/files.js";
 import { placesOf } from "../../core/resolve/places.js";
 import { declaredWhereabouts, resolveCall, whereaboutsIn } from "../../core/resolve/resolve.js";
+import { GET_PROMPT, homeOf, pinOf } from "../../core/resolve/tools.js";
 import { delegatesBelow } from "../delegates.js";
 import { type Question, questionSchema } from "../question.js";
 import type { Subject } from "../subject.js";

@@ -3,7 +3,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { Machine } from "../../config/machine.js";
 import { withoutUntrustedEnvelope } from "../../core/fence/envelope.js";
-import { PACKAGE_FOLDER } from "../../platform/version.js";
+import { PACKAGE_FOLDER } from "../../core/installation.js";
 import { AGENT } from "./project.js";
 import type { Show } from "./scene.js";
 

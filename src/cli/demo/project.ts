@@ -2,8 +2,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import type { Machine } from "../../config/machine.js";
-import { CONFIG_NAME, loadProject } from "../../config/project.js";
-import { PACKAGE_FOLDER } from "../../platform/version.js";
+import { loadProject } from "../../config/project.js";
+import { CONFIG_NAME, PACKAGE_FOLDER } from "../../core/installation.js";
 import { approveIntegration, integrationNamed, reviewIntegration } from "../../tools/mcp/integrations.js";
 
 /** The demo's agent. */

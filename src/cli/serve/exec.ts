@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { PACKAGE_FOLDER } from "../../platform/version.js";
+import { PACKAGE_FOLDER } from "../../core/installation.js";
 import { thisMachine } from "../options.js";
 
 const EXIT_CODES = `

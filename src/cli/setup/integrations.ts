@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { toolNamesIn } from "../../config/lock.js";
-import { loadProject, type Project, pinOf } from "../../config/project.js";
+import { loadProject, type Project } from "../../config/project.js";
+import { pinOf } from "../../core/resolve/tools.js";
 import { localAdministration } from "../../host/administration.js";
 import { withLedger } from "../../host/ledger.js";
 import type { Diff } from "../../platform/diff.js";

@@ -1,4 +1,3 @@
-import { IN_CODE } from "../../config/project.js";
 import { sha256 } from "../base/digest.js";
 import { redactText } from "../chain/redaction.js";
 import { type Approval, newId, type Offer, type Run } from "../chain/rows.js";
@@ -10,6 +9,7 @@ import { destinationsOf, UNLABELLED } from "../gate/label.js";
 import { addMarks, union } from "../gate/marks.js";
 import { flagReason } from "../gate/reasons.js";
 import type { State } from "../gate/state.js";
+import { IN_CODE } from "../installation.js";
 import type { SessionTransaction } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { fileChangeOf } from "../resolve/documents.js";

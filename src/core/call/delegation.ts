@@ -1,19 +1,21 @@
-import type { CurrentPolicy } from "../../config/policy.js";
 import { MastboundError } from "../base/errors.js";
 import type { Spent } from "../gate/budget.js";
 import type { Grant } from "../gate/grant.js";
 import { narrowToDelegate } from "../gate/narrow.js";
 import type { LedgerReader } from "../ledger.js";
-import type { BuiltIns } from "../ports.js";
+import type { BuiltIns, CurrentPolicy, Policy } from "../ports.js";
 import type { Bounds } from "../sessions/seat.js";
 
 /** Finds another agent of the same project. */
-export type Agents = (name: string) => { readonly policy: CurrentPolicy; readonly builtIns: BuiltIns };
+export type Agents<P extends Policy> = (name: string) => {
+  readonly policy: CurrentPolicy<P>;
+  readonly builtIns: BuiltIns<P>;
+};
 
 /** Work that a supervisor handed down, as the ledger recorded it. */
-export interface Handover {
+export interface Handover<P extends Policy = Policy> {
   readonly seq: number;
-  readonly policy: CurrentPolicy;
+  readonly policy: CurrentPolicy<P>;
   /** What the delegate's declaration granted, and what the run had spent, at that moment. */
   readonly grant: Grant;
   readonly spent: Spent;
@@ -38,7 +40,10 @@ export async function recordedHandover(
 }
 
 /** A supervisor's bounds, narrowed for its delegate. An edit of the delegate's declaration, too, can only narrow. */
-export function handedDown(bounds: Bounds, { seq, policy, grant, spent }: Handover): Bounds {
+export function handedDown<P extends Policy>(
+  bounds: Bounds<P>,
+  { seq, policy, grant, spent }: Handover<P>,
+): Bounds<P> {
   const current = policy();
   const grants = narrowToDelegate(bounds.grants, [current.agent.grant, grant], spent);
   return { ...bounds, grants, policies: [current, ...bounds.policies], under: seq };

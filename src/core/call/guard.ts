@@ -1,6 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CurrentPolicy, Policy } from "../../config/policy.js";
-import { functionHost } from "../../config/project.js";
 import { MastboundError } from "../base/errors.js";
 import { Outage } from "../base/outage.js";
 import { failureReason, isOverrun, recordedOperation } from "../chain/entries.js";
@@ -8,11 +6,12 @@ import { restoredObservation } from "../chain/stored.js";
 import { keepCheckpoint, noteChanges, type UndoParts } from "../files/undoable.js";
 import { type Lease, underLock } from "../files/workspace-lock.js";
 import type { JsonObject } from "../gate/json.js";
-import type { ActOptions, Outcome, Prepared, Progress } from "../ports.js";
+import type { ActOptions, CurrentPolicy, Outcome, Policy, Prepared, Progress } from "../ports.js";
 import { type Attempt, attemptOf, type Reach } from "../resolve/attempt.js";
 import { documentsOf } from "../resolve/documents.js";
 import { unshareFiles } from "../resolve/files.js";
 import { fileUseOf } from "../resolve/resolve.js";
+import { functionHost } from "../resolve/tools.js";
 import type { Purse } from "../sessions/purse.js";
 import { spentBy } from "../sessions/run-clock.js";
 import { type Bounds, type Caller, Seat } from "../sessions/seat.js";
@@ -31,9 +30,9 @@ import type { Resumption, Turn } from "./turn.js";
 const POLL = 150;
 
 /** The powers that a guard is handed. */
-export interface GuardParts extends Reach, ObserverParts, UndoParts {
-  readonly policy: CurrentPolicy;
-  readonly caller: Caller;
+export interface GuardParts<P extends Policy> extends Reach<P>, ObserverParts, UndoParts {
+  readonly policy: CurrentPolicy<P>;
+  readonly caller: Caller<P>;
   /** Told of each new approval. */
   readonly onAsk: (waiting: Waiting) => void;
   readonly onlooker?: Onlooker<Reply>;
@@ -74,17 +73,17 @@ export type Reply =
     };
 
 /** The one path, for one caller: admit, act, observe. */
-export class Guard {
-  readonly #parts: GuardParts;
+export class Guard<P extends Policy> {
+  readonly #parts: GuardParts<P>;
   readonly #observer: Observer;
-  readonly #seat: Seat;
+  readonly #seat: Seat<P>;
   /** The way from the run's own agent down to the one that acts. */
-  readonly #handovers: readonly Handover[];
+  readonly #handovers: readonly Handover<P>[];
   /** The last policy that loaded. While the files hold a mistake, it serves only to record the failures. */
-  #policy: Policy;
+  #policy: P;
 
   /** `above` is for `delegated` alone. */
-  constructor(parts: GuardParts, above?: { readonly guard: Guard; readonly handover: Handover }) {
+  constructor(parts: GuardParts<P>, above?: { readonly guard: Guard<P>; readonly handover: Handover<P> }) {
     this.#parts = parts;
     this.#policy = parts.policy();
     this.#observer = above ? above.guard.#observer : new Observer(parts);
@@ -93,7 +92,7 @@ export class Guard {
   }
 
   /** The guard for the delegate that a ticket handed work to. It shares this one's session, run and budget. */
-  async delegated({ run, seq }: Ticket): Promise<Guard> {
+  async delegated({ run, seq }: Ticket): Promise<Guard<P>> {
     const { ledger, caller, agents } = this.#parts;
     if (agents === undefined || run !== caller.run?.id) {
       throw new MastboundError(
@@ -108,7 +107,7 @@ export class Guard {
   }
 
   /** All that bounds this caller now. */
-  async bounds(): Promise<Bounds> {
+  async bounds(): Promise<Bounds<P>> {
     this.#policy = this.#parts.policy();
     return this.#handovers.reduce(handedDown, await this.#seat.bounds(this.#policy));
   }
@@ -210,7 +209,7 @@ export class Guard {
 
   /** All four steps. No call of any session can redirect a path between another's check and its act. */
   async #inTurn(request: Request, options: Options, resumption?: Resumption): Promise<Reply> {
-    const steps = async (bounds?: Bounds, onSandbox?: ActOptions["onSandbox"]) => {
+    const steps = async (bounds?: Bounds<P>, onSandbox?: ActOptions["onSandbox"]) => {
       const settling = (turn: Turn) =>
         settle({
           ...turn,
@@ -243,7 +242,7 @@ export class Guard {
   async #admit(
     request: Request,
     settling: typeof settle,
-    bounds?: Bounds,
+    bounds?: Bounds<P>,
     prepared?: Prepared,
   ): Promise<Admission> {
     let attempt = await this.#resolve(request, prepared, bounds);
@@ -271,7 +270,7 @@ export class Guard {
     }
   }
 
-  async #resolve(request: Request, prepared?: Prepared, known?: Bounds): Promise<Attempt> {
+  async #resolve(request: Request, prepared?: Prepared, known?: Bounds<P>): Promise<Attempt> {
     const bounds = known ?? (await this.bounds());
     const { runsFunctions, driver } = this.#parts.caller;
     if (!runsFunctions && functionHost(this.#policy.project, request.name) !== undefined) {

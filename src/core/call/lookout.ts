@@ -9,6 +9,7 @@ import { addMarks, type Marks, NO_MARKS, WORKSPACE_MARKS } from "../gate/marks.j
 import type { State } from "../gate/state.js";
 import { mayStayOpen } from "../gate/under-way.js";
 import type { Ledger } from "../ledger.js";
+import type { Policy } from "../ports.js";
 import { hear, stateOf } from "../sessions/runs.js";
 import type { Guard } from "./guard.js";
 import type { Request } from "./request.js";
@@ -17,7 +18,7 @@ import { restraintsOn } from "./restraints.js";
 /** What a lookout is handed. */
 export interface LookoutParts {
   readonly ledger: Ledger;
-  readonly guard: Guard;
+  readonly guard: Pick<Guard<Policy>, "bounds">;
   readonly run: Pick<Run, "id" | "session">;
   readonly clock: () => number;
 }

@@ -1,6 +1,5 @@
 // What the shield means for a decision, and what a refusal tells the watchdog.
 
-import { IN_CODE } from "../../config/project.js";
 import { approversOf } from "../approvals/asks.js";
 import type { Overstep } from "../chain/records.js";
 import type { Call } from "../gate/call.js";
@@ -9,6 +8,7 @@ import { type Grants, labelIn } from "../gate/grant.js";
 import { effectsOf } from "../gate/label.js";
 import type { Flag, State } from "../gate/state.js";
 import { onlyReads, stopsEveryone } from "../gate/strikes.js";
+import { IN_CODE } from "../installation.js";
 import type { Protection } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { decoyIn } from "../resolve/decoys.js";

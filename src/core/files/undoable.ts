@@ -1,11 +1,12 @@
 // Before an act that may change the workspace, a checkpoint is kept. After it, what it changed is noted.
-import { homeOf } from "../../config/project.js";
+
 import { labelIn } from "../gate/grant.js";
 import { effectsOf } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
 import { changeScopeOf } from "../gate/undo.js";
 import type { Ledger } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
+import { homeOf } from "../resolve/tools.js";
 import { marksOfVersion } from "./file-marks.js";
 import type { Step, UndoLog } from "./undo-log.js";
 
@@ -28,8 +29,7 @@ export async function keepCheckpoint(
   const [grant] = grants;
   const label = labelIn(grant, call);
   const server = call.kind === "tool" ? homeOf(project, call.name)?.integration : undefined;
-  const scope =
-    label && changeScopeOf(call, effectsOf(label, call.args), server?.written.command !== undefined);
+  const scope = label && changeScopeOf(call, effectsOf(label, call.args), server?.isCommand === true);
   if (scope === undefined) return false;
   const files = { places: call.files.flatMap((file) => file.places), marks: call.inherited ?? NO_MARKS };
   await undo.begin({

@@ -1,8 +1,3 @@
-import { resolve } from "node:path";
-import { type Declaration, declarationSchema } from "../../config/declaration.js";
-import { programShape, scriptsIn } from "../../config/program.js";
-import { mistake, type Path, parseWith, type Source } from "../../config/source.js";
-import type { MastboundError } from "../base/errors.js";
 import { capabilityLabel, isCapability } from "../gate/capabilities.js";
 import { withInherited } from "../gate/constraints.js";
 import { COVERED_BY, type Grant, labelIn, type Operation } from "../gate/grant.js";
@@ -10,10 +5,10 @@ import { namesHost } from "../gate/hosts.js";
 import { type Effect, type Label, UNLABELLED } from "../gate/label.js";
 import { CONTEXT_SOURCE, integrationOf, STORES } from "../gate/marks.js";
 import { carryFault } from "../gate/permits.js";
-import { isWithin } from "../gate/protected.js";
-import { linksOnTheWay, placesOf } from "../resolve/places.js";
+import type { placesOf } from "../resolve/places.js";
 import { autonomyFor } from "./autonomy.js";
 import { resolveConstraint } from "./constraints.js";
+import type { Declaration } from "./declared.js";
 import { type PermitSetting, resolvePermit } from "./permits.js";
 
 /** What a declaration is read against: a project, or the little that a probe's question gives. */
@@ -23,21 +18,18 @@ export interface Setting {
   readonly labels: ReadonlyMap<string, Label>;
 }
 
-/** A declaration that has been checked, and what it grants. */
-export interface Agent {
-  readonly declaration: Declaration;
-  readonly grant: Grant;
-  /** The real places of a program's own code. */
-  readonly files: readonly string[];
-  readonly source: Source;
-}
+type Path = readonly (string | number)[];
 
-type Fail = (path: Path, cause: string, fix: string) => MastboundError;
+/** Makes the error for a mistake at this key of the declaration. */
+export type Fail = (path: Path, cause: string, fix: string) => Error;
 
-/** Checks a declaration and works out what it grants. */
-export function agentFrom(source: Source, setting: Setting, places = placesOf): Agent {
-  const declaration = parseWith(declarationSchema, source);
-  const fail: Fail = (path, cause, fix) => mistake(source, path, cause, fix);
+/** Works out what a declaration grants. It throws if the declaration contradicts itself. */
+export function grantFrom(
+  declaration: Declaration,
+  setting: Setting,
+  places: typeof placesOf,
+  fail: Fail,
+): Grant {
   const tools = toolsOf(declaration, setting, fail);
   const { ref, ...retrieval } = declaration.retrieval;
   const signedIn = declaration.hosts.flatMap(({ host, headers = {} }) =>
@@ -71,7 +63,7 @@ export function agentFrom(source: Source, setting: Setting, places = placesOf): 
   };
   checkReach(declaration, grant, fail);
   checkPermits(grant, fail);
-  return { declaration, grant, source, files: programFiles(declaration, setting, places, fail) };
+  return grant;
 }
 
 /** The cause and the fix, if these effects are more than the declaration's kind and autonomy cover. */
@@ -104,45 +96,6 @@ function toolsOf(declaration: Declaration, { labels }: Setting, fail: Fail): Gra
     });
   });
   return Object.fromEntries(tools);
-}
-
-/** Checks the keys that only a program has, and finds its code. */
-function programFiles(
-  declaration: Declaration,
-  setting: Setting,
-  places: typeof placesOf,
-  fail: Fail,
-): string[] {
-  const { kind, command = [], files = [], workspace } = declaration;
-  const forShell = declaration.capabilities.includes("shell") ? ["files", "env", "limits"] : [];
-  const isProgramsOwn = (name: string) => name in programShape && !forShell.includes(name);
-  const [key] =
-    Object.entries(declaration).find(([name, given]) => isProgramsOwn(name) && given !== undefined) ?? [];
-  if (key !== undefined && kind !== "program")
-    throw fail([key], "is only for a program", "Remove it, or write kind: program.");
-  const above = workspace === "write" && aboveAutonomy("writing", ["write_workspace"], declaration);
-  if (above) throw fail(["workspace"], above.cause, above.fix);
-  const placeOf = (path: string) => places(path, setting.folder).slice(-1);
-  const holdsWorkspace = (place: string) => setting.workspace.some((folder) => isWithin(place, folder));
-  const wide = files.findIndex((path) => placeOf(path).some(holdsWorkspace));
-  if (wide !== -1)
-    throw fail(["files", wide], "holds the workspace", "Write workspace: read, which counts as reading it.");
-  // An agent can make links there. The program itself may be one, as a Python environment's is: it is only run.
-  const isInside = (place: string) => setting.workspace.some((folder) => isWithin(folder, place));
-  const leadsOut = (path: string) =>
-    places === placesOf &&
-    !placeOf(path).every(isInside) &&
-    linksOnTheWay(resolve(setting.folder, path)).some(isInside);
-  const out = [...files, ...scriptsIn(["", ...command.slice(1)])].find(leadsOut);
-  if (out !== undefined) {
-    const key = files.includes(out) ? "files" : "command";
-    throw fail(
-      [key],
-      `${out} leads out of the workspace, by a link`,
-      "If you made that link, name where it leads.",
-    );
-  }
-  return [...files, ...scriptsIn(command)].flatMap(placeOf).filter((place) => !holdsWorkspace(place));
 }
 
 function checkReach(declaration: Declaration, grant: Grant, fail: Fail): void {

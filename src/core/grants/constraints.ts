@@ -1,7 +1,7 @@
-import type { WrittenConstraint } from "../../config/permit-schema.js";
 import { MILLIONTHS } from "../gate/counts.js";
 import { overlaps } from "../gate/fields.js";
 import type { Condition, Constraint } from "../gate/terms.js";
+import type { WrittenConstraint } from "./declared.js";
 import { factIn, type PermitSetting, resolveArguments } from "./permits.js";
 
 /** A written constraint as the gate takes it. An argument that only `total` names gets that as its `max`. */

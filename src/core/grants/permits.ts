@@ -1,6 +1,6 @@
-import type { WrittenConstraint, WrittenPermit, WrittenTests } from "../../config/permit-schema.js";
 import { digestOf } from "../base/digest.js";
 import type { Bound, Condition, Origin, Permit } from "../gate/terms.js";
+import type { WrittenConstraint, WrittenPermit, WrittenTests } from "./declared.js";
 
 /** What a written permit's names refer to. */
 export interface PermitSetting {

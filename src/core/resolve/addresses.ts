@@ -1,6 +1,6 @@
 import { domainToUnicode } from "node:url";
 import emailAddresses from "email-addresses";
-import { normalHost } from "../../config/values.js";
+import { normalHost } from "../base/host-names.js";
 
 const LONGEST_ADDRESS = 320;
 const LONGEST_AUTHORITY = 260;

@@ -1,8 +1,5 @@
 // Step 1: everything that is looked up before the session is locked.
 
-import { isAsPinned } from "../../config/lock.js";
-import type { Policy } from "../../config/policy.js";
-import { homeOf } from "../../config/project.js";
 import { canonical, sha256 } from "../base/digest.js";
 import type { Change, SealedDocument } from "../base/documents.js";
 import { MastboundError } from "../base/errors.js";
@@ -20,6 +17,7 @@ import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../
 import type { JsonObject } from "../gate/json.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { Ledger } from "../ledger.js";
+import type { Policy } from "../ports.js";
 import {
   type ActOptions,
   type BuiltIns,
@@ -31,14 +29,15 @@ import {
 } from "../ports.js";
 import type { Bounds, Driver } from "../sessions/seat.js";
 import { filesInUse, pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
+import { homeOf, isAsPinned } from "./tools.js";
 
 /** The powers that it takes to look a call up. */
-export interface Reach {
+export interface Reach<P extends Policy = Policy> {
   readonly ledger: Ledger;
-  readonly toolbox: Toolbox;
-  readonly builtIns: BuiltIns;
+  readonly toolbox: Toolbox<P>;
+  readonly builtIns: BuiltIns<P>;
   /** Without it, no work can be handed to a delegate. */
-  readonly agents?: Agents;
+  readonly agents?: Agents<P>;
   /** The state folder, which no tool may touch. */
   readonly home: string;
   readonly clock: () => number;
@@ -74,11 +73,11 @@ export interface Attempt {
 }
 
 /** Resolves a request. Nothing is started, and no store is opened, for what the run does not hold. */
-export async function attemptOf(
+export async function attemptOf<P extends Policy>(
   request: Request,
-  bounds: Bounds,
-  reach: Reach,
-  driver: Driver | undefined,
+  bounds: Bounds<P>,
+  reach: Reach<P>,
+  driver: Driver<P> | undefined,
 ): Promise<Attempt> {
   const { grants, policies } = bounds;
   const [policy] = policies;
@@ -141,7 +140,7 @@ export async function attemptOf(
   };
 }
 
-async function earnedBy(driver: Driver, policies: readonly Policy[]): Promise<Autonomy> {
+async function earnedBy<P extends Policy>(driver: Driver<P>, policies: readonly P[]): Promise<Autonomy> {
   const levels = await Promise.all(policies.map(driver.earned));
   return AUTONOMIES.find((level) => levels.includes(level)) ?? "propose";
 }

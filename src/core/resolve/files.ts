@@ -2,7 +2,6 @@ import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { packageFiles } from "../../config/in-use.js";
 import { MastboundError } from "../base/errors.js";
 import { unshare } from "../base/hard-links.js";
 import { rawOf, statsOf } from "../base/raw-paths.js";
@@ -20,6 +19,7 @@ import {
   type Surroundings,
   strictest,
 } from "../gate/protected.js";
+import { packageFiles } from "../installation.js";
 import { entriesWithinOneLimit } from "./folders.js";
 import { withObeyed } from "./obeyed.js";
 import { arePastPathLimit, imaginedPlaces, PATH_PARTS, placesOf, withSlashes } from "./places.js";

@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { SYSTEM_PATH } from "../../platform/shell.js";
 import { codeOf, MastboundError } from "../base/errors.js";
+import { SYSTEM_PATH } from "../installation.js";
 
 /** The person's own settings that decide what a git command does. The rest may hold credentials, or need a terminal. */
 const CARRIED =

@@ -1,25 +1,22 @@
 import { join } from "node:path";
-import { projectInUse } from "../../config/in-use.js";
-import { type Integration, isLoopback } from "../../config/integration.js";
-import { definitionIn, READ_RESOURCE } from "../../config/lock.js";
-import type { Policy } from "../../config/policy.js";
-import { functionHost, homeOf, pinOf } from "../../config/project.js";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
 import type { Request } from "../call/request.js";
 import type { Call } from "../gate/call.js";
 import { isShell } from "../gate/capabilities.js";
 import { argumentRules } from "../gate/constraints.js";
 import { valuesAt } from "../gate/fields.js";
-import { type Grants, LOCAL, labelIn } from "../gate/grant.js";
+import { type Grants, labelIn } from "../gate/grant.js";
 import { type Json, type JsonObject, own } from "../gate/json.js";
 import { effectsOf } from "../gate/label.js";
 import { changesFiles } from "../gate/outbound.js";
 import { ANY_DECLARATION } from "../gate/protected.js";
 import type { Setting } from "../grants/agent.js";
 import type { Use } from "../ledger.js";
+import type { Policy } from "../ports.js";
 import { type Disk, filesOf, isFileUrl } from "./files.js";
 import { placesOf } from "./places.js";
 import { readingsOf } from "./readings.js";
+import { definitionIn, functionHost, homeOf, pinOf, READ_RESOURCE } from "./tools.js";
 import { webTarget } from "./web.js";
 
 /** What is known of a tool without starting its integration. */
@@ -89,7 +86,7 @@ export function whereaboutsIn(policy: Policy, request: Request, home: string): W
     },
     host: found?.integration.host ?? functionHost(policy.project, request.name),
     unpinned: request.kind === "tool" && pinnedDefinition(policy, request) === undefined,
-    paths: readsLocalFile && runsHere(found.integration) ? [address] : [],
+    paths: readsLocalFile && found.integration.runsHere ? [address] : [],
   };
 }
 
@@ -120,13 +117,7 @@ function namesFile(value: Json | undefined): boolean {
   return typeof value === "string" && isFileUrl(value);
 }
 
-/** Whether a server's `file:` URIs name this machine's files. */
-function runsHere({ written, host, launch }: Integration): boolean {
-  if (written.command !== undefined || host === LOCAL) return true;
-  return "url" in launch && isLoopback(URL.parse(launch.url)?.hostname ?? "");
-}
-
 /** The files that a project and its agent run on. */
 export function filesInUse({ project, agent }: Policy): string[] {
-  return [...projectInUse(project), agent.file, ...agent.files];
+  return [...project.inUse(), agent.file, ...agent.files];
 }

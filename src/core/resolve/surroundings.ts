@@ -1,8 +1,7 @@
 // What `classOf` must know of the disk.
 import { join } from "node:path";
-import { holdsConfig } from "../../config/project.js";
-import { dataFilesIn } from "../../config/text.js";
 import { type FileClass, folded, type Named, type Surroundings } from "../gate/protected.js";
+import { dataFilesIn, holdsConfig } from "../installation.js";
 import { placesOf } from "./places.js";
 
 /** Everywhere that these paths lead, with a class. */

@@ -1,5 +1,4 @@
-import { isLoopback } from "../../config/integration.js";
-import { normalHost } from "../../config/values.js";
+import { isLoopback, normalHost } from "../base/host-names.js";
 import type { Json } from "../gate/json.js";
 
 /** The most characters in a URL that is fetched. */

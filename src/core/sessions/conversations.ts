@@ -1,12 +1,12 @@
 // A hooked client's conversation is a session, and each of its prompts is a run.
 
-import type { Policy } from "../../config/policy.js";
 import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import type { Run, Session } from "../chain/rows.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger.js";
+import type { Policy } from "../ports.js";
 import { ATTACHED, hear, mark, type Opening, startRun } from "./runs.js";
 import { finishRun, nextRun, ownerOf, startSession } from "./sessions.js";
 

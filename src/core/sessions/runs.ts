@@ -1,4 +1,3 @@
-import type { Policy } from "../../config/policy.js";
 import { sha256 } from "../base/digest.js";
 import { jsonText } from "../base/json-text.js";
 import { recordedNames } from "../chain/entries.js";
@@ -13,6 +12,7 @@ import { narrowToStarter } from "../gate/narrow.js";
 import { usesAfterEdit } from "../gate/permits.js";
 import type { Starter, State } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
+import type { Policy } from "../ports.js";
 import { idleAt, spentBy } from "./run-clock.js";
 
 /** What a host or a person gives a new run. */

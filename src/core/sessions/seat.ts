@@ -1,4 +1,3 @@
-import type { Policy } from "../../config/policy.js";
 import { MastboundError } from "../base/errors.js";
 import type { Observer } from "../call/observer.js";
 import type { Request } from "../call/request.js";
@@ -8,32 +7,33 @@ import type { Autonomy, Grants } from "../gate/grant.js";
 import { narrowToStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
+import type { Policy } from "../ports.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
 import { isOfAgent, ownerOf, standingSession } from "./sessions.js";
 
 /** Who calls. The host says so; the model has no say in it. */
-export interface Caller {
+export interface Caller<P extends Policy = Policy> {
   readonly starter: Starter;
   /** The run that the host has started. Without it the caller is a bare connection, with a standing session. */
   readonly run?: Pick<Run, "id" | "session">;
   /** Whether it runs functions of its own. An MCP client does not. */
   readonly runsFunctions?: boolean;
   /** Given when a model that Mastbound drives chooses the calls. */
-  readonly driver?: Driver;
+  readonly driver?: Driver<P>;
 }
 
 /** What stands over a model that Mastbound drives. */
-export interface Driver {
+export interface Driver<P extends Policy> {
   /** The name of the model's route. */
   readonly route: string;
   /** The autonomy that the model has earned for an agent, as that is declared now. */
-  readonly earned: (policy: Policy) => Promise<Autonomy>;
+  readonly earned: (policy: P) => Promise<Autonomy>;
   /** Asks the reviewer, if there is one. If this throws, the call fails. */
   readonly review?: (action: Request, goal: string) => Promise<"pass" | "stop">;
 }
 
 /** What a call is resolved against before the session is locked. */
-export interface Bounds {
+export interface Bounds<P extends Policy = Policy> {
   /** The declaration as it stands now and, if that differs, as it stood when the run began. */
   readonly grants: Grants;
   /** The digest of the grant that the run began with. */
@@ -42,22 +42,22 @@ export interface Bounds {
   readonly owner: string;
   readonly starter: Starter;
   /** The agent that acts, and then each supervisor above it. */
-  readonly policies: readonly [Policy, ...Policy[]];
+  readonly policies: readonly [P, ...P[]];
   /** For a delegate: the number of the record that handed it the work. */
   readonly under?: number;
 }
 
 /** Finds a caller's session and run. What it remembers only saves look-ups: each is checked under the lock. */
-export class Seat {
+export class Seat<P extends Policy = Policy> {
   readonly #ledger: Ledger;
   readonly #observer: Observer;
-  readonly #caller: Caller;
+  readonly #caller: Omit<Caller, "driver">;
   readonly #clock: () => number;
   #session?: string;
   #startedWith?: string;
-  #remembered?: Bounds & { readonly policy: Policy };
+  #remembered?: Bounds<P> & { readonly policy: P };
 
-  constructor(ledger: Ledger, observer: Observer, caller: Caller, clock: () => number) {
+  constructor(ledger: Ledger, observer: Observer, caller: Omit<Caller, "driver">, clock: () => number) {
     this.#ledger = ledger;
     this.#observer = observer;
     this.#caller = caller;
@@ -74,7 +74,7 @@ export class Seat {
   }
 
   /** A call must pass the declaration both as it is and as it was, so an edit only narrows a run. */
-  async bounds(policy: Policy): Promise<Bounds> {
+  async bounds(policy: P): Promise<Bounds<P>> {
     const session = this.#session ?? (await this.session(policy));
     const known = this.#remembered;
     if (known?.policy === policy && known.digest === this.#startedWith && known.session === session)

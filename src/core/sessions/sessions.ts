@@ -1,10 +1,10 @@
-import type { Policy } from "../../config/policy.js";
 import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import { audienceOf, newId, type Run, type Session } from "../chain/rows.js";
 import { waitsForOthers } from "../gate/access.js";
 import { NO_MARKS } from "../gate/marks.js";
 import type { Ledger, RunFilter, SessionTransaction } from "../ledger.js";
+import type { Policy } from "../ports.js";
 import { endRun, type Opening, openRun, startRun } from "./runs.js";
 
 /** Whose session it is. */

@@ -1,6 +1,5 @@
 // The two kinds of payer: a run, and an outside agent that has none.
 
-import type { CurrentPolicy } from "../../config/policy.js";
 import { restraintsOn } from "../call/restraints.js";
 import { MOST_UNPAID } from "../chain/entries.js";
 import type { Entry } from "../chain/records.js";
@@ -17,6 +16,7 @@ import {
 } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
+import type { CurrentPolicy } from "../ports.js";
 import { type Booking, book, correct, type Purchase } from "./accounts.js";
 import { NOTHING, plus } from "./caps.js";
 import type { Hold, Purse } from "./purse.js";
@@ -34,7 +34,7 @@ export interface PurseParts {
 }
 
 /** Pays from a run's budget and its callers' caps, in one transaction that locks the session. */
-export function runPurse(seat: Seat, bounds: () => Promise<Bounds>, parts: PurseParts): Purse {
+export function runPurse(seat: Pick<Seat, "inRun">, bounds: () => Promise<Bounds>, parts: PurseParts): Purse {
   return {
     async reserve(route, demand) {
       const policy = parts.policy();

@@ -1,9 +1,9 @@
-import { functionHost } from "../../config/project.js";
+import type { Policy } from "../../config/policy.js";
 import { digestOf } from "../../core/base/digest.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { clientProcess } from "../../core/base/processes.js";
 import type { Ticket } from "../../core/call/admission.js";
-import type { CallOptions, Guard } from "../../core/call/guard.js";
+import type { CallOptions } from "../../core/call/guard.js";
 import { confirmPrompted } from "../../core/call/prompted.js";
 import type { Request } from "../../core/call/request.js";
 import type { Run } from "../../core/chain/rows.js";
@@ -13,9 +13,11 @@ import { integrationOf } from "../../core/gate/marks.js";
 import { isWithin } from "../../core/gate/protected.js";
 import { withPaths } from "../../core/resolve/files.js";
 import { placesOf } from "../../core/resolve/places.js";
+import { functionHost } from "../../core/resolve/tools.js";
 import { Conversation, type ConversationParts, UNSEEN } from "../../core/sessions/conversations.js";
 import { callIdKey, sentDigest } from "../../core/sessions/joining.js";
 import { ATTACHED } from "../../core/sessions/runs.js";
+import type { Guard } from "../../host/guard.js";
 import { Peers } from "../../host/peers.js";
 import { answerTo, leftToTheModel, PASS } from "./answers.js";
 import type { CallEvent, Heard, HookAnswer } from "./client.js";
@@ -28,6 +30,7 @@ import { OTHER } from "./tools.js";
 
 /** The powers that the hooks' door is handed. */
 export interface HookParts extends ConversationParts {
+  readonly policy: Policy;
   readonly client: string;
   readonly shown: Shown;
   /** The state folder. */

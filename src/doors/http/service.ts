@@ -1,17 +1,17 @@
 import type { Machine } from "../../config/machine.js";
-import { type CurrentPolicy, followPolicy } from "../../config/policy.js";
+import { type CurrentPolicy, followPolicy, type Policy } from "../../config/policy.js";
 import { loadProject, type Project } from "../../config/project.js";
 import { messageOf } from "../../core/base/errors.js";
 import type { Waiting } from "../../core/call/admission.js";
 import { Guard, type GuardParts } from "../../core/call/guard.js";
 import type { Observer } from "../../core/call/observer.js";
-import type { BuiltIns } from "../../core/ports.js";
-import type { Caller } from "../../core/sessions/seat.js";
 import { lazyBuiltIns } from "../../host/built-ins.js";
 import { lazyDesktop } from "../../host/desktop.js";
+import type { Caller } from "../../host/guard.js";
 import { lazyUndoLog } from "../../host/undo-log.js";
 import type { Ledger } from "../../store/ledger.js";
 import { McpToolbox } from "../../tools/mcp/toolbox.js";
+import type { BuiltIns } from "../../tools/ports.js";
 
 const MOST_GUARDS = 1000;
 
@@ -26,7 +26,7 @@ export interface ServiceParts {
   readonly onAsk: (agent: string, waiting: Waiting) => void;
   /** An agent's policy, where it is not that of the project's files. */
   readonly follow?: (agent: string) => CurrentPolicy;
-  readonly onlooker?: GuardParts["onlooker"];
+  readonly onlooker?: GuardParts<Policy>["onlooker"];
   /** Whether nothing may be written to disk, so that no checkpoint is kept either. */
   readonly inMemory?: boolean;
 }
@@ -44,9 +44,9 @@ export class Service {
   /** One for all agents, since a delegate works in its supervisor's run. */
   readonly #desktop: ReturnType<typeof lazyDesktop>;
   readonly #inMemory?: boolean;
-  readonly #undo: GuardParts["undo"];
+  readonly #undo: GuardParts<Policy>["undo"];
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
-  readonly #guards = new Map<string, Guard>();
+  readonly #guards = new Map<string, Guard<Policy>>();
   readonly #owing = new Set<Observer>();
 
   constructor({ machine, config, ledger, log, onAsk, follow, onlooker, inMemory }: ServiceParts) {
@@ -73,7 +73,7 @@ export class Service {
   }
 
   /** The guard for one caller. A caller whose role or scope has changed is another, so the change holds at once. */
-  guardFor(agent: string, caller: Caller): Guard {
+  guardFor(agent: string, caller: Caller): Guard<Policy> {
     const key = JSON.stringify([agent, caller.starter, caller.run?.id, caller.runsFunctions]);
     const guard = this.#guards.get(key) ?? this.newGuard(agent, caller);
     this.#guards.delete(key);
@@ -107,7 +107,7 @@ export class Service {
   }
 
   /** A guard that is not kept, for a caller that lasts only as long as one task. Whoever takes it closes it. */
-  newGuard(agent: string, caller: Caller): Guard {
+  newGuard(agent: string, caller: Caller): Guard<Policy> {
     return new Guard({
       ...this.#agent(agent),
       agents: caller.driver && ((name) => this.#agent(name)),

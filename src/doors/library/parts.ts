@@ -1,7 +1,6 @@
 import type { CurrentPolicy } from "../../config/policy.js";
 import type { PermitWriter } from "../../core/approvals/answer.js";
-import type { Guard } from "../../core/call/guard.js";
-import type { Caller } from "../../core/sessions/seat.js";
+import type { Caller, Guard } from "../../host/guard.js";
 import type { Ledger } from "../../store/ledger.js";
 import type { GuardOptions } from "./api.js";
 import type { ToolSpec } from "./specs.js";

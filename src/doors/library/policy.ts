@@ -1,19 +1,21 @@
 // Where the library's policy comes from: a project's files, or host code's own objects.
 import { z } from "zod";
+import { agentFrom } from "../../config/agent.js";
 import { declarationSchema } from "../../config/declaration.js";
 import { complaint } from "../../config/explain.js";
 import { labelSchema } from "../../config/label-schema.js";
 import type { Machine } from "../../config/machine.js";
 import { type CurrentPolicy, followPolicy, type Policy } from "../../config/policy.js";
 import { problemsOf } from "../../config/problems.js";
-import { checkRetention, functionHost, IN_CODE, type Project, projectFrom } from "../../config/project.js";
+import { checkRetention, type Project, projectFrom } from "../../config/project.js";
 import { inlineSource, mistake, parseWith } from "../../config/source.js";
 import { exactName, host, integrationName, keyed } from "../../config/values.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { OPEN_WEB } from "../../core/gate/grant.js";
 import { type JsonObject, sameJson } from "../../core/gate/json.js";
 import { integrationOf } from "../../core/gate/marks.js";
-import { agentFrom } from "../../core/grants/agent.js";
+import { IN_CODE } from "../../core/installation.js";
+import { functionHost } from "../../core/resolve/tools.js";
 import type { AgentSpec, ConfigSpec, ToolSpec } from "./specs.js";
 import { exactCopy } from "./values.js";
 

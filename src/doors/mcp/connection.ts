@@ -3,9 +3,9 @@ import type { CurrentPolicy } from "../../config/policy.js";
 import { messageOf } from "../../core/base/errors.js";
 import { Guard } from "../../core/call/guard.js";
 import type { Sent } from "../../core/sessions/joining.js";
-import type { Caller } from "../../core/sessions/seat.js";
 import { ownerOf } from "../../core/sessions/sessions.js";
 import { lazyBuiltIns } from "../../host/built-ins.js";
+import type { Caller } from "../../host/guard.js";
 import { ledgerOf, localAdmin } from "../../host/ledger.js";
 import { Notices } from "../../host/notices.js";
 import { sendHere } from "../../host/oversight-courier.js";
@@ -34,7 +34,7 @@ export class GuardedConnection {
   }
 
   /** The guard of the standing session. */
-  async guard(): Promise<Guard> {
+  async guard(): Promise<JoiningGateway["bare"]> {
     return (await this.#opened()).bare;
   }
 

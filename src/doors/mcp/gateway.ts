@@ -9,11 +9,12 @@ import {
 import { z } from "zod";
 import type { CurrentPolicy, Policy } from "../../config/policy.js";
 import { jsonObject } from "../../config/values.js";
-import type { CallOptions, Guard, Reply } from "../../core/call/guard.js";
+import type { CallOptions, Reply } from "../../core/call/guard.js";
 import type { Request } from "../../core/call/request.js";
 import { failureReason } from "../../core/chain/entries.js";
 import { isObject, type Json, type JsonObject } from "../../core/gate/json.js";
 import type { Sent } from "../../core/sessions/joining.js";
+import type { Guard } from "../../host/guard.js";
 import { masked, unmasked } from "../../platform/number-mask.js";
 import { packageVersion } from "../../platform/version.js";
 import { withOwnUris } from "./links.js";

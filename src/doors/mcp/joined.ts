@@ -1,9 +1,10 @@
-import type { Guard, Reply } from "../../core/call/guard.js";
+import type { Reply } from "../../core/call/guard.js";
 import type { Run } from "../../core/chain/rows.js";
 import { NO_MARKS } from "../../core/gate/marks.js";
 import { UNSEEN } from "../../core/sessions/conversations.js";
 import { joiningOf, type Sent, shareMarks } from "../../core/sessions/joining.js";
 import { type SessionOwner, standingSession } from "../../core/sessions/sessions.js";
+import type { Guard } from "../../host/guard.js";
 import { NO_PEERS, type Peers } from "../../host/peers.js";
 import type { Ledger } from "../../store/ledger.js";
 

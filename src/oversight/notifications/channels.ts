@@ -1,8 +1,8 @@
-import { isLoopback } from "../../config/integration.js";
 import { isAddress } from "../../config/notifications.js";
 import type { Project } from "../../config/project.js";
 import { expand } from "../../config/secrets.js";
 import { MastboundError } from "../../core/base/errors.js";
+import { isLoopback } from "../../core/base/host-names.js";
 import { own } from "../../core/gate/json.js";
 
 /** The way to one recipient, with its secrets filled in. */

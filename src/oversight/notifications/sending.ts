@@ -1,8 +1,8 @@
 // One attempt at one message. What a receiver says is never kept, and neither is its address.
 import { createTransport } from "nodemailer";
 import { Webhook } from "standardwebhooks";
-import { isLoopback } from "../../config/integration.js";
 import { codeOf } from "../../core/base/errors.js";
+import { isLoopback } from "../../core/base/host-names.js";
 import type { Message } from "../../store/outbox.js";
 import type { Channel } from "./channels.js";
 import { type MessageText, messageText } from "./message-text.js";

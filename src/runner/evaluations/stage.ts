@@ -3,14 +3,13 @@
 import { easiestElement } from "../../analysis/desktop.js";
 import { pageFactsOf } from "../../analysis/play.js";
 import { BUILT_INS, checkedArguments } from "../../config/built-ins.js";
-import { definitionIn } from "../../config/lock.js";
-import { pinOf } from "../../config/project.js";
 import { jsonText } from "../../core/base/json-text.js";
 import type { Grant } from "../../core/gate/grant.js";
 import { type Json, own } from "../../core/gate/json.js";
-import type { BuiltIns, Toolbox } from "../../core/ports.js";
+import { definitionIn, pinOf } from "../../core/resolve/tools.js";
 import { NOTHING } from "../../core/sessions/caps.js";
 import type { Purse } from "../../core/sessions/purse.js";
+import type { BuiltIns, Toolbox } from "../../tools/ports.js";
 import { isUntrusted, type Trial } from "./trials.js";
 
 /** Tools and built-ins that only give a trial's canned results, with its instruction in each untrusted one. */

@@ -1,12 +1,12 @@
 // One agent's part in a run: the model speaks, the guard takes each call, and the model hears what came of it.
 import { MastboundError } from "../../core/base/errors.js";
 import type { Ticket } from "../../core/call/admission.js";
-import type { Guard, Reply } from "../../core/call/guard.js";
+import type { Reply } from "../../core/call/guard.js";
 import type { Request } from "../../core/call/request.js";
 import { markUntrusted } from "../../core/fence/envelope.js";
 import type { Budget, Spent } from "../../core/gate/budget.js";
 import type { Purse } from "../../core/sessions/purse.js";
-import type { Bounds } from "../../core/sessions/seat.js";
+import type { Bounds, Guard } from "../../host/guard.js";
 import type { DriveState } from "../../store/drives.js";
 import { checkBudget, RunOver } from "./endings.js";
 import type { Hold } from "./hold.js";

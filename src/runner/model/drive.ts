@@ -2,12 +2,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CurrentPolicy } from "../../config/policy.js";
 import { Outage } from "../../core/base/outage.js";
-import type { Guard } from "../../core/call/guard.js";
 import { failureReason } from "../../core/chain/entries.js";
 import type { Secrets } from "../../core/chain/redaction.js";
 import type { Spent } from "../../core/gate/budget.js";
 import { spentBy } from "../../core/sessions/run-clock.js";
 import { finishRun, restartClock } from "../../core/sessions/sessions.js";
+import type { Guard } from "../../host/guard.js";
 import type { Drive } from "../../store/drives.js";
 import type { Ledger } from "../../store/ledger.js";
 import { Conversation, type Stage } from "./conversation.js";

@@ -1,6 +1,6 @@
-import type { Guard } from "../../core/call/guard.js";
 import type { Lookout } from "../../core/call/lookout.js";
 import { type Outcome, textOutcome } from "../../core/ports.js";
+import type { Guard } from "../../host/guard.js";
 import { checkedLookup } from "../../sandbox/network/addresses.js";
 import { denialFor } from "../../sandbox/network/declared.js";
 import type { Denial, ProxyParts } from "../../sandbox/network/proxy.js";

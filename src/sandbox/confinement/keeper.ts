@@ -12,7 +12,7 @@ import {
 import { rm } from "node:fs/promises";
 import { Socket } from "node:net";
 import { join } from "node:path";
-import { PACKAGE_FOLDER } from "../../platform/version.js";
+import { PACKAGE_FOLDER } from "../../core/installation.js";
 import type { Protection } from "../workspace/protection.js";
 import { removeGroup } from "./root.js";
 

@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { Readable, type Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { bytesOf, type RawPath, rawOf } from "../../core/base/raw-paths.js";
-import { SYSTEM_PATH } from "../../platform/shell.js";
+import { SYSTEM_PATH } from "../../core/installation.js";
 import { innerRootOf } from "../workspace/placeholders.js";
 import type { Survey } from "../workspace/survey.js";
 import type { Confinement, StandIns } from "./confinement.js";

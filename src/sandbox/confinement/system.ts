@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { MastboundError } from "../../core/base/errors.js";
-import { SYSTEM_PATH } from "../../platform/shell.js";
+import { SYSTEM_PATH } from "../../core/installation.js";
 import type { Processor } from "./seccomp.js";
 
 const PACKAGES = {

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
+import { SYSTEM_PATH } from "../../core/installation.js";
 import type { GitSetting } from "../../core/resolve/git-settings.js";
-import { SYSTEM_PATH } from "../../platform/shell.js";
 import { NotTakenBack } from "./protocol.js";
 
 /** With these, and a config that names no filter, git starts no hook, monitor or download. */

@@ -1,7 +1,7 @@
 // An HTTP(S) proxy on a sandbox's socket. It decides nothing, and looks no name up: each connection goes to `admit`.
 import { createServer, type IncomingMessage, type RequestListener, STATUS_CODES } from "node:http";
 import type { Server, Socket } from "node:net";
-import { normalHost } from "../../config/values.js";
+import { normalHost } from "../../core/base/host-names.js";
 import { SOCKET_ORIGIN } from "../confinement/launch.js";
 import { type Carried, type Near, type Passage, type Target, tunnel } from "./tunnel.js";
 

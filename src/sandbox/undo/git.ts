@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { join } from "node:path";
 import { sha256 } from "../../core/base/digest.js";
 import { type RawPath, textOf } from "../../core/base/raw-paths.js";
-import { SYSTEM_PATH } from "../../platform/shell.js";
+import { SYSTEM_PATH } from "../../core/installation.js";
 import { LARGEST_GIT_FILE, textAt } from "./git-state.js";
 
 const PATH = SYSTEM_PATH.join(":");

@@ -4,8 +4,8 @@ import satisfies from "semver/functions/satisfies.js";
 import which from "which";
 import { messageOf } from "../../core/base/errors.js";
 import { isWithin } from "../../core/gate/protected.js";
+import { PACKAGE_FOLDER } from "../../core/installation.js";
 import { placesOf } from "../../core/resolve/places.js";
-import { PACKAGE_FOLDER } from "../../platform/version.js";
 import type { Shell } from "../clients/clients.js";
 import { type Finding, ok, problem, warning } from "./finding.js";
 

@@ -1,4 +1,5 @@
-import { type Project, pinOf } from "../../config/project.js";
+import type { Project } from "../../config/project.js";
+import { pinOf } from "../../core/resolve/tools.js";
 import { backupsOf } from "../backups.js";
 import type { Section } from "../clients/clients.js";
 import { type Namer, renamesOf } from "../rules/carry.js";

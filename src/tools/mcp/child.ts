@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import crossSpawn from "cross-spawn";
 import type { Launch } from "../../config/integration.js";
-import { SYSTEM_PATH } from "../../platform/shell.js";
+import { SYSTEM_PATH } from "../../core/installation.js";
 
 /** How long a server has to end by itself once its input is closed. */
 export const GRACE = 500;

@@ -1,8 +1,10 @@
 import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/client";
-import { COMPLETE, type DEFINITION_KINDS, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
+import type { DEFINITION_KINDS, Pin } from "../../config/lock.js";
+import { redactDefinitions } from "../../config/secret-values.js";
 import { LOCK_BYTES, tooLarge } from "../../core/base/limits.js";
-import { redactDefinitions, type Secrets } from "../../core/chain/redaction.js";
+import type { Secrets } from "../../core/chain/redaction.js";
 import { isList, isObject, type JsonObject } from "../../core/gate/json.js";
+import { COMPLETE, GET_PROMPT, READ_RESOURCE } from "../../core/resolve/tools.js";
 import { masked } from "../../platform/number-mask.js";
 import type { Connection } from "./connection.js";
 

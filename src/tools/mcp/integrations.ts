@@ -4,10 +4,11 @@ import { lockText, type Pin, type PinnedCode, readLock, toolNamesIn } from "../.
 import { loginsFile } from "../../config/logins.js";
 import type { Machine } from "../../config/machine.js";
 import { type CodeChange, codeChanges, type PinChange, pinChanges } from "../../config/pin-changes.js";
-import { type Project, pinOf } from "../../config/project.js";
+import type { Project } from "../../config/project.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { jsonText } from "../../core/base/json-text.js";
 import { own, sameJson } from "../../core/gate/json.js";
+import { pinOf } from "../../core/resolve/tools.js";
 import { type Diff, diffLines } from "../../platform/diff.js";
 import { type LoginOptions, logIn, logOut } from "./oauth/login.js";
 import { fetchPin } from "./pin.js";

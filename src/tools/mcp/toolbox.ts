@@ -1,8 +1,10 @@
 import type { Integration } from "../../config/integration.js";
-import { type Project, pinOf } from "../../config/project.js";
+import type { Project } from "../../config/project.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { JsonObject } from "../../core/gate/json.js";
-import type { LiveTool, Toolbox } from "../../core/ports.js";
+import type { LiveTool } from "../../core/ports.js";
+import { pinOf } from "../../core/resolve/tools.js";
+import type { Toolbox } from "../ports.js";
 import { Upstream } from "./upstream.js";
 
 /** The MCP servers behind one gateway. Each stands or falls by itself. */
@@ -17,7 +19,15 @@ export class McpToolbox implements Toolbox {
     this.#log = log;
   }
 
-  async reach(project: Project, integration: Integration, tool: string, args: JsonObject): Promise<LiveTool> {
+  async reach(
+    project: Project,
+    { name }: Pick<Integration, "name">,
+    tool: string,
+    args: JsonObject,
+  ): Promise<LiveTool> {
+    const integration = project.integrations.get(name);
+    if (integration === undefined)
+      throw new MastboundError("not_found", `there is no integration ${name}`, "Add it to the config.");
     return this.#upstream(project, integration).reach(tool, args);
   }
 

@@ -1,10 +1,11 @@
 import { ProtocolError } from "@modelcontextprotocol/client";
 import type { Launch } from "../../config/integration.js";
-import { COMPLETE, definitionIn, GET_PROMPT, type Pin, READ_RESOURCE } from "../../config/lock.js";
+import type { Pin } from "../../config/lock.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { redactText, type Secrets } from "../../core/chain/redaction.js";
 import { type JsonObject, sameJson } from "../../core/gate/json.js";
 import type { ActOptions, LiveTool, Outcome } from "../../core/ports.js";
+import { COMPLETE, definitionIn, GET_PROMPT, READ_RESOURCE } from "../../core/resolve/tools.js";
 import { Connection } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
 import { breaksConnection, fullCause, plainCause, SessionLost, signInFix } from "./failures.js";

@@ -1,8 +1,9 @@
 import type { ArgumentsOf } from "../../config/built-ins.js";
 import { newId } from "../../core/chain/rows.js";
 import { addMarks, NO_MARKS } from "../../core/gate/marks.js";
-import type { BuiltInContext, Prepared } from "../../core/ports.js";
+import type { Prepared } from "../../core/ports.js";
 import type { Memories, Memory } from "../../store/memories.js";
+import type { BuiltInContext } from "../ports.js";
 import { overTexts } from "../search.js";
 import { secretFault } from "../secret-fault.js";
 

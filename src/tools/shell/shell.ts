@@ -4,13 +4,14 @@ import type { ArgumentsOf } from "../../config/built-ins.js";
 import { shellLimitsOf } from "../../config/program.js";
 import type { Grants } from "../../core/gate/grant.js";
 import { isWithin } from "../../core/gate/protected.js";
-import { type ActOptions, type BuiltInContext, type Prepared, textOutcome } from "../../core/ports.js";
+import { type ActOptions, type Prepared, textOutcome } from "../../core/ports.js";
 import { placesOf } from "../../core/resolve/places.js";
 import type { Confined, Confinement, Ending } from "../../sandbox/confinement/confinement.js";
 import { startConfined } from "../../sandbox/confinement/sandbox.js";
 import { suspendSandbox } from "../../sandbox/confinement/suspend.js";
 import { serveGit } from "../../sandbox/git/service.js";
 import { surroundingsOf } from "../../sandbox/workspace/protection.js";
+import type { BuiltInContext } from "../ports.js";
 import { Proposals } from "./proposals.js";
 
 /** How much of each end of its output a result holds. */

@@ -4,10 +4,11 @@ import type { ArgumentsOf } from "../../config/built-ins.js";
 import { readText } from "../../config/text.js";
 import { CONFIG_BYTES } from "../../core/base/limits.js";
 import { isWithin } from "../../core/gate/protected.js";
-import type { BuiltInContext, Prepared } from "../../core/ports.js";
+import type { Prepared } from "../../core/ports.js";
 import { placesOf } from "../../core/resolve/places.js";
 import { MISSING } from "../missing.js";
 import { parseMarkdown } from "../pages/front-matter.js";
+import type { BuiltInContext } from "../ports.js";
 
 const MAIN = "SKILL.md";
 

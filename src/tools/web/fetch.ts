@@ -3,9 +3,10 @@ import type { Policy } from "../../config/policy.js";
 import { expand, namesIn } from "../../config/secrets.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { redactText, type Secrets } from "../../core/chain/redaction.js";
-import { type BuiltInContext, type Outcome, type Prepared, textOutcome } from "../../core/ports.js";
+import { type Outcome, type Prepared, textOutcome } from "../../core/ports.js";
 import { webTarget } from "../../core/resolve/web.js";
 import type { Resolver } from "../../sandbox/network/addresses.js";
+import type { BuiltInContext } from "../ports.js";
 import type { Arrival } from "./download.js";
 
 const LONGEST_WAIT = 30_000;

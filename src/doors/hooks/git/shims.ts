@@ -5,8 +5,9 @@ import { dirname, join } from "node:path";
 import { LOADER_VARIABLES } from "../../../config/exposed.js";
 import { digestOf } from "../../../core/base/digest.js";
 import { isWithin } from "../../../core/gate/protected.js";
+import { PACKAGE_FOLDER } from "../../../core/installation.js";
 import { shellWord } from "../../../platform/shell.js";
-import { PACKAGE_FOLDER, packageVersion } from "../../../platform/version.js";
+import { packageVersion } from "../../../platform/version.js";
 import type { Exec } from "../routing.js";
 
 /** The hooks that git runs on the side that a person works on. */

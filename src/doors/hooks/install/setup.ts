@@ -1,15 +1,9 @@
 import type { HookedClient } from "../../../config/hooked-clients.js";
 import type { Machine } from "../../../config/machine.js";
-import {
-  agentNames,
-  functionHost,
-  loadAgent,
-  loadProject,
-  type Project,
-  requireConfig,
-} from "../../../config/project.js";
+import { agentNames, loadAgent, loadProject, type Project, requireConfig } from "../../../config/project.js";
 import { MastboundError } from "../../../core/base/errors.js";
-import { PACKAGE_FOLDER } from "../../../platform/version.js";
+import { PACKAGE_FOLDER } from "../../../core/installation.js";
+import { functionHost } from "../../../core/resolve/tools.js";
 import { sandboxFault } from "../../../sandbox/confinement/trial.js";
 import { lastingProgram } from "../../../setup/program.js";
 import { hookProgram } from "./command.js";

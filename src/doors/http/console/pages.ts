@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { getMimeType } from "hono/utils/mime";
 import { MastboundError } from "../../../core/base/errors.js";
-import { PACKAGE_FOLDER } from "../../../platform/version.js";
+import { PACKAGE_FOLDER } from "../../../core/installation.js";
 import { type Route, route } from "../route.js";
 
 /** The first segment of each page's address. console/pages.ts must have an entry for each. */

@@ -1,7 +1,7 @@
 // Requests to an OAuth provider, whose address comes from the integration and so is not trusted.
 import type { FetchLike } from "@modelcontextprotocol/client";
-import { isLoopback } from "../../../config/integration.js";
 import { MastboundError } from "../../../core/base/errors.js";
+import { isLoopback } from "../../../core/base/host-names.js";
 import { sizeLimited } from "../bodies.js";
 
 const TIMEOUT = 20_000;

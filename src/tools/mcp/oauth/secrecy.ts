@@ -1,8 +1,9 @@
 // Tokens change while a server runs, so what must be hidden is read when it is needed.
 import type { Launch } from "../../../config/integration.js";
 import { readLogins } from "../../../config/logins.js";
+import { withTokens } from "../../../config/secret-values.js";
 import { jsonObject } from "../../../config/values.js";
-import { redact, redactText, type Secrets, withTokens } from "../../../core/chain/redaction.js";
+import { redact, redactText, type Secrets } from "../../../core/chain/redaction.js";
 import type { Outcome } from "../../../core/ports.js";
 
 /** These secrets, and the tokens that this server may have been sent by now. */

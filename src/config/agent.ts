@@ -1,0 +1,65 @@
+// Reads a declaration: checks its shape, has the core work out its grant, and finds a program's code.
+import { resolve } from "node:path";
+import type { Grant } from "../core/gate/grant.js";
+import { isWithin } from "../core/gate/protected.js";
+import { aboveAutonomy, type Fail, grantFrom, type Setting } from "../core/grants/agent.js";
+import { linksOnTheWay, placesOf } from "../core/resolve/places.js";
+import { type Declaration, declarationSchema } from "./declaration.js";
+import { programShape, scriptsIn } from "./program.js";
+import { mistake, parseWith, type Source } from "./source.js";
+
+/** A declaration that has been checked, and what it grants. */
+export interface Agent {
+  readonly declaration: Declaration;
+  readonly grant: Grant;
+  /** The real places of a program's own code. */
+  readonly files: readonly string[];
+  readonly source: Source;
+}
+
+/** Checks a declaration and works out what it grants. */
+export function agentFrom(source: Source, setting: Setting, places = placesOf): Agent {
+  const declaration = parseWith(declarationSchema, source);
+  const fail: Fail = (path, cause, fix) => mistake(source, path, cause, fix);
+  const grant = grantFrom(declaration, setting, places, fail);
+  return { declaration, grant, source, files: programFiles(declaration, setting, places, fail) };
+}
+
+/** Checks the keys that only a program has, and finds its code. */
+function programFiles(
+  declaration: Declaration,
+  setting: Setting,
+  places: typeof placesOf,
+  fail: Fail,
+): string[] {
+  const { kind, command = [], files = [], workspace } = declaration;
+  const forShell = declaration.capabilities.includes("shell") ? ["files", "env", "limits"] : [];
+  const isProgramsOwn = (name: string) => name in programShape && !forShell.includes(name);
+  const [key] =
+    Object.entries(declaration).find(([name, given]) => isProgramsOwn(name) && given !== undefined) ?? [];
+  if (key !== undefined && kind !== "program")
+    throw fail([key], "is only for a program", "Remove it, or write kind: program.");
+  const above = workspace === "write" && aboveAutonomy("writing", ["write_workspace"], declaration);
+  if (above) throw fail(["workspace"], above.cause, above.fix);
+  const placeOf = (path: string) => places(path, setting.folder).slice(-1);
+  const holdsWorkspace = (place: string) => setting.workspace.some((folder) => isWithin(place, folder));
+  const wide = files.findIndex((path) => placeOf(path).some(holdsWorkspace));
+  if (wide !== -1)
+    throw fail(["files", wide], "holds the workspace", "Write workspace: read, which counts as reading it.");
+  // An agent can make links there. The program itself may be one, as a Python environment's is: it is only run.
+  const isInside = (place: string) => setting.workspace.some((folder) => isWithin(folder, place));
+  const leadsOut = (path: string) =>
+    places === placesOf &&
+    !placeOf(path).every(isInside) &&
+    linksOnTheWay(resolve(setting.folder, path)).some(isInside);
+  const out = [...files, ...scriptsIn(["", ...command.slice(1)])].find(leadsOut);
+  if (out !== undefined) {
+    const key = files.includes(out) ? "files" : "command";
+    throw fail(
+      [key],
+      `${out} leads out of the workspace, by a link`,
+      "If you made that link, name where it leads.",
+    );
+  }
+  return [...files, ...scriptsIn(command)].flatMap(placeOf).filter((place) => !holdsWorkspace(place));
+}

@@ -1,0 +1,12 @@
+// The core's ports to tools, which are handed the whole policy.
+import type { Policy } from "../config/policy.js";
+import type * as core from "../core/ports.js";
+
+/** What a built-in operation is asked within. */
+export type BuiltInContext = core.CallContext<Policy>;
+
+/** The way from a guard to the built-in operations. */
+export type BuiltIns = core.BuiltIns<Policy>;
+
+/** The way from a guard to the integrations. */
+export type Toolbox = core.Toolbox<Policy>;
