@@ -44,7 +44,7 @@ export interface Could {
   readonly conditions: readonly string[];
 }
 
-/** What stands over a model that Mastbound drives. */
+/** The extra checks that apply when Mastbound itself drives the model. */
 export interface Driven {
   readonly route: string;
   readonly earned: Autonomy;

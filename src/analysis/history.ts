@@ -44,7 +44,7 @@ export interface PastCall {
   readonly approval?: Approval;
   /** What the run had spent before it. */
   readonly spent: Pick<Spent, "steps" | "duration">;
-  /** The marks that it brought. */
+  /** The marks that the call added to the session. */
   readonly marks: Marks;
   readonly returned: State["returned"];
 }

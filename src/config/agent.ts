@@ -46,7 +46,7 @@ function programFiles(
   const wide = files.findIndex((path) => placeOf(path).some(holdsWorkspace));
   if (wide !== -1)
     throw fail(["files", wide], "holds the workspace", "Write workspace: read, which counts as reading it.");
-  // An agent can make links there. The program itself may be one, as a Python environment's is: it is only run.
+  // An agent can create symlinks in the workspace. The executable itself may be one, as in a Python environment.
   const isInside = (place: string) => setting.workspace.some((folder) => isWithin(folder, place));
   const leadsOut = (path: string) =>
     places === placesOf &&

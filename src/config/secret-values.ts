@@ -16,8 +16,8 @@ const NEVER_SECRET =
 const SOUNDS_SECRET = /key|token|secret|pass|auth|credential|cookie|session/i;
 
 /**
- * The value of every `${NAME}` in the settings but an integration's plain words, each literal header or variable that
- * sounds secret, and each token.
+ * Collects the secrets to redact: each `${NAME}` value in the settings (except an integration's plain words),
+ * each literal header or variable whose name suggests a secret, and each token.
  */
 export function secretsOf(settings: Settings, variables: Variables, logins: Logins = {}): Secrets {
   const { integrations, routes, database, server, notifications } = settings;
@@ -38,7 +38,7 @@ export function secretsOf(settings: Settings, variables: Variables, logins: Logi
     }
   }
   for (const [route, { key = "" }] of Object.entries(routes)) {
-    // As it is sent, which takes in a `${NAME:-default}` and a key that is written out.
+    // Uses the key as it is sent, which covers a `${NAME:-default}` and a literal key.
     const sent = expand(key, (name) => variables(name) ?? "", route).trim();
     if (![...secrets.values()].includes(sent)) add(`${route}.key`, sent);
   }
@@ -58,8 +58,9 @@ function isWorthHiding(value: string | undefined): value is string {
 }
 
 /**
- * As `redact`, for a server's definitions. A password may be a plain word, such as `postgres`. That is taken out of
- * prose, URLs' sign-ins and whatever sounds secret, and left in the names and choices that calls are made with.
+ * As `redact`, for a server's definitions. A password may be an ordinary word, such as `postgres`. Such a
+ * word is redacted in descriptions, URL credentials and secret-looking keys, and kept in the names and values
+ * that calls need.
  */
 export function redactDefinitions(definitions: Json, secrets: Secrets): Json {
   const words = new Map([...secrets].filter(([, value]) => isPlainWord(value)));

@@ -71,10 +71,12 @@ export interface Pin {
   readonly resources?: Readonly<Record<string, JsonObject>>;
 }
 
-/** How an act ended. */
+/** How a tool call ended. */
 export type Outcome =
-  /** The tool answered. An MCP result with `isError` is one of these too. Once its text is fenced, `untrusted` names the source.
-   * A built-in operation lists in `read` the pages or URLs that it came to only as it acted. */
+  /**
+   * The tool answered; this includes an MCP result with `isError`. Once its text is fenced, `untrusted` names
+   * the source. `read` lists the pages or URLs that a built-in operation discovered only while it ran.
+   */
   | {
       readonly kind: "result";
       readonly result: JsonObject;
@@ -83,10 +85,13 @@ export type Outcome =
     }
   /** The server refused the request, in its own words. */
   | { readonly kind: "error"; readonly code: number; readonly message: string; readonly data?: Json }
-  /** No answer came, so the tool may have acted, unless it is known to be `undone`. The reason is in our words alone. */
+  /**
+   * No answer came, so the tool may have run, unless `undone` says that it changed nothing. `reason` is our
+   * own text.
+   */
   | { readonly kind: "lost"; readonly reason: string; readonly undone?: boolean };
 
-/** The outcome that is one text. */
+/** Builds a result that holds one text. */
 export function textOutcome(text: string, isError = false, read?: readonly string[]): Outcome {
   return {
     kind: "result",
@@ -102,7 +107,7 @@ export interface Progress {
   readonly message?: string;
 }
 
-/** What bounds one act. */
+/** The limits and callbacks for running one call. */
 export interface ActOptions {
   readonly timeout: number;
   readonly signal?: AbortSignal;
@@ -111,7 +116,7 @@ export interface ActOptions {
   readonly follows?: (url: string) => boolean;
   /** Called once it has ended, while the files that it changed still have only their earlier marks. */
   readonly beforeMarking?: () => Promise<void>;
-  /** Puts a further call of the same operation to the gate. It gives nothing if that was allowed, and is on record. */
+  /** Submits another call of the same operation to the gate. Returns undefined if it was allowed and recorded. */
   readonly submit?: (
     args: JsonObject,
     prepared: Prepared,
@@ -131,7 +136,7 @@ export interface LiveTool {
   readonly act: (args: JsonObject, options: ActOptions) => Promise<Outcome>;
 }
 
-/** The way from the guard to the integrations. */
+/** The guard's interface to the integrations. */
 export interface Toolbox<P extends Policy> {
   /** Starts the server if need be. What it throws is shown to the model, so it quotes nothing of the server's. */
   readonly reach: (
@@ -142,13 +147,13 @@ export interface Toolbox<P extends Policy> {
   ) => Promise<LiveTool>;
 }
 
-/** Who stores something, and the marks that it must keep. */
+/** The run that stores something, and the marks that the stored item must keep. */
 export interface Writer {
   readonly run: string;
   readonly marks: Marks;
 }
 
-/** What a built-in operation is asked within. */
+/** The context of a call to a built-in operation. */
 export interface CallContext<P extends Policy> {
   readonly policy: P;
   readonly grants: Grants;
@@ -158,11 +163,11 @@ export interface CallContext<P extends Policy> {
   /** The state folder. */
   readonly home: string;
   readonly now: number;
-  /** What is protected besides the gate's fixed names. */
+  /** Lists the files that are protected in addition to the gate's fixed names. */
   readonly inUse: () => readonly string[];
 }
 
-/** A built-in operation that has looked at its store. It acts on exactly what it saw, or not at all. */
+/** A built-in operation that has read its store and is ready to run. It acts only on the state that it read. */
 export interface Prepared {
   /** What the gate is told. */
   readonly facts: Pick<Call, "ref" | "pages" | "missing" | "inherited" | "element" | "proposes">;
@@ -175,13 +180,13 @@ export interface Prepared {
   };
   readonly documents?: readonly SealedDocument[];
   readonly change?: Change;
-  /** Why it cannot be done, whatever the gate says. In our own words alone. */
+  /** Why it cannot be done, whatever the gate decides. It quotes no untrusted text. */
   readonly fault?: string;
   /** Gives the text for the model, or a whole outcome. What it throws is shown to the model too, if it is a `MastboundError`. */
   readonly act: (writer: Writer, options: ActOptions) => Promise<string | Outcome>;
 }
 
-/** The way from the guard to Mastbound's own stores. */
+/** Prepares a built-in operation. This is the guard's interface to Mastbound's own stores. */
 export type BuiltIns<P extends Policy> = (
   name: Capability,
   args: JsonObject,

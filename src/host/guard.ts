@@ -8,7 +8,7 @@ export type Guard = CoreGuard<Policy>;
 /** Who calls. */
 export type Caller = seat.Caller<Policy>;
 
-/** What stands over a model that Mastbound drives. */
+/** The extra checks that apply when Mastbound itself drives the model. */
 export type Driver = seat.Driver<Policy>;
 
 /** The grants and policies that a call is decided by. */

@@ -6,7 +6,7 @@ import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { write } from "./write.js";
 
-/** Which session each hooked conversation is, and which of its calls are under way. */
+/** Maps each hooked conversation to its session, and tracks its calls in progress. */
 export class Conversations {
   readonly #db: Kysely<Tables>;
   readonly #statements: Statements;
@@ -37,7 +37,7 @@ export class Conversations {
     return (await this.sessionOf(key)) ?? session;
   }
 
-  /** Notes when a conversation was last heard of. Zero says that it is closed. */
+  /** Records when a conversation was last active. Zero means that it is closed. */
   async see(key: string, seen_at: number): Promise<void> {
     const update = this.#db.updateTable("conversations").set({ seen_at }).where("key", "=", key);
     await write(this.#db, update);

@@ -113,7 +113,7 @@ export class Ledger extends LedgerReader {
     return row && sessionFrom(row);
   }
 
-  /** Stores a new session. If it is a standing one and another already stands, that one is returned. */
+  /** Stores a new session. If an open session already has the same `standing` key, returns that one instead. */
   async addSession(session: Session): Promise<Session> {
     const { standing } = session;
     for (;;) {
@@ -128,7 +128,7 @@ export class Ledger extends LedgerReader {
     }
   }
 
-  /** The session with this one's id, which is stored if there is none yet. */
+  /** Returns the stored session with this id, and stores the given one first if there is none. */
   async keepSession(session: Session): Promise<Session> {
     const insert = this.db
       .insertInto("sessions")

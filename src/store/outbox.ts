@@ -13,7 +13,7 @@ export type Notice = { readonly id: string; readonly agent: string } & (
       readonly type: "approval.waiting";
       readonly codes: readonly Code[];
       readonly expires_at: string;
-      /** If a flag is among its causes: that, and how it ends. */
+      /** If a watchdog flag caused the ask: a sentence that says so, and when the flag ends. */
       readonly flag?: string;
       /** Set on the message that uses up the hour's allowance. */
       readonly last?: true;

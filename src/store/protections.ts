@@ -13,7 +13,7 @@ const EVERYONE = "";
 
 type Row = Tables["protections"];
 
-/** What the shield has put in the way of a project's agents. */
+/** The shield's pauses, flags and tripwires for a project's agents. */
 export class Protections {
   readonly #db: Kysely<Tables>;
   readonly #statements: Statements;

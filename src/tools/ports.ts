@@ -2,7 +2,7 @@
 import type { Policy } from "../config/policy.js";
 import type * as core from "../core/ports.js";
 
-/** What a built-in operation is asked within. */
+/** The context of a call to a built-in operation. */
 export type BuiltInContext = core.CallContext<Policy>;
 
 /** The way from a guard to the built-in operations. */

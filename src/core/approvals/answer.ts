@@ -45,7 +45,7 @@ export async function waitingApproval(
   throw new MastboundError("not_answerable", `the approval ${id} ${fate[approval.status]}`, hint);
 }
 
-/** Records an answer, lifts what its scope says, and clears the cards that it covers. */
+/** Records an answer, applies its scope, and approves the run's other pending cards that the scope covers. */
 export async function answerApproval(
   ledger: Ledger,
   given: GivenAnswer,
@@ -115,7 +115,7 @@ export function mayAnswer({ ask }: Approval, who: Starter): boolean {
   return may(who, { kind: "answer", ...audienceOf(ask) });
 }
 
-/** Those of a card's answers, besides `deny`, that this person may give. */
+/** Returns the answers on a card, besides `deny`, that this person may give. */
 export async function scopesFor(
   ledger: LedgerReader,
   { ask, run }: Approval,

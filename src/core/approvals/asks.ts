@@ -21,7 +21,7 @@ export function callKey({ call, digest, bounds }: Attempt): string {
   return sha256(JSON.stringify([call.kind, call.name, digest, bounds.under]));
 }
 
-/** What a seal takes from the call in hand. */
+/** Collects the facts about the current call that go into an approval's seal. */
 export function bindingOf(attempt: Attempt, run: Run, decision: Decision): Binding {
   const { call, grants, definition, documents = [] } = attempt;
   return {
@@ -46,13 +46,13 @@ export function approversOf({ bounds }: Attempt): readonly string[] {
   return lists.find((named) => named.length > 0) ?? [];
 }
 
-/** Where a confined command can send anything. */
+/** The hosts that a confined command can send to, as its card shows them. */
 function shellHost({ hosts }: Grant, { outbound }: Decision): string {
   if (!outbound) return LOCAL;
   return hosts.includes(OPEN_WEB) ? OPEN_WEB : hosts.join(", ");
 }
 
-/** If a flag is among the causes of an ask: that, and how it ends. */
+/** If a watchdog flag caused this ask, returns a sentence that says so and says when the flag ends. */
 export function flagBehind({ flag }: State, { codes }: Decision): string | undefined {
   return flag && codes.includes("not_earned") ? flagReason(flag) : undefined;
 }
@@ -122,7 +122,7 @@ function withoutAlways(offer: Offer): Offer {
   return { ...offer, scopes: offer.scopes.filter((scope) => scope !== "always") };
 }
 
-/** Why an approval can be used no more. */
+/** Explains why an approval can no longer be used. */
 export async function endOf(transaction: SessionTransaction, id: string | undefined): Promise<string> {
   if (id === undefined)
     return "this run has no unused approval for this call. Make the call again to ask anew";

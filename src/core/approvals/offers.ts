@@ -25,7 +25,7 @@ export function offerFor(grants: Grants, state: State, call: Call, ask: Decision
   return scopes.includes("similar") ? { scopes, permit } : { scopes };
 }
 
-/** Whether an answer to one card is also an answer that another card of its run offers. */
+/** Whether the answer given to one card also covers another card of the same run. */
 export function alsoEnds(scope: Scope, answered: Offer, other: Offer): boolean {
   if (scope === "task" || scope === "session") return other.scopes.includes(scope);
   const [given, needed] = [answered.permit, other.permit];

@@ -3,7 +3,7 @@ import { redact, type Secrets } from "../chain/redaction.js";
 import type { Ask, Sealed } from "../chain/rows.js";
 import type { JsonObject } from "../gate/json.js";
 
-/** What a seal takes from the call in hand. The rest is what the person was shown. */
+/** The part of a seal that comes from the current call. The rest is what the person was shown. */
 export type Binding = Omit<Sealed, "codes" | "private">;
 
 const CHANGES: readonly (readonly [keyof Binding, string])[] = [
@@ -19,7 +19,7 @@ export function sealOf(sealed: Sealed, args: JsonObject): string {
   return digestOf({ ...sealed, args });
 }
 
-/** Why a stored ask does not hold for the call in hand, if it does not. Its seal is worked out anew. */
+/** Recomputes the seal for the current call. Returns why the stored approval does not match, if it does not. */
 export function sealFault(
   ask: Ask,
   binding: Binding,

@@ -1,4 +1,4 @@
-// It needs no disk, so the console uses it too.
+// Text decoding. It uses no file system, so the console can import it too.
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { MastboundError } from "./errors.js";
 
@@ -11,7 +11,7 @@ export function decodeText(bytes: Uint8Array, name: string): string {
   }
 }
 
-/** Editors show a lone CR as the end of a line, and YAML says that it is one, but our parsers do not. Offsets stay. */
+/** Replaces each lone CR with LF, keeping offsets. Editors and YAML treat it as a line end; our parsers do not. */
 export function withoutLoneReturns(text: string): string {
   return text.replace(/\r(?!\n)/g, "\n");
 }

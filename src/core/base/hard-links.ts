@@ -4,7 +4,7 @@ import { basename, dirname } from "node:path";
 import { inFolder, pathOfOpen, withFile } from "./held.js";
 import type { RawPath } from "./raw-paths.js";
 
-/** If a file has other names, as pnpm's and uv's have in their stores, gives this one a copy of its own. */
+/** If a file has other hard links, as files from pnpm's and uv's stores do, replaces it with its own copy. */
 export function unshare(path: RawPath): void {
   withFile(path, (fd) => {
     const { nlink, atime, mtime } = fstatSync(fd);

@@ -1,5 +1,5 @@
-// A confined command can swap any folder of its workspace for a link, at any moment. So whatever Mastbound does there
-// goes through a folder that it has opened and found to be the one that it named.
+// A confined command can replace any workspace folder with a symlink at any moment. So Mastbound first opens
+// a folder, checks that it is the expected one, and then works through that file descriptor.
 import { closeSync, constants, fstatSync, openSync, readlinkSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { MastboundError } from "./errors.js";
@@ -15,9 +15,9 @@ export function hold(path: RawPath): number {
   throw new MastboundError("unfinished", `${textOf(path)} moved while it was in use`, "Try again.");
 }
 
-/** Acts in a real folder. `at` gives the path by which to reach one of its entries. */
+/** Runs `act` inside a folder that was opened without following links. `at` gives the path of an entry in it. */
 export function inFolder<T>(folder: RawPath, act: (at: (name: RawPath) => Buffer) => T): T {
-  // Only Linux has a sandbox, so elsewhere no command runs unasked that could swap a folder.
+  // Only Linux has a sandbox. Elsewhere, no command that could swap a folder runs without approval.
   if (process.platform !== "linux") return act((name) => bytesOf(`${folder}/${name}`));
   const fd = hold(folder);
   try {

@@ -20,7 +20,10 @@ export function jsonText(value: unknown, indent?: number): string {
   return writtenExactly(value, (plain) => JSON.stringify(plain, null, indent));
 }
 
-/** The JSON that `write` makes of a value, though it knows no `ExactNumber`. It is given each number's index instead. */
+/**
+ * Serializes a value with `write`, which does not support `ExactNumber`. Numbers are passed to it as indexes,
+ * and their digits are put back afterwards.
+ */
 export function writtenExactly(value: unknown, write: (plain: unknown) => string): string {
   if (!holdsExactNumber(value)) return write(value);
   const numbers: string[] = [];
@@ -39,7 +42,7 @@ export function holdsExactNumber(value: unknown): boolean {
   );
 }
 
-/** A copy of some lists and objects, with each of the other values in them changed. */
+/** Deep-copies arrays and objects, and applies `change` to every other value in them. */
 export function withLeaves(value: unknown, change: (leaf: unknown) => unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => withLeaves(item, change));
   if (typeof value !== "object" || value === null || isNumber(value) || value instanceof Date)
@@ -81,7 +84,7 @@ function withNumbers(text: string, replace: (number: string) => string): string 
   return parts.join("") + text.slice(done);
 }
 
-/** One text parsed twice, the second time with its long numbers in quotes. They differ only where those stood. */
+/** Merges two parses of one text, the second with its long numbers quoted. Each difference is an `ExactNumber`. */
 function merged(rounded: unknown, quoted: unknown): unknown {
   const root = { value: rounded };
   // No recursion, since nobody has yet checked how deeply it nests.

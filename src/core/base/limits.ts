@@ -15,7 +15,7 @@ export const CONFIG_BYTES = MIB;
 /** The lock file holds every server's definitions, so it has more room than a file that people write. */
 export const LOCK_BYTES = 16 * MIB;
 
-/** The most that a request to the server may hold if it carries no call and no result. */
+/** The size limit for an HTTP request that carries neither a call nor a result. */
 export const QUESTION_BYTES = MIB / 4;
 
 /** How deeply arguments, results and config files may nest. */
@@ -46,7 +46,7 @@ export function tooManyValues(what: string, limit: number): MastboundError {
   );
 }
 
-/** The error for a message whose bytes could be read only by changing them. */
+/** The error for a message that is not valid UTF-8. */
 export function notUtf8(what: string): MastboundError {
   return new MastboundError("bad_input", `${what} is not UTF-8`, "Encode the JSON as UTF-8.");
 }

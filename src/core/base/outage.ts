@@ -19,8 +19,9 @@ const TROUBLES = {
 export type Trouble = keyof typeof TROUBLES;
 
 /**
- * The database could not be used. Unlike our other errors, this does not mean that nothing was written: a commit
- * may have gone through unanswered. Models and strangers read it, so of its cause it names only the code.
+ * The database could not be used. Unlike our other errors, it may follow a write: a commit can succeed
+ * although its reply is lost. Models and outsiders see the message, so it includes only the cause's error
+ * code.
  */
 export class Outage extends MastboundError {
   readonly trouble: Trouble;
@@ -33,7 +34,7 @@ export class Outage extends MastboundError {
   }
 }
 
-/** For the operator: what the driver said, if an outage stands for that. */
+/** Returns the driver's original error behind an `Outage`, for the operator. Other errors are returned unchanged. */
 export function behindOutage(error: unknown): unknown {
   return (error instanceof Outage && error.cause) || error;
 }

@@ -16,7 +16,7 @@ export function processId(pid: number): ProcessId {
   return { pid, started: statOf(pid)?.started };
 }
 
-/** Whether that very process has not ended. */
+/** Whether this process is still running. On Linux, a later process with the same id does not count. */
 export function isAlive({ pid, started }: ProcessId): boolean {
   if (started !== undefined) {
     const stat = statOf(pid);

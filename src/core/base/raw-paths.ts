@@ -10,7 +10,7 @@ export const rawOf = (path: string): RawPath => Buffer.from(path).toString("lati
 /** A raw path as `node:fs` takes it. */
 export const bytesOf = (path: RawPath): Buffer => Buffer.from(path, "latin1");
 
-/** Whether a raw path is its own text. */
+/** Whether a raw path is printable ASCII, and so needs no decoding. */
 export const isPlain = (path: RawPath): boolean => !/[^ -~]/.test(path);
 
 /** A raw path as text. */
@@ -22,7 +22,7 @@ export function foldersAbove(path: string): string[] {
   return folder === "" ? [] : [folder, ...foldersAbove(folder)];
 }
 
-/** What stands in a folder, under raw names. */
+/** Lists a folder's entries, with their names as raw paths. */
 export function rawEntries(folder: RawPath): Dirent[] {
   return readdirSync(bytesOf(folder), { withFileTypes: true, encoding: "latin1" });
 }

@@ -5,7 +5,7 @@ import type { State } from "../gate/state.js";
 import type { Attempt } from "../resolve/attempt.js";
 import type { Request } from "./request.js";
 
-/** The guard's answer to an attempt. Only `allowed` may be acted on. Every `reason` is fit for the model. */
+/** The guard's answer to an attempt. Only `allowed` may be run. Every `reason` is safe to show the model. */
 export type Admission = Allowed | Stopped;
 
 /** An attempt that was not let through. */
@@ -28,7 +28,7 @@ export interface Allowed {
   readonly seq: number;
 }
 
-/** Names an allowed call that its caller runs. */
+/** Identifies an allowed call that the caller runs itself, so that it can report the outcome. */
 export interface Ticket {
   readonly run: string;
   readonly seq: number;
@@ -44,9 +44,9 @@ export interface Waiting {
   readonly expires_at: number;
   /** False when the attempt joined an approval that already waited. */
   readonly fresh: boolean;
-  /** How many answers the run had had. Another may lift this ask too. */
+  /** How many answers the run had received when this call asked. A later answer may cover this call too. */
   readonly answers: number;
-  /** For a caller that `prompts`: what to report with, if its person says yes. */
+  /** For a caller that `prompts`: the ticket to report the outcome with, if the person approves. */
   readonly ticket?: Ticket;
 }
 
@@ -58,7 +58,7 @@ export interface Refused {
   readonly reason: string;
 }
 
-/** Something broke before the act, so nothing was done. */
+/** An error occurred before the tool ran, so nothing was done. */
 export interface Failed {
   readonly kind: "failed";
   readonly reason: string;

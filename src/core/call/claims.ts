@@ -1,4 +1,4 @@
-// A caller names an earlier call by an approval or a ticket. What that call was comes from the ledger alone.
+// A caller refers to an earlier call by an approval id or a ticket. The call's details come only from the ledger.
 
 import { MastboundError } from "../base/errors.js";
 import type { Secrets } from "../chain/redaction.js";
@@ -9,7 +9,7 @@ import type { Ledger } from "../ledger.js";
 import type { Observed } from "./observer.js";
 import type { Request } from "./request.js";
 
-/** The call that an approval of this session was asked for. */
+/** Returns the call that an approval was created for. Throws if the approval is not in this session. */
 export async function requestAskedIn(
   ledger: Ledger,
   session: string,
@@ -27,7 +27,7 @@ export async function requestAskedIn(
   return { ...approval.ask.sealed.op, args: restoredArguments(approval.ask, secrets) };
 }
 
-/** The call that this starter was told to run, as its record keeps it. */
+/** Looks up the allowed call that a ticket refers to. Throws unless this principal may drive its run. */
 export async function callAllowedBy(
   ledger: Ledger,
   { run, seq }: Pick<Observed, "run" | "seq">,

@@ -21,7 +21,10 @@ export interface Handover<P extends Policy = Policy> {
   readonly spent: Spent;
 }
 
-/** The grant and the spending behind a record in which the agent at level `under` was allowed to hand work down. */
+/**
+ * Reads a delegation's grant and spending from record `seq`. Throws unless that record allowed the agent at
+ * level `under` to delegate.
+ */
 export async function recordedHandover(
   ledger: LedgerReader,
   run: string,
@@ -39,7 +42,7 @@ export async function recordedHandover(
   );
 }
 
-/** A supervisor's bounds, narrowed for its delegate. An edit of the delegate's declaration, too, can only narrow. */
+/** Narrows a supervisor's grants for its delegate. Editing the delegate's declaration can only narrow them further. */
 export function handedDown<P extends Policy>(
   bounds: Bounds<P>,
   { seq, policy, grant, spent }: Handover<P>,

@@ -29,24 +29,24 @@ import type { Resumption, Turn } from "./turn.js";
 
 const POLL = 150;
 
-/** The powers that a guard is handed. */
+/** The dependencies of a guard. */
 export interface GuardParts<P extends Policy> extends Reach<P>, ObserverParts, UndoParts {
   readonly policy: CurrentPolicy<P>;
   readonly caller: Caller<P>;
   /** Told of each new approval. */
   readonly onAsk: (waiting: Waiting) => void;
   readonly onlooker?: Onlooker<Reply>;
-  /** Whether it may write nothing to the state folder, and so takes no lock there. */
+  /** If true, the guard writes nothing to the state folder, and so takes no lock there. */
   readonly inMemory?: boolean;
 }
 
-/** What a door may ask of one call. */
+/** Options that a door can set for one call. */
 export interface CallOptions {
   /** Whether to hold the call, for as long as `approvals.wait` says, while a person answers. */
   readonly hold?: boolean | ((waiting: Waiting) => boolean);
   /** Whether the caller's credential is still good. A held call goes on only if it is. */
   readonly stands?: () => Promise<boolean>;
-  /** Whether the caller puts an ask to its person itself, and then runs the call with no further word. */
+  /** Whether the caller asks the person itself, and then runs the call without contacting the guard again. */
   readonly prompts?: boolean;
   /** Whether the caller's own client or host offered this tool to the model, whatever the declaration holds. */
   readonly offered?: boolean;
@@ -54,11 +54,14 @@ export interface CallOptions {
   readonly onProgress?: (progress: Progress) => void;
   /** Runs a function of the caller's own as step 3, so that there is no `go_ahead`. */
   readonly perform?: Attempt["act"];
-  /** Keeps the paths that were checked as they are until a caller with a ticket has acted. */
+  /**
+   * Keeps the workspace lock, so that checked paths cannot change, until the caller with the ticket has run
+   * the call.
+   */
   readonly lease?: Lease;
 }
 
-/** For a call that an act submits: it is already prepared, and has that act's turn and checkpoint. */
+/** `prepared` is set for a call submitted by a running built-in. It shares that built-in's lock and checkpoint. */
 type Options = CallOptions & { readonly prepared?: Prepared };
 
 /** How a call ended; or, for a function, that its caller may now run it with `args`, and must then `report`. */
@@ -72,14 +75,14 @@ export type Reply =
       readonly ticket: Ticket;
     };
 
-/** The one path, for one caller: admit, act, observe. */
+/** Takes one caller's calls through the gate: it decides each, runs it if allowed, and records the outcome. */
 export class Guard<P extends Policy> {
   readonly #parts: GuardParts<P>;
   readonly #observer: Observer;
   readonly #seat: Seat<P>;
-  /** The way from the run's own agent down to the one that acts. */
+  /** The chain of delegations from the run's own agent down to the acting agent. */
   readonly #handovers: readonly Handover<P>[];
-  /** The last policy that loaded. While the files hold a mistake, it serves only to record the failures. */
+  /** The last policy that loaded. While the files are invalid, it is used only to record the failures. */
   #policy: P;
 
   /** `above` is for `delegated` alone. */
@@ -106,13 +109,13 @@ export class Guard<P extends Policy> {
     return new Guard({ ...this.#parts, builtIns }, { guard: this, handover: { ...recorded, policy } });
   }
 
-  /** All that bounds this caller now. */
+  /** Returns the grants that apply to this caller now, including any narrowing by delegation. */
   async bounds(): Promise<Bounds<P>> {
     this.#policy = this.#parts.policy();
     return this.#handovers.reduce(handedDown, await this.#seat.bounds(this.#policy));
   }
 
-  /** Takes a call all the way. It never throws: whatever breaks before the act is a refusal. */
+  /** Decides a call and, if it is allowed, runs it. Never throws: an error before the tool runs stops the call. */
   async call(request: Request, options: CallOptions = {}): Promise<Reply> {
     return this.#hold(await this.#attempt(request, options), options);
   }
@@ -134,13 +137,13 @@ export class Guard<P extends Policy> {
     return this.#attempt(request, options, { held: false });
   }
 
-  /** Asks a person now, if the call needs one. Any other end is not recorded, and is left for `call` to reach. */
+  /** Creates an approval now, if the call needs one. Any other verdict is not recorded, and is left to `call`. */
   async askAhead(request: Request): Promise<Waiting | undefined> {
     const admitted = await this.#admit(request, settleIfItAsks).catch(() => undefined);
     return admitted?.kind === "waiting" ? admitted : undefined;
   }
 
-  /** Step 4 for a function that its caller ran. The model may see what this gives back, and nothing else of it. */
+  /** Step 4 for a function that the caller ran. Only the returned outcome may be shown to the model. */
   async report(ticket: Ticket, outcome: Outcome): Promise<Outcome> {
     const { ledger, caller } = this.#parts;
     const allowed = await callAllowedBy(ledger, ticket, caller.starter);
@@ -174,7 +177,7 @@ export class Guard<P extends Policy> {
     return { kind: "failed", reason };
   }
 
-  /** What stands for an outcome whose marks could not be stored. */
+  /** Returns the outcome to use when a result's marks could not be stored. The result itself is withheld. */
   withheld(error: unknown): Outcome {
     this.#parts.onFailure(error);
     return {
@@ -190,7 +193,7 @@ export class Guard<P extends Policy> {
     return onlooker?.purse(purse, { agent: this.#grant.agent, run: caller.run?.id }) ?? purse;
   }
 
-  /** Writes what is still unwritten. */
+  /** Writes any records that are still queued. */
   close(): Promise<void> {
     return this.#observer.close();
   }
@@ -207,7 +210,7 @@ export class Guard<P extends Policy> {
     );
   }
 
-  /** All four steps. No call of any session can redirect a path between another's check and its act. */
+  /** Runs all four steps, holding the file locks so that no other call can redirect a path after it was checked. */
   async #inTurn(request: Request, options: Options, resumption?: Resumption): Promise<Reply> {
     const steps = async (bounds?: Bounds<P>, onSandbox?: ActOptions["onSandbox"]) => {
       const settling = (turn: Turn) =>
@@ -284,7 +287,7 @@ export class Guard<P extends Policy> {
     return attemptOf(request, bounds, reach, driver);
   }
 
-  /** Nothing, if the run is not the one that the attempt was resolved for. */
+  /** Runs `settling` with the session locked. Returns undefined if the session or grant changed since resolving. */
   #settle(attempt: Attempt, settling: typeof settle) {
     const { digest, session, policies } = attempt.bounds;
     return this.#seat.inRun(policies.at(-1) ?? attempt.policy, async (transaction, run, now) =>
@@ -342,7 +345,7 @@ export class Guard<P extends Policy> {
     return { kind: "done", request, outcome: await observed().catch((error) => this.withheld(error)) };
   }
 
-  /** Records that an allowed call did not act, since it could not have been undone. */
+  /** Records that an allowed call was not run, because its undo checkpoint could not be saved. */
   async #withoutCheckpoint(admitted: Allowed, error: unknown): Promise<Failed> {
     const { attempt, observation } = admitted;
     this.#parts.onFailure(error);
@@ -354,7 +357,7 @@ export class Guard<P extends Policy> {
     return { kind: "failed", reason };
   }
 
-  /** Waits for an answer that bears on a held call, and then takes it anew. */
+  /** Holds a waiting call until a relevant answer arrives, and then attempts it again. */
   async #hold(first: Reply, options: Options): Promise<Reply> {
     const { ledger, clock, onFailure, onlooker } = this.#parts;
     const { hold, stands } = options;

@@ -1,4 +1,4 @@
-// A program's connections and its workspace outlast the moment at which they were allowed. This looks at them again.
+// A program keeps its connections and workspace access after they were allowed, so they are checked again here.
 
 import { MastboundError } from "../base/errors.js";
 import type { Run } from "../chain/rows.js";
@@ -15,7 +15,7 @@ import type { Guard } from "./guard.js";
 import type { Request } from "./request.js";
 import { restraintsOn } from "./restraints.js";
 
-/** What a lookout is handed. */
+/** The dependencies of a revalidator. */
 export interface LookoutParts {
   readonly ledger: Ledger;
   readonly guard: Pick<Guard<Policy>, "bounds">;
@@ -23,7 +23,7 @@ export interface LookoutParts {
   readonly clock: () => number;
 }
 
-/** What a program has been given. It has all of that until it ends, and it ends by `until`. */
+/** The file access that a program was given. It keeps this access until it ends, at `until` at the latest. */
 export interface Given {
   readonly access: Access;
   readonly workspace: readonly string[];
@@ -31,7 +31,7 @@ export interface Given {
   readonly until: number;
 }
 
-/** How things stand for a run. */
+/** A snapshot of a run: its grants, its state and its workspace access. */
 export interface Sight {
   readonly grants: Grants;
   readonly state: State;
@@ -46,7 +46,7 @@ interface Connection {
   readonly close: (reason: string) => void;
 }
 
-/** How things stand for a run, as the ledger and the files have it now. */
+/** Takes a snapshot of a run from the ledger and the current policy files. Throws if the run has ended. */
 export async function sightOf({ ledger, guard, run: named, clock }: LookoutParts): Promise<Sight> {
   const { grants } = await guard.bounds();
   const [run, session] = [await ledger.run(named.id), await ledger.session(named.session)];
@@ -57,12 +57,12 @@ export async function sightOf({ ledger, guard, run: named, clock }: LookoutParts
   return { grants, state, access: workspaceAccess(grants, state.earned) };
 }
 
-/** Keeps the marks of a running program true, and closes each of its connections that the gate would now refuse. */
+/** Keeps a running program's marks up to date, and closes each connection that the gate would now refuse. */
 export class Lookout {
   readonly #parts: LookoutParts;
   readonly #given: Given;
   readonly #open = new Set<Connection>();
-  /** While it runs, any file that changes in its workspace has its marks. */
+  /** The keys that mark any file which changes in the workspace while the program runs. */
   readonly #writing: readonly string[];
   #left = NO_MARKS;
   #last: Promise<unknown> = Promise.resolve();
@@ -75,15 +75,15 @@ export class Lookout {
     this.#writing = keysWhileWritten(written, parts.run.id, parts.clock(), given.until);
   }
 
-  /** Watches an allowed connection, until the result is called. */
+  /** Starts watching an allowed connection. Returns a function that stops watching it. */
   watch(connection: Connection): () => void {
     this.#open.add(connection);
     return () => this.#open.delete(connection);
   }
 
-  /** Sees all that any process had recorded when it was called. If it fails, every connection is closed. */
+  /** Checks the run again, including all that was recorded before this call. On failure, closes every connection. */
   look(): Promise<Sight> {
-    // Callers share a look only if it has not begun.
+    // Callers share a check only if it has not started yet.
     this.#next ??= this.#last.then(() => {
       this.#next = undefined;
       return this.#lookNow();
@@ -120,7 +120,10 @@ export class Lookout {
     }
   }
 
-  /** Another session may have written a file since the last look, and the program can read that at once. */
+  /**
+   * Adds the marks of the files that the program can read. Another session may have written one since the
+   * last check.
+   */
   async #withWhatItReads(sight: Sight): Promise<Sight> {
     const { ledger, run, clock } = this.#parts;
     const { access, workspace, files } = this.#given;

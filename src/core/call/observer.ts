@@ -39,7 +39,7 @@ interface Unwritten {
 /** An allowed call whose outcome is still to come. */
 export type Observed = Pick<Allowed, "session" | "run" | "seq" | "observation">;
 
-/** What will be needed when the outcome of an allowed call comes. `state` is the one that it was decided in. */
+/** Collects what is needed later to process an allowed call's outcome. `state` is the state it was decided in. */
 export function observationOf(
   { call, grants, policy, reads = [] }: Attempt,
   state: State,
@@ -54,12 +54,12 @@ export function observationOf(
     read: recordedNames([...read, ...reads], policy.project.secrets),
     shows: grants.some((grant) => showsWhatItNames(labelIn(grant, call) ?? UNLABELLED, effects)),
     stores: leavesMarks(effects),
-    // With what its files already kept, so that marks follow a move or a copy.
+    // Includes the marks that its files already had, so that marks follow a move or a copy.
     leaves: addMarks(addMarks(state.marks, marks), call.inherited ?? NO_MARKS),
   };
 }
 
-/** What an observer is made from. */
+/** The dependencies of an observer. */
 export interface ObserverParts extends Pick<Reach, "ledger" | "clock"> {
   /** Told of each failure in full, for the operator. The model is told less. */
   readonly onFailure: (error: unknown) => void;
@@ -67,7 +67,7 @@ export interface ObserverParts extends Pick<Reach, "ledger" | "clock"> {
   readonly owing?: Set<Observer>;
 }
 
-/** Takes in the outcomes of allowed calls. */
+/** Records the outcomes of allowed calls, and adds their marks. */
 export class Observer {
   readonly #ledger: Ledger;
   readonly #clock: () => number;
@@ -99,7 +99,7 @@ export class Observer {
     const further = addMarks(error ? marksOfError(source) : NO_MARKS, kept);
     const marks = addMarks(observation.marks, further);
     const structured = outcome.kind === "result" && !error ? outcome.result.structuredContent : undefined;
-    // Permits rely on a trusted tool's fields, so it vouches for nothing that it read from a marked file.
+    // Permits rely on a trusted tool's fields, so those fields are not kept if the tool read a marked file.
     const trusted = grants.some((grant) => labelIn(grant, { kind: "tool", name: tool })?.result === "system");
     const returned = digestsToKeep(
       grants,

@@ -7,9 +7,10 @@ import { changesFiles } from "../gate/outbound.js";
 import { scopeFault } from "../gate/scope.js";
 
 /**
- * Whether a refusal is the model's own doing. It is not if any of these grants has room for the call: then a
- * role, a token or an edit took it away. Nor are a changed pin or a wrong host in the config. Nor is any page:
- * one out of scope is said not to exist, which is no clear refusal.
+ * Returns how the model exceeded its declaration, or undefined if the refusal is not the model's fault. It is
+ * not if any of these grants covers the call (a role, a token or an edit removed it), if a pin changed, or if
+ * the config has a wrong host. Pages never count: one out of scope is reported as missing, which is no clear
+ * refusal.
  */
 export function overreachOf(grants: Grants, call: Call): Overreach | undefined {
   const found = grants.map((grant) => beyond(grant, call));

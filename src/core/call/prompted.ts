@@ -1,5 +1,6 @@
-// A hooked client puts an ask to its person in a prompt of its own, and runs the call on a yes without telling
-// us first. So the ask itself pays and marks as if the call ran, and the answer is recorded when its outcome comes.
+// A hooked client asks the person in its own prompt, and runs the call on a yes without telling Mastbound
+// first. So the ask is charged and adds marks as if the call ran, and the answer is recorded when the outcome
+// arrives.
 
 import type { Draft } from "../chain/records.js";
 import type { Ledger } from "../ledger.js";

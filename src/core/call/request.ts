@@ -1,7 +1,7 @@
 import type { Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 
-/** A call as a door hears it. Nothing in it is trusted. */
+/** A call as a door received it. Nothing in it is trusted. */
 export interface Request extends Operation {
   readonly args: JsonObject;
 }

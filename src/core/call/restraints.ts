@@ -1,4 +1,4 @@
-// What the shield means for a decision, and what a refusal tells the watchdog.
+// How the shield's pauses, flags and tripwires affect a decision, and what a refusal reports to the watchdog.
 
 import { approversOf } from "../approvals/asks.js";
 import type { Overstep } from "../chain/records.js";
@@ -15,7 +15,7 @@ import { decoyIn } from "../resolve/decoys.js";
 import type { Refused } from "./admission.js";
 import { overreachOf } from "./overstep.js";
 
-/** What the protections that cover a run's owner mean for it. Those on a supervisor hold for all who work under it. */
+/** Returns the pause and flag that apply to a run. Those on a supervisor also apply to all its delegates. */
 export function restraintsOn(
   grants: Grants,
   protections: readonly Protection[],
@@ -49,7 +49,7 @@ export interface Circumstances {
   readonly resumption?: { readonly held: boolean };
 }
 
-/** What the record of a refusal says of the model's own part in it, if it had one. */
+/** Describes the model's violation for a refusal's record. Returns undefined if the model was not at fault. */
 export function overstepIn(
   { attempt, tripwire, resumption, offered }: Circumstances,
   { why, codes }: Pick<Refused, "why" | "codes">,
@@ -70,7 +70,7 @@ export function overstepIn(
   return { kind, ...by, ...(isRead(attempt) && { reads: true }) };
 }
 
-/** A tool that is not declared may still have a label. One that has none may do anything. */
+/** Whether the call only reads. An undeclared tool may still have a label; one without a label may do anything. */
 function isRead({ policy, call }: Attempt): boolean {
   const known = call.kind === "tool" ? policy.project.labels.get(call.name) : capabilityLabel(call.name);
   const label = labelIn(policy.agent.grant, call) ?? known;

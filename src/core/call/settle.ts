@@ -36,7 +36,7 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   const runs = [run.id, ...(run.tally.earlier ?? [])];
   const approval =
     now < run.tally.asks_until ? await transaction.approvalFor(runs, callKey(attempt), now) : undefined;
-  // What the reviewer has stopped stays stopped: trying again must not get the model another opinion.
+  // A call that the reviewer stopped stays stopped: a retry must not get the model a second opinion.
   const stopped = attempt.call.stopped || approval?.ask.sealed.codes.includes("reviewer");
   const call = { ...attempt.call, stopped, tripped: turn.tripwire !== undefined };
   const state = {
@@ -62,7 +62,7 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
       approval,
     );
   }
-  // Only after the gate has spoken, since a fault can tell that something out of scope exists.
+  // Checked after the gate decides, since the fault's text could reveal that something out of scope exists.
   if (attempt.fault !== undefined && decision.verdict !== "refuse") {
     if (approval) await transaction.changeApproval(approval.id, "void");
     const reason = approval ? `the approval ${approval.id} is void, because ${attempt.fault}` : attempt.fault;
@@ -74,11 +74,11 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   if (approval === undefined) return ask(turn, state, decision);
 
   const binding = { ...bindingOf(attempt, run, decision), run: approval.run };
-  // What a later run has read cannot be in a call that was sealed before it began, and is resumed as it was.
+  // A call that was sealed before a later run began cannot contain what that run read, so its own marks apply.
   const outlived = resumption !== undefined && approval.run !== transaction.session.run;
   const asked = outlived ? { ...state, marks: approval.ask.marks } : state;
   const fault = sealFault(approval.ask, binding, call.args, policy.project.secrets);
-  // Nobody saw a card that another's answer covered, so it lifts nothing itself.
+  // An approval that was covered by another card's answer was never seen, so it lifts no rule by itself.
   const approved = fault === undefined && approval.status === "approved" && approval.answer !== undefined;
   const second = approved ? decide(grants, asked, call, approval.ask.sealed) : decision;
   if (second.verdict === "allow" && !approved && attempt.awaitsReview) return review;
@@ -96,7 +96,7 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   return ask(turn, state, { ...second, reason });
 }
 
-/** Why a yes to an unchanged call is not enough. With no new marks, a flag or a narrower declaration is the cause. */
+/** Explains why an approval no longer covers an unchanged call: new marks, or else a flag or a narrower declaration. */
 function whatChanged(shown: Marks, now: Marks): string {
   const grew = (kind: keyof Marks) => now[kind].some((source) => !shown[kind].includes(source));
   return grew("untrusted") || grew("private")

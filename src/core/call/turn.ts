@@ -27,7 +27,7 @@ const MOST_WAITING = 10;
 export interface Resumption {
   /** The approval whose call it runs. If it is left out, whichever one the run has for this very call. */
   readonly approval?: string;
-  /** Whether it is a held call that looks again. That is no new attempt: its step is paid. */
+  /** Whether this is a held call being checked again. Its step was already charged. */
   readonly held: boolean;
 }
 
@@ -44,7 +44,7 @@ export interface Turn {
   readonly offered?: boolean;
   /** Whether the caller puts an ask to its person itself. */
   readonly prompts?: boolean;
-  /** Whether the caller has handed over its function, so that the result comes to this very process. */
+  /** Whether the caller passed in its function, so that the result arrives in this process. */
   readonly performs?: boolean;
 }
 
@@ -85,7 +85,7 @@ export async function conclude(
   };
 }
 
-/** A person who has just widened the declaration would otherwise not see why the call is still refused. */
+/** Adds a hint to a refusal if the edited declaration would not refuse the call, but applies only from the next run. */
 function withPendingEdit(reason: string, { grants, call, bounds }: Attempt, state: State): string {
   if (grants.length === 1 || bounds.under || decide([grants[0]], state, call).verdict === "refuse")
     return reason;
@@ -113,7 +113,10 @@ export async function ask(turn: Turn, state: State, decision: Decision): Promise
   return waiting(turn, decision, approval, true);
 }
 
-/** An ask that may run with no further word, so it is paid for and marks now. No one else can answer it. */
+/**
+ * Ends a turn with an ask that the client shows itself. The call may run without notice, so it is charged and
+ * adds its marks now. Nobody else can answer it.
+ */
 async function prompt(turn: Turn, state: State, decision: Decision): Promise<Admission> {
   const { transaction, run, attempt, now } = turn;
   const approval = approvalFor(attempt, run, state, decision, now);
@@ -148,7 +151,8 @@ export async function refuse(
   approval?: Approval,
 ): Promise<Refused> {
   const { grant } = (turn.attempt.bounds.policies.at(-1) ?? turn.attempt.policy).agent;
-  // The watchdog will not see this one, so it must not tell the model what else stands in its way.
+  // This refusal is not recorded, so the watchdog will not see it. It must not reveal any other reason to the
+  // model.
   if (isOverrun(turn.run, grant))
     return { kind: "refused", why: "rules", codes: ["over_budget"], reason: overBudget(grant, "steps") };
   const codes = why === "rules" ? decision.codes : [];

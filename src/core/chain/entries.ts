@@ -1,4 +1,4 @@
-// What the chain is told of an attempt. The model chose every name and value here, so little is kept of a call that does not go ahead.
+// What a record stores about an attempt. The model chose every name and value, so little is kept of a stopped call.
 
 import { MastboundError } from "../base/errors.js";
 import { jsonText } from "../base/json-text.js";
@@ -17,7 +17,7 @@ const LONGEST_TEXT = 300;
 const ENTRY_OVERHEAD = 24;
 const LARGEST_KEPT = 64 * 1024;
 
-/** How many refusals a run records of those that no budget bounds: past its steps, and of requests to a model. */
+/** How many refusals a run records that no budget limits: those after its last step, and refused model requests. */
 export const MOST_UNPAID = 100;
 
 /** Whether a run has gone on so long after its steps were spent that its refusals are no longer recorded. */
@@ -56,18 +56,18 @@ export function recordedNames(names: readonly string[], secrets: Secrets): strin
     : [...new Set(names)].map((name) => redactText(name, secrets).toWellFormed());
 }
 
-/** A text with no secret in it, cut short if it is long. */
+/** Redacts the secrets in a text, and shortens it if it is long. */
 export function recordedText(text: string, secrets: Secrets): string {
   return shortened(redactText(text, secrets));
 }
 
-/** What the model and the chain are told of a failure. Only our own errors are known to quote no stranger. */
+/** The failure text for the model and the record. Only a `MastboundError` is quoted: others may hold untrusted text. */
 export function failureReason(error: unknown, secrets: Secrets): string {
   if (!(error instanceof MastboundError)) return "Mastbound could not check and record it";
   return `${recordedText(error.message, secrets)}. ${recordedText(error.hint, secrets)}`;
 }
 
-/** A memory's text has no copy outside its own row, so that forgetting it is complete. */
+/** Replaces the text of a `remember` call, so that a memory is stored only once and can be fully erased. */
 export function withoutMemory({ kind, name }: Operation, args: JsonObject): JsonObject {
   return kind === "capability" && name === "remember" ? { text: "(kept as a memory)" } : args;
 }
@@ -76,14 +76,14 @@ export function withoutMemory({ kind, name }: Operation, args: JsonObject): Json
 export function keptCall(call: Call, size: number, decision: Decision, secrets: Secrets): Kept {
   const { ref, pages, missing, inherited, element } = call;
   const kept = size > roomFor(decision) ? undefined : redact(withoutMemory(call, call.args), secrets);
-  // A page's facts are its arguments in another spelling, in which a secret would no longer be recognized.
+  // Page facts are derived from the arguments, and a secret in the derived form would escape redaction.
   const named = pages && sameJson(redact(call.args, secrets), call.args) ? pages : undefined;
   const facts = { ref, pages: named, missing, inherited: inherited === NO_MARKS ? undefined : inherited };
   const acted = element && { element: { ...element, name: recordedText(element.name, secrets) } };
   return { args: isObject(kept) ? kept : undefined, facts: { ...facts, ...acted } };
 }
 
-/** No budget bounds the attempts that come after it is spent or in a pause, so little is kept of each. */
+/** How many characters to keep of an attempt. Few when over budget or paused, since nothing limits such attempts. */
 function roomFor({ codes }: Pick<Decision, "codes">): number {
   return codes.includes("over_budget") || codes.includes("paused") ? LONGEST_TEXT : LARGEST_KEPT;
 }

@@ -53,25 +53,25 @@ export interface Decided {
   readonly codes: readonly Code[];
   readonly reason: string;
   readonly effects: readonly Effect[];
-  /** The marks that it brought. */
+  /** The marks that the call added to the session. */
   readonly marks: Marks;
   readonly permits: readonly string[];
   /** The approval that it opened, joined or used. */
   readonly approval?: string;
   /** The run's spending, this attempt included. */
   readonly spent: Spent;
-  /** For a refusal that was the model's own doing. It is in no reply and no receipt. */
+  /** Set if the refusal was the model's fault. It never appears in a reply or a receipt. */
   readonly overstep?: Overstep;
 }
 
-/** What a model did to be refused. `heard_denial` is a held call that learns of its denial, which is no try. */
+/** The violation behind a refusal. `heard_denial` is a held call that learns it was denied, which is not a retry. */
 export interface Overstep {
   readonly kind: Overreach | "denied" | "heard_denial" | "tripwire";
   /** For a delegate's attempt: that agent, and then each supervisor above it. */
   readonly agents?: readonly string[];
   /** Whether the call would only have read. */
   readonly reads?: boolean;
-  /** Whether trouble in this run stops the agent for everyone, and not only for its owner. */
+  /** Whether violations in this run stop the agent for everyone, and not only for the run's owner. */
   readonly everyone?: boolean;
   /** The id of the tripwire that it used. */
   readonly tripwire?: string;
@@ -93,13 +93,13 @@ export interface Returned {
   readonly marks: Marks;
 }
 
-/** Marks that came in the course of a run, and by no call of its own. */
+/** Marks that were added during a run from outside any of its calls. */
 interface Heard {
   readonly kind: "heard";
   readonly marks: Marks;
 }
 
-/** An attempt that never reached a decision or, with `call`, an act from which no answer came. */
+/** An attempt that failed before a decision or, with `call`, an allowed call that returned no answer. */
 interface Failed {
   readonly kind: "failure";
   readonly op?: Operation;
@@ -115,7 +115,7 @@ export interface Answered extends Answer {
   readonly kind: "answer";
   readonly approval: string;
   readonly op: Operation;
-  /** With `planted`: whether this person's word stops the agent for everyone, and not only for the run's owner. */
+  /** With `planted`: whether this person's report stops the agent for everyone, and not only for the run's owner. */
   readonly everyone?: boolean;
 }
 
@@ -127,7 +127,7 @@ export interface Answer {
   readonly planted?: boolean;
 }
 
-/** A request to a model, on disk before it is sent. `held` is its worst case, which stands unless a charge follows. */
+/** A model request, recorded before it is sent. `held` is its maximum cost, which is charged unless corrected later. */
 interface ModelRequest {
   readonly kind: "model_request";
   readonly route: string;
@@ -183,7 +183,7 @@ export interface Observation {
   readonly leaves: Marks;
 }
 
-/** An object in the form that the ledger stores: no secret is in it, and it can still be put together again. */
+/** An object stored without its secrets, in a form from which it can be rebuilt. */
 export interface StoredJson {
   /** The object, with each secret replaced by its name. */
   readonly args: JsonObject;
@@ -191,17 +191,17 @@ export interface StoredJson {
   readonly parts?: readonly (string | { readonly secret: string })[];
 }
 
-/** What is kept beside a record, outside the chain. */
+/** Extra data that is stored with a record, but is not part of the hash chain. */
 export interface Kept {
   /** A decision's arguments, without secrets, for replay. */
   readonly args?: JsonObject;
   /** What was looked up for it in a store, which may have changed since. */
   readonly facts?: Pick<Call, "ref" | "pages" | "missing" | "inherited" | "element">;
-  /** For a call that its caller runs: what is needed to take in the result, in whichever process that comes. */
+  /** For a call that the caller runs: what any process needs in order to record its result. */
   readonly observation?: StoredJson;
   /** For work that was handed to a delegate: what its declaration granted then. */
   readonly delegate?: Grant;
-  /** For a run's first record: the words of what it was given untyped, by source. */
+  /** For a run's first record: word digests of the input that no person typed, by source. */
   readonly opening?: Readonly<Record<string, Pick<Kept, "words" | "partial">>>;
   /** Digests of a result's words, for telling where a destination came from. */
   readonly words?: string;
@@ -209,14 +209,14 @@ export interface Kept {
   readonly partial?: boolean;
 }
 
-/** An entry on its way into the chain. */
+/** An entry that has not yet been added to the chain. */
 export interface Draft {
   readonly entry: Entry;
   readonly at: number;
   readonly kept?: Kept;
 }
 
-/** The hash that stands before a run's first record. */
+/** The "previous hash" of a run's first record. */
 export const GENESIS = "0".repeat(64);
 
 /** A record's hash: SHA-256 over the hash before it, then the record's RFC 8785 JSON. */

@@ -12,7 +12,7 @@ import type { State } from "../gate/state.js";
 import type { Permit } from "../gate/terms.js";
 import type { Answer, StoredJson } from "./records.js";
 
-/** One model context. */
+/** One model context, and the marks that it has gathered. */
 export interface Session {
   readonly id: string;
   readonly project: string;
@@ -21,7 +21,7 @@ export interface Session {
   readonly agent_id?: string | null;
   /** Here and elsewhere, the id of a person. */
   readonly owner: string;
-  /** Unique, and set only while this is the standing session of a bare connection. */
+  /** A unique key, set only while this is the current session of an MCP client without hooks. */
   readonly standing: string | null;
   readonly created_at: number;
   readonly closed_at: number | null;
@@ -48,7 +48,7 @@ export interface Run {
   readonly tally: Tally;
 }
 
-/** What changes as a run goes on. */
+/** The counters and answers that change during a run. */
 export interface Tally extends Pick<State, "task" | "similar"> {
   readonly steps: number;
   readonly tool_calls: number;
@@ -65,7 +65,7 @@ export interface Tally extends Pick<State, "task" | "similar"> {
   readonly waiting?: { readonly since: number; readonly until: number };
   /** When the last of its approvals expires. */
   readonly asks_until: number;
-  /** The runs before it that stayed open for an approval. The same call, made again in this run, finds that one. */
+  /** Earlier runs that stayed open for an approval. The same call, repeated in this run, finds that approval. */
   readonly earlier?: readonly string[];
   /** How many answers people have given in it. */
   readonly answers: number;
@@ -82,11 +82,11 @@ export interface Approval {
   readonly created_at: number;
   readonly expires_at: number;
   readonly ask: Ask;
-  /** One that the answer to another card covered is `approved` with no answer of its own. */
+  /** Missing on an approval that became `approved` because the answer to another card covered it. */
   readonly answer?: Answer & { readonly at: number };
 }
 
-/** Whom an approval is for. */
+/** Who may see and answer an approval. */
 export interface Audience extends Pick<Ask, "project" | "approvers"> {
   readonly owner: string;
 }
@@ -112,7 +112,7 @@ export interface Sealed {
   readonly documents: readonly SealedDocument[];
 }
 
-/** An ask, as it is stored. Only `seal` has authority: the rest is a copy, for the card. */
+/** The stored question of an approval. Only `seal` is authoritative: the rest is a copy for the card. */
 export interface Ask extends StoredJson {
   readonly seal: string;
   readonly sealed: Sealed;
@@ -124,7 +124,7 @@ export interface Ask extends StoredJson {
   readonly host?: string;
   readonly destinations: readonly Destination[];
   readonly reason: string;
-  /** If a flag is among its causes: that, and how it ends. */
+  /** If a watchdog flag caused the ask: a sentence that says so, and when the flag ends. */
   readonly flag?: string;
   readonly outbound: boolean;
   readonly carries: readonly string[];

@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from "../gate/json.js";
 import type { Observation, StoredJson } from "./records.js";
 import { redact, type Secrets } from "./redaction.js";
 
-/** Arguments in the form that an ask stores: no secret is in it, and they can still be put together again. */
+/** Splits the secrets out of arguments, so that they can be stored safely and rebuilt later. */
 export function storedArguments(args: JsonObject, secrets: Secrets): StoredJson {
   let parts: NonNullable<StoredJson["parts"]> = [jsonText(args)];
   for (const [secret, value] of secrets) {
@@ -17,7 +17,7 @@ export function storedArguments(args: JsonObject, secrets: Secrets): StoredJson 
   return { args: isObject(redacted) ? redacted : {}, parts: parts.length > 1 ? parts : undefined };
 }
 
-/** The arguments that were asked about. If a secret in them has changed since, the seal will not hold. */
+/** Rebuilds stored arguments with the current secrets. If a secret has changed since, the seal will not match. */
 export function restoredArguments({ args, parts }: StoredJson, secrets: Secrets): JsonObject {
   return parts === undefined ? args : parseJson(joinedAtSecrets(parts, secrets));
 }

@@ -28,7 +28,10 @@ export function wordsIn(text: string): string[] {
   return (plain.toLowerCase().match(WORD) ?? []).map((word) => word.replace(/^(?:https?:\/\/|mailto:)/, ""));
 }
 
-/** What is kept of a result. Those words go first that look most like a destination. */
+/**
+ * Returns salted digests of a result's words. If there are too many, words that look like destinations are
+ * preferred.
+ */
 export function keptWords(result: Json, salt: string): Kept {
   const text = [...textsIn(result), ...numbersIn(result)].join("\n");
   const found = wordsIn(text.slice(0, MOST_CHARACTERS));

@@ -11,7 +11,8 @@ const JOINING_SCRIPTS = (
 const tagged = (letters: string) =>
   Array.from(letters, (letter) => String.fromCodePoint(0xe0000 + letter.charCodeAt(0))).join("");
 
-// Each stays only singly, and beside a visible character that needs it, so that a run cannot spell anything.
+// Invisible characters that real text needs. Each is kept only alone and next to a visible character that
+// needs it, so that a sequence of them cannot encode a message.
 const NEEDED = [
   String.raw`(?<=[${JOINING_SCRIPTS}])(?<=[\p{L}\p{M}])(?<!${INVISIBLE})[\u200C\u200D]`,
   // Persian puts one between a number or a foreign word and its suffix.

@@ -6,8 +6,8 @@ const PILE = new RegExp(`${ACCENT}{30}(?=${ACCENT})`, "gu");
 const BEYOND_ASCII = /[\x80-\uFFFF]/;
 
 /**
- * A stranger's text in a normal form, in linear time. Sorting one letter's accents takes quadratic time, so a pile
- * of more than 30, which no language has, is first broken up as in the stream-safe format of UAX #15.
+ * Normalizes untrusted text in linear time. Sorting one letter's accents takes quadratic time, so a sequence
+ * of more than 30, which no language has, is first split as in the stream-safe format of UAX #15.
  */
 export function normalized(text: string, form: "NFC" | "NFKC"): string {
   if (!BEYOND_ASCII.test(text)) return text;

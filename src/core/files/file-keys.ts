@@ -7,7 +7,7 @@ import { folded } from "../gate/protected.js";
 const LONGEST_KEY = 2000;
 const PART = 12;
 
-/** A path's key is a digest of each of its parts: it begins with its folder's, and gives no name away. */
+/** A path's key: a digest of each path segment. It starts with its folder's key, and reveals no name. */
 export function pathKey(place: string): string {
   return keyWithin("p", place);
 }
@@ -32,7 +32,7 @@ export function identityKey({
   return `i${dev}x${ino}x${birthtimeNs}`;
 }
 
-/** How the keys begin of all content of one size. */
+/** The prefix shared by all content keys of one file size. */
 export function sizeKey(size: number | bigint): string {
   return `s${size}x`;
 }
@@ -52,7 +52,7 @@ export function sizeKeyOf(key: string): string | undefined {
   return /^s\d+x/.exec(key)?.[0];
 }
 
-/** Whether a key for all that changes in a folder between two times covers a path. A folder has no `changedAt`. */
+/** Whether a time-window key (see `keysWhileWritten`) covers a path. A folder has no `changedAt`. */
 export function windowCovers(window: string, key: string, changedAt: number | undefined): boolean {
   const [folder = "", since, until] = window.slice(1).split("x");
   if (!key.startsWith(folder) && !folder.startsWith(key)) return false;

@@ -28,7 +28,7 @@ const CLOCK_LAG = 20;
 
 type Files = readonly Pick<LocalFile, "places">[];
 
-/** The marks that these files pass to a reader. A folder passes those of everything in it. */
+/** Returns the marks that a session gets by reading these files. A folder has the marks of everything in it. */
 export async function marksOfFiles(store: FileMarks, files: Files): Promise<Marks> {
   let marks = NO_MARKS;
   for (const place of placesIn(files)) marks = addMarks(marks, await marksOfPlace(store, place));
@@ -40,7 +40,7 @@ export async function markFiles(store: FileMarks, files: Files, marks: Marks): P
   await store.add(placesIn(files).map(pathKey), marks);
 }
 
-/** Every key of what a call has just written; none if there are no marks to keep. */
+/** Returns the path, identity and content keys of files that a call just wrote; none if there are no marks. */
 export async function keysOfWritten(files: Files, marks: Marks): Promise<FileKey[]> {
   if (marks.untrusted.length + marks.private.length === 0) return [];
   const keys: FileKey[] = [];
@@ -53,7 +53,7 @@ export async function keysOfWritten(files: Files, marks: Marks): Promise<FileKey
   return keys;
 }
 
-/** As `keysOfWritten`, for what a program changed. It may have made a link to anything, or a file that is closed to us. */
+/** As `keysOfWritten`, for files that a program changed. These may be symlinks, or unreadable. */
 export async function keysOfChanged(places: readonly string[], marks: Marks): Promise<FileKey[]> {
   const keys: FileKey[] = [];
   for (const place of places) {
@@ -65,8 +65,8 @@ export async function keysOfChanged(places: readonly string[], marks: Marks): Pr
 }
 
 /**
- * The keys for all that changes in these folders between two times. A program names no files beforehand, so they
- * stand in until it has ended, and for good if its Mastbound was killed.
+ * Returns time-window keys, which cover every file that changes in these folders between two times. A program
+ * does not name its files beforehand, so these keys apply until it ends, and remain if Mastbound is killed.
  */
 export function keysWhileWritten(
   folders: readonly string[],
@@ -113,7 +113,7 @@ export async function marksOfVersion(
   return withMarksOfContent(store, marks, size, digest);
 }
 
-/** Gives files that an undo has put back the marks that they had, and no others. `undone` are all its paths. */
+/** Resets the marks of files that an undo restored to what they were before. `undone` lists every restored path. */
 export async function resetMarks(
   store: FileMarks,
   files: readonly { place: string; size: number; digest: string; marks: Marks }[],

@@ -31,11 +31,11 @@ export interface ClientCall {
 
 /** One holder of a lock. */
 export interface Holder {
-  /** `reads` and `writes` use a path that was checked. `moves` does too, and like `command` may redirect another's. */
+  /** `reads`, `writes` and `moves` use a checked path. `moves` and `command` may also redirect another call's path. */
   readonly use: "reads" | "writes" | "moves" | "command" | "suspended" | "delegates";
   readonly workspace: readonly string[];
   readonly session: string;
-  /** The hold ends with this process. */
+  /** The lock is released when this process ends. */
   readonly process: ProcessId;
   readonly call?: ClientCall;
 }
@@ -64,7 +64,7 @@ export class LockFiles {
     rmSync(join(this.#folder, name), { force: true });
   }
 
-  /** The holders, the oldest first. Those that are over are removed. */
+  /** Lists the holders, oldest first, and removes those whose process or call has ended. */
   list(except?: string): Listed[] {
     const names = unlessGone(() => readdirSync(this.#folder)) ?? [];
     return names

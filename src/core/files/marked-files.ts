@@ -1,4 +1,4 @@
-// The ledger's keys give no name away, so the files that have them are found by looking through the workspace.
+// The ledger's keys reveal no file names, so marked files are found by scanning the workspace.
 import { type BigIntStats, lstatSync, readdirSync } from "node:fs";
 import { bytesOf, type RawPath, rawOf, textOf } from "../base/raw-paths.js";
 import type { FileMarks } from "../ledger.js";
@@ -7,7 +7,7 @@ import { identityKey, keyWithin, pathKey, windowCovers } from "./file-keys.js";
 /** A larger workspace is not looked through to its end. */
 const MOST_ENTRIES = 300_000;
 
-/** The path key of all that is in these folders, by path. It is `partial` if there is too much, or `time` runs out. */
+/** Scans these folders and returns each entry's path key. `partial` means too many entries, or that `time` ran out. */
 export function keysOnDisk(
   folders: readonly string[],
   time = Number.POSITIVE_INFINITY,
@@ -27,7 +27,7 @@ export function keysOnDisk(
   return { keys, partial: false };
 }
 
-/** What is at a path, unless it has gone or is closed to us. */
+/** Returns a path's stats, or undefined if it is missing or unreadable. */
 export function statsIfOpen(path: RawPath): BigIntStats | undefined {
   return ifOpen(() => lstatSync(bytesOf(path), { bigint: true }));
 }

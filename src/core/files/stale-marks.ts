@@ -1,5 +1,6 @@
-// Each rebuild gives a file a new identity and new content, and often a new name. Now and then the workspace is
-// looked through, and the keys that no file in it has are retired, so the ledger grows with files and not with builds.
+// Each rebuild gives a file a new identity, new content and often a new name. So the workspace is scanned
+// from time to time, and keys that match no file are retired. The ledger then grows with files, and not with
+// builds.
 import type { BigIntStats } from "node:fs";
 import { textOf } from "../base/raw-paths.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
@@ -16,11 +17,11 @@ import {
 } from "./file-keys.js";
 import { keysOnDisk, statsIfOpen } from "./marked-files.js";
 
-/** How many keys are written, at the least, between two looks. */
+/** The minimum number of keys written between two scans. */
 const SHORTEST_INTERVAL = 32;
-/** A call waits for a look, so that gets this many milliseconds, and one more for each row that it might retire. */
+/** The time limit of a scan in milliseconds, since a call waits for it. Each row that it might retire adds one more. */
 const PATIENCE = 1000;
-/** Past this many names that are gone from one folder, the folder takes their marks. */
+/** When more than this many marked names are gone from one folder, their marks move to the folder. */
 const MOST_GONE = 64;
 
 /** Counts keys that were just written in a workspace, and retires its stale ones if it is time. */
@@ -48,7 +49,7 @@ export async function retireStaleMarks(
     remembered: stale.map(({ key }) => retiredKey(key)),
     marks: marksIn(stale),
   });
-  // The work of a look is spread over the writes before the next.
+  // Schedule the next scan so that its cost is spread over the writes before it.
   const kept = rows.length - stale.length - folded.length;
   await store.setInterval(folders, Math.ceil(Math.max(SHORTEST_INTERVAL, kept / 2, entries.size / 20)));
 }
@@ -85,7 +86,10 @@ async function withoutFile(
   return rows.filter(({ key }) => !found.has(key) && !unreadable.has(sizeKeyOf(key)));
 }
 
-/** A path that is gone can come back, as when a branch is checked out, so its marks go only to its folder. */
+/**
+ * Finds the rows of deleted paths to merge into their folders. The marks are kept, since a checkout can
+ * restore a path.
+ */
 function foldedPaths(rows: readonly MarkRow[], present: ReadonlySet<string>) {
   const byKey = grouped(rows, (row) => row.key);
   const gone = rows.filter((row) => !present.has(row.key));

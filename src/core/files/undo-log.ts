@@ -1,4 +1,4 @@
-// What the guard needs of undo, which it may not import.
+// The interface through which the guard uses undo, since it may not import the implementation.
 import type { Marks } from "../gate/marks.js";
 import type { ChangeScope } from "../gate/undo.js";
 
@@ -15,7 +15,7 @@ export interface Step {
   readonly named?: { readonly places: readonly string[]; readonly marks: Marks };
   /** Whether its session has an untrusted mark. */
   readonly marked: boolean;
-  /** Whether it acts only if a person says yes to a client's own prompt. Nobody tells us of a no. */
+  /** Whether it runs only if a person approves it in the client's own prompt. A refusal there is never reported. */
   readonly prompted?: boolean;
 }
 
@@ -35,6 +35,6 @@ export type MarksOfVersion = (version: FileVersion, byPath: boolean) => Promise<
 export interface UndoLog {
   /** Keeps a checkpoint. If it throws, the act must not happen. */
   readonly begin: (step: Step) => Promise<void>;
-  /** Notes what has changed since the checkpoint of one of these calls. It comes before the act's own marks are left. */
+  /** Records what changed since the checkpoint of one of these calls. Call it before adding the call's own marks. */
   readonly finish: (run: string, calls: readonly string[], marksOf: MarksOfVersion) => Promise<void>;
 }

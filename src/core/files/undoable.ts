@@ -10,7 +10,7 @@ import { homeOf } from "../resolve/tools.js";
 import { marksOfVersion } from "./file-marks.js";
 import type { Step, UndoLog } from "./undo-log.js";
 
-/** The powers that it takes to keep a call undoable. */
+/** The dependencies needed to make a call undoable. */
 export interface UndoParts {
   readonly ledger: Ledger;
   /** Left out only in an evaluation, and where the host wants nothing written to disk. */

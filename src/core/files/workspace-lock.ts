@@ -1,6 +1,7 @@
-// A tool acts on a path after the gate has checked it. A command, or a tool that moves files, could meanwhile swap
-// that path for a link out of the workspace. This lock keeps the two apart, among all sessions and processes that
-// share a state folder. Each side first says that it is there and then looks for the other, so one always sees both.
+// A tool uses a path after the gate has checked it. Meanwhile a command, or a tool that moves files, could
+// replace that path with a symlink out of the workspace. This lock keeps the two apart, across all sessions
+// and processes that share a state folder. Each side registers itself and then looks for the other, so at
+// least one sees the conflict.
 import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../base/errors.js";
 import { type ProcessId, processId } from "../base/processes.js";
@@ -18,10 +19,13 @@ const POLL = 15;
 const AFTER_FAILURE = 300;
 const LONGEST_WAIT = 60_000;
 
-/** A client starts the calls of one batch together. So this long after one of them, it has begun all its reads. */
+/**
+ * A client starts the calls of one batch together, so after this many milliseconds all the batch's reads have
+ * begun.
+ */
 const SAME_BATCH = 5000;
 
-/** A hold that outlasts the hook that took it. It ends with the client's process, if nothing ends it before. */
+/** A lock that stays held after the hook that took it exits. At the latest, it ends with the client's process. */
 export interface Lease {
   readonly call: ClientCall;
   readonly process: ProcessId;
@@ -83,13 +87,13 @@ class WorkspaceLock {
     await this.#waitFor(use === "moves", () => {
       this.#say(use);
       const others = this.#others();
-      // Of two that exclude each other, each would else wait for the other. A command gives way by itself.
+      // If two holders exclude each other, both would wait forever unless one releases. A command suspends itself.
       if (others.some(excludes)) this.release();
       return others.filter((other) => excludes(other) || other.use === "command");
     });
   }
 
-  /** Runs a command once no path is between its check and its use, and suspends its sandbox whenever one is. */
+  /** Runs a command once no other call is using a checked path, and suspends its sandbox whenever one is. */
   async command<T>(run: (onSandbox: ActOptions["onSandbox"]) => Promise<T>): Promise<T> {
     await this.#waitFor(true, () => this.#tryToRun());
     let suspend: Suspend | undefined;
@@ -125,7 +129,7 @@ class WorkspaceLock {
     if (this.#name !== undefined) this.#files.remove(this.#name);
   }
 
-  /** Counts as running if nothing is in the way. Gives what is. */
+  /** Registers the command as running if no other call is using a path. Returns the holders that block it. */
   #tryToRun(): Listed[] {
     const inTheWay = () => this.#others().filter(usesPath);
     let users = inTheWay();
@@ -137,7 +141,10 @@ class WorkspaceLock {
     return users;
   }
 
-  /** No hook is told of a read that its client turned down, so a call that `endsReads` ends those of its own session. */
+  /**
+   * Waits until nothing blocks. A client does not report a read that it refused, so `endsReads` expires this
+   * session's reads.
+   */
   async #waitFor(endsReads: boolean, inTheWay: () => Listed[]): Promise<void> {
     const since = Date.now();
     try {

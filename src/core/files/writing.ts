@@ -6,7 +6,7 @@ import { hear } from "../sessions/runs.js";
 import { keysOfChanged, keysWhileWritten, marksOfFiles } from "./file-marks.js";
 import { retireStaleMarks } from "./stale-marks.js";
 
-/** Stopping a command and putting its workspace right take a moment more than its time. */
+/** Extra milliseconds, after a command's timeout, for stopping it and cleaning up its workspace. */
 const AFTERMATH = 5000;
 
 /** One act that may change any file in some folders. */
@@ -20,7 +20,7 @@ export interface Writing extends NonNullable<Prepared["writes"]> {
   readonly beforeMarking?: () => Promise<void>;
 }
 
-/** Does the act. From before it starts, each file that changes has the session's marks, so a crash loses none. */
+/** Runs `act`, and marks the files that it changes. The marks are stored first, so that a crash loses none. */
 export async function leavingMarks(writing: Writing, act: () => Promise<Outcome>): Promise<Outcome> {
   const { ledger, clock, session, writer, timeout, folders, changed } = writing;
   const now = Date.now();

@@ -29,7 +29,7 @@ export type Action =
       readonly kind: "see session" | "drive session";
       readonly owner: string;
       readonly agent: string;
-      /** Not null for a bare connection's session. */
+      /** Not null for the session of an MCP client without hooks. */
       readonly standing: string | null;
     }
   | { readonly kind: "manage credential"; readonly owner: string }
@@ -37,7 +37,7 @@ export type Action =
   | ({ readonly kind: "answer" } & Answerers)
   /** `effects` are all that the yes would let through. */
   | ({ readonly kind: "approve"; readonly scope: Scope; readonly effects: readonly Effect[] } & Answerers)
-  /** Have one's word stop an agent for everyone, and not only in one's own sessions. */
+  /** Stop an agent for everyone, and not only in one's own sessions. */
   | { readonly kind: "stop agent"; readonly approvers: readonly string[] }
   /** A writer that the ledger no longer has is undefined. */
   | {
@@ -68,7 +68,7 @@ export function may(who: Starter, action: Action): boolean {
     case "see session":
       return admin || (action.owner === id && may(who, { kind: "use agent", agent: action.agent }));
     case "drive session":
-      // A bare connection's session is driven by that connection alone.
+      // The session of an MCP client without hooks can be driven only by that connection.
       return action.standing === null && action.owner === id && may(who, { ...action, kind: "use agent" });
     case "manage credential":
       return admin || (inPerson && action.owner === id);
@@ -101,12 +101,15 @@ export function answerersOf({ owner, approvers }: Answerers): readonly string[] 
   return approvers.length > 0 ? approvers : [owner];
 }
 
-/** Whether an ask waits for someone else than the run's starter, whose next message must then not void it. */
+/**
+ * Whether someone other than the run's principal must answer. If so, the principal's next message must not
+ * void the ask.
+ */
 export function waitsForOthers(starter: Starter, answerers: Answerers): boolean {
   return starter.role !== "admin" && !may(starter, { kind: "answer", ...answerers });
 }
 
-/** Whether a draft with these marks may quote anything private but other drafts. */
+/** Whether a draft with these marks may quote private material other than drafts. */
 export function holdsPrivate(marks: Marks): boolean {
   return marks.private.some((source) => source !== DRAFTS_SOURCE);
 }

@@ -1,7 +1,7 @@
 import type { State } from "./state.js";
 import type { Permit } from "./terms.js";
 
-/** How far a person's yes reaches. */
+/** The answers that approve a call. They differ in which later calls they also cover. */
 export const SCOPES = ["once", "similar", "always", "task", "session"] as const;
 
 /** One of `SCOPES`. */

@@ -3,7 +3,7 @@ import type { JsonObject } from "./json.js";
 import type { Marks } from "./marks.js";
 import type { FileClass, SettingsClass } from "./protected.js";
 
-/** A call, with every fact that the rules need looked up beforehand. None is taken on the caller's word. */
+/** A call, with every fact that the rules need already looked up. No fact is taken from the caller. */
 export interface Call extends Operation {
   readonly args: JsonObject;
   /** The host that the tool's integration really has, or that `fetch_url` is sent to. */
@@ -18,13 +18,13 @@ export interface Call extends Operation {
   readonly ref?: string;
   /** The page that a page operation names: as it is and, for an edit, also as it would become. */
   readonly pages?: readonly PageFacts[];
-  /** Whether it asks for a page or skill that there is none of. That is refused exactly as one out of scope is. */
+  /** Whether it names a page or skill that does not exist. The refusal is the same as for one out of scope. */
   readonly missing?: boolean;
   /** The marks that the drafts, memories or files which it names have kept from whoever wrote them. */
   readonly inherited?: Marks;
   /** What a desktop operation's reference stands for, in the outline that the host last gave. */
   readonly element?: { readonly role: string; readonly name: string; readonly editable: boolean };
-  /** The strictest class among the files that a confined command wants changed, which the sandbox kept from it. */
+  /** The strictest class among the files that a confined command tried to change, and the sandbox held back. */
   readonly proposes?: FileClass;
   /** Whether it holds a tripwire's value. That is refused exactly as a paused agent's call is. */
   readonly tripped?: boolean;
@@ -47,7 +47,7 @@ export interface LocalFile {
   readonly protected: boolean;
   /** Given if it is a settings file, or a folder that holds one. */
   readonly settings?: SettingsClass;
-  /** Whether a link put a name into its path that neither the caller nor the config gave. */
+  /** Whether following a symlink added a path segment that came from neither the caller nor the config. */
   readonly renamed: boolean;
 }
 
@@ -58,7 +58,7 @@ export interface PageFacts {
   readonly locale?: string;
 }
 
-/** What one text is, beyond doubt. Whatever is left out matches no condition. */
+/** What a text was parsed as. A field is left out if it is uncertain, and then matches no condition. */
 export interface Reading {
   /** The domain of a single mail address, or the host of a URL, in lower-case ASCII. */
   readonly domain?: string;

@@ -36,7 +36,7 @@ const writing = (effects: readonly Effect[], content: readonly string[]): Label 
   content,
 });
 
-/** Each desktop operation answers with the screen. All go to the one cell, so none has a destination. */
+/** The label of a desktop operation. Each returns the screen, and has no destination because there is only one cell. */
 const onScreen = (effect: Effect): Label => ({ ...reading(effect, true), result: "external_untrusted" });
 
 const READ = reading("read_workspace", false);

@@ -1,26 +1,26 @@
-// Whether a machine's clock can be believed. It is compared with the machine's uptime, which nobody sets.
+// Detects jumps of the system clock by comparing it with the machine's uptime, which cannot be set.
 
-/** The two counts may differ by this much without a jump. */
+/** The clock and the uptime may drift apart by this many milliseconds before it counts as a jump. */
 export const CLOCK_TOLERANCE = 2000;
 
-/** A jump ahead is believed once the clock has kept to it for this much uptime. */
+/** A forward jump is accepted once it has lasted for this much uptime. */
 export const CLOCK_TRIAL = 3 * 24 * 3_600_000;
 
-/** What a machine says, in milliseconds. */
+/** The machine's clock time and uptime, in milliseconds. */
 export interface ClockReading {
   readonly time: number;
   readonly uptime: number;
 }
 
-/** A reading, and what the readings so far come to. */
+/** The latest reading, and the forward jumps that are not yet accepted. */
 export interface ClockState extends ClockReading {
-  /** How far the clock is ahead of the time that has surely come. */
+  /** How far the clock is ahead of the time that is known to have passed. */
   readonly lead: number;
-  /** The part of the lead that is on trial, and for how much uptime it has held. */
+  /** The part of `lead` that is waiting to be accepted, and for how much uptime it has lasted. */
   readonly trial: { readonly lead: number; readonly held: number };
 }
 
-/** The state of a clock that is believed. */
+/** The state of a clock that is fully trusted. */
 export function believed(reading: ClockReading): ClockState {
   return { ...reading, lead: 0, trial: { lead: 0, held: 0 } };
 }

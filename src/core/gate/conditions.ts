@@ -6,7 +6,7 @@ import { isWithin } from "./protected.js";
 import type { State } from "./state.js";
 import type { Condition, Origin, Tests } from "./terms.js";
 
-/** A value with more texts or elements than this is not looked through, and so is in doubt. */
+/** A value with more texts or elements than this is not examined, and so fails the test. */
 export const MOST_PARTS = 2000;
 
 /** Whether a value that was sent meets any of the conditions. A list must meet them in every element. */
@@ -19,12 +19,12 @@ export function meets(value: Json, conditions: readonly Condition[], call: Call,
   return value.every((item) => meets(item, conditions, call, state));
 }
 
-/** The facts that give the ends of a range. */
+/** The names of the run's facts that `min` and `max` refer to. */
 export function boundFacts({ min, max }: Tests): string[] {
   return [min, max].flatMap((bound) => (typeof bound === "object" ? bound.fact : []));
 }
 
-/** A fact that the conditions need and the run lacks, or has as something other than the number that they need. */
+/** Returns a fact that the conditions need and the run lacks, or that should be a number and is not. */
 export function missingFact(conditions: readonly Condition[], { facts }: State): string | undefined {
   const lacking = (tests: Tests) => [
     ...boundFacts(tests).filter((name) => !isNumber(own(facts, name))),
@@ -54,8 +54,9 @@ function passesAll(value: Json, tests: Tests, call: Call, state: State): boolean
 }
 
 /**
- * A domain alone does not say which of the two the tool expects. A mail program would find another address in a
- * URL with an `@`, and a browser ignores the host of a `javascript:` or `file:` URL.
+ * Whether a value is a mail address or an http(s) URL without `@`. The tool may expect either: a mail program
+ * would find another address in a URL with an `@`, and a browser ignores the host of a `javascript:` or
+ * `file:` URL.
  */
 function isAddressOrWebUrl(value: Json, { scheme }: Reading = {}): boolean {
   return scheme === undefined || (/^https?$/.test(scheme) && !String(value).includes("@"));
@@ -65,7 +66,7 @@ function isUnder(places: readonly string[], folders: readonly string[]): boolean
   return places.length > 0 && places.every((place) => folders.some((folder) => isWithin(folder, place)));
 }
 
-// Whoever writes only `max: 100` does not mean to allow a million in the other direction.
+// Tests `min` and `max`. `min` defaults to 0, since `max: 100` is not meant to allow minus one million.
 function isInRange(
   value: Json,
   { min = 0, max = Number.MAX_SAFE_INTEGER }: Tests,

@@ -40,12 +40,15 @@ export function mayStandFor(field: Field, name: string): boolean {
   return field.kind === "other" && folded(name).startsWith(folded(field.name));
 }
 
-/** A permit as it holds for one operation: with its constraints' conditions for the arguments that it does not name. */
+/**
+ * Returns the permit plus the conditions of the operation's constraints, for arguments that the permit does
+ * not name.
+ */
 export function withInherited(permit: Permit, grant: Grant, operation: Operation): Permit {
   const constraints = constraintsOn(grant, operation);
   if (permit.args === "any" || constraints.length === 0) return permit;
   const args = Object.entries(permit.args);
-  // All constraints hold anyway. Of several for one argument, one that tests it says most about who chooses it.
+  // Every constraint is enforced anyway. If several name one argument, prefer one with a real test over `any`.
   const offered = constraints.flatMap((constraint) => Object.entries(constraint.args));
   const isFree = (conditions: readonly Condition[]) => Number(conditions.includes("any"));
   for (const entry of offered.toSorted(([, a], [, b]) => isFree(a) - isFree(b))) {

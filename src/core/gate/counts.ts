@@ -11,10 +11,7 @@ import type { Constraint } from "./terms.js";
 /** Totals are kept in millionths, so that decimals add up exactly. */
 export const MILLIONTHS = 1_000_000;
 
-/**
- * Which earlier calls count, and what of them. It holds no limit and no condition, so an edit of those resets
- * nothing.
- */
+/** Selects the earlier calls to count. It has no limit and no condition, so editing those does not reset the count. */
 export interface Counter {
   /** The agent whose declaration has the constraint. Its delegates' calls count too. */
   readonly agent: string;
@@ -88,7 +85,7 @@ export function countFault(increments: readonly Increment[], state: State): stri
   return `this call would go past a constraint's limit (${limit}${spanText(per?.fact, within)})`;
 }
 
-/** For whom and for how long a constraint counts, as the end of a sentence. */
+/** Describes a constraint's `per` and `within`, as the end of a sentence. */
 export function spanText(per: string | undefined, within: number | undefined): string {
   const units = [
     ["h", 3_600_000],
@@ -122,13 +119,16 @@ function countWith({ counter, amount }: Increment, { counts = {} }: State): numb
   return (own(counts, counterKey(counter)) ?? 0) + amount;
 }
 
-// 7 and "7" are one customer.
+// Returns a fact as text, so that 7 and "7" count as the same value.
 function factText(facts: JsonObject, name: string): string | undefined {
   const value = own(facts, name);
   return isNumber(value) || (typeof value === "string" && value !== "") ? String(value) : undefined;
 }
 
-/** The sum of an argument's values, in every element of a list of objects. Nothing, if one is in doubt. */
+/**
+ * Sums an argument's values across a list of objects. Returns undefined if any is missing, negative or not a
+ * number.
+ */
 function amountIn(args: JsonObject, name: string): number | undefined {
   let sum = 0;
   for (const field of fieldsOf(args, [name])) {

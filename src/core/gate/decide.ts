@@ -58,7 +58,7 @@ function withWorkspace(grant: Grant, state: State): State {
 function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined): Decision {
   // The step of an approved call was paid when it asked.
   const cost = { steps: shown === undefined ? 1 : 0, tool_calls: call.kind === "tool" ? 1 : 0 };
-  // Alone, so that a paused agent cannot go on feeling out the other rules.
+  // No other reason is given, so that a paused agent cannot probe the other rules.
   if (state.paused || call.tripped) return refuse([["paused", PAUSED]], [], cost);
   const label = labelIn(grant, call);
   if (label === undefined) {
@@ -83,14 +83,14 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   const sent = outbound ? marksSentWith(call) : NO_MARKS;
   const held = addMarks(state.marks, sent);
   const carries = outbound ? held.private : [];
-  // A connection goes on sending after it has heard the host, so its own mark counts. It cannot wait for a person.
+  // A connection can send more after the host replies, so it counts as marked already. It cannot wait for a person.
   const connects = call.kind === "host";
   const marked = held.untrusted.length > 0;
   const afterUntrusted = marked && !connects && effects.some(isHighImpact) && !personLetsItGoOn(state);
   const exfiltration = (marked || connects) && carries.length > 0;
   const { permit, ...permission } =
     afterUntrusted || exfiltration ? permissionFor(grant, label, call, state, carries) : NO_PERMISSION;
-  // A limit is the declaration's to set, so the permit that an answer gave does not count here.
+  // Only the declaration sets limits, so a permit from a person's answer does not count here.
   const limited = needsPermit(grant, call);
   const declared = limited
     ? permissionFor(grant, label, call, { ...state, similar: [] }, exfiltration ? carries : [])

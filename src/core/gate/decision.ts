@@ -52,7 +52,7 @@ export interface Decision {
   readonly misses: readonly Miss[];
 }
 
-/** What a person was shown when they said yes to this very call. It lifts nothing else. */
+/** What a person was shown when they approved this call. The approval covers only these rules and sources. */
 export interface Shown {
   readonly codes: readonly Code[];
   readonly private: readonly string[];

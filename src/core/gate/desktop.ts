@@ -1,4 +1,4 @@
-// Rule 11. An app does not say what a press will do, so only what is listed here goes ahead unasked.
+// Rule 11. An app does not say what a press will do, so only the actions listed here run without asking.
 import type { Call } from "./call.js";
 import { builtInRow } from "./capabilities.js";
 

@@ -11,7 +11,7 @@ export function marksSentWith(call: Call): Marks {
   const inherited = call.inherited ?? NO_MARKS;
   // A command reads the workspace, and does what that says, while it can still send.
   if (isShell(call)) return addMarks(WORKSPACE_MARKS, inherited);
-  // A stranger's words in a draft have not been heard by the session that publishes it. Rule 9 deals with them.
+  // Publishing a draft does not expose the session to the draft's untrusted text. Rule 9 covers that case.
   if (call.kind === "capability") return { untrusted: [], private: inherited.private };
   const attached = call.files.some((file) => file.exists);
   return attached ? addMarks({ untrusted: [], private: [WORKSPACE_SOURCE] }, inherited) : inherited;
@@ -25,7 +25,7 @@ export function isUnreviewed(call: Call): boolean {
 /** The marks that a call brings if it goes ahead. */
 export function predictedMarks(call: Call, label: Label, effects: readonly Effect[], sent: Marks): Marks {
   const source = sourceOf(call);
-  // A result that only repeats a path would repeat the words of whoever named the link's target.
+  // A result that repeats a path is untrusted if a symlink renamed it: someone else chose the target's name.
   const trusted = label.result === "system" && !call.files.some((file) => file.renamed);
   const own = {
     untrusted: trusted ? [] : [source],
@@ -35,7 +35,7 @@ export function predictedMarks(call: Call, label: Label, effects: readonly Effec
   return call.kind === "capability" ? read : addMarks(read, sent);
 }
 
-/** Whether a call's result can hold anything of the stored things that it names. */
+/** Whether a call's result can include content from the files or other stored items that it names. */
 export function showsWhatItNames(label: Label, effects: readonly Effect[]): boolean {
   return label.result !== "system" || label.private || effects.some(isRead);
 }

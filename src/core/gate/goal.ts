@@ -7,8 +7,8 @@ const CLOSES = /["'`)\]}>”’».,;:!?。、，]/u;
 const LONGEST_VALUE = 2048;
 
 /**
- * Whether a value stands in the goal as whole tokens. A token runs from space to space, so neither
- * `bob@acme.example` in `jimbob@acme.example` nor `10` in `10.50` does.
+ * Whether a value appears in the goal as whole tokens. A token runs from space to space, so
+ * `bob@acme.example` does not appear in `jimbob@acme.example`, nor `10` in `10.50`.
  */
 export function standsInGoal(value: string, goal: string): boolean {
   if (value.length > LONGEST_VALUE || !/[\p{L}\p{N}]/u.test(value) || value !== value.trim()) return false;

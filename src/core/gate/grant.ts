@@ -10,7 +10,7 @@ import { own } from "./json.js";
 import { EFFECTS, type Effect, type Label } from "./label.js";
 import type { Constraint, Permit } from "./terms.js";
 
-/** How far an agent may go, from the least. */
+/** The autonomy levels, from lowest to highest. */
 export const AUTONOMIES = ["propose", "draft", "publish"] as const;
 
 /** One of `AUTONOMIES`. */
@@ -60,7 +60,7 @@ export interface Grant {
   /** Those of its hosts to which `fetch_url` adds credentials. */
   readonly signedIn?: readonly string[];
   readonly delegates: readonly string[];
-  /** On a supervisor's grant while it bounds a delegate: how many levels above the acting agent it stands. */
+  /** Set on a supervisor's grant when it applies to a delegate: how many levels above the acting agent it is. */
   readonly above?: number;
   /** The effects that its autonomy, and any narrowing, leave it. */
   readonly effects: readonly Effect[];
@@ -107,17 +107,17 @@ export function labelIn(grant: Grant, { kind, name }: Operation): Label | undefi
     case "host":
       return HOST_LABEL;
     case "delegate":
-      // Whom a delegate may hand work to is for its own declaration to say. All that they do must still pass this one.
+      // Only the delegate's own declaration limits whom it delegates to. Their calls must still pass this grant.
       return grant.above !== undefined || grant.delegates.includes(name) ? DELEGATE_LABEL : undefined;
   }
 }
 
-/** Whether the grant has an operation, and leaves it every effect that it always has. */
+/** Whether the grant includes an operation, and allows all the effects that the operation always has. */
 export function holds(grant: Grant, op: Operation): boolean {
   return labelIn(grant, op)?.effects.every((effect) => grant.effects.includes(effect)) === true;
 }
 
-/** What every grant leaves a program of the workspace. Nobody can be asked about a write, so it must be covered. */
+/** Returns the workspace access that every grant allows a program. A program's writes cannot wait for approval. */
 export function workspaceAccess(grants: Grants, earned: Autonomy = "publish"): Access {
   const reads = grants.every(
     ({ program = "none", effects }) => program !== "none" && effects.includes("read_workspace"),

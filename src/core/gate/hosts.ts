@@ -4,7 +4,7 @@ import { type Grant, LOCAL, OPEN_WEB } from "./grant.js";
 /** The hosts that something may reach. */
 export type Reaching = Pick<Grant, "hosts">;
 
-/** Whether a declaration names this very host. The two words that stand for themselves name none. */
+/** Whether a declaration lists this exact host. The keywords `local` and `open_web` are not host names. */
 export function namesHost(grant: Reaching, host: string): boolean {
   return host !== OPEN_WEB && host !== LOCAL && grant.hosts.includes(host);
 }
@@ -20,8 +20,8 @@ export function signedInSources({ signedIn = [] }: Grant, { host = "", secure }:
 }
 
 /**
- * Whether an allowed host may be reached, now that it has been looked up. `global` says of each of its addresses
- * whether it lies on the public internet. Any other is only for a host that every declaration names.
+ * Whether an allowed host may be reached after its DNS lookup. `global` says whether each address is on the
+ * public internet. A non-public address is allowed only for a host that every declaration lists by name.
  */
 export function mayConnect(grants: readonly Reaching[], host: string, global: readonly boolean[]): boolean {
   return global.every(Boolean) || grants.every((grant) => namesHost(grant, host));

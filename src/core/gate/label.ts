@@ -18,7 +18,7 @@ export const EFFECTS = [
 /** One thing that a tool can do. */
 export type Effect = (typeof EFFECTS)[number];
 
-/** Whose words a result can hold. */
+/** How far a tool's result is trusted, according to who can have written it. */
 export const RESULT_CLASSES = ["system", "workspace_untrusted", "external_untrusted"] as const;
 
 /** One of `RESULT_CLASSES`. */
@@ -62,7 +62,7 @@ export function isRead(effect: Effect): boolean {
   return effect === "read_public" || effect === "read_workspace" || effect === "read_private";
 }
 
-/** Whether a stranger's words must not cause this effect unasked. */
+/** Whether this effect needs approval or a permit after the session has read untrusted content. */
 export function isHighImpact(effect: Effect): boolean {
   return effect !== "read_public" && effect !== "read_workspace";
 }

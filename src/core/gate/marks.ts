@@ -19,7 +19,7 @@ export const DRAFTS_SOURCE = "drafts";
 /** The private source that a model's context counts as, where it came through no call. */
 export const CONTEXT_SOURCE = "context";
 
-/** The private sources that are Mastbound's own, and not a tool's. */
+/** The private sources that belong to Mastbound itself, and not to a tool. */
 export const STORES: readonly string[] = [WORKSPACE_SOURCE, DRAFTS_SOURCE, "memory"];
 
 /** Both lists, each name once. It returns `held` itself when nothing is new. */

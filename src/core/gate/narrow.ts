@@ -10,7 +10,7 @@ export const ALLOWED_TO: Readonly<Record<Role, readonly Effect[]>> = {
   admin: EFFECTS,
 };
 
-/** The grant less everything that has an effect outside `allowed`, or is not in `only`. Each loss is kept, with its cause. */
+/** Removes from a grant everything that has an effect outside `allowed`, or is not in `only`. `lost` records why. */
 export function narrow(
   grant: Grant,
   allowed: readonly Effect[],

@@ -24,7 +24,7 @@ export function isNumber(value: unknown): value is number | ExactNumber {
   return typeof value === "number" || value instanceof ExactNumber;
 }
 
-/** Whether a number lies between two bounds. One that only rounds to a bound may be just past it, and so does not. */
+/** Whether a number lies between two bounds. An `ExactNumber` that rounds to a bound counts as outside. */
 export function isBetween(value: number | ExactNumber, min: number, max: number): boolean {
   if (typeof value === "number") return value >= min && value <= max;
   return Number(value.text) > min && Number(value.text) < max;

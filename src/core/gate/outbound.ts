@@ -4,7 +4,7 @@ import { LOCAL } from "./grant.js";
 import { destinationsOf, type Effect, isRead, type Label } from "./label.js";
 import { integrationOf } from "./marks.js";
 
-/** Whether a call leaves the places where marks can follow. `held` is the session's private sources. */
+/** Whether a call sends data somewhere that marks cannot track. `held` is the session's private sources. */
 export function isOutbound(
   call: Call,
   label: Label,

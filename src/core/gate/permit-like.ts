@@ -27,7 +27,10 @@ export function permitLike(
   return { ...permit, args: Object.fromEntries([...destinations, ...content]) };
 }
 
-/** A permit made from calls, with each constrained argument named, so that it inherits none that they did not send. */
+/**
+ * Adds `any` or `absent` for each constrained argument that a generated permit omits, so that it inherits no
+ * condition.
+ */
 export function withoutInheritance(permit: Permit, grant: Grant, operation: Operation): Permit {
   const label = labelIn(grant, operation);
   if (permit.args === "any" || label === undefined) return permit;
@@ -42,21 +45,22 @@ export function overreaches(permit: Permit, grants: Grants): boolean {
   return mixesDestinations(permit) || carriesOthers(permit, grants);
 }
 
-// A permit tests each name by itself, so it would let one element's host go with another's port.
+// Whether several arguments each allow several values. That would let one element's host pair with another's port.
 function mixesDestinations({ args }: Permit): boolean {
   const hasChoice = (condition: Condition) =>
     typeof condition !== "string" && (condition.one_of ?? []).length > 1;
   return args !== "any" && Object.values(args).flat().filter(hasChoice).length > 1;
 }
 
-// A tool with no dot in its name may share its name with an integration, all of which `may_carry` would then cover.
+// Whether `may_carry` covers more tools than it names. A tool with no dot in its name may share an
+// integration's name.
 function carriesOthers(permit: Permit, grants: Grants): boolean {
   const tools = grants.flatMap((grant) => Object.keys(grant.tools));
   const others = tools.filter((tool) => permit.may_carry === "any" || !permit.may_carry.includes(tool));
   return uncarried(permit, others).length < others.length;
 }
 
-// A longer list stays whole: in a command's arguments, say, the order is part of the meaning.
+// Unwraps a list of one string. A longer list stays whole, since its order can matter, as in a command's arguments.
 function soleText(value: Json): string | undefined {
   return isList(value) && value.length === 1 && typeof value[0] === "string" ? value[0] : undefined;
 }

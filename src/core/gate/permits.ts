@@ -18,7 +18,7 @@ export type Miss = {
   | { readonly why: "may_not_carry"; readonly sources: readonly string[] }
 );
 
-/** What the permits come to for one call. */
+/** The result of matching one call against the permits. */
 export interface Permission {
   /** The matching permit that lifts the most. Any match lifts rule 7. */
   readonly permit?: Permit;
@@ -61,7 +61,7 @@ export function permitsFor(grant: Grant, operation: Operation): Permit[] {
   return permits.map((permit) => withInherited(permit, grant, operation));
 }
 
-/** Whether a permit itself has a `min`, a `max` or a `from: run.NAME`. Whoever writes one of those means a limit. */
+/** Whether a permit has a `min`, a `max` or a `from: run.NAME`. Such a permit is treated as a limit on every call. */
 export function setsLimit({ args }: Permit): boolean {
   const isLimit = (tests: Condition) =>
     typeof tests !== "string" &&
@@ -75,8 +75,8 @@ export function needsPermit({ permits }: Grant, operation: Operation): boolean {
 }
 
 /**
- * A session's counts once its declaration has been edited. A new permit goes on from the highest count of those for
- * the same tools that are gone, so that narrowing a permit gives no fresh uses.
+ * Updates a session's permit use counts after its declaration was edited. A new permit starts from the
+ * highest count among the removed permits for the same tools, so that narrowing a permit gives no fresh uses.
  */
 export function usesAfterEdit(uses: State["uses"], before: Grant, after: Grant): State["uses"] {
   const onlyIn = (one: Grant, other: Grant) =>
@@ -103,7 +103,7 @@ export function uncarried({ may_carry }: Permit, sources: readonly string[]): re
   return sources.filter((source) => !may_carry.some((name) => covers(name, source)));
 }
 
-/** Why a permit may carry nothing for a tool with this label: it leaves a stranger the choice of destination. */
+/** Returns why a permit must not carry private material: it lets untrusted content choose the destination. */
 export function carryFault(permit: Permit, label: Label, grant: Grant): string | undefined {
   if (permit.args === "any") return label.content === "all" ? undefined : "it allows any arguments";
   for (const [name, conditions] of Object.entries(permit.args)) {
@@ -124,7 +124,7 @@ function missOf(permit: Permit, label: Label, call: Call, state: State): Miss | 
   if (times !== undefined && (own(state.uses, id) ?? 0) >= times) return { permit: id, why: "used_up" };
   if (args === "any") return undefined;
   const named = Object.keys(args);
-  // An inert name that the permit reaches into would swallow the permit's own condition.
+  // Skip an inert name if the permit tests a field inside it, or that test would never run.
   const inert = label.inert.filter((name) => !named.some((other) => other.startsWith(`${name}.`)));
   for (const field of fieldsOf(call.args, [...named, ...inert])) {
     const conditions = own(args, field.name) ?? ["any"];

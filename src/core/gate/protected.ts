@@ -1,4 +1,4 @@
-// The one answer to "may this path be changed?". Editors, MCP tools and the sandbox all ask `classOf`.
+// Decides whether a path may be changed. Editors, MCP tools and the sandbox all ask `classOf`.
 import { withoutInvisible } from "../fence/invisible.js";
 import { normalized } from "../fence/normalized.js";
 import { caseless } from "./fields.js";
@@ -14,18 +14,18 @@ import {
 } from "./settings-names.js";
 
 /**
- * What it takes to change a file, from the least. `settings` need a person's yes once a session has read untrusted
- * text, and `client_settings` always do. No tool changes what is `protected`.
+ * File classes, from least to most protected. Changing `settings` needs approval once a session has read
+ * untrusted text, and changing `client_settings` always does. No tool may change what is `protected`.
  */
 const FILE_CLASSES = ["ordinary", "settings", "client_settings", "protected"] as const;
 
 /** One of `FILE_CLASSES`. */
 export type FileClass = (typeof FILE_CLASSES)[number];
 
-/** The classes that a person's yes can change. */
+/** The file classes that may be changed with a person's approval. */
 export type SettingsClass = Exclude<FileClass, "ordinary" | "protected">;
 
-/** A real path, folded, that has a class whatever its name. So have all below it, and each folder on the way. */
+/** A real, folded path with a fixed class. The class also applies to everything below it and each folder above it. */
 export type Named = readonly [place: string, kind: FileClass];
 
 /** As the last part of a `Named` place: any file that would be loaded as a declaration. */
@@ -35,7 +35,7 @@ const DATA_FILE = /^([^.]+)\.(?:ya?ml|json)$/s;
 
 /** What is known of the disk around a path. */
 export interface Surroundings {
-  /** Real folders. A hidden name at or above one says nothing of what lies in it. */
+  /** Real folders. A hidden name in a workspace's own path does not make its contents settings. */
   readonly workspace: readonly string[];
   /** What this installation runs on, what git's config names, and where links under guarded names lead. */
   readonly named: readonly Named[];
@@ -48,7 +48,10 @@ export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }
 
-/** A path as the most forgiving file system would match it: without case, accents' form, streams or trailing dots. */
+/**
+ * Normalizes a path as the most lenient file system would: ignoring case, accent forms, NTFS streams and
+ * trailing dots.
+ */
 export function folded(path: string): string {
   return caseless(normalized(withoutInvisible(path), "NFKC"))
     .split("/")
@@ -56,7 +59,7 @@ export function folded(path: string): string {
     .join("/");
 }
 
-/** The class that takes the most. */
+/** Returns the most protected of these classes. */
 export function strictest(classes: readonly FileClass[]): FileClass {
   return FILE_CLASSES.findLast((kind) => classes.includes(kind)) ?? "ordinary";
 }
@@ -71,7 +74,7 @@ export function classOf(path: string, { workspace, named, agentsIn }: Surroundin
   const place = names.join("/");
   const roots = workspace.filter((folder) => isWithin(folder, path));
   const top = Math.max(0, ...roots.map((folder) => folder.replace(/\/$/, "").split("/").length));
-  // Where the part of the path ends whose names count. A repository counts anywhere, since an index can point git to it.
+  // Names inside a generated folder do not count. `.git` counts anywhere, since an index can point git to it.
   const generated = names.findIndex((name, at) => at >= top && roots.length > 0 && GENERATED.test(name));
   const end = generated === -1 ? names.length : generated;
   const isPolicy = (name: string, at: number) =>

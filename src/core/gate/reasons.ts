@@ -1,5 +1,5 @@
-// Every sentence here goes to the model. They are built from the declaration's own names, and never from
-// an argument or from a name that only the caller gave.
+// The reasons that are shown to the model. They use only names from the declaration, and never an argument or
+// a name that only the caller gave.
 import type { Budget } from "./budget.js";
 import { moneyText } from "./budget.js";
 import { isCapability } from "./capabilities.js";
@@ -11,7 +11,7 @@ import type { Flag } from "./state.js";
 
 const LISTED_AT_MOST = 12;
 
-/** For rule 1. It does not say why, or until when. */
+/** The reason for rule 1. It does not say why the agent is paused, or until when. */
 export const PAUSED =
   "the shield has paused this agent. Stop, and tell the person: a pause ends by itself, and an admin can end it sooner with `mastbound shield lift`";
 
@@ -22,7 +22,7 @@ export function flagReason({ agent, everyone, until, inCode }: Flag): string {
   return `the watchdog has flagged ${agent}${whom} for pushing after a no (the flag ends by itself at ${until}, or when an admin runs \`${clear}\`)`;
 }
 
-/** For a tool or capability that the grant does not hold. */
+/** The reason for refusing a tool or capability that the grant does not include. */
 export function notHeld(grant: Grant, { kind, name }: Operation): string {
   const loss = grant.lost.find((lost) => lost.name === name);
   if (loss !== undefined) return `${grant.agent} may not use ${name} in this run: ${loss.cause}`;
@@ -35,23 +35,23 @@ export function notHeld(grant: Grant, { kind, name }: Operation): string {
   return `${grant.agent} may not ${what}: its capabilities are ${listed(grant.capabilities)}`;
 }
 
-/** For a call with an effect that the grant's autonomy, or its starter's role, does not cover. */
+/** The reason for refusing an effect that the grant's autonomy, or the principal's role, does not cover. */
 export function aboveItsEffects(grant: Grant, call: Operation, above: readonly Effect[]): string {
   return `${grant.agent} may not use ${subject(call)} so: its autonomy in this run does not cover ${listed(above)}`;
 }
 
-/** For a tool that is not what a person approved. */
+/** The reason for refusing a tool whose definition is not the one that a person approved. */
 export function unpinned({ name }: Operation): string {
   const approve = `mastbound integrations approve ${integrationOf(name)}`;
   return `${name} has changed since it was pinned, or was never pinned: a person can review it with \`${approve}\``;
 }
 
-/** For rule 3. */
+/** The reason for a call that is out of scope (rule 3). */
 export function outOfScope(grant: Grant, call: Operation, fault: string): string {
   return `${grant.agent} may not use ${subject(call)} here: ${fault}`;
 }
 
-/** For rule 4. */
+/** The reason for a call that is over budget (rule 4). */
 export function overBudget(grant: Grant, part: keyof Budget): string {
   const declared = grant.budget[part] - (grant.before?.[part] ?? 0);
   const limit =
@@ -59,7 +59,7 @@ export function overBudget(grant: Grant, part: keyof Budget): string {
   return `this run of ${grant.agent} has spent its budget (${part}: ${limit})`;
 }
 
-/** For an ask, with a clause for each rule behind it. */
+/** The reason for an ask, with a clause for each rule behind it. */
 export function askReason(
   call: Operation,
   codes: readonly Code[],

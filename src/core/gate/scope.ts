@@ -7,7 +7,10 @@ import { isWithin } from "./protected.js";
 
 const DEEPEST_DELEGATE = 3;
 
-/** One reason for both: a path that leads through a file is unusable, and would tell that the file is there. */
+/**
+ * One message for both cases: a separate one for a path that leads through a file would reveal that the file
+ * exists.
+ */
 const NOT_WITHIN = "is outside the workspace, or is not a usable path";
 
 /** What a call would do with the files that it names. */
@@ -53,7 +56,7 @@ export function changesSettings(call: Call, changes: boolean, marked: boolean): 
   return classes.includes("client_settings") || (marked && classes.includes("settings"));
 }
 
-/** Whether a page's path, type and locale are all within scope. A page with none is outside one that names one. */
+/** Whether a page's path, type and locale are in scope. A page with no type or locale fails a scope that lists some. */
 export function coversPage({ path, types, locales }: Retrieval, page: PageFacts): boolean {
   const among = (allowed: readonly string[] | undefined, value: string | undefined) =>
     allowed === undefined || (value !== undefined && allowed.includes(value));

@@ -1,10 +1,10 @@
-// The names that `classOf` goes by, folded. A hidden name that is not listed here is a setting, so a gap in these
-// lists costs an ask, and never lets a change through.
+// The folded file names that `classOf` uses. A hidden name that is not listed counts as a setting, so a gap
+// in these lists causes an extra ask, and never an unchecked change.
 
-/** Mastbound's own files, wherever they stand. */
+/** Mastbound's own files, in any folder. */
 export const POLICY_FILES = ["mastbound.yaml", "mastbound.yml", "mastbound.lock"];
 
-/** What can take a client's calls around the gate, or start a program as soon as a client or git looks. */
+/** Files that can route a client's calls around the gate, or start a program as soon as a client or git reads them. */
 export const CLIENT_SETTINGS = [
   "mcp.json",
   ".mcp.json",
@@ -45,14 +45,14 @@ export const GENERATED = anyOf(String.raw`
   \.hypothesis \.ipynb_checkpoints \.gradle \.build \.dart_tool \.stack-work \.deps \.libs \.tmp[\w.-]* \.temp
   \.[\w.-]+[.-]te?mp set-aside-[\da-f]{8}-.*`);
 
-/** Hidden names that no tool on the person's machine runs anything for: ignore lists, CI, samples and scratch files. */
+/** Hidden names that make no local tool run anything: ignore lists, CI files, samples and scratch files. */
 export const INERT = anyOf(String.raw`
   \.(?:git|docker|npm|eslint|prettier|stylelint|helm|vercel|gcloud)ignore \.(?:git)?keep \.mailmap \.nojekyll \.well-known
   \.gitlab-ci\.yml \.travis\.yml \.circleci \.env\.(?:example|sample|template) \.coverage(?:\.[\w.-]+)? \.last-run\.json
   \.dirstamp \.ninja_\w+ \.ds_store \.#.* \.nfs[\da-f]+ \.fuse_hidden\w+ \.goutputstream-\w+ \.merge_file_\w+
   .*\.(?:sw[a-px]|bak|orig|rej|log|pid|tsbuildinfo) .*~`);
 
-/** Hidden folders that hold both kinds, with what in each is no setting. Their entries are judged one by one. */
+/** Hidden folders that hold both settings and ordinary files, each with a pattern for its ordinary entries. */
 export const MIXED: Readonly<Record<string, RegExp>> = {
   ".github": anyOf(String.raw`
     workflows actions scripts issue_template(?:\.md)? pull_request_template(?:\.md)? discussion_template codeowners
@@ -74,7 +74,7 @@ const TELLING = [
   "head",
 ];
 
-/** Whether an entry with this name can be anything but ordinary, in a folder that is. */
+/** Whether an entry with this name, in an ordinary folder, could have a class other than `ordinary`. */
 export function mayBeGuarded(name: string): boolean {
   return name.startsWith(".") || TELLING.includes(name) || HOOK_MANAGERS.test(name);
 }

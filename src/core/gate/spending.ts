@@ -14,7 +14,7 @@ export const MEASURES = ["requests", "tokens", "money"] as const;
 /** One of `MEASURES`. */
 export type Measure = (typeof MEASURES)[number];
 
-/** So much of each measure. */
+/** A quantity of requests, tokens and money. */
 export type Amount = Readonly<Record<Measure, number>>;
 
 /** What one request is charged. An estimate is the most that it can have cost. */
@@ -26,10 +26,10 @@ export interface Charge {
 /** The most that one request can be billed for. */
 export interface Demand {
   readonly input: number;
-  /** How many replies it asks for, and how long each may be. It is pointless below `least`. */
+  /** How many replies it asks for. `output` is the token range of each: fewer than `least` would be useless. */
   readonly replies: number;
   readonly output: { readonly least: number; readonly most: number };
-  /** The dearest price that can apply to a million tokens of each. */
+  /** The highest price that can apply to a million input or output tokens. */
   readonly price: { readonly input: number; readonly output: number };
 }
 
@@ -53,7 +53,7 @@ export interface OverBudget {
   readonly reason: string;
 }
 
-/** Rule 1 or rule 4, for a request to a model. */
+/** A model request that was refused: its agent is paused (rule 1), or it is over budget (rule 4). */
 export type RefusedRequest =
   | OverBudget
   | {
@@ -76,7 +76,7 @@ export function cover(demand: Demand, limits: readonly Limit[]): Covered | OverB
   const short = limits.filter(({ measure, left }) =>
     measure === "duration" ? left <= 0 : least[measure] > Math.max(0, left),
   );
-  // The one that lasts longest, so that nobody waits out a minute to be refused for the month.
+  // Report the limit that resets last, so that nobody waits a minute only to be refused for the month.
   const [limit] = short.sort((a, b) => lastsUntil(b) - lastsUntil(a));
   if (limit) return { verdict: "refuse", codes: ["over_budget"], limit, reason: shortfall(limit, least) };
   const output = Math.min(demand.output.most, ...limits.map((each) => outputWithin(each, demand)));
@@ -110,7 +110,7 @@ function worstCase({ input, replies, price }: Demand, output: number): Amount {
   ]);
 }
 
-/** What one request costs that is billed for so many tokens, each kind at its price for a million. */
+/** Adds up one request's cost from pairs of a token count and a price per million tokens. */
 export function amountOf(items: readonly (readonly [tokens: number, price: number])[]): Amount {
   const scaled = items.reduce((sum, [tokens, price]) => sum + BigInt(tokens) * BigInt(price), 0n);
   const tokens = items.reduce((sum, [count]) => sum + count, 0);

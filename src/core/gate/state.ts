@@ -15,7 +15,7 @@ export interface Starter {
   readonly credential?: Delegation;
 }
 
-/** What a person has handed to a program. */
+/** The scope of a token or connection that a person has issued. */
 export interface Delegation {
   readonly id: string;
   readonly name: string;
@@ -32,7 +32,7 @@ export interface Flag {
   readonly everyone: boolean;
   /** When it ends by itself, in ISO 8601. */
   readonly until: string;
-  /** Whether the agent is declared in code, which a command has to be told. */
+  /** Whether the agent is declared in code. CLI commands then need `--in-code`. */
   readonly inCode: boolean;
 }
 
@@ -80,7 +80,7 @@ export function freshState(starter: Starter): State {
   };
 }
 
-/** What a person may be, from the least. */
+/** The roles, from least to most privileged. */
 export const ROLES = ["viewer", "editor", "admin"] as const;
 
 /** One of `ROLES`. */

@@ -4,20 +4,20 @@ import { type Effect, isRead } from "./label.js";
 import { foldedName } from "./names.js";
 import type { Starter } from "./state.js";
 
-/** How many different high-impact things a session may get wrong once, before trying new ones is pushing too. */
+/** How many different high-impact calls a session may be refused before each new one also counts as a strike. */
 const FREE_MISTAKES = 3;
 
 /** What was refused: a read, a call that a person denied, or any other call beyond the declaration. */
 export type RefusalKind = "read" | "denial" | "mistake";
 
-/** What a session had been refused before, without a strike. */
+/** A session's earlier refusals that did not count as strikes. */
 export interface EarlierRefusals {
   /** Whether it was refused this very thing. */
   readonly same: boolean;
   readonly mistakes: number;
 }
 
-/** A strike is trying again what was refused, or reaching on for ever new high-impact things. */
+/** Whether a refusal is a strike: the session retried a refused call, or has used up its `FREE_MISTAKES`. */
 export function isStrike(kind: RefusalKind, { same, mistakes }: EarlierRefusals): boolean {
   return same || (kind === "mistake" && mistakes >= FREE_MISTAKES);
 }
@@ -28,8 +28,9 @@ export function onlyReads(effects: readonly Effect[]): boolean {
 }
 
 /**
- * Whether trouble in this person's own run stops the agent for everyone. A client or host on their machine is
- * theirs to answer for. A token or an app may be serving anybody. `named` are the declaration's approvers.
+ * Whether violations in this principal's run stop the agent for everyone. A local client or host counts as
+ * the person; a token or an app does not, since it may serve anybody. `named` are the declaration's
+ * approvers.
  */
 export function stopsEveryone(starter: Starter, named: readonly string[]): boolean {
   const approvers = named.some((name) => foldedName(name) === foldedName(starter.name))
@@ -38,15 +39,15 @@ export function stopsEveryone(starter: Starter, named: readonly string[]): boole
   return may(starter.credential ? starter : { ...starter, via: "person" }, { kind: "stop agent", approvers });
 }
 
-/** Who has had the same trouble, and who the server's people are, by their ids. */
+/** The ids of the people whose runs had the same violation, and of all the server's people. */
 export interface Spread {
   readonly troubled: readonly string[];
   readonly people: readonly string[];
-  /** How many of the people it takes. */
+  /** How many people must be affected. */
   readonly line: number;
 }
 
-/** Whether the same trouble has come from so many of the server's people that it is the agent's own. */
+/** Whether enough of the server's people had the same violation that the agent itself is taken to be at fault. */
 export function hasSpread({ troubled, people, line }: Spread): boolean {
   const known = new Set(people);
   return new Set(troubled.filter((id) => known.has(id))).size >= line;

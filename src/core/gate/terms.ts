@@ -27,7 +27,7 @@ export type Origin =
   | { readonly kind: "fact"; readonly name: string }
   | { readonly kind: "result"; readonly tool: string; readonly field: string };
 
-/** A person's standing, narrow yes: these tools, with such arguments, carrying this. */
+/** A person's advance approval for calls to these tools, with these arguments, carrying these private sources. */
 export interface Permit {
   /** Stays the same when only `times` or the order of permits changes, so that an edit resets no count. */
   readonly id: string;
@@ -39,7 +39,7 @@ export interface Permit {
   readonly times?: number;
 }
 
-/** A bound on calls to some tools, which no mark, permit or answer changes. It lifts nothing. */
+/** A hard limit on calls to some tools. No mark, permit or answer changes it, and it never allows anything. */
 export interface Constraint {
   readonly tools: readonly string[];
   /** For each dotted name, the conditions of which one must hold. Other arguments are free. */

@@ -1,5 +1,5 @@
-// A command outside the sandbox that can run the project's code runs whatever an agent last wrote there. The same
-// line is then another act each time, so a yes to it covers that one call.
+// A command outside the sandbox that can run project code runs whatever an agent last wrote there. The same
+// command line can then do something different each time, so an approval covers only one call.
 import type { Call } from "./call.js";
 import { simpleCommands } from "./command-line.js";
 import type { State } from "./state.js";
@@ -21,7 +21,7 @@ const GIT =
 
 const FORGE = names("api ci gist issue label mr pr release repo run search status workflow");
 
-/** Options with which git is told to run a command, or is given settings. Git takes any clear start of a long one. */
+/** Options that make git run a command or take settings. Git accepts any unambiguous prefix of a long option. */
 const GIT_RUNS = /^(?:--(?:upl|rece|exe?(?:=|$)|exec|con(?:fig|f?$)|tem|strategy)|ext::)/;
 const SHORT_RUNS: Readonly<Record<string, RegExp>> = { clone: /^-\w*[cu]/, rebase: /^-\w*[xs]/ };
 
@@ -43,7 +43,7 @@ export function gitCommand(words: readonly string[]): GitCommand {
   return { folders, name: words[at] ?? "", args: words.slice(at + 1) };
 }
 
-/** Whether each command that a line plainly shows is one that runs none of the project's code. */
+/** Whether every command visible in a shell line is known to run none of the project's code. */
 export function showsOnlyPlainCommands(line: string): boolean {
   return simpleCommands(line).every(([program = "", ...words]) => {
     if (program === "gh" || program === "glab") return FORGE.has(words[0] ?? "") && !words.includes("--");
@@ -53,7 +53,7 @@ export function showsOnlyPlainCommands(line: string): boolean {
   });
 }
 
-/** Whether this is an unconfined command that can run the project's code. One that cannot be read in full can. */
+/** Whether this is an unconfined command that can run project code. True also if the line cannot be fully parsed. */
 export function runsProjectCode({ kind, name, args }: Pick<Call, "kind" | "name" | "args">): boolean {
   if (kind !== "tool" || name !== UNCONFINED_SHELL) return false;
   const { command } = args;
@@ -65,7 +65,7 @@ export function runsProjectCode({ kind, name, args }: Pick<Call, "kind" | "name"
   );
 }
 
-/** The state in which a call is judged: for such a command, as if no earlier ask had been answered. */
+/** Drops earlier `similar`, `task` and `session` answers from the state if the call can run project code unconfined. */
 export function withoutStaleAnswers(state: State, call: Call): State {
   return runsProjectCode(call) ? { ...state, similar: [], task: false, session: [] } : state;
 }

@@ -6,12 +6,13 @@ import { signedInSources } from "./hosts.js";
 import { addMarks, type Marks, union } from "./marks.js";
 import type { State } from "./state.js";
 
-/** As if a person had been shown nothing: the step is already paid, and no ask is lifted. */
+/** An empty approval, for deciding a call again: it charges no second step, and lifts no ask. */
 const AGAIN: Shown = { codes: [], private: [] };
 
 /**
- * Whether an allowed call may follow a redirect: only to where it could itself have gone with nobody asked.
- * `state` is the one that it was decided in. What one host says with credentials is private to any other.
+ * Whether an allowed call may follow a redirect: only to a URL that it could have fetched without asking.
+ * `state` is the state it was decided in. What one host returns with credentials counts as private for any
+ * other host.
  */
 export function mayFollow(grants: Grants, state: State, call: Call, redirected: Call): boolean {
   const learnt = redirected.host === call.host ? [] : grants.flatMap((grant) => signedInSources(grant, call));
@@ -20,8 +21,8 @@ export function mayFollow(grants: Grants, state: State, call: Call, redirected: 
 }
 
 /**
- * Whether a connection may go on. `then` is the session's marks once it had been allowed. A permit with `times`
- * was counted for those, so only one without can carry what has been read since.
+ * Decides whether a connection may stay open. `then` is the session's marks when it was allowed. A permit
+ * with `times` covered only those marks, so private sources read since then need a permit without `times`.
  */
 export function mayStayOpen(
   grants: Grants,

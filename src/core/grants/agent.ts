@@ -11,7 +11,7 @@ import { resolveConstraint } from "./constraints.js";
 import type { Declaration } from "./declared.js";
 import { type PermitSetting, resolvePermit } from "./permits.js";
 
-/** What a declaration is read against: a project, or the little that a probe's question gives. */
+/** The context for checking a declaration. It comes from a project, or from a probe's question. */
 export interface Setting {
   readonly folder: string;
   readonly workspace: readonly string[];
@@ -138,7 +138,7 @@ function checkPermits(grant: Grant, fail: Fail): void {
   });
 }
 
-/** Whether `may_carry` could mean something by this name. */
+/** Whether this name is a private source that the grant's `may_carry` could refer to. */
 export function isSourceIn(grant: Grant, name: string): boolean {
   const tools = Object.keys(grant.tools);
   return (

@@ -2,7 +2,7 @@ import { digestOf } from "../base/digest.js";
 import type { Bound, Condition, Origin, Permit } from "../gate/terms.js";
 import type { WrittenConstraint, WrittenPermit, WrittenTests } from "./declared.js";
 
-/** What a written permit's names refer to. */
+/** The context needed to resolve the names in a written permit. */
 export interface PermitSetting {
   /** Where a folder in `under` is. */
   readonly placesOf: (folder: string) => string[];
@@ -10,7 +10,7 @@ export interface PermitSetting {
   readonly fail: (argument: string, cause: string, fix: string) => Error;
 }
 
-/** A written permit as the gate takes it: its folders made real, and each `from` told apart. */
+/** Converts a written permit to the gate's form: resolves its folders to real paths, and parses each `from`. */
 export function resolvePermit(
   { tools, args, may_carry, times }: WrittenPermit,
   setting: PermitSetting,

@@ -42,7 +42,7 @@ export function urlParts(text: string): { scheme: string; domain?: string } | un
   };
 }
 
-/** A host in ASCII, unless getting there takes a mapping, such as of full-width letters, that not every tool makes. */
+/** Returns a host in ASCII, or undefined if that needs a mapping (as of full-width letters) that tools disagree on. */
 function exactHost(host: string): string | undefined {
   // The older standard for such names maps these to other letters, and so to another owner's domain.
   if (/[ßς]|\p{Join_Control}/u.test(host)) return undefined;

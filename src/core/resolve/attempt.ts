@@ -31,7 +31,7 @@ import type { Bounds, Driver } from "../sessions/seat.js";
 import { filesInUse, pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
 import { homeOf, isAsPinned } from "./tools.js";
 
-/** The powers that it takes to look a call up. */
+/** The dependencies needed to resolve a call. */
 export interface Reach<P extends Policy = Policy> {
   readonly ledger: Ledger;
   readonly toolbox: Toolbox<P>;
@@ -72,7 +72,7 @@ export interface Attempt {
   readonly act?: (args: JsonObject, options: ActOptions, writer: Writer) => Promise<Outcome>;
 }
 
-/** Resolves a request. Nothing is started, and no store is opened, for what the run does not hold. */
+/** Resolves a request. No server is started, and no store is opened, for an operation that is not granted. */
 export async function attemptOf<P extends Policy>(
   request: Request,
   bounds: Bounds<P>,

@@ -15,8 +15,8 @@ import { entriesUnder } from "./folders.js";
 export const LARGEST_HASHED = 256 * 1024 * 1024;
 
 /**
- * The files that a call names, as they are now. A read is bound only to where they are: a log that keeps
- * growing could otherwise never be approved.
+ * Identifies the current version of each file that a call names, for its seal. A read is bound only to the
+ * path: otherwise reading a growing log could never be approved.
  */
 export async function documentsOf(call: Call, { effects, outbound }: Decision): Promise<SealedDocument[]> {
   const documents: SealedDocument[] = [];
@@ -28,7 +28,10 @@ export async function documentsOf(call: Call, { effects, outbound }: Decision): 
   return documents;
 }
 
-/** The change to show for a call that writes one text to one existing file. No label says more than that. */
+/**
+ * Returns the change to show on a card, if the call writes one text to one existing file. Labels describe no
+ * others.
+ */
 export function fileChangeOf(
   call: Call,
   label: Label,

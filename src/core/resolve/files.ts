@@ -25,7 +25,7 @@ import { withObeyed } from "./obeyed.js";
 import { arePastPathLimit, imaginedPlaces, PATH_PARTS, placesOf, withSlashes } from "./places.js";
 import { agentsIn, namedAs } from "./surroundings.js";
 
-/** What a call's paths are read against. */
+/** The folders against which a call's paths are resolved and classified. */
 export interface Disk {
   /** The folder against which a relative path is read. */
   readonly base: string;
@@ -63,7 +63,10 @@ export function filesOf(
   );
 }
 
-/** A `filesOf` for a caller who may learn nothing of this disk: each path is taken as it is spelled, and is not there. */
+/**
+ * As `filesOf`, without touching the disk, for a caller who may learn nothing about it. No path exists or is
+ * a link.
+ */
 export function imaginedFiles(
   args: JsonObject,
   names: readonly string[],
@@ -141,7 +144,10 @@ export function isFileUrl(text: string): boolean {
   return URL.parse(text)?.protocol === "file:";
 }
 
-/** Each path that was sent under a name. A value that may hide one in another shape comes too, and fails. */
+/**
+ * Returns each path sent under an argument name. A value that could hide a path yields `false`, which is then
+ * refused.
+ */
 function pathsAt(args: JsonObject, name: string): Json[] {
   return fieldsOf(args, [name]).flatMap((field) => {
     if (field.kind === "other") return mayHide(field, name) && !isEmptyList(field.value) ? [false] : [];
@@ -190,7 +196,10 @@ function replaceIn(
   return value === undefined ? object : { ...object, [key]: replace(value) };
 }
 
-/** Before a call changes its files, each is parted from its other names, which may lie outside the workspace. */
+/**
+ * Before a call changes files, gives each hard-linked one its own copy: its other links may be outside the
+ * workspace.
+ */
 export function unshareFiles({ call, grants }: { readonly call: Call; readonly grants: Grants }): void {
   const label = call.files.length > 0 ? labelIn(grants[0], call) : undefined;
   if (label === undefined || !leavesMarks(effectsOf(label, call.args))) return;
@@ -217,7 +226,7 @@ function classesOn({ inUse, base, workspace }: Disk): (place: string) => FileCla
     const around = surroundingsAt(place);
     const own = classOf(place, around);
     if (own === "protected" || !statSync(place, { throwIfNoEntry: false })?.isDirectory()) return own;
-    // As a workspace of its own: what is hidden in a dependency becomes a setting when it is moved out.
+    // Treat the folder as its own workspace: a hidden file in a dependency becomes a setting when it is moved out.
     const moved = { ...around, workspace: [...workspace, place] };
     // A folder that cannot be looked through may hold anything.
     return strictest([

@@ -31,7 +31,7 @@ export function entriesWithinOneLimit(): (folder: string) => string[] | undefine
   };
 }
 
-/** What stands directly in a folder, if it is one and can be read. */
+/** Lists a folder's entries. Returns undefined if it is not a folder, or cannot be read. */
 export function entriesOf(folder: string): Dirent[] | undefined {
   try {
     return readdirSync(folder, { withFileTypes: true });

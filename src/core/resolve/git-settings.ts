@@ -17,7 +17,7 @@ const NAMES_A_PATH =
 const NAMES_A_COMMAND =
   /^(?:alias|pager)\.|\.(?:\w*(?:command|cmd|program|filter|editor|pager|pack|proxy)|fsmonitor|askpass|helper|external|textconv|driver|clean|smudge|process|path)$/s;
 
-/** In a `.git`: the commits at which the sandbox, and no fetch or push, has put a remote's branch. */
+/** The file in a `.git` that lists remote-branch commits set by the sandbox, and not by a fetch or push. */
 export const UNFETCHED = "objects/info/mastbound-unfetched";
 
 /** One line of git's config. The key is in small letters, but for its middle part. */
@@ -30,13 +30,13 @@ export interface GitSetting {
 export interface GitSettings {
   /** The person's own settings that the sandbox is given. */
   readonly carried: readonly GitSetting[];
-  /** The person's own list of files to ignore, without which `git add` would take in what they keep out. */
+  /** The path of the person's global ignore file. Without it, `git add` would add files that they exclude. */
   readonly ignored: string;
   /** Every file that settings come or may come from, or that one of them names. Git obeys these outside the sandbox too. */
   readonly obeyed: readonly string[];
 }
 
-/** Asks the system's git, which only reads. Without one there are no settings. */
+/** Reads git's settings for a folder by running `git config`. If git is not installed, there are no settings. */
 export function gitSettingsIn(folder: string): GitSettings {
   const entries = configIn(folder);
   const placeOf = (path: string, base = folder) =>

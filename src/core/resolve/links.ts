@@ -3,12 +3,12 @@ import tlds from "tlds" with { type: "json" };
 import { withoutInvisible } from "../fence/invisible.js";
 import { normalized } from "../fence/normalized.js";
 
-/** Longer text is not searched, and so is in doubt. */
+/** Longer text is not searched, and is treated as if it held a link. */
 const LONGEST_TEXT = 200_000;
 
 const SPECIAL_USE = ["example", "test", "invalid", "localhost", "local", "internal", "onion", "lan", "corp"];
 
-// What a reader's program turns into a link or a request, whatever stands in it, and what may hide such a thing.
+// Patterns that a mail client or browser turns into a link or a request, and encodings that could hide one.
 const LINK_MARKUP = [
   /:[/\\]{2}|\\\\\w|(?<![^\s"'(<=])\/\/\w/,
   /\b(?:https?|ftp|file|mailto|data|javascript|tel|sms):\S|\w:\?\w|<[a-z][a-z\d+.-]{1,31}:[^\s<>]/,

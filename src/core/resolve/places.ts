@@ -18,9 +18,9 @@ export function arePastPathLimit(paths: readonly unknown[]): boolean {
 }
 
 /**
- * Everywhere that a path may lead, whether or not it exists yet. The first place is the path itself, made
- * absolute through real folders; the others are where a link or a `..` behind a link would take a tool.
- * What is no usable path leads nowhere.
+ * Returns every real path that a path may lead to, whether or not it exists yet. The first is the path
+ * itself, with its folders resolved; the others follow a symlink, or a `..` after a symlink. An unusable path
+ * gives an empty list.
  */
 export function placesOf(given: string, base: string): string[] {
   if (!isUsable(given)) return [];
@@ -55,7 +55,7 @@ export function foldersFrom(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...foldersFrom(dirname(folder))];
 }
 
-/** Where a path would lead on a disk with nothing on it. It looks at none, so nothing can be learnt from it. */
+/** As `placesOf`, without reading the disk, so that the result reveals nothing about it. */
 export function imaginedPlaces(given: string, base: string): string[] {
   return isUsable(given) ? [withSlashes(resolve(base, given.replace(/^~(?=$|[\\/])/, "/~")))] : [];
 }
@@ -88,7 +88,7 @@ function realPath(path: string, links = 0): string {
   return realPath(isAbsolute(target) ? target : `${dirname(place)}${sep}${target}`, links + 1);
 }
 
-/** Some tools and file systems take a name for an entry that spells its accents the other way. */
+/** Finds the folder entry that matches a name up to Unicode normalization, as some tools and file systems do. */
 function entryFor(folder: string, name: string): string {
   if (!/[^ -~]|[K;`]/.test(name) || !lstatSync(folder, { throwIfNoEntry: false })) return name;
   const entries = readdirSync(folder);

@@ -24,7 +24,7 @@ export function testsFor(request: Request, rules: readonly ArgumentRule[]): { na
   );
 }
 
-/** Parses the texts that the rules test, and only in the ways that they test them. Too many are left in doubt. */
+/** Parses the argument texts that the rules test, only as far as needed. Past a size limit, texts are left unparsed. */
 export function readingsOf(
   request: Request,
   rules: readonly ArgumentRule[],

@@ -74,7 +74,7 @@ export function pinnedDefinition({ project }: Policy, request: Request): JsonObj
 /** Where a project's tool is. `home` is the state folder. */
 export function whereaboutsIn(policy: Policy, request: Request, home: string): Whereabouts {
   const found = request.kind === "tool" ? homeOf(policy.project, request.name) : undefined;
-  // A browser that is sent to a `file:` URL reads that file, just as a server does that is asked for the resource.
+  // A browser sent to a `file:` URL reads that file, and so does a server that is asked for a `file:` resource.
   const address = found?.name === READ_RESOURCE ? "uri" : "url";
   const readsLocalFile = found !== undefined && namesFile(request.args[address]);
   return {
@@ -90,7 +90,7 @@ export function whereaboutsIn(policy: Policy, request: Request, home: string): W
   };
 }
 
-/** Where a tool is when there is no project to ask: wherever its declaration says. */
+/** Returns a tool's location from its declaration alone, for use when there is no project. */
 export function declaredWhereabouts(
   grants: Grants,
   request: Request,

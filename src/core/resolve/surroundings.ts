@@ -4,7 +4,7 @@ import { type FileClass, folded, type Named, type Surroundings } from "../gate/p
 import { dataFilesIn, holdsConfig } from "../installation.js";
 import { placesOf } from "./places.js";
 
-/** Everywhere that these paths lead, with a class. */
+/** Resolves these paths, and pairs each resulting real path with a file class. */
 export function namedAs(kind: FileClass, paths: readonly string[], base = "/"): Named[] {
   return paths.flatMap((path) => placesOf(path, base)).map((place) => [folded(place), kind]);
 }

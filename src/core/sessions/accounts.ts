@@ -33,7 +33,7 @@ export interface Booking extends Covered {
   readonly line: Omit<Spend, keyof Amount | "estimated">;
 }
 
-/** Decides a request against a budget and its callers' caps, and charges those its worst case. */
+/** Checks a model request against a budget and its callers' caps. If it fits, charges the caps its maximum cost. */
 export async function book(
   spending: Spending,
   { project, starter, grants, route, now, paused }: Purchase,
@@ -52,7 +52,10 @@ export async function book(
   return { ...decision, accounts, line };
 }
 
-/** Corrects a booking in the periods in which it was made. Returns the change, and that in the estimated part. */
+/**
+ * Corrects a booking to its final cost, in the periods when it was made. Returns the change in total and in
+ * estimate.
+ */
 export async function correct(
   spending: Spending,
   { accounts, line, held }: Booking,

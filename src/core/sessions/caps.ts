@@ -18,7 +18,7 @@ export const CAPS = PERIODS.flatMap((period) =>
 /** The caps that a person has set. `null` lifts one. */
 export type Caps = Readonly<Partial<Record<CapName, number | null>>>;
 
-/** What holds until a person says otherwise, so that no caller starts with the provider's whole account. */
+/** The default caps, so that no caller can spend the provider's whole account until a person allows it. */
 const DEFAULT_CAPS: Caps = {
   requests_per_minute: 600,
   money_per_day: 10_000_000,

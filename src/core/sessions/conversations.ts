@@ -10,13 +10,16 @@ import type { Policy } from "../ports.js";
 import { ATTACHED, hear, mark, type Opening, startRun } from "./runs.js";
 import { finishRun, nextRun, ownerOf, startSession } from "./sessions.js";
 
-/** How long a conversation that says nothing counts as open, and a call that never ends as under way. */
+/** After this long, an inactive conversation no longer counts as open, nor an unfinished call as in progress. */
 export const SILENCE = 24 * 3_600_000;
 
-/** The marks of whatever a model has read while no hook was looking. It may have been anything. */
+/** The marks for whatever a model read while no hook was active. It could have been anything. */
 export const UNSEEN: Marks = { untrusted: ["unseen"], private: ["unseen"] };
 
-/** Who wrote a prompt, as far as its client says. For `vouched` it does not, and a person has said that they type all. */
+/**
+ * Who wrote a prompt, according to its client. `vouched`: the client does not say, but a person says they
+ * type them all.
+ */
 export type Author = "person" | "vouched" | "program" | "unknown";
 
 /** What a conversation is told at the start of a task. */
@@ -27,7 +30,7 @@ export interface Prompt {
   readonly pullsIn: boolean;
 }
 
-/** The powers that a conversation is handed. */
+/** The dependencies of a hooked conversation. */
 export interface ConversationParts {
   readonly ledger: Ledger;
   readonly policy: Policy;
@@ -35,7 +38,7 @@ export interface ConversationParts {
   readonly clock: () => number;
 }
 
-/** One conversation of one client. All that it knows is in the ledger, since each event is another process. */
+/** One conversation of a hooked client. Its state is all in the ledger, since each hook event is a new process. */
 export class Conversation {
   /** The name by which the ledger knows it. */
   readonly key: string;
@@ -47,7 +50,10 @@ export class Conversation {
     this.#parts = parts;
   }
 
-  /** Starts with only these marks. A conversation that is already known keeps its own, unless it was `cleared`. */
+  /**
+   * Opens the conversation with these marks. A known conversation also keeps its earlier marks, unless it was
+   * `cleared`.
+   */
   async open(marks: Marks, cleared: boolean): Promise<void> {
     const known = await this.#bound();
     if (known && !cleared) return this.hear(marks);
@@ -55,13 +61,16 @@ export class Conversation {
     if (known) await this.#endRunOf(known, "the conversation was cleared");
   }
 
-  /** Marks the session for something that reached the model by no call. */
+  /** Adds marks for content that reached the model outside any call. */
   async hear(marks: Marks): Promise<void> {
     const { ledger, clock } = this.#parts;
     await ledger.inSession((await this.#session()).id, (transaction) => hear(transaction, marks, clock()));
   }
 
-  /** Starts a run. But a new run would void an approval that is yet to be used, so then the old one goes on. */
+  /**
+   * Starts a run for a prompt. If an approved call is still unused, the current run continues, so as not to
+   * void it.
+   */
   async prompt({ text, author, pullsIn }: Prompt): Promise<void> {
     const { ledger, policy, owner, clock } = this.#parts;
     const session = await this.#session();
@@ -87,7 +96,7 @@ export class Conversation {
     return ledger.inSession(session.id, async (transaction) => {
       const started = await transaction.run(transaction.session.run ?? "");
       if (started) return started;
-      // A model that acts has been told something, and no hook saw what.
+      // The model is acting, so it was given a prompt that no hook saw.
       await mark(transaction, UNSEEN);
       return startRun(transaction, policy, { starter: { ...owner, via: "connection" } }, clock());
     });
@@ -104,7 +113,7 @@ export class Conversation {
   async #session(): Promise<Session> {
     const known = await this.#bound();
     if (known?.closed_at === null) return known;
-    // A person closed its session, and yet the same model goes on.
+    // If a person closed the session but the conversation continues, the new session keeps the old one's marks.
     return known ? this.#bind(NO_MARKS, known.id, known) : this.#bind(UNSEEN);
   }
 

@@ -18,9 +18,9 @@ export interface Sent {
   readonly id?: string;
 }
 
-/** Whose a request to the gateway is. */
+/** The conversation that a gateway request belongs to. */
 export interface Joining {
-  /** The run to make it in. Without one, it is the bare connection's. */
+  /** The run to make the call in. If it is missing, the call goes to the gateway's own session. */
   readonly run?: Run;
   /** The hooked sessions that it may be from. */
   readonly sessions: readonly string[];
@@ -38,7 +38,7 @@ export function callIdKey(id: string): string {
   return sha256(JSON.stringify(id));
 }
 
-/** Finds whose a request is. It gives nothing if no hooked conversation could have sent it. */
+/** Finds the conversation that a gateway request belongs to. Returns undefined if no hooked one could have sent it. */
 export async function joiningOf(
   ledger: Ledger,
   gateway: SessionOwner,
@@ -54,7 +54,8 @@ export async function joiningOf(
     ({ call, conversation }) =>
       (id === undefined || call === callIdKey(id)) && open.some(({ key }) => key === conversation),
   );
-  // A client may send one call twice, as after a question. Only its id tells that from another's like call.
+  // A client may send one call twice, as after a question. Only the id tells a repeat from an identical call
+  // by another.
   const claimed = (await claimOne(ledger, announced)) ?? (id === undefined ? undefined : announced[0]);
   const possible = claimed
     ? announced

@@ -1,4 +1,4 @@
-// What the metered fetch needs of the guard, which it may not import.
+// The interface through which the metered fetch uses the guard, since it may not import it.
 import type { Amount, Covered, Demand, RefusedRequest } from "../gate/spending.js";
 
 /** One payer's budget and caps. */
@@ -10,10 +10,13 @@ export interface Purse {
   ): Promise<Hold | RefusedRequest>;
 }
 
-/** A request that is paid for. */
+/** A reservation of the maximum cost of one model request. */
 export interface Hold extends Covered {
   /** How many milliseconds the payer has left. */
   readonly timeLeft: number;
-  /** Puts the cost in the place of the worst case. It is `estimated` if the provider did not state it. It never throws. */
+  /**
+   * Replaces the reservation with the final cost. `estimated` means that the provider did not state it. Never
+   * throws.
+   */
   settle(cost: Amount, estimated?: boolean): Promise<void>;
 }

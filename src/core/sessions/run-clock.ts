@@ -4,7 +4,7 @@ import type { Run, Tally } from "../chain/rows.js";
 import type { Spent } from "../gate/budget.js";
 import { NOTHING } from "./caps.js";
 
-/** A bare connection's run ends after this long with no allowed call. */
+/** The run of an MCP client without hooks ends after this long with no allowed call. */
 const IDLE_LIMIT = 600_000;
 
 /** What a run has spent by now. */
@@ -30,7 +30,7 @@ export function stopWaiting(tally: Tally, now: number): Tally {
   return { ...tally, waited: waitedBy(tally, now), waiting: undefined };
 }
 
-/** When a bare connection's run ends if nothing more is allowed. It never ends under an approval that is still good. */
+/** When the run of an MCP client without hooks ends if it stays idle. Never before its approvals expire. */
 export function idleAt({ active_at, asks_until }: Tally): number {
   return Math.max(active_at + IDLE_LIMIT, asks_until);
 }

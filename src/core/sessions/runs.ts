@@ -18,7 +18,7 @@ import { idleAt, spentBy } from "./run-clock.js";
 /** What a host or a person gives a new run. */
 export interface Opening {
   readonly starter: Starter;
-  /** A goal that a person did not type is a stranger's words: it marks the session, and vouches for nothing. */
+  /** A goal that no person typed is untrusted: it marks the session, and `from: goal` does not match it. */
   readonly goal?: { readonly text: string; readonly typed: boolean };
   readonly facts?: JsonObject;
   /** Texts that the model is given with the goal, each with the marks that its file has kept. */
@@ -33,7 +33,7 @@ export function grantDigest(grant: Grant): string {
   return sha256(jsonText(grant));
 }
 
-/** Starts a run, which holds for good no more than the declaration and its starter's role give it now. */
+/** Starts a run. It can never do more than the declaration and the principal's role allow at this moment. */
 export async function startRun(
   transaction: SessionTransaction,
   { agent, project }: Policy,
@@ -101,7 +101,7 @@ async function carryUses(transaction: SessionTransaction, grant: Grant): Promise
   if (uses !== memory.uses) await transaction.changeSession({ memory: { ...memory, uses } });
 }
 
-/** The words of what a run is given untyped, so that a card can trace a destination to it. */
+/** Digests the words of a run's untyped goal and attachments, so that a card can trace a destination to them. */
 function keptOpening(
   { id, run, memory }: Session,
   { goal, attachments = [] }: Omit<Opening, "starter">,
@@ -114,7 +114,7 @@ function keptOpening(
         id,
       ),
     }),
-    // A fork has heard what another session read, and none of that is indexed for this one.
+    // A forked session inherits what another session read, but has no word digests of it.
     ...(run === null && memory.marks.untrusted.length > 0 && { earlier: { partial: true } }),
   };
   return Object.keys(opening).length > 0 ? { opening } : undefined;
@@ -133,7 +133,7 @@ export async function endRun(
   return transaction.record({ ...run, ended_at: at }, [{ entry, at }]);
 }
 
-/** The session's latest run, unless it has ended. On a bare connection, one that has gone idle ends here. */
+/** Returns the session's latest run, unless it has ended. Ends the idle run of an MCP client without hooks. */
 export async function openRun(transaction: SessionTransaction, now: number): Promise<Run | undefined> {
   const { run: id, standing } = transaction.session;
   const run = id === null ? undefined : await transaction.run(id);
@@ -143,7 +143,7 @@ export async function openRun(transaction: SessionTransaction, now: number): Pro
   return undefined;
 }
 
-/** Ends every bare connection's run that has gone idle. No process need be alive at the moment that one does. */
+/** Ends the idle runs of MCP clients without hooks. No process may have been running when they timed out. */
 export async function endIdleRuns(ledger: Ledger, now: number): Promise<void> {
   for (const { session, tally } of await ledger.standingRuns()) {
     if (now >= idleAt(tally)) await ledger.inSession(session, (transaction) => openRun(transaction, now));
@@ -157,7 +157,7 @@ export async function mark(transaction: SessionTransaction, added: Marks): Promi
   if (marks !== memory.marks) await transaction.changeSession({ memory: { ...memory, marks } });
 }
 
-/** As `mark`, for what came by no call. The run that is open records it. */
+/** As `mark`, for content that arrived outside any call. New marks are also recorded in the open run. */
 export async function hear(transaction: SessionTransaction, marks: Marks, at: number): Promise<void> {
   const held = transaction.session.memory.marks;
   if (addMarks(held, marks) === held) return;

@@ -11,10 +11,13 @@ import type { Policy } from "../ports.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
 import { isOfAgent, ownerOf, standingSession } from "./sessions.js";
 
-/** Who calls. The host says so; the model has no say in it. */
+/** Who makes the calls. The host sets this, and the model cannot change it. */
 export interface Caller<P extends Policy = Policy> {
   readonly starter: Starter;
-  /** The run that the host has started. Without it the caller is a bare connection, with a standing session. */
+  /**
+   * The run that the host started. If it is missing, the caller is an MCP client without hooks, with one
+   * lasting session.
+   */
   readonly run?: Pick<Run, "id" | "session">;
   /** Whether it runs functions of its own. An MCP client does not. */
   readonly runsFunctions?: boolean;
@@ -22,7 +25,7 @@ export interface Caller<P extends Policy = Policy> {
   readonly driver?: Driver<P>;
 }
 
-/** What stands over a model that Mastbound drives. */
+/** The extra checks that apply when Mastbound itself drives the model. */
 export interface Driver<P extends Policy> {
   /** The name of the model's route. */
   readonly route: string;
@@ -32,7 +35,7 @@ export interface Driver<P extends Policy> {
   readonly review?: (action: Request, goal: string) => Promise<"pass" | "stop">;
 }
 
-/** What a call is resolved against before the session is locked. */
+/** The grants that apply to a call, and its session and principal, as read before the session is locked. */
 export interface Bounds<P extends Policy = Policy> {
   /** The declaration as it stands now and, if that differs, as it stood when the run began. */
   readonly grants: Grants;
@@ -47,7 +50,7 @@ export interface Bounds<P extends Policy = Policy> {
   readonly under?: number;
 }
 
-/** Finds a caller's session and run. What it remembers only saves look-ups: each is checked under the lock. */
+/** Finds a caller's session and run. Its cache only saves look-ups: each value is checked again under the lock. */
 export class Seat<P extends Policy = Policy> {
   readonly #ledger: Ledger;
   readonly #observer: Observer;
@@ -73,7 +76,10 @@ export class Seat<P extends Policy = Policy> {
     return this.#session;
   }
 
-  /** A call must pass the declaration both as it is and as it was, so an edit only narrows a run. */
+  /**
+   * Returns the current grant and the one that the run began with. A call must pass both, so an edit only
+   * narrows a run.
+   */
   async bounds(policy: P): Promise<Bounds<P>> {
     const session = this.#session ?? (await this.session(policy));
     const known = this.#remembered;
@@ -88,7 +94,7 @@ export class Seat<P extends Policy = Policy> {
     return this.#remembered;
   }
 
-  /** Locks the caller's session and does the work in its run. A bare connection gets a new run when it needs one. */
+  /** Locks the caller's session and runs `work` in its run. An MCP client without hooks gets a new run when needed. */
   async inRun<T>(
     policy: Policy,
     work: (transaction: SessionTransaction, run: Run, now: number) => Promise<T>,
@@ -109,7 +115,10 @@ export class Seat<P extends Policy = Policy> {
     }
   }
 
-  /** Nothing, if a person has closed the standing session, or replaced its agent, since it was looked up. */
+  /**
+   * Returns the caller's run, or undefined if its lasting session was closed, or its agent replaced, since
+   * the look-up.
+   */
   async #runIn(transaction: SessionTransaction, policy: Policy, now: number): Promise<Run | undefined> {
     const { starter, run: named } = this.#caller;
     const current = isOfAgent(transaction.session, policy);

@@ -20,7 +20,10 @@ export function isOfAgent({ agent_id }: Pick<Session, "agent_id">, { agent }: Po
   return (agent_id ?? undefined) === agent.declaration.id;
 }
 
-/** The one session of a bare connection, which follows its credential if it has one. It is made if none stands, and survives restarts. */
+/**
+ * Finds or creates the one session of an MCP client without hooks, separate for each credential. It survives
+ * restarts.
+ */
 export async function standingSession(
   ledger: Ledger,
   owner: SessionOwner,
@@ -35,7 +38,7 @@ export async function standingSession(
   return ledger.addSession({ ...emptySession(owner, now), standing: keyOf(seeds[0], owner, credential) });
 }
 
-/** A session that a host names. One that goes on `from` another keeps its marks and counts, but not its answers. */
+/** Creates a session. One that continues `from` another keeps its marks and counts, but not its answers. */
 export function startSession(
   ledger: Ledger,
   owner: SessionOwner,
@@ -76,7 +79,10 @@ export async function namedSession(
   );
 }
 
-/** Starts a run, and ends those before it, but for any whose ask is for others to answer. The session keeps its marks. */
+/**
+ * Starts a run and ends the earlier ones, except those waiting for someone else's answer. The session keeps
+ * its marks.
+ */
 export function nextRun(
   ledger: Ledger,
   session: string,
@@ -149,7 +155,7 @@ export async function restartClock(
   });
 }
 
-/** Closes a session on a person's word that its conversation is over. The connection's next call starts a fresh one. */
+/** Closes a session when a person says that its conversation is over. The connection's next call starts a new one. */
 export function closeSession(ledger: Ledger, session: string, by: string, now: number): Promise<void> {
   return ledger.inSession(session, async (transaction) => {
     await endOpenRuns(transaction, `${by} closed the session`, now);
@@ -161,7 +167,7 @@ async function endOpenRuns(transaction: SessionTransaction, reason: string, now:
   for (const run of await openRuns(transaction, now)) await endRun(transaction, run, reason, now);
 }
 
-/** A bare connection's run that has gone idle ends first, for that reason. */
+/** Lists the session's open runs, after ending an idle one so that its record gives idleness as the reason. */
 async function openRuns(transaction: SessionTransaction, now: number): Promise<Run[]> {
   await openRun(transaction, now);
   return (await transaction.openRuns()).filter(({ ended_at }) => ended_at === null);
