@@ -7,7 +7,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { withIdentities } from "../../dist/auth/people.js";
+import { withIdentities } from "../../dist/cli/people/identities.js";
 
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const CLI = here("../../dist/cli/main.js");

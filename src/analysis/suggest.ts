@@ -1,4 +1,3 @@
-import { type PermitText, permitText, withPermit } from "../config/add-permit.js";
 import { agentFrom } from "../config/agent.js";
 import { parseSource } from "../config/source.js";
 import { MastboundError } from "../core/base/errors.js";
@@ -7,6 +6,7 @@ import { overreaches } from "../core/gate/permit-like.js";
 import { needsPermit } from "../core/gate/permits.js";
 import type { Permit } from "../core/gate/terms.js";
 import { runsProjectCode } from "../core/gate/unconfined.js";
+import { type PermitText, permitText, withPermit } from "../editing/add-permit.js";
 import type { Happening } from "./history.js";
 import { type Group, mergeable, narrowestFor, sameDestinations } from "./narrowest.js";
 import { nextRun, withExistence } from "./play.js";

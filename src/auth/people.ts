@@ -1,7 +1,5 @@
 import type { Machine } from "../config/machine.js";
 import { type CurrentPolicy, followPolicy } from "../config/policy.js";
-import { loadProject, type Project } from "../config/project.js";
-import { type IfMissing, withLedger } from "../host/ledger.js";
 import type { Ledger } from "../store/ledger.js";
 import { Credentials, type Declared } from "./credentials.js";
 import { Directory } from "./directory.js";
@@ -37,20 +35,4 @@ function declaredIn(project: string, machine: Machine): Declared {
       return undefined;
     }
   };
-}
-
-/** Opens a project's identities for a command. */
-export function withIdentities<T>(
-  machine: Machine,
-  config: string,
-  work: (identities: Identities, project: Project, ledger: Ledger) => Promise<T>,
-  ifMissing?: IfMissing,
-): Promise<T> {
-  const project = loadProject(config, machine);
-  return withLedger(
-    machine,
-    project.file,
-    (ledger) => work(identitiesOf(ledger, machine, project.file), project, ledger),
-    ifMissing,
-  );
 }

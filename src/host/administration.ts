@@ -6,11 +6,8 @@ import { type Identities, identitiesOf } from "../auth/people.js";
 import type { Machine } from "../config/machine.js";
 import type { Project } from "../config/project.js";
 import { digestOf } from "../core/base/digest.js";
-import { idOf } from "../core/gate/access.js";
 import type { Protection } from "../core/ledger.js";
 import { endRunsOf } from "../core/sessions/sessions.js";
-import type { Actor } from "../doors/http/route.js";
-import type { Service } from "../doors/http/service.js";
 import { closeCase } from "../oversight/cases.js";
 import { checkedNote, liftPause, type Pausing, pauseAgent } from "../oversight/pauses.js";
 import type { Selection } from "../oversight/reach.js";
@@ -245,14 +242,6 @@ export function localAdministration(
   project?: Pick<Project, "file">,
 ): Administration {
   return new Administration(ledger, machine, project?.file ?? "", { by: machine.user, via: "cli" });
-}
-
-/** The changes of a person who is signed in to the console. */
-export function consoleAdministration(
-  { ledger, machine, config }: Service,
-  { starter }: Actor,
-): Administration {
-  return new Administration(ledger, machine, config, { by: idOf(starter), via: "console" });
 }
 
 function credentialTold({ id, person, scope, expires_at }: Credential): Told {

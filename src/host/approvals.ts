@@ -1,6 +1,5 @@
 import { readFileSync, realpathSync } from "node:fs";
 import writeFile from "write-file-atomic";
-import { permitText, withPermit } from "../config/add-permit.js";
 import { agentFrom } from "../config/agent.js";
 import type { Machine } from "../config/machine.js";
 import { loadAgent, loadProject } from "../config/project.js";
@@ -10,6 +9,7 @@ import { answerApproval, type GivenAnswer, type PermitWriter } from "../core/app
 import { MastboundError } from "../core/base/errors.js";
 import { CONFIG_BYTES, tooLarge } from "../core/base/limits.js";
 import { isOfAgent } from "../core/sessions/sessions.js";
+import { permitText, withPermit } from "../editing/add-permit.js";
 import type { Ledger } from "../store/ledger.js";
 import { localAdmin } from "./ledger.js";
 

@@ -3,7 +3,7 @@ import type { Courier } from "./oversight.js";
 /** For a process that stays: it sends them itself. What that takes is loaded only once there is something to send. */
 export const sendHere: Courier = async (ledger, project, machine) => {
   const { deliver } = await import("../oversight/notifications/delivery.js");
-  const { serverUrl, USUAL_PORT } = await import("../doors/http/site.js");
+  const { serverUrl, USUAL_PORT } = await import("./server-address.js");
   const origin = serverUrl(machine, project) ?? `http://127.0.0.1:${USUAL_PORT}`;
   await deliver({ outbox: ledger.oversight.outbox, project, origin, clock: Date.now });
 };

@@ -1,21 +1,13 @@
 import type { Machine } from "../config/machine.js";
 import { playbookProblems } from "../config/playbooks.js";
-import { agentNames, loadAgent, loadProject, type Project, projectFrom } from "../config/project.js";
+import { agentNames, loadAgent, type Project } from "../config/project.js";
 import { expand } from "../config/secrets.js";
-import { inlineSource } from "../config/source.js";
-import { CONFIG_NAME, IN_CODE } from "../core/installation.js";
-import { type IfMissing, withLedger } from "../host/ledger.js";
+import { IN_CODE } from "../core/installation.js";
 import { shellWord } from "../platform/shell.js";
 import type { Case } from "../store/cases.js";
 import { type Ledger, peekAtProtections } from "../store/ledger.js";
 import { causeOf, whomItCovers } from "./case-wording.js";
 import { type MessageRow, messageRows, type Restraint, restraints } from "./standing.js";
-
-/** Which project a command of the shield's is about. With `inCode`, the config says only where the ledger is. */
-export interface ShieldPlace {
-  readonly config?: string;
-  readonly inCode?: boolean;
-}
 
 /** All that the shield has in force, and all that wants a person's eye. */
 export interface ShieldStatus {
@@ -25,19 +17,6 @@ export interface ShieldStatus {
   readonly cases: readonly Pick<Case, "id" | "agent" | "playbook" | "opened_at">[];
   readonly unsent: readonly MessageRow[];
   readonly problems: readonly string[];
-}
-
-/** Opens a project and its ledger, for a command of the shield's. */
-export function withShield<T>(
-  machine: Machine,
-  { config, inCode }: ShieldPlace,
-  work: (ledger: Ledger, project: Project) => Promise<T>,
-  ifMissing?: IfMissing,
-): Promise<T> {
-  const project = inCode
-    ? projectFrom(inlineSource({}, "config"), IN_CODE, process.cwd(), machine)
-    : loadProject(config ?? CONFIG_NAME, machine);
-  return withLedger(machine, config, (ledger) => work(ledger, project), ifMissing);
 }
 
 /** The agents that a project's files declare. One in code has no files. */

@@ -1,5 +1,5 @@
 import { messageOf } from "../core/base/errors.js";
-import type { Service } from "../doors/http/service.js";
+import type { Service } from "../host/service.js";
 import type { Drive } from "../store/drives.js";
 import { isReady, LetGo, takeDrive } from "./model/hold.js";
 

@@ -4,11 +4,12 @@ import { ensureHome } from "../config/machine.js";
 import { loadAgent, loadProject } from "../config/project.js";
 import { secretsFile, storeSecrets } from "../config/secrets.js";
 import { MastboundError } from "../core/base/errors.js";
+import { IGNORE_LOCAL_ENV } from "../doors/hooks/gemini/local-env.js";
+import { readSettings, serversIn, withServers, withSetting } from "../editing/settings-file.js";
+import { allOrNothing, type Changes } from "../editing/transaction.js";
 import { backupsOf, type Repointing } from "./backups.js";
 import type { Section } from "./clients/clients.js";
 import { gatewayEntry, passing } from "./clients/gateway-entry.js";
-import { IGNORE_LOCAL_ENV } from "./clients/local-env.js";
-import { readSettings, serversIn, withServers, withSetting } from "./clients/settings-file.js";
 import type { PinnedPlan } from "./pinning.js";
 import type { Plan } from "./plan.js";
 import {
@@ -20,7 +21,6 @@ import {
   withToolSettings,
 } from "./rules/carry.js";
 import type { Rename } from "./rules/orphans.js";
-import { allOrNothing, type Changes } from "./transaction.js";
 
 /** What was changed in the clients. */
 export interface Applied {

@@ -5,10 +5,10 @@ import { z } from "zod";
 import type { Machine } from "../config/machine.js";
 import { parseWith, readSource } from "../config/source.js";
 import { sha256 } from "../core/base/digest.js";
+import type { SettingsFile } from "../editing/settings-file.js";
+import type { Changes } from "../editing/transaction.js";
 import { CLIENTS } from "./clients/clients.js";
-import type { SettingsFile } from "./clients/settings-file.js";
 import { ruleEditSchema } from "./rules/edits.js";
-import type { Changes } from "./transaction.js";
 
 const OWNER_ONLY = 0o600;
 

@@ -10,8 +10,8 @@ import { MastboundError } from "../core/base/errors.js";
 import { CONFIG_BYTES, tooLarge } from "../core/base/limits.js";
 import { redact } from "../core/chain/redaction.js";
 import { isObject, type Json, own, sameJson } from "../core/gate/json.js";
-import { allOrNothing } from "./transaction.js";
-import { YamlEdit } from "./yaml-edit.js";
+import { allOrNothing } from "../editing/transaction.js";
+import { YamlEdit } from "../editing/yaml-edit.js";
 
 const SEGMENT = /"([^"]+)"|[^."]+/g;
 const KEY = /^(?:"[^"]+"|[^."]+)(?:\.(?:"[^"]+"|[^."]+))*$/;

@@ -7,11 +7,11 @@ import { lockText, readLock } from "../config/lock.js";
 import { readText } from "../config/text.js";
 import { CONFIG_BYTES } from "../core/base/limits.js";
 import { OPEN_WEB } from "../core/gate/grant.js";
+import { YamlEdit } from "../editing/yaml-edit.js";
 import type { Additions, NewPermit } from "./additions.js";
 import { adviceOn } from "./hints.js";
 import type { PinnedPlan } from "./pinning.js";
 import type { Plan } from "./plan.js";
-import { YamlEdit } from "./yaml-edit.js";
 
 /** Editors need a schema at a path that is the same on every machine, so a copy stands beside the config. */
 const SCHEMAS = ".mastbound";

@@ -4,9 +4,9 @@ import { catalogEntry, catalogNames } from "../config/catalog.js";
 import type { Launch } from "../config/integration.js";
 import { normalHost } from "../core/base/host-names.js";
 import { OPEN_WEB } from "../core/gate/grant.js";
-import { readSettings } from "./clients/settings-file.js";
+import { readSettings } from "../editing/settings-file.js";
+import { valueAt } from "../editing/syntax.js";
 import { looksGenerated } from "./secrecy.js";
-import { valueAt } from "./syntax/syntax.js";
 
 const LAUNCHER = /^(?:node|bun|npx|bunx|pnpx|npm|pnpm|yarn|cmd)$/;
 const BEFORE_THE_PROGRAM =

@@ -1,4 +1,4 @@
-import { LOCAL_ENV_EFFECT } from "./clients/local-env.js";
+import { LOCAL_ENV_EFFECT } from "../doors/hooks/gemini/local-env.js";
 import type { Outcome } from "./init.js";
 import { foldersOf } from "./integration.js";
 import type { Origin, Plan } from "./plan.js";

@@ -5,12 +5,12 @@ import { GATEWAY } from "../config/hooked-clients.js";
 import { projectFile } from "../config/project.js";
 import { sha256 } from "../core/base/digest.js";
 import { MastboundError } from "../core/base/errors.js";
+import { type SettingsFile, serversIn, settingsFrom, withServers } from "../editing/settings-file.js";
+import { allOrNothing } from "../editing/transaction.js";
 import { backupsOf, type Repointing } from "./backups.js";
 import type { Client } from "./clients/clients.js";
-import { type SettingsFile, serversIn, settingsFrom, withServers } from "./clients/settings-file.js";
 import type { Request } from "./plan.js";
 import { withoutEdit } from "./rules/edits.js";
-import { allOrNothing } from "./transaction.js";
 
 /** One client's file, put back. */
 export interface Restored {

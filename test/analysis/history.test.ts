@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { applyPatch } from "diff";
 import { expect, test } from "vitest";
-import { recordedSessions } from "../../src/analysis/commands/history.js";
 import { findSubject } from "../../src/analysis/commands/subjects.js";
 import { replayHistory } from "../../src/analysis/replay.js";
 import { suggest } from "../../src/analysis/suggest.js";
+import { recordedSessions } from "../../src/host/recorded-sessions.js";
 import { all, guarded, MINUTE, text } from "../support/guarded.js";
 import { project } from "../support/project.js";
 import { desk, LABELS, READ, send, TO_ACME } from "./desk.js";

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { recordedSessions } from "../../src/analysis/commands/history.js";
 import { findSubject } from "../../src/analysis/commands/subjects.js";
 import { could } from "../../src/analysis/could.js";
 import { declarationSections } from "../../src/analysis/declaration-wording.js";
@@ -11,6 +10,7 @@ import { suggest } from "../../src/analysis/suggest.js";
 import { worstCase } from "../../src/analysis/worst-case.js";
 import { worstCaseSections } from "../../src/analysis/worst-case-wording.js";
 import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
+import { recordedSessions } from "../../src/host/recorded-sessions.js";
 import { ADMIN, all, guarded, MINUTE } from "../support/guarded.js";
 import { ask, desk, subjectOf } from "./desk.js";
 

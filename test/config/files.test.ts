@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { withPermit } from "../../src/config/add-permit.js";
 import { jsonSchemas } from "../../src/config/json-schemas.js";
 import { labelProblems, problemsOf } from "../../src/config/problems.js";
 import { loadAgent, loadProject } from "../../src/config/project.js";
+import { withPermit } from "../../src/editing/add-permit.js";
 import { CHECKOUT, project } from "../support/project.js";
 
 const CONFIG = `integrations:

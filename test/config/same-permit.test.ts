@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withPermit } from "../../src/config/add-permit.js";
+import { withPermit } from "../../src/editing/add-permit.js";
 
 test.each([
   ["helper.yaml", "name: helper\n"],

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { signInUrl } from "../../src/doors/http/site.js";
+import { signInUrl } from "../../src/host/server-address.js";
 
 /**
  * One real Chromium for a `describe` block. Each tab is a browser of its own, and fails its test if it throws,

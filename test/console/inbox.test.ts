@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ExactNumber } from "../../src/core/gate/numbers.js";
-import { signInUrl } from "../../src/doors/http/site.js";
+import { signInUrl } from "../../src/host/server-address.js";
 import { lacks } from "../support/programs.js";
 import { button, inChromium, sees } from "./browser.js";
 import { LEAK, world } from "./world.js";

@@ -1,10 +1,10 @@
 import { diffArrays } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { withPermit } from "../../src/config/add-permit.js";
 import { parseSource } from "../../src/config/source.js";
-import { settingsFrom, withServers } from "../../src/setup/clients/settings-file.js";
-import { YamlEdit } from "../../src/setup/yaml-edit.js";
+import { withPermit } from "../../src/editing/add-permit.js";
+import { settingsFrom, withServers } from "../../src/editing/settings-file.js";
+import { YamlEdit } from "../../src/editing/yaml-edit.js";
 import { holds, readOrRefused, textsOf } from "./inputs.js";
 
 const linesOf = (text) => text.split(/\r\n?|\n/);

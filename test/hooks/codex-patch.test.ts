@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { codex } from "../../src/doors/hooks/codex.js";
+import { codex } from "../../src/doors/hooks/codex/adapter.js";
 
 function toolFor(...lines) {
   const command = ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");

@@ -6,7 +6,7 @@ import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
 import { MESSAGE_BYTES, MESSAGE_VALUES, QUESTION_BYTES } from "../../src/core/base/limits.js";
 import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
-import { programRoutes } from "../../src/doors/http/program-routes.js";
+import { programRoutes } from "../../src/doors/programs/endpoints.js";
 import { DECLARATION, SETTINGS } from "../support/guarded.js";
 import { scriptedModel } from "../support/model.js";
 import { afterTheseTests, CLI, project } from "../support/project.js";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { serversIn, settingsFrom, withServers } from "../../src/setup/clients/settings-file.js";
+import { serversIn, settingsFrom, withServers } from "../../src/editing/settings-file.js";
 
 const GATE = { command: "C:\\node.exe", args: ["mcp"], env: { A: "b" } };
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { Service } from "../../src/doors/http/service.js";
+import { Service } from "../../src/host/service.js";
 import { driveOn, startDrive, takeDrive } from "../../src/runner/runner.js";
 import { openLedger } from "../../src/store/ledger.js";
 import { hooks } from "../doors/drivers/hooks.js";

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { permitYaml, withPermit } from "../../src/config/add-permit.js";
 import { parseSource } from "../../src/config/source.js";
 import { canonical } from "../../src/core/base/digest.js";
 import { jsonText, parseJson } from "../../src/core/base/json-text.js";
 import { ExactNumber, isBetween } from "../../src/core/gate/numbers.js";
+import { permitYaml, withPermit } from "../../src/editing/add-permit.js";
 import { masked, maskedText, unmasked, unmaskedText } from "../../src/platform/number-mask.js";
 
 const SEEDED = { seed: 15, numRuns: 300 };

@@ -1,38 +1,11 @@
 import type { Machine } from "../../config/machine.js";
-import { agentNames } from "../../config/project.js";
 import { inlineSource, mistake, parseWith } from "../../config/source.js";
 import { keyed } from "../../config/values.js";
-import { MastboundError } from "../../core/base/errors.js";
-import { returnedFor } from "../../core/call/returned.js";
-import { ledgerExists, ledgerOf } from "../../host/ledger.js";
-import { type Happening, historyOf } from "../history.js";
 import { playAll } from "../play.js";
 import { scriptShape } from "../question.js";
 import { type Replay, replayScript } from "../replay.js";
 import type { Subject } from "../subject.js";
-import { type Found, readQuestion } from "./subjects.js";
-
-/** What happened in each session of the agent that a declaration names. It makes no ledger where there is none. */
-export async function* recordedSessions(
-  { project, grant }: Found,
-  machine: Machine,
-): AsyncGenerator<Happening[]> {
-  if (project === undefined) {
-    const hint = "Run it in the project's folder, or name its config with --config.";
-    throw new MastboundError("bad_input", "recorded runs belong to a project, and none is named", hint);
-  }
-  if (!(await ledgerExists(machine, project))) return;
-  const agent =
-    agentNames(project).find((name) => name.toLowerCase() === grant.agent.toLowerCase()) ?? grant.agent;
-  const ledger = await ledgerOf(machine, project);
-  try {
-    yield* historyOf(ledger, { project: project.file, agent }, (session, attempt) =>
-      returnedFor({ hasReturned: (digest) => ledger.sessionHasReturned(session, digest) }, [grant], attempt),
-    );
-  } finally {
-    await ledger.close();
-  }
-}
+import { readQuestion } from "./subjects.js";
 
 /**
  * Replays a file: a list of calls, an object with `calls`, or a question of `probe`. A call's earlier verdict

@@ -1,39 +1,13 @@
-import { timingSafeEqual } from "node:crypto";
 import { Counter, collectDefaultMetrics, Histogram, Registry } from "prom-client";
-import { sha256 } from "../../core/base/digest.js";
-import { MastboundError } from "../../core/base/errors.js";
-import { bearerIn, type Route, route } from "../../doors/http/route.js";
 import type { Sink } from "./events.js";
 
-const SHORTEST_TOKEN = 16;
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
 
-/** This process's Prometheus metrics, and the route at which whoever has the token reads them. */
-export function metrics(token: string): { readonly sink: Sink; readonly route: Route } {
-  if (token.length < SHORTEST_TOKEN || bearerIn(`Bearer ${token}`) !== token) {
-    const message = `server.metrics_token is not ${SHORTEST_TOKEN} to 200 characters with no space`;
-    throw new MastboundError("bad_config", message, "Make one with `openssl rand -hex 24`.");
-  }
+/** This process's Prometheus metrics, and the sink that counts events into them. */
+export function processMetrics(): { readonly registry: Registry; readonly sink: Sink } {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
-  return {
-    sink: countingIn(registry),
-    route: route({
-      method: "GET",
-      path: "/metrics",
-      summary: "This process's metrics, for Prometheus",
-      // Its token is no credential of the ledger's, so that it is still read while the database is away.
-      access: { who: "anyone" },
-      probes: true,
-      async handle({ request }) {
-        const given = bearerIn(request.headers.get("authorization")) ?? "";
-        if (!timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(token))))
-          throw new MastboundError("not_allowed", "this needs server.metrics_token", "Send it as a Bearer.");
-        const headers = { "content-type": registry.contentType, "cache-control": "no-store" };
-        return new Response(await registry.metrics(), { headers });
-      },
-    }),
-  };
+  return { registry, sink: countingIn(registry) };
 }
 
 function countingIn(registry: Registry): Sink {

@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import type { Command } from "commander";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { recordedSessions, replayFile } from "../../analysis/commands/history.js";
+import { replayFile } from "../../analysis/commands/history.js";
 import { findSubject } from "../../analysis/commands/subjects.js";
 import { wideningsOf } from "../../analysis/diff.js";
 import type { Happening } from "../../analysis/history.js";
@@ -13,6 +13,7 @@ import { MastboundError } from "../../core/base/errors.js";
 import { jsonText } from "../../core/base/json-text.js";
 import { CONFIG_BYTES, MESSAGE_BYTES } from "../../core/base/limits.js";
 import { withSlashes } from "../../core/resolve/places.js";
+import { recordedSessions } from "../../host/recorded-sessions.js";
 import { readJsonInput } from "../input.js";
 import { answerNo, type CommonOptions, positiveInteger, subcommand, thisMachine } from "../options.js";
 import { printAs } from "../output.js";

@@ -2,7 +2,7 @@ import { receiptOf } from "../../audit/receipts.js";
 import { runNamed } from "../../audit/runs.js";
 import { messageOf } from "../../core/base/errors.js";
 import { visibleText } from "../../core/fence/invisible.js";
-import type { Service } from "../../doors/http/service.js";
+import type { Service } from "../../host/service.js";
 import { cardOf } from "../../oversight/cards/card.js";
 import { driveOn, interruption, leaving, type Standing, standing } from "../../runner/runner.js";
 import type { Drive, Ending } from "../../store/drives.js";

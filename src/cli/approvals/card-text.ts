@@ -1,5 +1,5 @@
-import { permitYaml } from "../../config/add-permit.js";
 import { revealInvisible } from "../../core/fence/invisible.js";
+import { permitYaml } from "../../editing/add-permit.js";
 import type { Card } from "../../oversight/cards/card.js";
 import {
   because,

@@ -2,7 +2,6 @@ import { type Command, Option } from "commander";
 import { findSubject } from "../../analysis/commands/subjects.js";
 import { could } from "../../analysis/could.js";
 import { isGood, summaryOf } from "../../auth/credentials.js";
-import { withIdentities } from "../../auth/people.js";
 import { checkScope, delegationSchema } from "../../auth/scope.js";
 import { inlineSource, parseWith } from "../../config/source.js";
 import { MastboundError } from "../../core/base/errors.js";
@@ -19,6 +18,7 @@ import {
   withReason,
 } from "../options.js";
 import { printAs, table, timeOf } from "../output.js";
+import { withIdentities } from "./identities.js";
 
 type Kind = "token" | "connection";
 

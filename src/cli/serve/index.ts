@@ -1,12 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { withIdentities } from "../../auth/people.js";
 import { loadProject } from "../../config/project.js";
 import { type Serving, startServer } from "../../doors/http/serve.js";
-import { serverUrl, signInUrl, USUAL_PORT } from "../../doors/http/site.js";
 import { localAdministration } from "../../host/administration.js";
+import { serverUrl, signInUrl, USUAL_PORT } from "../../host/server-address.js";
 import { lengthOfTime } from "../duration.js";
 import { type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "../options.js";
 import { printAs, printLines } from "../output.js";
+import { withIdentities } from "../people/identities.js";
 import { interrupted, requireTerminal } from "../terminal.js";
 
 const USUAL_GRACE = 20_000;

@@ -3,7 +3,7 @@ import { HOOKED_CLIENTS, type HookedClient } from "../../config/hooked-clients.j
 import { projectFile } from "../../config/project.js";
 import { uninstallHooks } from "../../doors/hooks/install/install.js";
 import { LAYOUTS } from "../../doors/hooks/install/layouts.js";
-import { installFor } from "../../doors/hooks/install/setup.js";
+import { installFor } from "../../setup/hooks.js";
 import { type CommonOptions, configOf, subcommand, thisMachine } from "../options.js";
 import { printAs } from "../output.js";
 

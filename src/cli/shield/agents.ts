@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { localAdministration } from "../../host/administration.js";
 import { restraintsOf, restraintText } from "../../oversight/case-wording.js";
-import { checkDeclared, declaredAgents, withShield } from "../../oversight/shield.js";
+import { checkDeclared, declaredAgents } from "../../oversight/shield.js";
 import { type Restraint, type Standing, standings } from "../../oversight/standing.js";
 import { answerNo, thisMachine } from "../options.js";
 import { printAs, section, table, timeOf } from "../output.js";
@@ -12,6 +12,7 @@ import {
   evidenceLine,
   type ShieldOptions,
   shieldSubcommand,
+  withShield,
 } from "./options.js";
 
 /** Adds `agents`. */

@@ -2,11 +2,10 @@ import type { Command } from "commander";
 import { localAdministration } from "../../host/administration.js";
 import { CAUGHT, caseSections } from "../../oversight/case-wording.js";
 import { caseNamed } from "../../oversight/cases.js";
-import { withShield } from "../../oversight/shield.js";
 import type { Case } from "../../store/cases.js";
 import { answerNo, thisMachine } from "../options.js";
 import { printAs, section, table, timeOf } from "../output.js";
-import { evidenceLine, type ShieldOptions, shieldSubcommand } from "./options.js";
+import { evidenceLine, type ShieldOptions, shieldSubcommand, withShield } from "./options.js";
 
 /** Adds `cases`. */
 export function register(program: Command): void {

@@ -1,9 +1,14 @@
 import { type Command, Option } from "commander";
+import type { Machine } from "../../config/machine.js";
+import { loadProject, type Project, projectFrom } from "../../config/project.js";
+import { inlineSource } from "../../config/source.js";
+import { CONFIG_NAME, IN_CODE } from "../../core/installation.js";
+import { type IfMissing, withLedger } from "../../host/ledger.js";
 import { restraintText, verdictOn, whomItCovers } from "../../oversight/case-wording.js";
 import type { Selection } from "../../oversight/reach.js";
-import type { ShieldPlace } from "../../oversight/shield.js";
 import type { Restraint } from "../../oversight/standing.js";
 import type { Evidence } from "../../store/cases.js";
+import type { Ledger } from "../../store/ledger.js";
 import { type CommonOptions, type ReasonOption, subcommand, withReason } from "../options.js";
 import { timeOf } from "../output.js";
 
@@ -46,4 +51,23 @@ export function endedLines(
 export function evidenceLine(evidence: Evidence): string {
   const { at, run, seq, op, destinations } = evidence;
   return `${timeOf(at)}  ${run} #${seq}  ${op} ${verdictOn(evidence)}  ${destinations.join(" ")}`.trimEnd();
+}
+
+/** Which project a command of the shield's is about. With `inCode`, the config says only where the ledger is. */
+export interface ShieldPlace {
+  readonly config?: string;
+  readonly inCode?: boolean;
+}
+
+/** Opens a project and its ledger, for a command of the shield's. */
+export function withShield<T>(
+  machine: Machine,
+  { config, inCode }: ShieldPlace,
+  work: (ledger: Ledger, project: Project) => Promise<T>,
+  ifMissing?: IfMissing,
+): Promise<T> {
+  const project = inCode
+    ? projectFrom(inlineSource({}, "config"), IN_CODE, process.cwd(), machine)
+    : loadProject(config ?? CONFIG_NAME, machine);
+  return withLedger(machine, config, (ledger) => work(ledger, project), ifMissing);
 }

@@ -4,7 +4,7 @@ import { jsonObject } from "../../config/values.js";
 import { CODES, VERDICTS } from "../../core/gate/decision.js";
 import { EFFECTS } from "../../core/gate/label.js";
 import { ROLES } from "../../core/gate/state.js";
-import { endedSchema } from "./outcomes.js";
+import { endedSchema } from "../../replies/outcomes.js";
 
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).readonly();
 const texts = list(z.string());

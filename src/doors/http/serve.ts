@@ -12,13 +12,14 @@ import { isLoopback } from "../../core/base/host-names.js";
 import { redactText } from "../../core/chain/redaction.js";
 import { ledgerOf } from "../../host/ledger.js";
 import { sendHere } from "../../host/oversight-courier.js";
+import { announce } from "../../host/server-address.js";
+import { Service } from "../../host/service.js";
+import { UnderWay } from "../../platform/under-way.js";
 import { Background } from "../../runner/background.js";
 import type { Route } from "./route.js";
 import { routeTable } from "./routes/table.js";
 import { httpApp } from "./server.js";
-import { Service } from "./service.js";
-import { announce, type Site } from "./site.js";
-import { UnderWay } from "./under-way.js";
+import type { Site } from "./site.js";
 
 /** How long work that was broken off has to record that, and to tell its caller. */
 const LAST_WORDS = 1000;
@@ -136,6 +137,6 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
 
 async function metricsOf({ settings: { server }, variables }: Project) {
   if (server.metrics_token === undefined) return undefined;
-  const { metrics } = await import("../../audit/telemetry/metrics.js");
+  const { metrics } = await import("./routes/metrics.js");
   return metrics(expand(server.metrics_token, variables, "server.metrics_token").trim());
 }

@@ -3,7 +3,7 @@ import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { MESSAGE_BYTES } from "../../core/base/limits.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import type { ActOptions, Outcome } from "../../core/ports.js";
-import { reportedOutcome } from "../http/outcomes.js";
+import { reportedOutcome } from "../../replies/outcomes.js";
 import { writtenAsJson } from "./values.js";
 
 /** A timer that is set for longer fires at once. */

@@ -1,8 +1,8 @@
 // How the guard's replies look to host code.
 
 import type { Reply } from "../../core/call/guard.js";
-import { endedWith } from "../http/outcomes.js";
-import { explanationOf } from "../mcp/replies.js";
+import { endedWith } from "../../replies/outcomes.js";
+import { explanationOf } from "../../replies/replies.js";
 import type { Ending } from "./act.js";
 import type { Ask, Result } from "./api.js";
 import { forHost } from "./values.js";

@@ -7,12 +7,12 @@ import { ownerOf } from "../../core/sessions/sessions.js";
 import { lazyBuiltIns } from "../../host/built-ins.js";
 import type { Caller } from "../../host/guard.js";
 import { ledgerOf, localAdmin } from "../../host/ledger.js";
-import { Notices } from "../../host/notices.js";
 import { sendHere } from "../../host/oversight-courier.js";
 import type { Peers } from "../../host/peers.js";
 import { lazyUndoLog } from "../../host/undo-log.js";
 import { McpToolbox } from "../../tools/mcp/toolbox.js";
 import { type Calls, type JoiningGateway, joinedGuard } from "./joined.js";
+import { Notices } from "./notices.js";
 
 /** A guard for a bare connection, with its servers and its ledger. */
 export class GuardedConnection {

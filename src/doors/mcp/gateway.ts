@@ -17,11 +17,11 @@ import type { Sent } from "../../core/sessions/joining.js";
 import type { Guard } from "../../host/guard.js";
 import { masked, unmasked } from "../../platform/number-mask.js";
 import { packageVersion } from "../../platform/version.js";
-import { withOwnUris } from "./links.js";
-import { Listing, qualifiedUri } from "./listing.js";
-import { RESUME } from "./names.js";
+import { withOwnUris } from "../../replies/links.js";
+import { Listing, qualifiedUri } from "../../replies/listing.js";
+import { RESUME } from "../../replies/names.js";
+import { asToolResult, type Directions, plainResult, toolResult } from "../../replies/replies.js";
 import { Pointer } from "./pointing.js";
-import { asToolResult, type Directions, plainResult, toolResult } from "./replies.js";
 import { bareServer, headerCheckingServer } from "./servers.js";
 
 const MOST_LINKS = 1000;

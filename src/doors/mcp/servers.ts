@@ -2,7 +2,7 @@
 import { fromJsonSchema, type Implementation, McpServer, Server } from "@modelcontextprotocol/server";
 import { UNTRUSTED_POLICY } from "../../core/fence/envelope.js";
 import { isObject, type JsonObject } from "../../core/gate/json.js";
-import type { Listing } from "./listing.js";
+import type { Listing } from "../../replies/listing.js";
 
 /** A server that offers what a listing holds. */
 export function bareServer(identity: Implementation, { completes }: Listing): Server {

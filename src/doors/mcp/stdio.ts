@@ -9,11 +9,11 @@ import { messageOf } from "../../core/base/errors.js";
 import { clientProcess } from "../../core/base/processes.js";
 import { commandSuffixOf } from "../../host/asking.js";
 import { Peers } from "../../host/peers.js";
+import { cardUrl, serverUrl } from "../../host/server-address.js";
+import type { Listing } from "../../replies/listing.js";
 import { LineTransport } from "../../tools/mcp/lines.js";
-import { cardUrl, serverUrl } from "../http/site.js";
 import type { GuardedConnection } from "./connection.js";
 import { Gateway } from "./gateway.js";
-import type { Listing } from "./listing.js";
 
 const EDIT_POLL = 1000;
 

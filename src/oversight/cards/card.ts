@@ -1,4 +1,3 @@
-import { type PermitText, permitText } from "../../config/add-permit.js";
 import { describeMiss } from "../../config/permit-misses.js";
 import type { Approval } from "../../core/chain/rows.js";
 import type { Scope } from "../../core/gate/answers.js";
@@ -7,6 +6,7 @@ import type { JsonObject } from "../../core/gate/json.js";
 import type { Effect } from "../../core/gate/label.js";
 import { isUnconfinedShell } from "../../core/gate/undo.js";
 import type { LedgerReader } from "../../core/ledger.js";
+import { type PermitText, permitText } from "../../editing/add-permit.js";
 import { type Diff, diffOf } from "../../platform/diff.js";
 import { shellWord } from "../../platform/shell.js";
 import { type TracedValue, traceDestinations, untracedIn } from "./origins.js";

@@ -10,9 +10,9 @@ import { answerApproval, waitingApproval } from "../../core/approvals/answer.js"
 import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { Guard } from "../../core/call/guard.js";
 import { callerPurse } from "../../core/sessions/spending.js";
-import type { Service } from "../../doors/http/service.js";
 import { Administration } from "../../host/administration.js";
 import { localAdmin } from "../../host/ledger.js";
+import type { Service } from "../../host/service.js";
 import type { Ending } from "../../store/drives.js";
 import { type Ledger, openLedger } from "../../store/ledger.js";
 import { drive } from "../model/drive.js";

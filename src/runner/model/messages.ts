@@ -6,8 +6,8 @@ import type { Reply } from "../../core/call/guard.js";
 import { isMarkedUntrusted, UNTRUSTED_POLICY, untrustedMessage } from "../../core/fence/envelope.js";
 import { withoutInvisible } from "../../core/fence/invisible.js";
 import type { Outcome } from "../../core/ports.js";
-import { endedWith } from "../../doors/http/outcomes.js";
-import { toolResult } from "../../doors/mcp/replies.js";
+import { endedWith } from "../../replies/outcomes.js";
+import { toolResult } from "../../replies/replies.js";
 import type { Chosen, Line } from "./transcript.js";
 
 const CONDUCT =

@@ -4,9 +4,9 @@ import { markUntrusted } from "../../core/fence/envelope.js";
 import { isCapability } from "../../core/gate/capabilities.js";
 import { holds, type Operation } from "../../core/gate/grant.js";
 import { isList, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
-import { withOwnUris } from "../../doors/mcp/links.js";
-import { Listing } from "../../doors/mcp/listing.js";
 import type { Bounds } from "../../host/guard.js";
+import { withOwnUris } from "../../replies/links.js";
+import { Listing } from "../../replies/listing.js";
 import type { Chosen } from "./transcript.js";
 
 // Neither has `__`, so no integration's tool can take its name.

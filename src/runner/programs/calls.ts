@@ -3,8 +3,8 @@ import type { CallOptions, Reply } from "../../core/call/guard.js";
 import type { Lookout } from "../../core/call/lookout.js";
 import type { Request } from "../../core/call/request.js";
 import type { Purse } from "../../core/sessions/purse.js";
-import { UnderWay } from "../../doors/http/under-way.js";
 import type { Guard } from "../../host/guard.js";
+import { UnderWay } from "../../platform/under-way.js";
 import type { ProgramStage } from "../model/drive.js";
 import { budgetSpent } from "../model/endings.js";
 

@@ -11,9 +11,9 @@ import type { Step } from "../../core/files/undo-log.js";
 import { noteChanges } from "../../core/files/undoable.js";
 import { ACCESSES, workspaceAccess } from "../../core/gate/grant.js";
 import { flagReason, PAUSED } from "../../core/gate/reasons.js";
-import type { ProgramRoutes } from "../../doors/http/program-routes.js";
-import type { Service } from "../../doors/http/service.js";
+import type { ProgramRoutes } from "../../doors/programs/endpoints.js";
 import type { Guard } from "../../host/guard.js";
+import type { Service } from "../../host/service.js";
 import { lazyUndoLog } from "../../host/undo-log.js";
 import type { Confined, Confinement, Ending } from "../../sandbox/confinement/confinement.js";
 import { SOCKET_ORIGIN } from "../../sandbox/confinement/launch.js";
@@ -127,7 +127,7 @@ async function attend(
         service.log(`The connection to ${host} was closed: ${reason}`),
       ),
       own(request, response) {
-        routes ??= import("../../doors/http/program-routes.js").then((loaded) =>
+        routes ??= import("../../doors/programs/endpoints.js").then((loaded) =>
           loaded.programRoutes(service, run, calls),
         );
         routes.then(({ listener }) => listener(request, response)).catch(stop);

@@ -1,5 +1,5 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { type KeyPath, valueAt } from "../syntax/syntax.js";
+import { type KeyPath, valueAt } from "../../editing/syntax.js";
 
 /** The apps whose MCP settings Mastbound can read and repoint. */
 export const CLIENTS = ["Claude Code", "Claude Desktop", "Cursor", "VS Code", "Codex", "Gemini CLI"] as const;

@@ -5,7 +5,7 @@ import { cleanStart } from "../../config/given.js";
 import { GATEWAY } from "../../config/hooked-clients.js";
 import { projectFile } from "../../config/project.js";
 import { CONFIG_NAME } from "../../core/installation.js";
-import { isTable } from "../syntax/syntax.js";
+import { isTable } from "../../editing/syntax.js";
 import type { Section } from "./clients.js";
 import type { Variable } from "./variables.js";
 

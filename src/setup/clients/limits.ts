@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type KeyPath, valueAt } from "../syntax/syntax.js";
+import { readSettings, type SettingsFile } from "../../editing/settings-file.js";
+import { type KeyPath, valueAt } from "../../editing/syntax.js";
 import { claudeProjectPath, claudeStateFile, type Section, type Shell } from "./clients.js";
-import { readSettings, type SettingsFile } from "./settings-file.js";
 
 /** What a person has told their client about its servers. Going behind the gate must not undo it. */
 export interface ClientLimits {

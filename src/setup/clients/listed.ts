@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { projectFile } from "../../config/project.js";
 import { MastboundError } from "../../core/base/errors.js";
+import { readSettings, serversIn } from "../../editing/settings-file.js";
 import { type Section, type Shell, sectionsIn } from "./clients.js";
 import { type ClientLimits, limitsOf } from "./limits.js";
-import { readSettings, serversIn } from "./settings-file.js";
 
 /** One section, and the servers that it lists. */
 export interface Listing {

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import which from "which";
+import { IGNORE_LOCAL_ENV } from "../../doors/hooks/gemini/local-env.js";
+import { readSettings } from "../../editing/settings-file.js";
+import { valueAt } from "../../editing/syntax.js";
 import { backupsOf } from "../backups.js";
 import { knownSections, type Section } from "../clients/clients.js";
 import { environmentOf, type Gateway, gatewayIn } from "../clients/gateway-entry.js";
 import { listedAt } from "../clients/listed.js";
-import { IGNORE_LOCAL_ENV } from "../clients/local-env.js";
-import { readSettings } from "../clients/settings-file.js";
 import type { Request } from "../plan.js";
-import { valueAt } from "../syntax/syntax.js";
 import { type Finding, ok, problem, warning } from "./finding.js";
 
 /** The project and machine to look at. */

@@ -4,8 +4,8 @@ import { HOOKED_CLIENTS, type HookedClient } from "../../config/hooked-clients.j
 import { commandLine, type HookCommand } from "../../doors/hooks/install/command.js";
 import { hookSettings, type Installed, installedIn } from "../../doors/hooks/install/install.js";
 import { LAYOUTS } from "../../doors/hooks/install/layouts.js";
-import type { SettingsFile } from "../clients/settings-file.js";
-import { valueAt } from "../syntax/syntax.js";
+import type { SettingsFile } from "../../editing/settings-file.js";
+import { valueAt } from "../../editing/syntax.js";
 import type { Patient } from "./clients.js";
 import { type Finding, failed, ok, problem, warning } from "./finding.js";
 

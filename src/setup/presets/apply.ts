@@ -7,11 +7,11 @@ import { MastboundError } from "../../core/base/errors.js";
 import { AUTONOMIES } from "../../core/gate/grant.js";
 import { own } from "../../core/gate/json.js";
 import { pinOf } from "../../core/resolve/tools.js";
+import { allOrNothing } from "../../editing/transaction.js";
+import type { YamlEdit } from "../../editing/yaml-edit.js";
 import type { Pinner } from "../pinning.js";
 import type { Request } from "../plan.js";
 import { editedFile, NEW_CONFIG, newDeclaration, schemaFiles } from "../project-files.js";
-import { allOrNothing } from "../transaction.js";
-import type { YamlEdit } from "../yaml-edit.js";
 import type { Preset } from "./preset.js";
 
 /** The new text of each file that a preset changes. What the project already has of it stays as it is. */

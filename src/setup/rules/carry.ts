@@ -1,10 +1,10 @@
 import type { Integration } from "../../config/integration.js";
 import type { Pin } from "../../config/lock.js";
+import { readSettings } from "../../editing/settings-file.js";
+import { isTable, valueAt } from "../../editing/syntax.js";
+import type { Changes } from "../../editing/transaction.js";
 import type { Backups } from "../backups.js";
 import type { Section, Shell } from "../clients/clients.js";
-import { readSettings } from "../clients/settings-file.js";
-import { isTable, valueAt } from "../syntax/syntax.js";
-import type { Changes } from "../transaction.js";
 import { withEdit } from "./edits.js";
 import { type Orphan, orphansOf, type Rename } from "./orphans.js";
 

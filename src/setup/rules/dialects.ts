@@ -1,8 +1,8 @@
 // How each client names an MCP tool in a person's own rules and hooks, and where it keeps those.
 import { join } from "node:path";
 import { GATEWAY } from "../../config/hooked-clients.js";
+import type { KeyPath } from "../../editing/syntax.js";
 import { appData, type Client, type Shell } from "../clients/clients.js";
-import type { KeyPath } from "../syntax/syntax.js";
 
 /** A tool as a client knows it. */
 export interface ClientTool {

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { type SettingsFile, withText } from "../clients/settings-file.js";
-import { withChanges, withItem, withoutItem } from "../syntax/jsonc.js";
-import { valueAt } from "../syntax/syntax.js";
+import { withChanges, withItem, withoutItem } from "../../editing/jsonc.js";
+import { type SettingsFile, withText } from "../../editing/settings-file.js";
+import { valueAt } from "../../editing/syntax.js";
 
 const path = z.array(z.string()).readonly();
 

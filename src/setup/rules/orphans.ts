@@ -7,9 +7,9 @@ import { stringify } from "smol-toml";
 import { GATEWAY } from "../../config/hooked-clients.js";
 import { lineEnding } from "../../core/base/decoding.js";
 import { MastboundError } from "../../core/base/errors.js";
+import { readSettings, type SettingsFile } from "../../editing/settings-file.js";
+import { isTable, valueAt } from "../../editing/syntax.js";
 import type { Section, Shell } from "../clients/clients.js";
-import { readSettings, type SettingsFile } from "../clients/settings-file.js";
-import { isTable, valueAt } from "../syntax/syntax.js";
 import { type ClientTool, escaped, GEMINI, type RuleFile, rulePlaces, type Spelling } from "./dialects.js";
 import { listAt, type RuleEdit } from "./edits.js";
 

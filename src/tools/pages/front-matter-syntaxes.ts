@@ -4,8 +4,8 @@ import { parse as parseToml, TomlError } from "smol-toml";
 import { getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
 import { isMap, isScalar } from "yaml";
 import { parseSource } from "../../config/source.js";
-import { documentOf, textAfterEdit } from "../../config/yaml-text.js";
 import { MastboundError } from "../../core/base/errors.js";
+import { documentOf, textAfterEdit } from "../../editing/yaml-text.js";
 
 /** New values, by lower-case key. */
 export type Changes = readonly (readonly [key: string, value: string])[];

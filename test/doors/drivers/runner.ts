@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { onTestFinished } from "vitest";
-import { Service } from "../../../src/doors/http/service.js";
 import { ledgerOf } from "../../../src/host/ledger.js";
+import { Service } from "../../../src/host/service.js";
 import { candidateOf } from "../../../src/runner/evaluations/earned.js";
 import { driveOn, leaving, startDrive, takeDrive } from "../../../src/runner/runner.js";
 import { ADMIN } from "../../support/guarded.js";

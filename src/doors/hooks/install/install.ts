@@ -4,16 +4,16 @@ import { isDeepStrictEqual } from "node:util";
 import type { HookedClient } from "../../../config/hooked-clients.js";
 import { requireConfig } from "../../../config/project.js";
 import { MastboundError } from "../../../core/base/errors.js";
+import { jsonc, withItem, withoutItem } from "../../../editing/jsonc.js";
 import {
   readSettings,
   type SettingsFile,
   settingsFrom,
   withSetting,
   withText,
-} from "../../../setup/clients/settings-file.js";
-import { jsonc, withItem, withoutItem } from "../../../setup/syntax/jsonc.js";
-import { isTable, valueAt } from "../../../setup/syntax/syntax.js";
-import { allOrNothing } from "../../../setup/transaction.js";
+} from "../../../editing/settings-file.js";
+import { isTable, valueAt } from "../../../editing/syntax.js";
+import { allOrNothing } from "../../../editing/transaction.js";
 import { commandIn, commandLine, type HookCommand, isOutdated } from "./command.js";
 import { LAYOUTS } from "./layouts.js";
 

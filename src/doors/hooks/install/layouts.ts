@@ -1,6 +1,6 @@
 import { HOOK_SECONDS, type HookedClient } from "../../../config/hooked-clients.js";
-import { IGNORE_LOCAL_ENV, LOCAL_ENV_EFFECT } from "../../../setup/clients/local-env.js";
-import type { Setting } from "../../../setup/clients/settings-file.js";
+import type { Setting } from "../../../editing/settings-file.js";
+import { IGNORE_LOCAL_ENV, LOCAL_ENV_EFFECT } from "../gemini/local-env.js";
 
 /** The client waits longer than the hook does, so that it is the hook that gives up, and blocks. */
 const CLIENT_SECONDS = HOOK_SECONDS + 20;

@@ -12,11 +12,12 @@ import type { Ask } from "../../../core/chain/rows.js";
 import { joinedAtSecrets, storedArguments } from "../../../core/chain/stored.js";
 import { isCapability } from "../../../core/gate/capabilities.js";
 import type { Guard } from "../../../host/guard.js";
+import { cardUrl } from "../../../host/server-address.js";
+import { endedWith, reportedOutcome, reportSchema } from "../../../replies/outcomes.js";
 import { actingOnce } from "../once.js";
-import { endedWith, reportedOutcome, reportSchema } from "../outcomes.js";
 import { approvalResult, callResult, reportResult } from "../results.js";
 import { type Asked, type Route, route } from "../route.js";
-import { cardUrl, type Site } from "../site.js";
+import type { Site } from "../site.js";
 
 const POLL = 150;
 const NOT_KEPT = "This call has run. Its result was given to the first request, and is not kept.";

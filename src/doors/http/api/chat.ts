@@ -2,12 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { jsonObject, untilFault } from "../../../config/values.js";
 import { MESSAGE_BYTES } from "../../../core/base/limits.js";
+import { cardUrl } from "../../../host/server-address.js";
 import { statusOf } from "../../../runner/model/standing.js";
 import { transcriptOf } from "../../../runner/transcripts.js";
 import { ENDINGS } from "../../../store/drives.js";
 import { actingOnce } from "../once.js";
 import { type Route, route } from "../route.js";
-import { cardUrl, type Site } from "../site.js";
+import type { Site } from "../site.js";
 import { openingSchema } from "./runs.js";
 
 const POLL = 150;

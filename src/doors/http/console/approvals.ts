@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { permitYaml } from "../../../config/add-permit.js";
 import { answerApproval, mayAnswer, scopesFor } from "../../../core/approvals/answer.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import type { Approval } from "../../../core/chain/rows.js";
 import { may } from "../../../core/gate/access.js";
 import { SCOPES } from "../../../core/gate/answers.js";
 import type { Starter } from "../../../core/gate/state.js";
+import { permitYaml } from "../../../editing/add-permit.js";
 import { permitWriter } from "../../../host/approvals.js";
+import type { Service } from "../../../host/service.js";
 import { type Card, cardOf } from "../../../oversight/cards/card.js";
 import { type Route, route } from "../route.js";
-import type { Service } from "../service.js";
 import type { Site } from "../site.js";
 
 const MOST_CARDS = 20;

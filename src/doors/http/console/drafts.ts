@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { MastboundError } from "../../../core/base/errors.js";
 import type { Starter } from "../../../core/gate/state.js";
+import type { Service } from "../../../host/service.js";
 import {
   acceptDraft,
   type DraftReview,
@@ -12,7 +13,6 @@ import {
 } from "../../../tools/pages/review.js";
 import { mayRead } from "../../../tools/pages/visibility.js";
 import { type Route, route } from "../route.js";
-import type { Service } from "../service.js";
 import type { Site } from "../site.js";
 
 /** A draft in a list. */

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { digestOf } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
-import { consoleAdministration } from "../../../host/administration.js";
 import {
   approveIntegration,
   codeDiffs,
@@ -13,6 +12,7 @@ import {
 } from "../../../tools/mcp/integrations.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
+import { consoleAdministration } from "./administration.js";
 
 /** An integration in a list. */
 export type IntegrationRow = ReturnType<typeof integrationSummary>;

@@ -4,10 +4,10 @@ import { personSchema } from "../../../auth/directory.js";
 import { checkScope, delegationSchema } from "../../../auth/scope.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { may } from "../../../core/gate/access.js";
-import { consoleAdministration } from "../../../host/administration.js";
 import type { Person } from "../../../store/people.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
+import { consoleAdministration } from "./administration.js";
 
 const KINDS = ["token", "connection"] as const;
 

@@ -9,9 +9,9 @@ import { addMarks, type Marks, NO_MARKS } from "../../../core/gate/marks.js";
 import type { Starter } from "../../../core/gate/state.js";
 import { endIdleRuns } from "../../../core/sessions/runs.js";
 import { closeSession } from "../../../core/sessions/sessions.js";
+import type { Service } from "../../../host/service.js";
 import type { Ledger } from "../../../store/ledger.js";
 import { type Route, route } from "../route.js";
-import type { Service } from "../service.js";
 import type { Site } from "../site.js";
 
 const LISTED = 50;

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { agentName, duration } from "../../../config/values.js";
-import { consoleAdministration } from "../../../host/administration.js";
 import { caseNamed } from "../../../oversight/cases.js";
 import { checkDeclared, declaredAgents, type ShieldStatus, shieldStatus } from "../../../oversight/shield.js";
 import { type Standing, standings } from "../../../oversight/standing.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
+import { consoleAdministration } from "./administration.js";
 
 /** All that the shield's page shows. */
 export interface ShieldView extends ShieldStatus {

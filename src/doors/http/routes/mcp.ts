@@ -8,11 +8,12 @@ import { idOf, may } from "../../../core/gate/access.js";
 import { narrowToStarter } from "../../../core/gate/narrow.js";
 import type { Starter } from "../../../core/gate/state.js";
 import { ownerOf } from "../../../core/sessions/sessions.js";
+import { cardUrl } from "../../../host/server-address.js";
 import { Endpoints } from "../../mcp/endpoints.js";
 import { Gateway } from "../../mcp/gateway.js";
 import { joinedGuard } from "../../mcp/joined.js";
 import { type Route, route } from "../route.js";
-import { cardUrl, type Site } from "../site.js";
+import type { Site } from "../site.js";
 
 const TENDING = 1000;
 const METADATA = "/.well-known/oauth-protected-resource";

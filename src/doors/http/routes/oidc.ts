@@ -4,8 +4,9 @@ import { z } from "zod";
 import { Provider } from "../../../auth/provider.js";
 import { MastboundError, messageOf } from "../../../core/base/errors.js";
 import { redactText } from "../../../core/chain/redaction.js";
+import { signInUrl } from "../../../host/server-address.js";
 import { type Route, route } from "../route.js";
-import { type Site, signInUrl } from "../site.js";
+import type { Site } from "../site.js";
 
 const START = "/auth/oidc/start";
 const CALLBACK = "/auth/oidc/callback";

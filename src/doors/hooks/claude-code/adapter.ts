@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { MastboundError } from "../../core/base/errors.js";
-import { isList, type Json, type JsonObject } from "../../core/gate/json.js";
-import type { Author } from "../../core/sessions/conversations.js";
-import type { HookAnswer, HookClient, HookEvent, Reading, Use } from "./client.js";
-import { foldersOf, pathsOf, reachOf } from "./paths.js";
-import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "./payload.js";
-import { gatewayOrOther, onFiles, other, plain } from "./tools.js";
+import { MastboundError } from "../../../core/base/errors.js";
+import { isList, type Json, type JsonObject } from "../../../core/gate/json.js";
+import type { Author } from "../../../core/sessions/conversations.js";
+import type { HookAnswer, HookClient, HookEvent, Reading, Use } from "../client.js";
+import { foldersOf, pathsOf, reachOf } from "../paths.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "../payload.js";
+import { gatewayOrOther, onFiles, other, plain } from "../tools.js";
 
 /** Tools that touch nothing but the conversation itself. */
 const PLANNING = [

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import type { JsonObject } from "../../core/gate/json.js";
-import { permissionDecision } from "./claude-code.js";
-import type { HookClient, HookEvent, Reading, Use } from "./client.js";
-import { pathsOf } from "./paths.js";
-import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "./payload.js";
-import { gatewayOrOther, onFiles, other, plain } from "./tools.js";
+import type { JsonObject } from "../../../core/gate/json.js";
+import { permissionDecision } from "../claude-code/adapter.js";
+import type { HookClient, HookEvent, Reading, Use } from "../client.js";
+import { pathsOf } from "../paths.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "../payload.js";
+import { gatewayOrOther, onFiles, other, plain } from "../tools.js";
 
 const FILE_HEADER = /^\*\*\* (Add File|Update File|Delete File|Move to):(.*)$/s;
 const OTHER_HEADER = /^\*\*\* (?!(?:Begin Patch|End Patch|End of File)\s*$)/;

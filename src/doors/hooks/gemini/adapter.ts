@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { GATEWAY } from "../../config/hooked-clients.js";
-import { digestOf } from "../../core/base/digest.js";
-import { MastboundError } from "../../core/base/errors.js";
-import { elementsOf, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
-import type { HookClient, HookEvent, Reading, Use } from "./client.js";
-import { anchored, foldersOf, pathsOf, reachOf } from "./paths.js";
-import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";
-import { unrouted } from "./routing.js";
-import { onFiles, other, plain } from "./tools.js";
+import { GATEWAY } from "../../../config/hooked-clients.js";
+import { digestOf } from "../../../core/base/digest.js";
+import { MastboundError } from "../../../core/base/errors.js";
+import { elementsOf, isObject, type Json, type JsonObject } from "../../../core/gate/json.js";
+import type { HookClient, HookEvent, Reading, Use } from "../client.js";
+import { anchored, foldersOf, pathsOf, reachOf } from "../paths.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "../payload.js";
+import { unrouted } from "../routing.js";
+import { onFiles, other, plain } from "../tools.js";
 
 /** What Gemini CLI puts before the files that it has added to a prompt. */
 const ADDED_FILES = "--- Content from referenced files ---";

@@ -1,13 +1,13 @@
 import { applyEdits, modify } from "jsonc-parser";
 import { Document, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
+import { parseSource } from "../config/source.js";
+import { isJsonFile } from "../config/text.js";
+import { json } from "../config/values.js";
 import { lineEnding, withoutLoneReturns } from "../core/base/decoding.js";
 import { MastboundError } from "../core/base/errors.js";
 import { sameJson } from "../core/gate/json.js";
 import type { Permit } from "../core/gate/terms.js";
 import { masked, unmaskedText } from "../platform/number-mask.js";
-import { parseSource } from "./source.js";
-import { isJsonFile } from "./text.js";
-import { json } from "./values.js";
 
 /** A permit as a person would write it in a declaration. */
 export type PermitText = Readonly<Record<string, unknown>>;

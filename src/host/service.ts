@@ -1,17 +1,17 @@
-import type { Machine } from "../../config/machine.js";
-import { type CurrentPolicy, followPolicy, type Policy } from "../../config/policy.js";
-import { loadProject, type Project } from "../../config/project.js";
-import { messageOf } from "../../core/base/errors.js";
-import type { Waiting } from "../../core/call/admission.js";
-import { Guard, type GuardParts } from "../../core/call/guard.js";
-import type { Observer } from "../../core/call/observer.js";
-import { lazyBuiltIns } from "../../host/built-ins.js";
-import { lazyDesktop } from "../../host/desktop.js";
-import type { Caller } from "../../host/guard.js";
-import { lazyUndoLog } from "../../host/undo-log.js";
-import type { Ledger } from "../../store/ledger.js";
-import { McpToolbox } from "../../tools/mcp/toolbox.js";
-import type { BuiltIns } from "../../tools/ports.js";
+import type { Machine } from "../config/machine.js";
+import { type CurrentPolicy, followPolicy, type Policy } from "../config/policy.js";
+import { loadProject, type Project } from "../config/project.js";
+import { messageOf } from "../core/base/errors.js";
+import type { Waiting } from "../core/call/admission.js";
+import { Guard, type GuardParts } from "../core/call/guard.js";
+import type { Observer } from "../core/call/observer.js";
+import type { Ledger } from "../store/ledger.js";
+import { McpToolbox } from "../tools/mcp/toolbox.js";
+import type { BuiltIns } from "../tools/ports.js";
+import { lazyBuiltIns } from "./built-ins.js";
+import { lazyDesktop } from "./desktop.js";
+import type { Caller } from "./guard.js";
+import { lazyUndoLog } from "./undo-log.js";
 
 const MOST_GUARDS = 1000;
 

@@ -1,8 +1,8 @@
 import { dirname, join } from "node:path";
-import { readLock } from "../../config/lock.js";
-import type { Machine } from "../../config/machine.js";
-import { pinChanges } from "../../config/pin-changes.js";
-import { own, sameJson } from "../../core/gate/json.js";
+import { readLock } from "../config/lock.js";
+import type { Machine } from "../config/machine.js";
+import { pinChanges } from "../config/pin-changes.js";
+import { own, sameJson } from "../core/gate/json.js";
 
 /** Does work that may pin definitions, as `init` does, and then adds each pin that it changed to the history. */
 export async function recordingPins(
@@ -19,8 +19,8 @@ export async function recordingPins(
   if (pinned.length === 0) return;
   // Loaded here, so that `doctor`, which shares a command group with `init`, runs where the database driver cannot load.
   const [{ withLedger }, { localAdministration }] = await Promise.all([
-    import("../../host/ledger.js"),
-    import("../../host/administration.js"),
+    import("../host/ledger.js"),
+    import("../host/administration.js"),
   ]);
   await withLedger(
     machine,

@@ -7,16 +7,16 @@ import { messageOf } from "../../core/base/errors.js";
 import { MESSAGE_BYTES } from "../../core/base/limits.js";
 import type { Run } from "../../core/chain/rows.js";
 import type { Guard } from "../../host/guard.js";
+import type { Service } from "../../host/service.js";
+import { UnderWay } from "../../platform/under-way.js";
 import { LAST_CALLS } from "../../runner/programs/calls.js";
 import { SOCKET_ORIGIN } from "../../sandbox/confinement/launch.js";
+import { type Route, route } from "../http/route.js";
+import { narrowed } from "../http/routes/mcp.js";
+import { httpApp } from "../http/server.js";
 import { Endpoint } from "../mcp/endpoint.js";
 import { Gateway } from "../mcp/gateway.js";
 import { meteredRoutes } from "../models/routes.js";
-import { type Route, route } from "./route.js";
-import { narrowed } from "./routes/mcp.js";
-import { httpApp } from "./server.js";
-import type { Service } from "./service.js";
-import { UnderWay } from "./under-way.js";
 
 /** One run's MCP and model endpoints. */
 export interface ProgramRoutes {

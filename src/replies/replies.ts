@@ -1,7 +1,7 @@
 // How the guard's replies look to an MCP client.
 import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
-import type { Reply } from "../../core/call/guard.js";
-import { isList, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
+import type { Reply } from "../core/call/guard.js";
+import { isList, isObject, type Json, type JsonObject } from "../core/gate/json.js";
 import { RESUME } from "./names.js";
 
 /** The key under which a program finds, in a result's `_meta`, why a call did not run. */

@@ -1,14 +1,14 @@
 import { UriTemplate } from "@modelcontextprotocol/server";
-import { builtInDefinition } from "../../config/built-ins.js";
-import type { Integration } from "../../config/integration.js";
-import type { Pin } from "../../config/lock.js";
-import type { Policy } from "../../config/policy.js";
-import { withoutInvisibleIn } from "../../core/call/present.js";
-import type { Request } from "../../core/call/request.js";
-import { isCapability } from "../../core/gate/capabilities.js";
-import { type Grant, holds } from "../../core/gate/grant.js";
-import type { JsonObject } from "../../core/gate/json.js";
-import { COMPLETE, GET_PROMPT, pinOf, READ_RESOURCE } from "../../core/resolve/tools.js";
+import { builtInDefinition } from "../config/built-ins.js";
+import type { Integration } from "../config/integration.js";
+import type { Pin } from "../config/lock.js";
+import type { Policy } from "../config/policy.js";
+import { withoutInvisibleIn } from "../core/call/present.js";
+import type { Request } from "../core/call/request.js";
+import { isCapability } from "../core/gate/capabilities.js";
+import { type Grant, holds } from "../core/gate/grant.js";
+import type { JsonObject } from "../core/gate/json.js";
+import { COMPLETE, GET_PROMPT, pinOf, READ_RESOURCE } from "../core/resolve/tools.js";
 import { exposedName, meantName, RESUME } from "./names.js";
 
 const QUALIFIED_URI = /^mastbound:\/\/([\w-]+)\/(.*)$/s;

@@ -1,6 +1,6 @@
 import { stringify } from "smol-toml";
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
-import { lineEnding } from "../../core/base/decoding.js";
+import { lineEnding } from "../core/base/decoding.js";
 import { type KeyPath, type Syntax, withoutTokens } from "./syntax.js";
 
 /** TOML, edited by whole tables and keys. */

@@ -11,7 +11,7 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { lineEnding } from "../../core/base/decoding.js";
+import { lineEnding } from "../core/base/decoding.js";
 import { isTable, type KeyPath, type Span, type Syntax, withoutTokens } from "./syntax.js";
 
 /** Keys, and places in lists. */

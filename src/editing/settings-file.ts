@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { encodedLike, readText } from "../../config/text.js";
-import { decodeText } from "../../core/base/decoding.js";
-import { MastboundError } from "../../core/base/errors.js";
-import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../../core/base/limits.js";
-import { jsonc } from "../syntax/jsonc.js";
-import { isTable, type KeyPath, type Syntax, valueAt } from "../syntax/syntax.js";
-import { toml } from "../syntax/toml.js";
+import { encodedLike, readText } from "../config/text.js";
+import { decodeText } from "../core/base/decoding.js";
+import { MastboundError } from "../core/base/errors.js";
+import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../core/base/limits.js";
+import { jsonc } from "./jsonc.js";
+import { isTable, type KeyPath, type Syntax, valueAt } from "./syntax.js";
+import { toml } from "./toml.js";
 
 /** Claude Code keeps its history beside its servers, so a client's file has more room than our own. */
 const SETTINGS_BYTES = 64 * 1024 * 1024;

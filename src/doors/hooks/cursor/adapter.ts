@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { elementsOf, isList, type JsonObject } from "../../core/gate/json.js";
-import type { HookClient, HookEvent, Reading, Use } from "./client.js";
-import { foldersOf, pathsOf, reachOf } from "./paths.js";
-import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "./payload.js";
-import { onFiles, other, plain } from "./tools.js";
+import { elementsOf, isList, type JsonObject } from "../../../core/gate/json.js";
+import type { HookClient, HookEvent, Reading, Use } from "../client.js";
+import { foldersOf, pathsOf, reachOf } from "../paths.js";
+import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "../payload.js";
+import { onFiles, other, plain } from "../tools.js";
 
 const MCP_PREFIX = "MCP:";
 

@@ -1,4 +1,4 @@
-import { sha256 } from "../../core/base/digest.js";
+import { sha256 } from "../core/base/digest.js";
 
 /** Clients allow about 64 characters, of which they spend up to 16 on a prefix of their own. */
 const LONGEST = 48;

@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, type Node, visit, YAMLMap, YAMLSeq } from "yaml";
 import { isJsonFile } from "../config/text.js";
-import { commentsIn, documentOf, holdsSameData, joined, textAfterEdit } from "../config/yaml-text.js";
-import { withChanges } from "./syntax/jsonc.js";
+import { withChanges } from "./jsonc.js";
+import { commentsIn, documentOf, holdsSameData, joined, textAfterEdit } from "./yaml-text.js";
 
 /** How to lay out something that is added. */
 export interface Layout {

@@ -1,8 +1,8 @@
 // A URI means something only at the server that gave it, and a client sends it back to the one gateway.
 
-import type { Reply } from "../../core/call/guard.js";
-import { isList, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
-import { integrationOf } from "../../core/gate/marks.js";
+import type { Reply } from "../core/call/guard.js";
+import { isList, isObject, type Json, type JsonObject } from "../core/gate/json.js";
+import { integrationOf } from "../core/gate/marks.js";
 
 /** A reply with each URI of a link or a resource replaced by the one that leads back to its integration. */
 export function withOwnUris(reply: Reply, uriOf: (integration: string, uri: string) => string): Reply {

@@ -1,14 +1,14 @@
 import { setMaxListeners } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Machine } from "../config/machine.js";
-import type { CurrentPolicy } from "../config/policy.js";
-import { messageOf } from "../core/base/errors.js";
-import type { Waiting } from "../core/call/admission.js";
-import type { RunningServer } from "../doors/http/serve.js";
-import { notifyDesktop, openOnDesktop } from "../oversight/notifications/desktop.js";
-import type { Ledger } from "../store/ledger.js";
-import { noticeOf } from "./asking.js";
+import type { Machine } from "../../config/machine.js";
+import type { CurrentPolicy } from "../../config/policy.js";
+import { messageOf } from "../../core/base/errors.js";
+import type { Waiting } from "../../core/call/admission.js";
+import { noticeOf } from "../../host/asking.js";
+import { notifyDesktop, openOnDesktop } from "../../oversight/notifications/desktop.js";
+import type { Ledger } from "../../store/ledger.js";
+import type { RunningServer } from "../http/serve.js";
 
 /** Long enough for a browser to start. */
 const FILE_LIFE = 60_000;
@@ -52,8 +52,8 @@ export class Notices {
   /** Every user of the machine can read a command line, so the link goes to the browser in a file that they cannot. */
   async #openCard(approval: string, ledger: Ledger): Promise<void> {
     const { project } = this.#policy();
-    const { cardUrl, serverUrl, signInUrl } = await import("../doors/http/site.js");
-    const { identitiesOf } = await import("../auth/people.js");
+    const { cardUrl, serverUrl, signInUrl } = await import("../../host/server-address.js");
+    const { identitiesOf } = await import("../../auth/people.js");
     const { credentials } = identitiesOf(ledger, this.#machine, project.file);
     const url = serverUrl(this.#machine, project) ?? (await this.#ownServer(project.file)).url;
     const link = signInUrl(cardUrl(url, approval), await credentials.link(this.#machine.user, Date.now()));
@@ -73,7 +73,7 @@ export class Notices {
 
   /** The server is loaded only now, so that the gateway starts without it. */
   #ownServer(config: string): Promise<RunningServer> {
-    this.#server ??= import("../doors/http/serve.js")
+    this.#server ??= import("../http/serve.js")
       .then(({ startServer }) =>
         startServer({ machine: this.#machine, config, address: "127.0.0.1", port: 0, log: this.#log }),
       )

@@ -1,13 +1,13 @@
-import type { HookedClient } from "../../../config/hooked-clients.js";
-import type { Machine } from "../../../config/machine.js";
-import { agentNames, loadAgent, loadProject, type Project, requireConfig } from "../../../config/project.js";
-import { MastboundError } from "../../../core/base/errors.js";
-import { PACKAGE_FOLDER } from "../../../core/installation.js";
-import { functionHost } from "../../../core/resolve/tools.js";
-import { sandboxFault } from "../../../sandbox/confinement/trial.js";
-import { lastingProgram } from "../../../setup/program.js";
-import { hookProgram } from "./command.js";
-import { type HooksChange, installHooks } from "./install.js";
+import type { HookedClient } from "../config/hooked-clients.js";
+import type { Machine } from "../config/machine.js";
+import { agentNames, loadAgent, loadProject, type Project, requireConfig } from "../config/project.js";
+import { MastboundError } from "../core/base/errors.js";
+import { PACKAGE_FOLDER } from "../core/installation.js";
+import { functionHost } from "../core/resolve/tools.js";
+import { hookProgram } from "../doors/hooks/install/command.js";
+import { type HooksChange, installHooks } from "../doors/hooks/install/install.js";
+import { sandboxFault } from "../sandbox/confinement/trial.js";
+import { lastingProgram } from "./program.js";
 
 /** What a person asks `hooks install` for. */
 export interface HooksRequest {

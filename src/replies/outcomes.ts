@@ -1,13 +1,13 @@
 // What a caller reports of a function that it ran, and how any outcome is handed back for its model.
 
 import { z } from "zod";
-import { complaint } from "../../config/explain.js";
-import { jsonObject } from "../../config/values.js";
-import { jsonText } from "../../core/base/json-text.js";
-import { markUntrusted } from "../../core/fence/envelope.js";
-import { isList, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
-import type { Outcome } from "../../core/ports.js";
-import { asToolResult } from "../mcp/replies.js";
+import { complaint } from "../config/explain.js";
+import { jsonObject } from "../config/values.js";
+import { jsonText } from "../core/base/json-text.js";
+import { markUntrusted } from "../core/fence/envelope.js";
+import { isList, isObject, type Json, type JsonObject } from "../core/gate/json.js";
+import type { Outcome } from "../core/ports.js";
+import { asToolResult } from "./replies.js";
 
 const FORMS = ["text", "json", "mcp", "error"] as const;
 
