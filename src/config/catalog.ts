@@ -8,19 +8,41 @@ import { exactName, host, keyed, listOf } from "./values.js";
 
 const FOLDER = join(PACKAGE_FOLDER, "catalog");
 
-const entrySchema = keyed({
-  /** The package or command names by which the server is recognised. */
-  packages: listOf(z.string()).default([]),
-  host: host.optional(),
-  /** Whether its folder arguments are its roots, with relative paths read against the first. */
-  folders_in_args: z.boolean().default(false),
-  /** For a browser whose pages count as public: the variable that gives it a proxy, which then keeps it to the public internet. */
-  proxy_variable: z.string().optional(),
-  /** The options and variables with which it would go round that proxy. */
-  proxy_bypasses: listOf(z.string()).default([]),
-  /** The tools that only read on in the person's own account, where no stranger sees what is asked for. */
-  own_reads: listOf(exactName).default([]),
-  labels: labelsSchema,
+/** One file in `catalog/`. */
+export const entrySchema = keyed({
+  packages: listOf(z.string())
+    .default([])
+    .describe(
+      "The npm packages and commands by which `init` recognises the server. A container image is not recognised.",
+    ),
+  host: host
+    .optional()
+    .describe(
+      "`local`, `open_web` or one exact name. By default, that of the URL among the server's arguments.",
+    ),
+  folders_in_args: z
+    .boolean()
+    .default(false)
+    .describe("Whether its folder arguments are its roots, with relative paths read against the first."),
+  proxy_variable: z
+    .string()
+    .optional()
+    .describe(
+      "For a browser whose pages count as public: the variable that gives it a proxy, which then keeps it to the public internet.",
+    ),
+  proxy_bypasses: listOf(z.string())
+    .default([])
+    .describe(
+      "The options and variables that would take it round that proxy. With one of them, it is not started.",
+    ),
+  own_reads: listOf(exactName)
+    .default([])
+    .describe(
+      "The tools that only read your own account, where no stranger sees what is asked for. `init` permits them.",
+    ),
+  labels: labelsSchema.describe(
+    "Labels by tool. Resources and prompts are the tools `resources/read` and `prompts/get`.",
+  ),
 });
 
 /** What we know of one well-known server. */

@@ -32,7 +32,7 @@ const capability = exactName
 const lowerCaseNames = listOf(exactName.toLowerCase());
 
 const retrieval = keyed({
-  ref: listOf(word(REFS)).default(["live"]).describe("Which pages it reads: live, draft, or both."),
+  ref: listOf(word(REFS)).default(["live"]).describe("Which version of the pages it reads. Default: `live`."),
   types: lowerCaseNames.optional().describe("Only pages of these types."),
   locales: lowerCaseNames.optional().describe("Only pages in these locales."),
   path: exactName
@@ -52,9 +52,11 @@ const credentials = mapOf(
 );
 
 const hostEntry = keyed({
-  host,
-  purpose: purpose.optional(),
-  headers: credentials.optional().describe("Credentials that fetch_url adds. Its pages are then private."),
+  host: host.describe("One exact name, or `open_web`."),
+  purpose: purpose.optional().describe("Why it needs the host."),
+  headers: credentials
+    .optional()
+    .describe("Credentials that `fetch_url` adds, each with a `${NAME}`. The host's pages are then private."),
 }).refine((entry) => entry.headers === undefined || (entry.host !== OPEN_WEB && entry.host !== LOCAL), {
   path: ["headers"],
   error: complaint("are for one exact host", "Give that host an entry of its own."),
@@ -82,37 +84,47 @@ export const declarationSchema = keyed({
     .describe(
       "With another id it is another agent, which has none of the sessions, memories or tokens of this name.",
     ),
-  kind: word(["retrieval", "task", "supervisor", "program"]).describe("A retrieval agent only reads."),
+  kind: word(["retrieval", "task", "supervisor", "program"]).describe(
+    "A `retrieval` agent only reads, a `supervisor` has delegates, and a `program` is a command.",
+  ),
   purpose: purpose.describe("What the agent is for."),
   ...programShape,
   owner: personName.optional().describe("Who is told of its cases: a contact, a mail address or a person."),
-  capabilities: listOf(capability).default([]).describe("The built-in operations that it may use."),
+  capabilities: listOf(capability).default([]).describe("The built-in tools that it may use."),
   retrieval: retrieval.prefault({}).describe("The pages that it may touch."),
   memory: keyed({ retention: duration.describe("How long a memory is kept.") })
     .optional()
     .describe("Required with remember or recall."),
   skills: listOf(exactName).default([]).describe("The folders, each with a SKILL.md, that it may read."),
-  tools: listOf(keyed({ name: listOf(exactName), host, purpose: purpose.optional() }))
+  tools: listOf(
+    keyed({
+      name: listOf(exactName).describe("One or more tools, as `INTEGRATION.TOOL`."),
+      host: host.describe("It must equal the integration's."),
+      purpose: purpose.optional().describe("Why it needs them."),
+    }),
+  )
     .default([])
-    .describe("The tools that it may call, as INTEGRATION.TOOL, each with its integration's host."),
-  hosts: listOf(hostEntry).default([]).describe("The hosts that it may reach by itself."),
+    .describe("A list of the tools that it may call."),
+  hosts: listOf(hostEntry)
+    .default([])
+    .describe("A list of the hosts that `fetch_url`, a program or the shell may reach."),
   delegates: listOf(agentName).default([]).describe("The agents to which a supervisor may hand work."),
   ask_first: listOf(exactName)
     .default([])
     .describe("The tools and capabilities that always need a person's yes."),
   autonomy: word(AUTONOMIES)
     .default("propose")
-    .describe("propose reads; draft also writes; publish does all."),
+    .describe("`propose`, the default, only reads. `draft` also writes, and `publish` does all."),
   budget: budget.describe("What one run may spend."),
   permits: listOf(permitSchema)
     .default([])
-    .describe("Standing, narrow answers that spare a person the asking."),
+    .describe("A list of the calls that it may make unasked after reading untrusted text."),
   // No default: an evaluation's pass is bound to the declaration's digest, which a new key would change.
   constraints: listOf(constraintSchema)
     .optional()
     .describe("Hard limits on calls, which no permit or answer lifts."),
   approvals: keyed({
-    expires: duration.default(TEN_MINUTES).describe("How long an approval lasts."),
+    expires: duration.default(TEN_MINUTES).describe("How long an approval lasts. Default: `10m`."),
     approvers: listOf(personName)
       .default([])
       .describe("Who may answer, besides the admins. If nobody is named, the run's owner may."),

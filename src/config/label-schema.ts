@@ -10,16 +10,28 @@ const effects = listOf(word(EFFECTS)).refine(
 
 /** A label as a person or the catalog writes it. What is left out takes the cautious default. */
 export const labelSchema: z.ZodType<Label> = keyed({
-  effects: effects.describe("What the tool can do."),
-  when_present: mapOf(exactName, effects).default({}).describe("Further effects when an argument is sent."),
-  result: word(RESULT_CLASSES).default("external_untrusted").describe("Whose words the result can hold."),
+  effects: effects.describe("What the tool can do. Required."),
+  when_present: mapOf(exactName, effects)
+    .default({})
+    .describe("`{ ARG: [effects] }`: further effects when that argument is sent."),
+  result: word(RESULT_CLASSES)
+    .default("external_untrusted")
+    .describe(
+      "Whose words the result can hold. All but `system` mark the session. Default: `external_untrusted`.",
+    ),
   private: z.boolean().default(true).describe("Whether the result is private material."),
   content: z
     .union([word(["all"]), listOf(exactName)])
     .default([])
-    .describe("The arguments that cannot change where a call goes, what it touches or what it runs."),
+    .describe(
+      "The arguments, or `all`, that cannot change where a call goes, what it touches or what it runs. Every other argument is a destination.",
+    ),
   paths: listOf(exactName).default([]).describe("The arguments that name local files."),
-  inert: listOf(exactName).default([]).describe("Content that carries nothing. Permits need not list it."),
+  inert: listOf(exactName)
+    .default([])
+    .describe(
+      "Content such as a page size, which permits need not list. Its value is not checked, so a service that logs it sees whatever was sent.",
+    ),
 });
 
 /** Labels by tool. */

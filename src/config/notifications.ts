@@ -9,8 +9,10 @@ const address = z.email(complaint("is not a mail address", "Write one address, w
 
 const contact = keyed({
   webhook: secretReference.optional().describe("The URL of a receiver of Standard Webhooks."),
-  secret: secretReference.optional().describe("The webhook's signing secret: whsec_ and then base64."),
-  slack: secretReference.optional().describe("The URL of a Slack-style incoming webhook."),
+  secret: secretReference.optional().describe("The webhook's signing secret: `whsec_` and then base64."),
+  slack: secretReference
+    .optional()
+    .describe("The URL of a Slack-style incoming webhook, in place of `webhook` and `secret`."),
 }).refine(
   ({ webhook, secret, slack }) => (slack ? !webhook && !secret : webhook && secret),
   complaint("is not one way to reach someone", "Give either webhook and secret, or slack."),
@@ -24,7 +26,7 @@ const contactName = agentName.refine(
 const shape = {
   contacts: mapOf(contactName, contact).default({}).describe("Webhooks, by name."),
   smtp: keyed({
-    url: secretReference.describe("smtp://USER:PASSWORD@HOST:PORT, or smtps://."),
+    url: secretReference.describe("`smtp://USER:PASSWORD@HOST:PORT` or `smtps://`, percent-encoded."),
     from: address.describe("The sender's address."),
   })
     .optional()
@@ -32,7 +34,9 @@ const shape = {
   security: listOf(exactName).default([]).describe("The security contact: contacts and mail addresses."),
   approvals: listOf(exactName)
     .default([])
-    .describe("Who hears of a call that waits: contacts, mail addresses, security, owner or approvers."),
+    .describe(
+      "Who hears of a call that waits: contacts, mail addresses, `security`, the declaration's `owner`, or its `approvers`, which is the run's owner if it names none.",
+    ),
   per_hour: count
     .min(1, complaint("is too few", "Write 1 or more."))
     .default(30)

@@ -39,23 +39,48 @@ const fact = exactName.regex(
   complaint("is not a fact of the run", "Write run.NAME, for a fact that the host gives."),
 );
 
-const boundOrFact = z.union([bound, keyed({ from: fact })]);
+const boundOrFact = z.union([
+  bound,
+  keyed({
+    from: fact.describe("`run.NAME`: the bound is this fact. Nothing matches unless it is a number."),
+  }),
+]);
 
 const tests = keyed({
-  one_of: filled(listOf(json)).optional().describe("The value is exactly one of these."),
-  domain: filled(listOf(domain)).optional().describe("One address or URL, at exactly this domain."),
-  scheme: filled(listOf(scheme)).optional().describe("A URL with this scheme."),
+  one_of: filled(listOf(json))
+    .optional()
+    .describe("Exactly one of these JSON values. Letter case and type count."),
+  domain: filled(listOf(domain))
+    .optional()
+    .describe(
+      "One mail address (bare, or `Name <address>`) or `http(s)` URL at exactly this domain. It misses a subdomain, two addresses in one text, and a URL with an `@` or its own port. It covers every mailbox and page there, so on a shared domain a stranger's too. Limits: 320 characters an address, 20,000 in all, and 260 a URL's host.",
+    ),
+  scheme: filled(listOf(scheme))
+    .optional()
+    .describe(
+      "One URL, written `SCHEME://…`, with no user, space, backslash or control character. Beside `domain`, no mail address matches.",
+    ),
   under: filled(listOf(exactName))
     .optional()
-    .describe("A path that resolves to somewhere under this folder."),
-  min: boundOrFact.optional().describe("A number no smaller than this, or than { from: run.NAME }."),
+    .describe(
+      "A path in this folder, once links and `..` are resolved. The folder is relative to the config's. It misses a URL. Limits: 4,096 characters and 128 parts a path, and 10,000 parts in all.",
+    ),
+  min: boundOrFact.optional().describe("A number no smaller than this. A number written as text misses."),
   max: boundOrFact
     .optional()
     .describe(
-      "A number no larger than this, or than { from: run.NAME }, and not negative unless min allows it.",
+      "A number no larger than this. Without `min`, it may not be negative. Without `max`, the bound is 2^53 − 1.",
     ),
-  links: word(["none"]).optional().describe("Text with no link, bare domain or address in it."),
-  from: exactName.optional().describe("goal, run.NAME or TOOL.FIELD."),
+  links: word(["none"])
+    .optional()
+    .describe(
+      "Text with no link, bare domain, IP or mail address, link markup or invisible character, up to 200,000 characters. A file name such as `notes.md` looks like a domain. It stops a reader's program from fetching something, and does not keep secrets out.",
+    ),
+  from: exactName
+    .optional()
+    .describe(
+      "`goal`: whole words of what the person typed or pasted, up to 2,048 characters; over MCP, give one with `runs new --goal`. `run.NAME`: that fact, or an element of it. `TOOL.FIELD`: one of the first 2,000 values that this field of the tool's structured result held in this session; not from an error, or from a file with untrusted marks.",
+    ),
 })
   .refine(
     (given) => Object.keys(given).length > 0,
@@ -85,16 +110,22 @@ const argumentConditions = mapOf(exactName, conditions).superRefine((args, conte
 
 /** A permit as a person writes it. */
 export const permitSchema = keyed({
-  tools: filled(listOf(operation)).describe("The tools, capabilities and host:NAMEs that it is for."),
+  tools: filled(listOf(operation)).describe(
+    "The declared tools, capabilities and `host:NAME`s that it is for.",
+  ),
   args: z
     .union([word(["any"]), argumentConditions])
     .default({})
-    .describe("Conditions by argument. An argument that is not named may not be sent."),
+    .describe("Conditions by argument, or `any`. An argument that is not named may not be sent."),
   may_carry: z
     .union([word(["any"]), listOf(exactName)])
     .default([])
-    .describe("The private sources that may go out with the call."),
-  times: count.optional().describe("How often it may be used in one session."),
+    .describe(
+      "The private sources that may go out with the call, or `any`: integrations, tools, `host:NAME`, and Mastbound's own `workspace`, `drafts`, `memory` and `context`. If an integration has one of those names, list its tools. Sources are known by name alone, across projects. By default, none.",
+    ),
+  times: count
+    .optional()
+    .describe("How many calls it covers in one session, for all its tools together. By default, any number."),
 });
 
 /** A constraint as a person writes it. */
@@ -106,12 +137,16 @@ export const constraintSchema = keyed({
   times: count.optional().describe("How many calls there may be, in all sessions together."),
   total: mapOf(exactName, money)
     .default({})
-    .describe("By argument, what its values may add up to, in all sessions together."),
-  per: fact.optional().describe("run.NAME: times and total count separately for each value of this fact."),
+    .describe(
+      "`{ ARG: N }`: what that argument's values may add up to, in all sessions together. `N` has at most nine digits and six decimals.",
+    ),
+  per: fact
+    .optional()
+    .describe("`run.NAME`: count separately for each value of this fact, which must be one text or number."),
   within: duration
     .refine((length) => length > 0, complaint("is no time at all", "Write a length of time, such as 24h."))
     .optional()
-    .describe("How long a call counts. Without it, for good."),
+    .describe("How long a call counts, such as `24h`. The window slides. By default, for good."),
 }).superRefine(({ args, times, total, per, within }, context) => {
   if (times !== undefined || Object.keys(total).length > 0) return;
   if (per !== undefined || within !== undefined) {

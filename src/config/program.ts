@@ -57,17 +57,34 @@ export const programShape = {
     .describe("For a program: what is run, in the config's folder. No shell reads it."),
   files: listOf(exactName)
     .optional()
-    .describe("For a program or a shell: its own code, which it may read and not change."),
+    .describe(
+      "For a program or a shell: its own code, which it may read and not change. This does not count as private, so keep data out of it. By default, the scripts that `command` names.",
+    ),
   workspace: word(["none", "read", "write"])
     .optional()
-    .describe("For a program: what it may do with the workspace. One that it can read counts as read."),
+    .describe(
+      "For a program: what it may do with the workspace. `write` needs the autonomy `draft`. Default: `none`.",
+    ),
   env: mapOf(variable, scalarText)
     .optional()
-    .describe("For a program or a shell: its variables, as they are written."),
+    .describe(
+      "For a program or a shell: its variables, as they are written. `${NAME}` is not filled in, so it gets no secret.",
+    ),
   limits: keyed({
-    memory: size(16 * 2 ** 20, 2 ** 40, "16MiB or more, up to 1024GiB").optional(),
-    processes: z.int().min(1).max(100_000).optional().describe("Processes and threads at one time."),
-    output: size(1, 4 * 2 ** 20, "at most 4MiB").optional(),
+    memory: size(16 * 2 ** 20, 2 ** 40, "16MiB or more, up to 1024GiB")
+      .optional()
+      .describe(
+        "For each process, and for all together, which is checked every 100 ms. `/tmp` and `/dev/shm` may each hold as much again. Default: `1GiB`, or `4GiB` for a shell.",
+      ),
+    processes: z
+      .int()
+      .min(1)
+      .max(100_000)
+      .optional()
+      .describe("Processes and threads at one time. Default: `256`, or `1024` for a shell."),
+    output: size(1, 4 * 2 ** 20, "at most 4MiB")
+      .optional()
+      .describe("Standard output and error together, up to `4MiB`. Default for a program: `1MiB`."),
   })
     .optional()
     .describe("For a program or a shell: what it may use up. Its time is the budget's duration."),

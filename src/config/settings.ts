@@ -25,22 +25,30 @@ const A_DAY = 24 * 60 * 60_000;
 const texts = mapOf(z.string(), scalarText);
 
 const integration = keyed({
-  url: z.string().trim().optional().describe("A Streamable HTTP server. Its host is the URL's."),
-  headers: texts.optional().describe("Sent with each request. Write a secret as ${NAME}."),
-  command: z.string().min(1).optional().describe("A stdio server."),
-  args: listOf(scalarText).optional(),
-  env: texts.optional().describe("Added to a minimal environment. Write a secret as ${NAME}."),
+  url: z
+    .string()
+    .trim()
+    .optional()
+    .describe("A Streamable HTTP server. With no `Authorization` header, it can use OAuth."),
+  headers: texts.optional().describe("Sent with each request. Write a secret as `${NAME}`."),
+  command: z.string().min(1).optional().describe("A server on standard input and output."),
+  args: listOf(scalarText).optional().describe("The command's arguments."),
+  env: texts.optional().describe("Added to a minimal environment. Write a secret as `${NAME}`."),
   cwd: z.string().optional().describe("Where the command runs. By default, this file's folder."),
   confine: z.boolean().optional().describe("Runs the command in the sandbox, which enforces its host."),
   files: listOf(exactName).optional().describe("With confine: what it may read, besides its own code."),
   catalog: exactName.toLowerCase().optional().describe("The catalog entry that gives its labels and host."),
-  host: host.optional().describe("What the server reaches: one exact name, local or open_web."),
+  host: host
+    .optional()
+    .describe(
+      "What the server reaches: one exact name, `local` (nothing) or `open_web` (anything). Only `confine` enforces it. By default, the URL's or the catalog's.",
+    ),
   public_hosts: listOf(host)
     .optional()
     .describe(
       "For an isolated browser: hosts off the public internet that it may open, and that count as public.",
     ),
-  prefix: z.boolean().optional().describe("False lists its tools and prompts under their own names."),
+  prefix: z.boolean().optional().describe("`false` lists its tools and prompts under their own names."),
 }).superRefine((given, context) => {
   const complain = (cause: string, fix: string, path: string[] = []) =>
     context.addIssue({ code: "custom", path, message: complaint(cause, fix) });
@@ -64,37 +72,50 @@ const oidc = keyed({
     .refine(
       (url) => URL.parse(url)?.protocol === "https:" || isLoopback(URL.parse(url)?.hostname ?? ""),
       complaint("is not encrypted", "Write the provider's https address."),
-    ),
-  client_id: z.string().trim().min(1),
-  client_secret: secretReference,
+    )
+    .describe("The provider's address: https, or loopback."),
+  client_id: z.string().trim().min(1).describe("The id that the provider gave this server."),
+  client_secret: secretReference.describe("Its secret, as `${NAME}`."),
 });
 
 /** `mastbound.yaml`. */
 export const settingsSchema = keyed({
   $schema: z.string().optional(),
-  workspace: listOf(z.string().min(1)).default(["."]).describe("The folders in which tools may touch files."),
+  workspace: listOf(z.string().min(1))
+    .default(["."])
+    .describe("The folders in which tools may touch files. By default, the config's own."),
   integrations: mapOf(integrationName, integration).default({}).describe("The MCP servers behind the gate."),
-  functions: mapOf(integrationName, keyed({ host, catalog: exactName.toLowerCase().optional() }))
+  functions: mapOf(
+    integrationName,
+    keyed({
+      host: host.describe("The one host that the group reaches."),
+      catalog: exactName.toLowerCase().optional().describe("A catalog entry that labels it."),
+    }),
+  )
     .default({})
-    .describe("Groups of tools that the caller runs itself, each with the one host that it reaches."),
+    .describe("Groups of tools that your own code runs."),
   labels: labelsSchema.default({}).describe("Labels by INTEGRATION.TOOL. Each replaces the catalog's."),
   pages: keyed({ root: z.string().min(1).describe("The folder of Markdown files that is the live site.") })
     .optional()
     .describe("The pages on which the built-in page operations work."),
   cell: cellSchema.optional().describe("The microVM in which the desktop operations work."),
   approvals: keyed({
-    wait: duration.default(FORTY_FIVE_SECONDS).describe("How long a held MCP call waits for an answer."),
+    wait: duration
+      .default(FORTY_FIVE_SECONDS)
+      .describe(
+        "How long a held call waits for an answer. Keep it below your client's timeout, which is often 60s. Default: `45s`.",
+      ),
     notify: z.boolean().default(true).describe("Whether a held call raises a desktop notification."),
   }).prefault({}),
   server: keyed({
     url: z
       .url({ protocol: /^https?$/ })
       .optional()
-      .describe("The address at which people reach `mastbound serve`."),
+      .describe("The address at which people reach `mastbound serve`. By default, loopback."),
     oidc: oidc.optional().describe("The OpenID Connect provider through which people may sign in."),
     metrics_token: secretReference
       .optional()
-      .describe("The Bearer token that reads /metrics, which is otherwise off."),
+      .describe("The Bearer token that reads `/metrics`, as `${NAME}`, of at least 16 characters."),
   }).prefault({}),
   routes: mapOf(routeName, routeSchema).default({}).describe("The models that agents may call."),
   gateway: section({
@@ -119,7 +140,7 @@ export const settingsSchema = keyed({
     window: duration
       .refine((length) => length > 0, complaint("is no time at all", "Write a length, such as 24h."))
       .default(A_DAY)
-      .describe("How long a strike counts, and how long a flag lasts."),
+      .describe("How long a strike counts, and how long a flag lasts. Default: `24h`."),
     people: count
       .min(2, complaint("is too few", "Write 2 or more."))
       .default(3)
