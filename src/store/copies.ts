@@ -11,94 +11,102 @@ const SHORTEST_SOUGHT = 8;
 const MOST_SOUGHT = 200;
 const PAGE = 100;
 
-/** A text that is to go, and where copies of it can be. */
-export interface Erased {
-  readonly project: string;
-  /** If only one person could read it: their id. The same words in another's session are no copy. */
-  readonly owner?: string;
+/** Lines that are to go, and a session that has had them. */
+export interface Copy {
+  readonly session: string;
   readonly lines: readonly string[];
-  /** When it was first stored. */
+  /** When it got them. A run that had ended by then has no copy. */
   readonly since: number;
-  /** The sessions that wrote it. */
-  readonly writers: readonly string[];
-  /** The mark of every session that has read it. */
-  readonly source: string;
-  /** What stands on each card that shows it to a session which never read it, as when one asks to publish another's draft. */
-  readonly document?: string;
+  /** If it only read them: the record of that result. The same words before it are the session's own. */
+  readonly result?: { readonly run: string; readonly seq: number };
 }
 
-/** Overwrites every exact copy of a text's lines that is outside the chain. */
-export async function eraseCopies(db: Kysely<Tables>, erased: Erased): Promise<void> {
-  const { project, owner, since, writers, source, document } = erased;
-  const without = eraserOf(erased.lines);
-  const sessions = db
+/** A project's sessions that have the mark of a source. */
+export function sessionsMarked(db: Kysely<Tables>, project: string, source: string) {
+  return db
     .selectFrom("sessions")
-    .select("id")
-    .where((row) => row.and({ project, ...(owner !== undefined && { owner }) }))
-    .where((row) =>
-      row.or([
-        row("memory", "like", `%${JSON.stringify(source)}%`),
-        ...writers.map((id) => row("id", "=", id)),
-      ]),
-    );
+    .where("sessions.project", "=", project)
+    .where("sessions.memory", "like", `%${JSON.stringify(source)}%`);
+}
+
+/** Overwrites every exact copy of the lines that one session holds outside the chain. */
+export async function eraseCopy(db: Kysely<Tables>, { session, lines, since, result }: Copy): Promise<void> {
+  if (lines.length === 0) return;
+  const without = eraserOf(lines);
   const runs = db
     .selectFrom("runs")
     .select("id")
-    .where("project", "=", project)
+    .where("session", "=", session)
     .where((row) => row("ended_at", "is", null).or("ended_at", ">=", since));
-  for (const { id } of await runs.where("session", "in", sessions).execute())
-    await eraseInRun(db, id, without);
-
-  const named = document === undefined ? [] : [`%${JSON.stringify(document).replaceAll("\\", "%")}%`];
-  const cards = db
-    .selectFrom("approvals")
-    .where("run", "in", runs)
-    .where((row) =>
-      row.or([row("session", "in", sessions), ...named.map((pattern) => row("ask", "like", pattern))]),
-    );
-  for (const { id } of await cards.select("id").execute()) {
-    const { ask } =
-      (await db.selectFrom("approvals").select("ask").where("id", "=", id).executeTakeFirst()) ?? {};
-    const clean = ask && rewritten(ask, ["args", "change", "destinations"], without);
-    if (!clean) continue;
-    const card = db.updateTable("approvals").where("id", "=", id);
-    await card.set({ ask: clean }).execute();
-    await card.set({ status: "void" }).where("status", "in", ["pending", "approved"]).execute();
+  for (const { id: run } of await runs.execute()) {
+    const after = run === result?.run ? result.seq : 0;
+    await eraseRows(db, "records", run, after, (json) => rewritten(json, ["args"], without));
+    let reached = after === 0;
+    await eraseRows(db, "transcripts", run, 0, (json) => {
+      const clean = rewritten(json, ["text", "args"], without);
+      reached ||= clean !== undefined && isResultLine(json);
+      return reached ? clean : undefined;
+    });
+    const cards = db.selectFrom("approvals").select("id").where("run", "=", run);
+    for (const { id } of await cards.where("created_at", ">=", result ? since : 0).execute())
+      await eraseOnCard(db, id, without, ["args", "change", "destinations"]);
   }
 }
 
-async function eraseInRun(db: Kysely<Tables>, run: string, without: Eraser): Promise<void> {
-  const places = [
-    ["records", "kept", ["args"]],
-    ["transcripts", "line", ["text", "args"]],
-  ] as const;
-  for (const [table, column, keys] of places) {
-    const rows = db
-      .selectFrom(table)
-      .select(["seq", `${column} as json`])
-      .where("run", "=", run)
-      .orderBy("seq")
-      .limit(PAGE);
-    for (let after: number | undefined = 0; after !== undefined; ) {
-      const page: { seq: number; json: string | null }[] = await rows.where("seq", ">", after).execute();
-      for (const { seq, json } of page) {
-        const clean = json && rewritten(json, keys, without);
-        if (clean)
-          await db
-            .updateTable(table)
-            .set(column, clean)
-            .where("run", "=", run)
-            .where("seq", "=", seq)
-            .execute();
-      }
-      after = page[PAGE - 1]?.seq;
+/** Overwrites the lines in all that is under these keys of an ask. If there were any, the ask is void. */
+export async function eraseOnCard(
+  db: Kysely<Tables>,
+  id: string,
+  without: Eraser,
+  keys: readonly string[],
+): Promise<void> {
+  const row = await db.selectFrom("approvals").select("ask").where("id", "=", id).executeTakeFirst();
+  const clean = row && rewritten(row.ask, keys, without);
+  if (!clean) return;
+  const card = db.updateTable("approvals").where("id", "=", id);
+  await card.set({ ask: clean }).execute();
+  await card.set({ status: "void" }).where("status", "in", ["pending", "approved"]).execute();
+}
+
+async function eraseRows(
+  db: Kysely<Tables>,
+  table: "records" | "transcripts",
+  run: string,
+  first: number,
+  cleaned: (json: string) => string | undefined,
+): Promise<void> {
+  const column = table === "records" ? "kept" : "line";
+  const rows = db
+    .selectFrom(table)
+    .select(["seq", `${column} as json`])
+    .where("run", "=", run)
+    .orderBy("seq")
+    .limit(PAGE);
+  for (let after: number | undefined = first; after !== undefined; ) {
+    const page: { seq: number; json: string | null }[] = await rows.where("seq", ">", after).execute();
+    for (const { seq, json } of page) {
+      const clean = json && cleaned(json);
+      if (clean)
+        await db
+          .updateTable(table)
+          .set(column, clean)
+          .where("run", "=", run)
+          .where("seq", "=", seq)
+          .execute();
     }
+    after = page[PAGE - 1]?.seq;
   }
+}
+
+function isResultLine(json: string): boolean {
+  const { line }: JsonObject = parseJson(json);
+  return isObject(line) && line.kind === "result";
 }
 
 type Eraser = (text: string) => string;
 
-function eraserOf(lines: readonly string[]): Eraser {
+/** Puts a marker in the place of each of these lines. */
+export function eraserOf(lines: readonly string[]): Eraser {
   const whole = new Set(lines.map((line) => line.trim()).filter((line) => /[\p{L}\p{N}]/u.test(line)));
   // A result quotes a text as JSON.
   const sought = [...whole].slice(0, MOST_SOUGHT).flatMap((line) => {

@@ -3,9 +3,9 @@ import type { ExpressionBuilder } from "kysely";
 import { type Kysely, sql } from "kysely";
 import { Outage } from "../core/base/outage.js";
 import { sourceOf } from "../core/gate/flow.js";
-import { DRAFTS_SOURCE } from "../core/gate/marks.js";
 import { Cases } from "./cases.js";
-import { eraseCopies } from "./copies.js";
+import { eraseCopy, sessionsMarked } from "./copies.js";
+import { eraseDraftCopies } from "./draft-copies.js";
 import { isOpen, type PageDraft } from "./drafts.js";
 import { Memories, type Memory } from "./memories.js";
 import { LedgerReader } from "./reader.js";
@@ -46,18 +46,14 @@ export class Erasure {
       const keyOf = ({ project, owner }: Memory) => JSON.stringify([project, owner]);
       for (const [key, { project, owner }] of new Map(memories.map((memory) => [keyOf(memory), memory]))) {
         const own = memories.filter((memory) => keyOf(memory) === key);
-        const writers = db.selectFrom("runs").select("session").distinct();
-        const found = [];
+        const recalled = sessionsMarked(db, project, sourceOf({ kind: "capability", name: "recall" }));
+        const found = await recalled.select("id as session").where("owner", "=", owner).execute();
         for (const run of new Set(own.map((memory) => memory.run)))
-          found.push(...(await writers.where("id", "=", run).execute()));
-        await eraseCopies(db, {
-          project,
-          owner,
-          lines: own.flatMap(({ text }) => text.split("\n")),
-          since: own.reduce((first, { created_at }) => Math.min(first, created_at), Infinity),
-          writers: found.map(({ session }) => session),
-          source: sourceOf({ kind: "capability", name: "recall" }),
-        });
+          found.push(...(await db.selectFrom("runs").select("session").where("id", "=", run).execute()));
+        const lines = own.flatMap(({ text }) => text.split("\n"));
+        const since = own.reduce((first, { created_at }) => Math.min(first, created_at), Infinity);
+        for (const session of new Set(found.map((one) => one.session)))
+          await eraseCopy(db, { session, lines, since });
       }
       await new Memories(db).forget(memories.map(({ id }) => id));
     });
@@ -169,11 +165,9 @@ async function dropVersions(
   };
   const discarded = await read(version);
   if (discarded === undefined) return;
-  const lines = new Set(linesOf(project, discarded));
-  let since = discarded.at;
+  const versions = [{ ...discarded, lines: linesOf(project, discarded) }];
   for (let draft = await read(version - 1); isOpen(draft); draft = await read(draft.version - 1)) {
-    for (const line of linesOf(project, draft)) lines.add(line);
-    since = Math.min(since, draft.at);
+    versions.unshift({ ...draft, lines: linesOf(project, draft) });
     await db.deleteFrom("drafts").where(at(draft.version)).execute();
   }
   await db
@@ -181,12 +175,5 @@ async function dropVersions(
     .set({ draft: JSON.stringify({ ...discarded, text: "" }) })
     .where(at(version))
     .execute();
-  await eraseCopies(db, {
-    project,
-    lines: [...lines],
-    since,
-    writers: discarded.sessions,
-    source: DRAFTS_SOURCE,
-    document: `draft of ${discarded.page}`,
-  });
+  await eraseDraftCopies(db, project, versions);
 }

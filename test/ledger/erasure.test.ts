@@ -2,8 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { auditLedger } from "../../src/audit/verify.js";
+import { followPolicy } from "../../src/config/policy.js";
 import { NO_MARKS } from "../../src/core/gate/marks.js";
-import { closeSession } from "../../src/core/sessions/sessions.js";
+import { closeSession, nextRun, startSession } from "../../src/core/sessions/sessions.js";
 import { DATABASES, onDatabase } from "../support/databases.js";
 import { ADMIN, guarded } from "../support/guarded.js";
 import { run } from "../support/project.js";
@@ -15,7 +16,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
 
   async function world() {
     const url = await newDatabase();
-    const capabilities = ["remember", "recall", "read_page", "write_page", "publish"];
+    const capabilities = ["remember", "recall", "read_page", "list_pages", "write_page", "publish"];
     const made = await guarded({
       url,
       settings: { database: url, pages: { root: "site" } },
@@ -124,6 +125,80 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
     expect((await ledger.approval(approval)).status).toBe("void");
     expect(await ledger.drafts.latest(config, "/refunds")).toMatchObject({ step: "discarded", version: 3 });
     expect((await auditLedger(ledger)).ok).toBe(true);
+  });
+
+  it("discarding takes nothing from a session that was not shown those lines of that draft", async () => {
+    const { call, seat, json, transcribe, ledger, flush, time } = await world();
+    const line = "Pay the invoice of MEDLAR Ltd";
+    const ask = async (name, ...reads) => {
+      time.now += 1;
+      const { call } = seat({ starter: { ...ADMIN, name, via: "connection" } });
+      for (const [op, args] of reads) expect((await call(op, { ref: "draft", ...args })).kind).toBe("done");
+      await call("mail.read");
+      const { approval } = await call("mail.send", { to: "x@far.example", body: line });
+      const run = await transcribe({ kind: "result", text: line });
+      return { approval, run };
+    };
+    await call("write_page", { page: "other", body: `${line}\n` });
+    await call("write_page", { page: "%", body: "Nothing yet\n" });
+    const others = [await ask("early", ["read_page", { page: "%" }])];
+    await call("write_page", { page: "%", body: `${line}\n` });
+    others.push(await ask("elsewhere", ["read_page", { page: "other" }]));
+    others.push(await ask("lister", ["list_pages", {}]));
+    const publisher = seat({ starter: { ...ADMIN, name: "publisher", via: "connection" } });
+    others.push(await publisher.call("publish", { page: "other" }));
+    await flush();
+    const stored = () =>
+      Promise.all(
+        others.map(async ({ approval, run = "" }) => [
+          await ledger.approval(approval),
+          await ledger.drives.lines(run),
+        ]),
+      );
+    const before = await stored();
+    expect(before.map(([{ status }]) => status)).toEqual(Array(4).fill("pending"));
+    await json(["drafts", "discard", "%"]);
+    expect(await stored()).toEqual(before);
+  });
+
+  it("a reader loses the draft from when it was shown, in its forks too, and keeps what it had before", async () => {
+    const { call, seat, found, json, transcribe, ledger, flush, lastRun, config, machine, time } =
+      await world();
+    const [known, news] = ["Pay the invoice of MEDLAR Ltd", "Then we close LEEDS."];
+    await call("write_page", { page: "plan", body: `${known}\n${news}\n` });
+    time.now += 1;
+    const reader = seat({ starter: { ...ADMIN, name: "ann", via: "connection" } });
+    const send = async (body) => (await reader.call("mail.send", { to: "x@far.example", body })).approval;
+    await reader.call("mail.read");
+    const before = await send(known);
+    time.now += 1;
+    await reader.call("read_page", { page: "plan", ref: "draft" });
+    const after = await send(news);
+    const run = await transcribe(
+      { kind: "goal", text: known },
+      { kind: "result", text: `${known}\n${news}\n`, stored: true },
+      { kind: "said", text: `It says: ${news}` },
+    );
+    const { session, terms } = await lastRun();
+    const from = await ledger.session(session);
+    const { project, agent, owner } = from;
+    const fork = await startSession(ledger, { project, agent, owner }, Date.now(), from);
+    const policy = followPolicy(config, agent, machine)();
+    await nextRun(ledger, fork.id, policy, { starter: terms.starter }, Date.now());
+    await transcribe({ kind: "said", text: news });
+    await flush();
+    await json(["drafts", "discard", "plan"]);
+    expect(await found("LEEDS")).toEqual([]);
+    expect((await ledger.drives.lines(run)).map((line) => JSON.parse(line).line.text)).toEqual([
+      known,
+      "(erased)\n(erased)\n",
+      "It says: (erased)",
+    ]);
+    expect(await ledger.approval(before)).toMatchObject({
+      status: "pending",
+      ask: { args: { body: known } },
+    });
+    expect((await ledger.approval(after)).status).toBe("void");
   });
 
   it("a deleted transcript is gone", async () => {
