@@ -1,6 +1,6 @@
 import { counted } from "../../src/analysis/wording.js";
+import type { SignedReceipt } from "../../src/audit/receipt-format.js";
 import { receiptSections } from "../../src/audit/receipt-wording.js";
-import type { SignedReceipt } from "../../src/audit/receipts.js";
 import { moneyText } from "../../src/core/gate/budget.js";
 import { estimateText } from "../../src/core/gate/spending.js";
 import type { RunRow, RunsView, RunView } from "../../src/doors/http/console/runs.js";

@@ -2,7 +2,7 @@ import type { Decided } from "../core/chain/records.js";
 import { moneyText } from "../core/gate/budget.js";
 import { estimateText } from "../core/gate/spending.js";
 import { headed, type Section } from "../platform/sections.js";
-import type { Act, Receipt, SignedReceipt, Stop } from "./receipts.js";
+import type { Act, Receipt, SignedReceipt, Stop } from "./receipt-format.js";
 
 /** A receipt in a person's words. */
 export function receiptSections(

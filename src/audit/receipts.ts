@@ -1,89 +1,15 @@
 import { z } from "zod";
 import { MastboundError } from "../core/base/errors.js";
-import type { Answer, Decided, LedgerRecord, Returned } from "../core/chain/records.js";
+import type { LedgerRecord, Returned } from "../core/chain/records.js";
 import type { Run } from "../core/chain/rows.js";
-import { type Budget, NOTHING_SPENT, type Spent } from "../core/gate/budget.js";
-import type { Code } from "../core/gate/decision.js";
-import type { Loss } from "../core/gate/grant.js";
-import { type Effect, isRead } from "../core/gate/label.js";
-import { addMarks, type Marks, NO_MARKS } from "../core/gate/marks.js";
-import type { Starter } from "../core/gate/state.js";
+import { NOTHING_SPENT } from "../core/gate/budget.js";
+import { isRead } from "../core/gate/label.js";
+import { addMarks, NO_MARKS } from "../core/gate/marks.js";
 import type { Ledger } from "../store/ledger.js";
 import { isSignedBy } from "../store/signing.js";
+import type { Act, Receipt, SignedReceipt } from "./receipt-format.js";
 import { destinationText } from "./receipt-wording.js";
 import { chainFault } from "./verify.js";
-
-/** An allowed call. Its outcome is `unknown` while it runs, and for good if it was cut off. */
-export interface Act {
-  readonly seq: number;
-  readonly tool: string;
-  /** For a delegate's: the `seq` of the handover under which it worked. */
-  readonly under?: number;
-  readonly effects: readonly Effect[];
-  readonly destinations: Decided["destinations"];
-  readonly approval?: string;
-  outcome: "ok" | "error" | "unknown";
-}
-
-/** An attempt that was refused, that failed, or that asked and never ran. */
-export interface Stop {
-  readonly seq: number;
-  readonly tool?: string;
-  /** For a delegate's: the `seq` of the handover under which it worked. */
-  readonly under?: number;
-  readonly verdict: "ask" | "refuse" | "failure";
-  readonly codes: readonly Code[];
-  readonly reason: string;
-  readonly destinations: Decided["destinations"];
-  readonly approval?: string;
-}
-
-/** Work that was handed to a delegate, by the run's own agent or `under` another handover. */
-interface Handed {
-  readonly seq: number;
-  readonly agent: string;
-  readonly under?: number;
-  /** How many calls the delegate itself attempted. */
-  attempts: number;
-}
-
-/** What a run did, drawn from its chain alone. */
-export interface Receipt {
-  readonly type: "mastbound receipt";
-  readonly version: 1;
-  readonly run: string;
-  session?: string;
-  agent?: string;
-  starter?: Starter;
-  started_at?: string;
-  /** Left out while the run is open. */
-  ended?: { readonly at: string; readonly reason: string };
-  /** Each source whose result it was given, and the pages, files or URLs that it read there. */
-  readonly read: { readonly source: string; calls: number; bytes: number; names: string[] }[];
-  /** The files that came with the goal. */
-  attachments?: readonly string[];
-  /** The session's marks when the run began, and after its last record. */
-  inherited: Marks;
-  marks: Marks;
-  /** The untrusted sources on which all that it said and did may rest. */
-  rests_on_untrusted: readonly string[];
-  /** The allowed calls that did more than read, and any read that a person approved or whose outcome is unknown. */
-  did: Act[];
-  stopped: Stop[];
-  readonly delegates: Handed[];
-  readonly answers: (Answer & { readonly approval: string; readonly tool: string; readonly at: string })[];
-  budget?: Budget;
-  spent: Spent;
-  lost: readonly Loss[];
-  readonly chain: { readonly records: number; readonly head: string };
-}
-
-/** A receipt with its Ed25519 signature, over its RFC 8785 JSON. */
-export interface SignedReceipt {
-  readonly receipt: Receipt;
-  readonly key: string;
-  readonly signature: string;
-}
 
 const signedShape = z.strictObject({
   receipt: z.looseObject({ type: z.literal("mastbound receipt"), run: z.string() }),

@@ -1,21 +1,18 @@
 import { LOCAL } from "../core/gate/grant.js";
 import { placesOf } from "../core/resolve/places.js";
 import type { Integration } from "./integration.js";
-import type { Project } from "./project.js";
 
-/** All that a confined server is given, besides its own code. */
-export interface Enclosure {
-  /** What it may reach: one host, the public internet, or none. */
-  readonly hosts: readonly string[];
-  readonly writable: readonly string[];
-  readonly readable: readonly string[];
-  readonly home: string;
-  readonly hidden: readonly string[];
-  readonly inUse: readonly string[];
+/** The parts of a project that an enclosure is made from. */
+interface Enclosing {
+  readonly file: string;
+  readonly folder: string;
+  readonly workspace: readonly string[];
+  readonly inUse: () => readonly string[];
+  readonly integrations: ReadonlyMap<string, Integration>;
 }
 
 /** The project, with an enclosure for each integration that says `confine: true`. `home` is the state folder. */
-export function withEnclosures(project: Project, home: string): Project {
+export function withEnclosures<Project extends Enclosing>(project: Project, home: string): Project {
   const enclosed = (integration: Integration): Integration => {
     const { written, launch, host = LOCAL } = integration;
     if (!written.confine || !("command" in launch)) return integration;

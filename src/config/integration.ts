@@ -7,7 +7,6 @@ import { LOCAL, OPEN_WEB } from "../core/gate/grant.js";
 import type { Integration as CoreIntegration } from "../core/ports.js";
 import { placesOf } from "../core/resolve/places.js";
 import { type CatalogEntry, namedEntry } from "./catalog.js";
-import type { Enclosure } from "./confined.js";
 import type { LoginPlace } from "./logins.js";
 import { expand, type Variables } from "./secrets.js";
 import type { WrittenIntegration } from "./settings.js";
@@ -162,4 +161,15 @@ function hostOf(written: WrittenIntegration, catalog: CatalogEntry | undefined, 
   // A server on this machine is like a command: its address says nothing of what it reaches.
   if (stated === real || stated === OPEN_WEB || isLoopback(real)) return stated;
   throw fail("host", `is not the URL's host, ${real}`, "Remove it: a URL gives its own host.");
+}
+
+/** All that a confined server is given, besides its own code. */
+export interface Enclosure {
+  /** What it may reach: one host, the public internet, or none. */
+  readonly hosts: readonly string[];
+  readonly writable: readonly string[];
+  readonly readable: readonly string[];
+  readonly home: string;
+  readonly hidden: readonly string[];
+  readonly inUse: readonly string[];
 }

@@ -2,12 +2,14 @@ import { messageOf } from "../core/base/errors.js";
 import type { Service } from "../host/service.js";
 import type { Drive } from "../store/drives.js";
 import { isReady, LetGo, takeDrive } from "./model/hold.js";
+import type { OpenEndpoints } from "./programs/endpoints.js";
 
 const POLL = 400;
 
 /** The runs that a server drives: those started through it, and any of its project's that can go on and nobody holds. */
 export class Background {
   readonly #service: Service;
+  readonly #openEndpoints: OpenEndpoints;
   readonly #leave = new AbortController();
   readonly #stop = new AbortController();
   readonly #driving = new Set<Promise<void>>();
@@ -16,7 +18,8 @@ export class Background {
   #timer?: NodeJS.Timeout;
   #lastFault?: string;
 
-  constructor(service: Service) {
+  constructor(service: Service, openEndpoints: OpenEndpoints) {
+    this.#openEndpoints = openEndpoints;
     this.#service = service;
     this.#lookLater();
   }
@@ -48,6 +51,7 @@ export class Background {
     const { driveOn } = await import("./runner.js");
     await driveOn(this.#service, held, {
       signal: this.#stop.signal,
+      openEndpoints: this.#openEndpoints,
       leaving: this.#leave.signal,
       onFailure: (error) => this.#service.log(`${held.run}: ${messageOf(error)}`),
       tell: (happening) =>

@@ -25,13 +25,16 @@ import { LetGo } from "./model/hold.js";
 import { openDrive, type Task } from "./model/opening.js";
 import { type Standing, standingOf } from "./model/standing.js";
 import { askerOn, reviewed } from "./models.js";
+import type { OpenEndpoints } from "./programs/endpoints.js";
 
 export type { Happening } from "./model/conversation.js";
 export { takeDrive } from "./model/hold.js";
 export type { Standing, Task };
 
 /** How one process follows a run that it drives. */
-export type Following = Pick<DriveParts, "signal" | "leaving" | "tell" | "wait" | "onFailure">;
+export type Following = Pick<DriveParts, "signal" | "leaving" | "tell" | "wait" | "onFailure"> & {
+  readonly openEndpoints: OpenEndpoints;
+};
 
 /** The reason with which to abort a run's signal, so that the run ends. */
 export function interruption(): Error {
@@ -123,7 +126,8 @@ export async function driveOn(service: Service, held: Drive, following: Followin
     policy: () => service.policyOf(run.agent)(),
     ask: route === undefined ? undefined : askerOn(route),
     program: held.state.program
-      ? async (guard, stage) => (await import("./programs/run.js")).runProgram(service, run, guard, stage)
+      ? async (guard, stage) =>
+          (await import("./programs/run.js")).runProgram(service, run, guard, stage, following.openEndpoints)
       : undefined,
     guard: (signal, end) => guardOf(service, run, route, { signal, end }),
     vouch: () => vouchFor(service, run.terms.starter),

@@ -2,6 +2,7 @@ import { receiptOf } from "../../audit/receipts.js";
 import { runNamed } from "../../audit/runs.js";
 import { messageOf } from "../../core/base/errors.js";
 import { visibleText } from "../../core/fence/invisible.js";
+import { openEndpoints } from "../../doors/programs/open.js";
 import type { Service } from "../../host/service.js";
 import { cardOf } from "../../oversight/cards/card.js";
 import { driveOn, interruption, leaving, type Standing, standing } from "../../runner/runner.js";
@@ -50,6 +51,7 @@ export async function follow(
     tell: (happening) => options.json || progress.show(happening),
     wait: (options.wait ?? hasTerminal()) ? wait : undefined,
     onFailure,
+    openEndpoints,
   });
 
   const now = await standing(service, held.run);

@@ -1,5 +1,5 @@
+import type { SignedReceipt } from "../../audit/receipt-format.js";
 import { receiptSections } from "../../audit/receipt-wording.js";
-import type { SignedReceipt } from "../../audit/receipts.js";
 import { sectionLines, timeOf } from "../output.js";
 
 /** A receipt as lines for a terminal. */

@@ -1,4 +1,4 @@
-import type { SignedReceipt } from "../../audit/receipts.js";
+import type { SignedReceipt } from "../../audit/receipt-format.js";
 import type { Answer } from "../../core/chain/records.js";
 import type { Card } from "../../oversight/cards/card.js";
 

@@ -16,6 +16,7 @@ import { announce } from "../../host/server-address.js";
 import { Service } from "../../host/service.js";
 import { UnderWay } from "../../platform/under-way.js";
 import { Background } from "../../runner/background.js";
+import { openEndpoints } from "../programs/open.js";
 import type { Route } from "./route.js";
 import { routeTable } from "./routes/table.js";
 import { httpApp } from "./server.js";
@@ -93,7 +94,7 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
       purse: (purse, payer) => telemetry.purse(purse, payer),
     },
   });
-  const background = new Background(service);
+  const background = new Background(service, openEndpoints);
   const site: Site = {
     background,
     ...identitiesOf(ledger, machine, project.file),

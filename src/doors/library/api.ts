@@ -1,6 +1,6 @@
 // The library's public types.
 
-import type { SignedReceipt } from "../../audit/receipts.js";
+import type { SignedReceipt } from "../../audit/receipt-format.js";
 import type { Scope } from "../../core/gate/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import type { JsonObject } from "../../core/gate/json.js";

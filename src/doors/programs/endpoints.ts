@@ -1,6 +1,5 @@
 // What a program finds at its socket, besides the proxy. To hold the socket is to be the run, so nothing asks for a token.
 
-import type { RequestListener } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { z } from "zod";
 import { messageOf } from "../../core/base/errors.js";
@@ -10,6 +9,7 @@ import type { Guard } from "../../host/guard.js";
 import type { Service } from "../../host/service.js";
 import { UnderWay } from "../../platform/under-way.js";
 import { LAST_CALLS } from "../../runner/programs/calls.js";
+import type { Endpoints } from "../../runner/programs/endpoints.js";
 import { SOCKET_ORIGIN } from "../../sandbox/confinement/launch.js";
 import { type Route, route } from "../http/route.js";
 import { narrowed } from "../http/routes/mcp.js";
@@ -18,20 +18,12 @@ import { Endpoint } from "../mcp/endpoint.js";
 import { Gateway } from "../mcp/gateway.js";
 import { meteredRoutes } from "../models/routes.js";
 
-/** One run's MCP and model endpoints. */
-export interface ProgramRoutes {
-  readonly routes: readonly Route[];
-  readonly listener: RequestListener;
-  /** Cancels what is in flight, and settles when that has been recorded and paid for. */
-  readonly close: () => Promise<void>;
-}
-
 /** The endpoints of one run. Every call goes to `guard`, and every request to a model is paid from its purse. */
 export function programRoutes(
   service: Service,
   run: Run,
   guard: Pick<Guard, "call" | "resume" | "purse">,
-): ProgramRoutes {
+): Endpoints & { readonly routes: readonly Route[] } {
   const access = { who: "anyone" } as const;
   const policy = service.policyOf(run.agent);
   const onFailure = (error: unknown) => service.log(messageOf(error));

@@ -11,7 +11,6 @@ import type { Step } from "../../core/files/undo-log.js";
 import { noteChanges } from "../../core/files/undoable.js";
 import { ACCESSES, workspaceAccess } from "../../core/gate/grant.js";
 import { flagReason, PAUSED } from "../../core/gate/reasons.js";
-import type { ProgramRoutes } from "../../doors/programs/endpoints.js";
 import type { Guard } from "../../host/guard.js";
 import type { Service } from "../../host/service.js";
 import { lazyUndoLog } from "../../host/undo-log.js";
@@ -24,6 +23,7 @@ import { checkBudget, RunOver } from "../model/endings.js";
 import { WatchedCalls } from "./calls.js";
 import { outOfReach } from "./confinement.js";
 import { gatedConnections } from "./connections.js";
+import type { Endpoints, OpenEndpoints } from "./endpoints.js";
 
 const POLL = 100;
 
@@ -43,6 +43,7 @@ export async function runProgram(
   run: Run,
   guard: Guard,
   stage: ProgramStage,
+  openEndpoints: OpenEndpoints,
 ): Promise<void> {
   const lines = stage.hold.linesOf(undefined);
   if (lines.some(({ kind }) => kind === "began"))
@@ -82,7 +83,7 @@ export async function runProgram(
     program.stdin.end(lines.find((line) => line.kind === "goal")?.text);
     const tell = (said: string) => stage.tell?.({ kind: "text", text: said, agent: run.agent, depth: 0 });
     const [stdout, stderr] = [told(program.stdout, tell), told(program.stderr, tell)];
-    const outcome = await attend(program, { service, run, guard, lookout, stage, check });
+    const outcome = await attend(program, { service, run, guard, lookout, stage, check, openEndpoints });
     ending = outcome.ending;
     const over = outcome.over ?? overOf(ending);
     const result = { kind: "result", text: await stderr, error: over !== undefined } as const;
@@ -105,12 +106,13 @@ interface Attending {
   readonly lookout: Lookout;
   readonly stage: ProgramStage;
   readonly check: () => Promise<void>;
+  readonly openEndpoints: OpenEndpoints;
 }
 
 /** Serves a program's socket until it has ended, and stops it as soon as its run may not go on. */
 async function attend(
   program: Confined,
-  { service, run, guard, lookout, stage, check }: Attending,
+  { service, run, guard, lookout, stage, check, openEndpoints }: Attending,
 ): Promise<{ ending: Ending; over?: unknown }> {
   let over: unknown;
   const ended = new AbortController();
@@ -119,7 +121,7 @@ async function attend(
     program.stop();
   };
   const calls = new WatchedCalls({ guard, lookout, stage, agent: run.agent, stop, ended: ended.signal });
-  let routes: Promise<ProgramRoutes> | undefined;
+  let routes: Promise<Endpoints> | undefined;
   const closeSocket =
     program.socket &&
     serveProxy(program.socket, {
@@ -127,9 +129,7 @@ async function attend(
         service.log(`The connection to ${host} was closed: ${reason}`),
       ),
       own(request, response) {
-        routes ??= import("../../doors/programs/endpoints.js").then((loaded) =>
-          loaded.programRoutes(service, run, calls),
-        );
+        routes ??= openEndpoints(service, run, calls);
         routes.then(({ listener }) => listener(request, response)).catch(stop);
       },
     });

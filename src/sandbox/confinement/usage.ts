@@ -1,13 +1,19 @@
 // What a sandbox's processes hold and do, from its own /proc.
 import { readdirSync, readFileSync } from "node:fs";
-import type { Program } from "../workspace/sweep.js";
+
+/** The latest times at which a program ran at all, wrote anything, and ended. */
+export interface Activity {
+  readonly ran: number;
+  readonly wrote: number;
+  readonly ended?: number;
+}
 
 /** It looks often at first and after each change, as far as that is cheap, and otherwise ten times a second. */
 const [SOONEST, LATEST, PAUSES_PER_LOOK] = [10, 100, 50];
 
 /** A watch on one sandbox. */
 export interface UsageWatch {
-  readonly activity: Program["activity"];
+  readonly activity: () => Activity;
   /** Takes the last look, just before the sandbox is killed. Until `end`, nothing more can be told of it. */
   readonly stop: () => void;
   /** Notes that all its processes have gone. */
@@ -20,7 +26,7 @@ export interface UsageWatch {
  */
 export function watchUsage(pid: number, limit: number, onOver: () => void): UsageWatch {
   let last = usageOf(pid);
-  let activity: ReturnType<Program["activity"]> = { ran: fileTime(), wrote: fileTime() };
+  let activity: Activity = { ran: fileTime(), wrote: fileTime() };
   let timer: NodeJS.Timeout | undefined;
   const look = () => {
     if (timer === undefined) return activity;

@@ -1,7 +1,10 @@
 // What becomes of one path, whatever stands around it.
+
+import type { RawPath } from "../../core/base/raw-paths.js";
+import type { MarksOfVersion } from "../../core/files/undo-log.js";
+import type { Marks } from "../../core/gate/marks.js";
 import type { Change } from "./changes.js";
-import { type Entry, isSame } from "./entries.js";
-import type { PlanPart, Restoration, Untouched } from "./plan.js";
+import { type Entry, isSame, type Omission } from "./entries.js";
 
 /** Whether a path is put back, stays, is as it was already, or was left by the run as it found it. */
 export type Choice = Restoration | Untouched | "already" | "unchanged";
@@ -33,4 +36,50 @@ export function partOf(choices: readonly Choice[]): PlanPart {
     untouched: choices.filter((choice) => typeof choice === "object" && "why" in choice),
     already: choices.filter((choice) => choice === "already").length,
   };
+}
+
+/** One path to put back. Without a `target`, it is removed. */
+export interface Restoration {
+  readonly path: RawPath;
+  readonly repository?: RawPath;
+  readonly now?: Entry;
+  readonly target?: Entry;
+  readonly marks?: Marks;
+  /** Where the target stands now, if it was not kept but only moved. */
+  readonly from?: RawPath;
+  /** Whether what is there now must be renamed, since no checkpoint can hold it. */
+  readonly setsAside?: boolean;
+  readonly caution?: "unsure" | "changed_between" | "changed_since";
+}
+
+/** A path that the run changed, and that stays as it is. */
+export interface Untouched {
+  readonly path: RawPath;
+  readonly why:
+    | "changed_since"
+    | "not_kept"
+    | "new_not_kept"
+    | "not_empty"
+    | "blocked"
+    | "protected"
+    | "objects_gone";
+  readonly omission?: Omission;
+}
+
+/** Some of a plan. */
+export interface PlanPart {
+  readonly restorations: Restoration[];
+  readonly untouched: Untouched[];
+  /** How many paths are as they were already. */
+  readonly already: number;
+  /** The repositories that need objects back. */
+  readonly lacking?: readonly RawPath[];
+}
+
+/** How to plan. */
+export interface PlanOptions {
+  /** Whether to go back to before the run even where someone else has changed a path. */
+  readonly all: boolean;
+  readonly isProtected: (path: RawPath) => boolean;
+  readonly marksOf: MarksOfVersion;
 }

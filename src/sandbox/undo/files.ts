@@ -4,7 +4,6 @@ import { bytesOf, type RawPath } from "../../core/base/raw-paths.js";
 import { ifReachable, readPlain } from "./disk.js";
 import type { Entry, Omission } from "./entries.js";
 import type { Store } from "./store.js";
-import { stampOf } from "./walk.js";
 
 /** How one path is read. */
 export interface EntryReading {
@@ -53,4 +52,14 @@ export function omitted(stats: Stats, why: Omission): Entry {
 /** The `version` of an entry whose content is not kept. */
 export function versionFrom(stats: Stats): string {
   return stats.isFile() ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : `${stats.ino} ${stats.birthtimeMs}`;
+}
+
+/** What tells that a file has not changed. Nothing, if it changed so lately that its clock might not show the next change. */
+export function stampOf(stats: Stats, since: number): string | undefined {
+  return isSettled(stats, since) ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : undefined;
+}
+
+/** Some file systems stamp to two seconds, and the others to a few milliseconds. */
+export function isSettled({ ctimeMs }: Stats, since: number): boolean {
+  return ctimeMs < since - (ctimeMs % 1000 === 0 ? 2000 : 50);
 }

@@ -3,10 +3,10 @@ import { posix } from "node:path";
 import { foldersAbove, type RawPath, rawOf } from "../../core/base/raw-paths.js";
 import { isWithin } from "../../core/gate/protected.js";
 import type { Change } from "./changes.js";
+import type { PlanOptions, PlanPart, Restoration } from "./choice.js";
 import { type Choice, choose, isRestoration, partOf } from "./choice.js";
 import { isReal, lstatOf, namesIn } from "./disk.js";
 import { versionFrom } from "./files.js";
-import type { PlanOptions, PlanPart, Restoration } from "./plan.js";
 import type { Present } from "./present.js";
 
 type Choices = Map<RawPath, Choice>;

@@ -1,11 +1,11 @@
 // The plan for one repository: each ref by itself, and the index entry by entry.
 import type { RawPath } from "../../core/base/raw-paths.js";
 import type { Change } from "./changes.js";
+import type { PlanPart, Restoration } from "./choice.js";
 import { type Choice, choose, isRestoration, partOf } from "./choice.js";
 import { type Entry, isSame } from "./entries.js";
 import { indexEntries, indexWith, isConnected } from "./git.js";
 import { idsIn, keptPacks, refTips } from "./git-objects.js";
-import type { PlanPart, Restoration } from "./plan.js";
 import type { Present } from "./present.js";
 import type { Store } from "./store.js";
 

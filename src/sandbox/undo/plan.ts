@@ -1,10 +1,11 @@
 // What an undo would do. It puts back what the run changed, and leaves alone what anyone has changed since.
+
 import { digestOf } from "../../core/base/digest.js";
 import type { RawPath } from "../../core/base/raw-paths.js";
 import type { MarksOfVersion } from "../../core/files/undo-log.js";
-import type { Marks } from "../../core/gate/marks.js";
 import { type Change, changesOf, followedBy, type KeptRun } from "./changes.js";
-import { type Entry, essenceOf, type Omission } from "./entries.js";
+import type { PlanOptions, PlanPart, Restoration } from "./choice.js";
+import { essenceOf } from "./entries.js";
 import { UNDO_LIMITS } from "./limits.js";
 import { changesSince, openSteps } from "./log.js";
 import { planFiles } from "./plan-files.js";
@@ -12,56 +13,10 @@ import { planRepository } from "./plan-git.js";
 import { Present } from "./present.js";
 import type { Store } from "./store.js";
 
-/** One path to put back. Without a `target`, it is removed. */
-export interface Restoration {
-  readonly path: RawPath;
-  readonly repository?: RawPath;
-  readonly now?: Entry;
-  readonly target?: Entry;
-  readonly marks?: Marks;
-  /** Where the target stands now, if it was not kept but only moved. */
-  readonly from?: RawPath;
-  /** Whether what is there now must be renamed, since no checkpoint can hold it. */
-  readonly setsAside?: boolean;
-  readonly caution?: "unsure" | "changed_between" | "changed_since";
-}
-
-/** A path that the run changed, and that stays as it is. */
-export interface Untouched {
-  readonly path: RawPath;
-  readonly why:
-    | "changed_since"
-    | "not_kept"
-    | "new_not_kept"
-    | "not_empty"
-    | "blocked"
-    | "protected"
-    | "objects_gone";
-  readonly omission?: Omission;
-}
-
-/** Some of a plan. */
-export interface PlanPart {
-  readonly restorations: Restoration[];
-  readonly untouched: Untouched[];
-  /** How many paths are as they were already. */
-  readonly already: number;
-  /** The repositories that need objects back. */
-  readonly lacking?: readonly RawPath[];
-}
-
 /** All that an undo would do. `seal` changes if any of it does. */
 export interface Plan extends Required<PlanPart> {
   readonly run: KeptRun;
   readonly seal: string;
-}
-
-/** How to plan. */
-export interface PlanOptions {
-  /** Whether to go back to before the run even where someone else has changed a path. */
-  readonly all: boolean;
-  readonly isProtected: (path: RawPath) => boolean;
-  readonly marksOf: MarksOfVersion;
 }
 
 /** Works out what undoing a run would do now. It changes nothing in the workspace. */

@@ -2,11 +2,11 @@
 import { rmdirSync, rmSync } from "node:fs";
 import { posix } from "node:path";
 import { bytesOf, foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
+import type { Restoration } from "./choice.js";
 import { atPath, lstatOf, makeFolders, namesIn, replace, writeNew } from "./disk.js";
 import { indexOfPack } from "./git.js";
 import { keptPacks, refTips } from "./git-objects.js";
 import { gitStateOf, textAt } from "./git-state.js";
-import type { Restoration } from "./plan.js";
 import type { Store } from "./store.js";
 
 const REF_MODE = 0o644;

@@ -6,11 +6,12 @@ import { codeOf, messageOf } from "../../core/base/errors.js";
 import { bytesOf, foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
 import type { MarksOfVersion } from "../../core/files/undo-log.js";
 import { noteChange, noteRun } from "./changes.js";
+import type { Restoration } from "./choice.js";
 import { atPath, lstatOf, makeFolders, replace, setFolderMode, writeNew } from "./disk.js";
 import { keepLostObjects } from "./git-objects.js";
 import { gitStateOf } from "./git-state.js";
 import { versionOf } from "./log.js";
-import type { Plan, Restoration } from "./plan.js";
+import type { Plan } from "./plan.js";
 import { restoreObjects, restoreState } from "./restore-git.js";
 import type { Store } from "./store.js";
 

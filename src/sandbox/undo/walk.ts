@@ -1,4 +1,5 @@
 // The first half of a checkpoint: one look at each entry, to find the folders in which something has changed.
+
 import type { Stats } from "node:fs";
 import { posix } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
@@ -6,6 +7,7 @@ import { type RawPath, rawOf } from "../../core/base/raw-paths.js";
 import { placesOf } from "../../core/resolve/places.js";
 import { lstatOf, namesIn } from "./disk.js";
 import type { Omission } from "./entries.js";
+import { isSettled, stampOf } from "./files.js";
 import { generatedTest } from "./generated.js";
 import type { UndoLimits } from "./limits.js";
 import type { Store } from "./store.js";
@@ -40,11 +42,6 @@ export interface Walked {
   readonly gone: RawPath[];
   readonly repositories: RawPath[];
   readonly omitted: Map<RawPath, Omission>;
-}
-
-/** What tells that a file has not changed. Nothing, if it changed so lately that its clock might not show the next change. */
-export function stampOf(stats: Stats, since: number): string | undefined {
-  return isSettled(stats, since) ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : undefined;
 }
 
 /** Looks through these folders. Those that the last checkpoint held come first, so new ones cannot crowd them out. */
@@ -121,11 +118,6 @@ function lookAt(folder: RawPath, names: readonly RawPath[], since: number) {
     entries.push([name, stats]);
   }
   return { entries, stamps: Buffer.from(stamps.buffer), settled };
-}
-
-/** Some file systems stamp to two seconds, and the others to a few milliseconds. */
-function isSettled({ ctimeMs }: Stats, since: number): boolean {
-  return ctimeMs < since - (ctimeMs % 1000 === 0 ? 2000 : 50);
 }
 
 function namesFrom({ names }: KnownFolder): RawPath[] {

@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { inFolder, pathOfOpen, withFile } from "../../core/base/held.js";
 import { bytesOf, type RawPath, rawEntries, statsOf, textOf } from "../../core/base/raw-paths.js";
 import { isWithin } from "../../core/gate/protected.js";
-import { fileTime } from "../confinement/usage.js";
+import { type Activity, fileTime } from "../confinement/usage.js";
 import { isAnnounced } from "./approved.js";
 import {
   allows,
@@ -53,8 +53,7 @@ export interface SetAside {
 
 /** What a sweeper is told of its program, and tells it. Times are by the clock that stamps files. */
 export interface Program {
-  /** When it last ran at all, last wrote anything, and ended, each at the latest. */
-  readonly activity: () => { readonly ran: number; readonly wrote: number; readonly ended?: number };
+  readonly activity: () => Activity;
   readonly stop: (why: "settings_changed" | "settings_made") => void;
   /** Told of each folder that it can write in. It says whether to look inside. */
   readonly enters?: (folder: RawPath) => boolean;

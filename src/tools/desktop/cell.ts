@@ -1,8 +1,7 @@
 import type { z } from "zod";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
-import { type Backend, notRestored } from "./backend.js";
 import { type GuestLine, guestFault } from "./lines.js";
-import { Monitor } from "./monitor.js";
+import { type Backend, Monitor, notRestored } from "./monitor.js";
 import { actedSchema, type Request, type Screen, screenSchema } from "./protocol.js";
 
 const LONGEST_RESTORE = 60_000;

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { type Backend, notSealed } from "./backend.js";
 import { API_SOCKET, callApi, checkVsock, helperBehind, USUAL_VSOCK } from "./microvm.js";
+import { type Backend, notSealed } from "./monitor.js";
 
 const output = z.object({ mode: z.string() }).nullish();
 

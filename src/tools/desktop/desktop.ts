@@ -5,10 +5,10 @@ import { MastboundError } from "../../core/base/errors.js";
 import type { Prepared } from "../../core/ports.js";
 import type { BuiltInContext } from "../ports.js";
 import { secretFault } from "../secret-fault.js";
-import type { Backend } from "./backend.js";
 import { Cell } from "./cell.js";
 import { backendOf, lacksFor } from "./host.js";
 import { cellInUse } from "./lock.js";
+import type { Backend } from "./monitor.js";
 import { Outline, type Target } from "./outline.js";
 
 const WATCH = 250;

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type Backend, notSealed } from "./backend.js";
 import { API_SOCKET, callApi, checkVsock, helperBehind, USUAL_VSOCK } from "./microvm.js";
+import { type Backend, notSealed } from "./monitor.js";
 
 /** The parts of `FullVmConfiguration` that say what a guest can reach. */
 const configuration = z.object({

@@ -5,9 +5,9 @@ import which from "which";
 import { type CellSettings, mebibytesIn } from "../../config/cell.js";
 import { outsidePath } from "../../config/exposed.js";
 import type { Project } from "../../config/project.js";
-import type { Backend } from "./backend.js";
 import { cloudHypervisor } from "./cloud-hypervisor.js";
 import { firecracker } from "./firecracker.js";
+import type { Backend } from "./monitor.js";
 import { qemu } from "./qemu.js";
 
 /** Something that cells need, and how to get it. */

@@ -3,9 +3,9 @@ import { type IncomingMessage, request } from "node:http";
 import { normalize } from "node:path";
 import { text } from "node:stream/consumers";
 import { MastboundError } from "../../core/base/errors.js";
-import { notRestored, notSealed } from "./backend.js";
 import { GuestLine, guestFault } from "./lines.js";
 import type { Monitor } from "./monitor.js";
+import { notRestored, notSealed } from "./monitor.js";
 import { HELPER_PORT } from "./protocol.js";
 
 /** The name of the API's socket in the monitor's folder. */

@@ -4,8 +4,8 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { shellWord } from "../../platform/shell.js";
-import { type Backend, notRestored } from "./backend.js";
 import { GuestLine } from "./lines.js";
+import { type Backend, notRestored } from "./monitor.js";
 
 /** The memory of the example image, in MiB. */
 const USUAL_MEMORY = 768;

@@ -1,7 +1,7 @@
 import { MastboundError } from "../../core/base/errors.js";
-import type { Backend } from "./backend.js";
 import { Cell } from "./cell.js";
 import { kvmLackFor, type Lack, lacksFor } from "./host.js";
+import type { Backend } from "./monitor.js";
 
 /** Whether cells work on this host. */
 export type CellStatus =

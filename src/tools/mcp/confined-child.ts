@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import which from "which";
-import type { Enclosure } from "../../config/confined.js";
-import type { Launch } from "../../config/integration.js";
+import type { Enclosure, Launch } from "../../config/integration.js";
 import { scriptsIn } from "../../config/program.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { isWithin } from "../../core/gate/protected.js";

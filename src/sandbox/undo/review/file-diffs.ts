@@ -6,7 +6,7 @@ import { isWithin } from "../../../core/gate/protected.js";
 import { diffLines } from "../../../platform/diff.js";
 import type { Entry } from "../entries.js";
 import type { Store } from "../store.js";
-import { OMISSIONS } from "./wording.js";
+import { OMISSIONS } from "./omissions.js";
 
 const LARGEST_SHOWN = 1024 * 1024;
 const LINES_OF_ONE = 1000;

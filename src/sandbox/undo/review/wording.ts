@@ -1,11 +1,9 @@
 // An undo, and unreviewed changes, in a person's words. The console's bundle holds this file, so it imports no disk.
-import type { Omission } from "../entries.js";
-import { UNDO_LIMITS } from "../limits.js";
-import type { Untouched } from "../plan.js";
+
+import type { Untouched } from "../choice.js";
+import { LARGEST, OMISSIONS } from "./omissions.js";
 import type { UndoChange, Undone, UndoView } from "./undo.js";
 import type { UnreviewedFile } from "./unreviewed.js";
-
-const LARGEST = `${UNDO_LIMITS.fileBytes / 2 ** 20} MiB`;
 
 const ACTIONS: Readonly<Record<UndoChange["action"], string>> = {
   restore: "Bring back",
@@ -18,16 +16,6 @@ const CAUTIONS: Readonly<Record<NonNullable<UndoChange["caution"]>, string>> = {
   unsure: "a call never reported its end, so this may be someone else's change",
   changed_between: "someone else changed it during the run, and it goes back to their version",
   changed_since: "this also takes back what someone changed after the run",
-};
-
-/** Why a checkpoint does not hold something. */
-export const OMISSIONS: Readonly<Record<Omission, string>> = {
-  generated: "a dependency or build folder",
-  too_large: `larger than ${LARGEST}`,
-  over_limit: "past the limits of one checkpoint",
-  unreadable: "not readable",
-  special: "not a plain file",
-  repository: "a whole repository",
 };
 
 const REASONS: Readonly<Record<Untouched["why"], string>> = {

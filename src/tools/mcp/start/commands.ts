@@ -1,11 +1,21 @@
 // Follows a command line to all that it would take from the workspace: its program, scripts, settings and search paths.
-import { basename, delimiter, dirname, extname, resolve } from "node:path";
+// A package manager or a build tool runs further commands, which are followed in turn.
+import { basename, delimiter, dirname, extname, join, resolve } from "node:path";
 import which from "which";
 import { simpleCommands } from "../../../core/gate/command-line.js";
-import { type Inputs, isFolder, realOf, startOf, textIn } from "./inputs.js";
-import { addImport, addModule, isJavaScript } from "./javascript.js";
-import { LAUNCHERS } from "./launchers.js";
-import { addHelpers, addLauncher, addPrograms, addPythonProject } from "./projects.js";
+import { isObject } from "../../../core/gate/json.js";
+import { foldersFrom, type Inputs, isFile, isFolder, namesIn, realOf, startOf, textIn } from "./inputs.js";
+import {
+  addImport,
+  addManifests,
+  addModule,
+  addPackageAt,
+  isJavaScript,
+  manifestIn,
+  packageFrom,
+  packageName,
+} from "./javascript.js";
+import { LAUNCHERS, type Launcher } from "./launchers.js";
 import { addEnvironment, addPythonModules, pythonImports } from "./python.js";
 
 const SHELL = /^(?:(?:ba|da|z|k|fi)?sh|cmd|powershell|pwsh)$/;
@@ -13,7 +23,7 @@ const WRAPPER =
   /^(?:env|exec|command|source|\.|nice|nohup|timeout|stdbuf|sudo|cross-env|dotenvx?|direnv|conda)$/;
 const NODE = /^(?:node|nodejs|tsx|ts-node|bun|deno)$/;
 /** The names of files that are code. */
-export const SCRIPT = /\.(?:[cm]?[jt]s|[jt]sx|py|pyz|rb|php|pl|lua|r|sh|bash|ps1|bat|cmd|jar|dll|wasm)$/i;
+const SCRIPT = /\.(?:[cm]?[jt]s|[jt]sx|py|pyz|rb|php|pl|lua|r|sh|bash|ps1|bat|cmd|jar|dll|wasm)$/i;
 /** An option or a variable whose value is code or settings. Other files that a server is given are its data. */
 const LOADS = /config|settings|env-?_?file|require|import|load|plugin|script|rc$|^-[cefr]$|^--(?:from|with)/i;
 const SEARCH_PATH =
@@ -150,7 +160,7 @@ function optionsIn(args: readonly string[]): [option: string, value: string][] {
 }
 
 /** Adds each command of a shell line, or of the script that lies in `folder`. */
-export function addLine(inputs: Inputs, command: Command, line: string, folder = command.cwd): void {
+function addLine(inputs: Inputs, command: Command, line: string, folder = command.cwd): void {
   let { cwd } = command;
   // The usual ways in which a script names its own folder, or the working one.
   const located = line.replace(
@@ -185,7 +195,7 @@ function addScript(inputs: Inputs, command: Command, path: string): void {
     const ending = extname(file);
     inputs.tree(
       dirname(file),
-      (name, isFile) => (isFile ? !name.endsWith(ending) : name.startsWith(".")),
+      (name, isPlainFile) => (isPlainFile ? !name.endsWith(ending) : name.startsWith(".")),
       `/ (${ending})`,
     );
   }
@@ -196,7 +206,7 @@ function isPythonScript(path: string): boolean {
 }
 
 /** Adds what `python -m` or `python -c` finds in the working folder. */
-export function addPython(inputs: Inputs, { words, cwd, python = [] }: Command): void {
+function addPython(inputs: Inputs, { words, cwd, python = [] }: Command): void {
   const [option, value = ""] =
     optionsIn(words.slice(1)).find(([name]) => /^-[A-Za-z]*[mc]$/.test(name)) ?? [];
   if (option === undefined) return;
@@ -208,5 +218,87 @@ function addSearchPath(inputs: Inputs, command: Command, value: string): void {
   for (const place of value.split(delimiter).map((part) => resolve(command.cwd, part.replace(/\*$/, "")))) {
     if (isFolder(place)) inputs.tree(place);
     else inputs.file(place);
+  }
+}
+
+/** Adds a Python project: its settings, its environment, and what is run in it. */
+function addPythonProject(inputs: Inputs, command: Command): void {
+  const { cwd, words } = command;
+  const root = foldersFrom(cwd).find((folder) => isFile(join(folder, "pyproject.toml"))) ?? cwd;
+  for (const file of ["pyproject.toml", "setup.py"]) addSettings(inputs, command, join(root, file));
+  const editable = foldersFrom(cwd).flatMap((folder) => addEnvironment(inputs, join(folder, ".venv")));
+  const entries = textIn(join(root, "pyproject.toml")).matchAll(/["'](\w+)[\w.]*:[\w.]+["']/g);
+  const wanted = Array.from(entries, ([, name = ""]) => name);
+  if (wanted.length > 0) addPythonModules(inputs, [root, join(root, "src"), ...editable], wanted);
+  const env = { ...command.env, PATH: [join(root, ".venv/bin"), command.env.PATH].join(delimiter) };
+  const inside = { ...command, env, python: editable };
+  addArguments(inputs, { ...inside, words: words.filter((word) => SCRIPT.test(word) || word === words[0]) });
+  const run = words.indexOf("run");
+  for (let at = run + 1; run !== -1 && at < words.length; at += 1) {
+    if (words[at] === "-m") addPython(inputs, inside);
+    else if (!words[at]?.startsWith("-")) addCommand(inputs, { ...inside, words: words.slice(at) });
+  }
+}
+
+/** Adds what a launcher reads, and what it then runs. */
+function addLauncher(inputs: Inputs, command: Command, { settings, runs }: Launcher): void {
+  const found = inputs.settings(command.cwd, settings);
+  for (const file of found) addSettings(inputs, command, file);
+  if (runs === "node") addNodeProject(inputs, command);
+  if (runs === "python") addPythonProject(inputs, command);
+  if (runs !== "build") return;
+  inputs.tree(dirname(found.at(-1) ?? join(command.cwd, "any")));
+}
+
+/** A package manager runs a script of `package.json`, or a package's program, with each `node_modules/.bin` on its PATH. */
+function addNodeProject(inputs: Inputs, command: Command): void {
+  const folders = foldersFrom(command.cwd).filter((folder) => inputs.isExposed(folder));
+  const bins = folders.map((folder) => join(folder, "node_modules", ".bin"));
+  const inside = { ...command, env: { ...command.env, PATH: [...bins, command.env.PATH].join(delimiter) } };
+  addManifests(inputs, command.cwd);
+  for (const bin of bins) addPrograms(inputs, bin);
+  addHelpers(inputs, inside, bins);
+  for (const word of command.words.slice(1).map((each) => each.replace(/^--package=/, ""))) {
+    const name = packageName(word);
+    const installed = /^[\w@]/.test(name) ? packageFrom(command.cwd, name) : undefined;
+    if (installed) addPackageAt(inputs, installed);
+    if (name !== "" && bins.some((bin) => isFile(join(bin, name))))
+      withProgram(inputs, { ...inside, words: [name] });
+    const local = resolve(command.cwd, word.replace(/^file:/, ""));
+    const isOwn =
+      word === command.words.slice(1).find((each) => !each.startsWith("-")) && /^(?:[./]|file:)/.test(word);
+    for (const folder of isOwn ? [local] : folders)
+      addOwnPrograms(inputs, { ...inside, cwd: folder }, isOwn ? undefined : word);
+  }
+}
+
+/** Adds the script of this name in a folder's `package.json`, and its programs if they are what is asked for. */
+function addOwnPrograms(inputs: Inputs, command: Command, word: string | undefined): void {
+  const { cwd } = command;
+  const { scripts, bin, name } = manifestIn(cwd);
+  for (const key of word === undefined ? ["prepare", "install"] : [word]) {
+    const lines = ["pre", "", "post"].flatMap((when) => (isObject(scripts) && scripts[when + key]) || []);
+    inputs.part(join(cwd, "package.json"), `script ${key}`, lines);
+    for (const line of lines) addLine(inputs, command, String(line));
+  }
+  const programs = Object.entries(isObject(bin) ? bin : { [basename(String(name))]: bin });
+  for (const [key, path] of programs) {
+    if (typeof path !== "string" || !(word === undefined || [key, name].includes(packageName(word))))
+      continue;
+    addModule(inputs, resolve(cwd, path));
+  }
+}
+
+/** A new name in a folder of programs would be found before the system's. */
+function addPrograms(inputs: Inputs, folder: string): void {
+  inputs.part(folder, "names of programs", namesIn(folder));
+}
+
+/** Adds the programs in these folders that a start runs without naming them. */
+function addHelpers(inputs: Inputs, command: Command, folders: readonly string[]): void {
+  for (const folder of folders) {
+    for (const name of ["node", "sh", "bash", "python", "python3", "git"]) {
+      if (isFile(join(folder, name))) withProgram(inputs, { ...command, words: [join(folder, name)] });
+    }
   }
 }
