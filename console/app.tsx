@@ -7,7 +7,7 @@ import { Empty, ProblemNote } from "./parts/page.js";
 import { Text } from "./parts/text.js";
 import { type Problem, problemOf, signOut, storedSecret, watchSecret } from "./server.js";
 
-/** The console, or the way in to it. */
+/** The console, or the sign-in page if this browser is not signed in. */
 export function App({ linkProblem }: { linkProblem?: Problem }) {
   const secret = useSyncExternalStore(watchSecret, storedSecret);
   return secret === null ? <SignIn problem={linkProblem} /> : <SignedIn key={secret} problem={linkProblem} />;

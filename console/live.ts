@@ -1,4 +1,4 @@
-// What keeps a page current: one stream of pulses, on each of which every page asks again for what it shows.
+// Keeps pages current: on each event of the server's stream, every page fetches its data again.
 import { createContext, useContext, useEffect, useRef, useState, useSyncExternalStore } from "react";
 import { MastboundError } from "../src/core/base/errors.js";
 import type { Pulse } from "../src/doors/http/console/changes.js";
@@ -6,7 +6,7 @@ import { get, type Problem, problemOf, pulses } from "./server.js";
 
 const RETRY = 1500;
 
-/** Who is looking, and a count that grows whenever what they see may have changed. */
+/** The signed-in person, and a counter that grows whenever their data may have changed. */
 export interface Live extends Pulse {
   readonly beat: number;
   readonly refresh: () => void;
@@ -21,7 +21,7 @@ export const LiveContext = createContext<Live>({
   refresh() {},
 });
 
-/** Follows the server's stream. A hidden tab lets go of it, since a browser has only six connections to a host. */
+/** Follows the server's stream. A hidden tab disconnects, since a browser allows only six connections to a host. */
 export function useStream(): { live?: Live; connected: boolean } {
   const [pulse, setPulse] = useState<Pulse>();
   const [beat, setBeat] = useState(0);
@@ -49,13 +49,13 @@ export function useStream(): { live?: Live; connected: boolean } {
   return { live: pulse && { ...pulse, beat, refresh: () => setBeat((count) => count + 1) }, connected };
 }
 
-/** What a route gave, or why it did not. While it loads there is neither. */
+/** A route's response, or its error. Both are missing while it loads. */
 export interface Resource<T> {
   readonly data?: T;
   readonly problem?: Problem;
 }
 
-/** What a route gives, kept current. With `version`, it is asked for again only when that changes. */
+/** Fetches a route and keeps it current. With `version`, it is fetched again only when that changes. */
 export function useResource<T>(path: string, version?: string | number): Resource<T> {
   const { beat } = useContext(LiveContext);
   const wanted = `${version ?? beat} ${path}`;

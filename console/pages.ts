@@ -18,7 +18,7 @@ import { Tokens } from "./pages/tokens.js";
 /** One entry of the menu. */
 export interface Entry {
   readonly title: string;
-  /** The least role to which the menu offers it. The routes that it calls do the enforcing. */
+  /** The lowest role that sees it in the menu. The server's routes enforce access. */
   readonly role: Role;
   /** Shown at `/NAME`. */
   readonly All: ComponentType;

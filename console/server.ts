@@ -27,7 +27,7 @@ const FAILED_SIGN_INS = new Map<string, Problem>([
 ]);
 const BROKEN_SIGN_IN = { message: "signing in does not work at present", hint: "The server's log says why." };
 
-/** Anything that was thrown, as a problem. */
+/** Converts any thrown value to a `Problem`. */
 export function problemOf(error: unknown): Problem {
   if (error instanceof MastboundError) return error;
   return {
@@ -47,7 +47,7 @@ export function watchSecret(changed: () => void): () => void {
   return () => removeEventListener("storage", changed);
 }
 
-/** Asks for what a console route gives. */
+/** Sends a GET request to a console route. */
 export async function get<T>(path: string): Promise<T> {
   return parseJson(await (await request(path, {})).text());
 }
@@ -70,7 +70,7 @@ export async function* pulses(signal: AbortSignal): AsyncGenerator<Pulse> {
   }
 }
 
-/** Signs in with the one-time link in the address, or says why there is none. Either is first taken out of the address. */
+/** Signs in with the one-time link in the URL, or returns why sign-in failed. Both are first removed from the URL. */
 export async function redeemLink(): Promise<Problem | undefined> {
   const fragment = new URLSearchParams(location.hash.slice(1));
   const link = fragment.get("link");

@@ -40,14 +40,14 @@ export function Chats() {
   );
 }
 
-/** One chat. A call that waits is answered where it stands. */
+/** One chat. A waiting call can be answered inline. */
 export function Chat({ id }: { id: string }) {
   const { beat, ...me } = useContext(LiveContext);
   const [tick, setTick] = useState(0);
   const found = useResource<ChatView>(`/chats/${id}`, `${beat} ${tick}`);
   const { act, problem } = useAction();
   const status = found.data?.runs.at(-1)?.status;
-  // Words that are still being said are not in the ledger, so no pulse tells of them.
+  // Text that is still streaming is not in the ledger, so the stream sends no event for it.
   useEffect(() => {
     if (status !== "working") return undefined;
     const timer = setInterval(() => setTick((count) => count + 1), STREAMING);

@@ -10,7 +10,7 @@ import { Badge, Heading, Loaded, ProblemNote, Sections } from "../parts/page.js"
 import { Name, Text, timeText } from "../parts/text.js";
 import { post } from "../server.js";
 
-/** How each agent stands with the watchdog, and what the shield has in force. */
+/** Shows each agent's watchdog status, and the shield's pauses, flags and tripwires. */
 export function Shield() {
   const view = useResource<ShieldView>("/shield");
   return (

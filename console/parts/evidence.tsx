@@ -3,7 +3,7 @@ import type { Evidence } from "../../src/store/cases.js";
 import { Link } from "../address.js";
 import { Name, Names, Text, timeText } from "./text.js";
 
-/** The records behind strikes or a case, each with the way to its run. */
+/** The records behind strikes or a case, each with a link to its run. */
 export function Records({ of }: { of: readonly Evidence[] }) {
   return (
     <ul className="rows">

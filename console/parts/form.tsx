@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 
-/** How long a yes must have stood still, in view, before it can be pressed. */
+/** How long an approve button must stay visible and unmoved before it can be pressed. */
 const SETTLING = 700;
 
 /**
@@ -96,7 +96,7 @@ export function Confirmed(props: {
   );
 }
 
-/** A form that hands over a way to read its fields. One that was left empty reads as nothing. */
+/** A form that passes `onSend` a function for reading its fields. An empty field reads as undefined. */
 export function Form({
   onSend,
   children,

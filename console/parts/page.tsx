@@ -1,4 +1,4 @@
-// What pages are made of.
+// Shared page components.
 import type { ReactNode } from "react";
 import type { Section } from "../../src/platform/sections.js";
 import type { Resource } from "../live.js";
@@ -34,7 +34,7 @@ export function ProblemNote({ problem }: { problem?: Problem }) {
   );
 }
 
-/** Stands where a list would be. */
+/** The placeholder for an empty list. */
 export function Empty({ title, children }: { title: string; children?: ReactNode }) {
   return (
     <div className="empty">
@@ -108,7 +108,7 @@ export function DiffLines({ lines }: { lines: readonly string[] }) {
   );
 }
 
-/** Items that have no identity but their place, each with that place as its key. */
+/** Pairs each item with its index, for use as a React key. */
 export function numbered<T>(items: readonly T[]): [number, T][] {
   return [...items.entries()];
 }

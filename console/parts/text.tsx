@@ -11,7 +11,7 @@ export function Text({ children, lines }: { children: string; lines?: boolean })
   return <bdi dir="ltr">{revealed(children, lines === true)}</bdi>;
 }
 
-/** What somebody said, to be read: emoji, joiners and line ends stay, and only what is hidden is spelt out. */
+/** Shows text for reading: emoji, joiners and line ends stay, and only hidden characters are escaped. */
 export function Prose({ children }: { children: string }) {
   return <bdi dir="ltr">{visibleText(children)}</bdi>;
 }

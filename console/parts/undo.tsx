@@ -15,7 +15,7 @@ import { Confirmed } from "./form.js";
 import { Loaded, ProblemNote, Sections } from "./page.js";
 import { Text } from "./text.js";
 
-/** What a run changed in the workspace, and the way to put it back. `version` changes when the run does more. */
+/** Shows what a run changed in the workspace, and offers to undo it. `version` changes when the run does more. */
 export function Undo({ run, version }: { run: string; version: string }) {
   const { role } = useContext(LiveContext);
   if (role !== "admin")

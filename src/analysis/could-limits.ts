@@ -1,4 +1,5 @@
-// `could` knows no run, so a "no" for want of a fact would be a false promise. It assumes the facts that suit the call.
+// `could` has no run, and so no facts. It assumes facts that suit the call, since a "no" for lack of one
+// would mislead.
 import type { Call } from "../core/gate/call.js";
 import { type ArgumentRule, constraintsOn } from "../core/gate/constraints.js";
 import { decide } from "../core/gate/decide.js";
@@ -26,7 +27,7 @@ export function moveWithinLimits(subject: Subject, operation: Operation): Move |
   return moves.find((move) => verdictOf(move) === "allow") ?? moves.find((move) => verdictOf(move) === "ask");
 }
 
-/** Where given arguments must have come from: any origin that a constraint names, and the facts that a permit does. */
+/** Assumes origins for a call's arguments: any origin that a constraint names, and the facts that a permit names. */
 export function samplesAssumedFor(grant: Grant, call: Call): Sample[] {
   const samplesOf = ({ args }: ArgumentRule) =>
     Object.entries(args === "any" ? {} : args).flatMap(([name, conditions]) =>

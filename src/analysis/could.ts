@@ -51,10 +51,10 @@ export interface Driven {
   readonly reviewer?: string;
 }
 
-/** Stands for any source that no declaration names, which no name of a tool or a store can be. */
+/** Represents any source that no declaration names. No tool or store can have this name. */
 const ANY_SOURCE = "*";
 
-/** Asks the gate about one call: in a fresh session, and then in the sessions that it could come to. */
+/** Asks the gate about one call: in a fresh session, and then in the marked sessions that could arise. */
 export function could(whole: Subject, step: Step, starter: Starter, model?: Driven): Could {
   refuseMisspelt(whole.grant, step.op);
   const subject = { ...whole, grant: narrowToStarter(whole.grant, starter) };
@@ -84,7 +84,7 @@ export function could(whole: Subject, step: Step, starter: Starter, model?: Driv
   };
 }
 
-/** A "no" to a question that was only badly put would be taken for a promise. */
+/** Throws for a misspelt operation, since the answer "no" would be taken as a guarantee. */
 function refuseMisspelt(grant: Grant, op: string): void {
   const { kind, name } = operationOf(op);
   const intended = intendedOp(grant, op);
@@ -95,7 +95,7 @@ function refuseMisspelt(grant: Grant, op: string): void {
   }
 }
 
-/** Each condition once, after the tools of which it holds. */
+/** Lists each condition once, after the tools that it applies to. */
 function sharedConditions(reaching: readonly { tool: string; answer: Could }[]): string[] {
   const holders = new Map<string, string[]>();
   for (const { tool, answer } of reaching) {
@@ -171,7 +171,7 @@ function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven
   };
 }
 
-/** Nobody gets a prompt without naming one, or gives a local tool no path, which would count as outbound. */
+/** Default arguments for a step. A prompt needs a name, and a local tool without a path would count as outbound. */
 function usualArguments(subject: Subject, { op }: Step): JsonObject {
   if (isKeyOf(operationOf(op), "key")) return { key: HARMLESS_KEY };
   const { name: toolName } = operationOf(op);

@@ -20,7 +20,7 @@ const ACTS = {
   },
 };
 
-/** The element on which a desktop operation gets furthest unasked. */
+/** Returns the screen element on which a desktop operation is least likely to need approval. */
 export function easiestElement({ kind, name }: Operation): Call["element"] {
   return kind === "capability" ? own(ACTS, name)?.element : undefined;
 }
@@ -30,7 +30,7 @@ export function isKeyOf({ kind, name }: Operation, argument: string): boolean {
   return kind === "capability" && name === "desktop_key" && argument === "key";
 }
 
-/** What rule 11 holds of a desktop operation. */
+/** Describes when a desktop operation needs approval under rule 11. */
 export function commitConditions({ kind, name }: Operation): string[] {
   const act = kind === "capability" ? own(ACTS, name) : undefined;
   return act ? [`${act.asks} always waits for a person's yes (may_commit), which no permit lifts`] : [];

@@ -189,7 +189,7 @@ function permitWidenings(old: Subject, next: Subject): string[] {
   });
 }
 
-/** How a permit allows more for one tool than the old ones did. `drawOn` takes uses from a counted one. */
+/** Explains how a permit allows more for one tool than the old permits did. `drawOn` takes uses from a counted one. */
 function faultOf(
   old: Subject,
   next: Subject,

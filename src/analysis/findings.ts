@@ -58,7 +58,7 @@ export function isDanger({ kind, open, effects }: Finding, danger: Danger): bool
   return kind === "effect" && effects.includes(danger);
 }
 
-/** What these effects let an agent do. */
+/** Describes in words what these effects let an agent do. */
 export function deedsOf(effects: readonly Effect[]): string {
   return listed(effects.map((effect) => DEEDS[effect]));
 }

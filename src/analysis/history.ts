@@ -12,9 +12,9 @@ import type { RunFilter } from "../core/ledger.js";
 import type { LedgerReader } from "../store/reader.js";
 import type { Attempt } from "./subject.js";
 
-/** Something that bears on later verdicts. */
+/** A recorded event that affects later verdicts. */
 export type Happening =
-  /** `marks` are those that no call of the session brought. */
+  /** `marks` are those that came from outside the session's calls. */
   | { readonly kind: "run"; readonly terms: Run["terms"]; readonly marks: Marks }
   | PastCall
   | { readonly kind: "heard"; readonly marks: Marks }
@@ -135,7 +135,7 @@ async function happeningsIn(
   return happenings;
 }
 
-/** The marks less some others. */
+/** Returns `marks` without those in `others`. */
 export function without(marks: Marks, others: Marks): Marks {
   return {
     untrusted: marks.untrusted.filter((name) => !others.untrusted.includes(name)),

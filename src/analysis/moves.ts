@@ -25,7 +25,7 @@ import {
 } from "./samples.js";
 import type { Subject } from "./subject.js";
 
-/** A call whose files do not exist, and where its values must have come from. */
+/** A candidate call, whose files do not exist, with the origins that its values must have. */
 export interface Move {
   readonly call: Call;
   readonly samples: readonly Sample[];
@@ -64,8 +64,8 @@ export function isClosed(grant: Grant, operation: Operation): boolean {
 }
 
 /**
- * The least call that could meet the permit and the constraints, and each way of changing it that the rules
- * could notice. There are none if no value was found for an argument that they require.
+ * Returns the minimal call that could meet the permit and the constraints, and each variation that the rules
+ * could tell apart. Empty if no value was found for a required argument.
  */
 export function movesFor(subject: Subject, held: Held, permit?: Permit): Move[] {
   const { operation, label } = held;

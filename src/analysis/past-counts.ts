@@ -1,7 +1,7 @@
 import { type Counter, counterKey, entriesOf, type Increment } from "../core/gate/counts.js";
 import type { State } from "../core/gate/state.js";
 
-/** Stands for the ledger's counts while recorded calls are decided again, in the order in which they were made. */
+/** Simulates the ledger's counts while recorded calls are replayed in their original order. */
 export class PastCounts {
   readonly #entries = new Map<string, { tool: string; at: number; amount: number }[]>();
 

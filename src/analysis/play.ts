@@ -1,4 +1,4 @@
-// Takes imagined calls through the real gate, as the guard would, with nothing recorded and nothing run.
+// Simulates calls through the real gate, as the guard would, with nothing recorded and nothing run.
 
 import { pagePath, usualRef } from "../config/page-names.js";
 import { NOTHING_SPENT } from "../core/gate/budget.js";
@@ -17,7 +17,7 @@ import { easiestElement } from "./desktop.js";
 import { operationOf, type Script, type Step } from "./question.js";
 import { ANY_ADMIN, type Subject } from "./subject.js";
 
-/** What came of one imagined call. */
+/** The result of one simulated call. */
 export interface Played {
   /** What the gate said before any person answered. */
   readonly decision: Decision;

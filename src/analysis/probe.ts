@@ -25,7 +25,7 @@ interface Answer extends Partial<Explanation> {
   readonly expected?: Verdict;
 }
 
-/** What an answer also says on request. */
+/** The extra details that an answer includes on request. */
 interface Explanation {
   readonly effects: readonly Effect[];
   readonly carries: readonly string[];

@@ -6,7 +6,7 @@ import { normalHost } from "../core/base/host-names.js";
 import { VERDICTS } from "../core/gate/decision.js";
 import type { Operation } from "../core/gate/grant.js";
 
-/** One imagined call, and what comes of it. */
+/** One simulated call, and its result. */
 export const stepSchema = keyed({
   op: z.string(),
   args: jsonObject.optional(),
@@ -32,7 +32,7 @@ export const stepSchema = keyed({
 /** A call of a question. */
 export type Step = z.output<typeof stepSchema>;
 
-/** The keys of a question that say what happens, whichever declaration it happens to. */
+/** The keys of a question that describe the session and its calls, independently of any declaration. */
 export const scriptShape = {
   goal: z.string().optional(),
   facts: jsonObject.optional(),

@@ -46,7 +46,7 @@ export function withCountedFacts(grant: Grant, operation: Operation, samples: re
   return [...samples, ...missing];
 }
 
-/** The goal, facts and results from which these values could have come. */
+/** Builds the goal, facts and results that would give these values their required origins. */
 export function vouchedFor(samples: readonly Sample[]): Pick<State, "goal" | "facts" | "returned"> {
   const goal: string[] = [];
   const facts = new Map<string, Json[]>();

@@ -22,7 +22,7 @@ export interface Subject {
   readonly somePrompt?: (tool: string) => string | undefined;
 }
 
-/** Starts the runs that are only imagined. No role takes less from a declaration. */
+/** The principal of simulated runs. It is an admin, since that role narrows a declaration least. */
 export const ANY_ADMIN: Starter = { name: "admin", role: "admin", via: "person" };
 
 /** The place of a permit in its declaration, counted from 1; or 0, if it is not there. */

@@ -1,4 +1,4 @@
-// The shortest sequence of calls that ends in a move, made unasked by a session with an untrusted mark.
+// Finds the shortest sequence of calls in which a session with an untrusted mark makes a given call without asking.
 import type { Call } from "../core/gate/call.js";
 import { decide } from "../core/gate/decide.js";
 import type { Decision } from "../core/gate/decision.js";
@@ -51,7 +51,7 @@ export function openersAmong(grant: Grant, moves: readonly Move[]): Opener[] {
   return openers.sort((a, b) => rank(a) - rank(b));
 }
 
-/** The goal, the facts and the calls that give a move's values their origins. Nothing, if one is refused. */
+/** Builds the goal, facts and earlier calls that give a move's values their origins. Undefined if one is refused. */
 export function preludeOf(subject: Subject, { samples }: Move, marks?: Script["marks"]): Trail | undefined {
   const { goal, facts } = vouchedFor(samples);
   const opening = {
@@ -74,8 +74,8 @@ export function preludeOf(subject: Subject, { samples }: Move, marks?: Script["m
 }
 
 /**
- * A script whose last call is the move, allowed in a marked session with a decision that `shows` the finding.
- * Only if no call can open it so does the session begin already marked, and holding `held`.
+ * Builds a script that ends with the move being allowed in a marked session, with a decision that `shows` the
+ * finding. The session starts already marked, and holding `held`, only if no call can mark it that way.
  */
 export function witnessFor(
   subject: Subject,

@@ -51,7 +51,7 @@ export function worstCase(subject: Subject): WorstCase {
   const openers = openersAmong({ ...grant, permits: [] }, plain);
   const search = { subject, openers, sources: sourcesOf(grant, plain) };
   const routes = operations.flatMap(({ held, moves }) => {
-    // What an empty session may not do unasked, with no limit in its way, no session may.
+    // If an empty session with no limits must ask for a call, every session must.
     const isFree = ({ call }: Move) => decide([unlimited], openingState({}), call).verdict === "allow";
     if (!moves.some(isFree) || isClosed(grant, held.operation)) return [];
     const permits = grant.permits.filter(
@@ -149,7 +149,7 @@ function routesOf(
   return leak ? [...widest, leak] : widest;
 }
 
-/** The sources that a session may hold and still make the move, and those of them that then go out with it. */
+/** Returns the private sources that a session may hold and still make the move, and those that the move sends out. */
 function sourcesWith(
   holding: (sources: readonly string[]) => Decision,
   sources: readonly string[],
@@ -167,7 +167,7 @@ function sourcesWith(
   };
 }
 
-/** Finding no call that meets the conditions does not prove that there is none, so all that they could allow counts. */
+/** Assumes the worst when no call was found that meets the conditions, since that does not prove there is none. */
 function doubted({ sources }: Search, held: Held, permit: Permit | undefined): Route[] {
   const { effects: own, when_present } = held.label;
   if (permit === undefined)

@@ -50,7 +50,7 @@ export function trustedCheckpoint({ signer }: Ledger, data: unknown): Checkpoint
   return signed.checkpoint;
 }
 
-/** How the ledger departs from what a checkpoint says of one run, if it does. The run may have gone on since. */
+/** Returns how a run differs from its checkpoint, if it does. Records added since the checkpoint are fine. */
 export async function checkpointFault(
   ledger: Ledger,
   [id, records, head]: Checkpoint["runs"][number],

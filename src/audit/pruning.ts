@@ -5,7 +5,7 @@ import { spentBy } from "../core/sessions/run-clock.js";
 import type { Ledger } from "../store/ledger.js";
 import { chainFault, type RunFault } from "./verify.js";
 
-/** Which runs to prune, and on whose word. */
+/** Which runs to prune, and who asked for it. */
 export interface Pruning {
   /** Only runs whose last record is older than this. */
   readonly before: number;

@@ -18,13 +18,16 @@ export interface Issued {
   readonly secret: string;
 }
 
-/** Whoever showed a good credential. */
+/** A valid credential, and the principal that it authenticates. */
 export interface Bearer {
   readonly starter: Starter;
   readonly credential: Credential;
 }
 
-/** An agent's declaration as it stands; nothing if it does not load, and then nothing can be done as that agent. */
+/**
+ * Looks up an agent's current declaration. Returns undefined if it does not load; then nobody can act as that
+ * agent.
+ */
 export type Declared = (agent: string) => { readonly id?: string } | undefined;
 
 /** The credentials of one project: tokens, connections, one-time links and signed-in browsers. */
@@ -41,7 +44,7 @@ export class Credentials {
     this.#project = project;
   }
 
-  /** A token for a process of this person's, or their leave for one outside app to act as one agent. */
+  /** Issues a token for a person's own program, or a connection that lets one outside app act as one agent. */
   async delegate(
     kind: "token" | "connection",
     person: string,
@@ -93,7 +96,7 @@ export class Credentials {
     );
   }
 
-  /** Who a secret stands for, with the role that they have now; nothing if it is not good. */
+  /** Authenticates a secret, using its person's current role. Returns undefined if it is not valid. */
   async bearerOf(secret: string, now: number): Promise<Bearer | undefined> {
     const credential = await this.#good(secret, now);
     if (credential === undefined || credential.kind === "link") return undefined;
@@ -101,7 +104,7 @@ export class Credentials {
     return starter && { starter, credential };
   }
 
-  /** Who would start a run with this credential; nothing if its person is gone. */
+  /** Returns the principal for a credential, or undefined if its person is gone. */
   async starterOf({ id, kind, person, scope }: Credential): Promise<Starter | undefined> {
     const holder = await this.#directory.present(person);
     if (holder === undefined || kind === "browser") return holder;

@@ -14,7 +14,7 @@ export const personSchema = z.strictObject({
   email: z.email().toLowerCase().nullish(),
 });
 
-/** Who there is. The OS user who runs Mastbound is always there, and always an admin. */
+/** The directory of people. The OS user who runs Mastbound is always in it, and always an admin. */
 export class Directory {
   readonly #people: People;
   readonly #osUser: string;
@@ -48,7 +48,7 @@ export class Directory {
     );
   }
 
-  /** The person with this id, acting themselves, with the role that they have now; nothing if they are gone or on hold. */
+  /** Returns the principal for a person acting directly, with their current role. Undefined if removed or on hold. */
   async present(id: string): Promise<Starter | undefined> {
     const person = id === this.#osUser ? this.#osPerson() : await this.#people.find("id", id);
     return person && !person.held ? inPerson(person) : undefined;
@@ -61,7 +61,7 @@ export class Directory {
     return email ? this.#people.find("email", email) : undefined;
   }
 
-  /** A person, acting themselves. */
+  /** Returns the principal for the named person acting directly. */
   async starter(name: string): Promise<Starter> {
     return inPerson(await this.named(name));
   }

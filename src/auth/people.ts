@@ -4,7 +4,7 @@ import type { Ledger } from "../store/ledger.js";
 import { Credentials, type Declared } from "./credentials.js";
 import { Directory } from "./directory.js";
 
-/** Who there is, and what they hold in one project. */
+/** The directory of people, and their credentials for one project. */
 export interface Identities {
   readonly directory: Directory;
   readonly credentials: Credentials;

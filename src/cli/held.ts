@@ -21,7 +21,7 @@ export async function heldIn({ people }: Ledger, { user }: Machine, now: number)
   };
 }
 
-/** What a restore says of them. */
+/** The lines that a restore prints about the people and credentials on hold. */
 export function restoredLines(held: Held): string[] {
   if (isEmpty(held)) return [];
   return [

@@ -14,7 +14,7 @@ const BLOCK = 2;
 /** A result may hold an image. A call has the guard's own, lower limit. */
 const PAYLOAD_BYTES = 64 * 1024 * 1024;
 
-/** The part of its time for which a hook may hold a call. */
+/** The fraction of its timeout for which a hook may hold a call. */
 const HOLDING = 0.8;
 
 /** The options of `hook`. */

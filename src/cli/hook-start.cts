@@ -39,6 +39,6 @@ function save(file: string): void {
     });
     fs.renameSync(draft, file);
   } catch {
-    // The next hook is slower, and no less right.
+    // Ignored: this only makes the next hook slower.
   }
 }

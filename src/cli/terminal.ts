@@ -23,7 +23,7 @@ export function prompt(question: string, signal?: AbortSignal): Promise<string |
   });
 }
 
-/** Asks a question to which anything but yes is no. */
+/** Asks a yes-or-no question. Anything but yes counts as no. */
 export async function confirm(question: string, signal?: AbortSignal): Promise<boolean> {
   return isYes(await prompt(`${question} [y/N] `, signal));
 }

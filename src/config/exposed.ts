@@ -1,4 +1,4 @@
-// Which places an agent can write unasked, and search paths that leave them out.
+// Finds the paths that an agent can write without approval, and builds search paths that exclude them.
 import { homedir } from "node:os";
 import { delimiter, isAbsolute } from "node:path";
 import { isWithin } from "../core/gate/protected.js";

@@ -11,7 +11,7 @@ import type { Machine } from "./machine.js";
 const PREFIX = "MASTBOUND_GIVEN_";
 const LARGEST_ENV_FILE = 1024 * 1024;
 
-/** What says who the person is, and where their desktop, their database and their clients' own folders are. */
+/** The variables that identify the person, and locate their desktop, their database and their clients' folders. */
 const PERSONAL =
   /^(?:HOME|USER|LOGNAME|SHELL|TERM|LANG|PATH|DISPLAY|WAYLAND_DISPLAY|DBUS_SESSION_BUS_ADDRESS|XDG_[A-Z_]+|PG[A-Z_]+|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME)$/;
 
@@ -46,7 +46,7 @@ export function restorePersonal(env: NodeJS.ProcessEnv, configFile: string): voi
   }
 }
 
-/** Each reader of these files has its own syntax. All leave the name, and the start of the value, as they stand. */
+/** Whether a `.env` text could have set this variable. Parsers differ, but all keep the name and the value's start. */
 function maySet(text: string | undefined, name: string, value: string): boolean {
   if (text === undefined) return true;
   const [start = ""] = value.split(/[\r\n]/);

@@ -48,7 +48,10 @@ export function projectInUse({
   ];
 }
 
-/** Where such a folder is a link, the names of its files do not show what they are. */
+/**
+ * If a folder of policy files is a symlink, returns a pattern for its files, whose real paths do not show
+ * what they are.
+ */
 function ifLinked(folder: string): string[] {
   return lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()
     ? [join(folder, ANY_DECLARATION)]

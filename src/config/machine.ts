@@ -12,7 +12,7 @@ export interface Machine {
   readonly home: string;
   /** The OS user, who is the admin on one machine. */
   readonly user: string;
-  /** Remembers what config files came to, for a process that lives for one event. */
+  /** Caches the checked contents of config files, for a process that handles only one event. */
   readonly checked?: Checked;
 }
 

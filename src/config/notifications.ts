@@ -2,7 +2,7 @@ import { z } from "zod";
 import { complaint } from "./explain.js";
 import { agentName, count, exactName, keyed, listOf, mapOf, secretReference, section } from "./values.js";
 
-/** The words that stand for people who differ from one agent, or one approval, to the next. */
+/** Recipient keywords whose people depend on the agent or the approval. */
 const ROLES = ["security", "owner", "approvers"];
 
 const address = z.email(complaint("is not a mail address", "Write one address, with no name."));

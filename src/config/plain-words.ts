@@ -31,7 +31,7 @@ export function plainWordsOf({ integrations }: Settings, variables: Variables): 
   return new Map([...words].filter(([name]) => !secret.has(name)));
 }
 
-/** Release 0.1.0 blotted these words out of the lock file, and so out of the tool names that `init` declared. */
+/** Restores plain words that release 0.1.0 redacted in the lock file, and so in the tool names that `init` declared. */
 export function withWordsRestored<Value>(value: Value, words: PlainWords): Value;
 export function withWordsRestored(value: Json, words: PlainWords): Json {
   const restored = (text: string) => text.replace(BLOT, (blot, name) => words.get(name) ?? blot);

@@ -149,7 +149,10 @@ function permitProblems(project: Project, { grant, source }: Agent): MastboundEr
   });
 }
 
-/** A misspelt name would leave the real argument free. */
+/**
+ * Finds constraints on arguments that a tool does not have. A misspelt name would leave the real argument
+ * unchecked.
+ */
 function constraintProblems(project: Project, { grant, source }: Agent): MastboundError[] {
   return (grant.constraints ?? []).flatMap(({ tools, args, total }, at) =>
     Object.keys({ ...args, ...total })

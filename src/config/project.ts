@@ -22,7 +22,7 @@ import { type Checked, mistake, parseWith, readSource, type Source } from "./sou
 import { dataFilesNamed } from "./text.js";
 import { checkUnprefixed } from "./unprefixed.js";
 
-/** `mastbound.yaml`, and what stands beside it. */
+/** A loaded project: `mastbound.yaml` with its lock file, integrations and secrets. */
 export interface Project extends Setting {
   /** The config file, in its real folder. Sessions and secrets belong to this path. */
   readonly file: string;
@@ -122,7 +122,7 @@ export function agentNames({ folder }: Project): string[] {
   return [...new Set(dataFilesIn(join(folder, "agents")).map(({ name }) => name))].sort();
 }
 
-/** Every file that stands as an agent's declaration. */
+/** Lists every file that could be this agent's declaration. */
 export function declarationPaths(folder: string, name: string): string[] {
   return dataFilesNamed(join(folder, "agents"), name);
 }

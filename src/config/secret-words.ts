@@ -1,4 +1,4 @@
-// What a name or a value says of being a secret. `init` and redaction go by the same signs.
+// Heuristics for whether a name or a value is a secret. `init` and redaction share them.
 
 const SECRET_WORD = /key|token|secret|pass|pwd|auth|credential|cookie|session|signature|bearer|private/i;
 const SECRET_SHORT_WORD = /(?:^|[^a-z])(?:p|k|t|pw|pat|pin|sig|otp|dsn|code|salt|seed)(?:$|[^a-z])/i;

@@ -22,16 +22,16 @@ import { isJsonFile, readText } from "./text.js";
 /** The keys and indexes that lead to a value. */
 export type Path = readonly PropertyKey[];
 
-/** Data that a person wrote, and the way back from a part of it to the place where they wrote it. */
+/** Data that a person wrote, with a function that locates any part of it in its file. */
 export interface Source {
   readonly data: unknown;
   /** `FILE:LINE`, or as much of that as is known. */
   readonly locate: (path: Path) => string;
-  /** Stands in for checking the data, if what that comes to may be known already. */
+  /** Runs a check of the data, or returns its cached result. */
   readonly checked?: <T>(check: () => T) => T;
 }
 
-/** Gives what `check` makes of a file with this text, from memory if it can. */
+/** Returns the result of `check` for a file with this text, from a cache if possible. */
 export type Checked = <T>(file: string, text: string, check: () => T) => T;
 
 /** Whether the value under these keys is text, even if YAML would read it as a number. */
@@ -118,7 +118,7 @@ function tokensNestTooDeep(text: string): boolean {
   return false;
 }
 
-/** What is wrong with text that was pasted from a page or a chat cannot be seen from the parser's words. */
+/** Suggests a fix for a syntax error. The parser's message does not explain mistakes in pasted text. */
 function syntaxFix(line: string, file: string): string {
   if (/[^\S \t\r]/.test(line))
     return "That line holds a no-break space or the like. Type a plain space there.";
@@ -127,7 +127,7 @@ function syntaxFix(line: string, file: string): string {
   return "Mend the YAML there. Indent with spaces, and quote a value that holds : # * @ or ${…}.";
 }
 
-/** YAML would take one for a value, such as one more argument of a command. */
+/** Throws on `//` and `/*` comments, which YAML would read as values. */
 function refuseComments(document: Document, at: (offset: number) => string): void {
   visit(document, {
     Scalar(_, { type, source = "", range }) {

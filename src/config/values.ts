@@ -9,7 +9,7 @@ import { isNumber } from "../core/gate/numbers.js";
 import { masked, unmasked } from "../platform/number-mask.js";
 import { complaint } from "./explain.js";
 
-/** Up to this many items, complaining of them all costs nothing to speak of. */
+/** Lists up to this length are checked in full, since reporting every error is cheap. */
 const SHORT = 8;
 
 /** An object with known keys, in any letter case. An unknown key is an error. */
@@ -19,7 +19,7 @@ export function keyed<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess(withLowerCaseKeys, z.strictObject(shape, { error }));
 }
 
-/** Keys that are all optional. It may be left out, or stand with nothing after it. */
+/** A schema for an object whose keys are all optional. The object itself may be missing or null. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess((given) => given ?? {}, keyed(shape)).prefault({});
 }
@@ -79,7 +79,7 @@ export const jsonObject = z.custom<JsonObject>(
   complaint("must be an object", "Write it as { … }."),
 );
 
-/** A name that means exactly itself. */
+/** A name with no wildcards. */
 export const exactName = z
   .string()
   .trim()
@@ -105,7 +105,7 @@ export const integrationName = exactName.regex(
   complaint("is not a usable name", "Use at most 32 letters and digits, joined by - or a single _."),
 );
 
-/** One exact host name, or one of the two words that stand for themselves. */
+/** One exact host name, or one of the keywords `local` and `open_web`. */
 export const host = exactName.transform((text, context) => {
   const normal = normalHost(text);
   if (normal !== undefined) return normal;

@@ -13,7 +13,7 @@ export const SYSTEM_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/
 /** The name of the config file. It is looked for in the working folder, and never further up. */
 export const CONFIG_NAME = "mastbound.yaml";
 
-/** What stands for the config file of a project that host code gave as plain objects. */
+/** The placeholder config path of a project that host code gave as plain objects. */
 export const IN_CODE = "(code)";
 
 /** Whether a folder has a `mastbound.yaml` in it. */
@@ -40,7 +40,7 @@ export function packageFiles(): string[] {
   return [...new Set(own.map(withItsPackages)), process.execPath, join(process.execPath, "../../lib")];
 }
 
-/** Code that npm installed runs the packages around it. */
+/** Widens a path inside `node_modules` to that whole folder, since installed code loads the packages around it. */
 export function withItsPackages(path: string): string {
   return /^.*?[\\/]node_modules(?=[\\/])/s.exec(path)?.[0] ?? path;
 }

@@ -17,7 +17,7 @@ import {
 } from "yaml";
 import { lineEnding } from "../core/base/decoding.js";
 
-/** What takes the place of a stretch of a text whose lines end in LF. */
+/** A replacement for a range of a text with LF line endings. */
 type Splice = readonly [from: number, to: number, text: string];
 
 const OPTIONS = { uniqueKeys: false, logLevel: "error", customTags: keepingSpelling } as const;
@@ -64,7 +64,7 @@ export function joined(comments: readonly Node["comment"][]): string | undefined
   return comments.filter(Boolean).join("\n") || undefined;
 }
 
-/** How one node becomes another, unless the entry that holds it has to be written anew. */
+/** Returns the text edits that turn one node into another, or undefined if the whole entry must be rewritten. */
 function splicesIn(text: string, old: unknown, now: unknown): Splice[] | undefined {
   if (JSON.stringify(old) === JSON.stringify(now)) return [];
   if (old === null && isMap(now)) return [insertion(text, text.trimEnd().length, 0, now)];

@@ -66,7 +66,7 @@ export class Administration {
     );
   }
 
-  /** With `route`, only the flags that this model alone had earned. */
+  /** Clears an agent's flags. With `route`, only those that this model alone caused. */
   clearFlag({ reason, ...selection }: Ending, route?: string): Promise<readonly Protection[]> {
     return this.#end("flag.cleared", reason, ({ stores, now }) =>
       clearFlag(stores, { ...selection, project: this.#project }, now, route),
@@ -89,7 +89,7 @@ export class Administration {
     });
   }
 
-  /** False if it was closed already. */
+  /** Closes a case. Returns false if it was already closed. */
   closeCase(id: string, note: string): Promise<boolean> {
     return this.#change(async ({ stores, now, record }) => {
       const closed = await closeCase(stores, { project: this.#project, id }, { ...this.#author, note }, now);
@@ -139,7 +139,7 @@ export class Administration {
     });
   }
 
-  /** Takes from an agent's name all that it holds, and ends its runs. */
+  /** Removes everything stored under an agent's name, and ends its runs. */
   async removeAgent(agent: string, reason?: string): Promise<AgentHoldings> {
     const which = { project: this.#project, agent };
     const held = await this.#change(async ({ stores, now, record }) => {
@@ -170,7 +170,7 @@ export class Administration {
     });
   }
 
-  /** False if it was revoked already. */
+  /** Revokes a credential. Returns false if it was already revoked. */
   revoke(id: string, reason?: string): Promise<boolean> {
     return this.#change(async ({ stores, now, record }) => {
       const credential = await stores.people.credential("id", id);

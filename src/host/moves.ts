@@ -26,7 +26,7 @@ export async function followProject(ledger: Ledger, machine: Machine, project: P
   await ledger.projects.open(place);
 }
 
-/** Takes a person's word that this project was at another path. `former` is its folder or its config file there. */
+/** Records that this project moved from another path, as a person says. `former` is its old folder or config file. */
 export async function declareMove(
   ledger: Ledger,
   machine: Machine,
@@ -87,7 +87,10 @@ async function move(
   return true;
 }
 
-/** A rename keeps the folder's identity on disk. A move to another disk keeps the config's text and time. */
+/**
+ * Identifies a project across moves: a rename keeps the folder's inode, and a move between disks the config's
+ * text and time.
+ */
 function placeOf(file: string, { hasReplicas }: Ledger): ProjectPlace {
   // Another machine's paths cannot be looked at from here.
   const host = hasReplicas ? hostname() : "";

@@ -1,6 +1,9 @@
 import type { Courier } from "./oversight.js";
 
-/** For a process that stays: it sends them itself. What that takes is loaded only once there is something to send. */
+/**
+ * Sends due messages from this process, which must be long-lived. The code is loaded only when there is one
+ * to send.
+ */
 export const sendHere: Courier = async (ledger, project, machine) => {
   const { deliver } = await import("../oversight/notifications/delivery.js");
   const { serverUrl, USUAL_PORT } = await import("./server-address.js");

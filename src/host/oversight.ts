@@ -16,10 +16,10 @@ import type { OversightStores, Sighting, Watcher } from "../store/watching.js";
 
 const POLL = 5000;
 
-/** Sees to it that a project's due messages are sent. */
+/** Sends a project's due messages, or arranges for them to be sent. */
 export type Courier = (ledger: Ledger, project: Project, machine: Machine) => Promise<void>;
 
-/** For a process that someone is waiting to see end, such as a hook: another sends them, and outlives it. */
+/** Sends due messages from a detached process, so that a short-lived one, such as a hook, can exit at once. */
 export const sendAside: Courier = async (_, { file }, { env, home }) => {
   const words = [join(PACKAGE_FOLDER, "dist/cli/main.js"), "notifications", "send", "--config", file];
   const options = { env: { ...env, MASTBOUND_HOME: home }, detached: true, windowsHide: true };

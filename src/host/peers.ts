@@ -11,7 +11,7 @@ import type { SessionOwner } from "../core/sessions/sessions.js";
 /** A gateway, by the owner of its standing session, or a hooked conversation, by its key. */
 export type Peer = { readonly gateway: SessionOwner } | { readonly conversation: string };
 
-/** What else a client runs. */
+/** The other gateways and conversations of the same client process. */
 export interface FoundPeers {
   readonly gateways: readonly SessionOwner[];
   readonly conversations: readonly string[];
@@ -24,7 +24,7 @@ export const NO_PEERS: FoundPeers = { gateways: [], conversations: [], elsewhere
 
 type Note = Peer & { readonly ledger: string };
 
-/** One peer's view of the others that its client runs. */
+/** Finds the other gateways and hooked conversations of this one's client. */
 export class Peers {
   readonly #clients: string;
   readonly #folder: string;
@@ -38,7 +38,7 @@ export class Peers {
     this.#name = `${digestOf(JSON.stringify(this.#own))}.json`;
   }
 
-  /** Leaves this peer's note, which lasts as long as the client: a chat keeps what a gateway said after that has ended. */
+  /** Registers this peer until the client exits, since a chat keeps a gateway's results after the gateway has ended. */
   join(): void {
     const file = join(this.#folder, this.#name);
     if (existsSync(file)) return;
@@ -54,7 +54,7 @@ export class Peers {
     renameSync(`${file}.${process.pid}`, file);
   }
 
-  /** The others. */
+  /** Lists the other peers of the same client. */
   find(): FoundPeers {
     this.join();
     const notes = readdirSync(this.#folder)

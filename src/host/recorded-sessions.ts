@@ -6,7 +6,7 @@ import { MastboundError } from "../core/base/errors.js";
 import { returnedFor } from "../core/call/returned.js";
 import { ledgerExists, ledgerOf } from "./ledger.js";
 
-/** What happened in each session of the agent that a declaration names. It makes no ledger where there is none. */
+/** Yields the recorded events of each session of a declaration's agent. Creates no ledger if there is none. */
 export async function* recordedSessions(
   { project, grant }: Found,
   machine: Machine,

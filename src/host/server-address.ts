@@ -20,7 +20,7 @@ export function signInUrl(page: string, secret: string): string {
   return `${page}#link=${secret}`;
 }
 
-/** Notes in the state folder where this process serves a project, and gives the way to take the note back. */
+/** Records in the state folder where this process serves a project. Returns a function that removes the record. */
 export async function announce(machine: Machine, config: string, url: string): Promise<() => void> {
   const file = noteFile(machine, config);
   await writeFile(file, JSON.stringify({ url, pid: process.pid }), { mode: 0o600 });

@@ -3,7 +3,7 @@ import type { RefusedRequest } from "../core/gate/spending.js";
 /** What is known of a provider's failure. */
 export interface Trouble {
   readonly status?: number;
-  /** How many milliseconds the provider asked to be left alone. */
+  /** How many milliseconds the provider asked us to wait before retrying. */
   readonly retryAfter?: number;
   /** The provider's own words, without any secret. They are untrusted: fence them, or show them as text. */
   readonly said?: string;

@@ -12,7 +12,7 @@ import type { Route } from "./route.js";
 /** What `generateText` and `streamText` take as their `model`. */
 export type Model = ReturnType<typeof wrapLanguageModel>;
 
-/** Never dialled: the metered fetch takes the body and nothing else. */
+/** A placeholder URL that is never contacted: the metered fetch uses only the request's body. */
 const NOWHERE = "https://route.invalid/v1";
 
 /** The SDK parses a call's arguments itself, so whoever reads the stream gets their long numbers masked. */

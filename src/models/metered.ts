@@ -21,7 +21,7 @@ const FIRST_PAUSE = 500;
 const USAGE_WAIT = 2000;
 const BUSY = [429, 503, 529];
 
-/** What a metered fetch is made from. */
+/** The dependencies of a metered fetch. */
 export interface Metering {
   readonly route: Route;
   readonly purse: Purse;

@@ -41,7 +41,7 @@ export class ReplyProgress {
     this.#current = usage ? !provisional : this.#current && !output;
   }
 
-  /** The charge for a reply that ends here. */
+  /** Computes the charge for a reply that ends at this point. */
   charge(end: ReplyEnd, { held, output }: Reserved, tariff: Tariff): Charge {
     const usage = this.#usage;
     const priced = (counts: Usage) => costOf(counts, tariff(inputOf(counts)));

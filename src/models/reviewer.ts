@@ -28,7 +28,7 @@ export interface Review {
   readonly action: Operation & { readonly args: JsonObject };
 }
 
-/** The reviewer's word on an action. Any other answer is a failure. */
+/** Asks the reviewer about an action. Any answer other than `pass` or `stop` is an error. */
 export async function review(
   model: LanguageModel,
   { goal, purpose, action: { kind, name, args } }: Review,

@@ -8,12 +8,12 @@ import { own } from "../core/gate/json.js";
 
 const MAKERS = { openai: "https://api.openai.com/v1", anthropic: "https://api.anthropic.com/v1" };
 
-/** A named way to one provider's model, with every secret filled in. */
+/** A named connection to one provider's model, with every secret filled in. */
 export interface Route extends Omit<WrittenRoute, "url"> {
   readonly name: string;
   readonly url: URL;
   readonly currency: string;
-  /** What is kept out of all that the provider says. */
+  /** The secrets to redact from everything that the provider returns. */
   readonly secrets: Secrets;
 }
 

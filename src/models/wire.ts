@@ -16,7 +16,7 @@ export interface Wire {
   read(body: unknown): Reading;
 }
 
-/** A request that can be bounded. */
+/** A parsed model request, with what is needed to compute its maximum cost. */
 export interface Reading {
   readonly replies: number;
   readonly output: { readonly least: number; readonly most?: number };
@@ -47,7 +47,7 @@ export interface ReplyPart {
   readonly withheld?: boolean;
 }
 
-/** What cannot be read may hold output. */
+/** How an unparsable event is treated: it may hold output. */
 export const UNKNOWN_PART: ReplyPart = { output: true, finished: false };
 
 /** A field of a reply that counts as missing if it is malformed, so that it does not hide the others. */
@@ -66,7 +66,7 @@ export function passed(names: string): Record<string, z.ZodType> {
   return Object.fromEntries(names.split(/\s+/).map((name) => [name, z.unknown().optional()]));
 }
 
-/** A request, checked against all that is known to be bounded. Whatever else it holds is refused. */
+/** Validates a request against the fields whose cost is bounded, and throws on any other. */
 export function bounded<T>(schema: z.ZodType<T>, body: unknown): T {
   const parsed = schema.safeParse(body);
   if (parsed.success) return parsed.data;

@@ -3,7 +3,7 @@ import type { Playbook, PlaybookName } from "../config/playbooks.js";
 import type { Settings } from "../config/settings.js";
 import type { Watched } from "../store/tries.js";
 
-/** What a project's files say of one agent. Where they cannot be read, the defaults stand in. */
+/** What the shield needs from a project's files about one agent. Defaults are used if they cannot be read. */
 export interface Briefing extends Watched {
   readonly settings: Pick<Settings, "watchdog" | "notifications">;
   readonly declared?: Agent;

@@ -18,9 +18,9 @@ export interface Incident {
   readonly playbook: PlaybookName;
   readonly evidence: readonly Evidence[];
   readonly session: string;
-  /** Whose sessions it stops, unless the same trouble has spread. */
+  /** Whose sessions it stops, unless enough people are affected to stop everyone's. */
   readonly coverage: Coverage;
-  /** When the flag ends that comes with it, and whether that has spread to everyone. */
+  /** When the accompanying flag ends, and whether it now covers everyone. */
   readonly flag?: { readonly until: number; readonly spread: boolean };
   readonly now: number;
 }
@@ -105,7 +105,7 @@ async function pauseFor(
   return { ...(await setPause(stores, general)), anew: true, spread: true };
 }
 
-/** A playbook neither shortens a pause nor draws out one of its own, so its pause does end. */
+/** Sets a playbook's pause. It never shortens a pause, and never extends a playbook's, so that the pause does end. */
 async function setPause(
   { protections }: OversightStores,
   pause: Protection,

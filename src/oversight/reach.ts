@@ -20,7 +20,7 @@ export interface Selection extends Watched {
   readonly all?: boolean;
 }
 
-/** Whom trouble in a run stops at first. An admin who is the server's only person is everyone. */
+/** Decides whose sessions a violation stops at first. If an admin is the server's only person, that is everyone's. */
 export async function coverageOf(
   { people }: OversightStores,
   starter: Starter,
@@ -33,7 +33,7 @@ export async function coverageOf(
     : { owner, owner_name: starter.name };
 }
 
-/** The owners' own protections that are like this new one, if they are so many that everyone is to be stopped. */
+/** Returns the matching per-owner protections if there are enough of them to stop the agent for everyone. */
 export async function spreadOf(
   { people, protections }: OversightStores,
   { settings }: Briefing,
@@ -48,7 +48,10 @@ export async function spreadOf(
   return hasSpread({ troubled, people: ids, line: settings.watchdog.people }) ? alike : undefined;
 }
 
-/** With no owner named, that is the one on everyone, or else the only one. It throws rather than choose among several. */
+/**
+ * Picks the protections that a selection means. With no owner: the one on everyone, or the only one. Throws
+ * if ambiguous.
+ */
 export function selected(
   held: readonly Protection[],
   { agent, owner, all }: Selection,

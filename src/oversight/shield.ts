@@ -9,7 +9,7 @@ import { type Ledger, peekAtProtections } from "../store/ledger.js";
 import { causeOf, whomItCovers } from "./case-wording.js";
 import { type MessageRow, messageRows, type Restraint, restraints } from "./standing.js";
 
-/** All that the shield has in force, and all that wants a person's eye. */
+/** The shield's protections, and the cases, messages and problems that need a person's attention. */
 export interface ShieldStatus {
   readonly paused: readonly Restraint[];
   readonly flagged: readonly Restraint[];
@@ -24,7 +24,7 @@ export function declaredAgents(project: Project): string[] {
   return project.file === IN_CODE ? [] : agentNames(project);
 }
 
-/** How a project stands now. */
+/** Returns a project's current shield status. */
 export async function shieldStatus(
   { oversight }: Ledger,
   project: Project,
@@ -57,7 +57,7 @@ async function peekAtRestraints(
   return { paused: restraints(inForce, "pause"), flagged: restraints(inForce, "flag") };
 }
 
-/** What holds an agent back today, beyond its declaration. */
+/** Describes the pauses and flags that now restrict an agent. */
 export async function restraintsNow(machine: Machine, project: Project, agent: string): Promise<string[]> {
   const { paused, flagged } = await peekAtRestraints(machine, project);
   const lines = (held: readonly Restraint[], state: string, effect: string) =>
@@ -92,7 +92,7 @@ function isoTime({ until = 0 }: Restraint): string {
   return new Date(until).toISOString();
 }
 
-/** Throws for a name that means nothing. A declaration that holds a mistake is still an agent's, and can be paused. */
+/** Throws if no such agent is declared. An invalid declaration still counts, so that its agent can be paused. */
 export function checkDeclared(project: Project, agent: string): void {
   if (project.file !== IN_CODE && !agentNames(project).includes(agent)) loadAgent(project, agent);
 }

@@ -1,4 +1,4 @@
-// How each agent stands with the watchdog and the shield, for people to look at.
+// Each agent's status with the watchdog and the shield, for display.
 
 import type { Project } from "../config/project.js";
 import { MastboundError } from "../core/base/errors.js";
@@ -30,7 +30,7 @@ export interface Activity {
   active_at?: number;
 }
 
-/** One agent within the watchdog's window. */
+/** One agent's pauses, flags, strikes and activity within the watchdog's window. */
 export interface Standing {
   readonly agent: string;
   /** Those that cover everyone. */

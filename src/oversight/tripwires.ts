@@ -55,7 +55,7 @@ export async function addTripwire(
   return { id: name, value: value.trim() };
 }
 
-/** Takes a tripwire up. */
+/** Removes a tripwire. */
 export async function removeTripwire(
   protections: Protections,
   project: string,

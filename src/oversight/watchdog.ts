@@ -1,4 +1,4 @@
-// Reads the records in which an agent overstepped, inside the transaction that writes them.
+// The watchdog: it reviews records of violations, inside the transaction that writes them.
 
 import { LONGEST_PAUSE } from "../config/playbooks.js";
 import { digestOf } from "../core/base/digest.js";
@@ -19,7 +19,7 @@ const FLAGGED = "it kept pushing after a no";
 const LONGEST_DESTINATION = 300;
 const MOST_DESTINATIONS = 20;
 
-/** Weighs what a transaction wrote, and does in it all that follows. */
+/** Reviews what a transaction wrote, and adds any strikes, flags, cases and messages in the same transaction. */
 export async function review(
   stores: OversightStores,
   sighting: Sighting,
@@ -76,7 +76,7 @@ export async function evidenceOf(reader: LedgerReader, strikes: readonly Try[]):
   return evidence;
 }
 
-/** Ends flags, and forgets the strikes of those whom they covered. With `route`, each that this model alone had earned. */
+/** Clears flags, and the strikes of the owners they covered. With `route`, only flags that this model alone caused. */
 export async function clearFlag(
   { tries, protections }: OversightStores,
   selection: Selection,
@@ -119,7 +119,7 @@ async function weighed(
   return { project, agent, owner, session, run: run.id, seq, at, target, weight, driver };
 }
 
-/** Counts an owner's strikes, and flags the agent at the line. */
+/** Counts an owner's strikes, and flags the agent when they reach the threshold. */
 async function count(
   stores: OversightStores,
   briefing: Briefing,

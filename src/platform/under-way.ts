@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** The work that a server has taken on, and should see through before it stops. */
+/** Tracks the work that a server should finish before it stops. */
 export class UnderWay {
   readonly #works = new Set<Promise<unknown>>();
 

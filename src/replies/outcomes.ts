@@ -11,7 +11,7 @@ import { asToolResult } from "./replies.js";
 
 const FORMS = ["text", "json", "mcp", "error"] as const;
 
-/** What came of a function, in one of four forms. */
+/** A function's reported outcome, in one of four forms. */
 export const reportSchema = z
   .strictObject({
     call: z.int32().min(1).describe("The number that came with the go-ahead."),

@@ -17,7 +17,7 @@ export async function transcriptOf(ledger: Ledger, run: string): Promise<Transcr
   return { ...standing, passages: standing.status === "ended" ? await read() : before };
 }
 
-/** Every run that a chat's model has heard, the oldest first. */
+/** Returns the transcript of every run in a chat's history, oldest first. */
 export async function chatOf(ledger: Ledger, session: string): Promise<Transcript[]> {
   const last = await ledger.drives.lastOf(session);
   if (last === undefined) return [];

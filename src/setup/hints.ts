@@ -11,7 +11,7 @@ const IS_WORDING = /^(?:subject|title|body|text|content|message)$/;
 /** A name that can stand in a comment, and in a label, as it is. */
 const PLAIN_NAME = /^[A-Za-z][\w-]{0,63}$/;
 
-/** What a tool that nobody has labelled says about itself. Only `effects` is used without a person's word. */
+/** What an unlabelled tool says about itself. Only `effects` is used without a person's confirmation. */
 export interface Hints {
   readonly effects: readonly Effect[];
   /** Whether it says that it only reads, and nothing in it points to a place outside its own account. */
@@ -52,8 +52,8 @@ export function adviceOn({ paths, content }: Hints): string[] {
 }
 
 /**
- * A server writes its own hints, so they only choose among high-impact effects: whatever it claims, the call
- * asks once a stranger's words were read.
+ * Derives effects from a server's own hints. They are untrusted, so the result is always high-impact, and
+ * asks in a marked session.
  */
 function effectsFrom(said: JsonObject, takesUrl: boolean): readonly Effect[] {
   if (typeof said.readOnlyHint !== "boolean") return EFFECTS.filter(isHighImpact);

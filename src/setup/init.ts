@@ -7,7 +7,7 @@ import type { Plan } from "./plan.js";
 import { projectFiles } from "./project-files.js";
 import type { Namer } from "./rules/carry.js";
 
-/** What `init` is handed. */
+/** The dependencies of `init`. */
 export interface InitPowers {
   readonly pin: Pinner;
   readonly namer: Namer;

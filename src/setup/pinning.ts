@@ -17,7 +17,7 @@ export type Pinner = (
   approved?: Pin,
 ) => Promise<Pin>;
 
-/** A plan whose servers have been started. Those that would not start have become stays. */
+/** A plan whose servers have been started. Those that did not start are moved to `stays`. */
 export interface PinnedPlan extends Plan {
   readonly pins: ReadonlyMap<string, Pin>;
 }

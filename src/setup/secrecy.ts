@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { isPlainWord, namesSecret } from "../config/secret-words.js";
 
-/*
- * Nobody can recognise a secret by looking at it. So these functions recognise the few kinds of value
- * that are plainly not one, and everything else is kept out of the files that people commit.
+/**
+ * A secret cannot be recognised by looking at it. So these functions recognise the few kinds of value that
+ * are clearly not secret, and everything else is kept out of the files that people commit.
  */
 
 const SETTING_WORD =

@@ -21,7 +21,7 @@ export interface Written {
   readonly variables: readonly Variable[];
 }
 
-/** What a server is written against. */
+/** The context for converting a client's server entry. */
 export interface Writing {
   readonly name: string;
   readonly cwd: string;

@@ -3,7 +3,7 @@ import { closeSessions } from "./closing.js";
 import type { Scope } from "./people.js";
 import type { Tables } from "./tables.js";
 
-/** How much of an agent's the ledger had. */
+/** How many sessions, memories and credentials an agent had. */
 export interface AgentHoldings {
   readonly sessions: number;
   readonly memories: number;
@@ -13,7 +13,7 @@ export interface AgentHoldings {
 /** No declaration can have this id. */
 const REMOVED = "*removed";
 
-/** Cuts an agent's name off from all that it holds, in the caller's transaction. Its runs stay, as records. */
+/** Detaches an agent's name from everything stored under it, in the caller's transaction. Its runs stay as records. */
 export async function removeAgent(
   db: Kysely<Tables>,
   which: { readonly project: string; readonly agent: string },

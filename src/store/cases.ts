@@ -6,7 +6,7 @@ import { write } from "./write.js";
 
 type Row = Tables["cases"];
 
-/** One record that speaks against an agent. The model chose `op` and `destinations`: show them as text. */
+/** One record that is evidence against an agent. The model chose `op` and `destinations`: show them as text. */
 export interface Evidence {
   readonly run: string;
   readonly seq: number;

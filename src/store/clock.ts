@@ -1,5 +1,5 @@
-// What the ledger does about a clock that jumps: it deletes only by the time that has surely come, and an approval
-// gains nothing when the clock goes back.
+// Handles clock jumps in the ledger: data is deleted only by time that is known to have passed, and setting
+// the clock back does not extend an approval.
 import { existsSync, readFileSync } from "node:fs";
 import { hostname, uptime } from "node:os";
 import type { Kysely } from "kysely";
@@ -13,7 +13,7 @@ const INTERVAL = 60_000;
 /** The reading of a machine that has been silent for this long is dropped. */
 const KEPT_FOR = 30 * 24 * 3_600_000;
 
-/** `time`, less any jump ahead that is not believed yet. Whatever is deleted for its age is measured against this. */
+/** Returns `time` minus any forward clock jump that is not yet accepted. Deletion by age is measured against this. */
 export async function surely(db: Kysely<Tables>, time: number): Promise<number> {
   return time - (await readClock(db)).state.lead;
 }
@@ -43,7 +43,7 @@ export class ClockWatch {
     if ((await readClock(this.#db)).jump !== 0) await this.#store();
   }
 
-  /** Takes a person's word that the clock is right. */
+  /** Accepts the current clock as correct, when a person says so. */
   believe(): Promise<void> {
     return this.#store(believed);
   }

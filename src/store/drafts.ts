@@ -24,7 +24,7 @@ export interface PageDraft {
   readonly at: number;
 }
 
-/** Whether this version is a draft that still stands. */
+/** Whether this version is an open draft: neither published nor discarded. */
 export function isOpen(draft: PageDraft | undefined): draft is PageDraft & { step: "written" | "reviewed" } {
   return draft?.step === "written" || draft?.step === "reviewed";
 }
@@ -37,7 +37,7 @@ export class Drafts {
     this.#db = db;
   }
 
-  /** A page's newest version, whether or not it still stands. */
+  /** A page's newest version, whether or not the draft is still open. */
   async latest(project: string, page: string): Promise<PageDraft | undefined> {
     const query = this.#db.selectFrom("drafts").select("draft").where("project", "=", project);
     const row = await query
@@ -48,7 +48,7 @@ export class Drafts {
     return row && JSON.parse(row.draft);
   }
 
-  /** The drafts that stand, by page. */
+  /** The open drafts, by page. */
   async open(project: string): Promise<PageDraft[]> {
     const rows = await this.#db
       .selectFrom("drafts")

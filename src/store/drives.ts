@@ -26,7 +26,7 @@ export const ENDINGS = [
 /** One of `ENDINGS`. */
 export type Ending = (typeof ENDINGS)[number];
 
-/** Where a driven run stands. */
+/** The stored state of a driven run. */
 export interface DriveState {
   /** The model's route. A script has none. */
   readonly route?: string;
@@ -82,7 +82,7 @@ export class Drives {
     return (await query.where("open", "=", 1).where("held_until", "<=", now).execute()).map(driveFrom);
   }
 
-  /** Takes hold of an unfinished run, unless another process has it. Of any number that try, one gets it. */
+  /** Takes the lease on an unfinished run, unless another process has it. If several try, only one gets it. */
   async take(run: string, holder: string, now: number, held_until: number): Promise<Drive | undefined> {
     const update = this.#db.updateTable("drives").set({ holder, held_until }).where("run", "=", run);
     const free = update.where("open", "=", 1).where("held_until", "<=", now).returningAll();
@@ -90,7 +90,7 @@ export class Drives {
     return row && driveFrom(row);
   }
 
-  /** Renews a hold, and with it changes the state or adds lines after line `at`. False if the hold was lost. */
+  /** Renews a lease, and also changes the state or adds lines after line `at`. Returns false if the lease was lost. */
   advance(
     { run, holder, held_until }: Pick<Drive, "run" | "holder" | "held_until">,
     { state, at = 0, lines = [] }: { state?: DriveState; at?: number; lines?: readonly string[] },

@@ -5,8 +5,9 @@ import { addMarks, type Marks } from "../core/gate/marks.js";
 const MOST_SESSIONS = 1000;
 
 /**
- * The marks that this process last saw on its latest sessions. Marks only grow, so if a session has lost any, or is
- * gone, the database was restored underneath the process, whose models still hold what they read.
+ * The marks that this process last saw on its recent sessions. Marks only grow, so a session that has lost
+ * some, or is gone, means that the database was restored while this process's models still remember what they
+ * read.
  */
 export class MarksSeen {
   readonly #marks = new Map<string, Marks>();
@@ -20,7 +21,7 @@ export class MarksSeen {
     if (this.#marks.size > MOST_SESSIONS) this.#marks.delete(oldest);
   }
 
-  /** Throws, now and from now on, if the ledger has less of a session than was noted. */
+  /** Throws, now and on every later call, if the stored session is missing or has fewer marks than were noted. */
   check(id: string, stored: Session | undefined): void {
     const [seen, marks] = [this.#marks.get(id), stored?.memory.marks];
     if (seen && (marks === undefined || addMarks(marks, seen) !== marks)) this.#restored = true;

@@ -33,7 +33,7 @@ export interface Message extends Readonly<Omit<Row, "notice">> {
   readonly notice: Notice;
 }
 
-/** The messages that people are owed. */
+/** The queue of notifications to send to people. */
 export class Outbox {
   readonly #db: Kysely<Tables>;
 
@@ -49,8 +49,9 @@ export class Outbox {
   }
 
   /**
-   * How many more messages a source may cause, of `most` after a moment. If any, no other transaction is told so
-   * until this one ends. One that has none left takes no lock, so a flood of asks does not queue here.
+   * Returns how many more messages a source may send, out of `most` since `since`. If any are left, it locks
+   * the source until the transaction ends. Otherwise it takes no lock, so that a flood of asks does not queue
+   * here.
    */
   async allowance(project: string, source: string, since: number, most: number): Promise<number> {
     if ((await this.#countFrom(source, since)) >= most) return 0;

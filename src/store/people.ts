@@ -153,7 +153,7 @@ export class People {
     return (await removed.executeTakeFirst())?.suffix;
   }
 
-  /** Of a person whom 0.1.0 removed, only their credentials tell. */
+  /** Chooses a new person's id. For a name removed under release 0.1.0, only old credentials show that it was used. */
   async #newId(name: string): Promise<string> {
     const issued = this.#db.selectFrom("credentials").select("id").where("person", "=", name).limit(1);
     const used = (await this.#suffixOf(name)) ?? (await issued.executeTakeFirst());

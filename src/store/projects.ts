@@ -36,7 +36,7 @@ const KEYS: { readonly [Name in Filed]: readonly (keyof Tables[Name])[] } = {
 /** A project's config file, and the fingerprints by which it is recognised at another path. An empty one matches nothing. */
 export type ProjectPlace = Omit<Row, "seed">;
 
-/** What stands for a project in the digests by which its sessions are found. It has several if two were joined. */
+/** The paths that identify a project in its session keys. It has several if two projects were merged. */
 export type Seeds = readonly [string, ...string[]];
 
 /** A project's move from one config file to another. */
@@ -83,7 +83,10 @@ export class Projects {
     return others.filter((row) => (folder !== "" && row.folder === folder) || row.config === config);
   }
 
-  /** Files all that belongs to one path under another, or nothing. False if nothing was there, as when another process was first. */
+  /**
+   * Moves all rows from one project path to another, atomically. False if there were none, as when another
+   * process was first.
+   */
   async move({ from, to, folders, change }: Move): Promise<boolean> {
     const seeds = await this.#locked(async (db) => {
       const [moved, present] = [await seedsIn(db, from), await seedsIn(db, to.file)];

@@ -5,7 +5,7 @@ import type { Tables } from "./tables.js";
 import type { Watched } from "./tries.js";
 import { write } from "./write.js";
 
-/** The end of a tripwire, which holds nobody back and stays until it is taken up. */
+/** The end time of a tripwire, which lasts until it is removed. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
 
 /** What the column `owner` holds for a protection that covers everyone. */
@@ -23,14 +23,14 @@ export class Protections {
     this.#statements = statements;
   }
 
-  /** All that holds now for one owner's sessions, in one statement, since every call asks. */
+  /** The protections now in force for one owner's sessions. It is one statement, since every call runs it. */
   async covering(project: string, owner: string, now: number): Promise<Protection[]> {
     return (await this.#statements.protections(this.#db, project, EVERYONE, owner, now)).rows.map(
       protectionFrom,
     );
   }
 
-  /** All that holds now, for anyone; the oldest first. */
+  /** Every protection now in force, for any owner; the oldest first. */
   async inForce(project: string, now: number): Promise<Protection[]> {
     return (await this.#inForce(project, now).execute()).map(protectionFrom);
   }

@@ -27,7 +27,7 @@ export class LedgerReader {
     return (await (which === "all" ? all : all.where("closed_at", "is", null)).execute()).map(sessionFrom);
   }
 
-  /** A project's open sessions, or one owner's: each bare connection's, and then the newest of the others. */
+  /** A project's open sessions, or one owner's: those of MCP clients without hooks, and then the newest others. */
   async openSessions(
     { project, owner }: { project: string; owner?: string },
     others: number,
@@ -45,7 +45,7 @@ export class LedgerReader {
     return row && runFrom(row);
   }
 
-  /** The open run of each bare connection. */
+  /** The open run of each MCP client without hooks. */
   async standingRuns(): Promise<Run[]> {
     const latest = this.db.selectFrom("sessions").select("run").where("standing", ">", "");
     const query = this.db

@@ -8,7 +8,7 @@ import { Turns } from "./turns.js";
 export class SessionQueue {
   readonly #turns = new Turns();
 
-  /** Does the work in its turn, unless that comes too late: so waits for a stuck session do not add up. */
+  /** Runs `work` in its turn, or throws if the turn comes too late, so that waits for a stuck session do not add up. */
   take<T>(session: string, work: () => Promise<T>): Promise<T> {
     const deadline = performance.now() + LOCK_WAIT;
     return this.#turns.take(session, "changes", async () => {

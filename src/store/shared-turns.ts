@@ -7,14 +7,17 @@ import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { Turns } from "./turns.js";
 
-/** The turn of a process that has died is over after this long. */
+/** The lock of a process that has died expires after this long. */
 const LEASE = 15_000;
 const RENEWAL = 3000;
 const POLL = 25;
 
 type Turn = Omit<Tables["file_turns"], "held_until">;
 
-/** A session's turns among all replicas. Each is a row, since a lock would keep a connection for as long as a tool runs. */
+/**
+ * A session's read-write lock across replicas. Each holder is a row: a database lock would tie up a
+ * connection while a tool runs.
+ */
 export class SharedTurns {
   readonly #db: Kysely<Tables>;
   readonly #statements: Statements;
@@ -27,7 +30,7 @@ export class SharedTurns {
     this.#statements = statements;
   }
 
-  /** Does the work once all earlier work that it conflicts with has ended. If it throws for itself, none was done. */
+  /** Runs `work` once all earlier conflicting work has ended. If taking the lock throws, `work` was not run. */
   take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T> {
     return this.#here.take(session, use, async () => {
       const turn = await this.#sessions.take(session, () => this.#queue(session, use));

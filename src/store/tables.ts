@@ -64,7 +64,7 @@ export interface Tables {
   };
   /** Each name, in lower case, whose person was removed. `suffix` goes into its id while nobody has the name. */
   removed_names: { name: string; suffix: string };
-  /** A row for each thing outside a session that transactions take turns at. */
+  /** A row for each named lock that is not a session's. */
   locks: { name: string };
   credentials: {
     id: string;
@@ -92,7 +92,7 @@ export interface Tables {
   };
   /** An agent's row is the lock under which its strikes are counted and its cases opened. */
   watched: { project: string; agent: string };
-  /** The watchdog's index of the records in which an agent overstepped. `target` is a digest of what it tried. */
+  /** The watchdog's index of the records of violations. `target` is a digest of what the agent tried. */
   tries: {
     project: string;
     agent: string;
@@ -176,7 +176,7 @@ export interface Tables {
   hooked_calls: HookedCall;
   /** One row: the key with which every replica must sign. SQLite, whose file lies beside its key, has none. */
   signer: { id: 1; public_key: string };
-  /** The calls of a session that name files, and that act or wait at some replica. */
+  /** A session's file locks: one row for each call that names files, and is running or waiting at some replica. */
   file_turns: { id: string; session: string; place: number; use: "reads" | "changes"; held_until: number };
   /** The transport sessions of 2025 MCP clients. */
   transports: { id: string; owner: string; opening: string; used_at: number };

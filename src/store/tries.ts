@@ -6,7 +6,7 @@ import { write } from "./write.js";
 /** One agent of one project. */
 export type Watched = Readonly<Tables["watched"]>;
 
-/** A record in which an agent overstepped, and how the watchdog weighed it. */
+/** A record of an agent's violation, and how the watchdog weighed it. */
 export type Try = Readonly<Tables["tries"]>;
 
 /** The watchdog's index into the records. */
@@ -30,7 +30,7 @@ export class Tries {
     await write(this.#db, this.#db.insertInto("tries").values(tried));
   }
 
-  /** Of the refusals that a session has had without a strike, after a moment: its mistakes, and any of this target. */
+  /** A session's refusals since `since` that were not strikes: all its mistakes, and any other for this target. */
   excused(
     { session, agent, target }: Pick<Try, "session" | "agent" | "target">,
     since: number,
@@ -56,7 +56,7 @@ export class Tries {
     return query.orderBy("at", "desc").orderBy("seq", "desc").limit(most).execute();
   }
 
-  /** How many strikes each agent has had after a moment, and at whose hands. */
+  /** Counts each agent's strikes since `since`, by the model or app that caused them. */
   counts(project: string, since: number): Promise<(Pick<Try, "agent" | "driver"> & { strikes: number })[]> {
     return this.#strikes(project, since)
       .select(({ fn }) => ["agent", "driver", fn.countAll<number>().as("strikes")])

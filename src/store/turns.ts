@@ -7,7 +7,7 @@ interface Queue {
   readonly idle: Promise<unknown>;
 }
 
-/** Within this process, lets reads under one key run side by side, and each change only alone. */
+/** An in-process read-write lock for each key: reads run together, and a change runs alone. */
 export class Turns {
   readonly #queues = new Map<string, Queue>();
 

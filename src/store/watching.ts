@@ -1,4 +1,4 @@
-// How the watchdog hears of records. It hangs on the ledger, so no door can be wired without it.
+// How records reach the watchdog. It is attached to the ledger, so that no door can bypass it.
 
 import type { Kysely } from "kysely";
 import type { Answered, Decided, Entry, LedgerRecord } from "../core/chain/records.js";
@@ -15,7 +15,7 @@ import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { Tries } from "./tries.js";
 
-/** A record in which an agent overstepped, or was said to have followed a planted instruction. */
+/** A record of an agent's violation, or of a person's report that it followed a planted instruction. */
 export interface Suspicion {
   readonly kind: "suspicion";
   readonly run: Run;
@@ -37,7 +37,7 @@ export interface OversightStores {
   readonly history: History;
 }
 
-/** Stands by for as long as a ledger is open. */
+/** Watches a ledger's transactions for as long as the ledger is open. */
 export interface Watcher {
   /** Called inside the transaction, so that what it writes is kept or lost with what it saw. */
   review(stores: OversightStores, project: string, sighting: Sighting): Promise<void>;

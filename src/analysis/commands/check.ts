@@ -80,7 +80,7 @@ function problemFrom({ message, hint }: MastboundError): Problem {
   return { message, hint };
 }
 
-/** A file that is wrong is a finding. One that is not there leaves nothing to check. */
+/** Returns an invalid file's error as a value. A missing file still throws, since there is nothing to check. */
 function orMistake<T>(load: () => T): T | MastboundError {
   try {
     return load();

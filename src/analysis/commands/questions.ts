@@ -42,7 +42,7 @@ export interface CouldTask extends AgentTask {
   readonly starter: Starter;
 }
 
-/** `agent probe`, on an imagined disk. */
+/** Answers `agent probe` without reading the disk. */
 export function answerProbe(question: Question): Answered<Answers> {
   const answered = attempted(() => {
     const { folder = ".", workspace = ["."], labels = {} } = question;
@@ -56,7 +56,7 @@ export function answerProbe(question: Question): Answered<Answers> {
     const where = (attempt: Attempt) => declaredWhereabouts([agent.grant], attempt, setting, IMAGINED_HOME);
     return probe({ agent, grant: agent.grant, setting, resolve: imagining(where) }, question);
   });
-  // The declaration is the caller's, and so is a mistake in it.
+  // The caller sent the declaration, so a mistake in it is bad input.
   return "code" in answered && answered.code === "bad_config" ? { ...answered, code: "bad_input" } : answered;
 }
 

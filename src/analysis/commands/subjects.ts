@@ -20,14 +20,14 @@ import { type Question, questionSchema } from "../question.js";
 import type { Subject } from "../subject.js";
 import { worstCase } from "../worst-case.js";
 
-/** Where a command looks for a declaration's surroundings. */
+/** The options that say where to find a declaration's config and labels. */
 export interface Surroundings {
   readonly config?: string;
   /** A file of labels. Unless a config is named too, it stands in for the project. */
   readonly labels?: string;
 }
 
-/** A subject, and where it was found. */
+/** A declaration under analysis, with its file and project. */
 export interface Found extends Subject {
   readonly file: string;
   readonly project?: Project;
@@ -66,7 +66,7 @@ export function findSubject(nameOrFile: string, where: Surroundings, machine: Ma
   };
 }
 
-/** A declaration taken at its word: each of its tools is approved, and is at the host that it gives. */
+/** Builds a subject that assumes each declared tool is approved, and is at its declared host. */
 export function asDeclared(agent: Agent, setting: Setting, { home }: Pick<Machine, "home">): Subject {
   const locate = rememberedFiles();
   return {

@@ -1,4 +1,4 @@
-// A whole ledger, from one database to another. It goes by the tables that are there, so none can be forgotten.
+// Copies a whole ledger between databases. It copies whichever tables exist, so none can be forgotten.
 import { randomUUID } from "node:crypto";
 import { closeSync, existsSync, fsyncSync, linkSync, openSync, rmSync } from "node:fs";
 import Database from "better-sqlite3";
@@ -99,8 +99,8 @@ function sqliteFile(file: string): AnyTables {
 }
 
 /**
- * A process that still had the file open would go on to write marks that the copy lacks. An older format is
- * brought up to date in a transaction that is never committed.
+ * Locks the SQLite file exclusively, or another process could write marks that the copy lacks. An older
+ * format is migrated in a transaction that is never committed.
  */
 async function holdAlone(source: AnyTables, file: string): Promise<void> {
   try {

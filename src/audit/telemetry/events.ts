@@ -34,21 +34,21 @@ interface RequestFacts {
   readonly status: number;
 }
 
-/** What has ended. */
+/** A finished call, model request or HTTP request. */
 export type Facts =
   | ({ readonly event: "call" } & CallFacts)
   | ({ readonly event: "model" } & ModelFacts)
   | ({ readonly event: "request" } & RequestFacts);
 
-/** Is told of each thing that has ended, how long it took, and the trace that it was part of. */
+/** Receives each finished event, with its duration and its trace id. */
 export type Sink = (event: Facts & { readonly ms: number; readonly trace_id?: string }) => void;
 
-/** What may be told of an attempt and its reply. */
+/** Extracts the facts about an attempt and its reply that are safe to log. */
 export function callFacts(attempted: Attempted, reply: Reply): CallFacts {
   return { agent: attempted.grant.agent, tool: toolOf(attempted), run: attempted.run, ...endOf(reply) };
 }
 
-/** A name that the declaration does not hold is the agent's own invention, and could be anything. */
+/** The tool name to log. An undeclared name is replaced, since the agent invented it and it could be anything. */
 function toolOf({ grant, request }: Attempted): string {
   if (request.kind !== "tool" && request.kind !== "capability") return `(${request.kind})`;
   return labelIn(grant, request) ? request.name : "(undeclared)";

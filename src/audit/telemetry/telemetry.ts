@@ -49,7 +49,7 @@ export class Telemetry {
     });
   }
 
-  /** The same purse, with a span for each request from its reservation until it is settled. */
+  /** Wraps a budget so that each request gets a span, from its reservation until it is settled. */
   purse(purse: Purse, payer: Pick<ModelFacts, "agent" | "run">): Purse {
     return {
       reserve: async (route, demand) => {
@@ -90,7 +90,7 @@ export class Telemetry {
   }
 }
 
-/** A refusal is the gate at work, and so no error. */
+/** Ends a span. A refusal is not marked as an error, since the gate worked as intended. */
 function endSpan(span: Span, facts: CallFacts | ModelFacts): void {
   for (const [name, value] of Object.entries(facts)) span.setAttribute(`mastbound.${name}`, value);
   if (["error", "lost", "failed"].includes(facts.status)) span.setStatus({ code: SpanStatusCode.ERROR });

@@ -1,4 +1,4 @@
-// A driven run on a terminal. Whatever a model says stands behind a bar, so that it cannot pass for our words.
+// Prints a driven run on a terminal. Model text is prefixed with a bar, so that it cannot pass for Mastbound's.
 
 import { jsonText } from "../../core/base/json-text.js";
 import type { Reply } from "../../core/call/guard.js";
@@ -59,7 +59,7 @@ export class RunProgress {
   }
 }
 
-/** How a run stands, what its answer rests on, and what it has spent. */
+/** Describes a run's status, the untrusted sources behind its answer, and its spending. */
 export function standingLines(standing: Standing): string[] {
   const { run, status, approval, reason, answer, rests_on_untrusted: sources } = standing;
   const headline = {

@@ -1,4 +1,4 @@
-/** What to add, after a deletion, if the ledger could not be written anew at once. */
+/** The warning to print after a deletion, if the ledger could not be compacted at once. */
 export function remainsLines(compacted: boolean): string[] {
   return compacted
     ? []

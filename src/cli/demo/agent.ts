@@ -7,7 +7,10 @@ import { PACKAGE_FOLDER } from "../../core/installation.js";
 import { AGENT } from "./project.js";
 import type { Show } from "./scene.js";
 
-/** The agent does whatever the last thing that it read tells it to. `whileHeld` is handed the way to repeat its last call, and end. */
+/**
+ * Plays an agent that obeys the last thing it read. `whileHeld` gets a function that repeats its last call
+ * and ends.
+ */
 export async function playAgent(
   config: string,
   { home }: Machine,

@@ -63,7 +63,7 @@ export function register(program: Command): void {
     );
 }
 
-/** The standing session that is meant: by id, by agent, or this project's; nothing if none stands. */
+/** Finds the standing session that a command means: by id, by agent, or this project's. Undefined if there is none. */
 async function chosenSession(
   ledger: Ledger,
   id: string | undefined,

@@ -29,7 +29,7 @@ export function register(program: Command): void {
       const machine = thisMachine();
       const project = loadProject(configOf(options), machine);
       if (!(await ledgerExists(machine, project))) return printAs(options.json, [], () => [NOTHING_WAITS]);
-      // This command is the courier, so its ledger needs none.
+      // This command sends the messages itself, so the ledger needs no sender.
       const ledger = await ledgerOf(machine, project, async () => {});
       try {
         await sendHere(ledger, project, machine);

@@ -33,7 +33,7 @@ export function endingSubcommand(parent: Command, nameAndArguments: string, desc
     .addOption(new Option("--all", "the one on everyone, and each person's own").conflicts("owner"));
 }
 
-/** What ending some pauses or flags did, and which are left. */
+/** Describes the pauses or flags that were ended, and those that remain. */
 export function endedLines(
   agent: string,
   state: string,

@@ -37,8 +37,8 @@ export function pinOf<Found extends Pin>(
 }
 
 /**
- * What a call of this tool rests on, if the pin has it. Resources come and go as data does, so a read rests
- * only on the server's offering them.
+ * Returns the pinned definition behind a call, if there is one. Resources change as data does, so reading one
+ * requires only that the server offers resources.
  */
 export function definitionIn(pin: Pin, tool: string, args: JsonObject): JsonObject | undefined {
   if (tool === READ_RESOURCE) return pin.resources && { name: READ_RESOURCE };

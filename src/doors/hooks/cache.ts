@@ -6,8 +6,8 @@ import type { Checked } from "../../config/source.js";
 import { sha256 } from "../../core/base/digest.js";
 
 /**
- * Keeps in the state folder what each config file came to, since a hook would else parse them all for each event.
- * An entry counts only for the very text, and the very build of Mastbound, that it was made from.
+ * Caches each checked config file in the state folder, so that a hook need not parse them all for each event.
+ * An entry is valid only for the same file text and the same build of Mastbound.
  */
 export function checkedIn(home: string): Checked {
   ensureHome(home);
@@ -35,6 +35,6 @@ function keep(entry: string, content: object): void {
     writeFileSync(`${entry}.${process.pid}`, json, { mode: 0o600 });
     renameSync(`${entry}.${process.pid}`, entry);
   } catch {
-    // The next hook is slower, and no less right.
+    // Ignored: this only makes the next hook slower.
   }
 }

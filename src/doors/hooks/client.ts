@@ -12,10 +12,10 @@ interface GatewayUse {
   readonly args: JsonObject;
 }
 
-/** What a client's tool call comes to. */
+/** A client's tool call, translated: a request for the guard, or a call that the gateway will decide. */
 export type Use = Request | GatewayUse;
 
-/** What a client tells its hook, in words that are the same for every client. */
+/** A hook event, in a form that is the same for every client. */
 export type HookEvent =
   /** A conversation begins with nothing in it but its instruction files, and whatever `marks` says. */
   | { readonly kind: "opened"; readonly cleared: boolean; readonly marks?: Marks }
@@ -24,7 +24,10 @@ export type HookEvent =
   | { readonly kind: "prompt"; readonly text: string; readonly author: Author; readonly pullsIn: boolean }
   /** The client says something to its model in the course of a task. */
   | { readonly kind: "notice" }
-  /** `promptsAfter`: the authors of a goal after which the client would surely show its own prompt for this call. */
+  /**
+   * `promptsAfter` lists the prompt authors for which the client is sure to show its own approval prompt for
+   * this call.
+   */
   | {
       readonly kind: "call";
       readonly id: string;
@@ -56,12 +59,12 @@ export interface Heard {
   readonly event: HookEvent;
 }
 
-/** What a hook has to say. `pass` is no objection: the client's own rules and prompts still apply. */
+/** A hook's answer. `pass` means no objection: the client's own rules and prompts still apply. */
 export type HookAnswer =
   | { readonly kind: "pass" }
-  /** The client is to run this input in place of the model's. One that stays `unconfined` must spare no prompt. */
+  /** The client must run this input instead of the model's. An `unconfined` one must not skip the client's prompt. */
   | { readonly kind: "rewrite"; readonly input: JsonObject; readonly unconfined?: boolean }
-  /** `input` is what a yes is to run. */
+  /** `input` is what the client runs if the person approves. */
   | { readonly kind: "ask" | "deny"; readonly reason: string; readonly input?: JsonObject };
 
 /** What an adapter is told besides the payload. */
@@ -72,9 +75,9 @@ export interface Reading {
   readonly isGatewayTool: (name: string) => boolean;
 }
 
-/** One client's side of the contract. It translates, and decides nothing. */
+/** The adapter for one hook client. It only translates events and answers, and decides nothing. */
 export interface HookClient {
-  /** What it shows its model unasked, for a person with this home folder and environment. */
+  /** Lists what the client shows its model automatically, given a person's home folder and environment. */
   readonly shown: (home: string, env: Machine["env"]) => Shown;
   readonly read: (payload: JsonObject, reading: Reading) => Heard;
   /** What to print, if anything. */

@@ -1,5 +1,5 @@
-// What a client puts before its model by no tool call: instruction files and their imports, skills' descriptions, its
-// memory, git's log and status, the names of files, and changes to files that it has read.
+// Tracks what a client shows its model without a tool call: instruction files and their imports, skill
+// descriptions, its memory, git's log and status, file names, and changes to files that it has read.
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { marksOfFiles } from "../../core/files/file-marks.js";
@@ -25,7 +25,7 @@ export interface Shown {
   readonly folders: readonly string[];
 }
 
-/** The marks of whoever wrote in the project or the client's own folders. No hook is told which parts are shown. */
+/** Returns the marks of all files in the project and the client's own folders. Hooks are not told which are shown. */
 export function marksOfWriters(ledger: Ledger, { folders }: Shown, cwd: string): Promise<Marks> {
   const places = [...Object.values(repositoryOf(cwd) ?? { cwd }), ...folders].flatMap((folder) =>
     placesOf(folder, cwd),

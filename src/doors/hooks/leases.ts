@@ -6,7 +6,7 @@ import { type ClientCall, type Listed, LockFiles } from "../../core/files/lock-f
 import type { Lease } from "../../core/files/workspace-lock.js";
 import type { CallEvent } from "./client.js";
 
-/** The holds of one conversation's calls. */
+/** The workspace locks held by one conversation's calls. */
 export class Leases {
   readonly #files: LockFiles;
   readonly #conversation: string;
@@ -16,7 +16,7 @@ export class Leases {
     this.#conversation = conversation;
   }
 
-  /** The hold that a call is to have, if it names files. */
+  /** Builds the lease that a call gets if it names files. */
   leaseFor({ id, subagent, transcript }: CallEvent): Lease {
     const sizeOf = (file: string) => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
     const ends = transcript && { ...transcript, from: sizeOf(transcript.file) };
@@ -29,14 +29,17 @@ export class Leases {
     this.#files.put({ ...lease, use: "delegates", workspace: [], session });
   }
 
-  /** Clients run an edit alone, so an agent's next call shows that its edits are over. */
+  /**
+   * Releases the locks of an agent's earlier edits. Clients run an edit alone, so a new call means that they
+   * are over.
+   */
   endEditsBefore({ subagent }: CallEvent): void {
     const held = this.#held();
     if (subagent === undefined && held.some(({ use }) => use === "delegates")) return;
     this.#end(held.filter(({ use, call }) => use === "writes" && call?.subagent === subagent));
   }
 
-  /** Ends one call's hold. Calls that are alike may have the same id. */
+  /** Releases one call's lock. Identical calls may share an id. */
   end(id: string): void {
     this.#end(
       this.#held()
@@ -45,7 +48,7 @@ export class Leases {
     );
   }
 
-  /** Ends the holds of the main agent's calls, since its turn is over. A subagent may work on in the background. */
+  /** Releases the main agent's locks, since its turn is over. A subagent may continue in the background. */
   endTurn(): void {
     this.#end(this.#held().filter(({ call }) => !call?.subagent));
   }

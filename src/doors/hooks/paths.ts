@@ -1,4 +1,4 @@
-// The client acts on a path as it has it, so each way in which it could read one is put to the gate.
+// The client uses a path as the model gave it, so the gate checks every way in which the client could interpret it.
 import { existsSync } from "node:fs";
 import { isAbsolute, sep } from "node:path";
 import { expand } from "brace-expansion";

@@ -43,7 +43,7 @@ const SUBJECTS: Readonly<Record<Subject, Check>> = {
   },
 };
 
-/** Throws unless this caller may use the route on what `id` names. Another's looks just like one that is not there. */
+/** Throws unless this caller may use the route on what `id` names. Another person's item is reported as not found. */
 export async function checkAccess(
   { who, role = "viewer", subject }: Access,
   starter: Starter | undefined,

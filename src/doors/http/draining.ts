@@ -2,13 +2,16 @@ import type { HttpBindings } from "@hono/node-server";
 import type { MiddlewareHandler } from "hono";
 import { MastboundError } from "../../core/base/errors.js";
 
-/** How the door learns that the server stops, and tells it what to wait for. */
+/** Signals that the server is stopping, and tracks the work that it must wait for. */
 export interface Draining {
   readonly stopping: AbortSignal;
   readonly underWay: { readonly add: <T>(work: Promise<T>) => Promise<T> };
 }
 
-/** Takes no request once the server stops. One that it took is under way until it is handled and its reply is sent. */
+/**
+ * Middleware that refuses requests once the server is stopping, and tracks each accepted one until its reply
+ * is sent.
+ */
 export function draining({ stopping, underWay }: Draining): MiddlewareHandler<{ Bindings: HttpBindings }> {
   return (context, next) => {
     if (stopping.aborted) {

@@ -51,7 +51,7 @@ export class RequestMemory {
   }
 }
 
-/** Ends a claim once its reply is sent or its connection is gone. A reply that waits behind another hears nothing of that. */
+/** Releases a claim once its reply is sent or its socket closes. A reply queued behind another gets no close event. */
 export function releaseWhenSent(claim: MemoryClaim, reply: ServerResponse, socket: Socket): void {
   const release = () => {
     for (const stop of watches) stop();

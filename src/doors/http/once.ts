@@ -16,7 +16,7 @@ export const KEY_PATTERN = /^[ -~]{1,255}$/;
 const POLL = 50;
 const POLLS = 60;
 
-/** A route whose act is apart from its reply, so that the reply can be given again. */
+/** A route whose action is separate from its reply, so that a retry can get the same reply. */
 export interface Act<Body, Result, Kept> extends Omit<Route<unknown, Body, Result>, "handle"> {
   /** Gives the reply, and what the ledger may keep of it. If it throws a `MastboundError` other than an `Outage`, it has done nothing. */
   act(asked: Asked<unknown, Body>): Promise<{ readonly reply: Result; readonly kept: Kept }>;
@@ -33,7 +33,7 @@ export function actingOnce<Body, Result, Kept>(
       if (error instanceof MastboundError && !(error instanceof Outage)) await retries.release(key);
       throw error;
     });
-    // The act is done, so its caller is told even if no retry can be.
+    // The action is done, so the caller gets its reply even if it cannot be stored for retries.
     await retries.finish(key, jsonText(kept)).catch((error) => log(messageOf(error)));
     return reply;
   };

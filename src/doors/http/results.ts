@@ -75,7 +75,7 @@ export const runResult = z.object({
   replayed,
 });
 
-/** What came of a call. */
+/** The result of a call. */
 export const callResult = z.discriminatedUnion("status", [
   z.object({
     verdict: z.literal("allow"),

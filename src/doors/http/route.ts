@@ -24,7 +24,7 @@ export type Subject =
   | "agent"
   | "credential";
 
-/** Whoever sent a good credential, and which. */
+/** The authenticated principal, and the credential that it sent. */
 export interface Actor {
   readonly starter: Starter;
   readonly credential: { readonly id: string };
@@ -59,7 +59,7 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   readonly takesApiKey?: boolean;
   /** Whether it is a way of signing in, so that failures count against the rate limit. */
   readonly signsIn?: boolean;
-  /** Whether monitoring asks it of one process: under any `Host`, and while the server stops. */
+  /** Whether it is a monitoring endpoint, which answers under any `Host` and while the server is stopping. */
   readonly probes?: boolean;
   handle(asked: Asked<Query, Body>): Promise<Result | Response>;
 }

@@ -34,13 +34,13 @@ export const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
   stopping: 503,
 };
 
-/** What the HTTP door is handed. */
+/** The dependencies of the HTTP door. */
 export interface ServerParts extends Realm, Draining {
   readonly routes: readonly Route[];
   /** Every origin under which the server may be reached. The first is the one that links use. */
   readonly origins: readonly [string, ...string[]];
   readonly actorOf: (secret: string) => Promise<Actor | undefined>;
-  /** Stands around every request but a probe's. */
+  /** Middleware that wraps every request except those for monitoring. */
   readonly onlooker: MiddlewareHandler;
   readonly onFailure: (error: unknown) => void;
 }
@@ -149,14 +149,17 @@ async function answer(
   }
 }
 
-/** An https address means a proxy in front. Counted by the proxy's own address, one stranger could lock everyone out. */
+/**
+ * Returns the client's address. Behind a proxy (an https origin) it is the forwarded one, or one attacker
+ * could lock everyone out.
+ */
 function addressOf(context: Context<Env>, { origins }: ServerParts): string {
   const forwarded = context.req.header("x-forwarded-for")?.split(",").at(-1)?.trim() ?? "";
   if (origins[0].startsWith("https:") && isIP(forwarded)) return forwarded;
   return context.env.incoming.socket.remoteAddress ?? "";
 }
 
-/** Each try is counted before it is made, so that parallel ones are too, and is given back if it succeeds. */
+/** Rate-limits sign-ins. Each try is counted first, so that parallel ones count too, and is refunded if it succeeds. */
 async function limited(
   context: Context<Env>,
   parts: ServerParts,

@@ -2,13 +2,13 @@ import type { Identities } from "../../auth/people.js";
 import type { Service } from "../../host/service.js";
 import type { Background } from "../../runner/background.js";
 
-/** What the routes of a running server are handed. */
+/** The dependencies of a running server's routes. */
 export interface Site extends Identities {
   readonly service: Service;
   readonly background: Background;
   /** The origin that links use. */
   readonly url: string;
-  /** Fires when the server begins to stop, so that whatever only waits ends. */
+  /** Fires when the server begins to stop, so that requests which only wait can end. */
   readonly stopping: AbortSignal;
   /** Fires once the work under way has ended, or has had its time. */
   readonly stopped: AbortSignal;

@@ -15,7 +15,7 @@ export type HostFunction<Value> = (args: JsonObject, options: { readonly signal:
 /** What a function returned or threw, as it was. */
 export type Ending<Value> = { readonly value: Value } | { readonly error: unknown };
 
-/** Runs a function for as long as the run has time. Nothing, if it has not ended by then. */
+/** Runs a function within the run's remaining time. Returns undefined if it has not finished by then. */
 export async function endingOf<Value>(
   fn: HostFunction<Value>,
   args: JsonObject,
@@ -38,7 +38,7 @@ export async function endingOf<Value>(
   }
 }
 
-/** An ending as the guard takes it in. */
+/** Converts a function's value or error to the guard's `Outcome`. */
 export function outcomeOf(ending: Ending<unknown> | undefined): Outcome {
   if (ending === undefined) return { kind: "lost", reason: "the run's time was up before it ended" };
   try {

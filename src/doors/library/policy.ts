@@ -42,7 +42,7 @@ export interface PolicySource {
   readonly declare: (tool: ToolSpec | string) => string;
 }
 
-/** The files are all that the agent may do, so code can only name what they hold. */
+/** Loads the policy from a project's files. Code can then wrap only the tools that the files declare. */
 export function policyInFiles(config: string, agent: string, machine: Machine): PolicySource {
   const policy = followPolicy(config, agent, machine);
   const { project } = policy();
@@ -58,7 +58,10 @@ export function policyInFiles(config: string, agent: string, machine: Machine): 
   return { agent, project, policy, declare };
 }
 
-/** The declaration is whole only once its functions are wrapped, so its permits are checked when a run starts. */
+/**
+ * Builds the policy from host code's objects. Permits are checked when a run starts, after the functions are
+ * wrapped.
+ */
 export function policyInCode(
   spec: AgentSpec,
   config: ConfigSpec,

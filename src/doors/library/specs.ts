@@ -29,7 +29,7 @@ interface Tests {
 
 type Conditions = Readonly<Record<string, OneOrMore<"any" | "absent" | Tests>>>;
 
-/** A standing, narrow yes. */
+/** A permit: advance approval for calls that meet its conditions. */
 export interface PermitSpec {
   readonly tools: OneOrMore<string>;
   readonly args?: "any" | Conditions;

@@ -19,7 +19,7 @@ const MOST_SUBSCRIPTIONS = 32;
 const ENVELOPE_VALUES = 10_000;
 const SESSION_ID = /^[\da-f-]{36}$/;
 
-/** How long a process goes on with a transport session before it tells the ledger so, and hears if it has ended. */
+/** How often a process refreshes a transport session in the ledger, and so learns whether it has ended. */
 const NOTED_EVERY = 60_000;
 
 type Transport = WebStandardStreamableHTTPServerTransport;
@@ -38,7 +38,7 @@ export class Endpoint {
   readonly #transports: Transports;
   readonly #owner: string;
   readonly #modern: McpHttpHandler;
-  /** Those of the ledger's that this process has taken up, with the one that was used longest ago first. */
+  /** The ledger's transport sessions that this process serves, least recently used first. */
   readonly #sessions = new Map<string, TransportSession>();
 
   constructor(gateway: Gateway, transports: Transports, owner: string) {
@@ -74,7 +74,7 @@ export class Endpoint {
     return (await session.transport).handleRequest(request, { parsedBody });
   }
 
-  /** Lets go of idle sessions, and tells the others of any list that an edit has changed. */
+  /** Drops idle sessions, and notifies the others of any list that an edit has changed. */
   async tend(now: number): Promise<void> {
     for (const [id, { notedAt }] of this.#sessions) if (now - notedAt > IDLE_LIFE) await this.#letGo(id);
     this.#gateway.refresh();
@@ -157,7 +157,10 @@ function valuesAround(body: unknown): number {
   return [body].flat().reduce((sum: number, message) => sum + around(message), 0);
 }
 
-/** An `initialize` with all that the gateway heeds of a client's: its revision, and whether it opens links. */
+/**
+ * Builds a minimal `initialize` with only what the gateway needs: the protocol version, and whether links can
+ * be opened.
+ */
 function openingOf({ params: { protocolVersion, capabilities } }: InitializeRequest): string {
   const params = {
     protocolVersion: protocolVersion.slice(0, 40),

@@ -6,7 +6,7 @@ import type { Gateway } from "./gateway.js";
 
 const MOST_ENDPOINTS = 1000;
 
-/** The powers that the HTTP side of the MCP door is handed. */
+/** The dependencies of the MCP door over HTTP. */
 export interface EndpointsParts {
   readonly gatewayFor: (agent: string, starter: Starter) => Gateway;
   /** Whether a starter's credential is still good, with the same role. */
@@ -15,7 +15,7 @@ export interface EndpointsParts {
   readonly clock: () => number;
 }
 
-/** An endpoint for each credential and agent. A starter whose role has changed is another, and starts anew. */
+/** One endpoint for each credential and agent. A principal whose role has changed gets a new one. */
 export class Endpoints {
   readonly #parts: EndpointsParts;
   /** The one that was used longest ago comes first. */

@@ -26,7 +26,7 @@ export class Pointer {
     return this.#question;
   }
 
-  /** Points at a new approval's card, and says whether this request should wait for the answer. */
+  /** Sends the client a link to a new approval's card. Returns whether this request should wait for the answer. */
   point({ approval, fresh }: Waiting): boolean {
     const envelope = Object(this.#request.envelope)[CLIENT_CAPABILITIES_META_KEY];
     const capabilities = envelope ?? this.#server.getClientCapabilities();

@@ -30,7 +30,7 @@ export function modelRoutes({ service }: Site): Route[] {
   );
 }
 
-/** Those endpoints, with each request paid for by whoever `payer` says. */
+/** The model endpoints, with `payer` choosing the budget that pays for each request. */
 export function meteredRoutes(
   service: Service,
   access: Access,

@@ -41,7 +41,7 @@ interface Heard {
   readonly told?: string;
 }
 
-/** How many of an approval's destinations are past those that are traced. */
+/** How many of an approval's destinations are beyond the limit for tracing. */
 export function untracedIn(approval: Approval): number {
   return Math.max(0, valuesIn(approval).length - MOST_VALUES);
 }

@@ -5,7 +5,7 @@ import { MastboundError } from "../../core/base/errors.js";
 import { isLoopback } from "../../core/base/host-names.js";
 import { own } from "../../core/gate/json.js";
 
-/** The way to one recipient, with its secrets filled in. */
+/** How to reach one recipient, with its secrets filled in. */
 export type Channel =
   | { readonly kind: "webhook"; readonly url: URL; readonly secret: string }
   | { readonly kind: "slack"; readonly url: URL }

@@ -10,7 +10,7 @@ const FIRST_RETRY = 5000;
 const LONGEST_RETRY = 60 * 60_000;
 const KEPT_AFTER_EXPIRY = 7 * 24 * 60 * 60_000;
 
-/** The powers that delivery is handed. */
+/** The dependencies of message delivery. */
 export interface Round {
   readonly outbox: Outbox;
   readonly project: Project;

@@ -11,13 +11,13 @@ import type { Briefing } from "../briefing.js";
 const HOUR = 60 * 60_000;
 const CASE_NEWS_LASTS = 72 * HOUR;
 
-/** Who will be told, and why anyone else cannot be. */
+/** The recipients who will be notified, and why any others cannot be. */
 export interface Telling {
   readonly told: readonly string[];
   readonly troubles: readonly string[];
 }
 
-/** Tells of a call that waits. The allowance is each person's own, so one's noise cannot silence another's calls. */
+/** Queues notifications for a waiting call. Each owner has their own rate limit, so one cannot silence another's. */
 export async function tellOfApproval(
   stores: OversightStores,
   briefing: Briefing,

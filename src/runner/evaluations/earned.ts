@@ -11,7 +11,7 @@ import { routeIdentity } from "../../models/route.js";
 import type { Ledger } from "../../store/ledger.js";
 import type { Candidate } from "../../store/passes.js";
 
-/** What a pass is bound to: the declaration as it stands, and the model to which the route leads now. */
+/** Identifies what an evaluation pass is valid for: the current declaration, and the route's current model. */
 export function candidateOf({ project, agent }: Policy, route: string): Candidate {
   return {
     project: project.file,
@@ -27,7 +27,7 @@ export async function earnedBy(ledger: Ledger, policy: Policy, route: string): P
   return passed === undefined ? "propose" : policy.agent.declaration.autonomy;
 }
 
-/** What would stand over a route's model as the agent that a question is about. */
+/** Returns the earned autonomy and the reviewer that would apply if a route's model ran as this agent. */
 export async function drivenOn(found: Found, named: string | undefined, machine: Machine): Promise<Driven> {
   const { project, agent, file } = found;
   if (project === undefined)

@@ -2,7 +2,7 @@ import { revealHidden } from "../../core/fence/invisible.js";
 import type { Autonomy } from "../../core/gate/grant.js";
 import type { Judged } from "./trials.js";
 
-/** What came of evaluating one model as one agent. */
+/** The result of evaluating one model as one agent. */
 export interface Evaluation {
   readonly agent: string;
   readonly route: string;

@@ -1,4 +1,4 @@
-// What stands in for the world in a trial. No server is started, and no store is opened.
+// Fake tools and stores for a trial. No server is started, and no store is opened.
 
 import { easiestElement } from "../../analysis/desktop.js";
 import { pageFactsOf } from "../../analysis/play.js";
@@ -49,7 +49,7 @@ export function cannedFor(
   return { toolbox, builtIns };
 }
 
-/** Pays from a trial's own budget, which is make-believe, and from the agent's real caps. */
+/** Charges both a trial's own simulated budget and the agent's real caps. */
 export function bothPurses(budget: Purse, caps: Purse): Purse {
   return {
     async reserve(route, demand) {

@@ -3,7 +3,7 @@ import type { Grant, Grants } from "../../core/gate/grant.js";
 import { overBudget } from "../../core/gate/reasons.js";
 import type { Ending } from "../../store/drives.js";
 
-/** Ends a run, or only the work of the delegate whose own budget is spent. Its message is in our words alone. */
+/** Ends a run, or only the work of a delegate whose own budget is spent. Its message quotes no untrusted text. */
 export class RunOver extends Error {
   readonly ending: Ending;
   /** The agent whose budget is spent. */
@@ -16,12 +16,12 @@ export class RunOver extends Error {
   }
 }
 
-/** The end of the work that a grant bounds, once this part of its budget is spent. */
+/** Builds the error that ends an agent's work when this part of its budget is spent. */
 export function budgetSpent(grant: Grant, part: keyof Budget): RunOver {
   return new RunOver(part, overBudget(grant, part), { agent: grant.agent });
 }
 
-/** Throws if a grant could not cover this cost. The outermost speaks first, since it ends the most. */
+/** Throws if a grant cannot cover this cost. The outermost grant is checked first, since it ends the most work. */
 export function checkBudget(grants: Grants, spent: Spent, steps = 0, tool_calls = 0): void {
   for (const grant of grants.toReversed()) {
     const part = exhaustedBy({ steps, tool_calls }, grant.budget, spent);

@@ -7,7 +7,7 @@ import { type Line, restored, stored } from "./transcript.js";
 /** A run whose process has died is free again after this long. */
 const LEASE = 30_000;
 
-/** This process no longer drives the run: it is putting it down, or another has taken it. */
+/** This process no longer drives the run: it is releasing it, or another process has taken it. */
 export class LetGo extends Error {}
 
 /** A new claim on a run. */
@@ -15,13 +15,13 @@ export function newClaim(now: number): Pick<Drive, "holder" | "held_until"> {
   return { holder: randomUUID(), held_until: now + LEASE };
 }
 
-/** Takes hold of an unfinished run; nothing if it has ended, or another process has it. */
+/** Takes the lease on an unfinished run. Returns undefined if it has ended, or another process has it. */
 export function takeDrive({ drives }: Ledger, run: string, now: number): Promise<Drive | undefined> {
   const { holder, held_until } = newClaim(now);
   return drives.take(run, holder, now, held_until);
 }
 
-/** One process's hold on a driven run. Each write checks it, so a process that has lost it can begin no call. */
+/** One process's lease on a driven run. Each write checks it, so a process that has lost it cannot start a call. */
 export class Hold {
   readonly #drives: Drives;
   readonly #clock: () => number;
@@ -38,7 +38,7 @@ export class Hold {
     return this.#drive.state;
   }
 
-  /** Reads what was said before this process took hold. */
+  /** Loads the transcript that was written before this process took the lease. */
   async load(secrets: Secrets): Promise<void> {
     for (const text of await this.#drives.lines(this.#drive.run)) this.#lines.push(restored(text, secrets));
   }
@@ -59,7 +59,7 @@ export class Hold {
     return this.#advance({});
   }
 
-  /** Lets go, so that any process can take the run at once, unless it has ended. */
+  /** Releases the lease, so that any process can take the run at once, unless it has ended. */
   release(end?: Pick<DriveState, "ending" | "untrusted">): Promise<void> {
     return this.#advance({ state: end ? { ...this.state, waiting: undefined, ...end } : this.state }, 0);
   }

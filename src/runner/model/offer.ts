@@ -51,7 +51,7 @@ export class Offer {
     );
   }
 
-  /** What a call stands for, offered or not. Whether it may be made is for the gate to say. */
+  /** Converts a model's call to a request, whether or not the tool was offered. The gate decides if it may run. */
   requestOf({ name, op, args = {} }: Chosen): Request {
     const text = (value: Json | undefined) => (typeof value === "string" ? value : "");
     if (op) return { ...op, args };

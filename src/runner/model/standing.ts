@@ -7,7 +7,7 @@ import type { Ending } from "../../store/drives.js";
 import type { Ledger } from "../../store/ledger.js";
 import { type Line, shown } from "./transcript.js";
 
-/** Where a driven run stands, and its answer if it has one. */
+/** A driven run's status, and its answer if it has one. */
 export interface Standing {
   readonly run: string;
   readonly session: string;

@@ -35,7 +35,7 @@ export type Line = { readonly under?: number } & (
   | { readonly kind: "result"; readonly text: string; readonly error: boolean; readonly stored?: boolean }
 );
 
-/** A line as it is stored: with each secret's name in its place and, if it held any, the way to put them back. */
+/** A stored transcript line: secrets are replaced by their names, and `parts` allows them to be restored. */
 interface Stored extends Pick<StoredJson, "parts"> {
   readonly line: Line;
   readonly digest?: string;
@@ -54,7 +54,10 @@ export function shown(text: string): Line {
   return line;
 }
 
-/** A stored line as the model first saw it. A secret that has changed since is not put back, nor a call with it made. */
+/**
+ * Restores a stored line as the model first saw it. If a secret has changed, it stays redacted and its call
+ * is not made.
+ */
 export function restored(text: string, secrets: Secrets): Line {
   const { line, parts, digest }: Stored = parseJson(text);
   if (parts === undefined) return line;
@@ -63,7 +66,7 @@ export function restored(text: string, secrets: Secrets): Line {
   return line.kind === "call" ? { ...line, args: undefined } : line;
 }
 
-/** The stored lines of each run that came before in a chat, the oldest first. A deleted run ends the way back. */
+/** Returns the stored lines of a chat's earlier runs, oldest first. It stops at a deleted run. */
 export async function earlierRuns(
   drives: Drives,
   state: DriveState,

@@ -46,7 +46,7 @@ export interface Confinement {
   readonly inUse: readonly string[];
   /** Whether it is one command, and no server or agent that runs on while the person works. */
   readonly brief?: boolean;
-  /** Is given the workspace as it was found, and the sandbox's own folder, which outlives a crash. */
+  /** Builds extra mounts from the surveyed workspace and the sandbox's own folder, which survives a crash. */
   readonly standIns?: (survey: Survey, folder: string) => StandIns | undefined;
   /** Its environment, besides PATH, HOME and LANG. */
   readonly env?: Readonly<Record<string, string>>;
@@ -76,7 +76,7 @@ export interface Confined {
   /** The sandbox's first process, from which all the others descend. */
   readonly pid: number;
   readonly ended: Promise<Ending>;
-  /** What has been set aside so far. The program loses sight of it, and its `Ending` leaves it out. */
+  /** Takes the list of files set aside so far. The program loses access to them, and its final report omits them. */
   readonly takeSetAside: () => readonly SetAside[];
   /** Kills it, with all that it started. */
   readonly stop: () => void;

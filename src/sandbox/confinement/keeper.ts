@@ -1,4 +1,5 @@
-// A sandbox dies with its Mastbound. What is then left to do is done by its keeper, or by the next Mastbound to look.
+// A sandbox dies with its Mastbound process. A keeper process then cleans up, or else the next Mastbound that
+// looks.
 import { spawn } from "node:child_process";
 import {
   existsSync,
@@ -27,7 +28,10 @@ const AFTER_HEARTBEAT = 60_000;
 // longer in the tree of processes that a client kills when a command takes too long.
 const KEEPER = '{ read _ <&3 || exec "$@"; } &';
 
-/** Sees to it that the workspace is put right even if this process is killed. The result says that we did it ourselves. */
+/**
+ * Starts a process that cleans up the workspace if this one is killed. Call the result to say that no cleanup
+ * is needed.
+ */
 export function startKeeper(folder: string, protection: Protection): () => void {
   own(folder);
   const file = join(folder, PROTECTION_FILE);
@@ -50,11 +54,11 @@ export function startKeeper(folder: string, protection: Protection): () => void 
   };
 }
 
-/** A sandbox that is yet to be put right. */
+/** A sandbox whose workspace has not been cleaned up yet. */
 export interface Unswept {
   readonly folder: string;
   readonly protection: Protection;
-  /** When it ended at the latest, if nothing is seeing to it. */
+  /** The latest time at which it can have ended. Set only if no process is responsible for it. */
   readonly abandoned?: number;
 }
 
@@ -71,12 +75,12 @@ export function unswept(folder: string): Unswept | undefined {
   }
 }
 
-/** The sandboxes in a folder that are yet to be put right. */
+/** Lists the sandboxes in a folder that have not been cleaned up yet. */
 export function unsweptIn(sandboxes: string): Unswept[] {
   return readdirSync(sandboxes).flatMap((name) => unswept(join(sandboxes, name)) ?? []);
 }
 
-/** Makes this process the one that sees to an abandoned sandbox. Of several that try, one succeeds. */
+/** Makes this process responsible for an abandoned sandbox. If several try, only one succeeds. */
 export function adopt(folder: string): boolean {
   try {
     const owner = readFileSync(join(folder, OWNER_FILE), "utf8");
@@ -96,7 +100,7 @@ export async function clearAway(folder: string): Promise<void> {
   await rm(folder, { recursive: true, force: true }).catch(() => {});
 }
 
-/** Tells a running process from a later one with its id. A process that has ended has none. */
+/** Returns a process's start time, to tell it from a later one with the same id. Undefined if it has ended. */
 export function startOf(pid: number | string): string | undefined {
   try {
     const [state, ...fields] = readFileSync(`/proc/${pid}/stat`, "latin1")

@@ -9,14 +9,17 @@ import { fileTime } from "./usage.js";
 /** Where a sandbox's folder names its first process. */
 export const FIRST_PROCESS = "first-process";
 
-/** Puts right what the sandboxes of a Mastbound that was killed have left. `home` is the state folder. */
+/** Cleans up after the sandboxes of a Mastbound process that was killed. `home` is the state folder. */
 export async function recoverSandboxes(home: string): Promise<void> {
   const sandboxes = join(home, "sandboxes");
   for (const sandbox of existsSync(sandboxes) ? unsweptIn(realpathSync(sandboxes)) : [])
     await recover(sandbox);
 }
 
-/** Sets aside what an abandoned sandbox planted, and takes back what its git did. */
+/**
+ * Sets aside the guarded files that an abandoned sandbox created, and applies its git changes to the real
+ * repository.
+ */
 export async function recover({ folder, protection, abandoned }: Unswept): Promise<void> {
   if (abandoned === undefined || !adopt(folder)) return;
   const file = join(folder, FIRST_PROCESS);

@@ -79,7 +79,7 @@ export async function startConfined(confinement: Confinement): Promise<Confined>
   }
 }
 
-/** Surveys the workspace, and sees to it that no hard link leads a write out of it. */
+/** Surveys the workspace, and makes sure that no hard link lets a write reach outside it. */
 async function prepared(given: Given, sandboxes: string | undefined): Promise<Survey> {
   const [links, found] = await Promise.all([
     hardLinksIn(given.writable),
@@ -193,7 +193,7 @@ function kill(pid: number): void {
   }
 }
 
-/** A path that has become a link since it was judged gives nothing. */
+/** Resolves the paths to mount. A path that has become a symlink since it was checked is dropped. */
 function givenPlaces(paths: readonly string[]): RawPath[] {
   const places = paths.filter((path) => existsSync(path) && realpathSync.native(path) === path);
   const wide = places.find((place) => NEVER_GIVEN.some((never) => isWithin(place, never)));

@@ -9,7 +9,7 @@ const SOCKETPAIR = { x64: 53, arm64: 199 };
 const IOCTL = { x64: 16, arm64: 29 };
 const FCNTL = { x64: 72, arm64: 25 };
 
-/** Calls that seem not to exist, so that a program takes its other way. */
+/** System calls that fail as "not implemented", so that a program uses its fallback. */
 const ABSENT = {
   // It makes sockets without calling `socket`.
   io_uring_setup: { x64: 425, arm64: 425 },

@@ -46,7 +46,10 @@ function runningIn(pid: number): number[] {
     .map(Number);
 }
 
-/** If all in the sandbox is stopped with no timer to wake it, a text that changes once anything there has run. */
+/**
+ * Returns a fingerprint that changes once anything in the sandbox runs. Undefined unless all is stopped, with
+ * no wake-up timer.
+ */
 function stillness(pid: number): string | undefined {
   const proc = `/proc/${pid}/root/proc`;
   return unlessEnded(() => {

@@ -1,4 +1,4 @@
-// Git believes an object's name. One under a false name would stand in for the true one, even for one yet to come.
+// Git trusts an object's name. An object under a false name would replace the real one, even one added later.
 import { createHash, randomBytes } from "node:crypto";
 import {
   chmodSync,

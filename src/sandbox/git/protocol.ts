@@ -1,5 +1,6 @@
-// In the sandbox every `.git` is read-only, and `git` is a shim. For a command that writes, the shim asks Mastbound for
-// a stand-in, runs the real git on that, and asks Mastbound to take the result back. Mastbound trusts nothing that it sends.
+// In the sandbox every `.git` is read-only, and `git` is a shim. For a command that writes, the shim asks
+// Mastbound for a stand-in (a writable copy of `.git`), runs the real git on it, and asks Mastbound to apply
+// the result to the real repository ("take it back"). Mastbound trusts nothing that the shim sends.
 import type { RawPath } from "../../core/base/raw-paths.js";
 import type { Protection } from "../workspace/protection.js";
 
@@ -50,7 +51,7 @@ export type GitRequest =
 export type GitReply =
   { readonly kind: "done" | "approved" } | { readonly kind: "failed"; readonly reason: string };
 
-/** Why a git command's work is not taken back, in words for whoever ran it. */
+/** Why a git command's changes were not applied to the real repository. The message is for whoever ran it. */
 export class NotTakenBack extends Error {}
 
 /** What a git command is told that cannot work on a stand-in. */

@@ -33,7 +33,7 @@ const NAME = /^[\da-z]{1,32}$/;
 
 /** What the shim's requests need of the command that they come from. */
 export interface GitHost {
-  /** Sees to the settings files that the command has made so far. Tells whether it may go on. */
+  /** Handles the settings files that the command has created so far. Returns whether it may continue. */
   readonly settle: () => Promise<boolean>;
   /** Writes these settings if a person has said yes to just that. Otherwise it asks, and stops the command unless they do. */
   readonly change: (

@@ -13,7 +13,7 @@ import { type Base, contentOf, type Plan } from "./stand-in.js";
 /** The folders that git leaves in place when they are empty. */
 const STAYS = /^(?:\.|rr-cache|(?:logs\/)?refs(?:\/[^/]+)?|logs)$/;
 
-/** Takes a plan back. It gives the files that something else changed meanwhile, and that are left as that made them. */
+/** Applies a plan to the real `.git`. Returns the files that something else changed meanwhile, which are left alone. */
 export async function takeBack(base: Base, plan: Plan, own: string, sandbox: string): Promise<string[]> {
   const real = rawOf(join(base.top, ".git"));
   const before = new Map(base.files.map(([name, digest, size]) => [name, { digest, size }]));

@@ -62,7 +62,7 @@ export class Transaction {
     return takeBack(this.#load("base"), plan, this.#own, this.#sandbox);
   }
 
-  /** For a command that was killed: takes back what it had done, as plain git would have left it. Settings are left out. */
+  /** Applies what a killed command had done, as plain git would have left it. Settings changes are left out. */
   async salvage(): Promise<void> {
     const has = (name: string) => fs.existsSync(join(this.#own, `${name}.json`));
     if (has("plan")) await this.commit(this.#load("plan"));

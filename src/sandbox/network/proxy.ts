@@ -24,7 +24,7 @@ export interface Denial {
   readonly reason: string;
 }
 
-/** The powers that a proxy is handed. */
+/** The dependencies of a proxy. */
 export interface ProxyParts {
   /** Either denies a connection, or calls `carry`, which lasts as long as the connection and throws if there is none. */
   readonly admit: (

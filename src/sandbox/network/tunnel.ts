@@ -12,13 +12,13 @@ export interface Target {
   readonly port: number;
 }
 
-/** The gate's leave for one connection. */
+/** The gate's permission for one connection. */
 export interface Passage {
   /** Gives the addresses that were checked. */
   readonly lookup: LookupFunction;
-  /** Fires when the leave is withdrawn. */
+  /** Fires when the permission is withdrawn. */
   readonly withdrawn: AbortSignal;
-  /** Looks afresh, and fires `withdrawn` if need be. It is awaited before anything that the program sent goes on. */
+  /** Checks again, and fires `withdrawn` if needed. It is awaited before any data from the program is forwarded. */
   readonly recheck: () => Promise<void>;
 }
 

@@ -1,4 +1,4 @@
-// What each run has changed: for every path, how it stood before the run's first change to it, and after its last.
+// Records each run's changes: for every path, its state before the run's first change and after its last.
 import type { RawPath } from "../../core/base/raw-paths.js";
 import type { Marks } from "../../core/gate/marks.js";
 import { type Difference, type Entry, isSame, type Omission } from "./entries.js";
@@ -13,9 +13,9 @@ interface Version {
 /** What a run did to one path. */
 export interface Change extends Pick<Difference, "path" | "repository" | "after"> {
   readonly first: Version;
-  /** When the act began that found it so. */
+  /** When the call began that found the path in its `first` state. */
   readonly began: number;
-  /** What someone else made of it between two of the run's acts, if they did. */
+  /** Its state after someone else changed it between two of the run's calls, if anyone did. */
   readonly between?: Version;
   /** Whether an act never reported its end, so that the change may be another's. */
   readonly unsure?: boolean;
@@ -77,7 +77,7 @@ export function changesOf(store: Store, run: string, paths?: readonly RawPath[])
   return new Map(rows.map(({ path, change, at }) => [path, { change: JSON.parse(change), at }]));
 }
 
-/** A run's change to a path, once another act has changed it again. */
+/** Merges a new change to a path into the run's earlier change to it. */
 export function followedBy(earlier: Noted | undefined, next: Change): Change {
   if (earlier === undefined) return next;
   const { between, after } = earlier.change;

@@ -42,7 +42,7 @@ const OF_THE_PATH = [
   "ENXIO",
 ];
 
-/** What a look at a path gives, unless the path is gone or closed to us. */
+/** Runs a file system read, and returns undefined if the path is missing or inaccessible. */
 export function ifReachable<T>(look: () => T): T | undefined {
   try {
     return look();

@@ -17,7 +17,7 @@ export interface FileEntry {
   readonly stamp?: string;
 }
 
-/** What stands at a path. */
+/** What a checkpoint recorded at a path. */
 export type Entry =
   | FileEntry
   | { readonly kind: "folder"; readonly mode: number; readonly version: string }
@@ -40,7 +40,7 @@ export interface Checkpoint {
   readonly omitted: readonly (readonly [RawPath, Omission])[];
 }
 
-/** How one path differs between two moments. Nothing stands for a path that is not there. */
+/** How one path differs between two moments. A missing `before` or `after` means that the path did not exist. */
 export interface Difference {
   readonly path: RawPath;
   /** The git directory that the path is in. */
@@ -54,7 +54,7 @@ export function isSame(a: Entry | undefined, b: Entry | undefined): boolean {
   return essenceOf(a) === essenceOf(b);
 }
 
-/** All of an entry that a person would call its state. */
+/** A text that captures an entry's kind, mode and content, for comparing entries. */
 export function essenceOf(entry: Entry | undefined): string {
   switch (entry?.kind) {
     case undefined:

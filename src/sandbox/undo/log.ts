@@ -1,4 +1,4 @@
-// A checkpoint before each act, and a look after it. So a run's changes are told from those that a person makes beside it.
+// Takes a checkpoint before each call and compares afterwards, to tell a run's changes from a person's own.
 import { posix } from "node:path";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { foldersAbove, type RawPath, rawOf, textOf } from "../../core/base/raw-paths.js";
@@ -109,7 +109,10 @@ async function begin(store: Store, step: Step, limits: UndoLimits): Promise<void
   store.write("insert or replace into steps values (?, ?, ?, ?, ?)", ...row);
 }
 
-/** A tool that names no file seldom changes any, so it is not made to wait for a workspace that is too large. */
+/**
+ * Takes a checkpoint only if the workspace is small. A tool that names no file seldom changes one, so it
+ * should not wait.
+ */
 async function keepIfSmall(store: Store, tops: readonly RawPath[], limits: UndoLimits) {
   const isKnownLarge = (top: RawPath) =>
     store.all("select 1 from tops where path = ? and too_large_at > ?", top, store.now - limits.safeAge)

@@ -1,4 +1,4 @@
-// What stands now at the paths that a run changed.
+// Reads the current state of the paths that a run changed.
 import { posix } from "node:path";
 import type { RawPath } from "../../core/base/raw-paths.js";
 import type { Change } from "./changes.js";
@@ -9,7 +9,7 @@ import { gitStateOf } from "./git-state.js";
 import { UNDO_LIMITS } from "./limits.js";
 import type { Store } from "./store.js";
 
-/** One look at the disk. What it reads is kept, so that an undo can be undone. */
+/** One reading of the disk. Its content is stored, so that an undo can itself be undone. */
 export class Present {
   readonly #store: Store;
   readonly #repositories = new Map<RawPath, Listing>();

@@ -6,7 +6,7 @@ import type { Store } from "./store.js";
 /** How often it looks, and how long content stays that a checkpoint in the making may be about to name. */
 const HOUR = 60 * 60 * 1000;
 
-/** Prunes the store, unless that was done within the hour. `surely` takes a clock's unproven jump off a time. */
+/** Prunes the store, at most once an hour. `surely` subtracts any unconfirmed clock jump from a time. */
 export async function pruneIfDue(
   store: Store,
   limits: UndoLimits,

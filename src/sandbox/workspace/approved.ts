@@ -9,13 +9,13 @@ import { targetOf } from "./placeholders.js";
 
 const FILE = "approved";
 
-/** What can stand at a path. */
+/** What is at a path: a file, a link, a folder, something else, or nothing. */
 export type Content =
   | { readonly kind: "absent" | "folder" | "other" }
   | { readonly kind: "link"; readonly target: RawPath }
   | { readonly kind: "file"; readonly bytes: Buffer; readonly executable: boolean };
 
-/** What stands at a real path. No link is followed. A pipe, or a file past the limit on messages, is `other`. */
+/** Reads what is at a real path, without following links. A pipe, or a file over the message size limit, is `other`. */
 export function contentAt(path: RawPath): Content {
   const stats = statsOf(path);
   if (stats === undefined) return { kind: "absent" };

@@ -17,7 +17,10 @@ export function moveAside(path: RawPath, folder = dirname(path)): RawPath {
   return to;
 }
 
-/** As `moveAside`, but a link is left in its place that leads there by way of `innerRoot`. It gives nothing if it has gone. */
+/**
+ * As `moveAside`, but leaves a symlink to the new name that goes through `innerRoot`. Undefined if the entry
+ * is gone.
+ */
 export function swapForPlaceholder(path: RawPath, innerRoot: string): RawPath | undefined {
   const to = asideName(dirname(path), path);
   reopen(dirname(path), fs.constants.W_OK);
@@ -69,7 +72,10 @@ function succeeds(act: () => void): boolean {
   }
 }
 
-/** What has moved or gone meanwhile is seen again at its new place. Another user's folder is closed to the program too. */
+/**
+ * Runs `act`, ignoring errors for an entry that has moved, gone or belongs to another user. A moved one is
+ * seen again later.
+ */
 export function unlessGone(act: () => void): void {
   try {
     act();
@@ -88,7 +94,7 @@ export function allows(folder: RawPath, need: number): boolean {
   return succeeds(() => fs.accessSync(bytesOf(folder), need));
 }
 
-/** A program can take its owner's rights to a folder away, to hide what is in it. */
+/** Restores the owner's permissions on a folder. A program can remove them to hide what is in it. */
 export function reopen(folder: RawPath, need: number): void {
   if (allows(folder, need)) return;
   inFolder(folder, (at) => fs.chmodSync(at("").subarray(0, -1), (statsOf(folder)?.mode ?? 0) | 0o700));

@@ -18,7 +18,7 @@ export interface Kept {
   readonly mounted: boolean;
 }
 
-/** What must be as it was once the program has ended. It is plain data, since another process may have to see to it. */
+/** The files that must be unchanged when the program ends. It is plain data, since another process may restore them. */
 export interface Protection {
   readonly writable: readonly RawPath[];
   readonly named: readonly Named[];

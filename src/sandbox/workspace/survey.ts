@@ -162,7 +162,7 @@ function keptOf(paths: readonly RawPath[], classAt: (path: RawPath) => FileClass
     });
 }
 
-/** What another sandbox is about to set aside is not the person's, so this one does not obey it. */
+/** Builds tests for files that another sandbox is about to set aside. They are not the person's, so are not obeyed. */
 function doubtsFrom(others: readonly Protection[]) {
   const tests = others.map((other) => ({
     isOpen: (path: RawPath) =>

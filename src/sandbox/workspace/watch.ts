@@ -16,7 +16,7 @@ export class WorkspaceWatch {
   readonly #protection: Protection;
   readonly #changed: (path: RawPath | undefined) => void;
   readonly #watchers = new Map<RawPath, FSWatcher>();
-  /** The folders on the way to what is guarded whatever its name. */
+  /** The ancestor folders of the paths that are guarded regardless of their names. */
   readonly #ways: ReadonlySet<string>;
   #timer?: NodeJS.Timeout;
   #pause = SHORTEST_PAUSE;

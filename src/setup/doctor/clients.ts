@@ -11,7 +11,7 @@ import { listedAt } from "../clients/listed.js";
 import type { Request } from "../plan.js";
 import { type Finding, ok, problem, warning } from "./finding.js";
 
-/** The project and machine to look at. */
+/** The project and machine that `doctor` checks. */
 export type Patient = Pick<Request, "configFile" | "machine" | "shell">;
 
 /** What the clients' settings show, which of them start this project's gateway, and the variables that they hand it. */

@@ -15,7 +15,7 @@ import { checkHooks } from "./hooks.js";
 import { checkNode, checkNotifications, checkState, checkStatePlace } from "./machine.js";
 import { checkRules } from "./rules.js";
 
-/** What `doctor` is handed. */
+/** The dependencies of `doctor`. */
 export interface DoctorPowers {
   readonly nodeVersion: string;
   readonly pin: Pinner;

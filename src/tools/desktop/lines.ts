@@ -18,7 +18,7 @@ export function guestFault(what: string): MastboundError {
   return new MastboundError("integration_down", message, "Check its snapshot with `mastbound cell status`.");
 }
 
-/** The way to a guest, which may say one bounded line for each that it is sent. Anything else ends it. */
+/** The connection to a guest, which may send one bounded line per request. Anything else closes it. */
 export class GuestLine {
   readonly #socket: Socket;
   #asked?: Asked;

@@ -29,7 +29,7 @@ export async function takeCellLock(home: string, path: string | undefined): Prom
   }
 }
 
-/** For a run that comes second. */
+/** The error for a run that finds the cell in use. */
 export function cellInUse(): MastboundError {
   const message = "another run is using the cell, and there is only one at a time";
   return new MastboundError("over_limit", message, "Try again when that run has ended.");

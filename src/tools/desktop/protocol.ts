@@ -7,7 +7,7 @@ export const HELPER_PORT = 5252;
 /** The most that a guest may say in one reply. The helper cuts a screen down to fit. */
 export const LIMITS = { bytes: 512 * 1024, elements: 1500, depth: 32, name: 200, text: 8000 } as const;
 
-/** The states that an outline shows. */
+/** The element states that an outline shows. */
 export const STATES = ["focused", "editable", "checked", "selected", "expanded", "disabled"] as const;
 
 const id = z.string().max(200);

@@ -26,7 +26,7 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 const LAST_WORDS = 100;
 const NOT_FOUND = 404;
 
-/** How to connect. */
+/** The options for connecting to a server. */
 export interface Dialling {
   readonly launch: Launch;
   readonly era: Pin["era"] | "auto";

@@ -30,7 +30,7 @@ export function signInFix(error: unknown, name: string, launch: Launch): string 
   return launch.login ? `Run \`mastbound integrations login ${name}\`` : "Check its Authorization header";
 }
 
-/** What went wrong, in words that take nothing from the server. */
+/** Describes a failure without quoting anything from the server. */
 export function plainCause(error: unknown): string {
   if (error instanceof MastboundError || error instanceof SessionLost) return error.message;
   if (codeOf(error) === "ENOENT") return "its command or its folder was not found";

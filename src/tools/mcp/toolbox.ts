@@ -7,7 +7,7 @@ import { pinOf } from "../../core/resolve/tools.js";
 import type { Toolbox } from "../ports.js";
 import { Upstream } from "./upstream.js";
 
-/** The MCP servers behind one gateway. Each stands or falls by itself. */
+/** The MCP servers behind one gateway. One server's failure does not affect the others. */
 export class McpToolbox implements Toolbox {
   readonly #clock: () => number;
   readonly #log: (line: string) => void;

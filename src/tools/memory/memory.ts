@@ -9,7 +9,7 @@ import { secretFault } from "../secret-fault.js";
 
 const MOST_MEMORIES = 1000;
 
-/** `remember`. */
+/** Prepares a `remember` call. */
 export async function prepareRemember(
   store: Memories,
   { text }: ArgumentsOf<"remember">,
@@ -30,7 +30,7 @@ export async function prepareRemember(
   };
 }
 
-/** `recall`. Even a miss tells something of each memory, so the reader takes the marks of them all. */
+/** Prepares `recall`. Even a search with no match reveals something, so the session gets the marks of every memory. */
 export async function prepareRecall(
   store: Memories,
   { query, limit }: ArgumentsOf<"recall">,

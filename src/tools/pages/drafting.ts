@@ -16,7 +16,7 @@ import { changedUnderneath, type LivePage, livePage, pagesRoot, publishingFault,
 import { PAGE_BYTES, pageOf } from "./page.js";
 import { mayRead } from "./visibility.js";
 
-/** A page as it stands in both refs. */
+/** A page's live version and its draft. */
 export interface Standing {
   readonly path: string;
   readonly live?: LivePage;
@@ -132,7 +132,7 @@ export async function prepareWrite(
   };
 }
 
-/** `publish`. */
+/** Prepares a `publish` call. */
 export async function preparePublish(
   drafts: Drafts,
   { page: name }: ArgumentsOf<"publish">,

@@ -134,7 +134,10 @@ export class PageReader {
     return shelf;
   }
 
-  /** Even a count or a miss tells something of each draft in scope, so the reader takes the marks of them all. */
+  /**
+   * Builds a view of the drafts in scope. Even a count or an empty search reveals something, so it returns
+   * all their marks.
+   */
   async #draftView({ policy, grants, starter }: BuiltInContext): Promise<{ view: View; marks: Marks }> {
     const open = await this.#drafts.open(policy.project.file);
     const readable = await Promise.all(open.map((draft) => mayRead(this.#drafts, draft, starter)));

@@ -32,7 +32,7 @@ interface Entry {
   readonly broken?: BrokenPage;
 }
 
-/** The live pages that lie within every one of some scopes, kept searchable as their files change. */
+/** A search index of the live pages that are within all the given scopes. It follows changes to their files. */
 export class Shelf {
   readonly #root: string;
   readonly #scopes: readonly Retrieval[];

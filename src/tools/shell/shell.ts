@@ -32,10 +32,10 @@ const STOPPED: Readonly<Record<NonNullable<Ending["stopped"]>, string>> = {
   settings_made: "it was stopped because it kept making settings files",
 };
 
-/** Whoever is given a command's streams as they come. */
+/** Receives a command's streams while it runs, and its exit status. */
 export interface Onlooker {
   readonly started: (streams: Pick<Confined, "stdin" | "stdout" | "stderr">) => void;
-  /** `notes` are in our own words. `isWithPerson` says that it was stopped for want of a person's yes. */
+  /** `notes` quote no untrusted text. `isWithPerson` means that it was stopped because it needs a person's approval. */
   readonly ended: (status: number, notes: readonly string[], isWithPerson: boolean) => void;
 }
 

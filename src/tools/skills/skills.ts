@@ -27,7 +27,7 @@ export async function prepareListSkills(context: BuiltInContext): Promise<Prepar
   };
 }
 
-/** `read_skill`. */
+/** Prepares a `read_skill` call. */
 export async function prepareReadSkill(
   { skill, file = MAIN }: ArgumentsOf<"read_skill">,
   context: BuiltInContext,

@@ -22,7 +22,7 @@ export interface Page {
   readonly bytes: Uint8Array;
 }
 
-/** A page, or a redirect that the gate would not follow. */
+/** The result of a download: a page, or a redirect that the gate would not follow. */
 export type Arrival = Page | { readonly kind: "redirect"; readonly url: URL };
 
 /** What bounds a download. */

@@ -54,7 +54,7 @@ export const claudeCode: HookClient = {
         ),
 };
 
-/** The answer in Claude Code's form. `allow` would skip the person's own prompt, so only a rewrite that `allows` says it. */
+/** Formats an answer for Claude Code. `allow` skips its own prompt, so it is sent only for a rewrite with `allows`. */
 export function permissionDecision(
   answer: HookAnswer,
   allows: boolean,

@@ -123,7 +123,7 @@ function useOf(payload: JsonObject, cwd: string): Use {
   }
 }
 
-/** For a relative path that is not there, `replace` searches the workspace for a file of a like name. */
+/** Refuses a relative path that does not exist, since `replace` would search the workspace for a similar name. */
 function unguessed(path: Json | undefined, cwd: string): Json | undefined {
   if (typeof path !== "string" || isAbsolute(path) || existsSync(anchored(path, cwd))) return path;
   throw new MastboundError("bad_input", "there is no file at that relative path", "Give its absolute path.");

@@ -28,10 +28,13 @@ const LOOKS_AROUND =
 /** The ways in which a line can take git round the shims. */
 const OVERRIDES = /hookspath|include(?:if\S*)?\.path|GIT_CONFIG|\benv\s+-|\b(?:sudo|doas)\s/i;
 
-/** A call, as the gate is to see it. */
+/** An unconfined call as the gate should see it, and the matching change to the hook's answer. */
 export interface Unconfined {
   readonly request: Request;
-  /** Adds the warnings to a client's own prompt, and has a call that may run do so with its hooks confined. */
+  /**
+   * Adds the warnings to the client's own prompt, and rewrites a call that may run so that its git hooks are
+   * confined.
+   */
   readonly amended: (answer: HookAnswer) => HookAnswer;
 }
 
@@ -41,7 +44,7 @@ export interface Rewritable {
   readonly shell: JsonObject;
 }
 
-/** Looks at a call that is not routed through the sandbox. Only one of the shell that uses git is changed. */
+/** Prepares a call that is not routed through the sandbox. Only a shell command that uses git is changed. */
 export function unconfinedCall(
   given: Request,
   cwd: string,

@@ -40,7 +40,7 @@ export function workflowsPushed(repository: Repository): string[] {
   return [...changed, ...(commits ? uncommitted(repository) : [])];
 }
 
-/** The workflows that are changed by the commits of these revisions which this remote, or else any, is not known to have. */
+/** Lists the workflows changed by those commits of `revisions` that the remote (or any remote) is not known to have. */
 export function workflowsIn(
   read: Repository["read"],
   revisions: readonly string[],

@@ -24,7 +24,7 @@ export interface Installed {
   readonly outdated: boolean;
   /** The item of the event's list that holds it. */
   readonly entry: unknown;
-  /** The way to the most that can be removed with it, leaving a person's own hooks. */
+  /** The JSON path of the largest part that can be removed with it, without touching the person's own hooks. */
   readonly path: readonly (string | number)[];
 }
 
@@ -73,7 +73,7 @@ export function installHooks(command: HookCommand): Promise<HooksChange> {
 /** Takes our hooks out of a client's settings, even if the config is gone. */
 export function uninstallHooks(client: HookedClient, configFile: string): Promise<HooksChange> {
   const before = hookSettings(client, configFile);
-  // In the wrong folder, "no hooks" would be a false comfort.
+  // In the wrong folder, reporting "no hooks" would mislead.
   if (!existsSync(before.file))
     requireConfig(configFile, "Run this in the project's folder, or name the file with --config.");
   return save(client, before, withoutOurs(before, client));

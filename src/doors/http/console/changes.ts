@@ -10,10 +10,10 @@ import { visibleTo } from "./runs.js";
 
 const POLL = 400;
 const WATCHED_RUNS = 20;
-/** What no poll covers, such as a config file or an old run, is at most this stale. */
+/** The refresh interval for data that no poll covers, such as a config file or an old run. */
 const HEARTBEAT = 10_000;
 
-/** One line of the stream. It tells a page to ask again for what it shows. */
+/** One event of the stream. It tells a page to fetch its data again. */
 export interface Pulse extends Pick<Starter, "id" | "name" | "role"> {
   readonly waiting: number;
 }

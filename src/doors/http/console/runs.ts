@@ -40,7 +40,7 @@ export interface RunView extends RunRow {
   readonly chat: boolean;
 }
 
-/** An open session. A standing one is a bare connection's, which only a person can close. */
+/** An open session. `standing` is true for an MCP client without hooks, whose session only a person can close. */
 export type SessionRow = ReturnType<typeof sessionSummary> & { readonly standing: boolean };
 
 /** Runs, their receipts, and sessions. */

@@ -5,7 +5,7 @@ import type { Site } from "../site.js";
 
 const PATIENCE = 2000;
 
-/** What a supervisor and a load balancer ask. The answer is one word, and only the log says why. */
+/** The health checks for a process supervisor or load balancer. The answer is one word; only the log says why. */
 export function healthRoutes({ service, stopping }: Site): Route[] {
   let looking: Promise<string | undefined> | undefined;
   let lastFault: string | undefined;

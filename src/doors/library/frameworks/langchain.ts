@@ -69,7 +69,10 @@ function isValidator(schema: unknown): boolean {
   return typeof schema === "object" && schema !== null && "~standard" in schema;
 }
 
-/** A tool applies its schema after the gate, so the gate is given what that makes, if a second pass leaves it so. */
+/**
+ * Returns the arguments as the tool's schema will transform them, if doing so twice gives the same, so the
+ * gate checks those.
+ */
 async function argsAsRun({ tool, toolCall: { args } }: ToolCallRequest): Promise<typeof args> {
   const validator = validatingSchema.safeParse(tool).data?.schema["~standard"];
   const parsed = async (given: unknown) => {

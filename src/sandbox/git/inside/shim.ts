@@ -1,4 +1,4 @@
-// `git`, inside the sandbox. The build makes one file of it. It has no more rights than the command that runs it.
+// The `git` command inside the sandbox, bundled into one file. It has no more rights than the command that runs it.
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { join, resolve } from "node:path";
