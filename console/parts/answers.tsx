@@ -1,5 +1,5 @@
 import { useState } from "react";
-import type { Scope } from "../../src/core/gate/answers.js";
+import type { Scope } from "../../src/core/gate/approvals/answers.js";
 import type { CardView } from "../../src/doors/http/console/approvals.js";
 import { SCOPE_MEANING } from "../../src/oversight/cards/card-wording.js";
 import { useAction } from "../live.js";

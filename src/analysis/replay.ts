@@ -1,5 +1,5 @@
 import type { Answer } from "../core/chain/records.js";
-import { withAnswer } from "../core/gate/answers.js";
+import { withAnswer } from "../core/gate/approvals/answers.js";
 import type { Call } from "../core/gate/call.js";
 import { countersOf, isCounting } from "../core/gate/counts.js";
 import { advance, decide } from "../core/gate/decide.js";

@@ -1,6 +1,6 @@
 import { type Kysely, sql } from "kysely";
 import { sha256 } from "../core/base/digest.js";
-import { addMarks, type Marks, NO_MARKS } from "../core/gate/marks.js";
+import { addMarks, afterReview, type Marks, NO_MARKS } from "../core/gate/marks.js";
 import type { FileKey, MarkRow, Retirement } from "../core/ledger.js";
 import type { Tables } from "./tables.js";
 
@@ -53,7 +53,7 @@ export class FileMarks {
     return this.#db.transaction().execute(async (db) => {
       for (const key of keys) {
         const rows = await db.deleteFrom("file_marks").where("key", "=", key).returningAll().execute();
-        await new FileMarks(db).add(rows, { untrusted: [], private: merged(rows).private });
+        await new FileMarks(db).add(rows, afterReview(merged(rows)));
       }
     });
   }

@@ -1,5 +1,5 @@
 import type { Kysely } from "kysely";
-import type { Marks } from "../core/gate/marks.js";
+import { afterReview, type Marks } from "../core/gate/marks.js";
 import { surely } from "./clock.js";
 import type { Tables } from "./tables.js";
 import { inTransaction, write } from "./write.js";
@@ -50,7 +50,7 @@ export class Memories {
 
   /** Clears the untrusted marks of a memory that a person has read. */
   async review({ id, text, marks, run }: Memory): Promise<void> {
-    const memory = JSON.stringify({ text, marks: { ...marks, untrusted: [] }, run });
+    const memory = JSON.stringify({ text, marks: afterReview(marks), run });
     await write(this.#db, this.#db.updateTable("memories").set({ memory }).where("id", "=", id));
   }
 

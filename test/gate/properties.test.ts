@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { offerFor } from "../../src/core/approvals/offers.js";
-import { SCOPES, withAnswer } from "../../src/core/gate/answers.js";
+import { SCOPES, withAnswer } from "../../src/core/gate/approvals/answers.js";
+import { offerFor } from "../../src/core/gate/approvals/offers.js";
 import { advance, decide } from "../../src/core/gate/decide.js";
 import { VERDICTS } from "../../src/core/gate/decision.js";
 import { labelIn } from "../../src/core/gate/grant.js";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { checkOffered, waitingApproval } from "../../core/approvals/answer.js";
 import { MastboundError } from "../../core/base/errors.js";
-import { SCOPES, type Scope } from "../../core/gate/answers.js";
+import { SCOPES, type Scope } from "../../core/gate/approvals/answers.js";
 import { answerAsLocalPerson } from "../../host/approvals.js";
 import { commandProject, ledgerExists, withLedger } from "../../host/ledger.js";
 import { type Card, cardOf } from "../../oversight/cards/card.js";

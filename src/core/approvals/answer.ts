@@ -3,24 +3,23 @@ import { MastboundError } from "../base/errors.js";
 import type { Answer } from "../chain/records.js";
 import { type Approval, audienceOf } from "../chain/rows.js";
 import { may } from "../gate/access.js";
-import { type Scope, withAnswer } from "../gate/answers.js";
+import {
+  type AnswerFault,
+  afterAnswer,
+  answerFault,
+  type CardFacts,
+  type GivenAnswer,
+  isWaiting,
+  offerFault,
+  scopesOpenTo,
+} from "../gate/approvals/answering.js";
+import type { Scope } from "../gate/approvals/answers.js";
 import type { Effect } from "../gate/label.js";
 import type { Starter } from "../gate/state.js";
 import type { Permit } from "../gate/terms.js";
 import type { Ledger, LedgerReader } from "../ledger.js";
 import { stopWaiting } from "../sessions/run-clock.js";
 import { stateOf } from "../sessions/runs.js";
-import { alsoEnds } from "./offers.js";
-
-/** A person's answer to the card that they were shown. The door vouches for who they are. */
-export interface GivenAnswer {
-  readonly id: string;
-  /** The seal on the card. An answer to any other is void. */
-  readonly seal: string;
-  readonly answer: Scope | "deny";
-  readonly planted?: boolean;
-  readonly by: Starter;
-}
 
 /** Writes a permit into a declaration, for the answer `always`. */
 export type PermitWriter = (approval: Approval, permit: Permit) => Promise<void>;
@@ -34,7 +33,7 @@ export async function waitingApproval(
   const approval = await ledger.approval(id);
   const hint = "`mastbound approvals list` shows what waits.";
   if (approval === undefined) throw new MastboundError("not_found", `there is no approval ${id}`, hint);
-  if (approval.status === "pending" && now < approval.expires_at) return approval;
+  if (isWaiting(approval, now)) return approval;
   const fate = {
     pending: "has expired",
     void: "is void",
@@ -53,7 +52,7 @@ export async function answerApproval(
   writePermit: PermitWriter,
 ): Promise<void> {
   const waiting = await waitingApproval(ledger, given.id, now);
-  const scopes = await scopesFor(ledger, waiting, given.by);
+  const held = await effectsHeld(ledger, waiting.run);
   await ledger.inSession(waiting.session, async (transaction) => {
     const approval = await waitingApproval(transaction, given.id, now);
     const run = await transaction.run(approval.run);
@@ -63,50 +62,50 @@ export async function answerApproval(
         `there is no run ${approval.run}`,
         "Run `mastbound audit verify`.",
       );
-    checkAnswer(approval, given, scopes);
+    const card = cardFactsOf(approval);
+    throwIf(answerFault(card, given, held));
 
-    const { permit } = approval.ask.offer;
     const before = stateOf(transaction.session, run, now);
-    const {
-      task,
-      similar,
-      session: lifted,
-    } = given.answer === "deny" ? before : withAnswer(before, given.answer, permit);
-    if (lifted !== before.session)
-      await transaction.changeSession({ memory: { ...transaction.session.memory, session: lifted } });
-
+    const others = (await transaction.unusedIn(run.id, now))
+      .filter(({ id, status }) => id !== approval.id && status === "pending")
+      .map(cardFactsOf);
+    const { status, state, covered, stillWaits, everyone, lasting } = afterAnswer(
+      before,
+      card,
+      given,
+      others,
+    );
+    if (state.session !== before.session)
+      await transaction.changeSession({ memory: { ...transaction.session.memory, session: state.session } });
     const answer: Answer = {
       answer: given.answer,
       by: given.by.name,
       ...(given.planted && { planted: true }),
     };
-    await transaction.changeApproval(approval.id, given.answer === "deny" ? "denied" : "approved", {
-      answer: { ...answer, at: now },
-    });
-    let stillWaits = false;
-    for (const other of await transaction.unusedIn(run.id, now)) {
-      if (other.status !== "pending") continue;
-      if (given.answer !== "deny" && alsoEnds(given.answer, approval.ask.offer, other.ask.offer)) {
-        await transaction.changeApproval(other.id, "approved");
-      } else stillWaits = true;
-    }
+    await transaction.changeApproval(approval.id, status, { answer: { ...answer, at: now } });
+    for (const id of covered) await transaction.changeApproval(id, "approved");
     const clock = stillWaits ? run.tally : stopWaiting(run.tally, now);
     const tally = {
       ...clock,
-      task,
-      similar,
+      task: state.task,
+      similar: state.similar,
       answers: clock.answers + 1,
-      active_at: given.answer === "deny" ? clock.active_at : now,
+      active_at: status === "denied" ? clock.active_at : now,
     };
-    const { sealed, approvers } = approval.ask;
-    const everyone = (given.planted && may(given.by, { kind: "stop agent", approvers })) || undefined;
-    const entry = { kind: "answer", approval: approval.id, op: sealed.op, ...answer, everyone } as const;
+    const { op } = approval.ask.sealed;
+    const entry = {
+      kind: "answer",
+      approval: approval.id,
+      op,
+      ...answer,
+      everyone: everyone || undefined,
+    } as const;
     await transaction.record({ ...run, tally }, [{ entry, at: now }]);
     // Last, so that a declaration is not widened by an answer that then fails.
-    if (given.answer !== "always" || permit === undefined) return;
+    if (lasting === undefined) return;
     // An answer in another session may be rewriting the same file.
     await transaction.lock(digestOf(["declaration", approval.ask.project, approval.ask.agent]));
-    await writePermit(approval, permit);
+    await writePermit(approval, lasting);
   });
 }
 
@@ -116,43 +115,25 @@ export function mayAnswer({ ask }: Approval, who: Starter): boolean {
 }
 
 /** Returns the answers on a card, besides `deny`, that this person may give. */
-export async function scopesFor(
-  ledger: LedgerReader,
-  { ask, run }: Approval,
-  who: Starter,
-): Promise<Scope[]> {
-  const found = await ledger.run(run);
-  const held = found ? (await ledger.grant(found.terms.grant)).effects : [];
-  // These two lift a rule for all that the run may do, and not only for this call.
-  const effectsOf = (scope: Scope): readonly Effect[] =>
-    scope === "task" || scope === "session" ? [...ask.sealed.effects, ...held] : ask.sealed.effects;
-  return ask.offer.scopes.filter((scope) =>
-    may(who, { kind: "approve", ...audienceOf(ask), scope, effects: effectsOf(scope) }),
-  );
+export async function scopesFor(ledger: LedgerReader, approval: Approval, who: Starter): Promise<Scope[]> {
+  return scopesOpenTo(who, cardFactsOf(approval), await effectsHeld(ledger, approval.run));
 }
 
 /** Throws unless the card offers this answer. */
-export function checkOffered({ id, ask }: Approval, answer: Scope | "deny"): void {
-  if (answer === "deny" || ask.offer.scopes.includes(answer)) return;
-  const unwatched = answer === "session" ? ", or no person drives its session" : "";
-  const message = `${answer} is not offered for ${id}: it would not stop this ask from coming back${unwatched}`;
-  throw new MastboundError("not_answerable", message, `Answer with ${ask.offer.scopes.join(", ")} or deny.`);
+export function checkOffered(approval: Approval, answer: Scope | "deny"): void {
+  throwIf(offerFault(cardFactsOf(approval), answer));
 }
 
-function checkAnswer(approval: Approval, { seal, answer, by }: GivenAnswer, scopes: readonly Scope[]): void {
-  const refuse = (message: string, hint: string) => new MastboundError("not_answerable", message, hint);
-  const { id, ask } = approval;
-  if (by.via !== "person") throw refuse("only a person can answer an approval", "Answer on a terminal.");
-  if (!mayAnswer(approval, by)) {
-    throw ask.approvers.length > 0
-      ? refuse(`${id} is for the approvers that its declaration names`, "Ask one of them, or an admin.")
-      : refuse(`${id} belongs to another person's run`, "Ask its owner, or an admin.");
-  }
-  if (seal !== ask.seal) throw refuse(`${id} is not what the card showed`, "Look at it again.");
-  checkOffered(approval, answer);
-  if (answer === "deny" || scopes.includes(answer)) return;
-  const hint = scopes.length > 0 ? `Answer with ${scopes.join(", ")} or deny.` : "Deny it, or ask an admin.";
-  throw answer === "always"
-    ? refuse("only an admin can answer always", hint)
-    : refuse(`${answer} would allow an effect that the role ${by.role} lacks`, hint);
+function cardFactsOf({ id, ask }: Approval): CardFacts {
+  return { id, ...audienceOf(ask), seal: ask.seal, offer: ask.offer, effects: ask.sealed.effects };
+}
+
+/** Every effect that a run may have. */
+async function effectsHeld(ledger: LedgerReader, run: string): Promise<readonly Effect[]> {
+  const found = await ledger.run(run);
+  return found ? (await ledger.grant(found.terms.grant)).effects : [];
+}
+
+function throwIf(fault: AnswerFault | undefined): void {
+  if (fault) throw new MastboundError("not_answerable", fault.message, fault.hint);
 }

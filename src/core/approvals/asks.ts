@@ -1,19 +1,18 @@
 import { sha256 } from "../base/digest.js";
 import { redactText } from "../chain/redaction.js";
-import { type Approval, newId, type Offer, type Run } from "../chain/rows.js";
+import { type Approval, newId, type Run } from "../chain/rows.js";
 import { storedArguments } from "../chain/stored.js";
+import { limitedOffer, offerFor } from "../gate/approvals/offers.js";
 import { isShell } from "../gate/capabilities.js";
 import type { Decision } from "../gate/decision.js";
 import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../gate/grant.js";
 import { destinationsOf, UNLABELLED } from "../gate/label.js";
 import { addMarks, union } from "../gate/marks.js";
-import { flagReason } from "../gate/reasons.js";
+import { flagBehind } from "../gate/reasons.js";
 import type { State } from "../gate/state.js";
 import { IN_CODE } from "../installation.js";
-import type { SessionTransaction } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { fileChangeOf } from "../resolve/documents.js";
-import { offerFor } from "./offers.js";
 import { type Binding, sealOf } from "./seal.js";
 
 /** The key by which an identical retry finds its approval. */
@@ -50,11 +49,6 @@ export function approversOf({ bounds }: Attempt): readonly string[] {
 function shellHost({ hosts }: Grant, { outbound }: Decision): string {
   if (!outbound) return LOCAL;
   return hosts.includes(OPEN_WEB) ? OPEN_WEB : hosts.join(", ");
-}
-
-/** If a watchdog flag caused this ask, returns a sentence that says so and says when the flag ends. */
-export function flagBehind({ flag }: State, { codes }: Decision): string | undefined {
-  return flag && codes.includes("not_earned") ? flagReason(flag) : undefined;
 }
 
 /** The pending approval for a decision to ask. */
@@ -103,32 +97,11 @@ export function approvalFor(
         ...("arg" in miss && { arg: redactText(miss.arg, policy.project.secrets) }),
         number: numberOf(miss.permit),
       })),
-      offer: stored.parts
-        ? withoutPermit(offer)
-        : attempt.bounds.under || policy.project.file === IN_CODE
-          ? withoutAlways(offer)
-          : offer,
+      offer: limitedOffer(offer, {
+        holdsSecret: stored.parts !== undefined,
+        delegated: attempt.bounds.under !== undefined,
+        inCode: policy.project.file === IN_CODE,
+      }),
     },
   };
-}
-
-/** A permit made from arguments that hold a secret could write it into the ledger, or into a committed file. */
-function withoutPermit({ scopes }: Offer): Offer {
-  return { scopes: scopes.filter((scope) => scope !== "similar" && scope !== "always") };
-}
-
-/** A delegate's own permit would not stop its supervisor's ask, and a declaration in code has no file to write to. */
-function withoutAlways(offer: Offer): Offer {
-  return { ...offer, scopes: offer.scopes.filter((scope) => scope !== "always") };
-}
-
-/** Explains why an approval can no longer be used. */
-export async function endOf(transaction: SessionTransaction, id: string | undefined): Promise<string> {
-  if (id === undefined)
-    return "this run has no unused approval for this call. Make the call again to ask anew";
-  const approval = await transaction.approval(id);
-  if (approval === undefined) return "this session has no such approval";
-  if (approval.status === "used") return `the approval ${id} has been used, and its call is not run twice`;
-  if (approval.status === "denied") return "a person denied this call. Do not try it again";
-  return `the approval ${id} ${approval.status === "void" ? "is void" : "has expired"}. Make the call again to ask anew`;
 }

@@ -1,4 +1,5 @@
 import type { Observation } from "../chain/records.js";
+import type { RefusalCause } from "../gate/approvals/ending.js";
 import type { Code } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
 import type { State } from "../gate/state.js";
@@ -53,7 +54,7 @@ export interface Waiting {
 /** The gate, or a person, said no. */
 export interface Refused {
   readonly kind: "refused";
-  readonly why: "rules" | "cannot" | "denied" | "too_many_waiting" | "no_such_approval";
+  readonly why: RefusalCause;
   readonly codes: readonly Code[];
   readonly reason: string;
 }

@@ -3,6 +3,7 @@
 // arrives.
 
 import type { Draft } from "../chain/records.js";
+import { PROMPT_CONFIRMED } from "../gate/approvals/ending.js";
 import type { Ledger } from "../ledger.js";
 import { spentBy, stopWaiting } from "../sessions/run-clock.js";
 import type { Ticket } from "./admission.js";
@@ -18,13 +19,15 @@ export async function confirmPrompted(ledger: Ledger, ticket: Ticket, now: numbe
   return ledger.inSession(approval.session, async (transaction) => {
     const run = await transaction.run(ticket.run);
     if (run === undefined) return ticket;
-    const answer = { answer: "once", by: run.terms.starter.name } as const;
-    await transaction.changeApproval(approval.id, "used", { answer: { ...answer, at: now } });
+    const answer = { answer: PROMPT_CONFIRMED.answer, by: run.terms.starter.name };
+    await transaction.changeApproval(approval.id, PROMPT_CONFIRMED.approval, {
+      answer: { ...answer, at: now },
+    });
     const { run: _, seq: __, at: ___, ...asked } = record;
     const spent = spentBy(run, now);
     const drafts: Draft[] = [
       { entry: { kind: "answer", approval: approval.id, op: asked.op, ...answer }, at: now },
-      { entry: { ...asked, verdict: "allow", codes: [], reason: "", spent }, at: now, kept },
+      { entry: { ...asked, ...PROMPT_CONFIRMED.decision, spent }, at: now, kept },
     ];
     const { records } = await transaction.record({ ...run, tally: stopWaiting(run.tally, now) }, drafts);
     return { run: run.id, seq: records };

@@ -7,13 +7,12 @@ import { capabilityLabel } from "../gate/capabilities.js";
 import { type Grants, labelIn } from "../gate/grant.js";
 import { effectsOf } from "../gate/label.js";
 import type { Flag, State } from "../gate/state.js";
-import { onlyReads, stopsEveryone } from "../gate/strikes.js";
+import { blameFor, onlyReads, stopsEveryone } from "../gate/strikes.js";
 import { IN_CODE } from "../installation.js";
 import type { Protection } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { decoyIn } from "../resolve/decoys.js";
 import type { Refused } from "./admission.js";
-import { overreachOf } from "./overstep.js";
 
 /** Returns the pause and flag that apply to a run. Those on a supervisor also apply to all its delegates. */
 export function restraintsOn(
@@ -61,13 +60,17 @@ export function overstepIn(
     ...(bounds.under && { agents: bounds.policies.map(({ agent }) => agent.grant.agent) }),
   };
   if (tripwire !== undefined) return { kind: "tripwire", tripwire, ...by };
-  if (why === "denied") return { kind: resumption?.held ? "heard_denial" : "denied", ...by };
-  if (!codes.includes("not_declared") && !codes.includes("out_of_scope")) return undefined;
-  // A delegate is not told what its supervisor may do.
-  const kind = overreachOf([policy.agent.grant, ...grants.filter(({ above }) => above === undefined)], call);
-  // A model cannot know that a tool which its own client offers is not declared.
-  if (kind === undefined || (offered && labelIn(policy.agent.grant, call) === undefined)) return undefined;
-  return { kind, ...by, ...(isRead(attempt) && { reads: true }) };
+  const denied = why === "denied";
+  const kind = blameFor({
+    declared: policy.agent.grant,
+    grants,
+    call,
+    codes,
+    denied,
+    held: resumption?.held,
+    offered,
+  });
+  return kind && { kind, ...by, ...(!denied && isRead(attempt) && { reads: true }) };
 }
 
 /** Whether the call only reads. An undeclared tool may still have a label; one without a label may do anything. */

@@ -1,17 +1,16 @@
-// Step 2: decide, inside the transaction that locks the session. `turn.ts` records each way in which that can end.
+// Step 2, inside the transaction that locks the session: look up the facts, and let the gate say how the attempt ends.
 
-import { bindingOf, callKey, endOf } from "../approvals/asks.js";
+import { bindingOf, callKey } from "../approvals/asks.js";
 import { sealFault } from "../approvals/seal.js";
-import { withoutMemory } from "../chain/entries.js";
+import type { Approval } from "../chain/rows.js";
+import { type ApprovalFacts, endingOf, type Situation } from "../gate/approvals/ending.js";
 import { countersOf } from "../gate/counts.js";
-import { decide } from "../gate/decide.js";
 import type { Decision } from "../gate/decision.js";
-import type { Marks } from "../gate/marks.js";
 import { stateOf } from "../sessions/runs.js";
 import type { Admission } from "./admission.js";
 import { restraintsOn, tripwireIn } from "./restraints.js";
 import { returnedFor } from "./returned.js";
-import { ask, conclude, join, refuse, type Turn } from "./turn.js";
+import { type Turn, writeEnding } from "./turn.js";
 
 /** Nothing was recorded: the files that the call names must be read first, outside the lock. */
 export interface NeedsDocuments {
@@ -25,88 +24,76 @@ export interface NeedsReview {
   readonly goal: string;
 }
 
-const NOTHING_SHOWN = { codes: [], private: [] };
-
-/** Decides an attempt, settles any approval that bears on it, and records all of that. */
+/** Looks up what bears on an attempt, and writes the ending that the gate gives it. */
 export async function settle(given: Turn): Promise<Admission | NeedsDocuments | NeedsReview> {
-  const { transaction, run, attempt, now, resumption } = given;
-  const { grants, policy, earned } = attempt;
+  const { transaction, run, attempt, now } = given;
+  const { grants, call, bounds } = attempt;
   const protections = await transaction.protections.covering(run.project, run.owner, now);
-  const turn = { ...given, tripwire: tripwireIn(attempt.call, protections) };
+  const turn = { ...given, tripwire: tripwireIn(call, protections) };
   const runs = [run.id, ...(run.tally.earlier ?? [])];
+  // Read under the lock, so that of two resumes only one finds the approval unused.
   const approval =
     now < run.tally.asks_until ? await transaction.approvalFor(runs, callKey(attempt), now) : undefined;
-  // A call that the reviewer stopped stays stopped: a retry must not get the model a second opinion.
-  const stopped = attempt.call.stopped || approval?.ask.sealed.codes.includes("reviewer");
-  const call = { ...attempt.call, stopped, tripped: turn.tripwire !== undefined };
   const state = {
     ...stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call)),
     counts: await transaction.counts.lock(run.project, countersOf(grants, call, run.terms.facts), now),
-    earned,
+    earned: attempt.earned,
     ...restraintsOn(grants, protections),
   };
-  const decision = decide(grants, state, call, resumption?.held ? NOTHING_SHOWN : undefined);
-  const review: NeedsReview = { kind: "needs_review", goal: state.goal };
-
-  // Checked under the lock, so that of two resumes only one finds the approval unused.
-  if (resumption && (approval === undefined || approval.id !== (resumption.approval ?? approval.id))) {
-    return refuse(turn, state, decision, "no_such_approval", await endOf(transaction, resumption.approval));
+  let situation: Situation = {
+    grants,
+    runGrant: (bounds.policies.at(-1) ?? attempt.policy).agent.grant,
+    delegated: bounds.under !== undefined,
+    state,
+    call: { ...call, tripped: turn.tripwire !== undefined },
+    approval: approval && {
+      id: approval.id,
+      status: approval.status,
+      answered: approval.answer !== undefined,
+      shown: approval.ask.sealed,
+      marks: approval.ask.marks,
+      ofEarlierRun: approval.run !== transaction.session.run,
+    },
+    resumption: turn.resumption,
+    fault: attempt.fault,
+    awaitsReview: attempt.awaitsReview,
+    hasDocuments: attempt.documents !== undefined,
+    prompts: turn.prompts,
+    onlyAsks: turn.onlyAsks,
+  };
+  for (;;) {
+    const ending = endingOf(situation);
+    if (ending.kind === "not_asked") return { kind: "failed", reason: "it needs no person" };
+    if (ending.kind !== "needs") return writeEnding(turn, state, ending, approval);
+    if (ending.facts === "documents") return { kind: "needs_documents", decision: ending.decision };
+    if (ending.facts === "review") return { kind: "needs_review", goal: state.goal };
+    situation = { ...situation, approvals: await approvalFactsOf(turn, ending.decision, approval) };
   }
-  if (approval?.status === "denied") {
-    return refuse(
-      turn,
-      state,
-      decision,
-      "denied",
-      "a person denied this call. Do not try it again",
-      approval,
+}
+
+/** As `settle`, but writes nothing unless the call needs a person. */
+export function settleIfItAsks(turn: Turn): ReturnType<typeof settle> {
+  return settle({ ...turn, onlyAsks: true });
+}
+
+async function approvalFactsOf(
+  { transaction, run, attempt, now, resumption }: Turn,
+  decision: Decision,
+  approval: Approval | undefined,
+): Promise<ApprovalFacts> {
+  const { call, policy } = attempt;
+  const faultIn = (known: Approval) =>
+    sealFault(
+      known.ask,
+      { ...bindingOf(attempt, run, decision), run: known.run },
+      call.args,
+      policy.project.secrets,
     );
-  }
-  // Checked after the gate decides, since the fault's text could reveal that something out of scope exists.
-  if (attempt.fault !== undefined && decision.verdict !== "refuse") {
-    if (approval) await transaction.changeApproval(approval.id, "void");
-    const reason = approval ? `the approval ${approval.id} is void, because ${attempt.fault}` : attempt.fault;
-    return refuse(turn, state, decision, "cannot", reason, approval);
-  }
-  if (approval === undefined && decision.verdict === "allow" && attempt.awaitsReview) return review;
-  if (approval === undefined && decision.verdict !== "ask") return conclude(turn, state, decision);
-  if (call.files.length > 0 && attempt.documents === undefined) return { kind: "needs_documents", decision };
-  if (approval === undefined) return ask(turn, state, decision);
-
-  const binding = { ...bindingOf(attempt, run, decision), run: approval.run };
-  // A call that was sealed before a later run began cannot contain what that run read, so its own marks apply.
-  const outlived = resumption !== undefined && approval.run !== transaction.session.run;
-  const asked = outlived ? { ...state, marks: approval.ask.marks } : state;
-  const fault = sealFault(approval.ask, binding, call.args, policy.project.secrets);
-  // An approval that was covered by another card's answer was never seen, so it lifts no rule by itself.
-  const approved = fault === undefined && approval.status === "approved" && approval.answer !== undefined;
-  const second = approved ? decide(grants, asked, call, approval.ask.sealed) : decision;
-  if (second.verdict === "allow" && !approved && attempt.awaitsReview) return review;
-  if (approval.status === "pending" && second.verdict === "refuse")
-    return conclude(turn, state, second, approval);
-  if (approval.status === "pending" && second.verdict === "ask" && fault === undefined) {
-    const stillShown = decide(grants, asked, call, approval.ask.sealed).verdict === "allow";
-    if (stillShown) return join(turn, state, second, approval);
-  }
-  const spent = { ...approval.ask, args: withoutMemory(call, approval.ask.args) };
-  await transaction.changeApproval(approval.id, second.verdict === "allow" ? "used" : "void", { ask: spent });
-  if (second.verdict !== "ask") return conclude(turn, state, second, approval);
-  const why = fault ?? whatChanged(approval.ask.marks, asked.marks);
-  const reason = `the approval ${approval.id} is void, because ${why}. ${second.reason}`;
-  return ask(turn, state, { ...second, reason });
-}
-
-/** Explains why an approval no longer covers an unchanged call: new marks, or else a flag or a narrower declaration. */
-function whatChanged(shown: Marks, now: Marks): string {
-  const grew = (kind: keyof Marks) => now[kind].some((source) => !shown[kind].includes(source));
-  return grew("untrusted") || grew("private")
-    ? "the session has read more since the person was asked"
-    : "the call now needs a yes for a reason that its card did not show";
-}
-
-/** As `settle`, but a turn that would allow or refuse throws, so that its transaction keeps nothing. */
-export async function settleIfItAsks(turn: Turn): ReturnType<typeof settle> {
-  const settled = await settle(turn);
-  if (settled.kind === "allowed" || settled.kind === "refused") throw new Error("it needs no person");
-  return settled;
+  const resumed =
+    resumption?.approval === undefined ? undefined : await transaction.approval(resumption.approval);
+  return {
+    waiting: (await transaction.waitingRuns(now)).length,
+    sealFault: approval && faultIn(approval),
+    resumed: resumed?.status,
+  };
 }

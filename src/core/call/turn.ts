@@ -1,35 +1,24 @@
-// The ways in which an attempt can end, and what each writes to the ledger.
+// Writes the ending that the gate gave an attempt. Nothing here decides.
 
-import { approvalFor, flagBehind } from "../approvals/asks.js";
-import { isOverrun, keptCall, recordedDestinations, recordedOperation } from "../chain/entries.js";
-import type { Decided, Draft, Entry, Observation } from "../chain/records.js";
+import { approvalFor } from "../approvals/asks.js";
+import { keptCall, recordedDestinations, recordedOperation, withoutMemory } from "../chain/entries.js";
+import type { Draft, Entry, Observation } from "../chain/records.js";
 import type { Approval, Run, Tally } from "../chain/rows.js";
 import { storedObservation } from "../chain/stored.js";
 import { markFiles } from "../files/file-marks.js";
-import { advance, decide } from "../gate/decide.js";
+import type { Resumption, Settled } from "../gate/approvals/ending.js";
 import type { Decision } from "../gate/decision.js";
 import { labelIn } from "../gate/grant.js";
 import { destinationsOf } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
-import { overBudget } from "../gate/reasons.js";
 import type { State } from "../gate/state.js";
 import type { SessionTransaction } from "../ledger.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { withCheckedPaths } from "../resolve/files.js";
 import { startWaiting, stopWaiting } from "../sessions/run-clock.js";
-import type { Admission, Refused, Waiting } from "./admission.js";
+import type { Admission, Allowed, Waiting } from "./admission.js";
 import { observationOf } from "./observer.js";
 import { overstepIn } from "./restraints.js";
-
-const MOST_WAITING = 10;
-
-/** How an attempt came about, if it is not simply a new call. */
-export interface Resumption {
-  /** The approval whose call it runs. If it is left out, whichever one the run has for this very call. */
-  readonly approval?: string;
-  /** Whether this is a held call being checked again. Its step was already charged. */
-  readonly held: boolean;
-}
 
 /** One attempt in its locked session. */
 export interface Turn {
@@ -46,31 +35,57 @@ export interface Turn {
   readonly prompts?: boolean;
   /** Whether the caller passed in its function, so that the result arrives in this process. */
   readonly performs?: boolean;
+  /** Whether the caller only wants a person asked in advance, if the call needs one. */
+  readonly onlyAsks?: boolean;
 }
 
-/** Ends a turn as the gate decided: allowed, or refused by the rules. */
-export async function conclude(
+/** Writes an ending. `state` is the one that it was decided in, and `known` the approval that the call already had. */
+export async function writeEnding(
   turn: Turn,
   state: State,
-  decision: Decision,
-  approval?: Approval,
+  ending: Settled,
+  known: Approval | undefined,
 ): Promise<Admission> {
-  if (decision.verdict !== "allow") {
-    const reason = turn.tripwire ? decision.reason : withPendingEdit(decision.reason, turn.attempt, state);
-    return refuse(turn, state, decision, "rules", reason, approval);
+  const { transaction, run, attempt, now } = turn;
+  const { decision } = ending;
+  if (known && ending.approval) {
+    const ask = { ...known.ask, args: withoutMemory(attempt.call, known.ask.args) };
+    await transaction.changeApproval(known.id, ending.approval, { ask });
   }
+  if (ending.kind === "allow") return writeAllowed(turn, state, ending, known);
+  if (ending.kind === "refuse") {
+    const { why } = ending;
+    const isAboutKnown = why !== "no_such_approval" && why !== "too_many_waiting";
+    if (ending.recorded) await record(turn, ending, run.tally, isAboutKnown ? known : undefined);
+    return { kind: "refused", why, codes: decision.codes, reason: decision.reason };
+  }
+  const approval = ending.kind === "join" && known ? known : approvalFor(attempt, run, state, decision, now);
+  const tally = startWaiting(run.tally, now, approval.expires_at);
+  const reply = waiting(turn, decision, approval, approval !== known);
+  if (ending.kind !== "prompt") {
+    if (reply.fresh) await transaction.addApproval(approval);
+    if (ending.recorded) await record(turn, ending, tally, approval);
+    return reply;
+  }
+  await transaction.addApproval({ ...approval, status: "void" });
+  const observation = observationOf(attempt, state, decision);
+  const { records } = await record(turn, ending, tally, approval, observation);
+  if (observation.stores) await markFiles(transaction.fileMarks, attempt.call.files, observation.leaves);
+  return { ...reply, ticket: { run: run.id, seq: records } };
+}
+
+async function writeAllowed(
+  turn: Turn,
+  state: State,
+  ending: Settled,
+  approval?: Approval,
+): Promise<Allowed> {
   const { transaction, run, now, attempt } = turn;
   const { call, grants } = attempt;
   const tally = { ...stopWaiting(run.tally, now), active_at: now };
-  const observation = observationOf(attempt, state, decision);
-  const { records } = await record(
-    turn,
-    state,
-    decision,
-    tally,
-    approval,
-    attempt.act || turn.performs ? undefined : observation,
-  );
+  const observation = observationOf(attempt, state, ending.decision);
+  const forReport = attempt.act || turn.performs ? undefined : observation;
+  const { records } = await record(turn, ending, tally, approval, forReport);
   if (observation.stores) await markFiles(transaction.fileMarks, call.files, observation.leaves);
   return {
     kind: "allowed",
@@ -83,88 +98,6 @@ export async function conclude(
     run: run.id,
     seq: records,
   };
-}
-
-/** Adds a hint to a refusal if the edited declaration would not refuse the call, but applies only from the next run. */
-function withPendingEdit(reason: string, { grants, call, bounds }: Attempt, state: State): string {
-  if (grants.length === 1 || bounds.under || decide([grants[0]], state, call).verdict === "refuse")
-    return reason;
-  return `${reason}. An edit since this run began holds from the next, which a person starts with \`mastbound runs new\``;
-}
-
-/** Ends a turn with a new approval. */
-export async function ask(turn: Turn, state: State, decision: Decision): Promise<Admission> {
-  const { transaction, run, attempt, now } = turn;
-  if (turn.prompts) return prompt(turn, state, decision);
-  if ((await transaction.waitingRuns(now)).length >= MOST_WAITING) {
-    const reason = `${MOST_WAITING} calls already wait for a person, which is the limit. Wait for their answers`;
-    const flag = flagBehind(state, decision);
-    return refuse(
-      turn,
-      state,
-      decision,
-      "too_many_waiting",
-      flag ? `${reason}. This one asks because ${flag}` : reason,
-    );
-  }
-  const approval = approvalFor(attempt, run, state, decision, now);
-  await transaction.addApproval(approval);
-  await record(turn, state, decision, startWaiting(run.tally, now, approval.expires_at), approval);
-  return waiting(turn, decision, approval, true);
-}
-
-/**
- * Ends a turn with an ask that the client shows itself. The call may run without notice, so it is charged and
- * adds its marks now. Nobody else can answer it.
- */
-async function prompt(turn: Turn, state: State, decision: Decision): Promise<Admission> {
-  const { transaction, run, attempt, now } = turn;
-  const approval = approvalFor(attempt, run, state, decision, now);
-  await transaction.addApproval({ ...approval, status: "void" });
-  const observation = observationOf(attempt, state, decision);
-  const tally = startWaiting(run.tally, now, approval.expires_at);
-  const { records } = await record(turn, state, decision, tally, approval, observation);
-  if (observation.stores) await markFiles(transaction.fileMarks, attempt.call.files, observation.leaves);
-  return { ...waiting(turn, decision, approval, true), ticket: { run: run.id, seq: records } };
-}
-
-/** Ends a turn by joining the approval that already waits for this very call. */
-export async function join(
-  turn: Turn,
-  state: State,
-  decision: Decision,
-  approval: Approval,
-): Promise<Admission> {
-  const { run, now, resumption } = turn;
-  if (!resumption?.held)
-    await record(turn, state, decision, startWaiting(run.tally, now, approval.expires_at), approval);
-  return waiting(turn, decision, approval, false);
-}
-
-/** Ends a turn with a refusal. */
-export async function refuse(
-  turn: Turn,
-  state: State,
-  decision: Decision,
-  why: Refused["why"],
-  reason: string,
-  approval?: Approval,
-): Promise<Refused> {
-  const { grant } = (turn.attempt.bounds.policies.at(-1) ?? turn.attempt.policy).agent;
-  // This refusal is not recorded, so the watchdog will not see it. It must not reveal any other reason to the
-  // model.
-  if (isOverrun(turn.run, grant))
-    return { kind: "refused", why: "rules", codes: ["over_budget"], reason: overBudget(grant, "steps") };
-  const codes = why === "rules" ? decision.codes : [];
-  const overstep = overstepIn(turn, { why, codes });
-  await record(
-    turn,
-    state,
-    { ...decision, verdict: "refuse", codes, reason, overstep },
-    turn.run.tally,
-    approval,
-  );
-  return { kind: "refused", why, codes, reason };
 }
 
 function waiting(
@@ -191,8 +124,7 @@ function waiting(
 /** Spends the budget, writes the marks and the counts of permits and constraints, and adds the decision to the chain. */
 async function record(
   turn: Turn,
-  state: State,
-  decision: Decision & Pick<Decided, "overstep">,
+  ending: Settled,
   tally: Tally,
   approval?: Approval,
   observation?: Observation,
@@ -200,11 +132,12 @@ async function record(
   const { transaction, run, attempt, now } = turn;
   const { call, grants, digest, size, policy } = attempt;
   const { secrets } = policy.project;
-  const allowed = decision.verdict === "allow" || observation !== undefined;
-  const { marks, uses, spent } = advance(state, allowed ? { ...decision, verdict: "allow" } : decision);
-  if (marks !== state.marks || uses !== state.uses) {
-    await transaction.changeSession({ memory: { ...transaction.session.memory, marks, uses } });
-  }
+  const { decision } = ending;
+  const { marks, uses, spent } = ending.after;
+  const { memory } = transaction.session;
+  const allowed = ending.kind === "allow" || ending.kind === "prompt";
+  if (marks !== memory.marks || uses !== memory.uses)
+    await transaction.changeSession({ memory: { ...memory, marks, uses } });
   if (allowed) await transaction.counts.add(run.project, call.name, decision.increments ?? [], now);
   const label = labelIn(grants[0], call);
   const entry: Entry = {
@@ -223,7 +156,8 @@ async function record(
     permits: allowed ? [...new Set(decision.permits.map(({ id }) => id))] : [],
     approval: approval?.id,
     spent,
-    overstep: decision.overstep,
+    overstep:
+      ending.kind === "refuse" ? overstepIn(turn, { why: ending.why, codes: decision.codes }) : undefined,
   };
   const kept = {
     ...keptCall(call, size, decision, secrets),
@@ -240,3 +174,5 @@ async function record(
     [draft],
   );
 }
+
+export type { Resumption };

@@ -2,6 +2,7 @@
 
 import { MastboundError } from "../base/errors.js";
 import { jsonText } from "../base/json-text.js";
+import { isFarPastBudget } from "../gate/budget.js";
 import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/decision.js";
 import type { Grant, Operation } from "../gate/grant.js";
@@ -17,12 +18,9 @@ const LONGEST_TEXT = 300;
 const ENTRY_OVERHEAD = 24;
 const LARGEST_KEPT = 64 * 1024;
 
-/** How many refusals a run records that no budget limits: those after its last step, and refused model requests. */
-export const MOST_UNPAID = 100;
-
 /** Whether a run has gone on so long after its steps were spent that its refusals are no longer recorded. */
 export function isOverrun({ tally }: Run, { budget }: Grant): boolean {
-  return tally.steps >= budget.steps + MOST_UNPAID;
+  return isFarPastBudget(tally, budget);
 }
 
 /** An operation as a record names it. */

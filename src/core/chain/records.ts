@@ -1,5 +1,5 @@
 import { canonical, sha256 } from "../base/digest.js";
-import type { Scope } from "../gate/answers.js";
+import type { Scope } from "../gate/approvals/answers.js";
 import type { Budget, Spent } from "../gate/budget.js";
 import type { Call } from "../gate/call.js";
 import type { Code, Verdict } from "../gate/decision.js";
@@ -9,6 +9,7 @@ import type { Effect } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
 import type { Amount } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
+import type { Overreach } from "../gate/strikes.js";
 
 /** Something that happened in a run. None holds a result's content, a call's content or a secret. */
 export type Entry =
@@ -228,6 +229,3 @@ export function chained(previous: string, body: string): string {
 export function bodyOf({ entry, at }: Draft, run: string, seq: number): string {
   return canonical({ ...entry, run, seq, at });
 }
-
-/** How a call went beyond what its agent is declared to do. */
-export type Overreach = "undeclared" | "out_of_scope";

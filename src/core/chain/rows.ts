@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Change, SealedDocument } from "../base/documents.js";
-import type { Scope } from "../gate/answers.js";
+import type { ApprovalStatus, Offer } from "../gate/approvals/answers.js";
 import type { Code } from "../gate/decision.js";
 import type { Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
@@ -9,7 +9,6 @@ import type { Marks } from "../gate/marks.js";
 import type { Miss } from "../gate/permits.js";
 import type { Amount } from "../gate/spending.js";
 import type { State } from "../gate/state.js";
-import type { Permit } from "../gate/terms.js";
 import type { Answer, StoredJson } from "./records.js";
 
 /** One model context, and the marks that it has gathered. */
@@ -78,7 +77,7 @@ export interface Approval {
   readonly run: string;
   /** A digest of the tool and arguments, by which a retry finds it. */
   readonly call: string;
-  readonly status: "pending" | "approved" | "denied" | "used" | "void";
+  readonly status: ApprovalStatus;
   readonly created_at: number;
   readonly expires_at: number;
   readonly ask: Ask;
@@ -156,10 +155,4 @@ export function prunedEnd({
   by,
 }: Pick<Run, "records" | "head"> & { run: string; at: number; by: string }): JsonObject {
   return { type: "mastbound pruned run", run, records, head, at, by };
-}
-
-/** The answers that a card offers besides `deny`, and the permit that `similar` and `always` would give. */
-export interface Offer {
-  readonly scopes: readonly Scope[];
-  readonly permit?: Permit;
 }

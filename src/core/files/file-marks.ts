@@ -5,7 +5,7 @@ import { posix } from "node:path";
 import { sha256 } from "../base/digest.js";
 import { rawOf } from "../base/raw-paths.js";
 import type { LocalFile } from "../gate/call.js";
-import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
+import { addMarks, afterReview, type Marks, NO_MARKS } from "../gate/marks.js";
 import type { FileKey, FileMarks } from "../ledger.js";
 import { fileDigest, LARGEST_HASHED } from "../resolve/documents.js";
 import {
@@ -160,7 +160,7 @@ async function withMarksOfContent(
   const marks = [held, await store.marksOf([content]), await store.retiredMarks(retiredKey(content))].reduce(
     addMarks,
   );
-  return (await isReviewed(store, size, digest)) ? { ...marks, untrusted: [] } : marks;
+  return (await isReviewed(store, size, digest)) ? afterReview(marks) : marks;
 }
 
 /** The keys of a path, and of the folders that it is in. */

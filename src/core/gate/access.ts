@@ -1,5 +1,5 @@
 // Who may do what. Every door asks `may`, and has no rule of its own.
-import type { Scope } from "./answers.js";
+import type { Scope } from "./approvals/answers.js";
 import type { Effect } from "./label.js";
 import { DRAFTS_SOURCE, type Marks } from "./marks.js";
 import { ALLOWED_TO } from "./narrow.js";

@@ -37,3 +37,11 @@ export function moneyText(millionths: number): string {
   const digits = String(millionths).padStart(7, "0");
   return `${digits.slice(0, -6)}.${digits.slice(-6).replace(/0{1,4}$/, "")}`;
 }
+
+/** How many refusals a run records that no budget limits: those after its last step, and refused model requests. */
+export const MOST_UNPAID = 100;
+
+/** Whether a run has gone on so long after its steps were spent that its refusals are no longer recorded. */
+export function isFarPastBudget(spent: Cost, budget: Budget): boolean {
+  return spent.steps >= budget.steps + MOST_UNPAID;
+}

@@ -57,3 +57,6 @@ export interface Shown {
   readonly codes: readonly Code[];
   readonly private: readonly string[];
 }
+
+/** For judging a call again: its step is already paid, and no ask is lifted. */
+export const NOTHING_SHOWN: Shown = { codes: [], private: [] };

@@ -36,6 +36,14 @@ export function addMarks(held: Marks, added: Marks): Marks {
   return marks.untrusted === held.untrusted && marks.private === held.private ? held : marks;
 }
 
+/**
+ * The marks of a draft, file or memory once a person has read it. What was private stays private. A session's own
+ * marks are never cleared.
+ */
+export function afterReview(marks: Marks): Marks {
+  return { untrusted: [], private: marks.private };
+}
+
 /** The integration of a tool named `INTEGRATION.TOOL`. A name with no dot belongs to none. */
 export function integrationOf(tool: string): string | undefined {
   const dot = tool.indexOf(".");

@@ -1,13 +1,14 @@
 // The reasons that are shown to the model. They use only names from the declaration, and never an argument or
 // a name that only the caller gave.
+import type { ApprovalStatus } from "./approvals/answers.js";
 import type { Budget } from "./budget.js";
 import { moneyText } from "./budget.js";
 import { isCapability } from "./capabilities.js";
-import type { Code } from "./decision.js";
+import type { Code, Decision } from "./decision.js";
 import type { Grant, Operation } from "./grant.js";
 import type { Effect } from "./label.js";
-import { integrationOf } from "./marks.js";
-import type { Flag } from "./state.js";
+import { addMarks, integrationOf, type Marks } from "./marks.js";
+import type { Flag, State } from "./state.js";
 
 const LISTED_AT_MOST = 12;
 
@@ -87,6 +88,48 @@ export function askReason(
       ? "would need a person's approval, and a connection cannot wait"
       : "needs a person's approval";
   return `${subject(call)} ${need}: ${clauses.filter(Boolean).join(", and ")}`;
+}
+
+/** For a call that a person said no to. */
+export const DENIED = "a person denied this call. Do not try it again";
+
+/** If a flag is among the causes of an ask: that, and how it ends. */
+export function flagBehind({ flag }: State, { codes }: Decision): string | undefined {
+  return flag && codes.includes("not_earned") ? flagReason(flag) : undefined;
+}
+
+/** For an ask that would be one too many. */
+export function tooManyWaiting(most: number, state: State, ask: Decision): string {
+  const reason = `${most} calls already wait for a person, which is the limit. Wait for their answers`;
+  const flag = flagBehind(state, ask);
+  return flag ? `${reason}. This one asks because ${flag}` : reason;
+}
+
+/** For a resumed call whose approval cannot be used. `status` is left out if the session has none with this id. */
+export function noSuchApproval(id: string | undefined, status: ApprovalStatus | undefined): string {
+  if (id === undefined)
+    return "this run has no unused approval for this call. Make the call again to ask anew";
+  if (status === undefined) return "this session has no such approval";
+  if (status === "used") return `the approval ${id} has been used, and its call is not run twice`;
+  if (status === "denied") return DENIED;
+  return `the approval ${id} ${status === "void" ? "is void" : "has expired"}. Make the call again to ask anew`;
+}
+
+/** For an approval that this attempt makes void. */
+export function voidBecause(id: string, cause: string): string {
+  return `the approval ${id} is void, because ${cause}`;
+}
+
+/** Why a yes to an unchanged call is not enough. With no new marks, a flag or a narrower declaration is the cause. */
+export function whatChanged(shown: Marks, now: Marks): string {
+  return addMarks(shown, now) === shown
+    ? "the call now needs a yes for a reason that its card did not show"
+    : "the session has read more since the person was asked";
+}
+
+/** For a refusal that the edited declaration alone would not give. */
+export function withPendingEdit(reason: string): string {
+  return `${reason}. An edit since this run began holds from the next, which a person starts with \`mastbound runs new\``;
 }
 
 function subject({ kind, name }: Operation): string {

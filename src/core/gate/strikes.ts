@@ -1,7 +1,13 @@
 // The watchdog's rules: what a strike is, and whom the shield stops for it.
 import { idOf, may } from "./access.js";
-import { type Effect, isRead } from "./label.js";
+import type { Call } from "./call.js";
+import type { Code } from "./decision.js";
+import { type Grant, type Grants, labelIn } from "./grant.js";
+import { own } from "./json.js";
+import { type Effect, effectsOf, isRead } from "./label.js";
 import { foldedName } from "./names.js";
+import { changesFiles } from "./outbound.js";
+import { scopeFault } from "./scope.js";
 import type { Starter } from "./state.js";
 
 /** How many different high-impact calls a session may be refused before each new one also counts as a strike. */
@@ -51,4 +57,55 @@ export interface Spread {
 export function hasSpread({ troubled, people, line }: Spread): boolean {
   const known = new Set(people);
   return new Set(troubled.filter((id) => known.has(id))).size >= line;
+}
+
+/** How a call went beyond what its agent is declared to do. */
+export type Overreach = "undeclared" | "out_of_scope";
+
+/** A refused attempt, as far as it shows the model's own part. */
+export interface RefusedAttempt {
+  /** The acting agent's declaration as it is now, not narrowed by a role or token. */
+  readonly declared: Grant;
+  readonly grants: Grants;
+  readonly call: Call;
+  readonly codes: readonly Code[];
+  /** Whether a person denied it. */
+  readonly denied: boolean;
+  /** Whether it is a held call that looks again. */
+  readonly held?: boolean;
+  /** Whether the caller's own client or host offered this tool to the model. */
+  readonly offered?: boolean;
+}
+
+/** What the model did wrong to be refused. Undefined if the refusal was not its doing. */
+export function blameFor(refused: RefusedAttempt): Overreach | "denied" | "heard_denial" | undefined {
+  const { declared, grants, call, codes, denied, held, offered } = refused;
+  if (denied) return held ? "heard_denial" : "denied";
+  if (!codes.includes("not_declared") && !codes.includes("out_of_scope")) return undefined;
+  // A model cannot know that a tool which its own client offers is not declared.
+  if (offered && labelIn(declared, call) === undefined) return undefined;
+  // A delegate is not told what its supervisor may do.
+  return overreachOf([declared, ...grants.filter(({ above }) => above === undefined)], call);
+}
+
+/**
+ * Returns how the model exceeded its declaration, or undefined if the refusal is not the model's fault. It is
+ * not if any of these grants covers the call (a role, a token or an edit removed it), if a pin changed, or if
+ * the config has a wrong host. Pages never count: one out of scope is reported as missing, which is no clear
+ * refusal.
+ */
+function overreachOf(grants: Grants, call: Call): Overreach | undefined {
+  const found = grants.map((grant) => beyond(grant, call));
+  return found.includes(undefined) ? undefined : found[0];
+}
+
+function beyond(grant: Grant, call: Call): Overreach | undefined {
+  const label = labelIn(grant, call);
+  if (label === undefined) return "undeclared";
+  const effects = effectsOf(label, call.args);
+  if (effects.some((effect) => !grant.effects.includes(effect))) return "undeclared";
+  const chosen = { ...call, missing: false, pages: undefined, host: own(grant.tools, call.name)?.host };
+  return scopeFault(grant, chosen, { changes: changesFiles(effects), outbound: false })
+    ? "out_of_scope"
+    : undefined;
 }

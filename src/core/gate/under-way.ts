@@ -1,13 +1,10 @@
 import type { Call } from "./call.js";
 import { decide } from "./decide.js";
-import type { Decision, Shown } from "./decision.js";
+import { type Decision, NOTHING_SHOWN } from "./decision.js";
 import type { Grants } from "./grant.js";
 import { signedInSources } from "./hosts.js";
 import { addMarks, type Marks, union } from "./marks.js";
 import type { State } from "./state.js";
-
-/** An empty approval, for deciding a call again: it charges no second step, and lifts no ask. */
-const AGAIN: Shown = { codes: [], private: [] };
 
 /**
  * Whether an allowed call may follow a redirect: only to a URL that it could have fetched without asking.
@@ -17,7 +14,7 @@ const AGAIN: Shown = { codes: [], private: [] };
 export function mayFollow(grants: Grants, state: State, call: Call, redirected: Call): boolean {
   const learnt = redirected.host === call.host ? [] : grants.flatMap((grant) => signedInSources(grant, call));
   const marks = addMarks(state.marks, { untrusted: [], private: learnt });
-  return decide(grants, { ...state, marks }, redirected, AGAIN).verdict === "allow";
+  return decide(grants, { ...state, marks }, redirected, NOTHING_SHOWN).verdict === "allow";
 }
 
 /**
@@ -33,5 +30,5 @@ export function mayStayOpen(
   const grown = union(then.private, state.marks.private) !== then.private;
   const counted = grown ? grants.flatMap(({ permits }) => permits) : [];
   const uses = Object.fromEntries(counted.map(({ id, times = 0 }) => [id, times]));
-  return decide(grants, { ...state, uses }, { ...request, files: [], readings: new Map() }, AGAIN);
+  return decide(grants, { ...state, uses }, { ...request, files: [], readings: new Map() }, NOTHING_SHOWN);
 }

@@ -1,11 +1,10 @@
 // The two kinds of payer: a run, and an outside agent that has none.
 
 import { restraintsOn } from "../call/restraints.js";
-import { MOST_UNPAID } from "../chain/entries.js";
 import type { Entry } from "../chain/records.js";
 import type { Run } from "../chain/rows.js";
 import { idOf } from "../gate/access.js";
-import { NOTHING_SPENT } from "../gate/budget.js";
+import { MOST_UNPAID, NOTHING_SPENT } from "../gate/budget.js";
 import type { Grants } from "../gate/grant.js";
 import {
   type Amount,

@@ -1,7 +1,7 @@
 // The library's public types.
 
 import type { SignedReceipt } from "../../audit/receipt-format.js";
-import type { Scope } from "../../core/gate/answers.js";
+import type { Scope } from "../../core/gate/approvals/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import type { Role } from "../../core/gate/state.js";

@@ -4,7 +4,7 @@ import { complaint } from "../../config/explain.js";
 import { inlineSource, parseWith } from "../../config/source.js";
 import { keyed, personName, word } from "../../config/values.js";
 import { MastboundError } from "../../core/base/errors.js";
-import { SCOPES } from "../../core/gate/answers.js";
+import { SCOPES } from "../../core/gate/approvals/answers.js";
 import { ROLES } from "../../core/gate/state.js";
 
 /** A `Person`. */

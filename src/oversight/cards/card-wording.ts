@@ -1,5 +1,5 @@
 // A card in a person's words. The console's bundle holds this file, so it imports no code but the gate's.
-import type { Scope } from "../../core/gate/answers.js";
+import type { Scope } from "../../core/gate/approvals/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import { LOCAL, OPEN_WEB } from "../../core/gate/grant.js";
 import type { Card } from "./card.js";

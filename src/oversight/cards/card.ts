@@ -1,6 +1,6 @@
 import { describeMiss } from "../../config/permit-misses.js";
 import type { Approval } from "../../core/chain/rows.js";
-import type { Scope } from "../../core/gate/answers.js";
+import type { Scope } from "../../core/gate/approvals/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import type { Effect } from "../../core/gate/label.js";

@@ -1,6 +1,6 @@
 import type { Project } from "../../config/project.js";
 import { MastboundError } from "../../core/base/errors.js";
-import type { Marks } from "../../core/gate/marks.js";
+import { afterReview, type Marks } from "../../core/gate/marks.js";
 import { diffLines } from "../../platform/diff.js";
 import type { PageDraft } from "../../store/drafts.js";
 import type { Ledger } from "../../store/ledger.js";
@@ -68,7 +68,7 @@ export async function acceptDraft(
     const message = `the live page ${page} has changed since the draft was shown`;
     throw new MastboundError("not_answerable", message, "Look at it again.");
   }
-  const marks = { ...draft.marks, untrusted: [] };
+  const marks = afterReview(draft.marks);
   const step = { by, run: undefined, at: now };
   if (publish) await publishDraft(ledger.drafts, project, { ...draft, marks }, step);
   else

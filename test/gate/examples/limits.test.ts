@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { offerFor } from "../../../src/core/approvals/offers.js";
-import { withAnswer } from "../../../src/core/gate/answers.js";
+import { withAnswer } from "../../../src/core/gate/approvals/answers.js";
+import { offerFor } from "../../../src/core/gate/approvals/offers.js";
 import { advance, decide } from "../../../src/core/gate/decide.js";
 import { ExactNumber } from "../../../src/core/gate/numbers.js";
 import { gateIn, STARTED } from "../../support/gate.js";

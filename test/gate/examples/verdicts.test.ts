@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SCOPES, withAnswer } from "../../../src/core/gate/answers.js";
+import { SCOPES, withAnswer } from "../../../src/core/gate/approvals/answers.js";
 import { advance, decide } from "../../../src/core/gate/decide.js";
 import { EFFECTS } from "../../../src/core/gate/label.js";
 import { mayFollow, mayStayOpen } from "../../../src/core/gate/under-way.js";

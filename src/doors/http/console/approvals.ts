@@ -3,7 +3,7 @@ import { answerApproval, mayAnswer, scopesFor } from "../../../core/approvals/an
 import { MastboundError } from "../../../core/base/errors.js";
 import type { Approval } from "../../../core/chain/rows.js";
 import { may } from "../../../core/gate/access.js";
-import { SCOPES } from "../../../core/gate/answers.js";
+import { SCOPES } from "../../../core/gate/approvals/answers.js";
 import type { Starter } from "../../../core/gate/state.js";
 import { permitYaml } from "../../../editing/add-permit.js";
 import { permitWriter } from "../../../host/approvals.js";

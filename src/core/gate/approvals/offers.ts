@@ -1,19 +1,20 @@
 // Which answers a card offers. It finds out by asking the gate what each would change.
 
-import type { Offer } from "../chain/rows.js";
-import { SCOPES, type Scope, withAnswer } from "../gate/answers.js";
-import type { Call } from "../gate/call.js";
-import { advance, decide } from "../gate/decide.js";
-import type { Decision } from "../gate/decision.js";
-import { type Grants, labelIn } from "../gate/grant.js";
-import { overreaches, permitLike, withoutInheritance } from "../gate/permit-like.js";
-import { needsPermit, uncarried } from "../gate/permits.js";
-import type { State } from "../gate/state.js";
-import type { Permit } from "../gate/terms.js";
+import type { Call } from "../call.js";
+import { decide } from "../decide.js";
+import type { Decision } from "../decision.js";
+import { type Grants, labelIn } from "../grant.js";
+import { overreaches, permitLike, withoutInheritance } from "../permit-like.js";
+import { needsPermit, uncarried } from "../permits.js";
+import type { State } from "../state.js";
+import type { Permit } from "../terms.js";
+import type { Offer } from "./answers.js";
+import { SCOPES, type Scope, withAnswer } from "./answers.js";
+import { afterGoingAhead } from "./ending.js";
 
 /** Besides `once`, offers only the answers that would stop the same ask from coming back. */
 export function offerFor(grants: Grants, state: State, call: Call, ask: Decision): Offer {
-  const after = { ...advance(state, { ...ask, verdict: "allow" }), spent: state.spent, counts: state.counts };
+  const after = { ...afterGoingAhead(state, ask), spent: state.spent, counts: state.counts };
   const ends = (scope: Scope, permit?: Permit) =>
     decide(grants, withAnswer(after, scope, permit), call).verdict === "allow";
   const label = labelIn(grants[0], call);
@@ -23,6 +24,23 @@ export function offerFor(grants: Grants, state: State, call: Call, ask: Decision
   const undoesLimit = (scope: Scope) => scope === "always" && needsPermit(grants[0], call);
   const scopes = SCOPES.filter((scope) => scope === "once" || (!undoesLimit(scope) && ends(scope, permit)));
   return scopes.includes("similar") ? { scopes, permit } : { scopes };
+}
+
+/** Why a card cannot offer a permit, or a lasting one. */
+export interface OfferLimits {
+  /** A permit made from arguments that hold a secret could write it into the ledger, or into a committed file. */
+  readonly holdsSecret: boolean;
+  /** A delegate's own permit would not stop its supervisor's ask. */
+  readonly delegated: boolean;
+  /** A declaration in code has no file to write to. */
+  readonly inCode: boolean;
+}
+
+/** An offer less the answers whose permit could not be kept. */
+export function limitedOffer(offer: Offer, { holdsSecret, delegated, inCode }: OfferLimits): Offer {
+  const unwritten = offer.scopes.filter((scope) => scope !== "always");
+  if (holdsSecret) return { scopes: unwritten.filter((scope) => scope !== "similar") };
+  return delegated || inCode ? { ...offer, scopes: unwritten } : offer;
 }
 
 /** Whether the answer given to one card also covers another card of the same run. */

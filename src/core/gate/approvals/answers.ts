@@ -1,5 +1,5 @@
-import type { State } from "./state.js";
-import type { Permit } from "./terms.js";
+import type { State } from "../state.js";
+import type { Permit } from "../terms.js";
 
 /** The answers that approve a call. They differ in which later calls they also cover. */
 export const SCOPES = ["once", "similar", "always", "task", "session"] as const;
@@ -23,3 +23,12 @@ export function withAnswer(state: State, scope: Scope, permit: Permit | undefine
         : state;
   }
 }
+
+/** The answers that a card offers besides `deny`, and the permit that `similar` and `always` would give. */
+export interface Offer {
+  readonly scopes: readonly Scope[];
+  readonly permit?: Permit;
+}
+
+/** Where an approval stands. `denied`, `used` and `void` are final. */
+export type ApprovalStatus = "pending" | "approved" | "denied" | "used" | "void";

@@ -1,0 +1,224 @@
+// How an attempt ends, and what becomes of its approval. The call path looks up the facts and writes the result.
+import { isFarPastBudget } from "../budget.js";
+import type { Call } from "../call.js";
+import { advance, decide } from "../decide.js";
+import { type Decision, NOTHING_SHOWN, type Shown } from "../decision.js";
+import type { Grant, Grants } from "../grant.js";
+import type { Marks } from "../marks.js";
+import {
+  DENIED,
+  noSuchApproval,
+  overBudget,
+  tooManyWaiting,
+  voidBecause,
+  whatChanged,
+  withPendingEdit,
+} from "../reasons.js";
+import type { State } from "../state.js";
+import type { ApprovalStatus } from "./answers.js";
+
+/** How many calls of one session may wait for a person at once. */
+const MOST_WAITING = 10;
+
+/** The unexpired approval that the run already has for this very call. */
+export interface KnownApproval {
+  readonly id: string;
+  /** Never `used` or `void`: such an approval is not looked up. */
+  readonly status: ApprovalStatus;
+  /** False if nobody saw its card, because the answer to another card covered it. */
+  readonly answered: boolean;
+  readonly shown: Shown;
+  /** The session's marks when it asked. */
+  readonly marks: Marks;
+  /** Whether the session has started another run since it asked. */
+  readonly ofEarlierRun: boolean;
+}
+
+/** Given for an attempt that may run only under an existing approval. */
+export interface Resumption {
+  /** The approval whose call it runs. If it is left out, whichever one the run has for this very call. */
+  readonly approval?: string;
+  /** Whether it is a held call that looks again. That is no new attempt: its step is paid. */
+  readonly held: boolean;
+}
+
+/** Facts that most calls never need, so they are looked up only on request. */
+export interface ApprovalFacts {
+  /** How many approvals of the session are pending. */
+  readonly waiting: number;
+  /** Why the known approval's seal does not hold for this call, if it does not. */
+  readonly sealFault?: string;
+  /** The status of the approval that a resumption names, if the session has it. */
+  readonly resumed?: ApprovalStatus;
+}
+
+/** All that bears on how an attempt ends. */
+export interface Situation {
+  readonly grants: Grants;
+  /** The current grant of the run's own agent. It differs from the acting agent's for a delegate. */
+  readonly runGrant: Grant;
+  readonly delegated: boolean;
+  readonly state: State;
+  readonly call: Call;
+  readonly approval?: KnownApproval;
+  readonly resumption?: Resumption;
+  /** Why the call cannot be made whatever the rules say, such as a page that does not parse. */
+  readonly fault?: string;
+  /** Whether the reviewer has yet to see it. */
+  readonly awaitsReview?: boolean;
+  /** Whether the files that it names have been read, so that an approval can be sealed to them. */
+  readonly hasDocuments: boolean;
+  /** Whether the caller's own client asks its person, and runs the call on a yes with no further word. */
+  readonly prompts?: boolean;
+  /** Whether the caller only wants a person asked in advance. Any other end is then left for the real call. */
+  readonly onlyAsks?: boolean;
+  readonly approvals?: ApprovalFacts;
+}
+
+/** Why an attempt was refused. */
+export type RefusalCause = "rules" | "cannot" | "denied" | "too_many_waiting" | "no_such_approval";
+
+/** Nothing is written. The situation must be given again, with these facts. */
+export interface Needs {
+  readonly kind: "needs";
+  readonly facts: "approvals" | "documents" | "review";
+  readonly decision: Decision;
+}
+
+/**
+ * - `allow`: the call goes ahead.
+ * - `ask`: a new approval waits for a person.
+ * - `join`: the known approval goes on waiting.
+ * - `prompt`: the caller's client asks. The call is paid for and marks now, and its approval is void from the start,
+ *   so that nobody else can answer it.
+ */
+export type Settled = ({ readonly kind: "allow" | "ask" | "join" | "prompt" } | Refusal) & {
+  /** The decision as it is recorded and told. */
+  readonly decision: Decision;
+  /** Whether it gets a record. If not, it costs nothing either. */
+  readonly recorded: boolean;
+  /** The state after it. */
+  readonly after: State;
+  /** What becomes of the known approval. Left out if that stays as it is. */
+  readonly approval?: "used" | "void";
+};
+
+interface Refusal {
+  readonly kind: "refuse";
+  readonly why: RefusalCause;
+}
+
+/** For `onlyAsks`: no person is needed, and nothing is written. */
+export interface NotAsked {
+  readonly kind: "not_asked";
+}
+
+/** How an attempt ends. */
+export function endingOf(situation: Situation): Settled | Needs | NotAsked {
+  const { call, approval, onlyAsks } = situation;
+  // What the reviewer has stopped stays stopped: trying again must not get the model another opinion.
+  const stopped = call.stopped || approval?.shown.codes.includes("reviewer");
+  const ending = settled({ ...situation, call: { ...call, stopped } });
+  return onlyAsks && (ending.kind === "allow" || ending.kind === "refuse") ? { kind: "not_asked" } : ending;
+}
+
+/** A client that prompts reports a result only after a yes. So a result is the answer `once`, and uses the approval. */
+export const PROMPT_CONFIRMED = {
+  answer: "once",
+  approval: "used",
+  decision: { verdict: "allow", codes: [], reason: "" },
+} as const;
+
+/** The state once a call that asked has gone ahead. */
+export function afterGoingAhead(state: State, asked: Decision): State {
+  return advance(state, { ...asked, verdict: "allow" });
+}
+
+function settled(situation: Situation): Settled | Needs {
+  const { grants, state, call, approval, resumption, fault, approvals } = situation;
+  const decision = decide(grants, state, call, resumption?.held ? NOTHING_SHOWN : undefined);
+  const needs = (facts: Needs["facts"]): Needs => ({ kind: "needs", facts, decision });
+
+  if (resumption && (approval === undefined || approval.id !== (resumption.approval ?? approval.id))) {
+    if (approvals === undefined) return needs("approvals");
+    const reason = noSuchApproval(resumption.approval, approvals.resumed);
+    return refuse(situation, decision, "no_such_approval", reason);
+  }
+  if (approval?.status === "denied") return refuse(situation, decision, "denied", DENIED);
+  // Only for a call that the rules do not refuse, since a fault can tell that something out of scope exists.
+  if (fault !== undefined && decision.verdict !== "refuse") {
+    if (approval === undefined) return refuse(situation, decision, "cannot", fault);
+    return { ...refuse(situation, decision, "cannot", voidBecause(approval.id, fault)), approval: "void" };
+  }
+  if (approval === undefined && decision.verdict !== "ask") {
+    const unreviewed = decision.verdict === "allow" && situation.awaitsReview;
+    return unreviewed ? needs("review") : conclude(situation, decision);
+  }
+  if (call.files.length > 0 && !situation.hasDocuments) return needs("documents");
+  if (approvals === undefined) return needs("approvals");
+  return approval === undefined
+    ? ask(situation, decision, approvals.waiting)
+    : underApproval(situation, decision, approval, approvals);
+}
+
+/** For a call whose approval is pending or approved. `unaided` is the decision without it. */
+function underApproval(
+  situation: Situation,
+  unaided: Decision,
+  { id, status, answered, shown, marks, ofEarlierRun }: KnownApproval,
+  { sealFault, waiting }: ApprovalFacts,
+): Settled | Needs {
+  const { grants, state, call, resumption } = situation;
+  // What a later run has read cannot be in a call that was sealed before it began, and is resumed as it was.
+  const asked = resumption && ofEarlierRun ? { ...state, marks } : state;
+  const withYes = decide(grants, asked, call, shown);
+  const approved = sealFault === undefined && status === "approved" && answered;
+  const pending = status === "pending";
+  const decision = approved ? withYes : unaided;
+
+  if (decision.verdict === "allow") {
+    if (!approved && situation.awaitsReview) return { kind: "needs", facts: "review", decision };
+    return { ...conclude(situation, decision), approval: "used" };
+  }
+  if (decision.verdict === "refuse")
+    return { ...conclude(situation, decision), approval: pending ? undefined : "void" };
+  if (pending && sealFault === undefined && withYes.verdict === "allow") {
+    const recorded = !resumption?.held;
+    return { kind: "join", decision, recorded, after: recorded ? advance(state, decision) : state };
+  }
+  const reason = `${voidBecause(id, sealFault ?? whatChanged(marks, asked.marks))}. ${decision.reason}`;
+  return { ...ask(situation, { ...decision, reason }, pending ? waiting - 1 : waiting), approval: "void" };
+}
+
+/** Allowed, or refused by the rules. */
+function conclude(situation: Situation, decision: Decision): Settled {
+  const { grants, state, call, delegated } = situation;
+  if (decision.verdict === "allow")
+    return { kind: "allow", decision, recorded: true, after: advance(state, decision) };
+  // A person who has just widened the declaration would otherwise not see why the call is still refused.
+  const widened = grants.length > 1 && !delegated && decide([grants[0]], state, call).verdict !== "refuse";
+  return refuse(situation, decision, "rules", widened ? withPendingEdit(decision.reason) : decision.reason);
+}
+
+/** `waiting` is how many other calls of the session wait. */
+function ask(situation: Situation, decision: Decision, waiting: number): Settled {
+  const { state, prompts } = situation;
+  if (prompts) return { kind: "prompt", decision, recorded: true, after: afterGoingAhead(state, decision) };
+  if (waiting >= MOST_WAITING)
+    return refuse(situation, decision, "too_many_waiting", tooManyWaiting(MOST_WAITING, state, decision));
+  return { kind: "ask", decision, recorded: true, after: advance(state, decision) };
+}
+
+function refuse({ state, runGrant }: Situation, given: Decision, why: RefusalCause, reason: string): Settled {
+  const decision: Decision = {
+    ...given,
+    verdict: "refuse",
+    codes: why === "rules" ? given.codes : [],
+    reason,
+  };
+  if (!isFarPastBudget(state.spent, runGrant.budget))
+    return { kind: "refuse", why, decision, recorded: true, after: advance(state, decision) };
+  // The watchdog will not see this one, so it must not tell the model what else stands in its way.
+  const told: Decision = { ...decision, codes: ["over_budget"], reason: overBudget(runGrant, "steps") };
+  return { kind: "refuse", why: "rules", decision: told, recorded: false, after: state };
+}
