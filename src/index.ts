@@ -2,7 +2,7 @@ import type { Guard, GuardOptions } from "./doors/library/api.js";
 
 export { type ErrorCode, MastboundError } from "./core/base/errors.js";
 export * from "./core/fence/index.js";
-export { ExactNumber } from "./core/gate/numbers.js";
+export { ExactNumber } from "./core/gate/json.js";
 export type {
   Answer,
   Ask,

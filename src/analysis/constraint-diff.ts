@@ -1,9 +1,9 @@
 // Whether new constraints still refuse all that the old ones did. Whatever cannot be proved counts as a widening.
 
-import { constraintsOn } from "../core/gate/constraints.js";
-import { MILLIONTHS, spanText } from "../core/gate/counts.js";
 import { own } from "../core/gate/json.js";
-import type { Condition, Constraint } from "../core/gate/terms.js";
+import { constraintsOn } from "../core/gate/permits/constraints.js";
+import { MILLIONTHS, spanText } from "../core/gate/permits/counts.js";
+import type { Condition, Constraint } from "../core/gate/permits/terms.js";
 import { isImplied } from "./covering.js";
 import { operationsOf } from "./moves.js";
 import type { Subject } from "./subject.js";

@@ -1,12 +1,12 @@
 // `could` has no run, and so no facts. It assumes facts that suit the call, since a "no" for lack of one
 // would mislead.
 import type { Call } from "../core/gate/call.js";
-import { type ArgumentRule, constraintsOn } from "../core/gate/constraints.js";
 import { decide } from "../core/gate/decide.js";
 import { valuesAt } from "../core/gate/fields.js";
 import { type Grant, labelIn, type Operation } from "../core/gate/grant.js";
 import { elementsOf } from "../core/gate/json.js";
-import { needsPermit, permitsFor } from "../core/gate/permits.js";
+import { type ArgumentRule, constraintsOn } from "../core/gate/permits/constraints.js";
+import { needsPermit, permitsFor } from "../core/gate/permits/permits.js";
 import { type Move, movesFor } from "./moves.js";
 import { openingState } from "./play.js";
 import { type Sample, samplesFor, vouchedFor, withCountedFacts } from "./samples.js";

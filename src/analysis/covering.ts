@@ -3,9 +3,9 @@
 import { overlaps } from "../core/gate/fields.js";
 import { own, sameJson } from "../core/gate/json.js";
 import type { Label } from "../core/gate/label.js";
-import { uncarried } from "../core/gate/permits.js";
+import { uncarried } from "../core/gate/permits/permits.js";
+import type { Bound, Condition, Permit, Tests } from "../core/gate/permits/terms.js";
 import { isWithin } from "../core/gate/protected.js";
-import type { Bound, Condition, Permit, Tests } from "../core/gate/terms.js";
 import { admits } from "./samples.js";
 import type { Subject } from "./subject.js";
 import { conditionTerms, listed } from "./wording.js";

@@ -1,5 +1,5 @@
 import type { Grant } from "../core/gate/grant.js";
-import { setsLimit } from "../core/gate/permits.js";
+import { setsLimit } from "../core/gate/permits/permits.js";
 import { headed, type Section } from "../platform/sections.js";
 import { programLines } from "./program.js";
 import type { Subject } from "./subject.js";

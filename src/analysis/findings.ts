@@ -1,10 +1,10 @@
 // What the search for the worst case found, as sentences and as questions for `probe`.
 
-import { constraintsOn, withInherited } from "../core/gate/constraints.js";
 import { type Grant, LOCAL, labelIn, OPEN_WEB } from "../core/gate/grant.js";
 import { own } from "../core/gate/json.js";
 import { EFFECTS, type Effect, isContent } from "../core/gate/label.js";
-import type { Condition, Permit } from "../core/gate/terms.js";
+import { constraintsOn, withInherited } from "../core/gate/permits/constraints.js";
+import type { Condition, Permit } from "../core/gate/permits/terms.js";
 import { type Held, isFetch } from "./moves.js";
 import { operationOf, opOf, type Script } from "./question.js";
 import type { Subject } from "./subject.js";

@@ -2,16 +2,16 @@
 // the `when_present` arguments and the files that they send, and by whether they have a destination.
 
 import type { Call } from "../core/gate/call.js";
-import { constraintsOn } from "../core/gate/constraints.js";
-import { MILLIONTHS } from "../core/gate/counts.js";
 import { overlaps } from "../core/gate/fields.js";
+import { changesFiles } from "../core/gate/flow.js";
 import { type Grant, labelIn, type Operation } from "../core/gate/grant.js";
 import type { Json, JsonObject } from "../core/gate/json.js";
 import { effectsOf, type Label } from "../core/gate/label.js";
-import { changesFiles } from "../core/gate/outbound.js";
-import { uncarried } from "../core/gate/permits.js";
+import { constraintsOn } from "../core/gate/permits/constraints.js";
+import { MILLIONTHS } from "../core/gate/permits/counts.js";
+import { uncarried } from "../core/gate/permits/permits.js";
+import type { Condition, Permit } from "../core/gate/permits/terms.js";
 import { scopeFault } from "../core/gate/scope.js";
-import type { Condition, Permit } from "../core/gate/terms.js";
 import { easiestElement, HARMLESS_KEY, isKeyOf } from "./desktop.js";
 import { withExistence } from "./play.js";
 import {

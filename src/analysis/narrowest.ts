@@ -1,12 +1,12 @@
 // The narrowest permits for calls that people approved.
 import { canonical } from "../core/base/digest.js";
+import { permitLike, withoutInheritance } from "../core/gate/approvals/permit-like.js";
 import { fieldsOf } from "../core/gate/fields.js";
 import { labelIn } from "../core/gate/grant.js";
 import type { Json } from "../core/gate/json.js";
 import type { Label } from "../core/gate/label.js";
 import { union } from "../core/gate/marks.js";
-import { permitLike, withoutInheritance } from "../core/gate/permit-like.js";
-import type { Condition, Permit } from "../core/gate/terms.js";
+import type { Condition, Permit } from "../core/gate/permits/terms.js";
 import type { Judged } from "./replay.js";
 import { admits } from "./samples.js";
 import type { Subject } from "./subject.js";

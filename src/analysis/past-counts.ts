@@ -1,4 +1,4 @@
-import { type Counter, counterKey, entriesOf, type Increment } from "../core/gate/counts.js";
+import { type Counter, counterKey, entriesOf, type Increment } from "../core/gate/permits/counts.js";
 import type { State } from "../core/gate/state.js";
 
 /** Simulates the ledger's counts while recorded calls are replayed in their original order. */

@@ -1,13 +1,13 @@
 import type { Answer } from "../core/chain/records.js";
 import { withAnswer } from "../core/gate/approvals/answers.js";
 import type { Call } from "../core/gate/call.js";
-import { countersOf, isCounting } from "../core/gate/counts.js";
 import { advance, decide } from "../core/gate/decide.js";
 import type { Code, Decision, Verdict } from "../core/gate/decision.js";
 import type { Grant } from "../core/gate/grant.js";
 import type { JsonObject } from "../core/gate/json.js";
 import { addMarks, type Marks, WORKSPACE_SOURCE } from "../core/gate/marks.js";
 import { narrowToStarter } from "../core/gate/narrow.js";
+import { countersOf, isCounting } from "../core/gate/permits/counts.js";
 import type { State } from "../core/gate/state.js";
 import { type Happening, type PastCall, without } from "./history.js";
 import { PastCounts } from "./past-counts.js";

@@ -1,10 +1,11 @@
 // Values that meet a permit's conditions. Each is only a guess until the gate's own test has passed it.
-import { boundFacts, meets } from "../core/gate/conditions.js";
-import { constraintsOn } from "../core/gate/constraints.js";
+
 import { type Grant, OPEN_WEB, type Operation } from "../core/gate/grant.js";
 import { isObject, type Json, type JsonObject, own, sameJson } from "../core/gate/json.js";
+import { boundFacts, meets } from "../core/gate/permits/conditions.js";
+import { constraintsOn } from "../core/gate/permits/constraints.js";
+import type { Condition, Origin, Tests } from "../core/gate/permits/terms.js";
 import { freshState, type State } from "../core/gate/state.js";
-import type { Condition, Origin, Tests } from "../core/gate/terms.js";
 import { ANY_ADMIN, type Subject } from "./subject.js";
 
 /** A value, and where it must have come from. */

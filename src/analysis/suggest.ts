@@ -1,10 +1,10 @@
 import { agentFrom } from "../config/agent.js";
 import { parseSource } from "../config/source.js";
 import { MastboundError } from "../core/base/errors.js";
+import { overreaches } from "../core/gate/approvals/permit-like.js";
 import { decide } from "../core/gate/decide.js";
-import { overreaches } from "../core/gate/permit-like.js";
-import { needsPermit } from "../core/gate/permits.js";
-import type { Permit } from "../core/gate/terms.js";
+import { needsPermit } from "../core/gate/permits/permits.js";
+import type { Permit } from "../core/gate/permits/terms.js";
 import { runsProjectCode } from "../core/gate/unconfined.js";
 import { type PermitText, permitText, withPermit } from "../editing/add-permit.js";
 import type { Happening } from "./history.js";

@@ -1,9 +1,10 @@
 // What an agent can do before it has read anything untrusted. No mark holds it back then: only its declaration does.
-import { constraintsOn } from "../core/gate/constraints.js";
+
 import { decide } from "../core/gate/decide.js";
 import { workspaceAccess } from "../core/gate/grant.js";
 import { EFFECTS, type Effect } from "../core/gate/label.js";
-import { needsPermit, permitsFor } from "../core/gate/permits.js";
+import { constraintsOn } from "../core/gate/permits/constraints.js";
+import { needsPermit, permitsFor } from "../core/gate/permits/permits.js";
 import { isClosed, movesFor, operationsOf } from "./moves.js";
 import { openingState } from "./play.js";
 import { opOf } from "./question.js";

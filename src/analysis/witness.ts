@@ -5,7 +5,7 @@ import type { Decision } from "../core/gate/decision.js";
 import type { Grant } from "../core/gate/grant.js";
 import type { Json } from "../core/gate/json.js";
 import type { Marks } from "../core/gate/marks.js";
-import { needsPermit } from "../core/gate/permits.js";
+import { needsPermit } from "../core/gate/permits/permits.js";
 import type { State } from "../core/gate/state.js";
 import type { Move } from "./moves.js";
 import { callOf, openingState, play, withExistence } from "./play.js";

@@ -1,8 +1,8 @@
 // Permits, constraints and budgets in a person's words.
 import { jsonText } from "../core/base/json-text.js";
 import type { Budget } from "../core/gate/budget.js";
-import { MILLIONTHS, spanText } from "../core/gate/counts.js";
-import type { Bound, Condition, Constraint, Origin, Permit, Tests } from "../core/gate/terms.js";
+import { MILLIONTHS, spanText } from "../core/gate/permits/counts.js";
+import type { Bound, Condition, Constraint, Origin, Permit, Tests } from "../core/gate/permits/terms.js";
 
 /** Names as a sentence lists them. */
 export function listed(names: readonly string[], joiner: "and" | "or" = "and"): string {

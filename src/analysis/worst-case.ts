@@ -1,14 +1,15 @@
 // More marks never allow more. So whatever a hijacked session can do, it can do holding one untrusted mark
 // and no private source; and whatever it can carry out, it can carry holding that source alone. Those few
 // states stand for every subset of the sources, and the real `decide` is asked in each.
-import { constraintsOn } from "../core/gate/constraints.js";
+
 import { decide } from "../core/gate/decide.js";
 import type { Decision } from "../core/gate/decision.js";
 import type { Grant } from "../core/gate/grant.js";
 import { isHighImpact } from "../core/gate/label.js";
 import { addMarks, integrationOf, STORES, union } from "../core/gate/marks.js";
-import { namesOperation, needsPermit, setsLimit, uncarried } from "../core/gate/permits.js";
-import type { Permit } from "../core/gate/terms.js";
+import { constraintsOn } from "../core/gate/permits/constraints.js";
+import { namesOperation, needsPermit, setsLimit, uncarried } from "../core/gate/permits/permits.js";
+import type { Permit } from "../core/gate/permits/terms.js";
 import { type Finding, findingOf, type Route } from "./findings.js";
 import { type Held, isClosed, type Move, movesFor, operationsOf } from "./moves.js";
 import { nextRun, openingState } from "./play.js";

@@ -1,4 +1,4 @@
-import type { Miss } from "../core/gate/permits.js";
+import type { Miss } from "../core/gate/permits/permits.js";
 
 /** A miss in a person's words. `number` counts the declaration's permits from 1. */
 export function describeMiss(miss: Miss & { readonly number?: number }): string {

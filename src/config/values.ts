@@ -5,7 +5,7 @@ import { z } from "zod";
 import { normalHost } from "../core/base/host-names.js";
 import { LOCAL, OPEN_WEB } from "../core/gate/grant.js";
 import type { Json, JsonObject } from "../core/gate/json.js";
-import { isNumber } from "../core/gate/numbers.js";
+import { isNumber } from "../core/gate/json.js";
 import { masked, unmasked } from "../platform/number-mask.js";
 import { complaint } from "./explain.js";
 

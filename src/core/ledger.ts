@@ -2,9 +2,9 @@
 import type { Draft, Kept, LedgerRecord } from "./chain/records.js";
 import type { Approval, Run, Session } from "./chain/rows.js";
 import type { Estimated } from "./gate/budget.js";
-import type { Counter, Increment } from "./gate/counts.js";
 import type { Grant } from "./gate/grant.js";
 import type { Marks } from "./gate/marks.js";
+import type { Counter, Increment } from "./gate/permits/counts.js";
 import type { Account } from "./sessions/caps.js";
 
 /** What can be read without a lock. */

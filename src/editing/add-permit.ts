@@ -6,7 +6,7 @@ import { json } from "../config/values.js";
 import { lineEnding, withoutLoneReturns } from "../core/base/decoding.js";
 import { MastboundError } from "../core/base/errors.js";
 import { sameJson } from "../core/gate/json.js";
-import type { Permit } from "../core/gate/terms.js";
+import type { Permit } from "../core/gate/permits/terms.js";
 import { masked, unmaskedText } from "../platform/number-mask.js";
 
 /** A permit as a person would write it in a declaration. */

@@ -2,7 +2,7 @@
 // passes through them masked as a string, and is unmasked on the other side. The gate never sees a masked number.
 import { randomUUID } from "node:crypto";
 import { holdsExactNumber, withLeaves, withLongNumbers } from "../core/base/json-text.js";
-import { ExactNumber } from "../core/gate/numbers.js";
+import { ExactNumber } from "../core/gate/json.js";
 
 /** Random, and taken out of all that leaves the process, so that nobody can send a string that becomes a number. */
 const MASK = `number${randomUUID().replaceAll("-", "")}_`;

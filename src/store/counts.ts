@@ -1,6 +1,6 @@
 import type { Kysely } from "kysely";
 import { sha256 } from "../core/base/digest.js";
-import { type Counter, counterKey, entriesOf, type Increment } from "../core/gate/counts.js";
+import { type Counter, counterKey, entriesOf, type Increment } from "../core/gate/permits/counts.js";
 import { takeLock } from "./locks.js";
 import type { Tables } from "./tables.js";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { ExactNumber } from "../../src/core/gate/numbers.js";
+import { ExactNumber } from "../../src/core/gate/json.js";
 import { signInUrl } from "../../src/host/server-address.js";
 import { lacks } from "../support/programs.js";
 import { button, inChromium, sees } from "./browser.js";

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseSource } from "../../src/config/source.js";
 import { canonical } from "../../src/core/base/digest.js";
 import { jsonText, parseJson } from "../../src/core/base/json-text.js";
-import { ExactNumber, isBetween } from "../../src/core/gate/numbers.js";
+import { ExactNumber, isBetween } from "../../src/core/gate/json.js";
 import { permitYaml, withPermit } from "../../src/editing/add-permit.js";
 import { masked, maskedText, unmasked, unmaskedText } from "../../src/platform/number-mask.js";
 

@@ -15,8 +15,8 @@ import {
 } from "../gate/approvals/answering.js";
 import type { Scope } from "../gate/approvals/answers.js";
 import type { Effect } from "../gate/label.js";
+import type { Permit } from "../gate/permits/terms.js";
 import type { Starter } from "../gate/state.js";
-import type { Permit } from "../gate/terms.js";
 import type { Ledger, LedgerReader } from "../ledger.js";
 import { stopWaiting } from "../sessions/run-clock.js";
 import { stateOf } from "../sessions/runs.js";

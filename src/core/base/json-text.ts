@@ -1,6 +1,6 @@
 // JSON in which no number is rounded. The engine still parses and writes it: only the numbers are exchanged.
 // It needs nothing of Node, so the console uses it too.
-import { ExactNumber, isNumber } from "../gate/numbers.js";
+import { ExactNumber, isNumber } from "../gate/json.js";
 
 /** A number has more than 15 digits, or an exponent of three. Text without one needs no closer look. */
 const MAY_ROUND = /(?:^|[:,[])\s*-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;

@@ -1,4 +1,4 @@
-import { isNumber } from "../gate/numbers.js";
+import { isNumber } from "../gate/json.js";
 import { MastboundError } from "./errors.js";
 
 const MIB = 1024 * 1024;

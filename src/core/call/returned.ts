@@ -2,10 +2,10 @@
 
 import { sha256 } from "../base/digest.js";
 import { jsonText } from "../base/json-text.js";
-import { argumentRules } from "../gate/constraints.js";
 import { valuesAt } from "../gate/fields.js";
 import type { Grants } from "../gate/grant.js";
 import { elementsOf, type Json } from "../gate/json.js";
+import { argumentRules } from "../gate/permits/constraints.js";
 import type { State } from "../gate/state.js";
 import { returnedBy } from "../grants/permit-origins.js";
 import type { SessionTransaction } from "../ledger.js";

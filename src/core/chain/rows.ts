@@ -6,7 +6,7 @@ import type { Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Destination, Effect, ResultClass } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
-import type { Miss } from "../gate/permits.js";
+import type { Miss } from "../gate/permits/permits.js";
 import type { Amount } from "../gate/spending.js";
 import type { State } from "../gate/state.js";
 import type { Answer, StoredJson } from "./records.js";

@@ -4,9 +4,9 @@
 import { hash } from "node:crypto";
 import { withoutUntrustedEnvelope } from "../fence/envelope.js";
 import { withoutInvisible } from "../fence/invisible.js";
-import { textsIn } from "../gate/conditions.js";
 import type { Json } from "../gate/json.js";
-import { isNumber } from "../gate/numbers.js";
+import { isNumber } from "../gate/json.js";
+import { textsIn } from "../gate/permits/conditions.js";
 import type { Kept } from "./records.js";
 
 const MOST_CHARACTERS = 256 * 1024;

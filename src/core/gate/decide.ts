@@ -1,19 +1,17 @@
 import { type Cost, exhaustedBy } from "./budget.js";
 import type { Call } from "./call.js";
-import { constraintFault } from "./constraints.js";
-import { countFault, countsAfter, incrementsOf } from "./counts.js";
 import { CODES, type Code, type Decision, type Shown, VERDICTS } from "./decision.js";
 import { mayCommit } from "./desktop.js";
-import { isUnreviewed, marksSentWith, predictedMarks } from "./flow.js";
+import { changesFiles, isOutbound, isUnreviewed, marksSentWith, predictedMarks } from "./flow.js";
 import { COVERED_BY, type Grant, type Grants, labelIn, workspaceAccess } from "./grant.js";
-import { signedInSources } from "./hosts.js";
 import { own } from "./json.js";
 import { type Effect, effectsOf, isHighImpact } from "./label.js";
 import { addMarks, NO_MARKS, union, WORKSPACE_MARKS } from "./marks.js";
-import { changesFiles, isOutbound } from "./outbound.js";
-import { needsPermit, type Permission, permissionFor } from "./permits.js";
+import { constraintFault } from "./permits/constraints.js";
+import { countFault, countsAfter, incrementsOf } from "./permits/counts.js";
+import { needsPermit, type Permission, permissionFor } from "./permits/permits.js";
 import { aboveItsEffects, askReason, notHeld, outOfScope, overBudget, PAUSED, unpinned } from "./reasons.js";
-import { changesSettings, scopeFault } from "./scope.js";
+import { changesSettings, scopeFault, signedInSources } from "./scope.js";
 import type { State } from "./state.js";
 import { withoutStaleAnswers } from "./unconfined.js";
 

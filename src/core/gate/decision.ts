@@ -1,8 +1,8 @@
 import type { Cost } from "./budget.js";
-import type { Increment } from "./counts.js";
 import type { Effect } from "./label.js";
 import type { Marks } from "./marks.js";
-import type { Miss } from "./permits.js";
+import type { Increment } from "./permits/counts.js";
+import type { Miss } from "./permits/permits.js";
 
 /** What the gate can say, from the mildest. */
 export const VERDICTS = ["allow", "ask", "refuse"] as const;

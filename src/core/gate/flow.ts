@@ -1,8 +1,10 @@
 // How marks move: from a result to its reader, and through whatever a session stores to whoever reads it later.
 import type { Call } from "./call.js";
 import { builtInRow, isShell, storeOf } from "./capabilities.js";
-import { type Effect, isRead, type Label } from "./label.js";
-import { addMarks, type Marks, NO_MARKS, WORKSPACE_MARKS, WORKSPACE_SOURCE } from "./marks.js";
+import { LOCAL } from "./grant.js";
+import { isList, isObject, type Json } from "./json.js";
+import { destinationsOf, type Effect, isRead, type Label } from "./label.js";
+import { addMarks, integrationOf, type Marks, NO_MARKS, WORKSPACE_MARKS, WORKSPACE_SOURCE } from "./marks.js";
 
 const STORING: readonly Effect[] = ["write_workspace", "write_private", "execute_code", "destructive"];
 
@@ -61,4 +63,63 @@ export function sourceOf({ kind, name, ref }: Pick<Call, "kind" | "name" | "ref"
     case "delegate":
       return `${kind}:${name}`;
   }
+}
+
+const URL_TEXT = /^[a-z][a-z\d+.-]*:\/\/\S+$/i;
+
+/** The pages, files and URLs that a call asks to read. What a call sends, it does not read, whatever that looks like. */
+export function namesRead(call: Call, label: Label, effects: readonly Effect[]): string[] {
+  if (!effects.some(isRead)) return [];
+  const values =
+    label.content === "all" ? [call.args] : destinationsOf(label, call.args).map(({ value }) => value);
+  return [
+    ...(call.pages ?? []).map(({ path }) => path),
+    ...call.files.flatMap(({ places }) => places.slice(-1)),
+    ...values.flatMap(urlsIn),
+  ];
+}
+
+function urlsIn(value: Json): string[] {
+  if (typeof value === "string") return URL_TEXT.test(value) ? [value] : [];
+  if (isList(value)) return value.flatMap(urlsIn);
+  return isObject(value) ? Object.values(value).flatMap(urlsIn) : [];
+}
+
+/** Whether a call sends data somewhere that marks cannot track. `held` is the session's private sources. */
+export function isOutbound(
+  call: Call,
+  label: Label,
+  effects: readonly Effect[],
+  held: readonly string[],
+): boolean {
+  switch (call.kind) {
+    case "capability":
+      return builtInRow(call)?.outbound !== false || effects.includes("network_egress");
+    case "delegate":
+      return false;
+    case "host":
+      return true;
+    case "tool":
+      if (call.host === LOCAL) return !effects.every(isRead) && !writesOnlyItsFiles(call, label, effects);
+      return !(effects.every(isRead) && returnsToItsSource(call, label, held));
+  }
+}
+
+/** Whether a call with these effects may change the files that it names. */
+export function changesFiles(effects: readonly Effect[]): boolean {
+  return !effects.every(isRead);
+}
+
+function writesOnlyItsFiles(call: Call, label: Label, effects: readonly Effect[]): boolean {
+  const onFiles = (effect: Effect) =>
+    isRead(effect) || effect === "write_workspace" || effect === "write_private" || effect === "destructive";
+  // With no path given, the tool chooses a place of its own.
+  return effects.every(onFiles) && call.files.some((file) => label.paths.includes(file.arg));
+}
+
+function returnsToItsSource(call: Call, label: Label, held: readonly string[]): boolean {
+  const home = integrationOf(call.name);
+  const fromHome = (source: string) =>
+    source === call.name || (home !== undefined && integrationOf(source) === home);
+  return held.every(fromHome) && call.files.length === 0 && destinationsOf(label, call.args).length === 0;
 }

@@ -8,7 +8,7 @@ import {
 } from "./capabilities.js";
 import { own } from "./json.js";
 import { EFFECTS, type Effect, type Label } from "./label.js";
-import type { Constraint, Permit } from "./terms.js";
+import type { Constraint, Permit } from "./permits/terms.js";
 
 /** The autonomy levels, from lowest to highest. */
 export const AUTONOMIES = ["propose", "draft", "publish"] as const;

@@ -2,7 +2,7 @@ import { NOTHING_SPENT, type Spent } from "./budget.js";
 import type { Autonomy } from "./grant.js";
 import type { Json, JsonObject } from "./json.js";
 import { type Marks, NO_MARKS } from "./marks.js";
-import type { Permit } from "./terms.js";
+import type { Permit } from "./permits/terms.js";
 
 /** Who started a run, and how. Only `person` means that a human is watching it. */
 export interface Starter {

@@ -2,11 +2,11 @@
 import { idOf, may } from "./access.js";
 import type { Call } from "./call.js";
 import type { Code } from "./decision.js";
+import { changesFiles } from "./flow.js";
 import { type Grant, type Grants, labelIn } from "./grant.js";
 import { own } from "./json.js";
 import { type Effect, effectsOf, isRead } from "./label.js";
 import { foldedName } from "./names.js";
-import { changesFiles } from "./outbound.js";
 import { scopeFault } from "./scope.js";
 import type { Starter } from "./state.js";
 

@@ -1,7 +1,6 @@
 // A command outside the sandbox that can run project code runs whatever an agent last wrote there. The same
 // command line can then do something different each time, so an approval covers only one call.
 import type { Call } from "./call.js";
-import { simpleCommands } from "./command-line.js";
 import type { State } from "./state.js";
 
 /** The tool under which a client's own shell is gated. */
@@ -68,4 +67,39 @@ export function runsProjectCode({ kind, name, args }: Pick<Call, "kind" | "name"
 /** Drops earlier `similar`, `task` and `session` answers from the state if the call can run project code unconfined. */
 export function withoutStaleAnswers(state: State, call: Call): State {
   return runsProjectCode(call) ? { ...state, similar: [], task: false, session: [] } : state;
+}
+
+// Reads a shell line as far as that can be done without running it.
+
+const TOKEN = /'[^']*'?|"(?:[^"\\]|\\.)*"?|\\.?|\d?[<>]&[\d-]|&>|[\n;&|()`]|[^\S\n]+|[^\s'"\\;&|()`]+/gsy;
+
+/** The words of each simple command in a line, with quotes taken off and nothing expanded. */
+export function simpleCommands(line: string): string[][] {
+  const commands: string[][] = [[]];
+  let word: string | undefined;
+  for (const tokens = new RegExp(TOKEN); tokens.lastIndex < line.length; ) {
+    if (word === undefined && line[tokens.lastIndex] === "#") {
+      const end = line.indexOf("\n", tokens.lastIndex);
+      tokens.lastIndex = end === -1 ? line.length : end;
+      continue;
+    }
+    const [token] = tokens.exec(line) ?? [];
+    if (token === undefined) break;
+    if (token === "\\\n") continue;
+    if (!/^[\s;&|()`]/.test(token) || token === "&>") {
+      word = (word ?? "") + unquoted(token);
+      continue;
+    }
+    if (word !== undefined) commands.at(-1)?.push(word);
+    word = undefined;
+    if (!/^[^\S\n]/.test(token)) commands.push([]);
+  }
+  if (word !== undefined) commands.at(-1)?.push(word);
+  return commands.filter((words) => words.length > 0);
+}
+
+function unquoted(token: string): string {
+  if (token.startsWith("'")) return token.replace(/^'|'$/g, "");
+  if (token.startsWith('"')) return token.replace(/^"|"$/g, "").replace(/\\(["\\$`])/g, "$1");
+  return token.replace(/^\\/, "");
 }

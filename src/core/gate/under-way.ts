@@ -2,8 +2,8 @@ import type { Call } from "./call.js";
 import { decide } from "./decide.js";
 import { type Decision, NOTHING_SHOWN } from "./decision.js";
 import type { Grants } from "./grant.js";
-import { signedInSources } from "./hosts.js";
 import { addMarks, type Marks, union } from "./marks.js";
+import { signedInSources } from "./scope.js";
 import type { State } from "./state.js";
 
 /**

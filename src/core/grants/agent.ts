@@ -1,10 +1,10 @@
 import { capabilityLabel, isCapability } from "../gate/capabilities.js";
-import { withInherited } from "../gate/constraints.js";
 import { COVERED_BY, type Grant, labelIn, type Operation } from "../gate/grant.js";
-import { namesHost } from "../gate/hosts.js";
 import { type Effect, type Label, UNLABELLED } from "../gate/label.js";
 import { CONTEXT_SOURCE, integrationOf, STORES } from "../gate/marks.js";
-import { carryFault } from "../gate/permits.js";
+import { withInherited } from "../gate/permits/constraints.js";
+import { carryFault } from "../gate/permits/permits.js";
+import { namesHost } from "../gate/scope.js";
 import type { placesOf } from "../resolve/places.js";
 import { autonomyFor } from "./autonomy.js";
 import { resolveConstraint } from "./constraints.js";

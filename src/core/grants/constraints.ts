@@ -1,6 +1,6 @@
-import { MILLIONTHS } from "../gate/counts.js";
 import { overlaps } from "../gate/fields.js";
-import type { Condition, Constraint } from "../gate/terms.js";
+import { MILLIONTHS } from "../gate/permits/counts.js";
+import type { Condition, Constraint } from "../gate/permits/terms.js";
 import type { WrittenConstraint } from "./declared.js";
 import { factIn, type PermitSetting, resolveArguments } from "./permits.js";
 

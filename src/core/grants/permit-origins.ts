@@ -1,7 +1,7 @@
-import { argumentRules } from "../gate/constraints.js";
 import { valuesAt } from "../gate/fields.js";
 import type { Grants } from "../gate/grant.js";
 import { elementsOf, isObject, type Json } from "../gate/json.js";
+import { argumentRules } from "../gate/permits/constraints.js";
 import type { State } from "../gate/state.js";
 
 /** What a tool's structured result holds in the fields that permits and constraints name, by `TOOL.FIELD`. */

@@ -1,5 +1,5 @@
 import { digestOf } from "../base/digest.js";
-import type { Bound, Condition, Origin, Permit } from "../gate/terms.js";
+import type { Bound, Condition, Origin, Permit } from "../gate/permits/terms.js";
 import type { WrittenConstraint, WrittenPermit, WrittenTests } from "./declared.js";
 
 /** The context needed to resolve the names in a written permit. */

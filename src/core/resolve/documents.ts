@@ -6,9 +6,8 @@ import type { Change, SealedDocument } from "../base/documents.js";
 import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/decision.js";
 import { valuesAt } from "../gate/fields.js";
-import { leavesMarks } from "../gate/flow.js";
+import { changesFiles, leavesMarks } from "../gate/flow.js";
 import type { Label } from "../gate/label.js";
-import { changesFiles } from "../gate/outbound.js";
 import { entriesUnder } from "./folders.js";
 
 /** A larger file is known by its size and times, so that asking about it stays quick. */

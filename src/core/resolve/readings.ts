@@ -1,10 +1,10 @@
 import type { Request } from "../call/request.js";
 import type { Reading } from "../gate/call.js";
-import { MOST_PARTS, textsIn } from "../gate/conditions.js";
-import type { ArgumentRule } from "../gate/constraints.js";
 import { valuesAt } from "../gate/fields.js";
-import { namesOperation } from "../gate/permits.js";
-import type { Tests } from "../gate/terms.js";
+import { MOST_PARTS, textsIn } from "../gate/permits/conditions.js";
+import type { ArgumentRule } from "../gate/permits/constraints.js";
+import { namesOperation } from "../gate/permits/permits.js";
+import type { Tests } from "../gate/permits/terms.js";
 import { addressDomain, urlParts } from "./addresses.js";
 import { isFileUrl } from "./files.js";
 import { isLinkless } from "./links.js";

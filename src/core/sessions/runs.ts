@@ -9,7 +9,7 @@ import type { Grant } from "../gate/grant.js";
 import { isObject, type JsonObject } from "../gate/json.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import { narrowToStarter } from "../gate/narrow.js";
-import { usesAfterEdit } from "../gate/permits.js";
+import { usesAfterEdit } from "../gate/permits/permits.js";
 import type { Starter, State } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
 import type { Policy } from "../ports.js";

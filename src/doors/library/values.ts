@@ -3,8 +3,7 @@
 import { MastboundError } from "../../core/base/errors.js";
 import { isLongNumber, parseJson } from "../../core/base/json-text.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, tooDeep, tooLarge } from "../../core/base/limits.js";
-import { isList, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
-import { ExactNumber, isNumber } from "../../core/gate/numbers.js";
+import { ExactNumber, isList, isNumber, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
 import { maskOf, unmaskedText } from "../../platform/number-mask.js";
 
 /**

@@ -3,12 +3,10 @@ import type { Kept } from "../../core/chain/records.js";
 import type { Approval } from "../../core/chain/rows.js";
 import { finderOf, wordsIn } from "../../core/chain/words.js";
 import { withoutInvisible } from "../../core/fence/invisible.js";
-import { textsIn } from "../../core/gate/conditions.js";
-import { argumentRules } from "../../core/gate/constraints.js";
-import { standsInGoal } from "../../core/gate/goal.js";
 import type { Grant } from "../../core/gate/grant.js";
-import { elementsOf, isObject, type Json } from "../../core/gate/json.js";
-import { isNumber } from "../../core/gate/numbers.js";
+import { elementsOf, isNumber, isObject, type Json } from "../../core/gate/json.js";
+import { standsInGoal, textsIn } from "../../core/gate/permits/conditions.js";
+import { argumentRules } from "../../core/gate/permits/constraints.js";
 import type { LedgerReader } from "../../core/ledger.js";
 
 const MOST_RECORDS = 2000;

@@ -5,7 +5,7 @@ import { isIP, type LookupFunction } from "node:net";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
 import { MastboundError } from "../../core/base/errors.js";
-import { mayConnect, type Reaching } from "../../core/gate/hosts.js";
+import { mayConnect, type Reaching } from "../../core/gate/scope.js";
 
 /** Finds every address of a name. */
 export type Resolver = (name: string) => Promise<readonly LookupAddress[]>;

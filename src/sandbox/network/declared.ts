@@ -1,5 +1,5 @@
 import { MastboundError } from "../../core/base/errors.js";
-import { type Reaching, reachesHost } from "../../core/gate/hosts.js";
+import { type Reaching, reachesHost } from "../../core/gate/scope.js";
 import { checkedLookup } from "./addresses.js";
 import type { Denial, ProxyParts } from "./proxy.js";
 

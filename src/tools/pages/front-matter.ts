@@ -1,4 +1,4 @@
-import { isNumber } from "../../core/gate/numbers.js";
+import { isNumber } from "../../core/gate/json.js";
 import { type Changes, JSON_OBJECT, SYNTAXES, type Syntax, YAML } from "./front-matter-syntaxes.js";
 
 const LARGEST = 64 * 1024;

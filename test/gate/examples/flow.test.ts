@@ -5,7 +5,7 @@ import {
   DELEGATE_LABEL,
   HOST_LABEL,
 } from "../../../src/core/gate/capabilities.js";
-import { leavesMarks, marksOfError, sourceOf } from "../../../src/core/gate/flow.js";
+import { isOutbound, leavesMarks, marksOfError, sourceOf } from "../../../src/core/gate/flow.js";
 import {
   destinationsOf,
   EFFECTS,
@@ -14,7 +14,6 @@ import {
   UNLABELLED,
 } from "../../../src/core/gate/label.js";
 import { addMarks, CONTEXT_SOURCE } from "../../../src/core/gate/marks.js";
-import { isOutbound } from "../../../src/core/gate/outbound.js";
 import { BOTH, capability, decided, delegate, file, HEARD, host, label, NONE, tool } from "./facts.js";
 
 const READS = ["read_public", "read_workspace", "read_private"];

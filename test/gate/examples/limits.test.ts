@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { withAnswer } from "../../../src/core/gate/approvals/answers.js";
 import { offerFor } from "../../../src/core/gate/approvals/offers.js";
 import { advance, decide } from "../../../src/core/gate/decide.js";
-import { ExactNumber } from "../../../src/core/gate/numbers.js";
+import { ExactNumber } from "../../../src/core/gate/json.js";
 import { gateIn, STARTED } from "../../support/gate.js";
 import { project } from "../../support/project.js";
 

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
-import { MOST_PARTS, meets } from "../../../src/core/gate/conditions.js";
 import { valuesAt } from "../../../src/core/gate/fields.js";
-import { standsInGoal } from "../../../src/core/gate/goal.js";
-import { carryFault, namesOperation, uncarried } from "../../../src/core/gate/permits.js";
+import { MOST_PARTS, meets, standsInGoal } from "../../../src/core/gate/permits/conditions.js";
+import { carryFault, namesOperation, uncarried } from "../../../src/core/gate/permits/permits.js";
 import {
   BOTH,
   decided,

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { mayConnect, namesHost } from "../../../src/core/gate/hosts.js";
 import { folded, isWithin } from "../../../src/core/gate/protected.js";
+import { mayConnect, namesHost } from "../../../src/core/gate/scope.js";
 import { capability, decided, delegate, file, host, label, tool } from "./facts.js";
 
 const READS = { label: label(["read_workspace"], { paths: ["path"] }), host: "local" };

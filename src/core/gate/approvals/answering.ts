@@ -1,8 +1,8 @@
 // The rules of answering a card: who may give which answer, and what an answer changes.
 import { type Answerers, may } from "../access.js";
 import type { Effect } from "../label.js";
+import type { Permit } from "../permits/terms.js";
 import type { Starter, State } from "../state.js";
-import type { Permit } from "../terms.js";
 import { type ApprovalStatus, type Offer, type Scope, withAnswer } from "./answers.js";
 import { alsoEnds } from "./offers.js";
 

@@ -1,5 +1,5 @@
+import type { Permit } from "../permits/terms.js";
 import type { State } from "../state.js";
-import type { Permit } from "../terms.js";
 
 /** The answers that approve a call. They differ in which later calls they also cover. */
 export const SCOPES = ["once", "similar", "always", "task", "session"] as const;

@@ -4,13 +4,13 @@ import type { Call } from "../call.js";
 import { decide } from "../decide.js";
 import type { Decision } from "../decision.js";
 import { type Grants, labelIn } from "../grant.js";
-import { overreaches, permitLike, withoutInheritance } from "../permit-like.js";
-import { needsPermit, uncarried } from "../permits.js";
+import { needsPermit, uncarried } from "../permits/permits.js";
+import type { Permit } from "../permits/terms.js";
 import type { State } from "../state.js";
-import type { Permit } from "../terms.js";
 import type { Offer } from "./answers.js";
 import { SCOPES, type Scope, withAnswer } from "./answers.js";
 import { afterGoingAhead } from "./ending.js";
+import { overreaches, permitLike, withoutInheritance } from "./permit-like.js";
 
 /** Besides `once`, offers only the answers that would stop the same ask from coming back. */
 export function offerFor(grants: Grants, state: State, call: Call, ask: Decision): Offer {

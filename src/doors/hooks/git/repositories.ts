@@ -4,8 +4,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { isExposedPlace, outsideOptions } from "../../../config/exposed.js";
 import { MastboundError } from "../../../core/base/errors.js";
-import { simpleCommands } from "../../../core/gate/command-line.js";
-import { type GitCommand, gitCommand } from "../../../core/gate/unconfined.js";
+import { type GitCommand, gitCommand, simpleCommands } from "../../../core/gate/unconfined.js";
 import { foldersFrom, placesOf } from "../../../core/resolve/places.js";
 
 const MOST_REPOSITORIES = 16;

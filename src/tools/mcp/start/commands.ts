@@ -2,8 +2,8 @@
 // A package manager or a build tool runs further commands, which are followed in turn.
 import { basename, delimiter, dirname, extname, join, resolve } from "node:path";
 import which from "which";
-import { simpleCommands } from "../../../core/gate/command-line.js";
 import { isObject } from "../../../core/gate/json.js";
+import { simpleCommands } from "../../../core/gate/unconfined.js";
 import { foldersFrom, type Inputs, isFile, isFolder, namesIn, realOf, startOf, textIn } from "./inputs.js";
 import {
   addImport,

@@ -1,11 +1,10 @@
 // A constraint's `times` and `total`. They count across sessions, so the guard looks each count up for the gate.
-import type { Call } from "./call.js";
+import type { Call } from "../call.js";
+import { fieldsOf } from "../fields.js";
+import type { Grant, Grants } from "../grant.js";
+import { type ExactNumber, isNumber, type JsonObject, own } from "../json.js";
+import type { State } from "../state.js";
 import { constraintsOn, mayStandFor } from "./constraints.js";
-import { fieldsOf } from "./fields.js";
-import type { Grant, Grants } from "./grant.js";
-import { type JsonObject, own } from "./json.js";
-import { type ExactNumber, isNumber } from "./numbers.js";
-import type { State } from "./state.js";
 import type { Constraint } from "./terms.js";
 
 /** Totals are kept in millionths, so that decimals add up exactly. */

@@ -1,12 +1,12 @@
-import type { Call } from "./call.js";
+import type { Call } from "../call.js";
+import { type Field, fieldsOf } from "../fields.js";
+import { type Grant, labelIn, type Operation } from "../grant.js";
+import { own } from "../json.js";
+import { isContent, type Label } from "../label.js";
+import { integrationOf, STORES } from "../marks.js";
+import type { State } from "../state.js";
 import { meets, missingFact } from "./conditions.js";
 import { withInherited } from "./constraints.js";
-import { type Field, fieldsOf } from "./fields.js";
-import { type Grant, labelIn, type Operation } from "./grant.js";
-import { own } from "./json.js";
-import { isContent, type Label } from "./label.js";
-import { integrationOf, STORES } from "./marks.js";
-import type { State } from "./state.js";
 import type { Condition, Permit } from "./terms.js";
 
 /** Why a permit for this tool did not lift the ask. It is for the person: the model chose the argument's name. */

@@ -1,11 +1,11 @@
 // Permits that are made from calls. A person is shown one before it counts, and the gate tests it like any other.
-import type { Call } from "./call.js";
-import { withInherited } from "./constraints.js";
-import { type Grant, type Grants, labelIn, type Operation } from "./grant.js";
-import { isList, type Json, sameJson } from "./json.js";
-import { destinationsOf, isContent, type Label } from "./label.js";
-import { uncarried } from "./permits.js";
-import type { Condition, Permit } from "./terms.js";
+import type { Call } from "../call.js";
+import { type Grant, type Grants, labelIn, type Operation } from "../grant.js";
+import { isList, type Json, sameJson } from "../json.js";
+import { destinationsOf, isContent, type Label } from "../label.js";
+import { withInherited } from "../permits/constraints.js";
+import { uncarried } from "../permits/permits.js";
+import type { Condition, Permit } from "../permits/terms.js";
 
 /** The permit for the same tool, the same destinations and the same private sources, with any content. */
 export function permitLike(

@@ -1,8 +1,8 @@
-import type { Call } from "./call.js";
+import type { Call } from "../call.js";
+import { caseless, type Field, fieldsOf, overlaps } from "../fields.js";
+import type { Grant, Grants, Operation } from "../grant.js";
+import type { State } from "../state.js";
 import { meets, missingFact } from "./conditions.js";
-import { caseless, type Field, fieldsOf, overlaps } from "./fields.js";
-import type { Grant, Grants, Operation } from "./grant.js";
-import type { State } from "./state.js";
 import type { Condition, Constraint, Permit } from "./terms.js";
 
 /** What permits and constraints share: conditions on the arguments of some tools. */

@@ -1,5 +1,5 @@
 // Permits and constraints, as data. `permits.ts`, `conditions.ts` and `constraints.ts` test calls against them.
-import type { Json } from "./json.js";
+import type { Json } from "../json.js";
 
 /** What a permit or a constraint asks of one argument. */
 export type Condition = "any" | "absent" | Tests;
