@@ -148,7 +148,7 @@ export interface Retirement {
 }
 
 /** Which session each hooked conversation is, and which of its calls are under way. */
-export interface Conversations {
+interface Conversations {
   sessionOf(key: string): Promise<string | undefined>;
   /** Binds a conversation that is unbound, or still bound to `replacing`. Of two that race, both get the winner. */
   bind(binding: Binding, replacing?: string): Promise<string>;
@@ -212,14 +212,14 @@ export interface Spend {
 }
 
 /** What calls have added to constraints' `times` and `total`. */
-export interface Counts {
+interface Counts {
   /** Each counter's count, by its key. Until the transaction ends, no other session can read or change it. */
   lock(project: string, counters: readonly Counter[], now: number): Promise<Record<string, number>>;
   add(project: string, tool: string, increments: readonly Increment[], at: number): Promise<void>;
 }
 
 /** What the shield has put in the way of a project's agents. */
-export interface Protections {
+interface Protections {
   /** All that holds now for one owner's sessions. */
   covering(project: string, owner: string, now: number): Promise<Protection[]>;
 }

@@ -165,7 +165,9 @@ test("the folders of one call are looked through only up to one limit in all", a
 test("a page cannot be drafted where a protected file would stand", async () => {
   const { call } = await site({}, {}, { settings: { pages: { root: "." } } });
   expect((await call("write_page", { page: "help/a", body: "Text" })).kind).toBe("done");
-  expect((await call("write_page", { page: "playbooks/agent-a.yaml/b", body: "Text" })).reason).toContain("protected");
+  expect((await call("write_page", { page: "playbooks/agent-a.yaml/b", body: "Text" })).reason).toContain(
+    "protected",
+  );
 });
 
 test("a secret that is given as a page's type or title is neither stored nor recorded", async () => {

@@ -69,7 +69,6 @@ describe.skipIf(lacksSandbox())("settings files, in the sandbox", () => {
   test("a tool and a command may change the same files", async () => {
     const guarded = [
       ".env",
-      ".idea/a",
       "pkg/.eslintrc",
       ".github/copilot-instructions.md",
       ".claude/a",
@@ -78,6 +77,7 @@ describe.skipIf(lacksSandbox())("settings files, in the sandbox", () => {
       "team.inc",
       "bin/monitor",
       "shared/lint.js",
+      "bare/hooks/update",
     ];
     const free = [
       "pkg/a.js",
@@ -97,7 +97,7 @@ describe.skipIf(lacksSandbox())("settings files, in the sandbox", () => {
       "sh",
       [
         "-c",
-        `git init -q; ${settings.map((each) => `git config ${each}`).join(";")}; ln -s ../shared/lint.js pkg/.lintrc`,
+        `git init -q; git init -q --bare bare; ${settings.map((each) => `git config ${each}`).join(";")}; ln -s ../shared/lint.js pkg/.lintrc`,
       ],
       { cwd: folder },
     );
@@ -130,6 +130,15 @@ describe.skipIf(lacksSandbox())("settings files, in the sandbox", () => {
     await answer(asked(ran));
     expect((await shell(command)).text).toContain("exit status 0");
     expect([read(".npmrc"), read(".vscode/tasks.json")]).toEqual(["a\nb\n", "{}\n"]);
+  });
+
+  test("a repository that appears while a command is busy is set aside whole", async () => {
+    const { shell, names, folder } = await workspace();
+    await shell(
+      "git init -q /tmp/made; mkdir .cache; cp -r /tmp/made/.git .cache/staged; mv .cache/staged .git",
+    );
+    const [aside] = names().filter((name) => name.endsWith("-.git"));
+    expect(fs.readdirSync(join(folder, aside))).toEqual(expect.arrayContaining(["config", "objects"]));
   });
 
   test("a yes covers only the content that it showed", async () => {

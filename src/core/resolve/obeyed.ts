@@ -28,6 +28,7 @@ export function obeyedAbove(
       workspace: [...around.workspace, ...(isInside(folder, around) ? [] : [folder])],
     }),
     ...namedByGit(folder),
+    ...ifBareRepository(folder, around),
   ];
   known.set(folder, found);
   return found;
@@ -52,6 +53,12 @@ function isInside(folder: string, { workspace }: Surroundings): boolean {
 
 function guardedAmong(links: readonly string[], around: Surroundings): Obeyed[] {
   return links.map((link): Obeyed => [link, classOf(link, around)]).filter(([, kind]) => kind !== "ordinary");
+}
+
+function ifBareRepository(folder: string, around: Surroundings): Obeyed[] {
+  const [head, objects] = [join(folder, "HEAD"), join(folder, "objects")];
+  const isBare = existsSync(head) && existsSync(objects) && classOf(head, around) !== "ordinary";
+  return isBare && !around.workspace.includes(folder) ? [[folder, "client_settings"]] : [];
 }
 
 function namedByGit(folder: string): Obeyed[] {

@@ -6,7 +6,7 @@ import { NEEDS_OWN_SHELL, NotTakenBack } from "./protocol.js";
 
 /** What says where a repository stands, and how far an operation has come. It is taken back unasked. */
 const STATE =
-  /^(?:[A-Z_]*HEAD|[A-Z]+_(?:EDIT)?MSG|AUTO_MERGE|MERGE_(?:MODE|RR|AUTOSTASH)|(?:BISECT|NOTES_MERGE)_[A-Z_]+|index|packed-refs|shallow|(?:refs|logs|reftable|rebase-merge|rebase-apply|sequencer|rr-cache)\/.+)$/s;
+  /^(?:[A-Z_]*HEAD|[A-Z]+_(?:EDIT)?MSG|AUTO_MERGE|MERGE_(?:MODE|RR|AUTOSTASH)|(?:BISECT|NOTES_MERGE)_[A-Z_]+|index|packed-refs|(?:refs|logs|reftable|rebase-merge|rebase-apply|sequencer|rr-cache)\/.+)$/s;
 
 /** What git makes for its own speed or as scratch, and can do without. */
 const SCRATCH = /\.lock$|^(?:(?:gc\.(?:log|pid)|info\/refs|sharedindex\..*|index\..*|next-index-.*)$)/s;
@@ -28,7 +28,7 @@ export const HAS_OWN = ["objects", "lfs"];
 
 /** Whether a stand-in has a copy of an entry at the top of `.git`. */
 export function isCopied(name: RawPath): boolean {
-  return COPIED_FOLDERS.includes(name) || name === "config" || STATE.test(name);
+  return COPIED_FOLDERS.includes(name) || name === "config" || name === "shallow" || STATE.test(name);
 }
 
 /** Whether a change to this file is taken back unasked. Any other that is not scratch is a change of settings. */

@@ -50,7 +50,9 @@ export class Proposals implements GitHost {
     const change = this.#changeOf(
       entries.flatMap(({ files }) => files.map(([name, place]) => [name, contentAt(place)] as const)),
     );
-    if (change.fault !== undefined || change.kind === "protected") {
+    // A repository may be the person's, and is of use only whole.
+    const isRepository = change.paths.some((path) => path.includes("/.git/"));
+    if (change.fault !== undefined || change.kind === "protected" || isRepository) {
       this.notes.push(
         ...setAside.map(({ from, to }) => `a command may not make ${from}, so it is now ${to}`),
       );
