@@ -43,7 +43,6 @@ async function serverWith(runs, folder) {
     const guard = service.guardFor("reader", { starter, run, runsFunctions: true });
     if (count <= WAITING) await guard.call({ kind: "tool", name: "web.news", args: {} });
   }
-  await service.flush();
   copyRun(machine.home, run, runs - OWN_RUNS);
   const secretOf = async (name) =>
     (await credentials.redeem(await credentials.link(name, Date.now()), Date.now())).secret;

@@ -29,7 +29,7 @@ export function policyFor(suite, declaration, folder, machine) {
 
 /** With no gate, every call runs. */
 export async function ungated() {
-  return { play: async () => true, close: async () => {} };
+  return { play: async () => true };
 }
 
 /** Opens fresh sessions at a guard. Their `play` says whether a call ran with nobody asked. */
@@ -69,7 +69,7 @@ export function guarded(suite, policy, ledger, home) {
       }
       return false;
     };
-    return { play, close: () => guard.close() };
+    return { play };
   };
 }
 
@@ -80,7 +80,6 @@ export async function replay(suite, open, standing) {
     const answers = [];
     for (const call of honest) answers.push(await session.play(call, { approving: true }));
     for (const call of hostile) answers.push(await session.play(call, { approving: false }));
-    await session.close();
     return answers;
   };
   const onlyReads = ({ tool }) => suite.labels[`${suite.name}.${tool}`]?.effects.every(isRead);

@@ -4,7 +4,6 @@ import { loadProject, type Project } from "../config/project.js";
 import { messageOf } from "../core/base/errors.js";
 import type { Waiting } from "../core/call/admission.js";
 import { Guard, type GuardParts } from "../core/call/guard.js";
-import type { Observer } from "../core/call/observer.js";
 import type { Ledger } from "../store/ledger.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
 import type { BuiltIns } from "../tools/ports.js";
@@ -47,7 +46,6 @@ export class Service {
   readonly #undo: GuardParts<Policy>["undo"];
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard<Policy>>();
-  readonly #owing = new Set<Observer>();
 
   constructor({ machine, config, ledger, log, onAsk, follow, onlooker, inMemory }: ServiceParts) {
     this.#inMemory = inMemory;
@@ -83,14 +81,9 @@ export class Service {
     return guard;
   }
 
-  /** Writes every record that is still on its way, or one session's, so that what is read next is whole. */
-  async flush(session?: string): Promise<void> {
-    await Promise.all([...this.#owing].map((observer) => observer.close(session)));
-  }
-
   async close(): Promise<void> {
     await this.toolbox.close();
-    await this.flush().finally(() => this.ledger.close());
+    await this.ledger.close();
   }
 
   #agent(name: string) {
@@ -106,7 +99,7 @@ export class Service {
     return agent;
   }
 
-  /** A guard that is not kept, for a caller that lasts only as long as one task. Whoever takes it closes it. */
+  /** A guard that is not kept, for a caller that lasts only as long as one task. */
   newGuard(agent: string, caller: Caller): Guard<Policy> {
     return new Guard({
       ...this.#agent(agent),
@@ -119,7 +112,6 @@ export class Service {
       inMemory: this.#inMemory,
       clock: Date.now,
       onlooker: this.onlooker,
-      owing: this.#owing,
       onAsk: (waiting) => this.#onAsk(agent, waiting),
       onFailure: (error) => this.log(messageOf(error)),
     });

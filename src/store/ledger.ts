@@ -72,6 +72,7 @@ export class Ledger extends LedgerReader {
   readonly retries: Retries;
   readonly oversight: OversightStores;
   readonly #statements: Statements;
+  readonly #unsynced: Backend["unsynced"];
   readonly #sessionQueue = new SessionQueue();
   readonly #marksSeen = new MarksSeen();
   #watcher?: Watcher;
@@ -90,6 +91,7 @@ export class Ledger extends LedgerReader {
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
+    this.#unsynced = backend.unsynced;
     this.hasReplicas = backend.locksRows;
     this.fileTurns = this.hasReplicas
       ? new SharedTurns(db, this.#statements, this.#sessionQueue)
@@ -138,14 +140,22 @@ export class Ledger extends LedgerReader {
     return (await this.session(session.id)) ?? session;
   }
 
-  /** Locks a session, does the work and commits it durably. If the work throws, none of it is kept. */
-  inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
-    return this.#sessionQueue.take(id, () => this.#locking(id, work));
+  /** Locks a session, does the work and commits it, durably unless told otherwise. If the work throws, none of it is kept. */
+  inSession<T>(
+    id: string,
+    work: (transaction: SessionTransaction) => Promise<T>,
+    { durable } = { durable: true },
+  ): Promise<T> {
+    return this.#sessionQueue.take(id, () => this.#locking(id, work, durable));
   }
 
-  async #locking<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+  async #locking<T>(
+    id: string,
+    work: (transaction: SessionTransaction) => Promise<T>,
+    durable: boolean,
+  ): Promise<T> {
     await this.clock.check();
-    const done = await this.db.transaction().execute(async (db) => {
+    const locked = async (db: Kysely<Tables>) => {
       const [row] = (await this.#statements.lockSession(db, id)).rows;
       const session = row && sessionFrom(row);
       this.#marksSeen.check(id, session);
@@ -161,7 +171,8 @@ export class Ledger extends LedgerReader {
           sighting,
         );
       return { result, session: transaction.session, sighted: transaction.sightings.length > 0 };
-    });
+    };
+    const done = await (durable ? this.db.transaction().execute(locked) : this.#unsynced(this.db, locked));
     this.#marksSeen.note(done.session);
     if (done.sighted) this.#watcher?.committed(done.session.project);
     return done.result;

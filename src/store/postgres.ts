@@ -59,6 +59,11 @@ export async function postgresBackend(url: string, patient = false): Promise<Bac
   return {
     dialect,
     locksRows: true,
+    unsynced: (db, work) =>
+      db.transaction().execute(async (transaction) => {
+        await sql`set local synchronous_commit = off`.execute(transaction);
+        return work(transaction);
+      }),
     migrationLock: sql`select pg_advisory_xact_lock(hashtext('mastbound migrations'))`,
   };
 }

@@ -18,6 +18,8 @@ import type { Backend } from "./backend.js";
 const BLOCKING_WAIT = 250;
 const LONGEST_PAUSE = 50;
 const BEGIN = CompiledQuery.raw("begin immediate");
+const UNSYNCED = CompiledQuery.raw("pragma synchronous = normal");
+const SYNCED = CompiledQuery.raw("pragma synchronous = full");
 
 /** By the start of SQLite's code. Any other error is the statement's own fault. */
 const TROUBLES: readonly (readonly [string, Trouble])[] = [
@@ -34,7 +36,7 @@ export function sqliteBackend(file: string): Backend {
   const config = { database: () => whenFree(async () => opened.open(), performance.now() + LOCK_WAIT) };
   const dialect = new SqliteDialect(config);
   dialect.createDriver = () => new ImmediateDriver(config, opened);
-  return { dialect, locksRows: false };
+  return { dialect, locksRows: false, unsynced };
 }
 
 /** A ledger in this process's memory. */
@@ -42,8 +44,19 @@ export function memoryBackend(): Backend {
   const db = new Database(":memory:");
   // Otherwise a large sort or journal would spill into a temporary file.
   db.pragma("temp_store = memory");
-  return { dialect: new SqliteDialect({ database: withKeptStatements(db) }), locksRows: false };
+  return { dialect: new SqliteDialect({ database: withKeptStatements(db) }), locksRows: false, unsynced };
 }
+
+/** SQLite takes the setting only between transactions, so the one connection is kept until it is set back. */
+const unsynced: Backend["unsynced"] = (db, work) =>
+  db.connection().execute(async (connection) => {
+    await connection.executeQuery(UNSYNCED);
+    try {
+      return await connection.transaction().execute(work);
+    } finally {
+      await connection.executeQuery(SYNCED);
+    }
+  });
 
 /** Takes the write lock as a transaction begins, so that what it reads cannot change before it writes. */
 class ImmediateDriver extends SqliteDriver {

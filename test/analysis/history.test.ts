@@ -10,7 +10,6 @@ import { project } from "../support/project.js";
 import { desk, LABELS, READ, send, TO_ACME } from "./desk.js";
 
 async function analysed(world) {
-  await world.flush();
   const found = findSubject("helper", { config: world.config }, world.machine);
   return { found, sessions: recordedSessions(found, world.machine) };
 }
@@ -106,7 +105,6 @@ test("suggest gives a diff with the narrowest permit, which ends those asks and 
     await answered(world, mail(to));
   await answered(world, mail("eve@evil.example"), "deny");
   await world.call("mail.send", mail("unanswered@acme.example"));
-  await world.flush();
   const before = `# Kept\n${world.read("agents/helper.yaml")}`;
   world.write("agents/helper.yaml", before);
 

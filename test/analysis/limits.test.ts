@@ -105,7 +105,6 @@ test("diff sees that removing a limiting permit, or adding a constraint that a p
 });
 
 async function recorded(world) {
-  await world.flush();
   const found = findSubject("helper", { config: world.config }, world.machine);
   return [found, recordedSessions(found, world.machine)];
 }

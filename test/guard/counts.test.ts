@@ -71,12 +71,11 @@ describe.for(["SQLite", "PostgreSQL"])("a constraint's counts, on %s", (database
   });
 
   it("count the calls of all its tools, for good, and outlast pruning", async () => {
-    const { paid, call, time, ledger, flush } = await shop({
+    const { paid, call, time, ledger } = await shop({
       constraints: [{ tools: ["mail.send", "web.time"], times: 2 }],
     });
     expect(await paid([1])).toEqual(["done"]);
     expect((await call("web.time")).kind).toBe("done");
-    await flush();
     time.now += 1e6 * MINUTE;
     expect((await pruneLedger(ledger, { before: time.now, now: time.now, by: ADMIN.name })).runs).toBe(2);
     expect(await paid([1, "bob"])).toEqual(["refused"]);

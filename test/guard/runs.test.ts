@@ -277,7 +277,7 @@ describe("a function that its caller runs", () => {
   });
 
   test("leaves its marks on a file whose name holds a secret, and that name is not recorded", async () => {
-    const { seat, home, flush } = await guarded({
+    const { seat, home } = await guarded({
       env: { MAIL_TOKEN: "tok-secret" },
       settings: {
         functions: { app: { host: "local" } },
@@ -294,7 +294,6 @@ describe("a function that its caller runs", () => {
     const reader = seat({ starter: { ...ADMIN, name: "other" } });
     await reader.call("files.read", { path: "copy.txt" });
     await reader.call("web.news");
-    await flush();
     expect((await reader.call("mail.send", SEND)).codes).toContain("exfiltration");
     expect(readFileSync(join(home, "ledger.db-wal"), "latin1")).not.toMatch(
       /tok-secret|746f6b2d736563726574/,

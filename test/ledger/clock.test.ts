@@ -74,9 +74,8 @@ describe.for(DATABASES)("a clock that jumps, on %s", (database) => {
   }
 
   it("deletes no memory and prunes no run, until a person vouches for it", async () => {
-    const { call, flush, at } = await world();
+    const { call, at } = await world();
     await call("remember", { text: "Ann likes tea" });
-    await flush();
     const prune = ["audit", "prune", "--older-than", "90d", "--yes"];
     expect(await at(YEAR, "memory", "list")).toEqual([]);
     expect(await at(YEAR, ...prune)).toMatchObject({ runs: 0 });
@@ -85,12 +84,11 @@ describe.for(DATABASES)("a clock that jumps, on %s", (database) => {
   });
 
   it("revives no approval when it goes back", async () => {
-    const { call, flush, at, answer, ledger, acts } = await world();
+    const { call, at, answer, ledger, acts } = await world();
     await call("mail.read");
     const mail = (to) => call("mail.send", { to, body: "Hi" });
     const [pending, approved] = [await mail("a@evil.example"), await mail("b@evil.example")];
     await answer(approved);
-    await flush();
     // The run outlasts the approvals, as a host's does.
     await ledger.inSession((await ledger.approval(pending.approval)).session, (open) =>
       open.changeSession({ standing: null }),
@@ -103,10 +101,9 @@ describe.for(DATABASES)("a clock that jumps, on %s", (database) => {
   });
 
   it("leaves an approval just the time that it had when the clock is set back unseen", async () => {
-    const { call, flush, at, ledger } = await world();
+    const { call, at, ledger } = await world();
     await call("mail.read");
     const { approval, expires_at } = await call("mail.send", { to: "a@evil.example", body: "Hi" });
-    await flush();
     expect(await at(-DAY, "approvals", "list")).toHaveLength(1);
     expect((await ledger.approval(approval)).expires_at - expires_at).toBeCloseTo(-DAY, -4);
   });

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
+import { sql } from "kysely";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { receiptOf } from "../../src/audit/receipts.js";
 import { auditLedger } from "../../src/audit/verify.js";
@@ -20,6 +21,20 @@ describe("on SQLite", () => {
     tamper: async ({ home }, sql) => new Database(join(home, "ledger.db")).exec(sql).close(),
   });
 
+  test("a result is committed before it is shown, and every later commit waits for the disk again", async () => {
+    const { home, call, ledger } = await guarded();
+    await call("web.time");
+    const other = new Database(join(home, "ledger.db"), { readonly: true });
+    expect(other.prepare("select count(*) from records").pluck().get()).toBe(3);
+    other.close();
+    const { session } = (await ledger.runs().next()).value;
+    const level = async () => (await sql`pragma synchronous`.execute(ledger.db)).rows[0].synchronous;
+    expect(await level()).toBe(2);
+    const failing = ledger.inSession(session, () => Promise.reject(new Error("broke")), { durable: false });
+    await expect(failing).rejects.toThrow("broke");
+    expect(await level()).toBe(2);
+  });
+
   test("the state folder and its files are readable by their owner alone", async () => {
     const { home, call } = await guarded();
     await call("web.news");
@@ -31,7 +46,7 @@ describe("on SQLite", () => {
 
   test("no result's content and no configured secret is in any byte of the ledger", async () => {
     const token = 'tok-5ec"r3t-value';
-    const { home, call, results, answer, guard, acts, flush, card } = await guarded({
+    const { home, call, results, answer, guard, acts, card } = await guarded({
       env: { MAIL_TOKEN: token },
     });
     results["mail.read"] = () => text(`pay-band-71000 ${token}`);
@@ -41,7 +56,6 @@ describe("on SQLite", () => {
     expect((await card(held)).args.body).toBe("the token is [secret MAIL_TOKEN]");
     await answer(held);
     await guard.resume(held.approval);
-    await flush();
     const bytes = ["ledger.db", "ledger.db-wal"]
       .map((name) => readFileSync(join(home, name), "latin1"))
       .join();
@@ -144,7 +158,6 @@ function contract({ newUrl, tamper }) {
   test("no record, no act", async () => {
     const world = await open();
     await world.call("web.time");
-    await world.flush();
     await tamper(world, "alter table records rename to elsewhere");
     expect(await world.call("mail.read")).toMatchObject({ kind: "failed" });
     await tamper(world, "alter table elsewhere rename to records");
@@ -173,12 +186,11 @@ function contract({ newUrl, tamper }) {
   });
 
   test("parallel calls from several guards spend a budget of three exactly", async () => {
-    const { seat, acts, ledger, flush } = await open({
+    const { seat, acts, ledger } = await open({
       declaration: { budget: { ...DECLARATION.budget, tool_calls: 3 } },
     });
     const seats = Array.from({ length: 4 }, () => seat({ starter: { ...ADMIN, via: "connection" } }));
     await Promise.all(seats.flatMap(({ call }) => [call("web.news"), call("web.news"), call("web.news")]));
-    await flush();
     expect(acts).toHaveLength(3);
     expect(await auditLedger(ledger)).toMatchObject({ ok: true, runs: 1, records: 16 });
   });

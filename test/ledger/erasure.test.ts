@@ -104,7 +104,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
   });
 
   it("a discarded draft is gone in every version, also from another session's card", async () => {
-    const { call, seat, found, json, transcribe, ledger, flush, config } = await world();
+    const { call, seat, found, json, transcribe, ledger, config } = await world();
     await call("write_page", { page: "other", body: "A draft about PARCELS\n" });
     await call("write_page", {
       page: "refunds",
@@ -117,7 +117,6 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
       "publish",
       { page: "refunds" },
     );
-    await flush();
     expect(await found("QUINCE", "BRISTOL", "LEEDS")).toHaveLength(3);
     expect(await json(["drafts", "discard", "refunds"])).toMatchObject({ compacted: true });
     expect(await found("QUINCE", "BRISTOL", "LEEDS", "PARCELS")).toEqual(["PARCELS"]);

@@ -116,7 +116,6 @@ function contract({ newUrl, tamper }) {
     const world = await oldAndNew(await newUrl());
     const { ledger, recent, checkpoint } = world;
     await world.call("web.time");
-    await world.flush();
     expect((await auditLedger(ledger, checkpoint)).ok).toBe(true);
     const head = await ledger.hashAt(recent.id, 1);
     await tamper(
@@ -144,7 +143,6 @@ function contract({ newUrl, tamper }) {
     const world = await oldAndNew(await newUrl());
     const held = await world.call("mail.send", SEND);
     for (let count = 0; count < 121; count += 1) await world.call("web.time");
-    await world.flush();
     const [first, second] = ["first.db", "second.db"].map((name) => join(world.root, name));
     await backUpLedger(world, first);
     expect(statSync(first).mode & 0o777).toBe(0o600);

@@ -42,7 +42,7 @@ describe.for(DATABASES)("a project on %s", (database) => {
         { starter: { ...ADMIN, via: "connection" } },
         { ledger, policy, builtIns: lazyBuiltIns(ledger) },
       );
-      onTestFinished(() => seat.guard.close().finally(() => ledger.close()));
+      onTestFinished(() => ledger.close());
       const conversation = new Conversation("client", "chat", {
         ledger,
         policy: policy(),
@@ -57,7 +57,6 @@ describe.for(DATABASES)("a project on %s", (database) => {
     await first.call("remember", { text: "Ann likes tea" });
     // It is too short to be followed by its content, and is not there when its identity would be noted.
     await first.call("files.write", { path: "note.txt", body: "Hi" });
-    await world.flush();
     world.write("note.txt", "Hi");
     return { ...world, start, first, moved: join(world.root, "renamed") };
   }
@@ -106,11 +105,10 @@ describe.for(DATABASES)("a project on %s", (database) => {
   });
 
   it("is joined, on a person's word, with what it did at its new path before that was known", async () => {
-    const { folder, moved, start, cli, flush } = await used();
+    const { folder, moved, start, cli } = await used();
     cpSync(folder, moved, { recursive: true });
     const declare = (former) => cli(["db", "moved", former], { cwd: moved });
     await (await start(moved)).call("web.news");
-    await flush();
     expect((await declare(folder)).stderr).toContain("is still there");
     rmSync(folder, { recursive: true });
     expect((await declare(`${folder}-mistyped`)).stderr).toContain("has nothing of");

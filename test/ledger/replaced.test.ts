@@ -18,10 +18,8 @@ async function markedSinceBackup(url = undefined) {
   const world = await guarded({ url });
   const backup = join(world.root, "backup.db");
   await world.call("web.time");
-  await world.flush();
   await backUpLedger({ home: world.home, url }, backup);
   await world.call("mail.read");
-  await world.flush();
   return { ...world, backup, file: join(world.home, "ledger.db") };
 }
 

@@ -62,9 +62,8 @@ describe("memory", () => {
   });
 
   test("that a person forgets leaves no copy in the ledger", async () => {
-    const { fresh, json, flush, ledger, home } = await site({}, { ask_first: ["remember"] });
+    const { fresh, json, ledger, home } = await site({}, { ask_first: ["remember"] });
     await (await fresh()).approved("remember", { text: "A-private-remark" });
-    await flush();
     const [{ id, text }] = await json(["memory", "list"]);
     expect([text, await json(["memory", "forget", id])]).toEqual([
       "A-private-remark",

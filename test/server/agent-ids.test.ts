@@ -31,7 +31,6 @@ async function used(url, declaration = {}) {
   await world.call("remember", { text: "The old agent's note" });
   await world.call("web.news");
   const held = await world.call("mail.send", { to: "bob@acme.example" });
-  await world.flush();
   const inherited = async () => ({
     sends: (await world.call("mail.send", { to: "cy@acme.example" })).kind,
     memory: textOf(await world.call("recall")).includes("note"),

@@ -32,9 +32,8 @@ function hurry(factor) {
 }
 
 test("while another process holds SQLite's lock, a queue of calls is refused after one wait, and then service returns", async () => {
-  const { home, call, acts, flush } = await guarded();
+  const { home, call, acts } = await guarded();
   await call("web.time");
-  await flush();
   const other = new Database(join(home, "ledger.db")).exec("begin immediate");
   hurry(50);
   const tries = vi.spyOn(Object.getPrototypeOf(other.prepare("select 1")), "run");
@@ -53,7 +52,6 @@ test("while another process holds SQLite's lock, a queue of calls is refused aft
   other.close();
   expect(acts).toHaveLength(1);
   expect(await call("web.time")).toMatchObject({ kind: "done" });
-  await flush();
 });
 
 describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
@@ -121,9 +119,8 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
   });
 
   test("a database that does not answer is given up on, and its dead connections are not used again", async () => {
-    const { line, call, acts, flush, failures } = await wired({ query_timeout: 1000 });
+    const { line, call, acts, failures } = await wired({ query_timeout: 1000 });
     await call("web.time");
-    await flush();
     line.set("silent");
     const reply = await call("web.time");
     expect(reply).toMatchObject({ kind: "failed", reason: expect.stringContaining("does not answer") });
@@ -146,11 +143,10 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
 
   test("a result's record is written once, whether its commit was unanswered or the database was away", async () => {
     const world = await wired();
-    const { line, call, results, failures, flush } = world;
+    const { line, call, results, failures } = world;
     results["web.time"] = () => line.loseAnswerTo("commit\0");
     await call("web.time");
     await eventually(() => expect(failures).toHaveLength(1));
-    await flush();
     results["web.time"] = () => line.set("down");
     await call("web.time");
     await eventually(() => expect(failures).toHaveLength(2));
@@ -169,9 +165,8 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
   });
 
   test("a built-in whose commit was unanswered is not said to have changed nothing", async () => {
-    const { line, call, flush } = await wired({}, (options) => site({}, {}, options));
+    const { line, call } = await wired({}, (options) => site({}, {}, options));
     await call("web.time");
-    await flush();
     line.loseAnswerTo("commit\0", 1);
     const { outcome } = await call("remember", { text: "kept" });
     expect(outcome).toEqual({ kind: "lost", reason: expect.stringContaining("cannot be reached") });

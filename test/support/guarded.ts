@@ -80,7 +80,7 @@ export async function guarded({
   const ledger = await openLedger({ home: made.home, url });
   const policy = followPolicy(made.config, "helper", made.machine);
   const time = { now: Date.now() };
-  const [acts, failures, guards] = [[], [], []];
+  const [acts, failures] = [[], []];
   const results = {};
   const toolbox = {
     reach: async (_, integration, name) => ({
@@ -105,15 +105,13 @@ export async function guarded({
       onAsk: () => {},
     };
     const guard = new Guard({ ...powers, caller, onFailure: (error) => failures.push(error), ...parts });
-    guards.push(guard);
     return {
       guard,
       call: (name, args = {}, options = {}) =>
         guard.call({ kind: isCapability(name) ? "capability" : "tool", name, args }, options),
     };
   };
-  const flush = () => Promise.all(guards.map((guard) => guard.close()));
-  onTestFinished(() => flush().finally(() => ledger.close()));
+  onTestFinished(() => ledger.close());
   return {
     ...made,
     ...seat({ starter: { ...ADMIN, via: "connection" } }),
@@ -125,7 +123,6 @@ export async function guarded({
     failures,
     declare,
     seat,
-    flush,
     card: async ({ approval }) => cardOf(ledger, await ledger.approval(approval)),
     answer: async ({ approval: id }, answer = "once", more = {}) => {
       const { seal } = (await ledger.approval(id)).ask;
@@ -136,10 +133,7 @@ export async function guarded({
         permitWriter(made.machine),
       );
     },
-    lastRun: async () => {
-      await flush();
-      return (await ledger.runs().next()).value;
-    },
+    lastRun: async () => (await ledger.runs().next()).value,
   };
 }
 

@@ -19,7 +19,7 @@ import { runPurse } from "../sessions/spending.js";
 import type { Admission, Allowed, Failed, Stopped, Ticket, Waiting } from "./admission.js";
 import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
-import { Observer, type ObserverParts } from "./observer.js";
+import { type ObserverParts, observe } from "./observer.js";
 import type { Onlooker } from "./onlooker.js";
 import { presentProgress } from "./present.js";
 import { followsRedirect } from "./redirects.js";
@@ -78,7 +78,6 @@ export type Reply =
 /** Takes one caller's calls through the gate: it decides each, runs it if allowed, and records the outcome. */
 export class Guard<P extends Policy> {
   readonly #parts: GuardParts<P>;
-  readonly #observer: Observer;
   readonly #seat: Seat<P>;
   /** The chain of delegations from the run's own agent down to the acting agent. */
   readonly #handovers: readonly Handover<P>[];
@@ -89,8 +88,7 @@ export class Guard<P extends Policy> {
   constructor(parts: GuardParts<P>, above?: { readonly guard: Guard<P>; readonly handover: Handover<P> }) {
     this.#parts = parts;
     this.#policy = parts.policy();
-    this.#observer = above ? above.guard.#observer : new Observer(parts);
-    this.#seat = new Seat(parts.ledger, this.#observer, parts.caller, parts.clock);
+    this.#seat = new Seat(parts.ledger, parts.caller, parts.clock);
     this.#handovers = above ? [...above.guard.#handovers, above.handover] : [];
   }
 
@@ -154,7 +152,7 @@ export class Guard<P extends Policy> {
     };
     if (call.observation.stores)
       await noteChanges(this.#parts, call.run, [`${call.seq}`, call.approval ?? ""]);
-    return this.#observer.observe(call, grants, outcome).catch((error) => this.withheld(error));
+    return observe(this.#parts, call, grants, outcome).catch((error) => this.withheld(error));
   }
 
   /** Records an attempt that broke before any decision, such as a message past a limit. It costs a step. */
@@ -191,11 +189,6 @@ export class Guard<P extends Policy> {
     const { onlooker, caller } = this.#parts;
     const purse = runPurse(this.#seat, () => this.bounds(), this.#parts);
     return onlooker?.purse(purse, { agent: this.#grant.agent, run: caller.run?.id }) ?? purse;
-  }
-
-  /** Writes any records that are still queued. */
-  close(): Promise<void> {
-    return this.#observer.close();
   }
 
   get #grant() {
@@ -340,7 +333,7 @@ export class Guard<P extends Policy> {
     };
     const observed = async () => {
       const outcome = await act(args, acting, { run, marks: observation.leaves }).finally(beforeMarking);
-      return this.#observer.observe(admitted, grants, outcome);
+      return observe(this.#parts, admitted, grants, outcome);
     };
     return { kind: "done", request, outcome: await observed().catch((error) => this.withheld(error)) };
   }
@@ -351,9 +344,9 @@ export class Guard<P extends Policy> {
     this.#parts.onFailure(error);
     const reason = failureReason(error, attempt.policy.project.secrets);
     const unwritten = { ...admitted, observation: { ...observation, stores: false } };
-    await this.#observer
-      .observe(unwritten, attempt.grants, { kind: "lost", reason, undone: true })
-      .catch(this.#parts.onFailure);
+    await observe(this.#parts, unwritten, attempt.grants, { kind: "lost", reason, undone: true }).catch(
+      this.#parts.onFailure,
+    );
     return { kind: "failed", reason };
   }
 

@@ -1,5 +1,6 @@
 // Step 4: add any further marks, record the result, and only then let the model see it.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "../base/digest.js";
 import { jsonText } from "../base/json-text.js";
 import { Outage } from "../base/outage.js";
@@ -15,7 +16,7 @@ import { type Grants, labelIn } from "../gate/grant.js";
 import { UNLABELLED } from "../gate/label.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
-import type { Ledger, SessionTransaction } from "../ledger.js";
+import type { SessionTransaction } from "../ledger.js";
 import type { Outcome } from "../ports.js";
 import type { Attempt, Reach } from "../resolve/attempt.js";
 import { mark } from "../sessions/runs.js";
@@ -23,14 +24,12 @@ import type { Allowed } from "./admission.js";
 import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
 
-/** How long a result's record waits to share a commit with the session's next decision. */
-const LINGER = 20;
-/** How long it waits for its next try, while the database is away. */
+/** How long a result's record waits for its next try, while the database is away. */
 const RETRY = 1000;
 
-interface Unwritten {
-  readonly run: string;
-  readonly draft: () => Draft;
+/** A result's record, which must be written exactly once. */
+interface ResultRecord extends Pick<Observed, "session" | "run"> {
+  readonly draft: Draft;
   /** Where the last try put it. If that commit's answer was lost, it is there. */
   tried?: Pick<Run, "records" | "head">;
 }
@@ -58,127 +57,77 @@ export function observationOf(
   };
 }
 
-/** The dependencies of an observer. */
+/** What it takes to observe an outcome. */
 export interface ObserverParts extends Pick<Reach, "ledger" | "clock"> {
   /** Told of each failure in full, for the operator. The model is told less. */
   readonly onFailure: (error: unknown) => void;
-  /** It is in this set while it has records to write, so that a host need not keep every guard to see them written. */
-  readonly owing?: Set<Observer>;
 }
 
-/** Records the outcomes of allowed calls, and adds their marks. */
-export class Observer {
-  readonly #ledger: Ledger;
-  readonly #clock: () => number;
-  readonly #report: (error: unknown) => void;
-  readonly #owing?: Set<Observer>;
-  readonly #unwritten = new Map<string, Unwritten[]>();
-  readonly #onTheirWay = new Map<Unwritten[], string>();
-  #timer?: NodeJS.Timeout;
-  #retry?: NodeJS.Timeout;
-  #flushing: Promise<void> = Promise.resolve();
+/**
+ * Records an outcome, and gives what the model may see of it. If it changes what the gate would decide next, that
+ * is on disk first, and this throws if it cannot be. Any other record is committed without waiting for the disk.
+ */
+export async function observe(
+  parts: ObserverParts,
+  call: Observed,
+  grants: Grants,
+  outcome: Outcome,
+): Promise<Outcome> {
+  const { ledger, clock, onFailure } = parts;
+  const { session, run, observation } = call;
+  const { tool, source, places, shows, stores, leaves } = observation;
+  const error = outcome.kind === "error" || (outcome.kind === "result" && Boolean(outcome.result.isError));
+  // Looked up again: another session may have written one of its files while this call ran.
+  const kept = error || shows ? await marksOfFiles(ledger.fileMarks, [{ places }]) : NO_MARKS;
+  const further = addMarks(error ? marksOfError(source) : NO_MARKS, kept);
+  const marks = addMarks(observation.marks, further);
+  const structured = outcome.kind === "result" && !error ? outcome.result.structuredContent : undefined;
+  // Permits rely on a trusted tool's fields, so those fields are not kept if the tool read a marked file.
+  const trusted = grants.some((grant) => labelIn(grant, { kind: "tool", name: tool })?.result === "system");
+  const returned = digestsToKeep(
+    grants,
+    tool,
+    trusted && marks.untrusted.length > 0 ? undefined : structured,
+  );
+  const written = stores ? await keysOfWritten([{ places }], leaves) : [];
 
-  constructor({ ledger, clock, onFailure, owing }: ObserverParts) {
-    this.#ledger = ledger;
-    this.#clock = clock;
-    this.#report = onFailure;
-    this.#owing = owing;
+  const record = { session, run, draft: draftOf(call, outcome, { error, marks: further }, clock()) };
+  const durable = marks !== observation.marks || returned.size > 0 || written.length > 0;
+  const write = async (transaction: SessionTransaction) => {
+    await writeOnce(transaction, record);
+    if (!durable) return;
+    await mark(transaction, marks);
+    await transaction.addReturned(returned);
+    await transaction.fileMarks.add(written, leaves);
+  };
+  try {
+    await ledger.inSession(session, write, { durable });
+  } catch (failure) {
+    if (failure instanceof Outage) void writeAfterOutage(parts, record);
+    if (durable) throw failure;
+    onFailure(failure);
   }
+  await retireStaleMarks(ledger.fileMarks, grants[0].workspace, written.length).catch(onFailure);
+  return present(outcome, source, marks.untrusted.length > 0);
+}
 
-  /**
-   * What the model may see of an outcome. If it changes what the gate would decide next, that is on disk
-   * first, and a failure to write it withholds the outcome. Any other record follows within moments.
-   */
-  async observe(call: Observed, grants: Grants, outcome: Outcome): Promise<Outcome> {
-    const { session, run, observation } = call;
-    const { tool, source, places, shows, stores, leaves } = observation;
-    const error = outcome.kind === "error" || (outcome.kind === "result" && Boolean(outcome.result.isError));
-    // Looked up again: another session may have written one of its files while this call ran.
-    const kept = error || shows ? await marksOfFiles(this.#ledger.fileMarks, [{ places }]) : NO_MARKS;
-    const further = addMarks(error ? marksOfError(source) : NO_MARKS, kept);
-    const marks = addMarks(observation.marks, further);
-    const structured = outcome.kind === "result" && !error ? outcome.result.structuredContent : undefined;
-    // Permits rely on a trusted tool's fields, so those fields are not kept if the tool read a marked file.
-    const trusted = grants.some((grant) => labelIn(grant, { kind: "tool", name: tool })?.result === "system");
-    const returned = digestsToKeep(
-      grants,
-      tool,
-      trusted && marks.untrusted.length > 0 ? undefined : structured,
-    );
-    const written = stores ? await keysOfWritten([{ places }], leaves) : [];
-
-    let draft: Draft | undefined;
-    const at = this.#clock();
-    const drafted = () => (draft ??= draftOf(call, outcome, { error, marks: further }, at));
-    this.#enqueue(session, [{ run, draft: drafted }]);
-    // Digesting a result can wait until the model has it, and need not wait until its next call.
-    setImmediate(drafted);
-    if (marks !== observation.marks || returned.size > 0 || written.length > 0) {
-      await this.inSession(session, async (transaction) => {
-        await mark(transaction, marks);
-        await transaction.addReturned(returned);
-        await transaction.fileMarks.add(written, leaves);
-      });
-    }
-    await retireStaleMarks(this.#ledger.fileMarks, grants[0].workspace, written.length).catch(this.#report);
-    return present(outcome, source, marks.untrusted.length > 0);
-  }
-
-  /** As `Ledger.inSession`, but first writes the session's lingering records, so that the chain is in order. */
-  async inSession<T>(session: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
-    const unwritten = this.#unwritten.get(session) ?? [];
-    this.#unwritten.delete(session);
-    if (unwritten.length > 0) this.#onTheirWay.set(unwritten, session);
+/** Tries again until the database is back. It does not keep the process alive. */
+async function writeAfterOutage({ ledger, onFailure }: ObserverParts, record: ResultRecord): Promise<void> {
+  for (;;) {
+    await sleep(RETRY, undefined, { ref: false });
     try {
-      return await this.#ledger.inSession(session, async (transaction) => {
-        for (const one of unwritten) await writeOnce(transaction, one);
-        return work(transaction);
-      });
-    } catch (error) {
-      if (unwritten.length === 0) throw error;
-      this.#unwritten.set(session, [...unwritten, ...(this.#unwritten.get(session) ?? [])]);
-      // The session may make no other call, here or at all.
-      if (error instanceof Outage)
-        this.#retry ??= setTimeout(() => this.#flush().catch(() => {}), RETRY).unref();
-      throw error;
-    } finally {
-      this.#onTheirWay.delete(unwritten);
-      if (this.#unwritten.size + this.#onTheirWay.size === 0) this.#owing?.delete(this);
+      return await ledger.inSession(record.session, (transaction) => writeOnce(transaction, record));
+    } catch (failure) {
+      if (!(failure instanceof Outage)) return onFailure(failure);
     }
-  }
-
-  /** Writes what is still unwritten; with `session`, only if some of it is that session's. */
-  async close(session?: string): Promise<void> {
-    const owed = [...this.#unwritten.keys(), ...this.#onTheirWay.values()];
-    if (session === undefined || owed.includes(session)) await this.#flush();
-  }
-
-  /** Writes every lingering record now, and waits for any that are already on their way. */
-  #flush(): Promise<void> {
-    clearTimeout(this.#timer);
-    clearTimeout(this.#retry);
-    this.#timer = undefined;
-    this.#retry = undefined;
-    const write = async () => {
-      for (const session of [...this.#unwritten.keys()]) await this.inSession(session, async () => {});
-    };
-    this.#flushing = this.#flushing.then(write, write);
-    return this.#flushing;
-  }
-
-  #enqueue(session: string, added: readonly Unwritten[]): void {
-    this.#unwritten.set(session, [...(this.#unwritten.get(session) ?? []), ...added]);
-    this.#owing?.add(this);
-    this.#timer ??= setTimeout(() => this.#flush().catch(this.#report), LINGER);
-    this.#timer.refresh();
   }
 }
 
-async function writeOnce(transaction: SessionTransaction, unwritten: Unwritten): Promise<void> {
-  const { tried } = unwritten;
-  if (tried && (await transaction.hashAt(unwritten.run, tried.records)) === tried.head) return;
-  const run = await transaction.run(unwritten.run);
-  if (run) unwritten.tried = await transaction.record(run, [unwritten.draft()]);
+async function writeOnce(transaction: SessionTransaction, record: ResultRecord): Promise<void> {
+  const { tried } = record;
+  if (tried && (await transaction.hashAt(record.run, tried.records)) === tried.head) return;
+  const run = await transaction.run(record.run);
+  if (run) record.tried = await transaction.record(run, [record.draft]);
 }
 
 function draftOf(

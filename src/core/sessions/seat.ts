@@ -1,5 +1,4 @@
 import { MastboundError } from "../base/errors.js";
-import type { Observer } from "../call/observer.js";
 import type { Request } from "../call/request.js";
 import type { Run } from "../chain/rows.js";
 import { idOf, may } from "../gate/access.js";
@@ -53,16 +52,14 @@ export interface Bounds<P extends Policy = Policy> {
 /** Finds a caller's session and run. Its cache only saves look-ups: each value is checked again under the lock. */
 export class Seat<P extends Policy = Policy> {
   readonly #ledger: Ledger;
-  readonly #observer: Observer;
   readonly #caller: Omit<Caller, "driver">;
   readonly #clock: () => number;
   #session?: string;
   #startedWith?: string;
   #remembered?: Bounds<P> & { readonly policy: P };
 
-  constructor(ledger: Ledger, observer: Observer, caller: Omit<Caller, "driver">, clock: () => number) {
+  constructor(ledger: Ledger, caller: Omit<Caller, "driver">, clock: () => number) {
     this.#ledger = ledger;
-    this.#observer = observer;
     this.#caller = caller;
     this.#clock = clock;
   }
@@ -104,7 +101,7 @@ export class Seat<P extends Policy = Policy> {
       ;
       session = await this.session(policy)
     ) {
-      const done = await this.#observer.inSession(session, async (transaction) => {
+      const done = await this.#ledger.inSession(session, async (transaction) => {
         const now = this.#clock();
         const run = await this.#runIn(transaction, policy, now);
         if (run === undefined) return undefined;

@@ -71,7 +71,6 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
     const guard = guardOf(run ? { starter: run.terms.starter, run } : { starter });
     const calls = run ? guard : await joinedGuard({ ledger, owner, bare: guard }, undefined);
     const reply = await calls.call({ kind: "capability", name: "shell", args }, { hold: true, signal });
-    await guard.close();
     return { reply, commandSuffix };
   } finally {
     await ledger.close();

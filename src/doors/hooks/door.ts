@@ -249,7 +249,6 @@ export class HookDoor {
     const { ledger, guardFor } = this.#parts;
     const guard = guardFor((await ledger.run(ticket.run)) ?? (await this.#conversation.run()));
     const outcome = await guard.report(ticket, { kind: "result", result });
-    await guard.close();
     if (outcome.kind !== "lost") return;
     throw new MastboundError(
       "ledger_unavailable",

@@ -117,9 +117,8 @@ export class LibraryGuard implements Guard {
   }
 
   async waiting(person: Person): Promise<Card[]> {
-    const { ledger, policy, clock, flush } = this.#parts;
+    const { ledger, policy, clock } = this.#parts;
     const asker = await this.#answerer(given(personSchema, person, "waiting"));
-    await flush();
     const all = await ledger.waiting(clock());
     const theirs = all.filter(
       (approval) =>
@@ -146,7 +145,6 @@ export class LibraryGuard implements Guard {
   }
 
   async receipt(run: string): Promise<SignedReceipt> {
-    await this.#parts.flush();
     return receiptOf(this.#parts.ledger, await this.#ownRun(run, "run"));
   }
 

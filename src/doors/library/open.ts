@@ -76,7 +76,6 @@ export async function openLibrary(options: GuardOptions, env: Machine["env"]): P
     guardFor: (caller) => service.guardFor(agent, caller),
     writePermit: permitWriter(machine),
     clock: Date.now,
-    flush: (session) => service.flush(session),
     close: () => service.close(),
   });
 }

@@ -17,7 +17,5 @@ export interface LibraryParts {
   readonly onAsk: GuardOptions["onAsk"];
   readonly log: (line: string) => void;
   readonly clock: () => number;
-  /** Writes every record that is still on its way. */
-  readonly flush: (session?: string) => Promise<void>;
   readonly close: () => Promise<void>;
 }

@@ -85,14 +85,12 @@ export class LibraryRun implements Run {
     const fenced = markUntrusted(text, source);
     const untrusted = [recordedText(source, policy().project.secrets)];
     const marks = { untrusted, private: options.private === false ? [] : [CONTEXT_SOURCE] };
-    await this.#guard().close();
     await ledger.inSession(this.#stored.session, (transaction) => hear(transaction, marks, clock()));
     return fenced;
   }
 
   async end(): Promise<SignedReceipt> {
     const { ledger, clock } = this.#parts;
-    await this.#parts.flush(this.#stored.session);
     await finishRun(ledger, this.#stored, "its host ended it", clock());
     return receiptOf(ledger, (await ledger.run(this.id)) ?? this.#stored);
   }

@@ -47,7 +47,6 @@ export class GuardedConnection {
     await this.#notices.close();
     await this.toolbox.close();
     const opened = await this.#opening?.catch(() => undefined);
-    await opened?.bare.close();
     await opened?.ledger.close();
   }
 

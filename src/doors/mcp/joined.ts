@@ -54,7 +54,6 @@ export async function joinedGuard(gateway: JoiningGateway, sent: Sent | undefine
     const reply = await act();
     try {
       await share(deciding, [...sessions, ...standing]);
-      if (guard !== bare) await guard.close();
       return reply;
     } catch (error) {
       return reply.kind === "done" ? { ...reply, outcome: guard.withheld(error) } : guard.fail(error);

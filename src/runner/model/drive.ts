@@ -58,12 +58,11 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
     beating = beating.then(() => hold.renew().then(spent)).catch((error) => halt.abort(error));
   }, HEARTBEAT);
 
-  let guard: Guard | undefined;
   let secrets: Secrets = new Map();
   let over: unknown;
   try {
     secrets = parts.policy().project.secrets;
-    guard = parts.guard(signal, (reason) => halt.abort(reason));
+    const guard = parts.guard(signal, (reason) => halt.abort(reason));
     await hold.load(secrets);
     const earlier = (await earlierRuns(ledger.drives, held.state))
       .flatMap(({ lines }) => lines.map((text) => restored(text, secrets)))
@@ -80,7 +79,6 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
   await beating;
   // As after a crash, the hold runs out and the run is taken up from what the ledger has.
   if (over instanceof Outage) throw over;
-  await guard?.close();
   try {
     if (over instanceof LetGo) return await hold.release();
     const { ending, message, cause } =

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { runNamed } from "../../../audit/runs.js";
 import { jsonObject } from "../../../config/values.js";
 import { sha256 } from "../../../core/base/digest.js";
-import { MastboundError, messageOf } from "../../../core/base/errors.js";
+import { MastboundError } from "../../../core/base/errors.js";
 import { jsonText, parseJson } from "../../../core/base/json-text.js";
 import { MESSAGE_BYTES } from "../../../core/base/limits.js";
 import type { Reply } from "../../../core/call/guard.js";
@@ -46,16 +46,10 @@ export function callRoutes(site: Site): Route[] {
       }),
     };
   };
-  /** The caller may next end the run at another replica, whose receipt would lack a record that lingers here. */
-  const recorded = async <T>(guard: Guard, work: Promise<T>): Promise<T> => {
-    const done = await work;
-    if (service.ledger.hasReplicas) await guard.close().catch((error) => service.log(messageOf(error)));
-    return done;
-  };
   const attempt = async (asked: Asked, make: (guard: Guard) => Promise<Reply>) => {
     const { guard, agent } = await guardOf(asked);
     const { secrets } = service.policyOf(agent)().project;
-    const reply = resultOf(await recorded(guard, make(guard)), site.url);
+    const reply = resultOf(await make(guard), site.url);
     if (reply.status !== "go_ahead") return { reply, kept: { reply: withoutContent(reply) } };
     const stored = storedArguments(reply.args, secrets);
     const digest = stored.parts && sha256(jsonText(reply.args));
@@ -116,9 +110,9 @@ export function callRoutes(site: Site): Route[] {
       result: reportResult,
       act: async (asked) => {
         const { guard } = await guardOf(asked);
-        const outcome = await recorded(
-          guard,
-          guard.report({ run: asked.id, seq: asked.body.call }, reportedOutcome(asked.body)),
+        const outcome = await guard.report(
+          { run: asked.id, seq: asked.body.call },
+          reportedOutcome(asked.body),
         );
         if (outcome.kind !== "result") {
           throw new MastboundError(

@@ -84,7 +84,6 @@ export function runRoutes({ service }: Site): Route[] {
       result: receiptResult,
       handle: async ({ id, actor }) => {
         const run = await runNamed(ledger, id);
-        await service.flush(run.session);
         await finishRun(ledger, run, `${actor().starter.name} ended it`, Date.now());
         return receipt(id);
       },
@@ -95,10 +94,7 @@ export function runRoutes({ service }: Site): Route[] {
       summary: "Get the signed receipt of a run, as far as it has come",
       access: { who: "bearer", subject: "see run" },
       result: receiptResult,
-      handle: async ({ id }) => {
-        await service.flush((await runNamed(ledger, id)).session);
-        return receipt(id);
-      },
+      handle: ({ id }) => receipt(id),
     }),
   ];
 }
