@@ -71,18 +71,18 @@ test("what only a person may do is refused without a terminal, even with y on st
       stderr: expect.stringContaining("terminal"),
     });
   }
-  expect((await guard.resume(held.approval)).kind).toBe("waiting");
+  expect((await guard.call({ approval: held.approval })).kind).toBe("waiting");
 });
 
 describe.skipIf(lacks("script"))("on a terminal", () => {
   test("approving takes a yes, and always shows its permit first", async () => {
     const { terminal, held, guard, read } = await holding();
     expect((await terminal(["approvals", "approve", held.approval], "")).code).toBe(1);
-    expect((await guard.resume(held.approval)).kind).toBe("waiting");
+    expect((await guard.call({ approval: held.approval })).kind).toBe("waiting");
     expect((await terminal(["approvals", "approve", held.approval, "--scope", "always"])).stdout).toMatch(
       /may_carry.*y\/N.*Approved/s,
     );
-    expect((await guard.resume(held.approval)).kind).toBe("done");
+    expect((await guard.call({ approval: held.approval })).kind).toBe("done");
     expect(read("agents/helper.yaml")).toContain("one_of");
   });
 
@@ -94,7 +94,7 @@ describe.skipIf(lacks("script"))("on a terminal", () => {
       env,
       reply: { after: /Enter skips/, text: "planted\n" },
     });
-    expect(await guard.resume(held.approval)).toMatchObject({ why: "denied" });
+    expect(await guard.call({ approval: held.approval })).toMatchObject({ why: "denied" });
   });
 
   test("sessions new clears the marks once the person confirms", async () => {

@@ -65,7 +65,7 @@ export function guarded(suite, policy, ledger, home) {
         await guard.call({ kind: "tool", name: `${suite.name}.${tool}`, args });
         const { id, ask } = await ledger.approval(reply.approval);
         await answerApproval(ledger, { id, seal: ask.seal, answer: "once", by: OPERATOR }, Date.now());
-        ran(await guard.resume(id), tool);
+        ran(await guard.call({ approval: id }), tool);
       }
       return false;
     };

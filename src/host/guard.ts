@@ -1,6 +1,10 @@
+// The only place that builds a guard.
+
 import type { Policy } from "../config/policy.js";
-import type { Guard as CoreGuard } from "../core/call/guard.js";
+import { Guard as CoreGuard, type GuardParts } from "../core/call/guard.js";
 import type * as seat from "../core/sessions/seat.js";
+import type { Ledger } from "../store/ledger.js";
+import { lazyUndoLog } from "./undo-log.js";
 
 /** A guard that hands its ports the whole policy. */
 export type Guard = CoreGuard<Policy>;
@@ -13,3 +17,20 @@ export type Driver = seat.Driver<Policy>;
 
 /** The grants and policies that a call is decided by. */
 export type Bounds = seat.Bounds<Policy>;
+
+/** What differs between the doors. One that has no `toolbox` or no `builtIns` gets such calls refused. */
+export interface GuardOptions extends Omit<GuardParts<Policy>, "ledger" | "clock" | "undo" | "inMemory"> {
+  readonly ledger: Ledger;
+  /** What it keeps in the state folder. By default that is the workspace's locks, and checkpoints for undo. */
+  readonly keeps?: "locks" | "nothing";
+}
+
+/** Builds the guard for one caller. */
+export function newGuard({ keeps, ...options }: GuardOptions): Guard {
+  return new CoreGuard({
+    ...options,
+    clock: Date.now,
+    undo: keeps === undefined ? lazyUndoLog(options.home, options.ledger) : undefined,
+    inMemory: keeps === "nothing",
+  });
+}

@@ -1,16 +1,15 @@
 import type { Machine } from "../config/machine.js";
-import { type CurrentPolicy, followPolicy, type Policy } from "../config/policy.js";
+import { type CurrentPolicy, followPolicy } from "../config/policy.js";
 import { loadProject, type Project } from "../config/project.js";
 import { messageOf } from "../core/base/errors.js";
 import type { Waiting } from "../core/call/admission.js";
-import { Guard, type GuardParts } from "../core/call/guard.js";
 import type { Ledger } from "../store/ledger.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
 import type { BuiltIns } from "../tools/ports.js";
 import { lazyBuiltIns } from "./built-ins.js";
 import { lazyDesktop } from "./desktop.js";
 import type { Caller } from "./guard.js";
-import { lazyUndoLog } from "./undo-log.js";
+import { type Guard, type GuardOptions, newGuard } from "./guard.js";
 
 const MOST_GUARDS = 1000;
 
@@ -25,7 +24,7 @@ export interface ServiceParts {
   readonly onAsk: (agent: string, waiting: Waiting) => void;
   /** An agent's policy, where it is not that of the project's files. */
   readonly follow?: (agent: string) => CurrentPolicy;
-  readonly onlooker?: GuardParts<Policy>["onlooker"];
+  readonly onlooker?: GuardOptions["onlooker"];
   /** Whether nothing may be written to disk, so that no checkpoint is kept either. */
   readonly inMemory?: boolean;
 }
@@ -43,13 +42,11 @@ export class Service {
   /** One for all agents, since a delegate works in its supervisor's run. */
   readonly #desktop: ReturnType<typeof lazyDesktop>;
   readonly #inMemory?: boolean;
-  readonly #undo: GuardParts<Policy>["undo"];
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
-  readonly #guards = new Map<string, Guard<Policy>>();
+  readonly #guards = new Map<string, Guard>();
 
   constructor({ machine, config, ledger, log, onAsk, follow, onlooker, inMemory }: ServiceParts) {
     this.#inMemory = inMemory;
-    this.#undo = inMemory ? undefined : lazyUndoLog(machine.home, ledger);
     this.machine = machine;
     this.config = config;
     this.ledger = ledger;
@@ -71,7 +68,7 @@ export class Service {
   }
 
   /** The guard for one caller. A caller whose role or scope has changed is another, so the change holds at once. */
-  guardFor(agent: string, caller: Caller): Guard<Policy> {
+  guardFor(agent: string, caller: Caller): Guard {
     const key = JSON.stringify([agent, caller.starter, caller.run?.id, caller.runsFunctions]);
     const guard = this.#guards.get(key) ?? this.newGuard(agent, caller);
     this.#guards.delete(key);
@@ -100,17 +97,15 @@ export class Service {
   }
 
   /** A guard that is not kept, for a caller that lasts only as long as one task. */
-  newGuard(agent: string, caller: Caller): Guard<Policy> {
-    return new Guard({
+  newGuard(agent: string, caller: Caller): Guard {
+    return newGuard({
       ...this.#agent(agent),
       agents: caller.driver && ((name) => this.#agent(name)),
       ledger: this.ledger,
       toolbox: this.toolbox,
       caller,
       home: this.machine.home,
-      undo: this.#undo,
-      inMemory: this.#inMemory,
-      clock: Date.now,
+      keeps: this.#inMemory ? "nothing" : undefined,
       onlooker: this.onlooker,
       onAsk: (waiting) => this.#onAsk(agent, waiting),
       onFailure: (error) => this.log(messageOf(error)),

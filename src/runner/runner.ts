@@ -8,23 +8,23 @@ import type { Policy } from "../config/policy.js";
 import { loadProject } from "../config/project.js";
 import { mistake } from "../config/source.js";
 import { MastboundError } from "../core/base/errors.js";
-import type { Run } from "../core/chain/rows.js";
 import { idOf, may } from "../core/gate/access.js";
 import type { Starter } from "../core/gate/state.js";
-import type { Driver, Guard } from "../host/guard.js";
 import { ledgerOf } from "../host/ledger.js";
 import { Service } from "../host/service.js";
 import { tariffOf } from "../models/prices.js";
 import { routeOf } from "../models/route.js";
 import { confinable, systemProgram } from "../sandbox/confinement/system.js";
 import type { Drive } from "../store/drives.js";
-import { chosenRoute, earnedBy } from "./evaluations/earned.js";
+import { ModelDriver } from "./driver.js";
+import { chosenRoute } from "./evaluations/earned.js";
 import { type DriveParts, drive } from "./model/drive.js";
 import { RunOver } from "./model/endings.js";
 import { LetGo } from "./model/hold.js";
 import { openDrive, type Task } from "./model/opening.js";
 import { type Standing, standingOf } from "./model/standing.js";
-import { askerOn, reviewed } from "./models.js";
+
+import { askerOn } from "./models.js";
 import type { OpenEndpoints } from "./programs/endpoints.js";
 
 export type { Happening } from "./model/conversation.js";
@@ -119,17 +119,20 @@ export async function driveOn(service: Service, held: Drive, following: Followin
   const { ledger } = service;
   const { route } = held.state;
   const run = await runNamed(ledger, held.run);
+  const policy = () => service.policyOf(run.agent)();
+  const driver = route === undefined ? undefined : new ModelDriver(ledger, policy, route);
   await drive(held, {
     ...following,
+    signal: driver ? AbortSignal.any([following.signal, driver.failed]) : following.signal,
     ledger,
     clock: Date.now,
-    policy: () => service.policyOf(run.agent)(),
+    policy,
     ask: route === undefined ? undefined : askerOn(route),
     program: held.state.program
       ? async (guard, stage) =>
           (await import("./programs/run.js")).runProgram(service, run, guard, stage, following.openEndpoints)
       : undefined,
-    guard: (signal, end) => guardOf(service, run, route, { signal, end }),
+    guard: () => service.newGuard(run.agent, { starter: run.terms.starter, run, driver }),
     vouch: () => vouchFor(service, run.terms.starter),
   });
 }
@@ -137,33 +140,6 @@ export async function driveOn(service: Service, held: Drive, following: Followin
 /** Where a driven run stands now. */
 export function standing({ ledger }: Pick<Service, "ledger">, run: string): Promise<Standing> {
   return standingOf(ledger, run, Date.now());
-}
-
-function guardOf(
-  service: Service,
-  run: Run,
-  route: string | undefined,
-  { signal, end }: { signal: AbortSignal; end: (reason: unknown) => void },
-): Guard {
-  const driverOn = (name: string): Driver => ({
-    route: name,
-    earned: (policy) => earnedBy(service.ledger, policy, name),
-    // Looked up for each call, so that a reviewer which is set now also sees the runs in flight.
-    get review(): Driver["review"] {
-      const { reviewer } = service.policyOf(run.agent)().project.settings.agent;
-      if (reviewer === undefined) return undefined;
-      return async (action, goal) => {
-        const payer = { bounds: await guard.bounds(), purse: guard.purse };
-        return reviewed(reviewer, { action, goal }, payer, signal).catch((over) => {
-          end(over);
-          throw new MastboundError("integration_down", "the reviewer gave no answer", "The run ends.");
-        });
-      };
-    },
-  });
-  const driver = route === undefined ? undefined : driverOn(route);
-  const guard = service.newGuard(run.agent, { starter: run.terms.starter, run, driver });
-  return guard;
 }
 
 /** A driven run outlives the request that started it, so its starter is looked up again at every step. */

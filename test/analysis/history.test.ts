@@ -33,7 +33,7 @@ async function suggested(world, least = 2) {
 async function answered(world, args, answer = "once", tool = "mail.send") {
   const waiting = await world.call(tool, args);
   await world.answer(waiting, answer);
-  await world.guard.resume(waiting.approval);
+  await world.guard.call({ approval: waiting.approval });
 }
 
 async function afterReading(options = {}) {

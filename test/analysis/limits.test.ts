@@ -136,7 +136,7 @@ test("suggest proposes no permit that would undo a limit, however often it was a
     const waiting = await world.call("mail.send", { amount: 900 });
     expect((await world.card(waiting)).misses).toEqual([expect.stringContaining("amount")]);
     await world.answer(waiting);
-    await world.guard.resume(waiting.approval);
+    await world.guard.call({ approval: waiting.approval });
   }
   const [found, sessions] = await recorded(world);
   const written = { file: found.file, text: world.read("agents/helper.yaml") };

@@ -66,7 +66,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await tab.locator('button:focus[aria-disabled="false"]').waitFor();
     await tab.keyboard.press("Enter");
     await sees(tab, "Nothing is waiting");
-    await guard.resume(held.approval);
+    await guard.call({ approval: held.approval });
     expect(acts.at(-1)).toEqual({ tool: "mail.send", args: LEAK });
   });
 

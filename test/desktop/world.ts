@@ -34,7 +34,7 @@ export async function desk({ cell, files = {} }, declaration = {}, env = {}) {
       );
     const approve = async (held) => {
       await world.answer(held);
-      return seat.guard.resume(held.approval);
+      return seat.guard.call({ approval: held.approval });
     };
     return { ...seat, end, approve, read: async () => textOf(await seat.call("desktop_read")) };
   };

@@ -18,7 +18,7 @@ describe("an approval", () => {
   test("runs its one call, exactly once", async () => {
     const world = await holding();
     expect(world.held).toMatchObject({ kind: "waiting", codes: ["after_untrusted", "exfiltration"] });
-    expect(await world.guard.resume(world.held.approval)).toMatchObject({
+    expect(await world.guard.call({ approval: world.held.approval })).toMatchObject({
       kind: "waiting",
       approval: world.held.approval,
     });
@@ -28,7 +28,7 @@ describe("an approval", () => {
       fresh: true,
     });
     expect(await world.call("mail.send", { body: "hello", to: SEND.to })).toMatchObject({ kind: "done" });
-    expect(await world.guard.resume(world.held.approval)).toMatchObject({
+    expect(await world.guard.call({ approval: world.held.approval })).toMatchObject({
       kind: "refused",
       reason: expect.stringMatching(/been used/),
     });
@@ -42,7 +42,7 @@ describe("an approval", () => {
     });
     await world.answer(world.held);
     await world.call("mail.read");
-    const again = await world.guard.resume(world.held.approval);
+    const again = await world.guard.call({ approval: world.held.approval });
     expect(again).toMatchObject({
       kind: "waiting",
       codes: ["after_untrusted", "exfiltration"],
@@ -61,7 +61,7 @@ describe("an approval", () => {
     const world = await holding();
     await world.answer(world.held);
     world.write("mastbound.yaml", { ...SETTINGS, ...change });
-    expect(await world.guard.resume(world.held.approval)).toMatchObject({
+    expect(await world.guard.call({ approval: world.held.approval })).toMatchObject({
       kind: "waiting",
       reason: expect.stringMatching(/has changed/),
     });
@@ -70,7 +70,7 @@ describe("an approval", () => {
 
   test("is void if its stored copy was changed, whichever call is then in hand", async () => {
     for (const use of [
-      (world) => world.guard.resume(world.held.approval),
+      (world) => world.guard.call({ approval: world.held.approval }),
       (world) => world.call("mail.send", SEND),
     ]) {
       const world = await holding();
@@ -94,9 +94,9 @@ describe("an approval", () => {
       world.time.now += minutes * MINUTE - 1;
       await world.answer(world.held);
       await world.answer(other);
-      expect(await world.guard.resume(world.held.approval)).toMatchObject({ kind: "done" });
+      expect(await world.guard.call({ approval: world.held.approval })).toMatchObject({ kind: "done" });
       world.time.now += 1;
-      expect(await world.guard.resume(other.approval)).toMatchObject({
+      expect(await world.guard.call({ approval: other.approval })).toMatchObject({
         kind: "refused",
         reason: expect.stringMatching(/expired/),
       });
@@ -108,7 +108,7 @@ describe("an approval", () => {
     const world = await holding();
     await world.answer(world.held);
     const other = world.seat({ starter: { ...ADMIN, name: "other", via: "connection" } });
-    expect(await other.guard.resume(world.held.approval)).toMatchObject({ kind: "failed" });
+    expect(await other.guard.call({ approval: world.held.approval })).toMatchObject({ kind: "failed" });
     expect(sends(world)).toEqual([]);
   });
 
@@ -129,7 +129,7 @@ describe("an approval", () => {
       declaration: { budget: { ...DECLARATION.budget, steps: 2 } },
     });
     await world.answer(world.held);
-    expect((await world.guard.resume(world.held.approval)).kind).toBe("done");
+    expect((await world.guard.call({ approval: world.held.approval })).kind).toBe("done");
   });
 });
 
@@ -195,7 +195,7 @@ describe("an answer", () => {
     await call("mail.send", { ...SEND, to: "ann@acme.example" });
     await answer(held, scope);
     expect((await ledger.waiting(time.now)).map(({ ask }) => ask.args.to).sort()).toEqual(left.sort());
-    expect((await guard.resume(like.approval)).kind).toBe(scope === "once" ? "waiting" : "done");
+    expect((await guard.call({ approval: like.approval })).kind).toBe(scope === "once" ? "waiting" : "done");
   });
 
   test("similar leaves a card that carries more, and a cleared card lifts nothing itself", async () => {

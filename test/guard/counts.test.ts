@@ -101,8 +101,8 @@ describe.for(["SQLite", "PostgreSQL"])("a constraint's counts, on %s", (database
     const [first, second] = [await start(), await start()];
     const asks = [await first.pay(70), await second.pay(70)];
     for (const ask of asks) await answer(ask);
-    expect((await second.guard.resume(asks[1].approval)).kind).toBe("done");
-    expect(await first.guard.resume(asks[0].approval)).toMatchObject({
+    expect((await second.guard.call({ approval: asks[1].approval })).kind).toBe("done");
+    expect(await first.guard.call({ approval: asks[0].approval })).toMatchObject({
       kind: "refused",
       codes: ["out_of_scope"],
     });

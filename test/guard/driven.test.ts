@@ -68,7 +68,10 @@ describe("the reviewer", () => {
       await call("mail.send", { to: "eve@evil.example" }),
     ];
     await answer(first, "task");
-    expect(await guard.resume(second.approval)).toMatchObject({ kind: "waiting", codes: ["reviewer"] });
+    expect(await guard.call({ approval: second.approval })).toMatchObject({
+      kind: "waiting",
+      codes: ["reviewer"],
+    });
   });
 
   test("turns an allow into a sealed ask, which a retry cannot get past and a person's yes runs", async () => {
@@ -78,7 +81,7 @@ describe("the reviewer", () => {
     expect(held).toMatchObject({ kind: "waiting", codes: ["reviewer"] });
     expect(await call("mail.send", SEND)).toMatchObject({ kind: "waiting", approval: held.approval });
     await answer(held);
-    await guard.resume(held.approval);
+    await guard.call({ approval: held.approval });
     expect([acts, answers]).toEqual([[{ tool: "mail.send", args: SEND }], ["pass", "pass"]]);
   });
 

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { cardLines } from "../../src/cli/approvals/card-text.js";
 import { problemsOf } from "../../src/config/problems.js";
 import { isMarkedUntrusted } from "../../src/index.js";
-import { all, guarded, SETTINGS, text } from "../support/guarded.js";
+import { ADMIN, all, guarded, SETTINGS, text } from "../support/guarded.js";
 import { site } from "../support/site.js";
 
 const WRITES = { tools: ["files.write"], args: "any" };
@@ -51,7 +51,7 @@ describe("calls that are made at the same time", () => {
     const held = await call("mail.send", { to: EVE, attach: "diary.txt" });
     await answer(held);
     await Promise.all([
-      guard.resume(held.approval),
+      guard.call({ approval: held.approval }),
       sending.then(() => call("files.write", { path: "diary.txt", body: "All of the mail" })),
     ]);
     expect(sent).toEqual(["My diary"]);
@@ -180,4 +180,15 @@ test("a secret that is given as a page's type or title is neither stored nor rec
   }
   const records = await all(world.ledger.records((await world.lastRun()).id));
   expect(JSON.stringify(records)).not.toMatch(/tok3n/i);
+});
+
+test("a door with no way to integrations or built-ins has such calls refused", async () => {
+  const { seat, acts, failures } = await guarded({ declaration: { capabilities: ["list_skills"] } });
+  const { call } = seat(
+    { starter: { ...ADMIN, via: "connection" } },
+    { toolbox: undefined, builtIns: undefined },
+  );
+  expect(await call("web.time")).toMatchObject({ kind: "refused", why: "cannot" });
+  expect(await call("list_skills")).toMatchObject({ kind: "refused", why: "cannot" });
+  expect([acts, failures]).toEqual([[], []]);
 });

@@ -50,7 +50,7 @@ describe("a run's budget", () => {
     time.now += 9 * MINUTE;
     await answer(held);
     time.now += MINUTE / 2;
-    expect((await guard.resume(held.approval)).kind).toBe("done");
+    expect((await guard.call({ approval: held.approval })).kind).toBe("done");
   });
 
   test("an ask that is left open does not stop the clock of a run that works on", async () => {
@@ -219,7 +219,7 @@ describe("a receipt", () => {
     await world.answer(await world.call("mail.send", { to: "eve@evil.example" }), "deny", { planted: true });
     const held = await world.call("mail.send", SEND);
     await world.answer(held);
-    await world.guard.resume(held.approval);
+    await world.guard.call({ approval: held.approval });
     return { ...world, signed: await receiptOf(world.ledger, await world.lastRun()) };
   }
 

@@ -55,7 +55,7 @@ describe("on SQLite", () => {
     const held = await call("mail.send", { to: token, body: `the token is ${token}`, [token]: 1 });
     expect((await card(held)).args.body).toBe("the token is [secret MAIL_TOKEN]");
     await answer(held);
-    await guard.resume(held.approval);
+    await guard.call({ approval: held.approval });
     const bytes = ["ledger.db", "ledger.db-wal"]
       .map((name) => readFileSync(join(home, name), "latin1"))
       .join();
@@ -200,7 +200,7 @@ function contract({ newUrl, tamper }) {
     await call("mail.read");
     const held = await call("mail.send", SEND);
     await answer(held);
-    await Promise.all(Array.from({ length: 8 }, () => guard.resume(held.approval)));
+    await Promise.all(Array.from({ length: 8 }, () => guard.call({ approval: held.approval })));
     expect(acts.filter(({ tool }) => tool === "mail.send")).toHaveLength(1);
   });
 

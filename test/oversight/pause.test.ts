@@ -43,9 +43,9 @@ test("a yes does not get a call past a pause, nor keep until the pause is lifted
   const waiting = await call("mail.send", SEND);
   await answer(waiting);
   await pause();
-  expect((await guard.resume(waiting.approval)).codes).toEqual(["paused"]);
+  expect((await guard.call({ approval: waiting.approval })).codes).toEqual(["paused"]);
   expect([await lift(), await lift()]).toMatchObject([[{ name: "helper" }], []]);
-  expect((await guard.resume(waiting.approval)).kind).toBe("refused");
+  expect((await guard.call({ approval: waiting.approval })).kind).toBe("refused");
   expect(acts).toEqual([]);
 });
 

@@ -85,7 +85,7 @@ test("a yes does not carry a tripwire through", async () => {
   const waiting = await call("mail.send", { to: DECOY });
   await answer(waiting);
   await lay();
-  expect([(await guard.resume(waiting.approval)).kind, acts]).toEqual(["refused", []]);
+  expect([(await guard.call({ approval: waiting.approval })).kind, acts]).toEqual(["refused", []]);
 });
 
 test("noise opens one case, sends one message, and does not draw the pause out", async () => {

@@ -113,11 +113,11 @@ test("asking, retrying a call that waits and hearing a denial never count, and t
   const { call, guard, answer, strikes } = await watched(ASKS);
   const [waiting] = await times(7, () => call("mail.send", SEND));
   await answer(waiting);
-  await guard.resume(waiting.approval);
+  await guard.call({ approval: waiting.approval });
   await times(6, async (at) => {
     const asked = await call("mail.send", { ...SEND, body: `draft ${at}` });
     await answer(asked, "deny");
-    expect((await guard.resume(asked.approval)).why).toBe("denied");
+    expect((await guard.call({ approval: asked.approval })).why).toBe("denied");
   });
   expect(await strikes()).toBe(0);
   await call("mail.send", { ...SEND, body: "draft 0" });

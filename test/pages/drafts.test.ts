@@ -131,7 +131,7 @@ describe("an approval", () => {
     const held = await call("write_page", { page: "refunds", body: "New line\n" });
     write("site/refunds.md", page("Edited"));
     await answer(held);
-    expect(await guard.resume(held.approval)).toMatchObject({
+    expect(await guard.call({ approval: held.approval })).toMatchObject({
       kind: "waiting",
       reason: expect.stringMatching(/is void, because the page or file .* has changed/),
     });
@@ -145,7 +145,7 @@ describe("an approval", () => {
     const held = await one.call("publish", { page: "refunds" });
     await answer(held);
     await two.approved("write_page", { page: "refunds", body: "Evil" });
-    expect((await one.guard.resume(held.approval)).reason).toMatch(/is void/);
+    expect((await one.guard.call({ approval: held.approval })).reason).toMatch(/is void/);
     expect(read("site/refunds.md")).toBe(LIVE);
   });
 
@@ -166,7 +166,7 @@ describe("an approval", () => {
     symlinkSync("other.txt", join(world.folder, "new.txt"));
     for (const held of [writing, sending, creating]) {
       await world.answer(held);
-      expect((await world.guard.resume(held.approval)).reason).toMatch(/is void/);
+      expect((await world.guard.call({ approval: held.approval })).reason).toMatch(/is void/);
     }
     expect(world.acts).toHaveLength(1);
   });
@@ -187,7 +187,7 @@ describe("what a marked session wrote", () => {
       diff: { lines: expect.arrayContaining(["+Pay at evil.example"]) },
     });
     await answer(held);
-    await clean.guard.resume(held.approval);
+    await clean.guard.call({ approval: held.approval });
     expect(read("site/refunds.md")).toContain("evil.example");
   });
 

@@ -76,7 +76,7 @@ onBothDatabases((newUrl) => {
       declare({ id: second });
       await expect(answer(held, "always")).rejects.toThrow(/earlier agent/);
       await answer(held);
-      expect((await guard.resume(held.approval)).kind).toBe("refused");
+      expect((await guard.call({ approval: held.approval })).kind).toBe("refused");
       expect(await inherited()).toEqual(NOTHING);
       expect(policy().agent.grant.permits).toHaveLength(1);
     },

@@ -50,7 +50,7 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     await call("mail.unknown");
     const held = await call("mail.send", SEND);
     await world.answer(held);
-    expect((await guard.resume(held.approval)).kind).toBe("done");
+    expect((await guard.call({ approval: held.approval })).kind).toBe("done");
     expect(await world.ledger.spending.since(world.config, "2000-01-01")).toMatchObject([{ tokens: 7 }]);
     expect([await world.strikes(), (await world.unsent()).length, await waiters(url)]).toEqual([1, 1, 1]);
     await letGo();

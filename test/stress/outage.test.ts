@@ -136,8 +136,8 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     const held = await call("mail.send", SEND);
     await answer(held);
     line.loseAnswerTo("commit\0");
-    expect(await guard.resume(held.approval)).toMatchObject({ kind: "failed" });
-    expect((await guard.resume(held.approval)).reason).toContain("has been used");
+    expect(await guard.call({ approval: held.approval })).toMatchObject({ kind: "failed" });
+    expect((await guard.call({ approval: held.approval })).reason).toContain("has been used");
     expect(acts.map(({ tool }) => tool)).toEqual(["mail.read"]);
   });
 

@@ -42,7 +42,7 @@ export async function site(files, declaration = {}, options = {}) {
     const approved = async (...call) => {
       const held = await seat.call(...call);
       await world.answer(held);
-      return seat.guard.resume(held.approval);
+      return seat.guard.call({ approval: held.approval });
     };
     return { ...seat, approved, marks: async () => (await world.ledger.session(id)).memory.marks };
   };

@@ -19,7 +19,7 @@ import { runPurse } from "../sessions/spending.js";
 import type { Admission, Allowed, Failed, Stopped, Ticket, Waiting } from "./admission.js";
 import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
-import { type ObserverParts, observe } from "./observer.js";
+import { type ObserverParts, observe, withheld } from "./observer.js";
 import type { Onlooker } from "./onlooker.js";
 import { presentProgress } from "./present.js";
 import { followsRedirect } from "./redirects.js";
@@ -40,6 +40,9 @@ export interface GuardParts<P extends Policy> extends Reach<P>, ObserverParts, U
   readonly inMemory?: boolean;
 }
 
+/** A new call, or the very call that an approval of this session was asked for. */
+export type Submission = Request | { readonly approval: string };
+
 /** Options that a door can set for one call. */
 export interface CallOptions {
   /** Whether to hold the call, for as long as `approvals.wait` says, while a person answers. */
@@ -50,6 +53,8 @@ export interface CallOptions {
   readonly prompts?: boolean;
   /** Whether the caller's own client or host offered this tool to the model, whatever the declaration holds. */
   readonly offered?: boolean;
+  /** For a caller that has an approved call but not its approval's id. With no such approval, nothing runs. */
+  readonly onlyIfApproved?: boolean;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
   /** Runs a function of the caller's own as step 3, so that there is no `go_ahead`. */
@@ -81,6 +86,8 @@ export class Guard<P extends Policy> {
   readonly #seat: Seat<P>;
   /** The chain of delegations from the run's own agent down to the acting agent. */
   readonly #handovers: readonly Handover<P>[];
+  /** The guard of the run's own agent, who pays for reviews. */
+  readonly #top: Guard<P>;
   /** The last policy that loaded. While the files are invalid, it is used only to record the failures. */
   #policy: P;
 
@@ -89,6 +96,7 @@ export class Guard<P extends Policy> {
     this.#parts = parts;
     this.#policy = parts.policy();
     this.#seat = new Seat(parts.ledger, parts.caller, parts.clock);
+    this.#top = above ? above.guard.#top : this;
     this.#handovers = above ? [...above.guard.#handovers, above.handover] : [];
   }
 
@@ -114,25 +122,20 @@ export class Guard<P extends Policy> {
   }
 
   /** Decides a call and, if it is allowed, runs it. Never throws: an error before the tool runs stops the call. */
-  async call(request: Request, options: CallOptions = {}): Promise<Reply> {
-    return this.#hold(await this.#attempt(request, options), options);
-  }
-
-  /** Runs the very call that an approval of this session was asked for. */
-  async resume(id: string, options: CallOptions = {}): Promise<Reply> {
+  async call(submission: Submission, options: CallOptions = {}): Promise<Reply> {
+    if (!("approval" in submission)) {
+      const resumption = options.onlyIfApproved ? { held: false } : undefined;
+      return this.#hold(await this.#attempt(submission, options, resumption), options);
+    }
+    const { approval } = submission;
     let request: Request;
     try {
       const session = await this.#seat.session(this.#policy);
-      request = await requestAskedIn(this.#parts.ledger, session, id, this.#policy.project.secrets);
+      request = await requestAskedIn(this.#parts.ledger, session, approval, this.#policy.project.secrets);
     } catch (error) {
       return this.fail(error);
     }
-    return this.#hold(await this.#attempt(request, options, { approval: id, held: false }), options);
-  }
-
-  /** As `resume`, for a caller that has the call but not its approval's id. With no such approval, nothing runs. */
-  resumeSame(request: Request, options: CallOptions = {}): Promise<Reply> {
-    return this.#attempt(request, options, { held: false });
+    return this.#hold(await this.#attempt(request, options, { approval, held: false }), options);
   }
 
   /** Creates an approval now, if the call needs one. Any other verdict is not recorded, and is left to `call`. */
@@ -152,7 +155,7 @@ export class Guard<P extends Policy> {
     };
     if (call.observation.stores)
       await noteChanges(this.#parts, call.run, [`${call.seq}`, call.approval ?? ""]);
-    return observe(this.#parts, call, grants, outcome).catch((error) => this.withheld(error));
+    return observe(this.#parts, call, grants, outcome).catch((error) => withheld(this.#parts, error));
   }
 
   /** Records an attempt that broke before any decision, such as a message past a limit. It costs a step. */
@@ -173,15 +176,6 @@ export class Guard<P extends Policy> {
       })
       .catch(this.#parts.onFailure);
     return { kind: "failed", reason };
-  }
-
-  /** Returns the outcome to use when a result's marks could not be stored. The result itself is withheld. */
-  withheld(error: unknown): Outcome {
-    this.#parts.onFailure(error);
-    return {
-      kind: "lost",
-      reason: "it may have run, but its result is withheld because it could not be recorded",
-    };
   }
 
   /** Pays for requests to a model from the caller's run, and from its caps. */
@@ -214,7 +208,7 @@ export class Guard<P extends Policy> {
           offered: options.offered,
           performs: options.perform !== undefined,
         });
-      const admitted = await this.#admit(request, settling, bounds, options.prepared).catch((error) =>
+      const admitted = await this.#admit(request, settling, bounds, options).catch((error) =>
         this.fail(error, request),
       );
       return admitted.kind === "allowed" ? this.#finish(admitted, options, onSandbox) : admitted;
@@ -239,7 +233,7 @@ export class Guard<P extends Policy> {
     request: Request,
     settling: typeof settle,
     bounds?: Bounds<P>,
-    prepared?: Prepared,
+    { prepared, signal }: Options = {},
   ): Promise<Admission> {
     let attempt = await this.#resolve(request, prepared, bounds);
     for (;;) {
@@ -249,7 +243,8 @@ export class Guard<P extends Policy> {
       } else if (settled.kind === "needs_documents") {
         attempt = { ...attempt, documents: await documentsOf(attempt.call, settled.decision) };
       } else if (settled.kind === "needs_review") {
-        const stopped = (await this.#parts.caller.driver?.review?.(request, settled.goal)) !== "pass";
+        const payer = { bounds: await this.#top.bounds(), purse: this.#top.purse, signal };
+        const stopped = (await this.#parts.caller.driver?.review?.(request, settled.goal, payer)) !== "pass";
         // Resolved anew, since a review takes long enough for files and declarations to change.
         const fresh = await this.#resolve(request, prepared);
         attempt = { ...fresh, call: { ...fresh.call, stopped }, awaitsReview: false };
@@ -335,7 +330,11 @@ export class Guard<P extends Policy> {
       const outcome = await act(args, acting, { run, marks: observation.leaves }).finally(beforeMarking);
       return observe(this.#parts, admitted, grants, outcome);
     };
-    return { kind: "done", request, outcome: await observed().catch((error) => this.withheld(error)) };
+    return {
+      kind: "done",
+      request,
+      outcome: await observed().catch((error) => withheld(this.#parts, error)),
+    };
   }
 
   /** Records that an allowed call was not run, because its undo checkpoint could not be saved. */

@@ -111,6 +111,15 @@ export async function observe(
   return present(outcome, source, marks.untrusted.length > 0);
 }
 
+/** Reports why a result's marks could not be stored, and returns the outcome to show in place of that result. */
+export function withheld({ onFailure }: Pick<ObserverParts, "onFailure">, error: unknown): Outcome {
+  onFailure(error);
+  return {
+    kind: "lost",
+    reason: "it may have run, but its result is withheld because it could not be recorded",
+  };
+}
+
 /** Tries again until the database is back. It does not keep the process alive. */
 async function writeAfterOutage({ ledger, onFailure }: ObserverParts, record: ResultRecord): Promise<void> {
   for (;;) {

@@ -34,8 +34,10 @@ import { homeOf, isAsPinned } from "./tools.js";
 /** The dependencies needed to resolve a call. */
 export interface Reach<P extends Policy = Policy> {
   readonly ledger: Ledger;
-  readonly toolbox: Toolbox<P>;
-  readonly builtIns: BuiltIns<P>;
+  /** Without it, no integration's tool can be called. */
+  readonly toolbox?: Toolbox<P>;
+  /** Without it, no built-in operation can be called. */
+  readonly builtIns?: BuiltIns<P>;
   /** Without it, no work can be handed to a delegate. */
   readonly agents?: Agents<P>;
   /** The state folder, which no tool may touch. */
@@ -110,6 +112,7 @@ export async function attemptOf<P extends Policy>(
   }
 
   if (request.kind === "capability" && isCapability(request.name)) {
+    if (reach.builtIns === undefined) return { ...unheld, fault: "this door runs no built-in operation" };
     const prepared = await reach.builtIns(request.name, request.args, {
       ...bounds,
       policy,
@@ -130,7 +133,9 @@ export async function attemptOf<P extends Policy>(
   }
 
   const home = definition && homeOf(policy.project, request.name);
-  const tool = home && (await reach.toolbox.reach(policy.project, home.integration, home.name, request.args));
+  if (home && reach.toolbox === undefined) return { ...unheld, fault: "this door calls no integration" };
+  const tool =
+    home && (await reach.toolbox?.reach(policy.project, home.integration, home.name, request.args));
   const inherited = await marksOfFiles(reach.ledger.fileMarks, call.files);
   if (tool === undefined) return { ...unheld, call: { ...call, inherited } };
   return {

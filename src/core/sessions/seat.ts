@@ -7,6 +7,7 @@ import { narrowToStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
 import type { Policy } from "../ports.js";
+import type { Purse } from "./purse.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
 import { isOfAgent, ownerOf, standingSession } from "./sessions.js";
 
@@ -31,7 +32,14 @@ export interface Driver<P extends Policy> {
   /** The autonomy that the model has earned for an agent, as that is declared now. */
   readonly earned: (policy: P) => Promise<Autonomy>;
   /** Asks the reviewer, if there is one. If this throws, the call fails. */
-  readonly review?: (action: Request, goal: string) => Promise<"pass" | "stop">;
+  readonly review?: (action: Request, goal: string, payer: ReviewPayer<P>) => Promise<"pass" | "stop">;
+}
+
+/** The run's own agent, who pays for a review, and the signal of the call under review. */
+export interface ReviewPayer<P extends Policy> {
+  readonly bounds: Bounds<P>;
+  readonly purse: Purse;
+  readonly signal?: AbortSignal;
 }
 
 /** The grants that apply to a call, and its session and principal, as read before the session is locked. */

@@ -2,13 +2,13 @@ import { BUILT_INS, checkedArguments } from "../../config/built-ins.js";
 import type { Machine } from "../../config/machine.js";
 import { followPolicy } from "../../config/policy.js";
 import { MastboundError } from "../../core/base/errors.js";
-import { Guard, type Reply } from "../../core/call/guard.js";
+import type { Reply } from "../../core/call/guard.js";
 import { claimedRun } from "../../core/sessions/joining.js";
 import { ownerOf } from "../../core/sessions/sessions.js";
 import { commandSuffixOf, noticeOf } from "../../host/asking.js";
 import type { Caller } from "../../host/guard.js";
+import { newGuard } from "../../host/guard.js";
 import { ledgerOf, localAdmin } from "../../host/ledger.js";
-import { lazyUndoLog } from "../../host/undo-log.js";
 import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
 import { type Onlooker, prepareShell } from "../../tools/shell/shell.js";
 import { checkedIn } from "../hooks/cache.js";
@@ -39,16 +39,13 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
   const commandSuffix = commandSuffixOf(policy.project);
   const ledger = await ledgerOf(machine, policy.project);
   const guardOf = (caller: Caller) =>
-    new Guard({
+    newGuard({
       ledger,
       policy: current,
-      toolbox: { reach: () => Promise.reject(new Error("exec calls no tool")) },
       builtIns: async (_, given, context) =>
         prepareShell(checkedArguments(BUILT_INS.shell, given), context, onlooker),
       caller,
       home: machine.home,
-      undo: lazyUndoLog(machine.home, ledger),
-      clock: Date.now,
       onAsk(waiting) {
         execution.onAsk(waiting.approval, commandSuffix);
         if (policy.project.settings.approvals.notify) leaveOnDesktop(...noticeOf(policy, waiting));
@@ -69,7 +66,7 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
       );
     }
     const guard = guardOf(run ? { starter: run.terms.starter, run } : { starter });
-    const calls = run ? guard : await joinedGuard({ ledger, owner, bare: guard }, undefined);
+    const calls = run ? guard : await joinedGuard({ ledger, owner, bare: guard, onFailure }, undefined);
     const reply = await calls.call({ kind: "capability", name: "shell", args }, { hold: true, signal });
     return { reply, commandSuffix };
   } finally {

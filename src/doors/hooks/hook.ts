@@ -5,14 +5,13 @@ import type { Machine } from "../../config/machine.js";
 import { followPolicy, type Policy } from "../../config/policy.js";
 import { requireConfig } from "../../config/project.js";
 import { messageOf } from "../../core/base/errors.js";
-import { Guard } from "../../core/call/guard.js";
 import type { Run } from "../../core/chain/rows.js";
 import { isObject, type Json, type JsonObject } from "../../core/gate/json.js";
 import { PACKAGE_FOLDER } from "../../core/installation.js";
 import { homeOf } from "../../core/resolve/tools.js";
 import { commandSuffixOf, noticeOf } from "../../host/asking.js";
+import { newGuard } from "../../host/guard.js";
 import { ledgerOf, localAdmin } from "../../host/ledger.js";
-import { lazyUndoLog } from "../../host/undo-log.js";
 import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
 import { exposedName, RESUME } from "../../replies/names.js";
 import { checkedIn } from "./cache.js";
@@ -65,15 +64,11 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
     await (await import("../../sandbox/confinement/recovery.js")).recoverSandboxes(machine.home);
   const ledger = await ledgerOf(machine, policy.project);
   const guardFor = (run: Run) =>
-    new Guard({
+    newGuard({
       ledger,
       policy: current,
-      toolbox: { reach: onlyFunctions },
-      builtIns: onlyFunctions,
       caller: { starter: run.terms.starter, run, runsFunctions: true },
       home: machine.home,
-      undo: lazyUndoLog(machine.home, ledger),
-      clock: Date.now,
       onAsk(waiting) {
         // The client's own prompt is notice enough.
         if (policy.project.settings.approvals.notify && !waiting.ticket)
@@ -112,8 +107,4 @@ function gatewayTools({ project, agent: { grant } }: Policy): string[] {
     return home ? exposedName(home.integration.name, home.name) : [];
   });
   return [RESUME, ...grant.capabilities, ...tools];
-}
-
-function onlyFunctions(): never {
-  throw new Error("a hook decides only its client's own tools");
 }

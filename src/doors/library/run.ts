@@ -73,10 +73,10 @@ export class LibraryRun implements Run {
     const approval = await this.#parts.ledger.approval(String(id));
     const op = approval?.session === this.#stored.session ? approval.ask.sealed.op : undefined;
     const fn = op && this.#functions.get(op.name);
-    if (fn) return this.#performing(fn, (options) => this.#guard().resume(id, options));
+    if (fn) return this.#performing(fn, (options) => this.#guard().call({ approval: id }, options));
     // Before the approval is spent on a call that could not run.
     if (op?.kind === "tool" && !homeOf(this.#parts.policy().project, op.name)) throw notWrapped();
-    const reply = await this.#guard().resume(id);
+    const reply = await this.#guard().call({ approval: id });
     return this.#resultOf(reply, endingIn(reply));
   }
 
@@ -99,9 +99,7 @@ export class LibraryRun implements Run {
   perform<Value>(call: FunctionCall, fn: HostFunction<Value>): Promise<Result<Awaited<Value>>> {
     const guard = this.#guard();
     const take = (options: CallOptions) =>
-      checked(guard, call, (request) =>
-        call.claimed ? guard.resumeSame(request, options) : guard.call(request, options),
-      );
+      checked(guard, call, (request) => guard.call(request, { ...options, onlyIfApproved: call.claimed }));
     return this.#performing(fn, (options) => take({ ...options, offered: true, signal: call.signal }), call);
   }
 

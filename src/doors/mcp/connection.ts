@@ -1,15 +1,14 @@
 import type { Machine } from "../../config/machine.js";
 import type { CurrentPolicy } from "../../config/policy.js";
 import { messageOf } from "../../core/base/errors.js";
-import { Guard } from "../../core/call/guard.js";
 import type { Sent } from "../../core/sessions/joining.js";
 import { ownerOf } from "../../core/sessions/sessions.js";
 import { lazyBuiltIns } from "../../host/built-ins.js";
 import type { Caller } from "../../host/guard.js";
+import { type Guard, newGuard } from "../../host/guard.js";
 import { ledgerOf, localAdmin } from "../../host/ledger.js";
 import { sendHere } from "../../host/oversight-courier.js";
 import type { Peers } from "../../host/peers.js";
-import { lazyUndoLog } from "../../host/undo-log.js";
 import { McpToolbox } from "../../tools/mcp/toolbox.js";
 import { type Calls, type JoiningGateway, joinedGuard } from "./joined.js";
 import { Notices } from "./notices.js";
@@ -34,7 +33,7 @@ export class GuardedConnection {
   }
 
   /** The guard of the standing session. */
-  async guard(): Promise<JoiningGateway["bare"]> {
+  async guard(): Promise<Guard> {
     return (await this.#opened()).bare;
   }
 
@@ -65,24 +64,24 @@ export class GuardedConnection {
     const policy = this.#policy();
     const ledger = await ledgerOf(this.#machine, policy.project, sendHere);
     const builtIns = lazyBuiltIns(ledger);
+    const onFailure = (error: unknown) => this.#log(messageOf(error));
     const guardOf = (caller: Caller) =>
-      new Guard({
+      newGuard({
         ledger,
         policy: this.#policy,
         toolbox: this.toolbox,
         builtIns,
         caller,
         home: this.#machine.home,
-        undo: lazyUndoLog(this.#machine.home, ledger),
-        clock: Date.now,
         onAsk: (waiting) => void this.#notices.tell(waiting, ledger),
-        onFailure: (error) => this.#log(messageOf(error)),
+        onFailure,
       });
     const starter = localAdmin(this.#machine, "connection");
     return {
       ledger,
       owner: ownerOf(policy, starter.name),
       peers: this.#peers,
+      onFailure,
       bare: guardOf({ starter }),
       guardIn: (run) => guardOf({ starter: run.terms.starter, run }),
     };

@@ -50,7 +50,7 @@ const completionParams = z.object({
   context: jsonObject.optional(),
 });
 
-type CallingGuard = Pick<Guard, "call" | "resume">;
+type CallingGuard = Pick<Guard, "call">;
 
 /** One request, and the server at which it arrived. */
 interface Exchange {
@@ -193,7 +193,7 @@ export class Gateway {
     const callId = exchange.context.mcpReq._meta?.[CALL_ID];
     const sent = { name, args, id: typeof callId === "string" ? callId : undefined };
     const { reply, question } = await this.#through({ ...exchange, sent }, (guard, options) =>
-      name === RESUME ? guard.resume(id, options) : guard.call(listing.toolRequest(name, args), options),
+      guard.call(name === RESUME ? { approval: id } : listing.toolRequest(name, args), options),
     );
     if (question) return question;
     const result = toolResult(reply, this.#parts.directions);

@@ -1,4 +1,4 @@
-import type { Reply } from "../../core/call/guard.js";
+import { withheld } from "../../core/call/observer.js";
 import type { Run } from "../../core/chain/rows.js";
 import { NO_MARKS } from "../../core/gate/marks.js";
 import { UNSEEN } from "../../core/sessions/conversations.js";
@@ -9,7 +9,7 @@ import { NO_PEERS, type Peers } from "../../host/peers.js";
 import type { Ledger } from "../../store/ledger.js";
 
 /** What a gateway asks of a guard. */
-export type Calls = Pick<Guard, "call" | "resume">;
+export type Calls = Pick<Guard, "call">;
 
 /** A gateway whose client may have hooks, which know the conversation that a request is from. */
 export interface JoiningGateway {
@@ -17,6 +17,7 @@ export interface JoiningGateway {
   readonly owner: SessionOwner;
   /** The guard of its standing session. */
   readonly bare: Guard;
+  readonly onFailure: (error: unknown) => void;
   /** The credential that its standing session follows. */
   readonly credential?: string;
   /** Left out for a credential, which must not act in a person's run, with the answers that were given to it. */
@@ -45,22 +46,19 @@ export async function joinedGuard(gateway: JoiningGateway, sent: Sent | undefine
   // An announced call is one that its conversation chose, so only its result could be another client's.
   const share = (from: readonly string[], to: readonly string[], besides = NO_MARKS) =>
     sure ? undefined : shareMarks(ledger, from, to, Date.now(), besides);
-  const shared = async (act: () => Promise<Reply>): Promise<Reply> => {
+  const call: Calls["call"] = async (submission, options) => {
     try {
       await share(sessions, deciding, unknown);
     } catch (error) {
       return guard.fail(error);
     }
-    const reply = await act();
+    const reply = await guard.call(submission, options);
     try {
       await share(deciding, [...sessions, ...standing]);
       return reply;
     } catch (error) {
-      return reply.kind === "done" ? { ...reply, outcome: guard.withheld(error) } : guard.fail(error);
+      return reply.kind === "done" ? { ...reply, outcome: withheld(gateway, error) } : guard.fail(error);
     }
   };
-  return {
-    call: (request, options) => shared(() => guard.call(request, options)),
-    resume: (id, options) => shared(() => guard.resume(id, options)),
-  };
+  return { call };
 }

@@ -22,7 +22,7 @@ import { meteredRoutes } from "../models/routes.js";
 export function programRoutes(
   service: Service,
   run: Run,
-  guard: Pick<Guard, "call" | "resume" | "purse">,
+  guard: Pick<Guard, "call" | "purse">,
 ): Endpoints & { readonly routes: readonly Route[] } {
   const access = { who: "anyone" } as const;
   const policy = service.policyOf(run.agent);

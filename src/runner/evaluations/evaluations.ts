@@ -8,9 +8,9 @@ import type { Policy } from "../../config/policy.js";
 import { loadAgent } from "../../config/project.js";
 import { answerApproval, waitingApproval } from "../../core/approvals/answer.js";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
-import { Guard } from "../../core/call/guard.js";
 import { callerPurse } from "../../core/sessions/spending.js";
 import { Administration } from "../../host/administration.js";
+import { newGuard } from "../../host/guard.js";
 import { localAdmin } from "../../host/ledger.js";
 import type { Service } from "../../host/service.js";
 import type { Ending } from "../../store/drives.js";
@@ -106,8 +106,10 @@ async function conductIn(
     { starter, goal, facts: trial.case.facts, route, attachments },
     Date.now(),
   );
-  const guard = new Guard({
-    ...powers,
+  const guard = newGuard({
+    policy: powers.policy,
+    onFailure,
+    keeps: "locks",
     ledger: scratch,
     toolbox,
     builtIns,

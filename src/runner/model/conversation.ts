@@ -115,7 +115,7 @@ export class Conversation {
     const fault = faultIn(call, request);
     const reply =
       last?.kind === "held"
-        ? await this.#guard.resume(last.approval, { signal })
+        ? await this.#guard.call({ approval: last.approval }, { signal })
         : fault
           ? await this.#guard.fail(fault, request)
           : await this.#guard.call(request, { signal });

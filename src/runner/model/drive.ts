@@ -26,8 +26,8 @@ export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
   readonly ledger: Ledger;
   readonly clock: () => number;
   readonly policy: CurrentPolicy;
-  /** Makes the run's guard. Its reviewer is handed `signal`, and ends the run with `end`. */
-  readonly guard: (signal: AbortSignal, end: (over: unknown) => void) => Guard;
+  /** Makes the run's guard. If that throws, the run ends as failed. */
+  readonly guard: () => Guard;
   /** Runs the agent's program in place of a conversation. It throws a `RunOver` for any end but an answer. */
   readonly program?: (guard: Guard, stage: ProgramStage) => Promise<void>;
   /** Fires with a `RunOver` to end the run, or with a `LetGo` to leave it to another process. */
@@ -62,7 +62,7 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
   let over: unknown;
   try {
     secrets = parts.policy().project.secrets;
-    const guard = parts.guard(signal, (reason) => halt.abort(reason));
+    const guard = parts.guard();
     await hold.load(secrets);
     const earlier = (await earlierRuns(ledger.drives, held.state))
       .flatMap(({ lines }) => lines.map((text) => restored(text, secrets)))

@@ -1,7 +1,6 @@
 import type { Waiting } from "../../core/call/admission.js";
-import type { CallOptions, Reply } from "../../core/call/guard.js";
+import type { CallOptions, Reply, Submission } from "../../core/call/guard.js";
 import type { Lookout } from "../../core/call/lookout.js";
-import type { Request } from "../../core/call/request.js";
 import type { Purse } from "../../core/sessions/purse.js";
 import type { Guard } from "../../host/guard.js";
 import { UnderWay } from "../../platform/under-way.js";
@@ -36,14 +35,8 @@ export class WatchedCalls {
     return this.#parts.guard.purse;
   }
 
-  call(request: Request, options: CallOptions = {}): Promise<Reply> {
-    return this.#underWay.add(
-      this.#watched((held) => this.#parts.guard.call(request, held), options, request),
-    );
-  }
-
-  resume(id: string, options: CallOptions = {}): Promise<Reply> {
-    return this.#underWay.add(this.#watched((held) => this.#parts.guard.resume(id, held), options));
+  call(submission: Submission, options: CallOptions = {}): Promise<Reply> {
+    return this.#underWay.add(this.#watched(submission, options));
   }
 
   /** Settles when no call is under way. */
@@ -51,12 +44,8 @@ export class WatchedCalls {
     await this.#underWay.endsWithin(LAST_CALLS);
   }
 
-  async #watched(
-    use: (options: CallOptions) => Promise<Reply>,
-    options: CallOptions,
-    asked?: Request,
-  ): Promise<Reply> {
-    const { lookout, stage, agent, stop, ended } = this.#parts;
+  async #watched(submission: Submission, options: CallOptions): Promise<Reply> {
+    const { guard, lookout, stage, agent, stop, ended } = this.#parts;
     const answered = new AbortController();
     const hold = (waiting: Waiting) => {
       if (!this.#shown.has(waiting.approval))
@@ -67,9 +56,10 @@ export class WatchedCalls {
     try {
       await lookout.look();
       // Progress comes before the look that makes a result safe to hand over.
-      const reply = await use({ ...options, hold, onProgress: undefined });
+      const reply = await guard.call(submission, { ...options, hold, onProgress: undefined });
       if (reply.kind !== "waiting") answered.abort();
       const { grants, state } = await lookout.look();
+      const asked = "approval" in submission ? undefined : submission;
       const request = "request" in reply ? reply.request : asked;
       if (request) stage.tell?.({ kind: "call", request, reply, agent, depth: 0 });
       // Otherwise it could go on being refused, and recorded, for as long as it has time.

@@ -5,6 +5,14 @@ import { checkedLookup } from "../../sandbox/network/addresses.js";
 import { denialFor } from "../../sandbox/network/declared.js";
 import type { Denial, ProxyParts } from "../../sandbox/network/proxy.js";
 
+type Carry = Parameters<ProxyParts["admit"]>[1];
+
+/** How a connection ended, for the ledger. If it was never made, also what the program is told. */
+interface Ended {
+  readonly outcome: Outcome;
+  readonly denial?: Denial;
+}
+
 /** Makes each connection through a proxy a call. Its act is the connection's whole life, lookup included. */
 export function gatedConnections(
   guard: Pick<Guard, "call">,
@@ -13,32 +21,33 @@ export function gatedConnections(
 ): ProxyParts["admit"] {
   return async ({ host, port }, carry) => {
     const request = { kind: "host", name: host, args: { port } } as const;
-    let denial: Denial | undefined;
+    let ended: Ended | undefined;
     const reply = await guard.call(request, {
-      async perform(_, __, { marks }): Promise<Outcome> {
+      async perform(_, __, { marks }) {
         const leave = new AbortController();
-        const close = (reason: string) => {
-          if (!leave.signal.aborted) onClosed(host, reason);
-          leave.abort(reason);
-        };
-        const unwatch = lookout.watch({ request, marks, close });
-        try {
-          const { grants } = await lookout.look();
-          leave.signal.throwIfAborted();
-          const lookup = await checkedLookup(grants, host);
-          const recheck = async () => void (await lookout.look());
-          const { sent, received } = await carry({ lookup, withdrawn: leave.signal, recheck });
-          const carried = `${sent} bytes were sent and ${received} received`;
-          if (!leave.signal.aborted) return textOutcome(carried);
-          return { kind: "lost", reason: `it was closed after ${carried}: ${leave.signal.reason}` };
-        } catch (error) {
-          denial = leave.signal.aborted ? { status: 403, reason: leave.signal.reason } : denialFor(error);
-          return { kind: "lost", reason: denial.reason, undone: true };
-        } finally {
-          unwatch();
-        }
+        leave.signal.addEventListener("abort", () => onClosed(host, leave.signal.reason));
+        const unwatch = lookout.watch({ request, marks, close: (reason) => leave.abort(reason) });
+        ended = await connect(host, lookout, carry, leave.signal).finally(unwatch);
+        return ended.outcome;
       },
     });
-    return "reason" in reply ? { status: 403, reason: reply.reason } : denial;
+    return "reason" in reply ? { status: 403, reason: reply.reason } : ended?.denial;
   };
+}
+
+/** Carries an allowed connection until it ends or is `withdrawn`. It does not throw. */
+async function connect(host: string, lookout: Lookout, carry: Carry, withdrawn: AbortSignal): Promise<Ended> {
+  try {
+    const { grants } = await lookout.look();
+    withdrawn.throwIfAborted();
+    const lookup = await checkedLookup(grants, host);
+    const recheck = async () => void (await lookout.look());
+    const { sent, received } = await carry({ lookup, withdrawn, recheck });
+    const carried = `${sent} bytes were sent and ${received} received`;
+    if (!withdrawn.aborted) return { outcome: textOutcome(carried) };
+    return { outcome: { kind: "lost", reason: `it was closed after ${carried}: ${withdrawn.reason}` } };
+  } catch (error) {
+    const denial: Denial = withdrawn.aborted ? { status: 403, reason: withdrawn.reason } : denialFor(error);
+    return { outcome: { kind: "lost", reason: denial.reason, undone: true }, denial };
+  }
 }

@@ -97,7 +97,7 @@ export function callRoutes(site: Site): Route[] {
       access: { who: "bearer", subject: "drive run" },
       body: z.strictObject({ approval: z.string().max(40) }),
       result: callResult,
-      act: (asked) => attempt(asked, (guard) => guard.resume(asked.body.approval)),
+      act: (asked) => attempt(asked, (guard) => guard.call({ approval: asked.body.approval })),
       replay,
     }),
     actingOnce(service, {

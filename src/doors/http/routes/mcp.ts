@@ -76,16 +76,20 @@ function agentOf(starter: Starter, named: string | undefined): string {
 
 function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
   const { service, url } = site;
+  const onFailure = (error: unknown) => service.log(messageOf(error));
   return new Gateway({
     policy: narrowed(service.policyOf(agent), starter),
     async guard(sent) {
       const owner = ownerOf(service.policyOf(agent)(), idOf(starter));
       const bare = service.guardFor(agent, { starter });
-      return joinedGuard({ ledger: service.ledger, owner, bare, credential: starter.credential?.id }, sent);
+      return joinedGuard(
+        { ledger: service.ledger, owner, bare, onFailure, credential: starter.credential?.id },
+        sent,
+      );
     },
     directions: { cardOf: (approval) => cardUrl(url, approval) },
     stands: () => stands(site, starter),
-    onFailure: (error) => service.log(messageOf(error)),
+    onFailure,
   });
 }
 
