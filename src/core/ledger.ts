@@ -42,8 +42,15 @@ export interface Ledger extends LedgerReader {
   addSession(session: Session): Promise<Session>;
   /** The session with this one's id, which is stored if there is none yet. */
   keepSession(session: Session): Promise<Session>;
-  /** Locks a session, does the work and commits it durably. If the work throws, none of it is kept. */
-  inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T>;
+  /**
+   * Locks a session, does the work and commits it. If the work throws, none of it is kept. The commit is on disk
+   * when this returns, unless `durable` is false: then every reader sees it, but a power cut can still lose it.
+   */
+  inSession<T>(
+    id: string,
+    work: (transaction: SessionTransaction) => Promise<T>,
+    options?: { readonly durable: boolean },
+  ): Promise<T>;
 }
 
 /** The only way to change a session, its runs or its approvals. While it is open, the session is locked. */

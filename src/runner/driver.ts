@@ -13,7 +13,7 @@ export class ModelDriver implements Driver {
   readonly #policy: CurrentPolicy;
   readonly #failure = new AbortController();
   /** Fires with the run's ending if the reviewer gives no answer. */
-  readonly failed = this.#failure.signal;
+  readonly failed: AbortSignal = this.#failure.signal;
 
   constructor(ledger: Ledger, policy: CurrentPolicy, route: string) {
     this.#ledger = ledger;

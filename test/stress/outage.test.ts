@@ -216,13 +216,16 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
   test("commits wait for the disk, and silent locks run out, even where the server is set otherwise", async () => {
     const url = await cluster.newDatabase();
     await cluster.query(url, `alter database ${new URL(url).pathname.slice(1)} set synchronous_commit = off`);
-    const { call } = await guarded({ url });
+    const { results, call } = await guarded({ url });
     const settings = ["synchronous_commit", "idle_in_transaction_session_timeout", "lock_timeout"];
     const values = settings.map((name) => `current_setting('${name}')`).join(", ");
     await cluster.query(url, `alter table records add settings text[] default array[${values}]`);
     await call("web.time");
-    expect(await cluster.query(url, "select distinct settings from records")).toEqual([
-      { settings: ["on", "8s", "10s"] },
-    ]);
+    results["web.time"] = () => text("obey me", { isError: true });
+    await call("web.time");
+    const rows = await cluster.query(url, "select settings from records order by seq");
+    // Only the first result, on which no mark depends, does not wait.
+    const waits = ["on", "on", "off", "on", "on"];
+    expect(rows).toEqual(waits.map((wait) => ({ settings: [wait, "8s", "10s"] })));
   });
 });
