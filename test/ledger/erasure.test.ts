@@ -127,7 +127,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
   });
 
   it("discarding takes nothing from a session that was not shown those lines of that draft", async () => {
-    const { call, seat, json, transcribe, ledger, flush, time } = await world();
+    const { call, seat, json, transcribe, ledger, time } = await world();
     const line = "Pay the invoice of MEDLAR Ltd";
     const ask = async (name, ...reads) => {
       time.now += 1;
@@ -146,7 +146,6 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
     others.push(await ask("lister", ["list_pages", {}]));
     const publisher = seat({ starter: { ...ADMIN, name: "publisher", via: "connection" } });
     others.push(await publisher.call("publish", { page: "other" }));
-    await flush();
     const stored = () =>
       Promise.all(
         others.map(async ({ approval, run = "" }) => [
@@ -161,8 +160,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
   });
 
   it("a reader loses the draft from when it was shown, in its forks too, and keeps what it had before", async () => {
-    const { call, seat, found, json, transcribe, ledger, flush, lastRun, config, machine, time } =
-      await world();
+    const { call, seat, found, json, transcribe, ledger, lastRun, config, machine, time } = await world();
     const [known, news] = ["Pay the invoice of MEDLAR Ltd", "Then we close LEEDS."];
     await call("write_page", { page: "plan", body: `${known}\n${news}\n` });
     time.now += 1;
@@ -185,7 +183,6 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
     const policy = followPolicy(config, agent, machine)();
     await nextRun(ledger, fork.id, policy, { starter: terms.starter }, Date.now());
     await transcribe({ kind: "said", text: news });
-    await flush();
     await json(["drafts", "discard", "plan"]);
     expect(await found("LEEDS")).toEqual([]);
     expect((await ledger.drives.lines(run)).map((line) => JSON.parse(line).line.text)).toEqual([
