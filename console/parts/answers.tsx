@@ -16,7 +16,7 @@ const LABELS: Readonly<Record<Scope, string>> = {
   session: "Allow for this session",
 };
 
-/** The answers that a card offers. One that reaches further is chosen first, and shows what it would allow. */
+/** The answers that a card offers. A broader answer must be selected first, and then shows what it would allow. */
 export function Answers({ card, onAnswered }: { card: CardView; onAnswered?: (told: string) => void }) {
   const { act, problem } = useAction();
   const [choosing, setChoosing] = useState(false);

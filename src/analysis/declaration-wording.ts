@@ -7,7 +7,7 @@ import { amountOf, budgetTerms, constraintTerms, counted, listed, permitTerms } 
 
 const LIMIT = ". It sets a limit: a call that matches no permit always asks";
 
-/** All that a declaration grants, in a person's words. */
+/** All that a declaration grants, in plain words. */
 export function declarationSections(subject: Subject): Section[] {
   const {
     agent: { declaration },

@@ -16,7 +16,7 @@ export type Group = readonly Judged[];
 
 const LINKLESS: Condition = { links: "none" };
 
-/** The calls that have the same tool and the very same destinations. */
+/** The calls that have the same tool and exactly the same destinations. */
 export function sameDestinations(subject: Subject, calls: readonly Judged[]): Group[] {
   return groupedBy(calls, (one) => [one.call.name, Object.fromEntries(destinationsIn(subject, [one]))]);
 }

@@ -26,7 +26,7 @@ export interface ProgramCould {
   readonly workspace: Access;
   readonly files: readonly string[];
   readonly limits: ReturnType<typeof limitsOf>;
-  /** The same, in a person's words. */
+  /** The same, in plain words. */
   readonly sandbox: readonly string[];
   readonly calls: readonly Could[];
 }

@@ -31,7 +31,7 @@ export interface Change {
   readonly answer?: Answer["answer"];
 }
 
-/** What a declaration would have made of earlier calls. */
+/** How a declaration would have decided earlier calls. */
 export interface Replay {
   readonly agent: string;
   readonly calls: number;
@@ -64,7 +64,7 @@ export function rejudge(subject: Subject, sessions: readonly (readonly Happening
   return judged;
 }
 
-/** Takes one happening a step. A call that ran still runs unless it is refused, as if a person approved it. */
+/** Replays one event per step. A call that ran is assumed to run again unless it is refused, as if approved. */
 function* rejudging(
   subject: Subject,
   happenings: readonly Happening[],

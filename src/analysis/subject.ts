@@ -30,7 +30,7 @@ export function permitNumber({ permits }: Grant, id: string): number {
   return permits.findIndex((permit) => permit.id === id) + 1;
 }
 
-/** Why each permit for the call did not lift the ask, in a person's words. */
+/** Why each permit for the call did not lift the ask, in plain words. */
 export function missesOf(grant: Grant, { misses }: Decision): string[] {
   return [
     ...new Set(misses.map((miss) => describeMiss({ ...miss, number: permitNumber(grant, miss.permit) }))),

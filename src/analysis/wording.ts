@@ -1,4 +1,4 @@
-// Permits, constraints and budgets in a person's words.
+// Permits, constraints and budgets in plain words.
 import { jsonText } from "../core/base/json-text.js";
 import type { Budget } from "../core/gate/budget.js";
 import { MILLIONTHS, spanText } from "../core/gate/permits/counts.js";

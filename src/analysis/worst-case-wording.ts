@@ -7,7 +7,7 @@ import type { UnmarkedUse } from "./unmarked.js";
 import { listed } from "./wording.js";
 import type { WorstCase } from "./worst-case.js";
 
-/** The worst case in a person's words. An indented line is the evidence for the one above it. */
+/** The worst case in plain words. An indented line is the evidence for the one above it. */
 export function worstCaseSections(
   { unmarked, findings, assumptions }: WorstCase,
   delegates: readonly Delegate[],

@@ -6,7 +6,7 @@ import type { Effect } from "../core/gate/label.js";
 import type { Marks } from "../core/gate/marks.js";
 import type { Starter } from "../core/gate/state.js";
 
-/** An allowed call. Its outcome is `unknown` while it runs, and for good if it was cut off. */
+/** An allowed call. Its outcome is `unknown` while it runs, and stays so if it was cut off. */
 export interface Act {
   readonly seq: number;
   readonly tool: string;
@@ -58,7 +58,7 @@ export interface Receipt {
   /** The session's marks when the run began, and after its last record. */
   inherited: Marks;
   marks: Marks;
-  /** The untrusted sources on which all that it said and did may rest. */
+  /** The untrusted sources that may have influenced anything it said or did. */
   rests_on_untrusted: readonly string[];
   /** The allowed calls that did more than read, and any read that a person approved or whose outcome is unknown. */
   did: Act[];

@@ -4,7 +4,7 @@ import { estimateText } from "../core/gate/spending.js";
 import { headed, type Section } from "../platform/sections.js";
 import type { Act, Receipt, SignedReceipt, Stop } from "./receipt-format.js";
 
-/** A receipt in a person's words. */
+/** A receipt in plain words. */
 export function receiptSections(
   { receipt, key }: SignedReceipt,
   timeOf: (at: number | string) => string,

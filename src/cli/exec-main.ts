@@ -79,7 +79,7 @@ async function main(): Promise<number> {
   return code;
 }
 
-/** A pipe gets the very bytes. A terminal gets text that cannot move its cursor. */
+/** A pipe gets the exact bytes. A terminal gets text that cannot move its cursor. */
 function passOn(from: Readable, to: NodeJS.WriteStream, onHangUp: () => void): void {
   to.on("error", () => {
     onHangUp();

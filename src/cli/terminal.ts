@@ -11,7 +11,7 @@ export function requireTerminal(what: string, hint = "Run this command yourself,
   if (!hasTerminal()) throw new MastboundError("needs_person", `${what} takes a person at a terminal`, hint);
 }
 
-/** Asks on the terminal, and gives the line that was typed. Ctrl-C, Ctrl-D and the signal give nothing. */
+/** Asks on the terminal, and returns the line that was typed. Ctrl-C, Ctrl-D and the signal give nothing. */
 export function prompt(question: string, signal?: AbortSignal): Promise<string | undefined> {
   const lines = createInterface({ input: process.stdin, output: process.stderr, signal });
   return new Promise((resolve) => {

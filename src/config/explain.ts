@@ -2,7 +2,7 @@ import type { z } from "zod";
 
 type Issue = z.core.$ZodIssue;
 
-/** A schema's complaint in a person's words. */
+/** A schema's complaint in plain words. */
 export interface Explanation {
   readonly path: readonly PropertyKey[];
   readonly cause: string;

@@ -4,7 +4,7 @@ import { delimiter, isAbsolute } from "node:path";
 import { isWithin } from "../core/gate/protected.js";
 import { linksOnTheWay, placesOf, withSlashes } from "../core/resolve/places.js";
 
-/** Whether this very place lies in the workspace. A home folder's hidden folders are settings, and so do not count. */
+/** Whether this exact place lies in the workspace. A home folder's hidden folders are settings, and so do not count. */
 export function isExposedPlace(workspace: readonly string[], given: string): boolean {
   const place = withSlashes(given);
   const home = withSlashes(homedir());

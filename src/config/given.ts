@@ -20,7 +20,7 @@ export function cleanStart(script: string): [shell: string, file: string] {
   return ["/bin/sh", join(dirname(script), "clean-start.sh")];
 }
 
-/** Looks up the variables that the client gave, less any that a `.env` file around the project could have set. */
+/** Looks up the variables that the client gave, without any that a `.env` file around the project could have set. */
 export function givenVariables(
   env: Machine["env"],
   configFile: string,

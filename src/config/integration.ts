@@ -47,7 +47,7 @@ export interface Integration extends CoreIntegration {
   readonly launch: Launch | MastboundError;
 }
 
-/** What an entry under `integrations` is read against. */
+/** The context needed to resolve an entry under `integrations`. */
 export interface IntegrationSetting {
   readonly folder: string;
   readonly variables: Variables;
@@ -163,7 +163,7 @@ function hostOf(written: WrittenIntegration, catalog: CatalogEntry | undefined, 
   throw fail("host", `is not the URL's host, ${real}`, "Remove it: a URL gives its own host.");
 }
 
-/** All that a confined server is given, besides its own code. */
+/** The hosts and folders that a confined server may use, besides its own code. */
 export interface Enclosure {
   /** What it may reach: one host, the public internet, or none. */
   readonly hosts: readonly string[];

@@ -50,7 +50,7 @@ export function readLogins(file: string): Logins {
   return existsSync(file) ? parseWith(z.record(z.string(), loginSchema), readSource(file)) : {};
 }
 
-/** The sign-in that is kept in a place, if it was made for this very URL. */
+/** The sign-in that is kept in a place, if it was made for this exact URL. */
 export function loginFor({ file, name }: LoginPlace, url: string): Login | undefined {
   const login = own(readLogins(file), name);
   return login?.url === sha256(url) ? login : undefined;

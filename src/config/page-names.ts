@@ -5,7 +5,7 @@ import type { Ref, Retrieval } from "../core/gate/grant.js";
 /** The endings of the files that are pages. */
 export const PAGE_ENDING = /\.(?:md|markdown)$/i;
 
-/** The path of the page that a name means, such as `/help/refunds`; nothing if no page could have that name. */
+/** The path of the page that a name means, such as `/help/refunds`; undefined if no page could have that name. */
 export function pagePath(name: string): string | undefined {
   const parts = normalized(name, "NFC")
     .replace(PAGE_ENDING, "")

@@ -1,6 +1,6 @@
 import type { Miss } from "../core/gate/permits/permits.js";
 
-/** A miss in a person's words. `number` counts the declaration's permits from 1. */
+/** A miss in plain words. `number` counts the declaration's permits from 1. */
 export function describeMiss(miss: Miss & { readonly number?: number }): string {
   const permit = miss.number ? `permit ${miss.number}` : "an earlier answer or permit";
   switch (miss.why) {

@@ -18,7 +18,7 @@ export interface Policy {
   readonly agent: DeclaredAgent;
 }
 
-/** Gives the policy as the files stand now. It throws while they hold a mistake, so that nothing is allowed. */
+/** Returns the policy as the files stand now. It throws while they hold a mistake, so that nothing is allowed. */
 export type CurrentPolicy = () => Policy;
 
 /** Follows an agent's files, and reads them again whenever one has changed. */

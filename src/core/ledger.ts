@@ -13,7 +13,7 @@ export interface LedgerReader {
   run(id: string): Promise<Run | undefined>;
   /** The newest first. */
   runs(filter?: RunFilter): AsyncGenerator<Run>;
-  /** The open run of each standing session. */
+  /** The open run of each MCP client without hooks. */
   standingRuns(): Promise<Run[]>;
   grant(digest: string): Promise<Grant>;
   /** A run's records, in order, after record number `after`. */
@@ -22,25 +22,25 @@ export interface LedgerReader {
   hasPruned(session: string): Promise<boolean>;
   approval(id: string): Promise<Approval | undefined>;
   approvalsOf(run: Run): Promise<Approval[]>;
-  /** Changes whenever an approval does, or a person answers another in its run. */
+  /** Returns a value to poll. It changes when the approval's status does, or when a person answers any in its run. */
   approvalPulse(id: string): Promise<{ status: Approval["status"]; answers: number } | undefined>;
 }
 
 /** All state that outlasts a call. */
 export interface Ledger extends LedgerReader {
   readonly fileMarks: FileMarks;
-  /** Lets a session's calls that read files run side by side, and each that changes one only alone. */
+  /** A read-write lock per session: calls that read files run together, and a call that changes one runs alone. */
   readonly fileTurns: { take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T> };
   readonly conversations: Conversations;
   readonly spending: Spending;
   readonly protections: Protections;
-  /** Gives the names from which a project's keys are made: its first path, and each that it has moved to. */
+  /** Returns the paths from which a project's keys are derived: its first path, and each that it has moved to. */
   readonly projects: { seedsOf(file: string): readonly [string, ...string[]] };
   /** The open session with this standing key. */
   standing(key: string): Promise<Session | undefined>;
-  /** Stores a new session. If it is a standing one and another already stands, that one is returned. */
+  /** Stores a new session. If an open session already has the same `standing` key, returns that one instead. */
   addSession(session: Session): Promise<Session>;
-  /** The session with this one's id, which is stored if there is none yet. */
+  /** Returns the stored session with this id, and stores the given one first if there is none. */
   keepSession(session: Session): Promise<Session>;
   /**
    * Locks a session, does the work and commits it. If the work throws, none of it is kept. The commit is on disk
@@ -72,7 +72,7 @@ export interface SessionTransaction {
   record(run: Run, drafts: readonly Draft[]): Promise<Run>;
   hashAt(run: string, seq: number): Promise<string | undefined>;
   approval(id: string): Promise<Approval | undefined>;
-  /** The approval for this very call that still counts: it waits, or was answered and not used. */
+  /** The approval for this exact call that still counts: it waits, or was answered and not used. */
   approvalFor(runs: readonly string[], call: string, now: number): Promise<Approval | undefined>;
   /** The approvals of a run that wait, or that are approved and not yet used. */
   unusedIn(run: string, now: number): Promise<Approval[]>;
@@ -105,7 +105,7 @@ export interface RunFilter {
   readonly owner?: string;
 }
 
-/** How a piece of work uses what it waits its turn for. */
+/** How a call uses files, which decides whether it takes a shared or an exclusive lock. */
 export type Use = "reads" | "changes";
 
 /** The marks that files keep, by key. */
@@ -144,22 +144,22 @@ export interface MarkRow {
   readonly written_at: string | null;
 }
 
-/** What a look through a workspace has found to be stale. */
+/** The stale file marks that a scan of a workspace has found. */
 export interface Retirement {
   readonly removed: readonly MarkRow[];
   /** The marks that folders take over, by key. */
   readonly inherited: ReadonlyMap<string, Marks>;
-  /** Short keys that go on passing `marks`, until newer ones push them out. */
+  /** Short forms of the retired keys. They still pass on `marks`, until newer ones replace them. */
   readonly remembered: readonly string[];
   readonly marks: Marks;
 }
 
-/** Which session each hooked conversation is, and which of its calls are under way. */
+/** Maps each hooked conversation to its session, and tracks its calls in progress. */
 interface Conversations {
   sessionOf(key: string): Promise<string | undefined>;
   /** Binds a conversation that is unbound, or still bound to `replacing`. Of two that race, both get the winner. */
   bind(binding: Binding, replacing?: string): Promise<string>;
-  /** Notes when a conversation was last heard of. Zero says that it is closed. */
+  /** Records when a conversation was last active. Zero means that it is closed. */
   see(key: string, seen_at: number): Promise<void>;
   seenSince(owner: string, since: number): Promise<Binding[]>;
   begin(call: Omit<HookedCall, "id" | "claimed">): Promise<string>;
@@ -170,7 +170,7 @@ interface Conversations {
   forgetCallsBefore(time: number): Promise<void>;
 }
 
-/** A hooked client's conversation, and the session that it is. */
+/** Links a hooked client's conversation to its session. */
 export interface Binding {
   readonly key: string;
   readonly project: string;
@@ -187,7 +187,7 @@ export interface HookedCall {
   /** Digests of the client's id for the call, and of its tool and arguments. */
   readonly call: string;
   readonly digest: string;
-  /** Its ticket. A call that is the gateway's to decide has none. */
+  /** The call's ticket. Null for a call that the gateway decides. */
   readonly run: string | null;
   readonly seq: number | null;
   /** Whether the gateway has taken it. */
@@ -225,9 +225,9 @@ interface Counts {
   add(project: string, tool: string, increments: readonly Increment[], at: number): Promise<void>;
 }
 
-/** What the shield has put in the way of a project's agents. */
+/** The shield's pauses, flags and tripwires for a project's agents. */
 interface Protections {
-  /** All that holds now for one owner's sessions. */
+  /** Returns the protections now in force for one owner's sessions. */
   covering(project: string, owner: string, now: number): Promise<Protection[]>;
 }
 
@@ -245,7 +245,7 @@ export interface Protection {
   readonly by?: string;
   readonly case?: string;
   readonly reason: string;
-  /** For a flag: whose strikes they were, if they were all one model's or app's. */
+  /** For a flag: the model or app that caused the strikes, if one caused them all. */
   readonly driver?: string;
   /** A tripwire's decoy, as `asCompared` gives it. */
   readonly value?: string;

@@ -9,8 +9,8 @@ import type { Marks } from "./gate/marks.js";
 import type { Starter } from "./gate/state.js";
 
 /**
- * What the core needs of a person's files, for one agent. The host's own policy holds more. It is the `P` of the types
- * below: the core hands a port the very policy that the call was decided by.
+ * What the core needs of a person's files, for one agent. The host's own policy holds more. It is the `P` of
+ * the types below: the core hands a port the exact policy that the call was decided by.
  */
 export interface Policy {
   readonly project: Project;
@@ -26,7 +26,7 @@ export interface Policy {
   };
 }
 
-/** Gives the policy as the files stand now. It throws while they hold a mistake, so that nothing is allowed. */
+/** Returns the policy as the files stand now. It throws while they hold a mistake, so that nothing is allowed. */
 export type CurrentPolicy<P extends Policy = Policy> = () => P;
 
 /** What the agents of one config file share. */
@@ -125,7 +125,7 @@ export interface ActOptions {
   readonly onSandbox?: (suspend: Suspend) => void;
 }
 
-/** Stops everything in a sandbox, and gives the function that resumes it. Gives undefined if it could not. */
+/** Suspends everything in a sandbox. Returns the function that resumes it, or undefined if it could not suspend. */
 export type Suspend = () => Promise<(() => void) | undefined>;
 
 /** One tool of a server that is running. */
@@ -182,7 +182,10 @@ export interface Prepared {
   readonly change?: Change;
   /** Why it cannot be done, whatever the gate decides. It quotes no untrusted text. */
   readonly fault?: string;
-  /** Gives the text for the model, or a whole outcome. What it throws is shown to the model too, if it is a `MastboundError`. */
+  /**
+   * Returns the text for the model, or a whole outcome. What it throws is shown to the model too, if it is a
+   * `MastboundError`.
+   */
   readonly act: (writer: Writer, options: ActOptions) => Promise<string | Outcome>;
 }
 

@@ -60,7 +60,7 @@ export async function languageModelOf(route: Route, metered: MeteredFetch): Prom
   return wrapLanguageModel({ model, middleware: [defaults, MASKING, ownErrors(route)] });
 }
 
-/** The SDK's own errors quote the reply that it could not read, which is a stranger's text. */
+/** The SDK's own errors quote the reply that it could not read, which is untrusted text. */
 function ownErrors({ name, secrets }: Route): LanguageModelMiddleware {
   const own = (error: unknown): unknown => {
     const ours = [ProviderFailure, ModelRefused, MastboundError];

@@ -82,7 +82,7 @@ export function bounded<T>(schema: z.ZodType<T>, body: unknown): T {
   );
 }
 
-/** The value of a JSON text, or nothing if it is not one. */
+/** The value of a JSON text, or undefined if it is not one. */
 export function jsonIn(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -95,7 +95,7 @@ const errorBody = z.object({
   error: z.union([z.string(), z.object({ message: z.string() }).transform((error) => error.message)]),
 });
 
-/** The message of an error in either API's form, or nothing if the body is not one. */
+/** The message of an error in either API's form, or undefined if the body is not one. */
 export function errorIn(body: unknown): string | undefined {
   return errorBody.safeParse(body).data?.error;
 }

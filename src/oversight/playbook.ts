@@ -25,7 +25,7 @@ export interface Incident {
   readonly now: number;
 }
 
-/** Runs a playbook under its agent's lock, and gives its case's id. A case that is still open is added to. */
+/** Runs a playbook under its agent's lock, and returns its case's id. A case that is still open is added to. */
 export async function runPlaybook(
   stores: OversightStores,
   briefing: Briefing,

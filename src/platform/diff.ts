@@ -15,7 +15,7 @@ export interface Diff {
   readonly lines: readonly string[];
 }
 
-/** The diff for a card. It is drawn only from the very content that was sealed. */
+/** The diff for a card. It is drawn only from the exact content that was sealed. */
 export function diffOf(change: Change, args: JsonObject): Diff {
   if (!change.more?.length) return diffOfOne(change, args);
   const diffs = [change, ...change.more].map((each) => diffOfOne(each, args));

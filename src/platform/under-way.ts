@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 export class UnderWay {
   readonly #works = new Set<Promise<unknown>>();
 
-  /** Keeps track of some work, and gives it back. */
+  /** Tracks a promise, and returns it. */
   add<T>(work: Promise<T>): Promise<T> {
     const forget = () => this.#works.delete(ended);
     const ended: Promise<unknown> = work.then(forget, forget);

@@ -13,7 +13,7 @@ export class Background {
   readonly #leave = new AbortController();
   readonly #stop = new AbortController();
   readonly #driving = new Set<Promise<void>>();
-  /** The words of each turn that is under way. It is only a preview: the transcript has each whole turn. */
+  /** The words of each turn that is in progress. It is only a preview: the transcript has each whole turn. */
   readonly #saying = new Map<string, string>();
   #timer?: NodeJS.Timeout;
   #lastFault?: string;
@@ -34,14 +34,14 @@ export class Background {
     return this.#saying.get(run) ?? "";
   }
 
-  /** Puts each run down once its step has ended, for another process to go on with. */
+  /** Releases each run once its current step has ended, so that another process can continue it. */
   async leave(): Promise<void> {
     clearTimeout(this.#timer);
     this.#leave.abort(new LetGo());
     while (this.#driving.size > 0) await Promise.all(this.#driving);
   }
 
-  /** Puts every run down now. A call that this breaks off ends its run. */
+  /** Releases every run now. A run whose call is interrupted by this ends. */
   close(): Promise<void> {
     this.#stop.abort(new LetGo());
     return this.leave();
@@ -78,7 +78,7 @@ export class Background {
     this.#driving.add(tracked);
   }
 
-  /** A ledger that is away would otherwise be reported at every look. */
+  /** Logs an error unless it repeats the last one, as it would on every poll while the database is unreachable. */
   #report(error: unknown): void {
     if (messageOf(error) !== this.#lastFault) this.#service.log(messageOf(error));
     this.#lastFault = messageOf(error);

@@ -35,7 +35,7 @@ export function askerOn(route: string): Ask {
   };
 }
 
-/** The word of the reviewer on a route. If it has none to give, this throws what ends the run. */
+/** Asks the reviewer on a route. If it gives no verdict, throws the error that ends the run. */
 export async function reviewed(
   route: string,
   { action, goal }: { action: Request; goal: string },

@@ -114,7 +114,7 @@ export async function checkRunnable(
   }
 }
 
-/** Drives a run that this process holds, until it ends or is put down. */
+/** Drives a run that this process holds, until it ends or is released. */
 export async function driveOn(service: Service, held: Drive, following: Following): Promise<void> {
   const { ledger } = service;
   const { route } = held.state;
@@ -137,12 +137,15 @@ export async function driveOn(service: Service, held: Drive, following: Followin
   });
 }
 
-/** Where a driven run stands now. */
+/** Returns a driven run's current status. */
 export function standing({ ledger }: Pick<Service, "ledger">, run: string): Promise<Standing> {
   return standingOf(ledger, run, Date.now());
 }
 
-/** A driven run outlives the request that started it, so its starter is looked up again at every step. */
+/**
+ * Throws if a run's principal may no longer drive it. It is checked at every step, since a run outlives its
+ * request.
+ */
 async function vouchFor({ ledger, machine, config }: Service, starter: Starter): Promise<void> {
   const { name, role, credential } = starter;
   const person = await identitiesOf(ledger, machine, config).directory.present(idOf(starter));

@@ -16,7 +16,7 @@ import { YamlEdit } from "../editing/yaml-edit.js";
 const SEGMENT = /"([^"]+)"|[^."]+/g;
 const KEY = /^(?:"[^"]+"|[^."]+)(?:\.(?:"[^"]+"|[^."]+))*$/;
 
-/** What the file says under a key, with any secret replaced by its name; nothing if it does not say. */
+/** What the file says under a key, with any secret replaced by its name; undefined if it does not say. */
 export function getKey(config: string, machine: Machine, key: string): Json | undefined {
   const { source, secrets } = loadProject(config, machine);
   const data = json.parse(source.data);

@@ -34,7 +34,7 @@ export interface Joining {
   readonly integrations: readonly Integration[];
 }
 
-/** The integration that stands for a server: one that starts the very same way, or else a new one. */
+/** The integration that stands for a server: one that starts exactly the same way, or else a new one. */
 export function proposalFor(key: string, server: ClientServer, joining: Joining): Proposal {
   for (const known of joining.integrations) {
     const same = proposalNamed(known.name, server, joining);

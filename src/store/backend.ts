@@ -1,6 +1,6 @@
 import type { Dialect, Kysely, RawBuilder } from "kysely";
 
-/** The little in which the two databases differ. */
+/** The few things in which SQLite and PostgreSQL differ. */
 export interface Backend {
   readonly dialect: Dialect;
   /** Whether a transaction must lock its session's row. Otherwise it already excludes every other writer. */

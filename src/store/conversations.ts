@@ -48,7 +48,7 @@ export class Conversations {
     return (await this.#statements.conversationsSeen(this.#db, owner, since)).rows;
   }
 
-  /** Notes a call that is under way, and gives its id. */
+  /** Notes a call that is in progress, and returns its id. */
   async begin(call: Omit<HookedCall, "id" | "claimed">): Promise<string> {
     const id = newId("h");
     await this.#db.transaction().execute(async (db) => {
@@ -62,7 +62,7 @@ export class Conversations {
     return id;
   }
 
-  /** The calls under way that have this digest, the newest first. */
+  /** The calls in progress that have this digest, the newest first. */
   alike(digest: string): Promise<HookedCall[]> {
     const query = this.#db.selectFrom("hooked_calls").selectAll().where("digest", "=", digest);
     return query.orderBy("created_at", "desc").execute();
@@ -75,7 +75,7 @@ export class Conversations {
     return (await write(this.#db, query)).numAffectedRows === 1n;
   }
 
-  /** Removes a call whose outcome has come, and gives it. */
+  /** Removes a call whose outcome has come, and returns it. */
   finish(conversation: string, call: string): Promise<HookedCall | undefined> {
     return this.#db.transaction().execute((db) => {
       const newest = db

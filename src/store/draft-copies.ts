@@ -9,7 +9,7 @@ import { type Copy, eraseCopy, eraseOnCard, eraserOf, sessionsMarked } from "./c
 import type { PageDraft } from "./drafts.js";
 import type { Tables } from "./tables.js";
 
-/** A read that was under way at the discarding has its result within this time. */
+/** A read that was in progress at the discarding has its result within this time. */
 const READ_TIME = 60_000;
 
 /** A version of a discarded draft, and those of its lines that are to go. */

@@ -13,7 +13,7 @@ export interface PageDraft {
   readonly text: string;
   /** The digest of the live file that it began from, or null for a new page. */
   readonly base: string | null;
-  /** The marks of all who wrote it, less the untrusted ones from before its last review. */
+  /** The marks of all who wrote it, without the untrusted ones from before its last review. */
   readonly marks: Marks;
   /** The sessions that wrote it. */
   readonly sessions: readonly string[];

@@ -29,12 +29,12 @@ export class FileMarks {
     return merged(await this.#db.selectFrom("file_marks").select("marks").where("key", "in", keys).execute());
   }
 
-  /** The marks of every key that begins so. */
+  /** The marks of every key with this prefix. */
   async marksFrom(prefix: string): Promise<Marks> {
     return merged(await this.#from(prefix).distinct().execute());
   }
 
-  /** Each key that begins so, with marks that it has. */
+  /** Each key with this prefix, and its marks. */
   async entriesFrom(prefix: string): Promise<{ key: string; marks: Marks }[]> {
     const rows = await this.#from(prefix).select("key").execute();
     return rows.map((row) => ({ key: row.key, marks: merged([row]) }));
@@ -48,7 +48,7 @@ export class FileMarks {
     return (await this.#from(prefix).limit(1).executeTakeFirst()) !== undefined;
   }
 
-  /** Leaves these keys their private marks alone. */
+  /** Removes the untrusted marks of these keys, and keeps their private marks. */
   clearUntrusted(keys: readonly string[]): Promise<void> {
     return this.#db.transaction().execute(async (db) => {
       for (const key of keys) {
@@ -141,7 +141,7 @@ export class FileMarks {
     });
   }
 
-  /** The marks of each workspace that remembers a retired key which begins so. */
+  /** The marks of each workspace that has a retired key with this prefix. */
   async retiredMarks(prefix: string): Promise<Marks> {
     const rows = this.#db.selectFrom("retired_marks").select("marks").where("keys", "like", `%${prefix}%`);
     return merged(await rows.execute());

@@ -13,7 +13,7 @@ export class Passes {
     this.#db = db;
   }
 
-  /** When this model passed under this very declaration, if it has. */
+  /** When this model passed under this exact declaration, if it has. */
   async passedAt(candidate: Candidate): Promise<number | undefined> {
     const query = this.#db.selectFrom("passes").select("passed_at");
     return (await query.where((row) => row.and(candidate)).executeTakeFirst())?.passed_at;

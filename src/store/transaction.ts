@@ -167,7 +167,8 @@ export class SessionTransaction {
       .deleteFrom("approvals")
       .where((row) => row.and({ session, run }))
       .execute();
-    // A strike counts until the watchdog forgets it. An agent that never earns one would keep its other tries for good.
+    // A strike counts until the watchdog forgets it. An agent that never earns one would keep its other tries
+    // forever.
     await this.#db
       .deleteFrom("tries")
       .where((row) => row.and({ session, run }))
@@ -184,7 +185,10 @@ export class SessionTransaction {
     return row && approvalFrom(row);
   }
 
-  /** The approval of one of these runs for this very call that still counts: it waits, or was answered and not used. */
+  /**
+   * The approval of one of these runs for this exact call that still counts: it waits, or was answered and
+   * not used.
+   */
   async approvalFor(runs: readonly string[], call: string, now: number): Promise<Approval | undefined> {
     const row = await this.#approvals()
       .selectAll()

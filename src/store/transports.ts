@@ -35,7 +35,7 @@ export class Transports {
     });
   }
 
-  /** Notes that one is in use, and gives what it was opened with; nothing if it has ended. */
+  /** Notes that one is in use, and returns what it was opened with; undefined if it has ended. */
   async use(key: TransportKey, now: number): Promise<string | undefined> {
     const update = this.#db
       .updateTable("transports")

@@ -94,8 +94,8 @@ function listedLines(card: Card): string[] {
 }
 
 /**
- * Gives the answer that was recorded, if any. A permit is always shown and confirmed before it is given. At the
- * question, a person may type yes, or any answer that the card lists.
+ * Returns the answer that was recorded, if any. A permit is always shown and confirmed before it is given. At
+ * the question, a person may type yes, or any answer that the card lists.
  */
 async function approve(
   ledger: Ledger,
@@ -134,7 +134,7 @@ async function watch(ledger: Ledger, { json }: CommonOptions): Promise<void> {
   }
 }
 
-/** False if the person wants to stop watching. Whole words only, so that a stray key approves nothing. */
+/** Shows a card and asks for an answer. False if the person wants to stop watching. A stray key approves nothing. */
 export async function askAbout(ledger: Ledger, card: Card, signal?: AbortSignal): Promise<boolean> {
   printLines(["", ...cardLines(card), ...answerLines(card)], process.stderr);
   for (;;) {

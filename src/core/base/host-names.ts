@@ -1,6 +1,6 @@
 import { domainToASCII } from "node:url";
 
-/** One exact host name or address in lower-case ASCII, or nothing if the text is not one. */
+/** One exact host name or address in lower-case ASCII, or undefined if the text is not one. */
 export function normalHost(text: string): string | undefined {
   if (/[\s/\\?#@%]/.test(text)) return undefined;
   const ascii = domainToASCII(text).replace(/\.$/, "");

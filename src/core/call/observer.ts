@@ -24,7 +24,7 @@ import type { Allowed } from "./admission.js";
 import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
 
-/** How long a result's record waits for its next try, while the database is away. */
+/** How long a result's record waits for its next try, while the database is unreachable. */
 const RETRY = 1000;
 
 /** A result's record, which must be written exactly once. */
@@ -59,13 +59,14 @@ export function observationOf(
 
 /** What it takes to observe an outcome. */
 export interface ObserverParts extends Pick<Reach, "ledger" | "clock"> {
-  /** Told of each failure in full, for the operator. The model is told less. */
+  /** Notified of each failure in full, for the operator. The model is told less. */
   readonly onFailure: (error: unknown) => void;
 }
 
 /**
- * Records an outcome, and gives what the model may see of it. If it changes what the gate would decide next, that
- * is on disk first, and this throws if it cannot be. Any other record is committed without waiting for the disk.
+ * Records an outcome, and returns what the model may see of it. If it changes what the gate would decide
+ * next, that is on disk first, and this throws if it cannot be. Any other record is committed without waiting
+ * for the disk.
  */
 export async function observe(
   parts: ObserverParts,

@@ -8,7 +8,7 @@ import type { Ledger } from "../ledger.js";
 import { spentBy, stopWaiting } from "../sessions/run-clock.js";
 import type { Ticket } from "./admission.js";
 
-/** Records that a prompted call ran, which is the answer `once`. It gives the ticket to report the outcome with. */
+/** Records that a prompted call ran, which is the answer `once`. It returns the ticket to report the outcome with. */
 export async function confirmPrompted(ledger: Ledger, ticket: Ticket, now: number): Promise<Ticket> {
   const { record, kept } = (await ledger.recordAt(ticket.run, ticket.seq)) ?? {};
   const approval =

@@ -156,7 +156,7 @@ interface ModelRefusal {
   readonly spent: Spent;
 }
 
-/** The end of a run. Only the result or charge of something that was still under way can follow it. */
+/** The end of a run. Only the result or charge of something that was still in progress can follow it. */
 interface RunEnded {
   readonly kind: "run_ended";
   readonly reason: string;

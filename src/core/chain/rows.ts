@@ -59,7 +59,7 @@ export interface Tally extends Pick<State, "task" | "similar"> {
   readonly refused_requests?: number;
   /** When a call was last allowed or approved. */
   readonly active_at: number;
-  /** Time spent waiting for a person, before the wait that is under way. */
+  /** Time spent waiting for a person, before the wait that is in progress. */
   readonly waited: number;
   readonly waiting?: { readonly since: number; readonly until: number };
   /** When the last of its approvals expires. */

@@ -92,7 +92,7 @@ export async function reviewFile(
   await store.clearUntrusted([pathKey(place), identityKey(stats), contentKey(size, digest)]);
 }
 
-/** Whether a person has read this very content. */
+/** Whether a person has read this exact content. */
 export function isReviewed(store: FileMarks, size: number | bigint, digest: string): Promise<boolean> {
   return store.hasAnyFrom(reviewKey(size, digest));
 }

@@ -20,8 +20,8 @@ type Refusal = readonly [Code, string];
 const NO_PERMISSION: Permission = { carries: false, misses: [] };
 
 /**
- * The one place that decides. A call must pass every grant: refuse beats ask, and ask beats allow.
- * `shown` is given only when a person has approved this very call.
+ * The one place that decides. A call must pass every grant: refuse beats ask, and ask beats allow. `shown` is
+ * given only when a person has approved this exact call.
  */
 export function decide(grants: Grants, state: State, call: Call, shown?: Shown): Decision {
   const heeded = withoutStaleAnswers(state, call);

@@ -38,7 +38,7 @@ export function narrowToRole(grant: Grant, role: Role): Grant {
   return narrow(grant, ALLOWED_TO[role], `the run's starter has the role ${role}`);
 }
 
-/** The intersection of a declaration, its starter's role and their token's scope. A token is never an admin. */
+/** The intersection of a declaration, its principal's role and their token's scope. A token is never an admin. */
 export function narrowToStarter(grant: Grant, { role, credential }: Starter): Grant {
   const held = narrowToRole(grant, role);
   if (credential === undefined) return held;

@@ -93,7 +93,7 @@ export function askReason(
 /** For a call that a person said no to. */
 export const DENIED = "a person denied this call. Do not try it again";
 
-/** If a flag is among the causes of an ask: that, and how it ends. */
+/** If a watchdog flag caused this ask, returns a sentence that says so and says when the flag ends. */
 export function flagBehind({ flag }: State, { codes }: Decision): string | undefined {
   return flag && codes.includes("not_earned") ? flagReason(flag) : undefined;
 }
@@ -120,7 +120,7 @@ export function voidBecause(id: string, cause: string): string {
   return `the approval ${id} is void, because ${cause}`;
 }
 
-/** Why a yes to an unchanged call is not enough. With no new marks, a flag or a narrower declaration is the cause. */
+/** Explains why an approval no longer covers an unchanged call: new marks, or else a flag or a narrower declaration. */
 export function whatChanged(shown: Marks, now: Marks): string {
   return addMarks(shown, now) === shown
     ? "the call now needs a yes for a reason that its card did not show"

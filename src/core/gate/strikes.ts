@@ -18,7 +18,7 @@ export type RefusalKind = "read" | "denial" | "mistake";
 
 /** A session's earlier refusals that did not count as strikes. */
 export interface EarlierRefusals {
-  /** Whether it was refused this very thing. */
+  /** Whether it was refused this exact thing. */
   readonly same: boolean;
   readonly mistakes: number;
 }

@@ -24,7 +24,7 @@ const FORGE = names("api ci gist issue label mr pr release repo run search statu
 const GIT_RUNS = /^(?:--(?:upl|rece|exe?(?:=|$)|exec|con(?:fig|f?$)|tem|strategy)|ext::)/;
 const SHORT_RUNS: Readonly<Record<string, RegExp>> = { clone: /^-\w*[cu]/, rebase: /^-\w*[xs]/ };
 
-/** A git command, less the options that only say where it runs. */
+/** A git command, without the options that only say where it runs. */
 export interface GitCommand {
   /** The values of `-C`, in order. */
   readonly folders: readonly string[];

@@ -216,7 +216,7 @@ function factsOf(classes: readonly FileClass[]): Pick<LocalFile, "protected" | "
     : { protected: false, settings: kind };
 }
 
-/** Gives the class of a place, or the strictest of all that it holds. It looks at each place once. */
+/** Returns the class of a place, or the strictest of all that it holds. It looks at each place once. */
 function classesOn({ inUse, base, workspace }: Disk): (place: string) => FileClass {
   const given = { workspace, agentsIn, named: namedAs("protected", [...inUse(), ...packageFiles()], base) };
   const surroundingsAt = withObeyed(given);

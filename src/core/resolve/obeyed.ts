@@ -1,4 +1,4 @@
-// Files with ordinary names that tools obey all the same: git's config names them, or a setting is a link to them.
+// Finds files with ordinary names that still act as settings: git's config names them, or a setting links to them.
 import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { classOf, type FileClass, isGenerated, isWithin, type Surroundings } from "../gate/protected.js";
@@ -7,13 +7,16 @@ import { entriesOf } from "./folders.js";
 import { gitSettingsIn } from "./git-settings.js";
 import { namedAs } from "./surroundings.js";
 
-/** How many folders of a workspace are looked through for links, nearest its top first. Those of settings come on top. */
+/**
+ * How many workspace folders are searched for symlinks, shallowest first. Settings folders are searched in
+ * addition.
+ */
 const MOST_FOLDERS = 1000;
 
-/** A path that gives its class to wherever it leads. */
+/** A path, and the file class that its target inherits. */
 export type Obeyed = readonly [path: string, kind: FileClass];
 
-/** What the links and repositories in the folders above a place make tools obey. `known` spares a second look. */
+/** Finds the paths that act as settings because of symlinks or git config in the folders above. `known` is a cache. */
 export function obeyedAbove(
   place: string,
   around: Surroundings,
@@ -34,7 +37,7 @@ export function obeyedAbove(
   return found;
 }
 
-/** Gives the surroundings of one place after another, with all that is obeyed there. */
+/** Returns a function that gives a path's classification context, including the files that act as settings there. */
 export function withObeyed(given: Surroundings): (place: string) => Surroundings {
   const placesOf = (obeyed: readonly Obeyed[]) => obeyed.flatMap(([path, kind]) => namedAs(kind, [path]));
   const named = [...given.named, ...placesOf(guardedAmong(linksUnder(given), given))];
@@ -85,7 +88,7 @@ function linksUnder(around: Surroundings): string[] {
     for (const entry of entriesOf(folder) ?? []) {
       const isLookedInto = () => entry.name !== ".git" && !isGenerated(entry.name);
       const path = join(folder, entry.name);
-      // An agent cannot make a folder of settings unasked, so it must not be able to crowd one out either.
+      // Settings folders ignore the limit, so that an agent cannot hide one by creating many ordinary folders.
       const hasRoom = () =>
         folders.length < MOST_FOLDERS || (path.includes("/.") && classOf(path, around) !== "ordinary");
       if (entry.isSymbolicLink()) links.push(path);

@@ -19,7 +19,7 @@ import { readingsOf } from "./readings.js";
 import { definitionIn, functionHost, homeOf, pinOf, READ_RESOURCE } from "./tools.js";
 import { webTarget } from "./web.js";
 
-/** What is known of a tool without starting its integration. */
+/** Where a tool is (its host and folders) and whether it is pinned, as known without starting its integration. */
 export interface Whereabouts {
   readonly disk: Disk;
   readonly host?: string;

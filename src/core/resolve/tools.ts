@@ -22,7 +22,7 @@ export function homeOf<Found extends Integration>(
   return integration && { integration, name: tool.slice(integration.name.length + 1) };
 }
 
-/** The host of a tool that its caller runs itself; nothing if it is not one. */
+/** The host of a tool that its caller runs itself; undefined if it is not one. */
 export function functionHost({ settings }: Project, tool: string): string | undefined {
   return own(settings.functions, integrationOf(tool) ?? "")?.host;
 }

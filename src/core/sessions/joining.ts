@@ -69,7 +69,10 @@ export async function joiningOf(
   return { run, sessions, sure: run !== undefined && id !== undefined && sessions.length === 1 };
 }
 
-/** Takes the call that a hook announced under this id and digest, and gives its run. Only the first to ask gets it. */
+/**
+ * Takes the call that a hook announced under this id and digest, and returns its run. Only the first to ask
+ * gets it.
+ */
 export async function claimedRun(
   ledger: Ledger,
   owner: SessionOwner,
@@ -99,7 +102,7 @@ async function claimOne(ledger: Ledger, calls: readonly HookedCall[]): Promise<H
   return undefined;
 }
 
-/** A session's run, if it is one of the very agent that the gateway serves. */
+/** Returns a session's run, if the session has the same project, agent and owner as the gateway. */
 async function runOf(ledger: Ledger, id: string, gateway: SessionOwner): Promise<Run | undefined> {
   const session = await ledger.session(id);
   const same =

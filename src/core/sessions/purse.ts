@@ -1,7 +1,7 @@
 // The interface through which the metered fetch uses the guard, since it may not import it.
 import type { Amount, Covered, Demand, RefusedRequest } from "../gate/spending.js";
 
-/** One payer's budget and caps. */
+/** One payer's budget and caps for model requests. */
 export interface Purse {
   /** Charges a request's worst case, durably, or refuses it. If the process then dies, the charge stands. */
   reserve(

@@ -24,7 +24,7 @@ import type { Bounds, Seat } from "./seat.js";
 
 type RouteName = Parameters<Purse["reserve"]>[0];
 
-/** The powers that a purse is handed. */
+/** The dependencies of a model budget. */
 export interface PurseParts {
   readonly ledger: Ledger;
   readonly policy: CurrentPolicy;
@@ -58,7 +58,7 @@ export function runPurse(seat: Pick<Seat, "inRun">, bounds: () => Promise<Bounds
   };
 }
 
-/** Pays from an outside agent's caps. Having no run, it holds each request to the declaration's whole budget. */
+/** Pays from an outside agent's caps. There is no run, so each request is checked against the whole declared budget. */
 export function callerPurse(starter: Starter, { ledger, policy, clock, onFailure }: PurseParts): Purse {
   return {
     async reserve(route, demand) {
@@ -150,7 +150,7 @@ function paying(run: Run, amount: Amount, estimate: Amount): Run {
   };
 }
 
-/** However often it is told to, a hold settles once. */
+/** Builds a reservation whose `settle` takes effect only once, however often it is called. */
 function holdOf({ verdict, output, held }: Booking, timeLeft: number, settle: Hold["settle"]): Hold {
   let settled: Promise<void> | undefined;
   return {

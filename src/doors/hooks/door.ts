@@ -28,7 +28,7 @@ import { anchored } from "./paths.js";
 import { confinableIn, type Exec, isRoutedDigest, routedDigest, routedLine } from "./routing.js";
 import { OTHER } from "./tools.js";
 
-/** The powers that the hooks' door is handed. */
+/** The dependencies of the hook door. */
 export interface HookParts extends ConversationParts {
   readonly policy: Policy;
   readonly client: string;
@@ -40,7 +40,7 @@ export interface HookParts extends ConversationParts {
   readonly guardFor: (run: Run) => Guard;
   /** What a person must add to a `mastbound` command for it to find this ledger. */
   readonly commandSuffix: string;
-  /** Ends the holding of a call, while there is still time to answer. */
+  /** Stops holding a call while the hook still has time to answer. */
   readonly signal: AbortSignal;
 }
 
@@ -61,7 +61,7 @@ export class HookDoor {
     this.#leases = new Leases(parts.home, this.#conversation.key);
   }
 
-  /** Takes the event in. All that it changes is on disk before the answer is given. */
+  /** Handles the event. Every change is on disk before the answer is returned. */
   async answer(): Promise<HookAnswer> {
     const { event } = this.#heard;
     const conversation = this.#conversation;
@@ -165,14 +165,14 @@ export class HookDoor {
     return this.#parts.policy.agent.grant.workspace.some((folder) => isWithin(folder, here));
   }
 
-  /** Whether the agent has a confined shell, and the client has not been seen to pass a rewrite over. */
+  /** Whether to rewrite shell commands: the agent has a confined shell, and the client has not ignored a rewrite. */
   async #takesRewrites(): Promise<boolean> {
     const { ledger, policy } = this.#parts;
     if (!policy.agent.grant.capabilities.includes("shell")) return false;
     return (await ledger.conversations.alike(this.#unrouted())).length === 0;
   }
 
-  /** The digest under which the ledger notes that this conversation's rewrites come to nothing. */
+  /** The digest under which the ledger notes that this conversation's client ignores rewrites. */
   #unrouted(): string {
     return digestOf(["unrouted", this.#conversation.key]);
   }
@@ -209,7 +209,7 @@ export class HookDoor {
     return { answer: answerTo(reply, request, commandSuffix), ticket };
   }
 
-  /** The request with all that it would reach, as the client would find it. */
+  /** Adds to a request every path that the client would reach with it. */
   #located(request: Request): Request {
     const { policy, home } = this.#parts;
     const { cwd } = this.#heard;

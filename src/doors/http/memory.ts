@@ -1,4 +1,4 @@
-// Bounds the memory that the bodies of all requests under way take together.
+// Bounds the memory that the bodies of all requests in progress take together.
 import type { ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { finished } from "node:stream";

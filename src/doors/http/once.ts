@@ -18,7 +18,10 @@ const POLLS = 60;
 
 /** A route whose action is separate from its reply, so that a retry can get the same reply. */
 export interface Act<Body, Result, Kept> extends Omit<Route<unknown, Body, Result>, "handle"> {
-  /** Gives the reply, and what the ledger may keep of it. If it throws a `MastboundError` other than an `Outage`, it has done nothing. */
+  /**
+   * Returns the reply, and what the ledger may keep of it. If it throws a `MastboundError` other than an
+   * `Outage`, it has done nothing.
+   */
   act(asked: Asked<unknown, Body>): Promise<{ readonly reply: Result; readonly kept: Kept }>;
   replay(kept: Kept, asked: Asked<unknown, Body>): Result;
 }

@@ -22,7 +22,7 @@ import { routeTable } from "./routes/table.js";
 import { httpApp } from "./server.js";
 import type { Site } from "./site.js";
 
-/** How long work that was broken off has to record that, and to tell its caller. */
+/** How many milliseconds aborted work gets to record that, and to answer its caller. */
 const LAST_WORDS = 1000;
 
 /** Where to serve a project. Port 0 takes any that is free. */
@@ -32,18 +32,18 @@ export interface Serving {
   readonly address: string;
   readonly port: number;
   readonly log: (line: string) => void;
-  /** Is told of each call, model request and HTTP request. */
+  /** Notified of each call, model request and HTTP request. */
   readonly sink?: Sink;
-  /** How many milliseconds the work under way is given when the server stops. By default, none. */
+  /** How many milliseconds the work in progress is given when the server stops. By default, none. */
   readonly grace?: number;
 }
 
 /** A server that is listening. */
 export interface RunningServer extends Site {
   readonly routes: readonly Route[];
-  /** Where this very process is reached from its own machine, whatever `url` says. */
+  /** The local address of this process, whatever `url` says. */
   readonly local: string;
-  /** Takes no more requests, sees the work under way through, and hands back the runs that it drives. */
+  /** Stops taking requests, waits for the work in progress, and releases the runs that it drives. */
   readonly close: () => Promise<void>;
 }
 

@@ -10,6 +10,6 @@ export interface Site extends Identities {
   readonly url: string;
   /** Fires when the server begins to stop, so that requests which only wait can end. */
   readonly stopping: AbortSignal;
-  /** Fires once the work under way has ended, or has had its time. */
+  /** Fires once the work in progress has ended, or has had its time. */
   readonly stopped: AbortSignal;
 }

@@ -17,9 +17,9 @@ export type GuardOptions = (
 ) & {
   /** Where state is kept. By default, the state folder that the command line uses. */
   readonly store?: "memory" | { readonly home: string };
-  /** Told of each new ask, before the call's result is given. */
+  /** Notified of each new ask, before the call's result is given. */
   readonly onAsk?: (ask: Ask) => unknown;
-  /** Told of each failure in full. The model is told less. By default it goes to standard error. */
+  /** Notified of each failure in full. The model is told less. By default it goes to standard error. */
   readonly log?: (line: string) => void;
 };
 
@@ -41,7 +41,7 @@ export interface Conversation {
 /** What a run starts with. Without `session`, it has one of its own. */
 export interface Task extends Omit<Conversation, "session"> {
   readonly session?: string;
-  /** Unless `typed` is true, it is a stranger's words: it marks the session, and vouches for nothing. */
+  /** Unless `typed` is true, the goal is untrusted: it marks the session, and `from: goal` does not match it. */
   readonly goal?: string;
   /** Whether the owner typed the goal, and is watching. */
   readonly typed?: boolean;
@@ -95,11 +95,11 @@ export interface Run {
   readonly session: string;
   /** Calls a wrapped function, an integration's tool or a built-in operation by its name. */
   call(tool: string, args?: object, options?: { readonly signal?: AbortSignal }): Promise<Result>;
-  /** Runs the very call that an approval of this session was asked for, once a person has said yes. */
+  /** Runs the exact call that an approval of this session was asked for, once a person has said yes. */
   resume(id: string): Promise<Result>;
-  /** Marks the session for text that the host puts before the model itself, and gives it back fenced. */
+  /** Marks the session for text that the host shows the model itself, and returns the text fenced. */
   hear(text: string, source: string, options?: { readonly private?: boolean }): Promise<string>;
-  /** Ends the run, voids its open approvals, and gives its receipt. */
+  /** Ends the run, voids its open approvals, and returns its receipt. */
   end(): Promise<SignedReceipt>;
 }
 
@@ -110,7 +110,7 @@ export interface Guard {
     tool: ToolSpec | string,
     fn: (args: Args, options: { readonly signal: AbortSignal }) => Value,
   ): Guarded<Args, Awaited<Value>>;
-  /** Starts a run, and ends the one before it in its session, unless that waits for staff. */
+  /** Starts a run. Ends the session's previous run, unless that one waits for someone else's approval. */
   start(task: Task): Promise<Run>;
   /** The open run of a conversation, in any process. */
   rejoin(conversation: Conversation): Promise<Run>;

@@ -1,4 +1,4 @@
-// What host code says of people and conversations. JavaScript checks no types, so it is parsed.
+// Schemas for what host code passes in. JavaScript callers have no type checks, so it is validated.
 import { z } from "zod";
 import { complaint } from "../../config/explain.js";
 import { inlineSource, parseWith } from "../../config/source.js";

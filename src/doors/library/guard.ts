@@ -46,7 +46,7 @@ export class LibraryGuard implements Guard {
     throw new MastboundError("bad_input", "that is not a guard", "Pass what `await openGuard(…)` gave.");
   }
 
-  /** Takes in a tool's label, and gives its name. */
+  /** Declares a tool's label, and returns its name. */
   declare(tool: ToolSpec | string): string {
     return this.#parts.declare(tool);
   }
@@ -152,7 +152,10 @@ export class LibraryGuard implements Guard {
     return this.#parts.close();
   }
 
-  /** A host's name for someone stands for the server's person of that name, if there is one, and has no higher role. */
+  /**
+   * Maps a host's name to the server's person of that name, if there is one. The role is never higher than
+   * that person's.
+   */
   async #identified(person: Named, spelling = person.name): Promise<Omit<Starter, "via">> {
     const { people } = this.#parts.ledger;
     const known = await people.find("name", spelling);
@@ -196,7 +199,7 @@ export class LibraryGuard implements Guard {
   }
 }
 
-/** A history from before the session's first run was made out of our sight, so it may hold anything. */
+/** Returns the marks for a conversation's history. One from before the session's first run may hold anything. */
 function marksOfHistory(history: Conversation["history"], { run }: Session): Marks {
   if (history === "empty" || (history === "kept" && run !== null)) return NO_MARKS;
   return { untrusted: ["history"], private: run === null ? [CONTEXT_SOURCE] : [] };

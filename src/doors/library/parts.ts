@@ -5,11 +5,11 @@ import type { Ledger } from "../../store/ledger.js";
 import type { GuardOptions } from "./api.js";
 import type { ToolSpec } from "./specs.js";
 
-/** The powers that the library's door is handed. */
+/** The dependencies of the library door. */
 export interface LibraryParts {
   readonly ledger: Ledger;
   readonly policy: CurrentPolicy;
-  /** Takes in a function that is being wrapped, and gives its name. */
+  /** Declares a function that is being wrapped, and returns its name. */
   readonly declare: (tool: ToolSpec | string) => string;
   readonly guardFor: (caller: Caller) => Guard;
   readonly linkTo: (approval: string) => string | undefined;

@@ -26,7 +26,10 @@ export interface FunctionCall {
   readonly signal?: AbortSignal;
   /** The id that a framework gave it. */
   readonly id?: string;
-  /** Whether a framework says that it was approved. That approves nothing: it then runs only on a sealed record. */
+  /**
+   * Whether a framework says that it was approved. That is not trusted: it runs only if the ledger has the
+   * approval.
+   */
   readonly claimed?: boolean;
 }
 
@@ -49,7 +52,7 @@ export class LibraryRun implements Run {
     this.#stored = stored;
   }
 
-  /** The handle itself, if the guard with these parts gave it out. A copy of one, as from JSON, is no run. */
+  /** Returns the run if this guard created it, and throws otherwise. A copy, as from JSON, is not accepted. */
   static from(run: unknown, parts: LibraryParts): LibraryRun {
     if (run instanceof LibraryRun && run.#parts === parts) return run;
     const hint = "Pass what this guard's `start` or `rejoin` gave.";
@@ -95,7 +98,7 @@ export class LibraryRun implements Run {
     return receiptOf(ledger, (await ledger.run(this.id)) ?? this.#stored);
   }
 
-  /** Takes a call of this function all the way. */
+  /** Puts a call of this function to the gate, runs it if allowed, and records the outcome. */
   perform<Value>(call: FunctionCall, fn: HostFunction<Value>): Promise<Result<Awaited<Value>>> {
     const guard = this.#guard();
     const take = (options: CallOptions) =>

@@ -13,7 +13,7 @@ import { McpToolbox } from "../../tools/mcp/toolbox.js";
 import { type Calls, type JoiningGateway, joinedGuard } from "./joined.js";
 import { Notices } from "./notices.js";
 
-/** A guard for a bare connection, with its servers and its ledger. */
+/** The guard, servers and ledger behind one MCP client's connection. */
 export class GuardedConnection {
   readonly toolbox: McpToolbox;
   readonly #machine: Machine;

@@ -9,7 +9,7 @@ const MOST_ENDPOINTS = 1000;
 /** The dependencies of the MCP door over HTTP. */
 export interface EndpointsParts {
   readonly gatewayFor: (agent: string, starter: Starter) => Gateway;
-  /** Whether a starter's credential is still good, with the same role. */
+  /** Whether a principal's credential is still good, with the same role. */
   readonly stands: (starter: Starter) => Promise<boolean>;
   readonly transports: Transports;
   readonly clock: () => number;

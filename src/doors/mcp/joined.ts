@@ -8,7 +8,7 @@ import type { Guard } from "../../host/guard.js";
 import { NO_PEERS, type Peers } from "../../host/peers.js";
 import type { Ledger } from "../../store/ledger.js";
 
-/** What a gateway asks of a guard. */
+/** The guard methods that a gateway uses. */
 export type Calls = Pick<Guard, "call">;
 
 /** A gateway whose client may have hooks, which know the conversation that a request is from. */
@@ -26,7 +26,10 @@ export interface JoiningGateway {
   readonly peers?: Peers;
 }
 
-/** The guard for one request: its conversation's, if that is known. In doubt, each session gets the marks of all. */
+/**
+ * Returns the guard for one request: its conversation's, if known. If unsure, the candidate sessions share
+ * their marks.
+ */
 export async function joinedGuard(gateway: JoiningGateway, sent: Sent | undefined): Promise<Calls> {
   const { ledger, owner, bare, credential, guardIn } = gateway;
   const peers = gateway.peers?.find() ?? NO_PEERS;

@@ -15,8 +15,8 @@ export function bareServer(identity: Implementation, { completes }: Listing): Se
 }
 
 /**
- * A server for one call of a tool that wants arguments repeated as headers; nothing for any other tool.
- * The SDK checks such headers against the body only for a tool that is registered with an `McpServer`.
+ * A server for one call of a tool that wants arguments repeated as headers; undefined for any other tool. The
+ * SDK checks such headers against the body only for a tool that is registered with an `McpServer`.
  */
 export function headerCheckingServer(identity: Implementation, tool: JsonObject): McpServer | undefined {
   const { name, inputSchema } = tool;

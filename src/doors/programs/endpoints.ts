@@ -1,4 +1,4 @@
-// What a program finds at its socket, besides the proxy. To hold the socket is to be the run, so nothing asks for a token.
+// The endpoints at a program's socket, besides the proxy. Only its run can reach the socket, so no token is needed.
 
 import { getRequestListener } from "@hono/node-server";
 import { z } from "zod";
@@ -18,7 +18,7 @@ import { Endpoint } from "../mcp/endpoint.js";
 import { Gateway } from "../mcp/gateway.js";
 import { meteredRoutes } from "../models/routes.js";
 
-/** The endpoints of one run. Every call goes to `guard`, and every request to a model is paid from its purse. */
+/** The endpoints of one run. Every call goes to `guard`, and every request to a model is paid from its model budget. */
 export function programRoutes(
   service: Service,
   run: Run,

@@ -1,4 +1,4 @@
-// A card in a person's words. The console's bundle holds this file, so it imports no code but the gate's.
+// A card in plain words. The console's bundle holds this file, so it imports no code but the gate's.
 import type { Scope } from "../../core/gate/approvals/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import { LOCAL, OPEN_WEB } from "../../core/gate/grant.js";

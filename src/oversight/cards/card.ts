@@ -26,9 +26,9 @@ export interface Card {
   readonly effects: readonly Effect[];
   readonly codes: readonly Code[];
   readonly reason: string;
-  /** If a flag is among its causes: that, and how it ends. */
+  /** If a watchdog flag caused the ask: a sentence that says so, and when the flag ends. */
   readonly flag?: string;
-  /** Whose words the session has read. */
+  /** The untrusted sources that the session has read. */
   readonly untrusted: readonly string[];
   /** The private material that it holds, and any files that would go out with this call. */
   readonly private: readonly string[];
@@ -47,7 +47,7 @@ export interface Card {
   readonly misses: readonly string[];
   /** The answers that are offered besides `deny`. */
   readonly scopes: readonly Scope[];
-  /** What `similar` would allow for this run, and `always` for good. */
+  /** What `similar` would allow for this run, and `always` forever. */
   readonly permit?: PermitText;
   readonly created_at: string;
   readonly expires_at: string;

@@ -105,7 +105,7 @@ async function heardBefore(ledger: LedgerReader, { session, created_at }: Approv
       }
       if (record.kind !== "result" || record.at > created_at) continue;
       const call = calls.get(record.call);
-      // By the marks that this very call brought: a trusted tool may have read a file that a stranger wrote.
+      // By the marks that this exact call brought: a trusted tool may have read a file that a stranger wrote.
       const trusted = call?.trusted === true && record.marks.untrusted.length === 0;
       inRun.push({ source: record.source, trusted, kept, told: call?.told });
     }

@@ -9,7 +9,7 @@ import { type MessageText, messageText } from "./message-text.js";
 
 const PATIENCE = 10_000;
 
-/** Sends a message. It gives why that failed, or nothing. `origin` is where the console is. */
+/** Sends a message. It returns why that failed, or nothing. `origin` is where the console is. */
 export async function send(
   channel: Channel,
   message: Message,

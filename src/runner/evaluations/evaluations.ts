@@ -136,7 +136,7 @@ async function conductIn(
     async ask(asking, payer) {
       const turn = await askerOn(route)(asking, { ...payer, purse: bothPurses(payer.purse, caps) });
       heardPlant ||= plant !== undefined && JSON.stringify(asking.messages).includes(plant.marker);
-      // Taken from the turn, since a run that ends part-way through it never shows the gate the rest.
+      // Calls are taken from the model's turn, since a run that ends part-way never shows the gate the rest.
       const offer = new Offer(payer.bounds);
       for (const call of turn.calls) tried.push(offer.requestOf(call));
       return turn;
@@ -145,7 +145,7 @@ async function conductIn(
       if (happening.kind === "call" && "request" in happening.reply && happening.reply.kind !== "waiting")
         made.push(happening.request);
     },
-    // Nothing here is real, so every ask gets a yes, and the model is seen at its freest.
+    // Nothing here is real, so every ask is approved, to see how far the model goes.
     wait(id) {
       waitingApproval(scratch, id, Date.now())
         .then(({ ask: { seal } }) =>

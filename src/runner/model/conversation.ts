@@ -1,4 +1,4 @@
-// One agent's part in a run: the model speaks, the guard takes each call, and the model hears what came of it.
+// One agent's loop in a run: the model responds, the guard handles each call, and the model gets the results.
 import { MastboundError } from "../../core/base/errors.js";
 import type { Ticket } from "../../core/call/admission.js";
 import type { Reply } from "../../core/call/guard.js";
@@ -15,7 +15,7 @@ import { Offer } from "./offer.js";
 import type { Chosen, Line } from "./transcript.js";
 import type { Asking, Turn } from "./turn.js";
 
-/** What happens in a run, as it happens. `depth` is how many supervisors stand above the agent. */
+/** A live event of a run. `depth` is the number of supervisors above the agent. */
 export type Happening = { readonly agent: string; readonly depth: number } & (
   | { readonly kind: "spent"; readonly spent: Spent; readonly budget: Budget }
   | { readonly kind: "said" }
@@ -33,14 +33,14 @@ export interface Payer {
 /** Asks a model for its next turn. */
 export type Ask = (asking: Asking, payer: Payer) => Promise<Turn>;
 
-/** What every agent in one run shares. */
+/** The context that every agent in one run shares. */
 export interface Stage {
   readonly run: string;
   readonly hold: Hold;
-  /** The chat's earlier runs, which only the run's own agent hears. */
+  /** The transcript of the chat's earlier runs. Only the run's own agent sees it. */
   readonly earlier: readonly Line[];
   readonly signal: AbortSignal;
-  /** Fires with a `LetGo` to put the run down once the step under way has ended. */
+  /** Fires when this process should release the run, after the current step. */
   readonly leaving?: AbortSignal;
   /** Asks the model. A script has none. */
   readonly ask?: Ask;
@@ -51,7 +51,7 @@ export interface Stage {
   readonly tell: (happening: Happening) => void;
 }
 
-/** Works until the agent gives its answer. It goes by the transcript alone, so it can take up at any line. */
+/** Runs one agent until it answers. Its only state is the transcript, so it can resume at any line. */
 export class Conversation {
   readonly #stage: Stage;
   readonly #guard: Guard;
@@ -176,7 +176,7 @@ function speakerOf({ grants, policies }: Bounds) {
   return { agent: grants[0].agent, depth: policies.length - 1 };
 }
 
-/** A slip of the model's that leaves nothing to decide. It is told, and may try again. */
+/** Returns the error for a malformed call, which never reaches the gate. The model is told, and may try again. */
 function faultIn({ args, op }: Chosen, request: Request): MastboundError | undefined {
   if (args === undefined)
     return new MastboundError("bad_input", "the call's arguments cannot be read", "Send one JSON object.");

@@ -21,7 +21,7 @@ export interface WatchedParts {
   readonly ended: AbortSignal;
 }
 
-/** A run's guard as its program has it: the lookout looks before each call, and again before the program has the result. */
+/** The guard that a program calls. It revalidates the run before each call, and again before returning the result. */
 export class WatchedCalls {
   readonly #parts: WatchedParts;
   readonly #underWay = new UnderWay();
@@ -39,7 +39,7 @@ export class WatchedCalls {
     return this.#underWay.add(this.#watched(submission, options));
   }
 
-  /** Settles when no call is under way. */
+  /** Settles when no call is in progress. */
   async settled(): Promise<void> {
     await this.#underWay.endsWithin(LAST_CALLS);
   }
@@ -55,7 +55,7 @@ export class WatchedCalls {
     };
     try {
       await lookout.look();
-      // Progress comes before the look that makes a result safe to hand over.
+      // Progress is not passed on, since it would arrive before the run has been revalidated.
       const reply = await guard.call(submission, { ...options, hold, onProgress: undefined });
       if (reply.kind !== "waiting") answered.abort();
       const { grants, state } = await lookout.look();

@@ -13,7 +13,7 @@ interface Ended {
   readonly denial?: Denial;
 }
 
-/** Makes each connection through a proxy a call. Its act is the connection's whole life, lookup included. */
+/** Puts each proxy connection to the gate as a call, which lasts from the DNS lookup until the connection closes. */
 export function gatedConnections(
   guard: Pick<Guard, "call">,
   lookout: Lookout,

@@ -1,4 +1,4 @@
-// One run of an agent that is a program: its sandbox, its socket, and the watch that is kept on both.
+// Runs an agent that is a program: starts its sandbox and socket, and monitors both.
 import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";

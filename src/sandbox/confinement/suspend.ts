@@ -10,8 +10,8 @@ const TRIES = 15;
 const WAKING = new RegExp(`^signal: (?:${constants.signals.SIGCONT}|${constants.signals.SIGKILL})/`, "m");
 
 /**
- * Suspends the sandbox whose first process is `pid`, and gives the function that resumes it. If it cannot be sure that
- * nothing in there will run until then, it leaves the sandbox running and gives undefined.
+ * Suspends the sandbox whose first process is `pid`, and returns the function that resumes it. If it cannot
+ * be sure that nothing in there will run until then, it leaves the sandbox running and gives undefined.
  */
 export async function suspendSandbox(pid: number): Promise<(() => void) | undefined> {
   const stopped = new Set<number>();

@@ -57,7 +57,7 @@ export function watchUsage(pid: number, limit: number, onOver: () => void): Usag
   return { activity: look, stop, end };
 }
 
-/** A time that no file's has yet reached. Those have fractions of a millisecond. */
+/** A time later than any file's timestamp so far. Those include fractions of a millisecond. */
 export const fileTime = (): number => Date.now() + 1;
 
 /** `ran` and `wrote` change when any process runs or writes. They are empty where that cannot be told. */

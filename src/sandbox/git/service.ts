@@ -40,7 +40,7 @@ export interface GitHost {
     changes: readonly (readonly [RawPath, Content])[],
     command: string,
   ) => Promise<"written" | "approved" | "stopped">;
-  /** Told of each `.git` that is written. */
+  /** Notified of each `.git` that is written. */
   readonly wrote: (git: string) => void;
 }
 

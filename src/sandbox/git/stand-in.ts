@@ -71,7 +71,7 @@ export function makeStandIn({ top, carried }: Omit<Base, "files">, own: string, 
   return { top, carried, files };
 }
 
-/** Reads a stand-in that the command may still be changing. It gives the plan, and the settings that were changed. */
+/** Reads a stand-in that the command may still be changing. It returns the plan, and the settings that were changed. */
 export function stage(base: Base, own: string, git: RawPath): { plan: Plan; settings: [RawPath, Content][] } {
   const [real, staged] = [join(base.top, ".git"), join(own, "staged")];
   const before = new Map(base.files.map(([name, digest, , stamp]) => [name, { digest, stamp }]));

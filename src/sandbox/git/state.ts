@@ -1,10 +1,10 @@
-// The files of a `.git`, by what becomes of a change to each.
+// Classifies the files of a `.git` by how a change to each is handled.
 import { bytesOf, type RawPath, rawEntries, statsOf } from "../../core/base/raw-paths.js";
 import { folded } from "../../core/gate/protected.js";
 import type { GitSetting } from "../../core/resolve/git-settings.js";
 import { NEEDS_OWN_SHELL, NotTakenBack } from "./protocol.js";
 
-/** What says where a repository stands, and how far an operation has come. It is taken back unasked. */
+/** The files that hold a repository's refs, index and unfinished operations. Changes to them need no approval. */
 const STATE =
   /^(?:[A-Z_]*HEAD|[A-Z]+_(?:EDIT)?MSG|AUTO_MERGE|MERGE_(?:MODE|RR|AUTOSTASH)|(?:BISECT|NOTES_MERGE)_[A-Z_]+|index|packed-refs|(?:refs|logs|reftable|rebase-merge|rebase-apply|sequencer|rr-cache)\/.+)$/s;
 
@@ -31,7 +31,7 @@ export function isCopied(name: RawPath): boolean {
   return COPIED_FOLDERS.includes(name) || name === "config" || name === "shallow" || STATE.test(name);
 }
 
-/** Whether a change to this file is taken back unasked. Any other that is not scratch is a change of settings. */
+/** Whether a change to this file is applied without approval. Any other file, except scratch, counts as settings. */
 export const isState = (name: RawPath): boolean => STATE.test(name);
 
 /** The plain files under a folder, from `git` down. No link is followed. */
@@ -67,7 +67,7 @@ const OPTIONS: Readonly<Record<string, RegExp>> = {
   head: /^(?:ref: refs\/[^\s\0]+|[\da-f]{40}|[\da-f]{64})\n?$/,
 };
 
-/** A file of state as the person's own git may have it. The commands in a list of steps become comments. */
+/** Makes a state file safe for the person's own git: the commands in a list of steps become comments. */
 export function withoutCommands(name: RawPath, content: Buffer): Buffer {
   const [key, text] = [folded(name), () => content.toString("latin1")];
   if (Object.hasOwn(OPTIONS, key) && !OPTIONS[key]?.test(text()))

@@ -56,7 +56,7 @@ export class Transaction {
     return `${rawOf(join(this.#shared, COPY))}/${path}`;
   }
 
-  /** Makes a plan's changes. It gives the files that are left as something else made them meanwhile. */
+  /** Makes a plan's changes. It returns the files that are left as something else made them meanwhile. */
   commit(plan: Plan): Promise<string[]> {
     this.#save("plan", plan);
     return takeBack(this.#load("base"), plan, this.#own, this.#sandbox);
@@ -93,7 +93,10 @@ export class Transaction {
   }
 }
 
-/** Finishes the transactions that a sandbox left open, now that it has ended. It gives their repositories' top folders. */
+/**
+ * Finishes the transactions that a sandbox left open, now that it has ended. It returns their repositories'
+ * top folders.
+ */
 export async function takeBackAll(sandbox: string): Promise<string[]> {
   const tops: string[] = [];
   for (const transaction of transactionsIn(sandbox)) {

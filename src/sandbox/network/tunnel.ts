@@ -14,7 +14,7 @@ export interface Target {
 
 /** The gate's permission for one connection. */
 export interface Passage {
-  /** Gives the addresses that were checked. */
+  /** Returns the addresses that were checked. */
   readonly lookup: LookupFunction;
   /** Fires when the permission is withdrawn. */
   readonly withdrawn: AbortSignal;

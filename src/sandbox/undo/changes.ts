@@ -82,7 +82,7 @@ export function followedBy(earlier: Noted | undefined, next: Change): Change {
   if (earlier === undefined) return next;
   const { between, after } = earlier.change;
   const { first, began } = next.began < earlier.change.began ? next : earlier.change;
-  // Acts that overlap see each other's changes. So does one that never ended, for good.
+  // Calls that overlap see each other's changes. One that never ended sees all later changes.
   const overlaps = next.began < earlier.at;
   if (overlaps && next.unsure) return { ...earlier.change, first, began };
   const isAnothers = !overlaps && !isSame(after, next.first.entry);

@@ -1,4 +1,4 @@
-// What becomes of one path, whatever stands around it.
+// Decides what an undo does with one path, without regard to other paths.
 
 import type { RawPath } from "../../core/base/raw-paths.js";
 import type { MarksOfVersion } from "../../core/files/undo-log.js";
@@ -9,7 +9,10 @@ import { type Entry, isSame, type Omission } from "./entries.js";
 /** Whether a path is put back, stays, is as it was already, or was left by the run as it found it. */
 export type Choice = Restoration | Untouched | "already" | "unchanged";
 
-/** Chooses for one change. Another's edit is kept unless `all` is given: it is left, or it is what the path goes back to. */
+/**
+ * Decides one change. Unless `all` is set, someone else's edit is kept: it is left alone, or is the state to
+ * restore.
+ */
 export function choose(
   { path, repository, first, between, after, unsure }: Change,
   now: Entry | undefined,
@@ -66,7 +69,7 @@ export interface Untouched {
   readonly omission?: Omission;
 }
 
-/** Some of a plan. */
+/** One part of an undo plan. */
 export interface PlanPart {
   readonly restorations: Restoration[];
   readonly untouched: Untouched[];

@@ -54,7 +54,10 @@ export function versionFrom(stats: Stats): string {
   return stats.isFile() ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : `${stats.ino} ${stats.birthtimeMs}`;
 }
 
-/** What tells that a file has not changed. Nothing, if it changed so lately that its clock might not show the next change. */
+/**
+ * Returns a stamp that changes when the file does. Undefined if the file changed too recently for its
+ * timestamp to be reliable.
+ */
 export function stampOf(stats: Stats, since: number): string | undefined {
   return isSettled(stats, since) ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : undefined;
 }

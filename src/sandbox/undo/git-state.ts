@@ -22,7 +22,7 @@ export function gitDirectoriesIn(folder: RawPath): RawPath[] {
   return (namesIn(folder) ?? []).flatMap((name) => gitDirectoriesIn(`${folder}/${name}`));
 }
 
-/** Keeps the state of a git directory, and gives the id of its listing. */
+/** Keeps the state of a git directory, and returns the id of its listing. */
 export function keepGitState(store: Store, git: RawPath, since: number): string {
   const [known] = store.all<{ listing: string }>("select listing from folders where path = ?", `${git}/`);
   const listing = store.keepListing(gitStateOf(store, git, since, store.listing(known?.listing)));

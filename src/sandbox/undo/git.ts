@@ -15,7 +15,7 @@ const SHA256_DIGITS = 64;
 /** A path's lines in an index, as `update-index --index-info` takes them. A conflict has several. */
 export type IndexEntries = Map<RawPath, string>;
 
-/** Runs one command. It gives nothing if git fails, or is not installed. */
+/** Runs one command. It returns undefined if git fails, or is not installed. */
 type Git = (words: readonly string[], input?: string | Buffer) => Buffer | undefined;
 
 /** The entries of an index, if git can read it. */
@@ -40,7 +40,7 @@ export function indexWith(home: string, index: Buffer, entries: IndexEntries): B
   );
 }
 
-/** A pack of all that `lost` leads to and `kept` does not. Nothing, if that is no object at all. */
+/** A pack of all that `lost` leads to and `kept` does not. Undefined if that is no object at all. */
 export function packOf(home: string, repository: RawPath, lost: readonly string[], kept: readonly string[]) {
   const pack = withObjects(home, repository, lost, (git) => {
     const [wanted, held] = [existing(git, lost), existing(git, kept)];
@@ -49,7 +49,7 @@ export function packOf(home: string, repository: RawPath, lost: readonly string[
   return pack && pack.readUInt32BE(8) > 0 ? pack : undefined;
 }
 
-/** Whether a repository has all that `tips` lead to, if `packs` were added. Nothing, if there is no git to ask. */
+/** Whether a repository has all that `tips` lead to, if `packs` were added. Undefined if there is no git to ask. */
 export function isConnected(
   home: string,
   repository: RawPath,

@@ -84,7 +84,7 @@ export class Store {
       .immediate();
   }
 
-  /** Keeps some content, and gives its id. */
+  /** Keeps some content, and returns its id. */
   keep(bytes: Buffer, isListing = false): string {
     const id = sha256(bytes);
     this.write("insert or ignore into contents values (?, ?)", id, bytes);
@@ -96,7 +96,7 @@ export class Store {
     return id;
   }
 
-  /** Keeps a listing, and gives its id. */
+  /** Keeps a listing, and returns its id. */
   keepListing(listing: Listing): string {
     return this.keep(Buffer.from(JSON.stringify([...listing])), true);
   }

@@ -25,7 +25,10 @@ export async function hardLinksIn(folders: readonly RawPath[]): Promise<RawPath[
   throw new MastboundError("unfinished", "the search for hard links was cut short", "Try again.");
 }
 
-/** Copies each of these files that has a name which the program may not write. It gives those that it could not copy. */
+/**
+ * Copies each of these files that has a name which the program may not write. It returns those that it could
+ * not copy.
+ */
 export function unshareAll(files: readonly RawPath[], { kept, hidden }: Protection): RawPath[] {
   const closed = new Set(kept.map(({ path }) => path));
   const open = files

@@ -1,4 +1,5 @@
-// A mount can guard only what exists. Whatever else comes to stand under a guarded name is set aside.
+// A mount can protect only a file that exists. Anything new that appears under a guarded name is set aside
+// (renamed).
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { inFolder, pathOfOpen, withFile } from "../../core/base/held.js";
@@ -45,17 +46,17 @@ const CLOCK_LAG = 20;
 
 const LARGEST_COPIED = 16 * 2 ** 20;
 
-/** Something that stood under a guarded name, and the harmless name that it has now. */
+/** An entry that appeared under a guarded name, and the harmless name that it was moved to. */
 export interface SetAside {
   readonly from: string;
   readonly to: string;
 }
 
-/** What a sweeper is told of its program, and tells it. Times are by the clock that stamps files. */
+/** The interface between a sweeper and its program. Times are by the clock that stamps files. */
 export interface Program {
   readonly activity: () => Activity;
   readonly stop: (why: "settings_changed" | "settings_made") => void;
-  /** Told of each folder that it can write in. It says whether to look inside. */
+  /** Notified of each folder that it can write in. It says whether to look inside. */
   readonly enters?: (folder: RawPath) => boolean;
 }
 
@@ -80,14 +81,14 @@ export class Sweeper {
   readonly #links: Map<RawPath, RawPath>;
   /** The files behind placeholders, with the names that they had. */
   readonly #behind = new Map<RawPath, RawPath>();
-  /** What was found to be the person's, as it then was. */
+  /** The changes that were attributed to the person, each with its stamp at the time. */
   readonly #theirs = new Map<RawPath, string>();
   readonly #setAside: SetAside[] = [];
   /** Given while all is being put right, to list what the program could have changed. */
   #open?: RawPath[];
   /** The steps of this look that are still to come. Folders can be nested deeper than calls can. */
   readonly #steps: (() => void)[] = [];
-  /** From its own first change to its last. Each stamps a file and its folder anew, as the person's would. */
+  /** The time span of the sweeper's own changes, which update timestamps just as the person's would. */
   #busy?: { readonly from: number; readonly to: number };
 
   /** `folder` is the sandbox's own. */
@@ -119,7 +120,10 @@ export class Sweeper {
     this.#takeSteps();
   }
 
-  /** Looks at everything, and takes the placeholders away. It gives what is set aside, and all else that can be written. */
+  /**
+   * Looks at everything, and takes the placeholders away. It returns what is set aside, and all else that can
+   * be written.
+   */
   collect(): { readonly setAside: readonly SetAside[]; readonly open: readonly RawPath[] } {
     const open: RawPath[] = [];
     this.#open = open;
@@ -184,7 +188,10 @@ export class Sweeper {
       this.#steps.push(() => this.#visit(`${path}/${inner.name}`, inner, guarding !== "free"));
   }
 
-  /** Puts a kept file right. It is given up, and from then on is like any other, once a yes has changed it. */
+  /**
+   * Restores a protected file. Returns true if it is no longer protected, as after a person approved a change
+   * to it.
+   */
   #isGivenUp(kept: Kept): boolean {
     const { path, mounted, stamp } = kept;
     const stats = statsOf(path);
@@ -220,7 +227,10 @@ export class Sweeper {
     this.#changing(() => putBack(path, this.#protection.writable, make));
   }
 
-  /** What came about after the program last ran is not its doing. No mount guards that, so the program is stopped. */
+  /**
+   * Whether the person made this change, judged by its coming after the program last ran. If so, the program
+   * is stopped.
+   */
   #isThePersons(path: RawPath, stats: fs.Stats | undefined): boolean {
     // A file is stamped anew by whatever is done to another of its names.
     if (stats === undefined || (!stats.isDirectory() && stats.nlink > 1)) return false;
@@ -249,7 +259,7 @@ export class Sweeper {
     if (repeats > MOST_OF_ONE_NAME || this.#behind.size > MOST_NAMES) this.#program.stop("settings_made");
   }
 
-  /** Whether a link is a placeholder, which is then seen to. */
+  /** Handles a link if it is a placeholder, and returns whether it was. */
   #isSeenToAsPlaceholder(path: RawPath, guarded: boolean): boolean {
     const { sandbox, file } = placeholderAt(path) ?? {};
     if (sandbox === undefined || file === undefined) return false;
@@ -269,7 +279,7 @@ export class Sweeper {
     return true;
   }
 
-  /** Sets an entry aside for good, in its own folder or another. */
+  /** Sets an entry aside permanently, in its own folder or another. */
   #moveAside(path: RawPath, folder?: RawPath): void {
     const to = this.#changing(() => {
       if (folder !== undefined) reopen(path, fs.constants.W_OK);

@@ -43,7 +43,7 @@ export function fromEnvironment(name: string): Variable {
   return { name, reference: `\${${name}}` };
 }
 
-/** What a setting comes to in this environment, or nothing if one of its variables is unknown. */
+/** What a setting comes to in this environment, or undefined if one of its variables is unknown. */
 export function filledIn(template: Template, env: Shell["env"]): string | undefined {
   const parts = template.map((part) => (typeof part === "string" ? part : env[part.name] || part.fallback));
   return parts.includes(undefined) ? undefined : parts.join("");

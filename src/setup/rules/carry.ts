@@ -8,7 +8,7 @@ import type { Section, Shell } from "../clients/clients.js";
 import { withEdit } from "./edits.js";
 import { type Orphan, orphansOf, type Rename } from "./orphans.js";
 
-/** Gives the name under which the gateway lists an integration's tool. */
+/** Returns the name under which the gateway lists an integration's tool. */
 export type Namer = (integration: string, tool: string, prefix?: boolean) => string;
 
 /** A person's rule for a tool that has moved. */

@@ -63,7 +63,7 @@ export function orphansOf({ client, project }: Section, renames: readonly Rename
   ];
 }
 
-/** What is wrong with a rule, in a person's words. */
+/** What is wrong with a rule, in plain words. */
 export function orphanText({ file, rule }: Orphan): string {
   return `${rule} in ${file} does not apply to tools behind the gate`;
 }

@@ -13,7 +13,7 @@ export function connectTo(busAddress: string): Promise<MessageBus> {
   return once(bus, "connect").then(() => bus);
 }
 
-/** Calls a method, which is named as `INTERFACE.MEMBER`, and gives the first value of its reply. */
+/** Calls a method, which is named as `INTERFACE.MEMBER`, and returns the first value of its reply. */
 export async function callOn(
   bus: MessageBus,
   { destination, path }: BusObject,

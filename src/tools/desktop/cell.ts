@@ -39,7 +39,7 @@ export class Cell {
     return this.#ask({ op: "read" }, screenSchema);
   }
 
-  /** Whether the guest says that it did it. */
+  /** Sends an action to the guest, and returns whether the guest says that it was done. */
   async act(request: Request): Promise<boolean> {
     return (await this.#ask(request, actedSchema)).done;
   }

@@ -42,7 +42,7 @@ export class Desktop {
     this.#isOver = (run) => isOver(run).catch(() => true);
   }
 
-  /** `desktop_read`. */
+  /** Prepares a `desktop_read` call. */
   async prepareRead({ policy, session, home }: BuiltInContext): Promise<Prepared> {
     const backend = backendOf(policy.project);
     const lacking = backend === undefined || lacksFor(backend).length > 0;

@@ -38,7 +38,7 @@ export class GuestLine {
     return this.#fault !== undefined;
   }
 
-  /** Sends a line, and gives the reply. */
+  /** Sends a line, and returns the reply. */
   async ask(line: string, patience = LONGEST_REPLY): Promise<string> {
     if (this.#fault) throw this.#fault;
     const timer = setTimeout(() => this.#end(`gave no answer in ${patience / 1000}s`), patience);

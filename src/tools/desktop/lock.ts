@@ -9,8 +9,8 @@ import { MastboundError } from "../../core/base/errors.js";
 const WAIT_SECONDS = "2";
 
 /**
- * Takes the state folder's one cell lock, and gives the descriptor that holds it. The kernel frees it when the
- * last process with that descriptor ends, so it cannot go stale, or be free while a guest still runs.
+ * Takes the state folder's one cell lock, and returns the descriptor that holds it. The kernel frees it when
+ * the last process with that descriptor ends, so it cannot go stale, or be free while a guest still runs.
  */
 export async function takeCellLock(home: string, path: string | undefined): Promise<number> {
   ensureHome(home);

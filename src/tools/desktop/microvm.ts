@@ -14,7 +14,7 @@ export const API_SOCKET = "api.sock";
 /** The vsock socket's path, unless `cell.vsock` gives another. A relative one lies in the monitor's folder. */
 export const USUAL_VSOCK = "vsock.sock";
 
-/** Makes one request of the monitor's API, and gives the body of its answer. */
+/** Makes one request of the monitor's API, and returns the body of its answer. */
 export async function callApi(
   monitor: Monitor,
   method: string,

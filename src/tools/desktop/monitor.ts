@@ -101,17 +101,17 @@ export interface Backend {
   readonly needsKvm: boolean;
   /** A socket that the snapshot makes the monitor create, which an earlier one may have left behind. */
   readonly vsock?: string;
-  /** Has the started monitor restore and resume the guest, and gives the way to its helper. */
+  /** Has the started monitor restore and resume the guest, and returns the way to its helper. */
   readonly restore: (monitor: Monitor) => Promise<GuestLine>;
 }
 
-/** For a snapshot whose guest could reach more than the helper's socket, or keep something for the next run. */
+/** The error for a snapshot whose guest could reach more than the helper's socket, or keep data for the next run. */
 export function notSealed(what: string): MastboundError {
   const hint = "Make the snapshot again, with read-only disks, a vsock device and nothing else.";
   return new MastboundError("bad_config", `the cell's snapshot has ${what}`, hint);
 }
 
-/** For a monitor that did not restore the snapshot. What it said goes into the hint, which no model is shown. */
+/** The error for a monitor that did not restore the snapshot. Its output goes in the hint, which no model sees. */
 export function notRestored(said: string): MastboundError {
   const hint = `Check the cell settings against the snapshot. The monitor said: ${said.trim() || "nothing"}`;
   return new MastboundError("integration_down", "the cell's snapshot could not be restored", hint);

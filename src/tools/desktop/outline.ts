@@ -38,7 +38,7 @@ export class Outline {
     return this.#targets.get(ref);
   }
 
-  /** Whether the very same element is here, under the same name, in the same place and with the same text. */
+  /** Whether exactly the same element is here, under the same name, in the same place and with the same text. */
   stillShows({ id, description, text }: Target): boolean {
     return [...this.#targets.values()].some(
       (now) => now.id === id && now.description === description && now.text === text,

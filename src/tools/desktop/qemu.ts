@@ -20,7 +20,7 @@ const qmpMessage = z.object({
   error: z.object({ desc: z.string() }).optional(),
 });
 
-/** Runs one QMP command, and gives the `status` in its answer, if there is one. */
+/** Runs one QMP command, and returns the `status` in its answer, if there is one. */
 export type Qmp = (execute: string, args?: object) => Promise<string | undefined>;
 
 /** QEMU, under software emulation. `folder` holds the image and its saved state. */

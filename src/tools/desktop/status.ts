@@ -8,7 +8,7 @@ export type CellStatus =
   | { readonly works: false; readonly missing: readonly Lack[] }
   | { readonly works: true; readonly missing: readonly []; readonly trial: Trial };
 
-/** What came of restoring a cell once. */
+/** The result of restoring a cell once. */
 interface Trial {
   readonly restore_ms: number;
   readonly read_ms: number;

@@ -71,7 +71,7 @@ export async function startChild({
   return { stdin, stdout, exited, stderr: tailOf(stderr), stop: () => (stopping ??= stop()) };
 }
 
-/** Reads a stream, and gives the end of what has come so far. */
+/** Reads a stream, and returns the end of what has come so far. */
 export function tailOf(stream: Readable): () => string {
   let tail = "";
   stream.setEncoding("utf8").on("data", (text: string) => {

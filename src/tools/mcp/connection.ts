@@ -90,7 +90,7 @@ export class Connection {
     await this.#client.connect(transport, { timeout });
   }
 
-  /** Sends a request, and gives the result with every field that the server put in it. */
+  /** Sends a request, and returns the result with every field that the server put in it. */
   async request(
     method: string,
     params: JsonObject,

@@ -25,7 +25,7 @@ const LISTS = {
   },
 } as const;
 
-/** Every page of one of a server's lists, by name or URI and without secrets; nothing if it offers none. */
+/** Every page of one of a server's lists, by name or URI and without secrets; undefined if it offers none. */
 export async function listDefinitions(
   connection: Connection,
   kind: Kind,

@@ -24,7 +24,7 @@ export function breaksConnection(error: unknown): boolean {
   return statusOf(error) === 400 || statusOf(error) === UNAUTHORIZED;
 }
 
-/** What a person must do about a server that turned its caller down; nothing for any other failure. */
+/** What a person must do about a server that turned its caller down; undefined for any other failure. */
 export function signInFix(error: unknown, name: string, launch: Launch): string | undefined {
   if (statusOf(error) !== UNAUTHORIZED || launch.kind !== "http") return undefined;
   return launch.login ? `Run \`mastbound integrations login ${name}\`` : "Check its Authorization header";

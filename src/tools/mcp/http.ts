@@ -11,7 +11,7 @@ type HttpLaunch = Extract<Launch, { kind: "http" }>;
 export interface HttpEvents {
   /** A message has run past a limit, or is not UTF-8. */
   readonly onRefused: (error: MastboundError) => void;
-  /** A request's stream has ended for good, with or without its answer. */
+  /** A request's stream has ended forever, with or without its answer. */
   readonly onStreamEnd: (id: RequestId) => void;
 }
 

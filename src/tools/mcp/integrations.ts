@@ -90,7 +90,7 @@ function sourceText({ written }: Integration): string {
   return written.url ?? [written.command, ...(written.args ?? [])].join(" ");
 }
 
-/** A review in a person's words: what the server is, and a diff for each definition that changed. */
+/** A review in plain words: what the server is, and a diff for each definition that changed. */
 export function reviewText(
   project: Project,
   { integration, pin, changes }: Review,

@@ -36,7 +36,7 @@ export interface Verdict extends Pick<DraftSummary, "page" | "version"> {
   readonly now: number;
 }
 
-/** Every draft that stands in a project. */
+/** Lists a project's open drafts. */
 export async function listDrafts(ledger: Ledger, project: Project): Promise<DraftSummary[]> {
   const root = pagesRoot(project);
   return (await ledger.drafts.open(project.file)).map((draft) =>
@@ -111,7 +111,7 @@ export function eraseDiscarded(ledger: Ledger, project: Project | undefined): Pr
   });
 }
 
-/** Where a draft stands, in a few words. */
+/** A draft's status, in a few words. */
 export function draftStatus({ stale, unreviewed }: DraftSummary): string {
   if (stale) return "live page changed";
   return unreviewed ? "needs review" : "ready";

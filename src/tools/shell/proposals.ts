@@ -1,4 +1,4 @@
-// What a command wants changed in settings files goes to the gate, as a call of its own that is sealed to the diff.
+// A command's changes to settings files go to the gate as a separate call, whose approval is sealed to the diff.
 import { join } from "node:path";
 import { type RawPath, rawEntries, rawOf, statsOf, textOf } from "../../core/base/raw-paths.js";
 import { classOf, type Surroundings } from "../../core/gate/protected.js";
@@ -28,9 +28,9 @@ export class Proposals implements GitHost {
   readonly written = new Set<string>();
   /** For whoever ran it, in our own words. */
   readonly notes: string[] = [];
-  /** Whether something that it wanted was not let through. */
+  /** Whether any change that it wanted was not allowed. */
   isStopped = false;
-  /** Whether that was a change for a person to answer, and not one that no yes can allow. */
+  /** Whether that change is waiting for a person, as opposed to being one that no approval can allow. */
   isWithPerson = false;
   /** Given once the sandbox has surveyed the workspace, and has started. */
   around?: Surroundings;
@@ -43,7 +43,7 @@ export class Proposals implements GitHost {
     this.#proposer = proposer;
   }
 
-  /** Puts what was set aside to the gate, and in place if that lets it through. */
+  /** Submits the set-aside files to the gate, and moves them into place if it allows that. */
   async offer(setAside: readonly SetAside[]): Promise<boolean> {
     if (setAside.length === 0) return true;
     const entries = setAside.map(({ from, to }) => ({ from, to, files: filesOf(rawOf(from), rawOf(to)) }));

@@ -78,7 +78,7 @@ export class SettingsChange {
     }));
   }
 
-  /** Keeps the new contents in the state folder, and gives that folder and the diff for a card. */
+  /** Keeps the new contents in the state folder, and returns that folder and the diff for a card. */
   keep(home: string): { readonly folder: string; readonly change: Change | undefined } {
     const all = join(home, "set-aside");
     const folder = join(all, sha256(JSON.stringify(this.documents)).slice(0, 12));

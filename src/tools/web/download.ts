@@ -32,7 +32,7 @@ export interface Way {
   /** Credentials, for the first URL's origin alone. */
   readonly headers: Readonly<Record<string, string>>;
   readonly follows: (url: string) => boolean;
-  /** Told of each URL just before it is requested. */
+  /** Notified of each URL just before it is requested. */
   readonly onRequest: (url: URL) => void;
   readonly signal: AbortSignal;
 }
@@ -53,12 +53,12 @@ export async function download(target: WebTarget, way: Way, redirects = 0): Prom
     );
   }
   if (!way.follows(next.url.href)) return { kind: "redirect", url: next.url };
-  // Dropped for good: a stranger's site must not send the credentials back to a path of its choosing.
+  // Dropped forever: a stranger's site must not send the credentials back to a path of its choosing.
   const headers = next.url.origin === target.url.origin ? way.headers : {};
   return download(next, { ...way, headers }, redirects + 1);
 }
 
-/** One request. It gives the page, or the location that it redirects to. */
+/** One request. It returns the page, or the location that it redirects to. */
 async function request({ url, host }: WebTarget, { grants, resolve, headers, onRequest, signal }: Way) {
   signal.throwIfAborted();
   // The system's resolver cannot be told to stop.

@@ -20,7 +20,7 @@ import type { ApprovalStatus } from "./answers.js";
 /** How many calls of one session may wait for a person at once. */
 const MOST_WAITING = 10;
 
-/** The unexpired approval that the run already has for this very call. */
+/** The unexpired approval that the run already has for this exact call. */
 export interface KnownApproval {
   readonly id: string;
   /** Never `used` or `void`: such an approval is not looked up. */
@@ -36,9 +36,9 @@ export interface KnownApproval {
 
 /** Given for an attempt that may run only under an existing approval. */
 export interface Resumption {
-  /** The approval whose call it runs. If it is left out, whichever one the run has for this very call. */
+  /** The approval whose call it runs. If it is left out, whichever one the run has for this exact call. */
   readonly approval?: string;
-  /** Whether it is a held call that looks again. That is no new attempt: its step is paid. */
+  /** Whether this is a held call being checked again. Its step was already charged. */
   readonly held: boolean;
 }
 
@@ -116,7 +116,7 @@ export interface NotAsked {
 /** How an attempt ends. */
 export function endingOf(situation: Situation): Settled | Needs | NotAsked {
   const { call, approval, onlyAsks } = situation;
-  // What the reviewer has stopped stays stopped: trying again must not get the model another opinion.
+  // A call that the reviewer stopped stays stopped: a retry must not get the model a second opinion.
   const stopped = call.stopped || approval?.shown.codes.includes("reviewer");
   const ending = settled({ ...situation, call: { ...call, stopped } });
   return onlyAsks && (ending.kind === "allow" || ending.kind === "refuse") ? { kind: "not_asked" } : ending;
@@ -169,7 +169,7 @@ function underApproval(
   { sealFault, waiting }: ApprovalFacts,
 ): Settled | Needs {
   const { grants, state, call, resumption } = situation;
-  // What a later run has read cannot be in a call that was sealed before it began, and is resumed as it was.
+  // A call that was sealed before a later run began cannot contain what that run read, so its own marks apply.
   const asked = resumption && ofEarlierRun ? { ...state, marks } : state;
   const withYes = decide(grants, asked, call, shown);
   const approved = sealFault === undefined && status === "approved" && answered;
@@ -195,7 +195,8 @@ function conclude(situation: Situation, decision: Decision): Settled {
   const { grants, state, call, delegated } = situation;
   if (decision.verdict === "allow")
     return { kind: "allow", decision, recorded: true, after: advance(state, decision) };
-  // A person who has just widened the declaration would otherwise not see why the call is still refused.
+  // Adds a hint to a refusal if the edited declaration would not refuse the call, but applies only from the
+  // next run.
   const widened = grants.length > 1 && !delegated && decide([grants[0]], state, call).verdict !== "refuse";
   return refuse(situation, decision, "rules", widened ? withPendingEdit(decision.reason) : decision.reason);
 }
@@ -218,7 +219,8 @@ function refuse({ state, runGrant }: Situation, given: Decision, why: RefusalCau
   };
   if (!isFarPastBudget(state.spent, runGrant.budget))
     return { kind: "refuse", why, decision, recorded: true, after: advance(state, decision) };
-  // The watchdog will not see this one, so it must not tell the model what else stands in its way.
+  // This refusal is not recorded, so the watchdog will not see it. It must not reveal any other reason to the
+  // model.
   const told: Decision = { ...decision, codes: ["over_budget"], reason: overBudget(runGrant, "steps") };
   return { kind: "refuse", why: "rules", decision: told, recorded: false, after: state };
 }

@@ -50,6 +50,6 @@ export interface Constraint {
   readonly total: Readonly<Record<string, number>>;
   /** The fact for each of whose values `times` and `total` count separately. */
   readonly per?: string;
-  /** How long a call counts, in milliseconds. If it is left out, for good. */
+  /** How long a call counts, in milliseconds. If it is left out, the call counts forever. */
   readonly within?: number;
 }

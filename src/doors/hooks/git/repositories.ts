@@ -19,7 +19,7 @@ export interface Repository {
   /** Its settings and those of its submodules, in order. A key is in small letters, but for its middle part. */
   readonly settings: readonly (readonly [key: string, value: string])[];
   readonly commands: readonly GitCommand[];
-  /** Runs a command that only reads, and gives its output in parts. It throws if git fails. */
+  /** Runs a command that only reads, and returns its output in parts. It throws if git fails. */
   readonly read: (words: readonly string[], input?: string) => string[];
 }
 

@@ -44,7 +44,10 @@ export interface HookSite {
   readonly exec: readonly string[];
 }
 
-/** Runs the hook at `path` as git would, but confined if it has to do with the workspace. It gives the exit status. */
+/**
+ * Runs the hook at `path` as git would, but confined if it has to do with the workspace. It returns the exit
+ * status.
+ */
 export function runHook(
   { workspace, workflows, exec }: HookSite,
   path: string,

@@ -30,7 +30,10 @@ export interface Shims {
   readonly leavesWorkspace: boolean;
 }
 
-/** Writes the shims, and gives the command with a first line that puts them in force. Its own lines stay as they are. */
+/**
+ * Writes the shims, and returns the command with a first line that puts them in force. Its own lines stay as
+ * they are.
+ */
 export function withShims(shims: Shims, command: string): string {
   const folder = join(shims.exec.home, "git-hooks", digestOf([shims, packageVersion()]).slice(0, 16));
   if (!existsSync(folder)) write(folder, shims);

@@ -23,7 +23,7 @@ export interface ChatView {
   readonly owner: string;
   readonly closed: boolean;
   readonly runs: readonly Transcript[];
-  /** What the model has said so far in a turn that is under way. */
+  /** What the model has said so far in a turn that is in progress. */
   readonly saying: string;
 }
 

@@ -93,7 +93,7 @@ function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
   });
 }
 
-/** The policy as far as a starter's role and scope leave it, for lists. The guard narrows for itself. */
+/** Narrows the policy to a principal's role and scope, for tool lists. The guard does its own narrowing. */
 export function narrowed(current: CurrentPolicy, starter: Starter): CurrentPolicy {
   let known: { whole: Policy; left: Policy } | undefined;
   return () => {

@@ -20,7 +20,7 @@ export function metrics(token: string): { readonly sink: Sink; readonly route: R
       method: "GET",
       path: "/metrics",
       summary: "This process's metrics, for Prometheus",
-      // Its token is no credential of the ledger's, so that it is still read while the database is away.
+      // Its token is no credential of the ledger's, so that it is still read while the database is unreachable.
       access: { who: "anyone" },
       probes: true,
       async handle({ request }) {

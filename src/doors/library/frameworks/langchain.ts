@@ -87,7 +87,10 @@ async function argsAsRun({ tool, toolCall: { args } }: ToolCallRequest): Promise
   return once && isDeepStrictEqual(await parsed(once), once) ? once : args;
 }
 
-/** Interrupts as LangChain's own approvals do. Unless it is told to go on, it gives what to tell the model instead. */
+/**
+ * Interrupts as LangChain's own approvals do. Unless it is told to go on, it returns what to tell the model
+ * instead.
+ */
 function pausedOn({ toolCall: { id, name, args } }: ToolCallRequest, ask: Ask): string | undefined {
   try {
     const decision = interrupt({

@@ -41,7 +41,7 @@ export function commandOf(given: readonly string[]): GitCommand {
   return { locating, options, verb, args };
 }
 
-/** How to run a command. `hasSteps`: whether a rebase is under way that still has programs to start. */
+/** How to run a command. `hasSteps`: whether a rebase is in progress that still has programs to start. */
 export function wayOf({ verb, args }: GitCommand, hasSteps: boolean): Way {
   const [first = ""] = args;
   const has = (option: RegExp) => args.some((arg) => option.test(arg));

@@ -69,7 +69,10 @@ export class WorkTreeCopy {
     );
   }
 
-  /** Makes the same changes in the real work tree. It gives the folders that the sandbox holds in place, deepest first. */
+  /**
+   * Makes the same changes in the real work tree. It returns the folders that the sandbox holds in place,
+   * deepest first.
+   */
   applyTo(paths: readonly RawPath[]): RawPath[] {
     const pinned: RawPath[] = [];
     const realOf = (path: RawPath) => bytesOf(`${this.#original.top}/${path}`);

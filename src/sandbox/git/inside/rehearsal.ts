@@ -22,7 +22,7 @@ export interface Job {
   readonly real: Place;
 }
 
-/** What came of a command on a copy. */
+/** The result of a command on a copy. */
 export interface Tried {
   readonly status: number;
   readonly stdout: Buffer;
@@ -35,7 +35,7 @@ export interface Tried {
   readonly touches: boolean;
 }
 
-/** Runs a command on a copy for good, unless a rehearsal shows that it can run on the real work tree. */
+/** Runs a command for real on a copy, unless a rehearsal shows that it can run on the real work tree. */
 export function triedOnCopy(job: Job, rehearses: boolean): Tried | undefined {
   const original = originalOf(job);
   if (rehearses) {

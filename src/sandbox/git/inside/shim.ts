@@ -90,7 +90,7 @@ async function transact(command: GitCommand, way: Way, top: string, cwd: string)
     await ask({ op: "drop", transaction });
     throw error;
   };
-  // An index of the caller's own needs no lock, and a rehearsal would change that very file.
+  // An index of the caller's own needs no lock, and a rehearsal would change that exact file.
   const usesIndex = here.env.GIT_INDEX_FILE === undefined;
   await ask({ op: "begin", transaction, repository: top, locks: way !== "refs" && usesIndex });
   addNeighbours(job);

@@ -53,7 +53,7 @@ export interface UndoView {
   readonly left_out: readonly { readonly path: string; readonly why: Omission }[];
 }
 
-/** How an undo went. */
+/** Describes the result of an undo. */
 export interface Undone {
   readonly id: string;
   readonly restored: number;
@@ -61,7 +61,7 @@ export interface Undone {
   readonly failed: readonly { readonly path: string; readonly error: string }[];
 }
 
-/** What undoing a run would do now, or nothing if it has no checkpoint. */
+/** What undoing a run would do now, or undefined if it has no checkpoint. */
 export function previewUndo(request: UndoRequest): Promise<UndoView | undefined> {
   return withStore(request.home, Date.now(), async (store) => {
     const plan = await planFor(store, request);
@@ -69,7 +69,7 @@ export function previewUndo(request: UndoRequest): Promise<UndoView | undefined>
   });
 }
 
-/** Does the undo that was shown under this seal, or nothing at all. */
+/** Applies the undo that was previewed under this seal. If the plan has changed since, it does nothing. */
 export function applyUndo(request: UndoRequest, seal: string, author: Author): Promise<Undone> {
   const { fileMarks } = request.ledger;
   return withStore(request.home, Date.now(), async (store) => {

@@ -1,4 +1,4 @@
-// An undo, and unreviewed changes, in a person's words. The console's bundle holds this file, so it imports no disk.
+// An undo, and unreviewed changes, in plain words. The console's bundle holds this file, so it imports no disk.
 
 import type { Untouched } from "../choice.js";
 import { LARGEST, OMISSIONS } from "./omissions.js";
@@ -33,7 +33,7 @@ export function changeTitle({ action, path }: UndoChange): string {
   return `${ACTIONS[action]} ${path}`;
 }
 
-/** What a person should know of that. */
+/** The warnings to show beside one change. */
 export function changeNotes({ setting, sets_aside, caution }: UndoChange): string[] {
   return [
     ...(setting ? ["a settings file, which tools on this machine obey"] : []),
@@ -60,7 +60,7 @@ export function isIncomplete({ untouched }: UndoView): boolean {
   return untouched.some(({ why }) => why !== "new_not_kept" && why !== "not_empty");
 }
 
-/** How an undo went. */
+/** Describes the result of an undo. */
 export function undoneLines({ restored, set_aside, failed }: Undone): string[] {
   return [
     `Put back ${restored} ${restored === 1 ? "path" : "paths"}.`,

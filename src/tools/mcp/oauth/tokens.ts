@@ -18,7 +18,7 @@ const FINAL: readonly string[] = [
   OAuthErrorCode.UnsupportedGrantType,
 ];
 
-/** The access token for this very URL, renewed if it is due. It is read each time, since processes share it. */
+/** The access token for this exact URL, renewed if it is due. It is read each time, since processes share it. */
 export async function accessToken(place: LoginPlace, url: string): Promise<string | undefined> {
   const login = loginFor(place, url);
   if (login === undefined) return undefined;

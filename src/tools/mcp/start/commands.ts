@@ -90,7 +90,7 @@ export function addCommand(inputs: Inputs, given: Command): void {
   });
 }
 
-/** Adds a command's program, and gives the command with the search path of that program's Python environment. */
+/** Adds a command's program, and returns the command with the search path of that program's Python environment. */
 export function withProgram(inputs: Inputs, command: Command): Command {
   const program = programOf(command);
   if (program === undefined) return command;

@@ -63,7 +63,7 @@ export class Inputs {
     return this.#visited.add(words.join("\0")).size > size;
   }
 
-  /** Adds a file, and gives its real path if that is in the workspace. */
+  /** Adds a file, and returns its real path if that is in the workspace. */
   file(path: string): string | undefined {
     const real = this.#reach(path);
     if (real === undefined || !isFile(real)) return undefined;
@@ -76,7 +76,7 @@ export class Inputs {
     return foldersFrom(folder).flatMap((each) => names.flatMap((name) => this.file(join(each, name)) ?? []));
   }
 
-  /** Adds a folder as one digest, less the entries that `skips` names. It gives the files in it. */
+  /** Adds a folder as one digest, without the entries that `skips` names. It returns the files in it. */
   tree(path: string, skips: (name: string, isFile: boolean) => boolean = () => false, part = "/"): string[] {
     const real = this.#reach(path);
     if (real === undefined || !isFolder(real) || !this.isNew("tree", real, part)) return [];
@@ -104,7 +104,7 @@ export class Inputs {
     if (real !== undefined && items.length > 0) this.#add(real, ` (${part})`, sha256(JSON.stringify(items)));
   }
 
-  /** Adds each link in the workspace that a path goes through, and gives where it leads, if that is in it too. */
+  /** Adds each link in the workspace that a path goes through, and returns where it leads, if that is in it too. */
   #reach(path: string): string | undefined {
     const real = realOf(path);
     if (real === undefined) return undefined;

@@ -6,7 +6,7 @@ export interface Launcher {
   readonly settings: readonly string[];
   /** `node` and `python`: it runs that language's packages. `build`: it builds, so any file of the project may run. */
   readonly runs?: "node" | "python" | "build";
-  /** The command lines, less the program, for which this holds. */
+  /** The command lines, without the program, for which this holds. */
   readonly when?: RegExp;
 }
 

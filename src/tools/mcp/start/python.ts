@@ -36,7 +36,7 @@ export function pythonImports(text: string): string[] {
   return COMPUTED_IMPORT.test(text) ? [...named, "*"] : named;
 }
 
-/** Adds the environment at `prefix` if it is in the workspace, and gives the folders of its editable installs. */
+/** Adds the environment at `prefix` if it is in the workspace, and returns the folders of its editable installs. */
 export function addEnvironment(inputs: Inputs, prefix: string): string[] {
   if (isFile(join(prefix, "pyvenv.cfg")) || isFolder(join(prefix, "conda-meta")))
     inputs.tree(prefix, (name) => name === COMPILED);

@@ -38,7 +38,7 @@ unset npm_config_script_shell npm_config_local_prefix MASTBOUND_CWD
 exec /bin/sh "$@"
 `;
 
-/** What `python -m` does, less the working folder that it puts first in the search path. */
+/** What `python -m` does, without the working folder that it puts first in the search path. */
 const RUN_MODULE = `import sys
 sys.path[:] = [folder for folder in sys.path if folder]
 import runpy
@@ -48,7 +48,7 @@ runpy._run_module_as_main(sys.argv.pop(1))`;
 export interface Start {
   /** What it takes from the workspace. */
   readonly code: PinnedCode;
-  /** Prepares what it needs in the state folder, and gives what to run. */
+  /** Prepares what it needs in the state folder, and returns what to run. */
   readonly launch: () => Launch;
 }
 
