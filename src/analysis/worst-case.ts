@@ -52,8 +52,9 @@ export function worstCase(subject: Subject): WorstCase {
   const openers = openersAmong({ ...grant, permits: [] }, plain);
   const search = { subject, openers, sources: sourcesOf(grant, plain) };
   const routes = operations.flatMap(({ held, moves }) => {
-    // If an empty session with no limits must ask for a call, every session must.
-    const isFree = ({ call }: Move) => decide([unlimited], openingState({}), call).verdict === "allow";
+    // What stops an empty session stops every session, unless it is the breaker, which a permit may lift.
+    const isFree = ({ call }: Move) =>
+      decide([unlimited], openingState({}), call).codes.every((code) => code === "exfiltration");
     if (!moves.some(isFree) || isClosed(grant, held.operation)) return [];
     const permits = grant.permits.filter(
       (permit) => namesOperation(permit, held.operation) && permit.times !== 0,
