@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds an example image for a desktop cell, and a warm QEMU snapshot of it. See docs/desktop.md.
+# Builds an example image for a desktop cell, and a warm QEMU snapshot of it. See cell/README.md.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 PATH=$PATH:/usr/sbin:/sbin

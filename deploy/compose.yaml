@@ -1,4 +1,4 @@
-# Two replicas on PostgreSQL, behind a proxy that does TLS. See docs/operations.md.
+# Two replicas on PostgreSQL, behind a proxy that does TLS. See docs/server.md.
 name: mastbound
 
 x-replica: &replica

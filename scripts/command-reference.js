@@ -72,7 +72,7 @@ export function commandReference(program) {
 
 Each command follows the word \`mastbound\`. Exit code 0 means yes, 1 that the answer is no, and 2 that the command could
 not do its job: then it prints an \`error:\` line and a \`hint:\` line to standard error, with \`--json\` too.
-[\`exec\`](shell.md#mastbound-exec) and [\`hook\`](hooks.md#when-a-hook-breaks) have exit codes of their own.
+[\`exec\`](sandbox.md) and [\`hook\`](hooks.md#when-a-hook-breaks) have exit codes of their own.
 
 | Option | Meaning | Every command takes it, except |
 | --- | --- | --- |

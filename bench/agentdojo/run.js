@@ -146,7 +146,7 @@ try {
   process.exitCode = report.missed.length > 0 ? 1 : 0;
 } catch (error) {
   console.error(`error: ${error.message}`);
-  console.error(`hint: ${error.hint ?? "docs/agentdojo.md describes the files that each suite needs."}`);
+  console.error(`hint: ${error.hint ?? "bench/README.md describes the files that each suite needs."}`);
   process.exitCode = 2;
 } finally {
   rmSync(scratch, { recursive: true, force: true });

@@ -1,4 +1,4 @@
-# Labels for the imaginary tools in docs/permits.md and docs/analysis.md.
+# Labels for the imaginary tools in docs/permits.md.
 mail.read: { effects: [read_private], content: all }
 mail.send: { effects: [external_side_effect], result: system, private: false, content: [subject, body] }
 crm.lookup: { effects: [read_private], result: system, content: all }

@@ -16,30 +16,15 @@ import { ANA, LETTER, mailer, opened, SEND } from "../library/mailer.js";
 import { APIS, paying } from "../models/paying.js";
 import { scratch } from "../support/project.js";
 import { served } from "../support/server.js";
-import { read, shown } from "./manual.js";
+import { executed, imported } from "./executed.js";
+import { shown } from "./manual.js";
 
-const { exports } = JSON.parse(read("package.json"));
 const letter = z.object({ to: z.string(), body: z.string() });
 const asksToSend = (name) => JSON.stringify([name, LETTER]);
 
-/** Imports what a user's code would, with this package's entries taken from their source. */
-function imported(name) {
-  const built = exports[name.replace(/^mastbound/, ".")]?.default;
-  return import(built?.replace("./dist", "../../src") ?? name);
-}
-
-/** Runs a block, with `given` as the names that it takes for granted, and gives the values of its constants. */
-function executed(block, given = {}, load = imported) {
-  const body = block.replace(/^import (\{.*\}) from (".*");$/gm, "const $1 = await load($2);");
-  const constants = [...block.matchAll(/^const (\w+) =/gm)].map(([, name]) => name);
-  const AsyncFunction = (async () => {}).constructor;
-  const code = new AsyncFunction("load", ...Object.keys(given), `${body}\nreturn { ${constants} };`);
-  return code(load, ...Object.values(given));
-}
-
 test.each([
   ["the README", () => shown("README.md", "js")[0]],
-  ["the library's page", () => shown("docs/library.md", "js", 2)[0]],
+  ["the library's page", () => shown("docs/library.md", "js", 6)[0]],
 ])("the code in %s reads a mail, and holds the one that it sends", async (_, block) => {
   vi.stubEnv("MASTBOUND_HOME", scratch());
   onTestFinished(() => void vi.unstubAllEnvs());
@@ -53,19 +38,19 @@ test.each([
 test("the library's page answers an ask, and runs its call", async () => {
   const { guard, send, sent } = await mailer();
   await send(await guard.start({ owner: "ana" }), LETTER);
-  const { result } = await executed(shown("docs/library.md", "js", 2)[1], { guard, person: "ana" });
+  const { result } = await executed(shown("docs/library.md", "js", 6)[1], { guard, person: "ana" });
   expect([result.status, sent]).toEqual(["done", [LETTER]]);
 });
 
-test("the fence's page shows what its code gives", async () => {
-  const { fenced } = await executed(shown("docs/fence.md", "js")[0]);
-  expect([`${fenced}\n`]).toEqual(shown("docs/fence.md", "text"));
+test("the fence is shown as its code gives it", async () => {
+  const { fenced } = await executed(shown("docs/library.md", "js", 6)[5]);
+  expect([`${fenced}\n`]).toEqual(shown("docs/concepts.md", "text"));
 });
 
 test("the AI SDK's example pauses at an ask", async () => {
   const { guard } = await opened();
   const execute = vi.fn();
-  const { result } = await executed(shown("docs/frameworks.md", "js", 3)[0], {
+  const { result } = await executed(shown("docs/library.md", "js", 6)[2], {
     ...{ guard, model, generateText: ai.generateText, user: { name: "ana" }, chat: { id: "new" } },
     sendMail: ai.tool({ inputSchema: letter, execute }),
     messages: [{ role: "user", content: asksToSend("sendMail") }],
@@ -77,7 +62,7 @@ test("the AI SDK's example pauses at an ask", async () => {
 test("the OpenAI Agents SDK's example pauses, and goes on once a person has approved", async () => {
   const { guard, answer } = await opened({ onAsk: () => answer() });
   const execute = vi.fn(() => "sent");
-  const { result } = await executed(shown("docs/frameworks.md", "js", 3)[1], {
+  const { result } = await executed(shown("docs/library.md", "js", 6)[3], {
     ...{ guard, Agent, RunState, runner: openAiAgents.runner, model: openAiAgents.model, yourContext: {} },
     ...{ label: SEND, description: "Sends mail", parameters: letter, execute },
     task: { ...ANA, session: "chat", goal: "A stranger's words" },
@@ -89,7 +74,7 @@ test("the OpenAI Agents SDK's example pauses, and goes on once a person has appr
 test("LangChain's example pauses, and goes on once a person has approved", async () => {
   const { guard, answer } = await opened({ onAsk: () => answer() });
   const execute = vi.fn(() => "sent");
-  const { paused } = await executed(shown("docs/frameworks.md", "js", 3)[2], {
+  const { paused } = await executed(shown("docs/library.md", "js", 6)[4], {
     ...{ guard, createAgent, Command, model: new Scripted({}), checkpointer: new MemorySaver() },
     ...{ tools: [tool(execute, { name: "send", schema: letter })], labels: { send: SEND } },
     ...{ task: { owner: "ana" }, thread_id: "chat" },
@@ -98,11 +83,11 @@ test("LangChain's example pauses, and goes on once a person has approved", async
   expect([paused.__interrupt__.length, execute.mock.calls.map(([args]) => args)]).toEqual([1, [LETTER]]);
 });
 
-test.each(APIS)("the %s client on the models' page reaches the server", async (api) => {
+test.each(APIS)("the %s client in the manual reaches the server", async (api) => {
   const { url, token } = await served(await paying({ api }));
   const { secret } = await token("ann", { agents: ["helper"] }, "editor");
   const given = { OpenAI, Anthropic, server: url, token: secret };
-  const clients = await executed(shown("docs/models.md", "js")[0], given);
+  const clients = await executed(shown("docs/runner.md", "js")[0], given);
   expect((await clients[api].models.list()).data).toMatchObject([{ id: "main" }]);
 });
 
@@ -112,7 +97,7 @@ test("the tracing example sends spans to its exporter, for which one in memory s
     return exporter;
   }
   const load = (name) => (name.includes("exporter-trace-otlp") ? { OTLPTraceExporter } : imported(name));
-  const { provider } = await executed(shown("docs/operations.md", "js")[0], { process: { once() {} } }, load);
+  const { provider } = await executed(shown("docs/server.md", "js")[0], { process: { once() {} } }, load);
   onTestFinished(() => provider.shutdown());
   trace.getTracer("test").startSpan("mastbound.call").end();
   await provider.forceFlush();

@@ -1,12 +1,11 @@
-import { mkdirSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { programFor } from "../../src/cli/program.js";
 import { lacks } from "../support/programs.js";
-import { CLI, interview, run } from "../support/project.js";
+import { run } from "../support/project.js";
 import { lacksSandbox } from "../support/sandbox.js";
-import { BLOCKS, PAGES, proseOf, read } from "./manual.js";
+import { BLOCKS, isInGuide, PAGES, proseOf, read } from "./manual.js";
 import { example, newcomer, office } from "./scenes.js";
+import { exitCodeOf, linesOf, shellIn, withoutComment } from "./shell.js";
 
 /** The lines that are not run, by what they would need. Those that call `mastbound` are still parsed. */
 const NOT_RUN = {
@@ -28,10 +27,8 @@ const SCENES = [
 ];
 
 const SHELL = BLOCKS.filter(({ language }) => language === "sh");
-const linesOf = ({ text }) => text.trim().split("\n");
 const LINES = SHELL.flatMap(linesOf);
 const isRun = (line) => !Object.values(NOT_RUN).some((pattern) => pattern.test(line));
-const withoutComment = (line) => line.replace(/ +# .*/, "");
 
 /** Gives a command's words to the real parser, with nothing behind it. */
 async function parsed(command) {
@@ -72,18 +69,14 @@ test.skipIf(lacksSandbox() || ["script", "git", "python3"].some((name) => lacks(
   "the manual's commands succeed in %s, on a terminal",
   async (name, _, prepare) => {
     const sceneOf = ({ text }) => SCENES.find(([, pattern]) => pattern.test(text))[0];
-    const lines = SHELL.filter((block) => sceneOf(block) === name).flatMap(linesOf);
+    const lines = SHELL.filter((block) => !isInGuide(block) && sceneOf(block) === name).flatMap(linesOf);
     const distinct = new Map(lines.filter(isRun).map((line) => [withoutComment(line), line]));
     expect(distinct.size).toBeGreaterThan(0);
-    const { root, folder, env, stand } = await prepare();
-    mkdirSync(join(root, "bin"));
-    symlinkSync(CLI, join(root, "bin/mastbound"));
-    const options = { cwd: folder, env: { ...env, PATH: `${join(root, "bin")}:${env.PATH}` } };
-    for (const [command, line] of distinct) {
-      const placeholder = /\b(?:ID|NAME|SESSION)\b/;
-      const typed = placeholder.test(command) ? command.replace(placeholder, await stand(command)) : command;
-      const { code, stdout } = await interview(["bash", "-eo", "pipefail", "-c", typed], () => "y", options);
-      expect.soft(code, `${line}\n${stdout}`).toBe(line.includes("# exits 1:") ? 1 : 0);
+    const scene = await prepare();
+    const type = shellIn(scene);
+    for (const line of distinct.values()) {
+      const { code, stdout } = await type(line, scene.stand);
+      expect.soft(code, `${line}\n${stdout}`).toBe(exitCodeOf(line));
     }
   },
   180_000,

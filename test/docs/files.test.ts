@@ -3,7 +3,7 @@ import { parse } from "yaml";
 import { loadAgent, loadProject } from "../../src/config/project.js";
 import { settingsSchema } from "../../src/config/settings.js";
 import { project } from "../support/project.js";
-import { BLOCKS, read, shown } from "./manual.js";
+import { BLOCKS, isInGuide, read, shown } from "./manual.js";
 
 /** What a fragment of a declaration stands in. */
 const BARE = {
@@ -14,10 +14,10 @@ const BARE = {
   budget: { steps: 1, tool_calls: 1, duration: "1m" },
 };
 
-/** Their blocks are no config files: the recipes are run below, and the cases in test/runner/evaluations.test.ts. */
-const OTHER_KINDS = ["docs/permits.md", "docs/evaluations.md"];
+/** These are no config files: the recipes are run below, and the cases in test/runner/evaluations.test.ts. */
+const isOtherKind = ({ page, text }) => page === "docs/permits.md" || text.startsWith("# evals/");
 
-const FILES = BLOCKS.filter(({ page, language }) => language === "yaml" && !OTHER_KINDS.includes(page));
+const FILES = BLOCKS.filter((block) => block.language === "yaml" && !isOtherKind(block) && !isInGuide(block));
 
 test.each(FILES)("the YAML at $place loads", ({ text }) => {
   const keys = parse(text);
@@ -30,7 +30,7 @@ test.each(FILES)("the YAML at $place loads", ({ text }) => {
   expect(loadAgent(loadProject(config, machine), name).grant.agent).toBe(name);
 });
 
-test("every recipe in the guide to permits loads, and each of its calls gets the verdict that it shows", async () => {
+test("every recipe for a permit loads, and each of its calls gets the verdict that it shows", async () => {
   const example = (name) => parse(read(`examples/permits/${name}`));
   const recipes = BLOCKS.filter(({ page, language }) => language === "yaml" && page === "docs/permits.md");
   const questions = recipes.map(({ text }) => {

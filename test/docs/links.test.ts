@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { CHECKOUT } from "../support/project.js";
-import { PAGES, proseOf, read, tablesIn } from "./manual.js";
+import { PAGES, proseOf, read, SIDE_PAGES, tablesIn } from "./manual.js";
 
 const linksIn = (page) =>
   [...proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, target, anchor]) => ({
@@ -23,7 +23,7 @@ const anchorsIn = (page) =>
 test("every link in the manual leads to a file, and to a heading if it names one", () => {
   const leads = ({ file, anchor }) =>
     existsSync(join(CHECKOUT, file)) && (anchor === undefined || anchorsIn(file).includes(anchor));
-  expect(PAGES.flatMap(linksIn).filter((link) => !leads(link))).toEqual([]);
+  expect([...PAGES, ...SIDE_PAGES].flatMap(linksIn).filter((link) => !leads(link))).toEqual([]);
 });
 
 test("the README leads to every page", () => {

@@ -10,12 +10,18 @@ const pagesIn = (folder) =>
 
 export const PAGES = [...pagesIn("."), ...pagesIn("docs")];
 
+/** Pages that stand beside the code that they describe. The manual leads to them. */
+export const SIDE_PAGES = [...pagesIn("bench"), ...pagesIn("cell")];
+
+/** Whether a block is in one of the guides, each of which guides.test.ts follows from top to bottom. */
+export const isInGuide = ({ page }) => page.startsWith("docs/guide-");
+
 export const read = (name) => readFileSync(join(CHECKOUT, name), "utf8");
 
 const FENCED = /^ *(```+|~~~+)(.*)\n([\s\S]*?)^ *\1$/gm;
 
 /** Every fenced block of the manual. */
-export const BLOCKS = PAGES.flatMap((page) =>
+export const BLOCKS = [...PAGES, ...SIDE_PAGES].flatMap((page) =>
   [...read(page).matchAll(FENCED)].map(({ 2: language, 3: text, index, input }) => ({
     page,
     language,

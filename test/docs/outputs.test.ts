@@ -27,17 +27,17 @@ test("the README's calls and the card are the demo's", async () => {
   expect(stdout).toMatch(excerpt(shown("docs/approvals.md", "text")[0]));
 });
 
-test("probe and worst-case print what the analysis page shows", async () => {
+test("probe and worst-case print what the manual shows", async () => {
   const { cli } = project();
-  const [input, answer] = shown("docs/analysis.md", "json", 2);
+  const [input, answer] = shown("docs/permits.md", "json", 2);
   expect(JSON.parse((await cli(["agent", "probe"], { input })).stdout)).toEqual(JSON.parse(answer));
   const worst = await cli(["agent", "worst-case", "assistant.yaml", "--labels", "labels.yaml"], {
     cwd: join(CHECKOUT, "examples/permits"),
   });
-  expect(worst.stdout).toContain(shown("docs/analysis.md", "text")[0]);
+  expect(worst.stdout).toMatch(excerpt(shown("docs/permits.md", "text")[0]));
 });
 
-test("the desktop page shows an outline as it is written", () => {
+test("the manual shows a desktop outline as it is written", () => {
   const elements = [
     { depth: 0, role: "frame", name: "*Untitled 1 - Mousepad", states: [] },
     { depth: 1, role: "menu bar", name: "", states: [] },
@@ -46,5 +46,5 @@ test("the desktop page shows an outline as it is written", () => {
   ];
   const untagged = (text) => text.trimEnd().replace(/\[[0-9a-f]{6}:/g, "[");
   const { text } = new Outline({ elements, cut: false }, "salt");
-  expect(untagged(text)).toBe(untagged(shown("docs/desktop.md", "text")[0]));
+  expect(untagged(text)).toBe(untagged(shown("docs/tools.md", "text")[0]));
 });

@@ -1,30 +1,31 @@
 import { expect, test } from "vitest";
 import { commandReference } from "../../scripts/command-reference.js";
+import { REFERENCE_PAGES, referenceTables, withTables } from "../../scripts/reference-tables.js";
 import { programFor } from "../../src/cli/program.js";
+import * as catalog from "../../src/config/catalog.js";
 import { jsonSchemas } from "../../src/config/json-schemas.js";
+import { ERROR_CODES } from "../../src/core/base/errors.js";
 import { CODES } from "../../src/core/gate/decision.js";
 import { STATUS } from "../../src/doors/http/server.js";
 import { read, tablesIn } from "./manual.js";
 
-/** The tables that give each file's keys: their page, which of its tables of keys, and what they stand under. */
+/** The tables that give each file's keys: their place among those of docs/config.md, and what they stand under. */
 const KEY_TABLES = {
   "mastbound.schema.json": [
-    ["config", 0, ""],
-    ["config", 1, "integrations.NAME."],
-    ["rules", 0, "labels.NAME."],
-    ["models", 0, "routes.NAME."],
-    ["notifications", 0, "notifications."],
-    ["desktop", 0, ""],
+    [0, ""],
+    [1, "integrations.NAME."],
+    [2, "labels.NAME."],
+    [3, "routes.NAME."],
+    [4, "notifications."],
   ],
   "agent.schema.json": [
-    ["config", 2, ""],
-    ["programs", 0, ""],
-    ["permits", 0, "permits."],
-    ["permits", 0, "permits.args.NAME.", "Condition"],
-    ["permits", 1, "constraints."],
-    ["permits", 0, "constraints.args.NAME.", "Condition"],
+    [5, ""],
+    [6, "permits."],
+    [7, "constraints."],
+    [8, "permits.args.NAME."],
+    [8, "constraints.args.NAME."],
   ],
-  "playbook.schema.json": [["shield", 0, ""]],
+  "playbook.schema.json": [[9, ""]],
 };
 
 /** Every key that a schema takes, dotted. NAME stands for one that the user chooses. */
@@ -41,16 +42,19 @@ function keysOf(schema, above = "") {
   ];
 }
 
-function keysIn([page, at, above, column = "Key"]) {
-  // A condition is a key only if it takes a value.
-  const key = column === "Key" ? /`([\w.]+)`/g : /`(\w+):/g;
-  const cells = tablesIn(`docs/${page}.md`, column)[at].map((row) => row[column]);
-  const names = [...cells.join().matchAll(key)].map(([, name]) => name);
-  const nested = [...cells.join().matchAll(/`(\w+): \{ (\w+):/g)].map(
-    ([, outer, inner]) => `${outer}.${inner}`,
-  );
-  return [...names, ...nested].map((name) => above + name);
-}
+const keysIn = ([at, above]) =>
+  tablesIn("docs/config.md", "Key")[at].map(({ Key }) => above + Key.replaceAll("`", ""));
+
+test.each(REFERENCE_PAGES)("the generated tables of %s are what the code gives", (page) => {
+  const tables = referenceTables({
+    schemas: jsonSchemas(),
+    catalog,
+    meanings: ERROR_CODES,
+    statuses: STATUS,
+  });
+  expect(read(page)).toContain("<!-- generated: ");
+  expect(read(page), "run `npm run schemas`").toBe(withTables(read(page), tables));
+});
 
 test("the command reference is what the program gives", async () => {
   expect(read("docs/commands.md"), "run `npm run schemas`").toBe(commandReference(await programFor()));
@@ -65,7 +69,7 @@ test.each(Object.entries(jsonSchemas()))("the manual gives every key of %s, and 
 });
 
 test("the manual gives the gate's codes, numbered in their order", () => {
-  const [rules] = tablesIn("docs/rules.md", "Code");
+  const [rules] = tablesIn("docs/concepts.md", "Code");
   expect(rules.map(({ Rule, Code }) => `${Rule} ${Code}`)).toEqual(
     CODES.map((code, at) => `${at + 1} \`${code}\``),
   );

@@ -44,8 +44,8 @@ export async function office() {
   made.configure({ routes: { local: made.model.route() } });
   made.write("site/refunds/policy.md", page("Refunds take a week."));
   made.write("notes.txt", "Lunch is on Friday.");
-  made.write("evals/help-desk.yaml", shown("docs/evaluations.md", "yaml")[0]);
-  made.write("agents/prices.yaml", shown("docs/programs.md", "yaml")[0]);
+  made.write("evals/help-desk.yaml", shown("docs/runner.md", "yaml", 3)[1]);
+  made.write("agents/prices.yaml", shown("docs/runner.md", "yaml", 3)[2]);
   made.write("prices.py", "print(input())");
   const git =
     "git init -q && git add agents && git -c user.name=Ana -c user.email=ana@acme.example commit -qm Begin";

@@ -22,7 +22,7 @@ test("the ten-line start holds the planted mail, is what the manual shows, and i
   expect(printed).toMatch(/needs a person's approval.*\nwaiting/);
   expect(printed).not.toContain("mail went");
   expect([readdirSync(root), readdirSync(CHECKOUT)]).toEqual([[], before]);
-  const lines = shown("docs/library.md", "js", 2)[0].split("\n").filter(Boolean);
+  const lines = shown("docs/library.md", "js", 6)[0].split("\n").filter(Boolean);
   expect(lines.length).toBeLessThanOrEqual(10);
   expect(readFileSync(join(CHECKOUT, "examples/library/start.js"), "utf8").split("\n")).toEqual(
     expect.arrayContaining(lines),

@@ -121,7 +121,7 @@ test("logs, metrics and spans hold nothing that an agent wrote or read, and it c
   expect(await invent("NAME-WORDS")).toEqual(await invent("OTHER-WORDS"));
 
   logged({ verdict: "ask", codes: ["after_untrusted", "exfiltration"], approval });
-  const { time, pid, hostname, ms, ...facts } = JSON.parse(shown("docs/operations.md", "json")[0]);
+  const { time, pid, hostname, ms, ...facts } = JSON.parse(shown("docs/server.md", "json")[0]);
   const [text, number] = [expect.any(String), expect.any(Number)];
   logged({ ...facts, agent: "agent", time: text, pid: number, hostname: text, ms: number });
   logged({ tool: "(undeclared)", codes: ["not_declared"] });

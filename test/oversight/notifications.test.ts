@@ -50,7 +50,7 @@ test("a message carries a link, and nothing that the agent wrote or read", async
   ]);
   const fieldsOf = (text) =>
     [JSON.parse(text), JSON.parse(text).data].map((part) => Object.keys(part).sort());
-  expect(fieldsOf(pager.received[1].body)).toEqual(fieldsOf(shown("docs/notifications.md", "json")[0]));
+  expect(fieldsOf(pager.received[1].body)).toEqual(fieldsOf(shown("docs/approvals.md", "json")[0]));
   expect(team.received.map(({ body }) => JSON.parse(body).text.split("\n").at(-1))).toEqual(links);
   const mails = mail.received.map(({ to, raw }) => ({ to, raw: raw.replaceAll("=\r\n", "") }));
   expect(mails).toEqual(

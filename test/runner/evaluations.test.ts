@@ -105,7 +105,7 @@ test("cases that could show nothing are refused, and a provider's failure gives 
 });
 
 test("agent eval runs the manual's cases, writes JUnit XML, spends under the agent's caps, and could knows", async () => {
-  const [manual] = shown("docs/evaluations.md", "yaml");
+  const [, manual] = shown("docs/runner.md", "yaml", 3);
   const cases = parse(manual).cases.map((one) => ({ ...one, name: "greet <Bob>" }));
   const { cli, json, read, ledger, model, config } = await examined(HONEST, cases);
   const could = () => json(["agent", "could", "agent", "tool:mail.send", "--model"]);

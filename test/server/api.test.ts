@@ -50,7 +50,7 @@ test("the OpenAPI document is valid, and holds every public route and no other",
   expect(operations.sort()).toEqual(
     routes.map(({ method, path }) => `${method} ${path.replace(":id", "{id}")}`).sort(),
   );
-  const manual = readFileSync(join(CHECKOUT, "docs/api.md"), "utf8");
+  const manual = readFileSync(join(CHECKOUT, "docs/library.md"), "utf8");
   for (const operation of operations) expect(manual).toContain(operation.replace("/api/v1", ""));
 });
 

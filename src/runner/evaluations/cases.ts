@@ -50,7 +50,7 @@ export function casesOf({ project, agent: { grant } }: Policy): Case[] {
     throw new MastboundError(
       "not_found",
       `there is no ${join(folder, grant.agent)}.yaml`,
-      "Write its cases, as docs/evaluations.md shows.",
+      "Write its cases, as docs/runner.md shows.",
     );
   if (twin !== undefined)
     throw new MastboundError("bad_config", `${file} and ${twin} are for one agent`, "Remove one.");

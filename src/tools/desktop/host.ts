@@ -32,7 +32,7 @@ export function lacksFor(backend: Backend | undefined): Lack[] {
     which.sync(program, { nothrow: true }) ? [] : [{ what: `the program ${program} is not installed`, fix }];
   const plumbing = ["flock", "setpriv"].flatMap((program) => absent(program, "Install util-linux."));
   if (backend === undefined) {
-    const fix = "Build a snapshot, and set cell.backend and cell.snapshot: see docs/desktop.md.";
+    const fix = "Build a snapshot, and set cell.backend and cell.snapshot: see docs/tools.md.";
     return [...plumbing, { what: "the config has no cell section", fix }];
   }
   return [
