@@ -49,7 +49,8 @@ function Row({ token }: { token: TokenRow }) {
         </p>
       </div>
       {token.status === "held" && <Badge tone="warn">held since a restore</Badge>}
-      {token.status === "good" || token.status === "held" ? (
+      {token.status === "agent_replaced" && <Badge tone="warn">refused: its agent has another id now</Badge>}
+      {token.status !== "revoked" && token.status !== "expired" ? (
         <Confirmed
           label="Revoke"
           question="Whatever uses it is refused from its next request."

@@ -7,6 +7,8 @@ import type { Starter } from "../core/gate/state.js";
 import type { Credential, People, Scope } from "../store/people.js";
 import type { Directory } from "./directory.js";
 
+type Status = "good" | "revoked" | "expired" | "held";
+
 const MINUTE = 60_000;
 const LINK_LIFE = 10 * MINUTE;
 const BROWSER_LIFE = 12 * 60 * MINUTE;
@@ -109,20 +111,25 @@ export class Credentials {
     const holder = await this.#directory.present(person);
     if (holder === undefined || kind === "browser") return holder;
     if (kind === "link" || scope === undefined) return undefined;
-    const { agent_ids, ...granted } = scope;
-    const ids = new Map(agent_ids);
-    // It is not for another agent that has since been given the same name.
-    const agents = scope.agents.filter((agent) => {
-      const declared = this.#declared(agent);
-      return declared === undefined || declared.id === ids.get(agent);
-    });
+    const { agent_ids: _, ...granted } = scope;
+    const agents = this.#agentsOf(scope);
     if (agents.length === 0) return undefined;
     return {
       ...holder,
       role: holder.role === "admin" ? "editor" : holder.role,
       via: kind,
-      credential: { id, ...granted, agents },
+      credential: { id, ...granted, agents, ...(holder.role === "admin" && { by_admin: true }) },
     };
+  }
+
+  /** The tokens or connections as lists show them. A good one names only the agents that it can still act as. */
+  async summaries(kind: "token" | "connection", now: number): Promise<Summary[]> {
+    return (await this.list(kind)).map((credential): Summary => {
+      const summary = summaryOf(credential, now);
+      if (summary.status !== "good" || credential.scope === undefined) return summary;
+      const agents = this.#agentsOf(credential.scope);
+      return agents.length > 0 ? { ...summary, agents } : { ...summary, status: "agent_replaced" };
+    });
   }
 
   list(kind: "token" | "connection"): Promise<Credential[]> {
@@ -142,6 +149,15 @@ export class Credentials {
       `${twin ? "more than one" : "no"} ${kind} is called ${name}`,
       hint,
     );
+  }
+
+  /** A credential is not for another agent that has since been given the same name. */
+  #agentsOf({ agents, agent_ids }: Scope): string[] {
+    const ids = new Map(agent_ids);
+    return agents.filter((agent) => {
+      const declared = this.#declared(agent);
+      return declared === undefined || declared.id === ids.get(agent);
+    });
   }
 
   async #idOf(name: string): Promise<string> {
@@ -185,13 +201,13 @@ export function isGood(credential: Credential, now: number): boolean {
   return statusOf(credential, now) === "good";
 }
 
-function statusOf({ revoked_at, expires_at, held }: Credential, now: number) {
+function statusOf({ revoked_at, expires_at, held }: Credential, now: number): Status {
   if (revoked_at !== null) return "revoked";
   if (now >= expires_at) return "expired";
   return held ? "held" : "good";
 }
 
-/** A token or connection as lists show it. */
+/** What is stored of a token or connection, for people to read. */
 export function summaryOf(credential: Credential, now: number) {
   const { id, person, scope, created_at, expires_at } = credential;
   const status = statusOf(credential, now);
@@ -204,3 +220,8 @@ export function summaryOf(credential: Credential, now: number) {
     expires_at: new Date(expires_at).toISOString(),
   };
 }
+
+/** A token or connection in a list. */
+export type Summary = Omit<ReturnType<typeof summaryOf>, "status"> & {
+  readonly status: Status | "agent_replaced";
+};

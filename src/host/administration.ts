@@ -155,7 +155,9 @@ export class Administration {
   /** Makes a token or a connection. */
   delegate(kind: "token" | "connection", person: string, scope: Scope, life: number): Promise<Issued> {
     return this.#change(async ({ credentials, now, record }) => {
-      const issued = await credentials.delegate(kind, person, scope, life, now);
+      // Whoever has the command line is an admin. In the console, people make only their own.
+      const made = this.#author.via === "cli" ? { ...scope, by_admin: true } : scope;
+      const issued = await credentials.delegate(kind, person, made, life, now);
       await record(`${kind}.created`, credentialTold(issued.credential));
       return issued;
     });

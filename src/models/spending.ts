@@ -7,7 +7,7 @@ import type { Estimated } from "../core/gate/budget.js";
 import type { Amount, Measure } from "../core/gate/spending.js";
 import type { Spend } from "../core/ledger.js";
 import { accountAt, dayOf } from "../core/sessions/accounts.js";
-import { type Account, capLimits, NOTHING, plus, UNUSED } from "../core/sessions/caps.js";
+import { type Account, capLimits, isShare, NOTHING, plus, UNUSED } from "../core/sessions/caps.js";
 import type { Ledger } from "../store/ledger.js";
 
 const DAY = 86_400_000;
@@ -67,7 +67,8 @@ export async function capsOf(
   now: number,
   also: readonly string[] = [],
 ): Promise<CallerCaps[]> {
-  const stored = new Map((await ledger.spending.accounts(project.file)).map((one) => [one.caller, one]));
+  const accounts = (await ledger.spending.accounts(project.file)).filter((one) => !isShare(one));
+  const stored = new Map(accounts.map((one) => [one.caller, one]));
   const callers = new Set([...agentNames(project).map((name) => `agent:${name}`), ...stored.keys(), ...also]);
   return [...callers].map((caller) =>
     usesOf(accountAt(stored.get(caller) ?? { caller, caps: {}, meters: UNUSED }, now)),

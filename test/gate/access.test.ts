@@ -28,6 +28,8 @@ const EVERYONE = Object.keys(CALLERS).join(" ");
 // biome-ignore format: a table
 test.each([
   ["administer", { kind: "administer" }, "admin"],
+  ["state facts, where no admin made the token", { kind: "state facts" }, "admin"],
+  ["spend all of an agent's cap", { kind: "spend whole cap" }, "admin gateway"],
   ["act as a viewer", { kind: "act as", role: "viewer" }, EVERYONE],
   ["act as an editor", { kind: "act as", role: "editor" }, "admin gateway ann token app namesake sam"],
   ["act as an admin", { kind: "act as", role: "admin" }, "admin gateway"],

@@ -8,6 +8,7 @@ import { identitiesOf } from "../../src/auth/people.js";
 import { followPolicy } from "../../src/config/policy.js";
 import { NOTHING } from "../../src/core/sessions/caps.js";
 import { closeSession, nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
+import { capsOf } from "../../src/models/spending.js";
 import { ADMIN, DECLARATION } from "../support/guarded.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { CLI } from "../support/project.js";
@@ -121,6 +122,28 @@ function contract(newUrl) {
     expect(desk.provider.billed().money).toBeLessThanOrEqual(60_000);
     expect(desk.provider.billed().money).toBeGreaterThan(30_000);
     expect((await desk.used()).month).toMatchObject(desk.provider.billed());
+  });
+
+  test("one person spends at most half of an agent's cap with all their tokens, unless an admin made one", async () => {
+    const desk = await open();
+    await desk.cap({ tokens_per_day: 1200 });
+    const ed = { name: "ed", role: "editor", via: "person" };
+    const token = (id, more) => ({
+      ...ed,
+      via: "token",
+      credential: { id, name: id, agents: ["helper"], autonomy: "propose", ...more },
+    });
+    const reserve = (starter) => desk.seat({ starter }).guard.purse.reserve(ROUTE, DEMAND);
+    const first = await reserve(ed);
+    for (const id of ["c_1", "c_2"]) expect((await reserve(token(id))).verdict).toBe("allow");
+    expect((await reserve(token("c_3"))).reason).toContain(
+      "one person's half of the cap tokens_per_day of agent:helper",
+    );
+    await first.settle(NOTHING);
+    for (const starter of [ed, { ...ed, name: "flo" }, token("c_4", { by_admin: true }), ADMIN])
+      expect((await reserve(starter)).verdict).toBe("allow");
+    const listed = await capsOf(desk.ledger, desk.policy().project, desk.time.now);
+    expect(listed.filter(({ caller }) => !/^(agent|token):/.test(caller))).toEqual([]);
   });
 
   test("a process that dies is charged what it had reserved", async () => {

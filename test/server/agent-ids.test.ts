@@ -39,7 +39,7 @@ async function used(url, declaration = {}) {
     session: (await (await token("helper"))(`/api/v1/sessions/${session}/runs`, {})).status,
     fresh: await opens(await token("helper")),
   });
-  return { ...world, held, inherited };
+  return { ...world, server, held, inherited };
 }
 
 const NOTHING = {
@@ -111,4 +111,16 @@ test("in the library, a later agent of a name has none of its chats, cards or re
   await expect(guard.receipt(run.id)).rejects.toThrow(/no such run/);
   await expect(guard.rejoin(chat)).rejects.toThrow(/no open run/);
   expect((await guard.start(chat)).id).not.toBe(run.id);
+});
+
+test("lists call a token good only while it is let in, and name only the agents that it still has", async () => {
+  const world = await used(undefined, { id: "first" });
+  const browser = await world.server.signedIn("operator");
+  const listed = async () =>
+    [await world.json(["tokens", "list"]), (await browser("/api/console/tokens")).body].map((list) =>
+      list.map(({ status, agents }) => `${status}: ${agents}`).sort(),
+    );
+  expect(await listed()).toEqual(Array(2).fill(["good: helper", "good: helper,other"]));
+  world.declare({ id: "second" });
+  expect(await listed()).toEqual(Array(2).fill(["agent_replaced: helper", "good: other"]));
 });

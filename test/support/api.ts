@@ -34,7 +34,7 @@ export async function servedApi(made, cleanUp = onTestFinished) {
     checking,
     /** A new token's client, with a way to start a run in a fresh session. */
     async program(agent, role = "editor") {
-      const token = await server.token("ann", { agents: [agent] }, role);
+      const token = await server.token("ann", { agents: [agent], by_admin: true }, role);
       const api = checking(token);
       const start = async (opening = {}, session = undefined) => {
         const id = session ?? (await api(`/agents/${agent}/sessions`, {})).session;

@@ -46,7 +46,11 @@ export function register(program: Command): void {
       const connection = await credentials.named("connection", name, Date.now());
       const starter = isGood(connection, Date.now()) ? await credentials.starterOf(connection) : undefined;
       if (starter === undefined)
-        throw new MastboundError("not_found", `${name} has been revoked or has expired`, "Connect it again.");
+        throw new MastboundError(
+          "not_found",
+          `${name} has been revoked or has expired, or its agent was replaced`,
+          "Connect it again.",
+        );
       const answer = could(
         findSubject(connection.scope?.agents[0] ?? "", { config: project.file }, thisMachine()),
         { op, page },
@@ -63,7 +67,7 @@ function addCommands(group: Command, kind: Kind, verb: string): void {
 
   subcommand(group, "list", `list the ${kind}s`).action((options: CommonOptions) =>
     withIdentities(thisMachine(), configOf(options), async ({ credentials }) => {
-      const listed = (await credentials.list(kind)).map((one) => summaryOf(one, Date.now()));
+      const listed = await credentials.summaries(kind, Date.now());
       const rows = listed.map(({ id, name = "", person, agents = [], autonomy = "", status, expires_at }) => [
         id,
         name,

@@ -22,6 +22,10 @@ export interface DraftWriter {
 export type Action =
   /** Manage people, integrations and the shield, and see what belongs to anyone. */
   | { readonly kind: "administer" }
+  /** Give a run, over HTTP, the facts that permits and constraints rely on. */
+  | { readonly kind: "state facts" }
+  /** Spend more than one person's share of an agent's caps. */
+  | { readonly kind: "spend whole cap" }
   | { readonly kind: "act as"; readonly role: Role }
   | { readonly kind: "use agent"; readonly agent: string }
   | { readonly kind: "see run" | "drive run"; readonly starter: Starter }
@@ -54,6 +58,10 @@ export function may(who: Starter, action: Action): boolean {
   switch (action.kind) {
     case "administer":
       return admin;
+    case "state facts":
+      return admin || (who.via === "token" && who.credential?.by_admin === true);
+    case "spend whole cap":
+      return who.role === "admin" || who.credential?.by_admin === true;
     case "act as":
       return ROLES.indexOf(who.role) >= ROLES.indexOf(action.role);
     case "use agent":

@@ -39,6 +39,8 @@ export interface Limit {
   readonly name: string;
   /** The caller whose cap it is, or nothing for a declaration's budget. */
   readonly caller?: string;
+  /** Whether it is one person's share of that cap. */
+  readonly share?: boolean;
   readonly measure: Measure | "duration";
   readonly left: number;
   /** When a cap starts afresh. */
@@ -128,9 +130,10 @@ function lastsUntil({ resets_at }: Limit): number {
   return resets_at ?? Number.MAX_SAFE_INTEGER;
 }
 
-function shortfall({ name, caller, measure, left }: Limit, needed: Amount): string {
+function shortfall({ name, caller, share, measure, left }: Limit, needed: Amount): string {
   if (measure === "duration") return "this run has spent its budget (duration)";
-  const what = caller === undefined ? `the budget's ${name}` : `the cap ${name} of ${caller}`;
+  const cap = `${share ? "one person's half of " : ""}the cap ${name} of ${caller}`;
+  const what = caller === undefined ? `the budget's ${name}` : cap;
   const [needs, has] = [needed[measure], Math.max(0, left)].map((amount) => measureText(measure, amount));
   return `${what} cannot cover this request to the model: it could take ${needs}, with ${has} left`;
 }

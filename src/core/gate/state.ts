@@ -23,6 +23,8 @@ export interface Delegation {
   readonly autonomy: Autonomy;
   /** Only these tools and capabilities. If it is left out, all that the declaration has. */
   readonly tools?: readonly string[];
+  /** Whether an admin made it, or it is an admin's own. */
+  readonly by_admin?: boolean;
 }
 
 /** The watchdog's flag on the acting agent, or on a supervisor above it. */

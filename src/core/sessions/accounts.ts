@@ -1,5 +1,6 @@
 // Callers' caps. A reservation is charged at once and corrected later, so no crash can lose one.
 
+import { idOf, may } from "../gate/access.js";
 import type { Grants } from "../gate/grant.js";
 import {
   type Amount,
@@ -12,7 +13,17 @@ import {
 } from "../gate/spending.js";
 import type { Starter } from "../gate/state.js";
 import type { Spend, Spending } from "../ledger.js";
-import { type Account, capLimits, metered, NOTHING, plus, rolled } from "./caps.js";
+import {
+  type Account,
+  capLimits,
+  isShare,
+  metered,
+  NOTHING,
+  plus,
+  rolled,
+  shareLimits,
+  shareName,
+} from "./caps.js";
 
 const MINUTE = 60_000;
 const DAY = 86_400_000;
@@ -42,9 +53,22 @@ export async function book(
 ): Promise<Booking | RefusedRequest> {
   const { agent } = grants[0];
   const caller = starter.credential ? `${starter.via}:${starter.credential.id}` : `agent:${agent}`;
-  const locked = await spending.lock(project, [caller, ...grants.map((grant) => `agent:${grant.agent}`)]);
+  const agents = grants.map((grant) => grant.agent);
+  const shared = may(starter, { kind: "spend whole cap" }) ? [] : agents;
+  const shareOf = (name: string) => shareName(name, idOf(starter));
+  const locked = await spending.lock(project, [
+    caller,
+    ...agents.map((name) => `agent:${name}`),
+    ...shared.map(shareOf),
+  ]);
   const current = locked.map((account) => accountAt(account, now));
-  const decision = decideRequest({ paused }, demand, [...budget, ...current.flatMap(capLimits)]);
+  const named = new Map(current.map((account) => [account.caller, account]));
+  const shares = shared.flatMap((name) => {
+    const [whole, share] = [named.get(`agent:${name}`), named.get(shareOf(name))];
+    return whole && share ? shareLimits(whole, share) : [];
+  });
+  const caps = current.filter((account) => !isShare(account)).flatMap(capLimits);
+  const decision = decideRequest({ paused }, demand, [...budget, ...caps, ...shares]);
   if (decision.verdict === "refuse") return decision;
   const accounts = current.map((account) => ({ ...account, meters: metered(account.meters, decision.held) }));
   const line = { project, day: dayOf(now), agent, caller, route };

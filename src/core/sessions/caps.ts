@@ -4,6 +4,8 @@ import { type Amount, type Limit, MEASURES, type Measure } from "../gate/spendin
 /** The lengths of time over which a cap counts. */
 const PERIODS = ["minute", "day", "month"] as const;
 
+const SHARE = "share:";
+
 /** One of `PERIODS`. */
 type Period = (typeof PERIODS)[number];
 
@@ -86,4 +88,23 @@ export function plus(a: Amount, b: Amount, times: 1 | -1 = 1): Amount {
     tokens: a.tokens + times * b.tokens,
     money: a.money + times * b.money,
   };
+}
+
+/** The name of the account that meters what one person spends of an agent's caps. */
+export function shareName(agent: string, person: string): string {
+  return `${SHARE}${agent}:${person}`;
+}
+
+/** Whether an account is a person's share. It has no caps of its own. */
+export function isShare({ caller }: Account): boolean {
+  return caller.startsWith(SHARE);
+}
+
+/** Half of each of an agent's caps, less what one person has used, so that nobody can spend it all for the others. */
+export function shareLimits(agent: Account, { meters }: Account): Limit[] {
+  return capLimits({ ...agent, meters }).map(({ cap, left, ...limit }) => ({
+    ...limit,
+    share: true,
+    left: left - Math.floor(cap / 2),
+  }));
 }

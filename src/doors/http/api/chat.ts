@@ -9,6 +9,7 @@ import { ENDINGS } from "../../../store/drives.js";
 import { actingOnce } from "../once.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
+import { checkedFacts } from "./facts.js";
 import { openingSchema } from "./runs.js";
 
 const POLL = 150;
@@ -81,6 +82,7 @@ export function chatRoutes({ service, background, url, stopping }: Site): Route[
         const { startDrive } = await import("../../../runner/runner.js");
         const held = await startDrive(service, agent, {
           ...task,
+          facts: checkedFacts(service, agent, actor().starter, task.facts),
           starter: actor().starter,
           goal: { text: goal, typed },
         });

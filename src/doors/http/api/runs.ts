@@ -11,6 +11,7 @@ import { actingOnce } from "../once.js";
 import { receiptResult, runResult, sessionResult } from "../results.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
+import { checkedFacts } from "./facts.js";
 
 /** What a host gives a new run. */
 export const openingSchema = z.strictObject({
@@ -25,7 +26,9 @@ export const openingSchema = z.strictObject({
       complaint(`is over the size limit of ${QUESTION_BYTES / 1024} KiB`, "Give only what permits test."),
     )
     .optional()
-    .describe("What your own code knows, for permits and constraints with `from: run.NAME`."),
+    .describe(
+      "What your own code knows, for permits and constraints with `from: run.NAME`. It counts only from an admin, or a token that an admin made.",
+    ),
 });
 
 /** Opening sessions and runs, ending runs, and their receipts. */
@@ -69,7 +72,12 @@ export function runRoutes({ service }: Site): Route[] {
       result: runResult,
       act: async ({ id, actor, body: { goal, typed, facts } }) => {
         const { agent } = await sessionWithId(ledger, id);
-        const opening = { starter: actor().starter, facts, goal: goal ? { text: goal, typed } : undefined };
+        const { starter } = actor();
+        const opening = {
+          starter,
+          facts: checkedFacts(service, agent, starter, facts),
+          goal: goal ? { text: goal, typed } : undefined,
+        };
         const run = await nextRun(ledger, id, service.policyOf(agent)(), opening, Date.now());
         const { lost } = await ledger.grant(run.terms.grant);
         return whole({ run: run.id, session: id, agent, lost });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { summaryOf } from "../../../auth/credentials.js";
+import type { Summary } from "../../../auth/credentials.js";
 import { personSchema } from "../../../auth/directory.js";
 import { checkScope, delegationSchema } from "../../../auth/scope.js";
 import { MastboundError } from "../../../core/base/errors.js";
@@ -15,7 +15,7 @@ const KINDS = ["token", "connection"] as const;
 export type PersonRow = Person & { readonly os_user: boolean };
 
 /** A token or a connection in a list. */
-export type TokenRow = ReturnType<typeof summaryOf> & { readonly kind: (typeof KINDS)[number] };
+export type TokenRow = Summary & { readonly kind: (typeof KINDS)[number] };
 
 /** People, for admins; and each person's own tokens and connections. */
 export function peopleRoutes({ service, directory, credentials }: Site): Route[] {
@@ -73,7 +73,7 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       handle: async ({ actor }): Promise<TokenRow[]> => {
         const { starter } = actor();
         const lists = KINDS.map(async (kind) =>
-          (await credentials.list(kind)).map((one) => ({ ...summaryOf(one, Date.now()), kind })),
+          (await credentials.summaries(kind, Date.now())).map((one) => ({ ...one, kind })),
         );
         return (await Promise.all(lists))
           .flat()
