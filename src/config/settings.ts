@@ -48,6 +48,12 @@ const integration = keyed({
     .describe(
       "For an isolated browser: hosts off the public internet that it may open, and that count as public.",
     ),
+  shared: z
+    .boolean()
+    .optional()
+    .describe(
+      "`true` gives all people one connection, and so whatever state the server keeps in it. By default, each has their own.",
+    ),
   prefix: z.boolean().optional().describe("`false` lists its tools and prompts under their own names."),
 }).superRefine((given, context) => {
   const complain = (cause: string, fix: string, path: string[] = []) =>

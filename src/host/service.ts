@@ -3,6 +3,7 @@ import { type CurrentPolicy, followPolicy } from "../config/policy.js";
 import { loadProject, type Project } from "../config/project.js";
 import { messageOf } from "../core/base/errors.js";
 import type { Waiting } from "../core/call/admission.js";
+import { idOf } from "../core/gate/access.js";
 import type { Ledger } from "../store/ledger.js";
 import { McpToolbox } from "../tools/mcp/toolbox.js";
 import type { BuiltIns } from "../tools/ports.js";
@@ -102,7 +103,7 @@ export class Service {
       ...this.#agent(agent),
       agents: caller.driver && ((name) => this.#agent(name)),
       ledger: this.ledger,
-      toolbox: this.toolbox,
+      toolbox: this.toolbox.of(idOf(caller.starter)),
       caller,
       home: this.machine.home,
       keeps: this.#inMemory ? "nothing" : undefined,

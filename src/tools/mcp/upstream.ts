@@ -175,7 +175,8 @@ export class Upstream {
   }
 }
 
-function stopped(name: string): MastboundError {
+/** The error for a call to a server that Mastbound has closed. */
+export function stopped(name: string): MastboundError {
   const message = `Mastbound stopped ${name} before the call was sent`;
   return new MastboundError("integration_down", message, "Make the call again.");
 }
