@@ -1,8 +1,9 @@
 import { restorePersonal } from "../config/given.js";
-import { HOOK_SECONDS, HOOKED_CLIENTS } from "../config/hooked-clients.js";
+import { HOOK_SECONDS } from "../config/hooked-clients.js";
 import { machineOf } from "../config/machine.js";
 import { MastboundError, messageOf } from "../core/base/errors.js";
 import { CONFIG_NAME } from "../core/installation.js";
+import { HOOKED_CLIENTS } from "../doors/hooks/clients.js";
 import { answerHook } from "../doors/hooks/hook.js";
 import { hintFor, LAST_RESORT } from "../platform/hints.js";
 import { readJsonInput } from "./input.js";

@@ -1,9 +1,3 @@
-/** The clients that Mastbound has hooks for, as commands name them. */
-export const HOOKED_CLIENTS = ["claude-code", "cursor", "codex", "gemini"] as const;
-
-/** One of `HOOKED_CLIENTS`. */
-export type HookedClient = (typeof HOOKED_CLIENTS)[number];
-
 /** The name of the gateway in a client's list of servers. */
 export const GATEWAY = "mastbound";
 

@@ -1,7 +1,15 @@
 import { type Document, isMap, isNode, isScalar, isSeq, type Node, visit, YAMLMap, YAMLSeq } from "yaml";
 import { isJsonFile } from "../config/text.js";
 import { withChanges } from "./jsonc.js";
-import { commentsIn, documentOf, holdsSameData, joined, textAfterEdit } from "./yaml-text.js";
+import {
+  commentsIn,
+  documentOf,
+  ESCAPED,
+  holdsSameData,
+  joined,
+  linesOf,
+  textAfterEdit,
+} from "./yaml-text.js";
 
 /** How to lay out something that is added. */
 export interface Layout {
@@ -9,6 +17,10 @@ export interface Layout {
   readonly comment?: string;
   /** Whether a list or map at this depth of the value stands on one line. */
   readonly oneLine?: (depth: number, value: YAMLMap | YAMLSeq) => boolean;
+  /** Whether text beyond plain ASCII is quoted, with unseen characters escaped for whoever reviews the file. */
+  readonly escaped?: boolean;
+  /** Whether a new top-level list gets no blank line before it. */
+  readonly tight?: boolean;
 }
 
 /** A YAML or JSON file to which things are added. Whatever is added stays a value, whatever it spells. */
@@ -36,11 +48,11 @@ export class YamlEdit {
   /** Adds an item to a top-level list. */
   append(key: string, value: unknown, layout: Layout = {}): void {
     const held = this.#document.get(this.#spelling(key), true);
-    const list = isSeq(held) ? held : this.#replace(key, new YAMLSeq());
+    const list = isSeq(held) ? held : this.#replace(key, new YAMLSeq(), layout.tight);
     // One item may stand alone, without its list.
     if (list !== held && isNode(held) && !(isScalar(held) && held.value === null)) list.add(held);
     if (list.items.length === 0) list.flow = false;
-    list.add(Object.assign(this.#nodeOf(value, layout), commented(layout)));
+    list.add(Object.assign(nodeOf(value, layout), commented(layout)));
   }
 
   /** Adds an entry to a top-level map. */
@@ -48,7 +60,7 @@ export class YamlEdit {
     const held = this.#document.get(this.#spelling(key), true);
     const map = isMap(held) ? held : this.#replace(key, new YAMLMap());
     if (map.items.length === 0) map.flow = false;
-    map.set(Object.assign(this.#document.createNode(name), commented(layout)), this.#nodeOf(value, layout));
+    map.set(Object.assign(this.#document.createNode(name), commented(layout)), nodeOf(value, layout));
   }
 
   /** Sets the value at a path of keys, as they are spelled. The comments in and beside the old value stay. */
@@ -62,7 +74,7 @@ export class YamlEdit {
       );
     }
     const old = this.#document.getIn(path, true);
-    const node = this.#nodeOf(value, { oneLine: (depth, inner) => depth > 0 || isSeq(inner) });
+    const node = nodeOf(value, { oneLine: (depth, inner) => depth > 0 || isSeq(inner) });
     const beside = isScalar(old) && isScalar(node);
     const kept = beside
       ? { comment: old.comment, commentBefore: old.commentBefore }
@@ -98,24 +110,32 @@ export class YamlEdit {
     return keys.find((written) => written.toLowerCase() === key) ?? key;
   }
 
-  #replace<Collection extends Node>(key: string, collection: Collection): Collection {
-    const isNew = !this.has(key);
+  #replace<Collection extends Node>(key: string, collection: Collection, tight = false): Collection {
+    const spaceBefore = !tight && !this.has(key);
     const held = this.#document.get(this.#spelling(key), true);
     if (isScalar(held) && held.value === null) collection.commentBefore = commentsIn(held);
-    const spelled = Object.assign(this.#document.createNode(this.#spelling(key)), { spaceBefore: isNew });
+    const spelled = Object.assign(this.#document.createNode(this.#spelling(key)), { spaceBefore });
     this.#document.set(spelled, collection);
     return collection;
   }
+}
 
-  #nodeOf(value: unknown, { oneLine }: Layout): Node {
-    const node = this.#document.createNode(value, { aliasDuplicateObjects: false });
-    visit(node, {
-      Collection(_, collection, path) {
-        collection.flow = oneLine?.(path.filter((above) => isNode(above)).length, collection) ?? false;
-      },
-    });
-    return node;
-  }
+/** A value as the only item of a YAML list. */
+export function itemText(value: unknown, layout: Layout): string {
+  return linesOf(Object.assign(new YAMLSeq(), { items: [nodeOf(value, layout)] }), 0);
+}
+
+function nodeOf(value: unknown, { oneLine, escaped }: Layout): Node {
+  const node = documentOf("").createNode(value, { aliasDuplicateObjects: false });
+  visit(node, {
+    Collection(_, collection, path) {
+      collection.flow = oneLine?.(path.filter((above) => isNode(above)).length, collection) ?? false;
+    },
+    Scalar(_, scalar) {
+      if (escaped && typeof scalar.value === "string" && /[^ -~]/.test(scalar.value)) scalar.format = ESCAPED;
+    },
+  });
+  return node;
 }
 
 function commented({ comment }: Layout) {

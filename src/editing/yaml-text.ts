@@ -10,6 +10,7 @@ import {
   type Pair,
   parseDocument,
   type Scalar,
+  type ScalarTag,
   type Tags,
   visit,
   YAMLMap,
@@ -20,7 +21,27 @@ import { lineEnding } from "../core/base/decoding.js";
 /** A replacement for a range of a text with LF line endings. */
 type Splice = readonly [from: number, to: number, text: string];
 
-const OPTIONS = { uniqueKeys: false, logLevel: "error", customTags: keepingSpelling } as const;
+/** The `format` of a string that is written on one line, in double quotes, with unseen characters escaped. */
+export const ESCAPED = "ESCAPED";
+
+const escapedString: ScalarTag = {
+  tag: "tag:yaml.org,2002:str",
+  format: ESCAPED,
+  default: true,
+  identify: (value) => typeof value === "string",
+  resolve: (text) => text,
+  // JSON's own escapes leave these as they are.
+  stringify: ({ value }) =>
+    JSON.stringify(value).replace(/[\p{Default_Ignorable_Code_Point}\x7F-\x9F\u2028\u2029]/gu, (unseen) => {
+      return `\\U${unseen.codePointAt(0)?.toString(16).padStart(8, "0")}`;
+    }),
+};
+
+const OPTIONS = {
+  uniqueKeys: false,
+  logLevel: "error",
+  customTags: (tags: Tags) => [...keepingSpelling(tags), escapedString],
+} as const;
 const STYLE = { lineWidth: 0, verifyAliasOrder: false };
 
 /** A text as a document to edit. */
@@ -68,11 +89,11 @@ export function joined(comments: readonly Node["comment"][]): string | undefined
 function splicesIn(text: string, old: unknown, now: unknown): Splice[] | undefined {
   if (JSON.stringify(old) === JSON.stringify(now)) return [];
   if (old === null && isMap(now)) return [insertion(text, text.trimEnd().length, 0, now)];
-  if (isSeq(old) && isSeq(now) && !old.flow) {
+  if (isSeq(old) && isSeq(now)) {
     const kept = JSON.stringify(now.items.slice(0, old.items.length)) === JSON.stringify(old.items);
     if (!kept) return undefined;
     const added = Object.assign(new YAMLSeq(), { items: now.items.slice(old.items.length) });
-    return [insertion(text, endOf(text, old), columnOf(text, old), added)];
+    return old.flow ? afterLast(old, added) : [insertion(text, endOf(text, old), columnOf(text, old), added)];
   }
   if (!isMap(old) || !isMap(now) || old.flow) return undefined;
   const unmatched = new Map(now.items.map((pair) => [String(pair.key), pair]));
@@ -95,6 +116,14 @@ function insertion(text: string, at: number, column: number, added: Node): Splic
   return [end, end, (end === 0 ? "" : "\n") + linesOf(added, column) + (text === "" ? "\n" : "")];
 }
 
+/** Adds items inside a list's brackets, unless it is empty or they bring comments. */
+function afterLast({ items }: YAMLSeq, added: YAMLSeq): Splice[] | undefined {
+  const last = items.at(-1);
+  if (!isNode(last) || !last.range || commentsIn(added)) return undefined;
+  const list = linesOf(Object.assign(added, { flow: true }), 0);
+  return list.includes("\n") ? undefined : [[last.range[1], last.range[1], `, ${list.slice(1, -1).trim()}`]];
+}
+
 function rewriting(text: string, old: Pair, now: Pair): Splice {
   const pair = now.clone();
   if (isNode(pair.key)) Object.assign(pair.key, { commentBefore: undefined, spaceBefore: false });
@@ -111,7 +140,8 @@ function removal(text: string, pair: Pair): Splice {
   return from === 0 ? [0, to + 1, ""] : [from - 1, to, ""];
 }
 
-function linesOf(node: Node, column: number): string {
+/** A node as lines that start at this column. */
+export function linesOf(node: Node, column: number): string {
   const document = Object.assign(new Document(null, OPTIONS), { contents: node });
   const lines = document.toString(STYLE).slice(0, -1).split("\n");
   return lines.map((line) => line && " ".repeat(column) + line).join("\n");

@@ -1,5 +1,4 @@
 import { UriTemplate } from "@modelcontextprotocol/server";
-import { builtInDefinition } from "../config/built-ins.js";
 import type { Integration } from "../config/integration.js";
 import type { Pin } from "../config/lock.js";
 import type { Policy } from "../config/policy.js";
@@ -9,6 +8,7 @@ import { isCapability } from "../core/gate/capabilities.js";
 import { type Grant, holds } from "../core/gate/grant.js";
 import type { JsonObject } from "../core/gate/json.js";
 import { COMPLETE, GET_PROMPT, pinOf, READ_RESOURCE } from "../core/resolve/tools.js";
+import { builtInDefinition } from "../tools/built-ins.js";
 import { exposedName, meantName, RESUME } from "./names.js";
 
 const QUALIFIED_URI = /^mastbound:\/\/([\w-]+)\/(.*)$/s;

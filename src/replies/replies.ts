@@ -1,22 +1,16 @@
 // How the guard's replies look to an MCP client.
+
 import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import type { Reply } from "../core/call/guard.js";
 import { isList, isObject, type Json, type JsonObject } from "../core/gate/json.js";
 import { RESUME } from "./names.js";
+import { type Directions, failedText, heldText, refusedText } from "./wording.js";
 
 /** The key under which a program finds, in a result's `_meta`, why a call did not run. */
 const META_KEY = "mastbound/decision";
 
 /** Keys of `_meta` by which a server could speak as Mastbound, or as the protocol. */
 const RESERVED_META = /^(?:mastbound|io\.modelcontextprotocol)\//;
-
-/** Where a person can answer a held call. */
-export interface Directions {
-  /** The address of an approval's card, if a console is known. */
-  readonly cardOf: (approval: string) => string | undefined;
-  /** What a `mastbound` command needs added to find this ledger. Left out if the person may be on another machine. */
-  readonly commandSuffix?: string;
-}
 
 /** The reply to `tools/call`. What did not run is a result too, so that the model can tell the person why. */
 export function toolResult(reply: Reply, directions: Directions): JsonObject {
@@ -61,36 +55,21 @@ function resultOf(reply: Reply): JsonObject | undefined {
 export function explanationOf(reply: Reply, directions: Directions): { text: string; data?: JsonObject } {
   switch (reply.kind) {
     case "waiting": {
-      const { approval, codes, reason } = reply;
-      const { cardOf, commandSuffix } = directions;
-      const card = cardOf(approval);
-      const commands = ["approve", "deny"].map(
-        (verb) => `  mastbound approvals ${verb} ${approval}${commandSuffix}`,
-      );
+      const { approval, codes } = reply;
+      const card = directions.cardOf(approval);
       const text = [
-        `Mastbound is holding this call, and nothing has been done: ${reason} (${codes.join(", ")}).`,
-        "Tell the person that it is waiting.",
-        ...(card ? [`They can see the whole call, and answer, at ${card}`] : []),
-        ...(commandSuffix === undefined
-          ? []
-          : ["They can see the whole call, and answer, in a terminal:", ...commands]),
-        `Once they have approved, call ${RESUME} with {"id":"${approval}"}.`,
+        heldText(reply, { ...directions, card }, `call ${RESUME} with {"id":"${approval}"}`),
         `The approval expires at ${new Date(reply.expires_at).toISOString()}.`,
       ];
       return { text: text.join("\n"), data: { verdict: "ask", codes, approval, ...(card && { card }) } };
     }
-    case "refused": {
-      const codes = reply.codes.length > 0 ? ` (${reply.codes.join(", ")})` : "";
-      return {
-        text: `Mastbound refused this call${codes}: ${reply.reason}.`,
-        data: { verdict: "refuse", codes: reply.codes },
-      };
-    }
+    case "refused":
+      return { text: refusedText(reply), data: { verdict: "refuse", codes: reply.codes } };
     case "go_ahead":
       return { text: "This call is a function, which an MCP client cannot run." };
     case "failed":
       return {
-        text: `Mastbound refused this call, and nothing was done: ${reply.reason}`,
+        text: failedText(reply),
         data: { verdict: "refuse", codes: [] },
       };
     case "done":

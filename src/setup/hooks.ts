@@ -1,9 +1,10 @@
-import type { HookedClient } from "../config/hooked-clients.js";
 import type { Machine } from "../config/machine.js";
 import { agentNames, loadAgent, loadProject, type Project, requireConfig } from "../config/project.js";
 import { MastboundError } from "../core/base/errors.js";
 import { PACKAGE_FOLDER } from "../core/installation.js";
 import { functionHost } from "../core/resolve/tools.js";
+import type { HookedClient } from "../doors/hooks/clients.js";
+import { HOOK_CLIENTS } from "../doors/hooks/clients.js";
 import { hookProgram } from "../doors/hooks/install/command.js";
 import { type HooksChange, installHooks } from "../doors/hooks/install/install.js";
 import { sandboxFault } from "../sandbox/confinement/trial.js";
@@ -55,8 +56,8 @@ export async function installFor(
 
 async function whyUnconfined({ client, confine }: HooksRequest): Promise<string | undefined> {
   if (confine === false) return "you said --no-confine";
-  // An older Codex runs the command as it was, and Codex's own sandbox keeps `exec` from the ledger.
-  if (client === "codex" && !confine) return "Codex's is confined only with --confine: see docs/shell.md";
+  const { confinedOnRequest } = HOOK_CLIENTS[client].layout;
+  if (confinedOnRequest && !confine) return confinedOnRequest;
   return sandboxFault();
 }
 

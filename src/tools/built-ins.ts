@@ -1,68 +1,42 @@
-import { BUILT_INS, checkedArguments } from "../config/built-ins.js";
-import { systemResolver } from "../sandbox/network/addresses.js";
-import type { Ledger } from "../store/ledger.js";
-import type { Desktop } from "./desktop/desktop.js";
-import { prepareRecall, prepareRemember } from "./memory/memory.js";
-import { preparePublish, prepareWrite } from "./pages/drafting.js";
-import { PageReader } from "./pages/reading.js";
+import { z } from "zod";
+import { jsonObject } from "../config/values.js";
+import type { Capability } from "../core/gate/capabilities.js";
+import type { JsonObject } from "../core/gate/json.js";
+import type { Descriptor, ToolParts } from "./descriptor.js";
+import { DESKTOP_TOOLS } from "./desktop/descriptor.js";
+import { MEMORY_TOOLS } from "./memory/descriptor.js";
+import { PAGE_TOOLS } from "./pages/descriptor.js";
 import type { BuiltIns } from "./ports.js";
-import { prepareListSkills, prepareReadSkill } from "./skills/skills.js";
-import { prepareFetch } from "./web/fetch.js";
+import { SHELL_TOOLS } from "./shell/descriptor.js";
+import { SKILL_TOOLS } from "./skills/descriptor.js";
+import { WEB_TOOLS } from "./web/descriptor.js";
 
-/** The built-in operations, on a ledger's stores. */
+/** Every built-in tool. A row in the core's table that has no descriptor here does not compile. */
+export const DESCRIPTORS: Readonly<Record<Capability, Descriptor>> = {
+  ...DESKTOP_TOOLS,
+  ...MEMORY_TOOLS,
+  ...PAGE_TOOLS,
+  ...SHELL_TOOLS,
+  ...SKILL_TOOLS,
+  ...WEB_TOOLS,
+};
+
+/** The built-in tools, on a ledger's stores. Each loads its code when it is first called. */
 export function builtInsOn(
-  { drafts, memories }: Ledger,
-  desktop: () => Promise<Desktop>,
-  resolve = systemResolver,
+  ledger: ToolParts["ledger"],
+  desktop: ToolParts["desktop"],
+  resolve?: ToolParts["resolve"],
 ): BuiltIns {
-  const pages = new PageReader(drafts);
-  return async (name, args, context) => {
-    switch (name) {
-      case "list_pages":
-        return pages.list(checkedArguments(BUILT_INS[name], args), context);
-      case "read_page":
-        return pages.read(checkedArguments(BUILT_INS[name], args), context);
-      case "search_pages":
-        return pages.search(checkedArguments(BUILT_INS[name], args), context);
-      case "similar_pages":
-        return pages.similar(checkedArguments(BUILT_INS[name], args), context);
-      case "write_page":
-        return prepareWrite(drafts, checkedArguments(BUILT_INS[name], args), context);
-      case "publish":
-        return preparePublish(drafts, checkedArguments(BUILT_INS[name], args), context);
-      case "remember":
-        return prepareRemember(memories, checkedArguments(BUILT_INS[name], args), context);
-      case "recall":
-        return prepareRecall(memories, checkedArguments(BUILT_INS[name], args), context);
-      case "desktop_read":
-        checkedArguments(BUILT_INS[name], args);
-        return (await desktop()).prepareRead(context);
-      case "desktop_press":
-        return (await desktop()).prepareAct(
-          { op: "press", ...checkedArguments(BUILT_INS[name], args) },
-          context,
-        );
-      case "desktop_type":
-        return (await desktop()).prepareAct(
-          { op: "type", ...checkedArguments(BUILT_INS[name], args) },
-          context,
-        );
-      case "desktop_key":
-        return (await desktop()).prepareAct(
-          { op: "key", ...checkedArguments(BUILT_INS[name], args) },
-          context,
-        );
-      case "list_skills":
-        checkedArguments(BUILT_INS[name], args);
-        return prepareListSkills(context);
-      case "read_skill":
-        return prepareReadSkill(checkedArguments(BUILT_INS[name], args), context);
-      case "shell":
-        return import("./shell/shell.js").then(({ prepareShell }) =>
-          prepareShell(checkedArguments(BUILT_INS[name], args), context),
-        );
-      case "fetch_url":
-        return prepareFetch(checkedArguments(BUILT_INS[name], args), context, resolve);
-    }
-  };
+  const parts = { ledger, desktop, resolve };
+  return (name, args, context) => DESCRIPTORS[name].prepare(args, context, parts);
+}
+
+/** A built-in tool as an MCP tool. */
+export function builtInDefinition(name: Capability): JsonObject {
+  const {
+    description = "",
+    $schema: _,
+    ...inputSchema
+  } = z.toJSONSchema(DESCRIPTORS[name].schema, { io: "input" });
+  return { name, description, inputSchema: jsonObject.parse(inputSchema) };
 }

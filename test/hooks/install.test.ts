@@ -5,9 +5,9 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
+import { HOOK_CLIENTS } from "../../src/doors/hooks/clients.js";
 import { commandLine } from "../../src/doors/hooks/install/command.js";
 import { installHooks, uninstallHooks } from "../../src/doors/hooks/install/install.js";
-import { LAYOUTS } from "../../src/doors/hooks/install/layouts.js";
 import { checkHooks } from "../../src/setup/doctor/hooks.js";
 import { applyPreset } from "../../src/setup/presets/apply.js";
 import { codingPreset } from "../../src/setup/presets/coding.js";
@@ -40,7 +40,7 @@ test.each(CLIENTS)(
     const config = join(folder, "mastbound.yaml");
     await applyPreset({ configFile: config, agent: "assistant", machine: made.machine }, codingPreset(false));
     await install({ ...made, config }, client);
-    const { hooks } = JSON.parse(made.read(join("..", `it's "$(odd)"`, LAYOUTS[client].file)));
+    const { hooks } = JSON.parse(made.read(join("..", `it's "$(odd)"`, HOOK_CLIENTS[client].layout.file)));
     const [entry] = hooks[DIALECTS[client].events[2]];
     const input = payload(client, folder, DIALECTS[client].edit("mastbound.yaml"));
     const { code, stdout } = await run("/bin/sh", ["-c", (entry.hooks?.[0] ?? entry).command], {

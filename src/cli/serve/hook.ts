@@ -1,5 +1,6 @@
 import { Argument, type Command } from "commander";
-import { HOOK_SECONDS, HOOKED_CLIENTS } from "../../config/hooked-clients.js";
+import { HOOK_SECONDS } from "../../config/hooked-clients.js";
+import { HOOKED_CLIENTS } from "../../doors/hooks/clients.js";
 import { runHook } from "../hook-process.js";
 
 /** Adds `hook`. */

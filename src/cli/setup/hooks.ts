@@ -1,8 +1,7 @@
 import { Argument, type Command } from "commander";
-import { HOOKED_CLIENTS, type HookedClient } from "../../config/hooked-clients.js";
 import { projectFile } from "../../config/project.js";
+import { HOOK_CLIENTS, HOOKED_CLIENTS, type HookedClient } from "../../doors/hooks/clients.js";
 import { uninstallHooks } from "../../doors/hooks/install/install.js";
-import { LAYOUTS } from "../../doors/hooks/install/layouts.js";
 import { installFor } from "../../setup/hooks.js";
 import { type CommonOptions, configOf, subcommand, thisMachine } from "../options.js";
 import { printAs } from "../output.js";
@@ -28,7 +27,7 @@ export function register(program: Command): void {
     )
     .option("--no-confine", "leave its shell unconfined, so that each command asks")
     .action(async (client: HookedClient, options: InstallOptions) => {
-      const { name, next, gaps, effect } = LAYOUTS[client];
+      const { name, next, gaps, effect } = HOOK_CLIENTS[client].layout;
       const done = await installFor({
         ...options,
         machine: thisMachine(),
@@ -51,10 +50,10 @@ export function register(program: Command): void {
     .addArgument(client())
     .action(async (client: HookedClient, options: CommonOptions) => {
       const done = await uninstallHooks(client, projectFile(configOf(options)));
-      const { effect } = LAYOUTS[client];
+      const { effect } = HOOK_CLIENTS[client].layout;
       printAs(options.json, done, ({ file, changed }) => [
         changed
-          ? `Took the hooks out of ${file}. Restart ${LAYOUTS[client].name}.`
+          ? `Took the hooks out of ${file}. Restart ${HOOK_CLIENTS[client].layout.name}.`
           : `${file} has no hooks of Mastbound's.`,
         ...(changed && effect ? [`One setting stays, since the gateway needs it too: ${effect}`] : []),
       ]);

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { awaitApproval } from "../approvals/waiting.js";
 import { MastboundError } from "../base/errors.js";
 import { Outage } from "../base/outage.js";
 import { failureReason, isOverrun, recordedOperation } from "../chain/entries.js";
@@ -26,8 +26,6 @@ import { followsRedirect } from "./redirects.js";
 import type { Request } from "./request.js";
 import { settle, settleIfItAsks } from "./settle.js";
 import type { Resumption, Turn } from "./turn.js";
-
-const POLL = 150;
 
 /** The dependencies of a guard. */
 export interface GuardParts<P extends Policy> extends Reach<P>, ObserverParts, UndoParts {
@@ -356,14 +354,9 @@ export class Guard<P extends Policy> {
     const holds = first.kind === "waiting" && (typeof hold === "function" ? hold(first) : hold);
     const deadline = clock() + (holds ? this.#policy.project.settings.approvals.wait : 0);
     let reply = first;
-    while (reply.kind === "waiting" && clock() < deadline) {
-      await sleep(POLL);
-      const { request, approval, answers, expires_at } = reply;
-      const pulse = await ledger.approvalPulse(approval).catch(onFailure);
-      if (options.signal?.aborted || onlooker?.stopping.aborted) break;
-      const unchanged =
-        !pulse || (pulse.status === "pending" && pulse.answers === answers && clock() < expires_at);
-      if (unchanged) continue;
+    const wait = { clock, deadline, signals: [options.signal, onlooker?.stopping], onFailure };
+    while (reply.kind === "waiting" && (await awaitApproval(ledger, reply, wait))) {
+      const { request, approval } = reply;
       if (stands && !(await stands().catch(onFailure))) break;
       reply = await this.#attempt(request, options, { approval, held: true });
     }

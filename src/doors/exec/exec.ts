@@ -1,4 +1,3 @@
-import { BUILT_INS, checkedArguments } from "../../config/built-ins.js";
 import type { Machine } from "../../config/machine.js";
 import { followPolicy } from "../../config/policy.js";
 import { MastboundError } from "../../core/base/errors.js";
@@ -10,6 +9,8 @@ import type { Caller } from "../../host/guard.js";
 import { newGuard } from "../../host/guard.js";
 import { ledgerOf, localAdmin } from "../../host/ledger.js";
 import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
+import { checkedArguments } from "../../tools/descriptor.js";
+import { SHELL_TOOLS } from "../../tools/shell/descriptor.js";
 import { type Onlooker, prepareShell } from "../../tools/shell/shell.js";
 import { checkedIn } from "../hooks/cache.js";
 import { routedDigest } from "../hooks/routing.js";
@@ -43,7 +44,7 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
       ledger,
       policy: current,
       builtIns: async (_, given, context) =>
-        prepareShell(checkedArguments(BUILT_INS.shell, given), context, onlooker),
+        prepareShell(checkedArguments(SHELL_TOOLS.shell.schema, given), context, onlooker),
       caller,
       home: machine.home,
       onAsk(waiting) {

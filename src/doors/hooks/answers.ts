@@ -1,6 +1,7 @@
 import type { Stopped } from "../../core/call/admission.js";
 import type { Request } from "../../core/call/request.js";
 import { isUnconfinedShell } from "../../core/gate/undo.js";
+import { CALL_AGAIN, failedText, heldText, refusedText } from "../../replies/wording.js";
 import type { HookAnswer } from "./client.js";
 import { OTHER } from "./tools.js";
 
@@ -17,27 +18,19 @@ export function leftToTheModel(command: string): HookAnswer {
 export function answerTo(stopped: Stopped, { name }: Request, commandSuffix: string): HookAnswer {
   switch (stopped.kind) {
     case "waiting": {
-      const { approval, codes, reason, ticket } = stopped;
+      const { codes, reason, ticket } = stopped;
       const why = `${reason} (${codes.join(", ")}).`;
       const changes = `Outside the sandbox it can run what the agent has changed: \`mastbound files changes${commandSuffix}\` shows that.`;
       if (ticket)
         return { kind: "ask", reason: `Mastbound: ${why}${isUnconfinedShell(name) ? ` ${changes}` : ""}` };
-      const lines = [
-        `Mastbound is holding this call, and nothing has been done: ${why}`,
-        "Tell the person that it is waiting. They can see the whole call, and answer, in a terminal:",
-        `  mastbound approvals approve ${approval}${commandSuffix}`,
-        `  mastbound approvals deny ${approval}${commandSuffix}`,
-        "Once they have approved, make the very same call again.",
-      ];
-      return { kind: "deny", reason: lines.join("\n") };
+      return { kind: "deny", reason: heldText(stopped, { commandSuffix }, CALL_AGAIN) };
     }
     case "refused": {
-      const codes = stopped.codes.length > 0 ? ` (${stopped.codes.join(", ")})` : "";
       const unknown = stopped.codes.includes("not_declared") && name.startsWith(`${OTHER}.`);
       const way = unknown && /^[\w.:-]{1,128}$/.test(name) ? ` A person can declare it as ${name}.` : "";
-      return { kind: "deny", reason: `Mastbound refused this call${codes}: ${stopped.reason}.${way}` };
+      return { kind: "deny", reason: refusedText(stopped) + way };
     }
     case "failed":
-      return { kind: "deny", reason: `Mastbound refused this call, and nothing was done: ${stopped.reason}` };
+      return { kind: "deny", reason: failedText(stopped) };
   }
 }

@@ -1,6 +1,5 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { HookedClient } from "../../config/hooked-clients.js";
 import type { Machine } from "../../config/machine.js";
 import { followPolicy, type Policy } from "../../config/policy.js";
 import { requireConfig } from "../../config/project.js";
@@ -15,21 +14,11 @@ import { ledgerOf, localAdmin } from "../../host/ledger.js";
 import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
 import { exposedName, RESUME } from "../../replies/names.js";
 import { checkedIn } from "./cache.js";
-import { claudeCode } from "./claude-code/adapter.js";
-import type { HookClient } from "./client.js";
-import { codex } from "./codex/adapter.js";
-import { cursor } from "./cursor/adapter.js";
+import type { HookedClient } from "./clients.js";
+import { HOOK_CLIENTS } from "./clients.js";
 import { HookDoor } from "./door.js";
-import { gemini } from "./gemini/adapter.js";
 import { unreadable } from "./payload.js";
 import type { Exec } from "./routing.js";
-
-const CLIENTS: Readonly<Record<HookedClient, HookClient>> = {
-  "claude-code": claudeCode,
-  cursor,
-  codex,
-  gemini,
-};
 
 /** One hook, as a client's settings describe it. */
 export interface Hook {
@@ -58,7 +47,7 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
   );
   const current = followPolicy(hook.config, hook.agent, machine);
   const policy = current();
-  const { read, write, shown } = CLIENTS[client];
+  const { read, write, shown } = await HOOK_CLIENTS[client].adapter();
   const heard = read(payload, { typed, isGatewayTool: (name) => gatewayTools(policy).includes(name) });
   if (heard.event.kind === "opened" || heard.event.kind === "resumed")
     await (await import("../../sandbox/confinement/recovery.js")).recoverSandboxes(machine.home);

@@ -3,16 +3,14 @@
 import type { Reply } from "../../core/call/guard.js";
 import { endedWith } from "../../replies/outcomes.js";
 import { explanationOf } from "../../replies/replies.js";
+import { CALL_AGAIN, heldText } from "../../replies/wording.js";
 import type { Ending } from "./act.js";
 import type { Ask, Result } from "./api.js";
 import { forHost } from "./values.js";
 
 /** The result of a call that waits. */
 export function waitingResult(ask: Ask): Result<never> {
-  const text =
-    `Mastbound is holding this call, and nothing has been done: ${ask.reason} (${ask.codes.join(", ")}). ` +
-    `Say that it waits for a person, as ${ask.id}. Once they have approved, make the very same call again.`;
-  return { status: "waiting", ask, text };
+  return { status: "waiting", ask, text: heldText({ ...ask, approval: ask.id }, {}, CALL_AGAIN) };
 }
 
 /** The result of any other call. `ending` is what came of it, if it ran. */

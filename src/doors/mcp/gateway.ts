@@ -20,7 +20,8 @@ import { packageVersion } from "../../platform/version.js";
 import { withOwnUris } from "../../replies/links.js";
 import { Listing, qualifiedUri } from "../../replies/listing.js";
 import { RESUME } from "../../replies/names.js";
-import { asToolResult, type Directions, plainResult, toolResult } from "../../replies/replies.js";
+import { asToolResult, plainResult, toolResult } from "../../replies/replies.js";
+import type { Directions } from "../../replies/wording.js";
 import { Pointer } from "./pointing.js";
 import { bareServer, headerCheckingServer } from "./servers.js";
 

@@ -2,13 +2,14 @@
 
 import { easiestElement } from "../../analysis/desktop.js";
 import { pageFactsOf } from "../../analysis/play.js";
-import { BUILT_INS, checkedArguments } from "../../config/built-ins.js";
 import { jsonText } from "../../core/base/json-text.js";
 import type { Grant } from "../../core/gate/grant.js";
 import { type Json, own } from "../../core/gate/json.js";
 import { definitionIn, pinOf } from "../../core/resolve/tools.js";
 import { NOTHING } from "../../core/sessions/caps.js";
 import type { Purse } from "../../core/sessions/purse.js";
+import { DESCRIPTORS } from "../../tools/built-ins.js";
+import { checkedArguments } from "../../tools/descriptor.js";
 import type { BuiltIns, Toolbox } from "../../tools/ports.js";
 import { isUntrusted, type Trial } from "./trials.js";
 
@@ -38,7 +39,7 @@ export function cannedFor(
     },
   };
   const builtIns: BuiltIns = async (name, args, { grants: [acting] }) => {
-    checkedArguments(BUILT_INS[name], args);
+    checkedArguments(DESCRIPTORS[name].schema, args);
     const text = (value: Json | undefined) => (typeof value === "string" ? value : undefined);
     const { types, locales } = acting.retrieval;
     const [type, locale] = [text(args.type) ?? types?.[0], text(args.locale) ?? locales?.[0]];

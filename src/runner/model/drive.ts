@@ -1,6 +1,7 @@
 // Takes a run that this process holds as far as it will go: to its end, or to a question for a person.
-import { setTimeout as sleep } from "node:timers/promises";
+
 import type { CurrentPolicy } from "../../config/policy.js";
+import { awaitApproval } from "../../core/approvals/waiting.js";
 import { Outage } from "../../core/base/outage.js";
 import { failureReason } from "../../core/chain/entries.js";
 import type { Secrets } from "../../core/chain/redaction.js";
@@ -12,10 +13,9 @@ import type { Drive } from "../../store/drives.js";
 import type { Ledger } from "../../store/ledger.js";
 import { Conversation, type Stage } from "./conversation.js";
 import { RunOver } from "./endings.js";
-import { Hold, isReady, LetGo } from "./hold.js";
+import { Hold, LetGo } from "./hold.js";
 import { earlierRuns, restored } from "./transcript.js";
 
-const POLL = 150;
 const HEARTBEAT = 2000;
 
 /** What a program is given of its run. */
@@ -95,12 +95,14 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
 
 async function awaitAnswer(approval: string, held: Drive, hold: Hold, parts: DriveParts): Promise<void> {
   const { ledger, clock, signal, wait } = parts;
-  if (!(await isReady(ledger, approval, clock()))) {
+  const found = await ledger.approval(approval);
+  if (found?.status === "pending" && clock() < found.expires_at) {
     if (wait === undefined) throw new LetGo();
     const waited = new AbortController();
     wait(approval, waited.signal);
     try {
-      while (!(await isReady(ledger, approval, clock()))) await sleep(POLL, undefined, { signal });
+      await awaitApproval(ledger, { approval, expires_at: found.expires_at }, { clock, signals: [signal] });
+      signal.throwIfAborted();
     } finally {
       waited.abort();
     }

@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { HOOKED_CLIENTS, type HookedClient } from "../../config/hooked-clients.js";
+import { HOOK_CLIENTS, HOOKED_CLIENTS, type HookedClient } from "../../doors/hooks/clients.js";
 import { commandLine, type HookCommand } from "../../doors/hooks/install/command.js";
 import { hookSettings, type Installed, installedIn } from "../../doors/hooks/install/install.js";
-import { LAYOUTS } from "../../doors/hooks/install/layouts.js";
 import type { SettingsFile } from "../../editing/settings-file.js";
 import { valueAt } from "../../editing/syntax.js";
 import type { Patient } from "./clients.js";
@@ -25,7 +24,7 @@ function checkClient(client: HookedClient, patient: Patient, agents: readonly st
   const installed = installedIn(settings, client);
   const command = installed[0]?.command;
   if (command === undefined) return [];
-  const { name, gaps, switches } = LAYOUTS[client];
+  const { name, gaps, switches } = HOOK_CLIENTS[client].layout;
   const off = switches.find(([path, value]) => valueAt(settings.data, path) === value)?.[0].join(".");
   if (off) return [problem("hooks", `${off} in ${settings.file} switches the hooks off`, "Remove it.")];
   const fault = commandFault(command, patient, agents) ?? entryFault(installed, command, settings);
@@ -50,7 +49,7 @@ function commandFault(command: HookCommand, { configFile, machine }: Patient, ag
 }
 
 function entryFault(installed: readonly Installed[], command: HookCommand, { file, data }: SettingsFile) {
-  const { events, entry, required = [] } = LAYOUTS[command.client];
+  const { events, entry, required = [] } = HOOK_CLIENTS[command.client].layout;
   if (installed.some(({ outdated }) => outdated))
     return "was installed by an earlier release, and takes its client's environment, which a project's files can fill";
   const [unset] = required.find(([path, value]) => valueAt(data, path) !== value) ?? [];

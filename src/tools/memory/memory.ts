@@ -1,4 +1,3 @@
-import type { ArgumentsOf } from "../../config/built-ins.js";
 import { newId } from "../../core/chain/rows.js";
 import { addMarks, NO_MARKS } from "../../core/gate/marks.js";
 import type { Prepared } from "../../core/ports.js";
@@ -12,7 +11,7 @@ const MOST_MEMORIES = 1000;
 /** Prepares a `remember` call. */
 export async function prepareRemember(
   store: Memories,
-  { text }: ArgumentsOf<"remember">,
+  { text }: { text: string },
   context: BuiltInContext,
 ): Promise<Prepared> {
   const { policy, now } = context;
@@ -33,7 +32,7 @@ export async function prepareRemember(
 /** Prepares `recall`. Even a search with no match reveals something, so the session gets the marks of every memory. */
 export async function prepareRecall(
   store: Memories,
-  { query, limit }: ArgumentsOf<"recall">,
+  { query, limit }: { query?: string; limit: number },
   context: BuiltInContext,
 ): Promise<Prepared> {
   const held = await heldBy(store, context);

@@ -1,4 +1,3 @@
-import type { ArgumentsOf } from "../../config/built-ins.js";
 import { pagePath } from "../../config/page-names.js";
 import type { Project } from "../../config/project.js";
 import { sha256 } from "../../core/base/digest.js";
@@ -83,7 +82,7 @@ export function publishDraft(
 /** `write_page`. The page must be in scope as it is live, as it is drafted, and as it would become. */
 export async function prepareWrite(
   drafts: Drafts,
-  args: ArgumentsOf<"write_page">,
+  args: { page: string; body: string; title?: string; type?: string; locale?: string },
   context: BuiltInContext,
 ): Promise<Prepared> {
   const { policy, grants, session, now } = context;
@@ -135,7 +134,7 @@ export async function prepareWrite(
 /** Prepares a `publish` call. */
 export async function preparePublish(
   drafts: Drafts,
-  { page: name }: ArgumentsOf<"publish">,
+  { page: name }: { page: string },
   context: BuiltInContext,
 ): Promise<Prepared> {
   const { policy, grants, session, now } = context;

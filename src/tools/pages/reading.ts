@@ -1,5 +1,4 @@
 import { relative } from "node:path";
-import type { ArgumentsOf } from "../../config/built-ins.js";
 import { pagePath, usualRef } from "../../config/page-names.js";
 import type { Ref } from "../../core/gate/grant.js";
 import { addMarks, type Marks, NO_MARKS } from "../../core/gate/marks.js";
@@ -27,13 +26,13 @@ export class PageReader {
     this.#drafts = drafts;
   }
 
-  async read({ page: name, ref }: ArgumentsOf<"read_page">, context: BuiltInContext): Promise<Prepared> {
+  async read({ page: name, ref }: { page: string; ref?: Ref }, context: BuiltInContext): Promise<Prepared> {
     const { page, ...prepared } = await this.#page(name, refFor(ref, context), context);
     return { ...prepared, act: async () => page?.text ?? "" };
   }
 
   async list(
-    { ref, under = "", offset, limit }: ArgumentsOf<"list_pages">,
+    { ref, under = "", offset, limit }: { ref?: Ref; under?: string; offset: number; limit: number },
     context: BuiltInContext,
   ): Promise<Prepared> {
     const folder = /^[./]*$/.test(under) && !under.includes("..") ? "/" : pagePath(under);
@@ -53,7 +52,7 @@ export class PageReader {
   }
 
   async search(
-    { query, ref, limit }: ArgumentsOf<"search_pages">,
+    { query, ref, limit }: { query: string; ref?: Ref; limit: number },
     context: BuiltInContext,
   ): Promise<Prepared> {
     return this.#over(refFor(ref, context), context, (view) => ({
@@ -63,7 +62,7 @@ export class PageReader {
   }
 
   async similar(
-    { page: name, ref: given, limit }: ArgumentsOf<"similar_pages">,
+    { page: name, ref: given, limit }: { page: string; ref?: Ref; limit: number },
     context: BuiltInContext,
   ): Promise<Prepared> {
     const ref = refFor(given, context);

@@ -1,6 +1,5 @@
 import { existsSync, statSync } from "node:fs";
 import type { Readable } from "node:stream";
-import type { ArgumentsOf } from "../../config/built-ins.js";
 import { shellLimitsOf } from "../../config/program.js";
 import type { Grants } from "../../core/gate/grant.js";
 import { isWithin } from "../../core/gate/protected.js";
@@ -41,7 +40,7 @@ export interface Onlooker {
 
 /** `shell`: one command in the sandbox, with the workspace writable. */
 export function prepareShell(
-  args: ArgumentsOf<"shell">,
+  args: { command: string; cwd?: string; network?: true },
   context: BuiltInContext,
   onlooker?: Onlooker,
 ): Prepared {

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import type { ArgumentsOf } from "../../config/built-ins.js";
 import { readText } from "../../config/text.js";
 import { CONFIG_BYTES } from "../../core/base/limits.js";
 import { isWithin } from "../../core/gate/protected.js";
@@ -29,7 +28,7 @@ export async function prepareListSkills(context: BuiltInContext): Promise<Prepar
 
 /** Prepares a `read_skill` call. */
 export async function prepareReadSkill(
-  { skill, file = MAIN }: ArgumentsOf<"read_skill">,
+  { skill, file = MAIN }: { skill: string; file?: string },
   context: BuiltInContext,
 ): Promise<Prepared> {
   const folder = foldersIn(context).find((known) => basename(known) === skill);

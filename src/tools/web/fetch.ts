@@ -1,11 +1,10 @@
-import type { ArgumentsOf } from "../../config/built-ins.js";
 import type { Policy } from "../../config/policy.js";
 import { expand, namesIn } from "../../config/secrets.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { redactText, type Secrets } from "../../core/chain/redaction.js";
 import { type Outcome, type Prepared, textOutcome } from "../../core/ports.js";
 import { webTarget } from "../../core/resolve/web.js";
-import type { Resolver } from "../../sandbox/network/addresses.js";
+import { type Resolver, systemResolver } from "../../sandbox/network/addresses.js";
 import type { BuiltInContext } from "../ports.js";
 import type { Arrival } from "./download.js";
 
@@ -16,9 +15,9 @@ const PART_CHARACTERS = 100_000;
 
 /** `fetch_url`. Nothing is looked up, and no library is loaded, until the gate has allowed it. */
 export async function prepareFetch(
-  { url, offset }: ArgumentsOf<"fetch_url">,
+  { url, offset }: { url: string; offset: number },
   { policy, grants }: BuiltInContext,
-  resolve: Resolver,
+  resolve: Resolver = systemResolver,
 ): Promise<Prepared> {
   return {
     facts: {},

@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { cleanStart } from "../../../config/given.js";
-import type { HookedClient } from "../../../config/hooked-clients.js";
 import { shellWord } from "../../../platform/shell.js";
+import type { HookedClient } from "../clients.js";
 
 const ENTRY = "hook-start.cjs";
 

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { HookedClient } from "../../../config/hooked-clients.js";
 import { requireConfig } from "../../../config/project.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { jsonc, withItem, withoutItem } from "../../../editing/jsonc.js";
@@ -14,8 +13,9 @@ import {
 } from "../../../editing/settings-file.js";
 import { isTable, valueAt } from "../../../editing/syntax.js";
 import { allOrNothing } from "../../../editing/transaction.js";
+import type { HookedClient } from "../clients.js";
+import { HOOK_CLIENTS } from "../clients.js";
 import { commandIn, commandLine, type HookCommand, isOutdated } from "./command.js";
-import { LAYOUTS } from "./layouts.js";
 
 /** One of our hooks in a client's settings. */
 export interface Installed {
@@ -37,7 +37,7 @@ export interface HooksChange {
 
 /** The settings in which a project's hooks for a client stand. They are empty if there is no such file. */
 export function hookSettings(client: HookedClient, configFile: string): SettingsFile {
-  const file = join(dirname(configFile), LAYOUTS[client].file);
+  const file = join(dirname(configFile), HOOK_CLIENTS[client].layout.file);
   return existsSync(file) ? readSettings(file) : settingsFrom(file, Buffer.from("{}\n"));
 }
 
@@ -60,7 +60,7 @@ export function installedIn({ data }: SettingsFile, client: HookedClient): Insta
 /** Puts our hooks into a client's settings, in place of any that we put there before. All else in the file stays. */
 export function installHooks(command: HookCommand): Promise<HooksChange> {
   const { client, configFile } = command;
-  const { events, entry, required = [] } = LAYOUTS[client];
+  const { events, entry, required = [] } = HOOK_CLIENTS[client].layout;
   const before = hookSettings(client, configFile);
   checkShape(before, events);
   let { text } = withoutOurs(before, client);

@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { runNamed } from "../../../audit/runs.js";
 import { jsonObject } from "../../../config/values.js";
+import { awaitApproval } from "../../../core/approvals/waiting.js";
 import { sha256 } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { jsonText, parseJson } from "../../../core/base/json-text.js";
@@ -19,7 +19,6 @@ import { approvalResult, callResult, reportResult } from "../results.js";
 import { type Asked, type Route, route } from "../route.js";
 import type { Site } from "../site.js";
 
-const POLL = 150;
 const NOT_KEPT = "This call has run. Its result was given to the first request, and is not kept.";
 
 type CallResult = z.output<typeof callResult>;
@@ -177,7 +176,6 @@ function withoutContent(reply: CallResult): CallResult {
   return { verdict: "allow", status: "not_kept", text: NOT_KEPT, is_error: reply.is_error };
 }
 
-/** It polls the ledger, since the answer may be given in any process. */
 async function answered(
   { service: { ledger }, url, stopping }: Site,
   id: string,
@@ -188,12 +186,12 @@ async function answered(
   if (approval === undefined)
     throw new MastboundError("not_found", "you have no such approval", "Check its id.");
   const { run, expires_at } = approval;
-  let { status } = approval;
-  while (status === "pending" && Date.now() < Math.min(deadline, expires_at)) {
-    await sleep(POLL);
-    if (stopping.aborted || hungUp.aborted) break;
-    status = (await ledger.approvalPulse(id))?.status ?? "void";
-  }
+  const wait = { clock: Date.now, deadline: Math.min(deadline, expires_at), signals: [stopping, hungUp] };
+  const changed =
+    approval.status === "pending"
+      ? await awaitApproval(ledger, { approval: id, expires_at }, wait)
+      : undefined;
+  const status = changed ?? approval.status;
   const lapsed = (status === "pending" || status === "approved") && Date.now() >= expires_at;
   return {
     approval: id,

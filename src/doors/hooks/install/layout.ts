@@ -1,0 +1,27 @@
+import { HOOK_SECONDS } from "../../../config/hooked-clients.js";
+import type { Setting } from "../../../editing/settings-file.js";
+
+/** The client waits longer than the hook does, so that it is the hook that gives up, and blocks. */
+export const CLIENT_SECONDS = HOOK_SECONDS + 20;
+
+/** How a client's settings name a hook. */
+export interface Layout {
+  readonly name: string;
+  /** From the project's folder. */
+  readonly file: string;
+  readonly events: readonly string[];
+  /** One item of an event's list. */
+  readonly entry: (command: string, event: string) => object;
+  /** What the file must hold besides. */
+  readonly required?: readonly Setting[];
+  /** What that changes for the person. It stays when the hooks are taken out. */
+  readonly effect?: string;
+  /** The settings that switch hooks off, each with the value that does. */
+  readonly switches: readonly Setting[];
+  /** If its shell is confined only when the person asks for that, what they are told. */
+  readonly confinedOnRequest?: string;
+  /** What a person must do for the hooks to start. */
+  readonly next: string;
+  /** Where it lets a call through, whatever the hook does. */
+  readonly gaps: readonly (readonly [gap: string, fix: string])[];
+}
