@@ -18,7 +18,7 @@ const FAILED_SIGN_INS = new Map<string, Problem>([
   [
     "not_allowed",
     {
-      message: "your address is not verified, or is nobody's here",
+      message: "your address is not verified, or belongs to no person on this server",
       hint: "Ask an admin to run `mastbound people add NAME --email ADDRESS`.",
     },
   ],

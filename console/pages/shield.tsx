@@ -96,7 +96,7 @@ function AgentRow({ standing, line }: { standing: Standing; line: number }) {
       ))}
       {strikes > 0 && (
         <details className="strikes">
-          <summary>{`${counted(strikes, "strike")}; the line is ${line} for each person`}</summary>
+          <summary>{`${counted(strikes, "strike")}; the limit is ${line} for each person`}</summary>
           <Records of={records} />
         </details>
       )}

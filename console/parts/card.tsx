@@ -16,7 +16,7 @@ const FATES = {
   used: "Approved, and used for its one call.",
   denied: "Denied.",
   expired: "Nobody answered in time, so the call did not run.",
-  void: "This ask no longer stands: its run ended, or what it showed has changed.",
+  void: "This ask is void: its run ended, or what it showed has changed.",
 };
 
 /** All that a person needs in order to answer. The answers come last, so that reaching them means passing the whole call. */

@@ -144,7 +144,7 @@ function Happening({ moment }: { moment: Moment }) {
         </p>
       );
     case "heard":
-      return <p>Was given something that came by no call</p>;
+      return <p>Received content from outside its calls</p>;
     case "run_ended":
       return (
         <p>

@@ -195,7 +195,7 @@ function modelConditions({ route, reviewer }: Driven, { agent }: Grant, { codes 
     ...(reviewer === undefined
       ? []
       : [
-          `unless a person is asked anyway, the reviewer (${reviewer}) sees it first, and may stop it for one`,
+          `unless a person is asked anyway, the reviewer (${reviewer}) sees it first, and may send it to a person`,
         ]),
   ];
 }
@@ -254,7 +254,9 @@ function askConditions(grant: Grant, call: Call, decideWith: (marks: Partial<Mar
     lines.push("the files that it names go out with it, and count as private");
   const permits = grant.permits.flatMap((permit, at) =>
     namesOperation(permit, call)
-      ? [`permit ${at + 1} spares the asking when: ${permitTerms(withInherited(permit, grant, call))}`]
+      ? [
+          `permit ${at + 1} lets it run without asking when: ${permitTerms(withInherited(permit, grant, call))}`,
+        ]
       : [],
   );
   return [...lines, ...permits];

@@ -50,7 +50,7 @@ export async function chainFault(ledger: Ledger, run: Run): Promise<string | und
   let ended = run.ended_at !== null;
   for await (const { seq, body, hash } of ledger.chain(run.id)) {
     if (count === run.records) {
-      if (seq > ((await ledger.run(run.id))?.records ?? 0)) return `record ${seq} stands after its end`;
+      if (seq > ((await ledger.run(run.id))?.records ?? 0)) return `record ${seq} comes after its end`;
       break;
     }
     count += 1;
@@ -62,7 +62,7 @@ export async function chainFault(ledger: Ledger, run: Run): Promise<string | und
     ended ||= record.kind === "run_ended";
   }
   if (count < run.records || count === 0) return `record ${count + 1} is missing`;
-  if (head !== run.head) return "its chain has been written anew";
+  if (head !== run.head) return "its chain has been rewritten";
   const signed = isSignedBy(ledger.signer.publicKey, chainEnd(run), run.signature ?? "");
   return ended && !signed ? "its end is not signed by this state folder's key" : undefined;
 }

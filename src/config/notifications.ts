@@ -15,12 +15,15 @@ const contact = keyed({
     .describe("The URL of a Slack-style incoming webhook, in place of `webhook` and `secret`."),
 }).refine(
   ({ webhook, secret, slack }) => (slack ? !webhook && !secret : webhook && secret),
-  complaint("is not one way to reach someone", "Give either webhook and secret, or slack."),
+  complaint(
+    "does not give exactly one way to reach the contact",
+    "Give either webhook and secret, or slack.",
+  ),
 );
 
 const contactName = agentName.refine(
   (name) => !ROLES.includes(name),
-  complaint("is a word with a meaning of its own", "Give the contact another name."),
+  complaint("is a reserved word", "Give the contact another name."),
 );
 
 const shape = {
@@ -73,7 +76,7 @@ export function recipientFault(
   if (Object.hasOwn(contacts, name)) return undefined;
   if (!roles.includes(name) && !isAddress(name)) {
     const choices = [...roles, ...Object.keys(contacts), "a mail address"].join(", ");
-    return ["is nobody that can be told", `Write one of: ${choices}; or add it to notifications.contacts.`];
+    return ["is not a known recipient", `Write one of: ${choices}; or add it to notifications.contacts.`];
   }
   const byMail = name === "approvers" || isAddress(name);
   return byMail && !smtp ? ["is told by mail", "Add notifications.smtp to mastbound.yaml."] : undefined;

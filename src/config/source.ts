@@ -166,7 +166,7 @@ function refuseRepeatedKeys(document: Document, at: (offset: number) => string):
       for (const { key } of map.items) {
         if (!isScalar(key)) continue;
         if (seen.has(String(key.value))) {
-          const message = `${at(key.range?.[0] ?? 0)}: the key ${String(key.value)} stands twice`;
+          const message = `${at(key.range?.[0] ?? 0)}: the key ${String(key.value)} appears twice`;
           throw new MastboundError("bad_config", message, "Merge the two, or remove one.");
         }
         seen.add(String(key.value));

@@ -81,7 +81,7 @@ export class Oversight implements Watcher {
       try {
         return load();
       } catch (error) {
-        troubles.push(`a file could not be used, so defaults stood in for it: ${messageOf(error)}`);
+        troubles.push(`a file could not be used, so the defaults were used: ${messageOf(error)}`);
         return undefined;
       }
     };

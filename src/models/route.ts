@@ -32,7 +32,7 @@ export function routeOf(project: Project, name: string): Route {
     throw mistake(
       project.source,
       ["routes", name, "key"],
-      "holds a character that no key has",
+      "holds a character that is not printable ASCII",
       "Copy it again.",
     );
   }

@@ -26,7 +26,7 @@ export async function pauseAgent(
   if (length <= 0 || length > LONGEST_PAUSE)
     throw new MastboundError(
       "bad_input",
-      "a pause lasts more than no time, and at most 365 days",
+      "a pause must be longer than zero, and at most 365 days",
       "Try 24h.",
     );
   const pause: Protection = {

@@ -68,7 +68,7 @@ export function selected(
   const names = held.slice(0, MOST_NAMED).map((one) => one.owner_name);
   throw new MastboundError(
     "bad_input",
-    `${agent} is held back for ${held.length} people, each on their own: ${names.join(", ")}`,
+    `${agent} is held back for ${held.length} people separately: ${names.join(", ")}`,
     "Name one with --owner, or give --all.",
   );
 }

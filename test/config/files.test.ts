@@ -108,7 +108,7 @@ describe("a declaration", () => {
     ],
     ["kind: task", "kind: retrieval", /^desk.yaml:4: .*only reads/],
     ["kind: task", "kind: task\ndelegates: [other]", /^desk.yaml:3: delegates: only a supervisor/],
-    ["kind: task", "kind: task\nkind: task", /^desk.yaml:3: the key kind stands twice/],
+    ["kind: task", "kind: task\nkind: task", /^desk.yaml:3: the key kind appears twice/],
     ["kind: task", "kind: task\nKind: program", /^desk.yaml:3: Kind: is not a known key/],
     ["steps: 25, ", "", /^desk.yaml:9: budget.steps: is missing/],
     ["10m", "600", /^desk.yaml:9: budget.duration: is not a duration => .*unit/],

@@ -282,7 +282,7 @@ function contract({ newUrl, tamper }) {
     ],
     ["a removed record", "delete from records where seq = 2", "record 2 is missing"],
     ["a removed last record", "delete from records where seq = 6", "record 6 is missing"],
-    ["a count that hides records", "update runs set records = 3", "record 4 stands after its end"],
+    ["a count that hides records", "update runs set records = 3", "record 4 comes after its end"],
     ["a removed run row", "delete from runs", "its row is gone"],
   ])("the audit finds %s", async (_, sql, fault) => {
     const world = await endedRun();

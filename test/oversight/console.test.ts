@@ -35,7 +35,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await call("mail.read");
     await times(6, () => call("<img src=x>"));
     await call("mail.send", { to: DECOY });
-    await tab.getByText("5 strikes; the line is 5 for each person").click();
+    await tab.getByText("5 strikes; the limit is 5 for each person").click();
     await sees(tab, "<img src=x>");
     await sees(tab, "Every call is refused for everyone");
     await check("shield");

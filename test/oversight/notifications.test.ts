@@ -156,9 +156,9 @@ test("a server sends what was left in the outbox, and a receiver that never answ
 
 test.each([
   [{ contacts: { team: { slack: "https://hooks.example/T0" } } }, /slack: would be committed/],
-  [{ contacts: { pager: { webhook: "${A}" } } }, /is not one way to reach someone/],
+  [{ contacts: { pager: { webhook: "${A}" } } }, /does not give exactly one way to reach the contact/],
   [{ contacts: { owner: { slack: "${A}" } } }, /owner/],
-  [{ security: ["pagre"] }, /security.*is nobody that can be told/],
+  [{ security: ["pagre"] }, /security.*is not a known recipient/],
   [{ approvals: ["ann@acme.example"] }, /is told by mail/],
   [{ smtp: SMTP, security: ["a@acme.example\r\nBcc: b@acme.example"] }, /security/],
 ])("the config %j is refused", (notifications, message) => {

@@ -129,7 +129,7 @@ test("a playbook changes whom the shield tells and whether it pauses", async () 
 
 test.each([
   ["agent-steered.yaml", "notify: []\npauze: 1h", /agent-steered.yaml:2: pauze: is not a known key/],
-  ["agent-steered.yaml", "notify: [nobody]", /agent-steered.yaml:1: notify.*is nobody that can be told/],
+  ["agent-steered.yaml", "notify: [nobody]", /agent-steered.yaml:1: notify.*is not a known recipient/],
   ["agent-steerd.yaml", "pause: 0s", /agent-steerd.yaml is no playbook/],
 ])("a mistake in %s is reported, and the shipped playbook runs: %j", async (name, content, message) => {
   const { call, lay, status, config, machine } = await watched({ files: { [`playbooks/${name}`]: content } });

@@ -103,10 +103,10 @@ test.each([
   [{ files: ["."] }, /holds the workspace/],
   [{ limits: { memory: 512 } }, /not a size/],
   [{ limits: { output: "1GB" } }, /out of range/],
-  [{ permits: [{ tools: ["host:other.example"] }] }, /cannot stand here/],
+  [{ permits: [{ tools: ["host:other.example"] }] }, /is not allowed here/],
   [
     { hosts: [{ host: "open_web" }], permits: [{ tools: ["host:open_web"], may_carry: "any" }] },
-    /cannot stand here/,
+    /is not allowed here/,
   ],
 ])("the declaration %j is refused", (keys, message) => {
   expect(() => subjectOf(keys)).toThrow(message);

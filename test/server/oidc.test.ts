@@ -181,7 +181,10 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
   test("a failed sign-in leads back to the sign-in page, which says why in its own words", async () => {
     const { url } = await federation();
     const tab = await open(`${url}/auth/oidc/start`, { extraHTTPHeaders: { "x-account": "stranger" } });
-    await sees(tab.getByRole("alert"), "your address is not verified, or is nobody's here");
+    await sees(
+      tab.getByRole("alert"),
+      "your address is not verified, or belongs to no person on this server",
+    );
     expect(tab.url()).toBe(`${url}/`);
     await tab.goto(`${url}/auth/oidc/callback?error=access_denied&error_description=Call+us`);
     await sees(tab.getByRole("alert"), "the provider did not sign you in");

@@ -85,7 +85,7 @@ export function register(program: Command): void {
         await eraseDiscarded(ledger, commandProject(thisMachine(), options.config));
         await ledger.erasure.dropPrunedEvidence();
         await ledger.erasure.compact();
-        printAs(options.json, { compacted: true }, () => ["The ledger has been written anew."]);
+        printAs(options.json, { compacted: true }, () => ["The ledger has been compacted."]);
       },
       "fail",
     ),

@@ -123,7 +123,7 @@ function recordText(record: LedgerRecord): string {
     case "answer":
       return `answer   ${record.answer}${record.planted ? " (planted)" : ""} to ${record.approval}, by ${record.by}`;
     case "heard":
-      return `heard    ${[...new Set([...record.marks.untrusted, ...record.marks.private])].join(", ")}, by no call of this run`;
+      return `heard    ${[...new Set([...record.marks.untrusted, ...record.marks.private])].join(", ")}, from outside this run's calls`;
     case "model_request":
       return `model ${record.route}: reserved ${record.held.tokens} tokens, costing ${moneyText(record.held.money)}`;
     case "model_charge": {

@@ -110,7 +110,7 @@ function details(standing: Standing, line: number): string[] {
       "Strikes",
       strikes === 0
         ? []
-        : [`${strikes}, and the line is ${line} for each person`, ...records.map(evidenceLine)],
+        : [`${strikes}, and the limit is ${line} for each person`, ...records.map(evidenceLine)],
     ),
   ];
   return lines.length === 0 ? [] : ["", agent, ...lines];

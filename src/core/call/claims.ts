@@ -21,7 +21,7 @@ export async function requestAskedIn(
     throw new MastboundError(
       "not_found",
       "this session has no such approval",
-      "Make the call again to ask anew.",
+      "Make the call again to ask for a new approval.",
     );
   }
   return { ...approval.ask.sealed.op, args: restoredArguments(approval.ask, secrets) };
@@ -42,7 +42,7 @@ export async function callAllowedBy(
     !may(starter, { kind: "drive run", starter: found.terms.starter })
   ) {
     const hint = "Report with the ticket that it was given.";
-    throw new MastboundError("not_found", "this caller was allowed no such call", hint);
+    throw new MastboundError("not_found", "this caller has no such call that was allowed", hint);
   }
   return {
     session: found.session,

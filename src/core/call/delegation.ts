@@ -37,7 +37,7 @@ export async function recordedHandover(
   }
   throw new MastboundError(
     "not_found",
-    "this agent handed down no such work",
+    "this agent did not delegate that work",
     "Use the ticket that it was given.",
   );
 }

@@ -38,7 +38,7 @@ export function notHeld(grant: Grant, { kind, name }: Operation): string {
 
 /** The reason for refusing an effect that the grant's autonomy, or the principal's role, does not cover. */
 export function aboveItsEffects(grant: Grant, call: Operation, above: readonly Effect[]): string {
-  return `${grant.agent} may not use ${subject(call)} so: its autonomy in this run does not cover ${listed(above)}`;
+  return `${grant.agent} may not use ${subject(call)} in this way: its autonomy in this run does not cover ${listed(above)}`;
 }
 
 /** The reason for refusing a tool whose definition is not the one that a person approved. */
@@ -108,11 +108,11 @@ export function tooManyWaiting(most: number, state: State, ask: Decision): strin
 /** For a resumed call whose approval cannot be used. `status` is left out if the session has none with this id. */
 export function noSuchApproval(id: string | undefined, status: ApprovalStatus | undefined): string {
   if (id === undefined)
-    return "this run has no unused approval for this call. Make the call again to ask anew";
+    return "this run has no unused approval for this call. Make the call again to ask for a new approval";
   if (status === undefined) return "this session has no such approval";
   if (status === "used") return `the approval ${id} has been used, and its call is not run twice`;
   if (status === "denied") return DENIED;
-  return `the approval ${id} ${status === "void" ? "is void" : "has expired"}. Make the call again to ask anew`;
+  return `the approval ${id} ${status === "void" ? "is void" : "has expired"}. Make the call again to ask for a new approval`;
 }
 
 /** For an approval that this attempt makes void. */
@@ -129,7 +129,7 @@ export function whatChanged(shown: Marks, now: Marks): string {
 
 /** For a refusal that the edited declaration alone would not give. */
 export function withPendingEdit(reason: string): string {
-  return `${reason}. An edit since this run began holds from the next, which a person starts with \`mastbound runs new\``;
+  return `${reason}. An edit made since this run began applies from the next run, which a person starts with \`mastbound runs new\``;
 }
 
 function subject({ kind, name }: Operation): string {

@@ -164,7 +164,7 @@ function hostLabel(grant: Grant, name: string): Label | undefined {
 function undeclared(name: string): [string, string] {
   if (name.startsWith("host:"))
     return [
-      `${name} cannot stand here`,
+      `${name} is not allowed here`,
       "Only a program's permit may name a host, and only an exact one of its hosts.",
     ];
   return [`${name} is not declared`, "Spell it as in tools or capabilities, or remove it here."];

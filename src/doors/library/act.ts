@@ -47,7 +47,7 @@ export function outcomeOf(ending: Ending<unknown> | undefined): Outcome {
     return reportedOutcome(typeof json === "string" ? { text: json } : { json });
   } catch (error) {
     // What a getter or a `toJSON` threw could quote a stranger.
-    const why = error instanceof MastboundError ? error.message : "what came of it cannot be written as JSON";
+    const why = error instanceof MastboundError ? error.message : "its result cannot be written as JSON";
     return { kind: "lost", reason: `it ran, but ${why}` };
   }
 }

@@ -10,7 +10,8 @@ const BECAUSE: Partial<Record<Code, string>> = {
   ask_first: "Its declaration says to ask first.",
   settings_file: "It changes a settings file. Your tools obey those, so the change could run code as you.",
   outside_permits: "Its permits for this tool set limits, and this call matches none of them.",
-  not_earned: "Its model has not passed this agent's evaluations, so all that does more than read needs you.",
+  not_earned:
+    "Its model has not passed this agent's evaluations, so every call that does more than read needs your approval.",
   reviewer: "The reviewer, a second model, did not think that your goal called for this.",
   after_untrusted: "It has read text that a stranger may have written, and this call has real effects.",
   exfiltration: "It holds private material and a stranger's words, and this call is a way out.",
@@ -29,7 +30,8 @@ export const SCOPE_MEANING: Readonly<Record<Scope, string>> = {
 
 /** Why one rule asks. `flag` is the card's. */
 export function because(code: Code, flag?: string): string {
-  if (code === "not_earned" && flag) return `All that does more than read needs you, because ${flag}.`;
+  if (code === "not_earned" && flag)
+    return `Every call that does more than read needs your approval, because ${flag}.`;
   return BECAUSE[code] ?? `${code}.`;
 }
 

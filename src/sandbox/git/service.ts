@@ -132,7 +132,9 @@ async function end(
       host.wrote(join(top, ".git"));
     const left = await transaction.commit(plan);
     if (left.length > 0)
-      throw new NotTakenBack(`something else changed ${left.join(" and ")} meanwhile, and that stands`);
+      throw new NotTakenBack(
+        `something else changed ${left.join(" and ")} meanwhile, and that change was kept`,
+      );
     return { kind: "done" };
   } finally {
     if (isOver) transaction.close();
@@ -151,7 +153,7 @@ function listen(
     const asked = async () => answer(requestIn(`${rawOf(shared)}/${name}`));
     const replied = await asked().catch((error): GitReply => {
       const isOurs = error instanceof NotTakenBack || error instanceof MastboundError;
-      return { kind: "failed", reason: isOurs ? error.message : "its work in .git could not be taken back" };
+      return { kind: "failed", reason: isOurs ? error.message : "its changes in .git could not be applied" };
     });
     fs.writeFileSync(join(given, "draft"), JSON.stringify(replied));
     fs.renameSync(join(given, "draft"), join(given, name));

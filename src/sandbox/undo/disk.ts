@@ -89,7 +89,7 @@ export function atPath<T>(path: RawPath, work: (pinned: RawPath) => T): T {
   const folder = posix.dirname(path);
   const opened = openSync(bytesOf(folder), O_RDONLY | O_NOFOLLOW | O_DIRECTORY);
   try {
-    if (!isOpenAt(opened, folder)) throw new Error("a link is on the way to it");
+    if (!isOpenAt(opened, folder)) throw new Error("its path goes through a link");
     const pinned = existsSync(OPEN_FILES) ? `${OPEN_FILES}/${opened}` : folder;
     const { mode } = statSync(bytesOf(pinned));
     const isClosed = (mode & 0o300) !== 0o300;

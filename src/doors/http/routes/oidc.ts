@@ -91,7 +91,7 @@ export function oidcRoutes({ service, directory, credentials, url }: Site): Rout
         if (person === undefined) {
           throw new MastboundError(
             "not_allowed",
-            "your address is not verified, or is nobody's here",
+            "your address is not verified, or belongs to no person on this server",
             "Ask an admin to run `mastbound people add NAME --email ADDRESS`.",
           );
         }
