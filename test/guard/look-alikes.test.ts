@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { cardLines } from "../../src/cli/approvals/card-text.js";
-import { lookAlikesIn } from "../../src/core/call/look-alikes.js";
+import { lookAlikesIn } from "../../src/oversight/cards/look-alikes.js";
 import { guarded } from "../support/guarded.js";
 
 test("a card spells out a destination that only looks like a known one", async () => {

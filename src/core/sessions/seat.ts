@@ -36,7 +36,7 @@ export interface Driver<P extends Policy> {
 }
 
 /** The run's own agent, who pays for a review, and the signal of the call under review. */
-export interface ReviewPayer<P extends Policy> {
+interface ReviewPayer<P extends Policy> {
   readonly bounds: Bounds<P>;
   readonly purse: Purse;
   readonly signal?: AbortSignal;

@@ -2,7 +2,6 @@
 import { isUtf8 } from "node:buffer";
 import type { IncomingMessage } from "node:http";
 import { MastboundError } from "../../core/base/errors.js";
-import { JsonGauge } from "../../core/base/json-gauge.js";
 import { parseJson } from "../../core/base/json-text.js";
 import {
   MESSAGE_VALUES,
@@ -12,6 +11,7 @@ import {
   tooLarge,
   tooManyValues,
 } from "../../core/base/limits.js";
+import { JsonGauge } from "../../platform/json-gauge.js";
 import type { MemoryClaim } from "./memory.js";
 
 /** Room for the objects that a request puts around a call's arguments or result. */

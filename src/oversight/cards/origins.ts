@@ -1,4 +1,3 @@
-import { lookAlikesIn } from "../../core/call/look-alikes.js";
 import type { Kept } from "../../core/chain/records.js";
 import type { Approval } from "../../core/chain/rows.js";
 import { finderOf, wordsIn } from "../../core/chain/words.js";
@@ -8,6 +7,7 @@ import { elementsOf, isNumber, isObject, type Json } from "../../core/gate/json.
 import { standsInGoal, textsIn } from "../../core/gate/permits/conditions.js";
 import { argumentRules } from "../../core/gate/permits/constraints.js";
 import type { LedgerReader } from "../../core/ledger.js";
+import { lookAlikesIn } from "./look-alikes.js";
 
 const MOST_RECORDS = 2000;
 const MOST_VALUES = 50;

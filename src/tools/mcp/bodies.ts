@@ -1,6 +1,6 @@
 import type { MastboundError } from "../../core/base/errors.js";
-import { JsonGauge } from "../../core/base/json-gauge.js";
 import { MESSAGE_BYTES, MESSAGE_VALUES, tooLarge, tooManyValues } from "../../core/base/limits.js";
+import { JsonGauge } from "../../platform/json-gauge.js";
 import { maskedText, unmaskedText } from "../../platform/number-mask.js";
 import { withLinesRewritten } from "../../platform/rewrite-body.js";
 

@@ -2,7 +2,6 @@ import { isUtf8 } from "node:buffer";
 import type { Readable, Writable } from "node:stream";
 import { type JSONRPCMessage, ProtocolErrorCode, type Transport } from "@modelcontextprotocol/server";
 import type { MastboundError } from "../../core/base/errors.js";
-import { JsonGauge } from "../../core/base/json-gauge.js";
 import { isLongNumber } from "../../core/base/json-text.js";
 import {
   MESSAGE_BYTES,
@@ -14,6 +13,7 @@ import {
   tooLarge,
   tooManyValues,
 } from "../../core/base/limits.js";
+import { JsonGauge } from "../../platform/json-gauge.js";
 import { maskedText, maskOf, unmaskedText } from "../../platform/number-mask.js";
 
 /** A message's own levels, above its arguments or its structured content. */
