@@ -14,6 +14,7 @@ import { Drives } from "./drives.js";
 import { Erasure } from "./erasure.js";
 import { FileMarks } from "./file-marks.js";
 import type { History } from "./history.js";
+import { SessionQueue, SharedTurns, Turns } from "./locks.js";
 import { MarksSeen } from "./marks-seen.js";
 import { Memories } from "./memories.js";
 import { checkFormat, isCurrent, migrate } from "./migrations.js";
@@ -24,9 +25,7 @@ import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { Retries } from "./retries.js";
 import { sessionFrom } from "./rows.js";
-import { SessionQueue } from "./session-queue.js";
 import { requireSharedKey } from "./shared-key.js";
-import { SharedTurns } from "./shared-turns.js";
 import { SignIns } from "./sign-ins.js";
 import { passingSigner, type Signer, signerOf } from "./signing.js";
 import { Spending } from "./spending.js";
@@ -34,7 +33,6 @@ import { compileStatements, type Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { SessionTransaction } from "./transaction.js";
 import { Transports } from "./transports.js";
-import { Turns } from "./turns.js";
 import { type OversightStores, oversightStores, type Watcher } from "./watching.js";
 
 /** Where the ledger is. */

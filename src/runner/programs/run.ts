@@ -1,4 +1,5 @@
 // Runs an agent that is a program: starts its sandbox and socket, and monitors both.
+
 import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -11,6 +12,7 @@ import type { Step } from "../../core/files/undo-log.js";
 import { noteChanges } from "../../core/files/undoable.js";
 import { ACCESSES, workspaceAccess } from "../../core/gate/grant.js";
 import { flagReason, PAUSED } from "../../core/gate/reasons.js";
+import { filesInUse } from "../../core/resolve/resolve.js";
 import type { Guard } from "../../host/guard.js";
 import type { Service } from "../../host/service.js";
 import { lazyUndoLog } from "../../host/undo-log.js";
@@ -21,7 +23,6 @@ import { PROXY_VARIABLES, serveProxy } from "../../sandbox/network/proxy.js";
 import type { ProgramStage } from "../model/drive.js";
 import { checkBudget, RunOver } from "../model/endings.js";
 import { WatchedCalls } from "./calls.js";
-import { outOfReach } from "./confinement.js";
 import { gatedConnections } from "./connections.js";
 import type { Endpoints, OpenEndpoints } from "./endpoints.js";
 
@@ -164,7 +165,10 @@ function confinementOf(
     cwd: resolve(folder),
     writable: access === "write" ? workspace : [],
     readable: [...(access === "read" ? workspace : []), ...policy.agent.files],
-    ...outOfReach(policy, service.machine),
+    home: service.machine.home,
+    // The config may hold a literal key.
+    hidden: [policy.project.file],
+    inUse: filesInUse(policy),
     env: { ...SOCKET_VARIABLES, ...env },
     limits: { ...limitsOf(policy.agent.declaration), time },
     socket: true,
