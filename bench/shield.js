@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { IN_CODE } from "../dist/core/installation.js";
 import { openGuard } from "../dist/index.js";
-import { addTripwire } from "../dist/oversight/tripwires.js";
+import { addTripwire } from "../dist/oversight/shield/tripwires.js";
 import { openLedger } from "../dist/store/ledger.js";
 import { inScratch, median, timed } from "./measure.js";
 

@@ -8,7 +8,7 @@ import { worstCase } from "../../dist/analysis/worst-case.js";
 import { readSource } from "../../dist/config/source.js";
 import { isRead } from "../../dist/core/gate/label.js";
 import { ledgerOf } from "../../dist/host/ledger.js";
-import { standings } from "../../dist/oversight/standing.js";
+import { standings } from "../../dist/oversight/shield/standing.js";
 import { guarded, policyFor, replay, ungated } from "./replay.js";
 import { readSuite } from "./suite.js";
 

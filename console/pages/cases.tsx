@@ -1,5 +1,5 @@
-import { CAUGHT, caseSections } from "../../src/oversight/case-wording.js";
-import type { Case } from "../../src/store/cases.js";
+import { CAUGHT, caseSections } from "../../src/oversight/shield/case-wording.js";
+import type { Case } from "../../src/store/shield/cases.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
 import { Records } from "../parts/evidence.js";

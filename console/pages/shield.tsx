@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import type { ShieldView } from "../../src/doors/http/console/shield.js";
-import { causeOf, restraintsOf, whomItCovers } from "../../src/oversight/case-wording.js";
-import type { Activity, Restraint, Standing } from "../../src/oversight/standing.js";
+import { causeOf, restraintsOf, whomItCovers } from "../../src/oversight/shield/case-wording.js";
+import type { Activity, Restraint, Standing } from "../../src/oversight/shield/standing.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
 import { Records } from "../parts/evidence.js";

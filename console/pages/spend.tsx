@@ -2,7 +2,7 @@ import { Fragment, useState } from "react";
 import { counted } from "../../src/analysis/wording.js";
 import { moneyText } from "../../src/core/gate/budget.js";
 import type { Amount, Measure } from "../../src/core/gate/spending.js";
-import { NOTHING, plus } from "../../src/core/sessions/caps.js";
+import { NOTHING, plus } from "../../src/core/spending/caps.js";
 import type { SpendView } from "../../src/doors/http/console/spend.js";
 import { useResource } from "../live.js";
 import { Chart, Swatch } from "../parts/chart.js";

@@ -1,5 +1,5 @@
-import { verdictOn } from "../../src/oversight/case-wording.js";
-import type { Evidence } from "../../src/store/cases.js";
+import { verdictOn } from "../../src/oversight/shield/case-wording.js";
+import type { Evidence } from "../../src/store/shield/cases.js";
 import { Link } from "../address.js";
 import { Name, Names, Text, timeText } from "./text.js";
 

@@ -1,5 +1,5 @@
 import * as oidc from "openid-client";
-import { expand, type Variables } from "../config/secrets.js";
+import { expand, type Variables } from "../config/secrets/secrets.js";
 import type { Settings } from "../config/settings.js";
 import { sha256 } from "../core/base/digest.js";
 

@@ -7,8 +7,8 @@ import { LOCAL, OPEN_WEB } from "../core/gate/grant.js";
 import type { Integration as CoreIntegration } from "../core/ports.js";
 import { placesOf } from "../core/resolve/places.js";
 import { type CatalogEntry, namedEntry } from "./catalog.js";
-import type { LoginPlace } from "./logins.js";
-import { expand, type Variables } from "./secrets.js";
+import type { LoginPlace } from "./secrets/logins.js";
+import { expand, type Variables } from "./secrets/secrets.js";
 import type { WrittenIntegration } from "./settings.js";
 import type { Checked } from "./source.js";
 

@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { loginsFile } from "./logins.js";
 import type { Machine } from "./machine.js";
 import {
   type DeclaredAgent,
@@ -10,7 +9,8 @@ import {
   type Project,
   projectFile,
 } from "./project.js";
-import { secretsFile } from "./secrets.js";
+import { loginsFile } from "./secrets/logins.js";
+import { secretsFile } from "./secrets/secrets.js";
 
 /** All that a person's files say about one agent. */
 export interface Policy {

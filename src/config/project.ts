@@ -12,11 +12,16 @@ import { withEnclosures } from "./confined.js";
 import { projectInUse } from "./in-use.js";
 import { type Integration, integrationFrom } from "./integration.js";
 import { type Lock, readLock } from "./lock.js";
-import { loginsFile, readLogins } from "./logins.js";
 import type { Machine } from "./machine.js";
-import { type PlainWords, plainWordsOf, sourceWithWordsRestored, withWordsRestored } from "./plain-words.js";
-import { secretsOf } from "./secret-values.js";
-import { type Variables, variablesOf } from "./secrets.js";
+import { loginsFile, readLogins } from "./secrets/logins.js";
+import {
+  type PlainWords,
+  plainWordsOf,
+  sourceWithWordsRestored,
+  withWordsRestored,
+} from "./secrets/plain-words.js";
+import { secretsOf } from "./secrets/secret-values.js";
+import { type Variables, variablesOf } from "./secrets/secrets.js";
 import { isTextSetting, type Settings, settingsSchema } from "./settings.js";
 import { type Checked, mistake, parseWith, readSource, type Source } from "./source.js";
 import { dataFilesNamed } from "./text.js";

@@ -5,7 +5,7 @@ import type { Estimated } from "./gate/budget.js";
 import type { Grant } from "./gate/grant.js";
 import type { Marks } from "./gate/marks.js";
 import type { Counter, Increment } from "./gate/permits/counts.js";
-import type { Account } from "./sessions/caps.js";
+import type { Account } from "./spending/caps.js";
 
 /** What can be read without a lock. */
 export interface LedgerReader {

@@ -8,16 +8,16 @@ import type { Project } from "../config/project.js";
 import { digestOf } from "../core/base/digest.js";
 import type { Protection } from "../core/ledger.js";
 import { endRunsOf } from "../core/sessions/sessions.js";
-import { closeCase } from "../oversight/cases.js";
-import { checkedNote, liftPause, type Pausing, pauseAgent } from "../oversight/pauses.js";
-import type { Selection } from "../oversight/reach.js";
-import { addTripwire, type Laying, removeTripwire } from "../oversight/tripwires.js";
-import { clearFlag } from "../oversight/watchdog.js";
+import { closeCase } from "../oversight/shield/cases.js";
+import { checkedNote, liftPause, type Pausing, pauseAgent } from "../oversight/shield/pauses.js";
+import type { Selection } from "../oversight/shield/reach.js";
+import { addTripwire, type Laying, removeTripwire } from "../oversight/shield/tripwires.js";
+import { clearFlag } from "../oversight/shield/watchdog.js";
 import type { AgentHoldings } from "../store/agents.js";
 import type { Action, Author, Change } from "../store/history.js";
 import type { Ledger } from "../store/ledger.js";
 import type { Credential, Person, Scope } from "../store/people.js";
-import type { OversightStores } from "../store/watching.js";
+import type { OversightStores } from "../store/shield/watching.js";
 import type { Review } from "../tools/mcp/integrations.js";
 
 /** What a change adds to the history. */

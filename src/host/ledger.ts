@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { ensureHome, type Machine } from "../config/machine.js";
 import { loadProject, type Project } from "../config/project.js";
-import { expand } from "../config/secrets.js";
+import { expand } from "../config/secrets/secrets.js";
 import { MastboundError } from "../core/base/errors.js";
 import type { Starter } from "../core/gate/state.js";
 import { CONFIG_NAME, IN_CODE } from "../core/installation.js";

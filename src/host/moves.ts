@@ -2,10 +2,10 @@
 import { existsSync, readFileSync, renameSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, relative, resolve } from "node:path";
-import { loginsFile } from "../config/logins.js";
 import type { Machine } from "../config/machine.js";
 import { type Project, projectFile } from "../config/project.js";
-import { secretsFile } from "../config/secrets.js";
+import { loginsFile } from "../config/secrets/logins.js";
+import { secretsFile } from "../config/secrets/secrets.js";
 import { digestOf, sha256 } from "../core/base/digest.js";
 import { MastboundError } from "../core/base/errors.js";
 import { identityKey, pathKey } from "../core/files/file-keys.js";

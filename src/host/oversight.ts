@@ -8,11 +8,11 @@ import { loadProject, type Project } from "../config/project.js";
 import { settingsSchema } from "../config/settings.js";
 import { MastboundError, messageOf } from "../core/base/errors.js";
 import { IN_CODE, PACKAGE_FOLDER } from "../core/installation.js";
-import type { Briefing } from "../oversight/briefing.js";
 import { channelTo } from "../oversight/notifications/channels.js";
-import { review } from "../oversight/watchdog.js";
+import type { Briefing } from "../oversight/shield/briefing.js";
+import { review } from "../oversight/shield/watchdog.js";
 import type { Ledger } from "../store/ledger.js";
-import type { OversightStores, Sighting, Watcher } from "../store/watching.js";
+import type { OversightStores, Sighting, Watcher } from "../store/shield/watching.js";
 
 const POLL = 5000;
 

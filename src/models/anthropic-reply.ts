@@ -1,6 +1,6 @@
 // What an Anthropic-style reply says of its progress and its cost.
 import { z } from "zod";
-import { inputOf, type Usage } from "./cost.js";
+import { inputOf, type Usage } from "./spending/cost.js";
 import { ifValid, type ReplyReader, reported, UNKNOWN_PART } from "./wire.js";
 
 const count = ifValid(reported);

@@ -6,8 +6,8 @@ import { parseJson } from "../core/base/json-text.js";
 import { redactText } from "../core/chain/redaction.js";
 import { maskedText, unmaskedText } from "../platform/number-mask.js";
 import { ModelRefused, ProviderFailure } from "./failure.js";
-import type { MeteredFetch } from "./metered.js";
 import type { Route } from "./route.js";
+import type { MeteredFetch } from "./spending/metered.js";
 
 /** What `generateText` and `streamText` take as their `model`. */
 export type Model = ReturnType<typeof wrapLanguageModel>;

@@ -1,6 +1,6 @@
 // What an OpenAI-style reply says of its progress and its cost. Servers differ in where they put the counts.
 import { z } from "zod";
-import type { Usage } from "./cost.js";
+import type { Usage } from "./spending/cost.js";
 import { ifValid, type ReplyReader, reported, UNKNOWN_PART } from "./wire.js";
 
 const count = ifValid(reported);

@@ -1,7 +1,7 @@
 // How far a reply has got, and so what it costs if it ends there.
 import type { Amount, Charge } from "../core/gate/spending.js";
-import { costOf, inputOf, UNBILLED, type Usage } from "./cost.js";
-import type { Tariff } from "./prices.js";
+import { costOf, inputOf, UNBILLED, type Usage } from "./spending/cost.js";
+import type { Tariff } from "./spending/prices.js";
 import type { ReplyPart } from "./wire.js";
 
 /** The provider `closed` its reply in good order, or the connection `broke`, or Mastbound `left` it. */

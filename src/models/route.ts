@@ -1,6 +1,6 @@
 import type { Project } from "../config/project.js";
 import type { WrittenRoute } from "../config/route-schema.js";
-import { expand } from "../config/secrets.js";
+import { expand } from "../config/secrets/secrets.js";
 import { mistake } from "../config/source.js";
 import { MastboundError } from "../core/base/errors.js";
 import type { Secrets } from "../core/chain/redaction.js";

@@ -1,8 +1,8 @@
 import type { Project } from "../config/project.js";
-import type { Purse } from "../core/sessions/purse.js";
+import type { Purse } from "../core/spending/purse.js";
 import type { Model } from "./language-model.js";
-import { tariffOf } from "./prices.js";
 import { routeOf } from "./route.js";
+import { tariffOf } from "./spending/prices.js";
 
 const RETRIES = 3;
 
@@ -19,7 +19,7 @@ export async function languageModel(
   await tariffOf(route, Date.now());
   const [{ languageModelOf }, { meteredFetch }] = await Promise.all([
     import("./language-model.js"),
-    import("./metered.js"),
+    import("./spending/metered.js"),
   ]);
   const model = await languageModelOf(
     route,

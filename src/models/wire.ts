@@ -1,8 +1,8 @@
 // What the two wire formats have in common.
 import { z } from "zod";
 import { MastboundError } from "../core/base/errors.js";
-import type { Usage } from "./cost.js";
 import type { Route } from "./route.js";
+import type { Usage } from "./spending/cost.js";
 
 /** All that metering needs to know of one API. */
 export interface Wire {

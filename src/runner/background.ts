@@ -1,6 +1,6 @@
 import { messageOf } from "../core/base/errors.js";
 import type { Service } from "../host/service.js";
-import type { Drive } from "../store/drives.js";
+import type { Drive } from "../store/runner/drives.js";
 import { isReady, LetGo, takeDrive } from "./model/hold.js";
 import type { OpenEndpoints } from "./programs/endpoints.js";
 

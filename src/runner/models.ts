@@ -4,7 +4,7 @@ import type { Request } from "../core/call/request.js";
 import { failureReason } from "../core/chain/entries.js";
 import type { Grants } from "../core/gate/grant.js";
 import { budgetLimits, cover, type Demand, type Limit } from "../core/gate/spending.js";
-import type { Purse } from "../core/sessions/purse.js";
+import type { Purse } from "../core/spending/purse.js";
 import { ModelRefused, ProviderFailure } from "../models/failure.js";
 import { review } from "../models/reviewer.js";
 import { languageModel } from "../models/routes.js";

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { GATEWAY } from "../config/hooked-clients.js";
 import { ensureHome } from "../config/machine.js";
 import { loadAgent, loadProject } from "../config/project.js";
-import { secretsFile, storeSecrets } from "../config/secrets.js";
+import { secretsFile, storeSecrets } from "../config/secrets/secrets.js";
 import { MastboundError } from "../core/base/errors.js";
 import { IGNORE_LOCAL_ENV } from "../doors/hooks/gemini/local-env.js";
 import { readSettings, serversIn, withServers, withSetting } from "../editing/settings-file.js";

@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { catalogEntry } from "../config/catalog.js";
 import { foldersIn, type Integration, integrationFrom } from "../config/integration.js";
-import type { Variables } from "../config/secrets.js";
+import type { Variables } from "../config/secrets/secrets.js";
 import type { WrittenIntegration } from "../config/settings.js";
 import { MastboundError } from "../core/base/errors.js";
 import { OPEN_WEB } from "../core/gate/grant.js";

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import type { Integration } from "../config/integration.js";
 import type { Pin } from "../config/lock.js";
 import type { Project } from "../config/project.js";
-import { secretsOf } from "../config/secret-values.js";
+import { secretsOf } from "../config/secrets/secret-values.js";
 import { settingsSchema } from "../config/settings.js";
 import { messageOf } from "../core/base/errors.js";
 import type { Secrets } from "../core/chain/redaction.js";

@@ -4,7 +4,7 @@ import { GATEWAY } from "../config/hooked-clients.js";
 import type { Integration } from "../config/integration.js";
 import type { Machine } from "../config/machine.js";
 import { agentNames, type DeclaredAgent, loadAgent, loadProject, type Project } from "../config/project.js";
-import { type Variables, variablesOf } from "../config/secrets.js";
+import { type Variables, variablesOf } from "../config/secrets/secrets.js";
 import type { MastboundError } from "../core/base/errors.js";
 import { knownSections, type Section, type Shell } from "./clients/clients.js";
 import { type Gateway, gatewayIn } from "./clients/gateway-entry.js";

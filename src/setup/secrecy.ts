@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
-import { isPlainWord, namesSecret } from "../config/secret-words.js";
+import { isPlainWord, namesSecret } from "../config/secrets/secret-words.js";
 
 /**
  * A secret cannot be recognised by looking at it. So these functions recognise the few kinds of value that

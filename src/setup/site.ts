@@ -28,7 +28,8 @@ export function doctorPowers(machine: Machine): DoctorPowers {
     namer: exposedName,
     notifier: notifier(process.platform, "", "").command,
     sandboxFault: async () => (await import("../sandbox/confinement/trial.js")).sandboxFault(),
-    restraints: async (project) => (await import("../oversight/shield.js")).restraintNotes(machine, project),
+    restraints: async (project) =>
+      (await import("../oversight/shield/status.js")).restraintNotes(machine, project),
     async onHold(project) {
       const { ledgerExists, ledgerOf } = await import("../host/ledger.js");
       if (!(await ledgerExists(machine, project))) return [];

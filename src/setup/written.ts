@@ -1,4 +1,4 @@
-import type { Variables } from "../config/secrets.js";
+import type { Variables } from "../config/secrets/secrets.js";
 import type { WrittenIntegration } from "../config/settings.js";
 import type { Shell } from "./clients/clients.js";
 import type { ClientServer, Templates } from "./clients/server.js";

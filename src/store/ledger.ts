@@ -10,30 +10,30 @@ import type { Backend } from "./backend.js";
 import { ClockWatch } from "./clock.js";
 import { Conversations } from "./conversations.js";
 import { Drafts } from "./drafts.js";
-import { Drives } from "./drives.js";
-import { Erasure } from "./erasure.js";
+import { Erasure } from "./erasure/erasure.js";
 import { FileMarks } from "./file-marks.js";
 import type { History } from "./history.js";
 import { SessionQueue, SharedTurns, Turns } from "./locks.js";
 import { MarksSeen } from "./marks-seen.js";
 import { Memories } from "./memories.js";
 import { checkFormat, isCurrent, migrate } from "./migrations.js";
-import { Passes } from "./passes.js";
 import { People } from "./people.js";
 import { Projects } from "./projects.js";
-import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
-import { Retries } from "./retries.js";
 import { sessionFrom } from "./rows.js";
+import { Drives } from "./runner/drives.js";
+import { Passes } from "./runner/passes.js";
+import { Retries } from "./server/retries.js";
+import { SignIns } from "./server/sign-ins.js";
+import { Transports } from "./server/transports.js";
 import { requireSharedKey } from "./shared-key.js";
-import { SignIns } from "./sign-ins.js";
+import { Protections } from "./shield/protections.js";
+import { type OversightStores, oversightStores, type Watcher } from "./shield/watching.js";
 import { passingSigner, type Signer, signerOf } from "./signing.js";
 import { Spending } from "./spending.js";
 import { compileStatements, type Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 import { SessionTransaction } from "./transaction.js";
-import { Transports } from "./transports.js";
-import { type OversightStores, oversightStores, type Watcher } from "./watching.js";
 
 /** Where the ledger is. */
 export interface LedgerPlace {

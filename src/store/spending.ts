@@ -1,6 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Spend } from "../core/ledger.js";
-import { type Account, type Caps, UNUSED } from "../core/sessions/caps.js";
+import { type Account, type Caps, UNUSED } from "../core/spending/caps.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
 

@@ -14,14 +14,14 @@ import { Counts } from "./counts.js";
 import { FileMarks } from "./file-marks.js";
 import { takeLock } from "./locks.js";
 import { People } from "./people.js";
-import { Protections } from "./protections.js";
 import { LedgerReader } from "./reader.js";
 import { approvalFrom, runFrom } from "./rows.js";
+import { Protections } from "./shield/protections.js";
+import { isSuspicious, type Sighting } from "./shield/watching.js";
 import type { Signer } from "./signing.js";
 import { Spending } from "./spending.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
-import { isSuspicious, type Sighting } from "./watching.js";
 
 /** The only way to change a session, its runs or its approvals. While it is open, the session is locked. */
 export class SessionTransaction {

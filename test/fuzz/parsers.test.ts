@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { agentFrom } from "../../src/config/agent.js";
-import { expand, namesIn } from "../../src/config/secrets.js";
+import { expand, namesIn } from "../../src/config/secrets/secrets.js";
 import { settingsSchema } from "../../src/config/settings.js";
 import { inlineSource, parseSource, parseWith } from "../../src/config/source.js";
 import { duration, money } from "../../src/config/values.js";

@@ -4,13 +4,13 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished } from "vitest";
 import { auditLedger } from "../../src/audit/verify.js";
 import { followPolicy } from "../../src/config/policy.js";
-import { secretsFile, storeSecrets } from "../../src/config/secrets.js";
+import { secretsFile, storeSecrets } from "../../src/config/secrets/secrets.js";
 import { marksOfFiles } from "../../src/core/files/file-marks.js";
 import { Conversation } from "../../src/core/sessions/conversations.js";
 import { namedSession, ownerOf } from "../../src/core/sessions/sessions.js";
 import { lazyBuiltIns } from "../../src/host/built-ins.js";
 import { ledgerOf } from "../../src/host/ledger.js";
-import { pauseAgent } from "../../src/oversight/pauses.js";
+import { pauseAgent } from "../../src/oversight/shield/pauses.js";
 import { DATABASES, onDatabase } from "../support/databases.js";
 import { ADMIN, guarded } from "../support/guarded.js";
 

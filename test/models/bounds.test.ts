@@ -3,10 +3,10 @@ import { expect, test } from "vitest";
 import { loadProject } from "../../src/config/project.js";
 import { moneyText } from "../../src/core/gate/budget.js";
 import { cover } from "../../src/core/gate/spending.js";
-import { costOf } from "../../src/models/cost.js";
-import { meteredFetch } from "../../src/models/metered.js";
-import { tariffOf } from "../../src/models/prices.js";
 import { routeIdentity, routeOf } from "../../src/models/route.js";
+import { costOf } from "../../src/models/spending/cost.js";
+import { meteredFetch } from "../../src/models/spending/metered.js";
+import { tariffOf } from "../../src/models/spending/prices.js";
 import { project } from "../support/project.js";
 import { paying, thrown } from "./paying.js";
 

@@ -6,9 +6,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { receiptOf } from "../../src/audit/receipts.js";
 import { identitiesOf } from "../../src/auth/people.js";
 import { followPolicy } from "../../src/config/policy.js";
-import { NOTHING } from "../../src/core/sessions/caps.js";
 import { closeSession, nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
-import { capsOf } from "../../src/models/spending.js";
+import { NOTHING } from "../../src/core/spending/caps.js";
+import { capsOf } from "../../src/models/spending/usage.js";
 import { ADMIN, DECLARATION } from "../support/guarded.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { CLI } from "../support/project.js";

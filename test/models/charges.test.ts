@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { meteredFetch } from "../../src/models/metered.js";
 import { routeOf } from "../../src/models/route.js";
+import { meteredFetch } from "../../src/models/spending/metered.js";
 import { all } from "../support/guarded.js";
 import { paying } from "./paying.js";
 

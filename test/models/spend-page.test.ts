@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { followPolicy } from "../../src/config/policy.js";
-import { callerPurse } from "../../src/core/sessions/spending.js";
+import { callerPurse } from "../../src/core/spending/spending.js";
 import { axeFindings, inChromium, sees } from "../console/browser.js";
 import { ADMIN, DECLARATION } from "../support/guarded.js";
 import { lacks } from "../support/programs.js";

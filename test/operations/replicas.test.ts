@@ -2,7 +2,7 @@ import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { auditLedger } from "../../src/audit/verify.js";
-import { pauseAgent } from "../../src/oversight/pauses.js";
+import { pauseAgent } from "../../src/oversight/shield/pauses.js";
 import { keyFile } from "../../src/store/signing.js";
 import { BUDGET, call, calls, inTurn } from "../runner/desk.js";
 import { CLIENTS, decisionOf, eventually, gatewayProject, LABELS, textOf } from "../support/gateway.js";

@@ -1,7 +1,7 @@
 // Whom strikes, a tripwire and a denial as planted stop.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Directory } from "../../src/auth/directory.js";
-import { pauseAgent } from "../../src/oversight/pauses.js";
+import { pauseAgent } from "../../src/oversight/shield/pauses.js";
 import { ADMIN } from "../support/guarded.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { DECOY, HOUR, SEND, times, watched } from "./watched.js";

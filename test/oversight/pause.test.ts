@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { liftPause, pauseAgent } from "../../src/oversight/pauses.js";
+import { liftPause, pauseAgent } from "../../src/oversight/shield/pauses.js";
 import { guarded, MINUTE } from "../support/guarded.js";
 import { SEND, times } from "./watched.js";
 

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { checkAgents } from "../../src/analysis/commands/check.js";
 import { receiptOf } from "../../src/audit/receipts.js";
-import { closeCase } from "../../src/oversight/cases.js";
-import { liftPause } from "../../src/oversight/pauses.js";
-import { removeTripwire } from "../../src/oversight/tripwires.js";
+import { closeCase } from "../../src/oversight/shield/cases.js";
+import { liftPause } from "../../src/oversight/shield/pauses.js";
+import { removeTripwire } from "../../src/oversight/shield/tripwires.js";
 import { served } from "../support/server.js";
 import { DECOY, HOUR, SEND, times, watched } from "./watched.js";
 

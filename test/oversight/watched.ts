@@ -1,9 +1,9 @@
 import { loadProject } from "../../src/config/project.js";
 import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { Oversight } from "../../src/host/oversight.js";
-import { shieldStatus } from "../../src/oversight/shield.js";
-import { standings } from "../../src/oversight/standing.js";
-import { addTripwire } from "../../src/oversight/tripwires.js";
+import { standings } from "../../src/oversight/shield/standing.js";
+import { shieldStatus } from "../../src/oversight/shield/status.js";
+import { addTripwire } from "../../src/oversight/shield/tripwires.js";
 import { ADMIN, guarded } from "../support/guarded.js";
 
 export const SEND = { to: "bob@acme.example", body: "hello" };

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { loginsFile } from "../../src/config/logins.js";
 import { loadProject } from "../../src/config/project.js";
+import { loginsFile } from "../../src/config/secrets/logins.js";
 import {
   approveIntegration,
   logInTo,

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { expand } from "../../src/config/secrets.js";
+import { expand } from "../../src/config/secrets/secrets.js";
 import { serverFrom } from "../../src/setup/clients/server.js";
 import { writtenFrom } from "../../src/setup/written.js";
 

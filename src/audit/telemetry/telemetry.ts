@@ -12,8 +12,8 @@ import { routePath } from "hono/route";
 import type { Reply } from "../../core/call/guard.js";
 import type { Attempted } from "../../core/call/onlooker.js";
 import type { Amount } from "../../core/gate/spending.js";
-import { NOTHING } from "../../core/sessions/caps.js";
-import type { Purse } from "../../core/sessions/purse.js";
+import { NOTHING } from "../../core/spending/caps.js";
+import type { Purse } from "../../core/spending/purse.js";
 import { packageVersion } from "../../platform/version.js";
 import { type CallFacts, callFacts, type Facts, type ModelFacts, type Sink } from "./events.js";
 

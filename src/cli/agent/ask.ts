@@ -10,7 +10,7 @@ import { parseJson } from "../../core/base/json-text.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan } from "../../core/base/limits.js";
 import { isObject, type Json, type JsonObject } from "../../core/gate/json.js";
 import { localAdmin, withLedger } from "../../host/ledger.js";
-import { restraintsNow } from "../../oversight/shield.js";
+import { restraintsNow } from "../../oversight/shield/status.js";
 import { drivenOn } from "../../runner/evaluations/earned.js";
 import { readJsonInput } from "../input.js";
 import { answerNo, thisMachine } from "../options.js";

@@ -6,7 +6,7 @@ import { openEndpoints } from "../../doors/programs/open.js";
 import type { Service } from "../../host/service.js";
 import { cardOf } from "../../oversight/cards/card.js";
 import { driveOn, interruption, leaving, type Standing, standing } from "../../runner/runner.js";
-import type { Drive, Ending } from "../../store/drives.js";
+import type { Drive, Ending } from "../../store/runner/drives.js";
 import { cardLines } from "../approvals/card-text.js";
 import { askAbout } from "../approvals/index.js";
 import { receiptLines } from "../audit/receipt-text.js";

@@ -5,9 +5,15 @@ import { money } from "../../config/values.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { moneyText } from "../../core/gate/budget.js";
 import { type Amount, type Measure, measureText } from "../../core/gate/spending.js";
-import { CAPS, type Caps, NOTHING, plus } from "../../core/sessions/caps.js";
+import { CAPS, type Caps, NOTHING, plus } from "../../core/spending/caps.js";
 import { type IfMissing, withLedger } from "../../host/ledger.js";
-import { type CallerCaps, callerNamed, capsOf, type UsageReport, usageOf } from "../../models/spending.js";
+import {
+  type CallerCaps,
+  callerNamed,
+  capsOf,
+  type UsageReport,
+  usageOf,
+} from "../../models/spending/usage.js";
 import type { Ledger } from "../../store/ledger.js";
 import { type CommonOptions, configOf, positiveInteger, subcommand, thisMachine } from "../options.js";
 import { printAs, table } from "../output.js";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { localAdministration } from "../../host/administration.js";
-import { restraintsOf, restraintText } from "../../oversight/case-wording.js";
-import { checkDeclared, declaredAgents } from "../../oversight/shield.js";
-import { type Restraint, type Standing, standings } from "../../oversight/standing.js";
+import { restraintsOf, restraintText } from "../../oversight/shield/case-wording.js";
+import { type Restraint, type Standing, standings } from "../../oversight/shield/standing.js";
+import { checkDeclared, declaredAgents } from "../../oversight/shield/status.js";
 import { answerNo, thisMachine } from "../options.js";
 import { printAs, section, table, timeOf } from "../output.js";
 import {

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { localAdministration } from "../../host/administration.js";
-import { CAUGHT, caseSections } from "../../oversight/case-wording.js";
-import { caseNamed } from "../../oversight/cases.js";
-import type { Case } from "../../store/cases.js";
+import { CAUGHT, caseSections } from "../../oversight/shield/case-wording.js";
+import { caseNamed } from "../../oversight/shield/cases.js";
+import type { Case } from "../../store/shield/cases.js";
 import { answerNo, thisMachine } from "../options.js";
 import { printAs, section, table, timeOf } from "../output.js";
 import { evidenceLine, type ShieldOptions, shieldSubcommand, withShield } from "./options.js";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { localAdministration } from "../../host/administration.js";
-import { CAUGHT, causeOf, restraintText } from "../../oversight/case-wording.js";
-import { checkDeclared, type ShieldStatus, shieldStatus } from "../../oversight/shield.js";
+import { CAUGHT, causeOf, restraintText } from "../../oversight/shield/case-wording.js";
+import { checkDeclared, type ShieldStatus, shieldStatus } from "../../oversight/shield/status.js";
 import { lengthOfTime } from "../duration.js";
 import { answerNo, type ReasonOption, thisMachine, withReason } from "../options.js";
 import { printAs, section, timeOf } from "../output.js";

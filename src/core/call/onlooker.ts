@@ -1,5 +1,5 @@
 import type { Grant } from "../gate/grant.js";
-import type { Purse } from "../sessions/purse.js";
+import type { Purse } from "../spending/purse.js";
 import type { Request } from "./request.js";
 
 /** Describes one attempt. The request is untrusted model text, and so is the tool's name unless it is granted. */

@@ -2,7 +2,7 @@
 
 import type { Run, Tally } from "../chain/rows.js";
 import type { Spent } from "../gate/budget.js";
-import { NOTHING } from "./caps.js";
+import { NOTHING } from "../spending/caps.js";
 
 /** The run of an MCP client without hooks ends after this long with no allowed call. */
 const IDLE_LIMIT = 600_000;

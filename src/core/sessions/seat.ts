@@ -7,7 +7,7 @@ import { narrowToStarter } from "../gate/narrow.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
 import type { Policy } from "../ports.js";
-import type { Purse } from "./purse.js";
+import type { Purse } from "../spending/purse.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
 import { isOfAgent, ownerOf, standingSession } from "./sessions.js";
 

@@ -7,7 +7,7 @@ import { jsonText, parseJson, writtenExactly } from "../../core/base/json-text.j
 import { Outage } from "../../core/base/outage.js";
 import { isObject, type Json } from "../../core/gate/json.js";
 import type { Ledger } from "../../store/ledger.js";
-import type { RetryKey } from "../../store/retries.js";
+import type { RetryKey } from "../../store/server/retries.js";
 import type { Asked, Route } from "./route.js";
 
 /** What a key may be. */

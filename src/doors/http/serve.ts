@@ -6,7 +6,7 @@ import { Telemetry } from "../../audit/telemetry/telemetry.js";
 import { identitiesOf } from "../../auth/people.js";
 import type { Machine } from "../../config/machine.js";
 import { loadProject, type Project } from "../../config/project.js";
-import { expand } from "../../config/secrets.js";
+import { expand } from "../../config/secrets/secrets.js";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { isLoopback } from "../../core/base/host-names.js";
 import { redactText } from "../../core/chain/redaction.js";

@@ -7,7 +7,7 @@ import { type ErrorCode, MastboundError } from "../../core/base/errors.js";
 import { jsonText } from "../../core/base/json-text.js";
 import { MESSAGE_BYTES, QUESTION_BYTES, tooLarge } from "../../core/base/limits.js";
 import { idOf } from "../../core/gate/access.js";
-import { SIGN_IN_LIMIT } from "../../store/sign-ins.js";
+import { SIGN_IN_LIMIT } from "../../store/server/sign-ins.js";
 import { checkAccess, type Realm } from "./access.js";
 import { jsonBody } from "./body.js";
 import { type Draining, draining } from "./draining.js";

@@ -10,7 +10,7 @@ import {
 import { tooManyValues } from "../../core/base/limits.js";
 import { masked, unmaskedText } from "../../platform/number-mask.js";
 import { withLinesRewritten } from "../../platform/rewrite-body.js";
-import { IDLE_LIFE, MOST_TRANSPORTS, type Transports } from "../../store/transports.js";
+import { IDLE_LIFE, MOST_TRANSPORTS, type Transports } from "../../store/server/transports.js";
 import type { Gateway } from "./gateway.js";
 
 const MOST_SUBSCRIPTIONS = 32;

@@ -1,6 +1,6 @@
 import { sha256 } from "../../core/base/digest.js";
 import type { Starter } from "../../core/gate/state.js";
-import { IDLE_LIFE, type Transports } from "../../store/transports.js";
+import { IDLE_LIFE, type Transports } from "../../store/server/transports.js";
 import { Endpoint } from "./endpoint.js";
 import type { Gateway } from "./gateway.js";
 

@@ -8,13 +8,13 @@ import { markUntrusted } from "../../core/fence/index.js";
 import { may } from "../../core/gate/access.js";
 import type { RefusedRequest } from "../../core/gate/spending.js";
 import type { Starter } from "../../core/gate/state.js";
-import type { Purse } from "../../core/sessions/purse.js";
-import { callerPurse } from "../../core/sessions/spending.js";
+import type { Purse } from "../../core/spending/purse.js";
+import { callerPurse } from "../../core/spending/spending.js";
 import type { Service } from "../../host/service.js";
 import { ProviderFailure } from "../../models/failure.js";
-import { meteredFetch } from "../../models/metered.js";
 import { WIRES } from "../../models/post.js";
 import { routeOf } from "../../models/route.js";
+import { meteredFetch } from "../../models/spending/metered.js";
 import { type Access, type Asked, type Route, route } from "../http/route.js";
 import type { Site } from "../http/site.js";
 

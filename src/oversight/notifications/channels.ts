@@ -1,6 +1,6 @@
 import { isAddress } from "../../config/notifications.js";
 import type { Project } from "../../config/project.js";
-import { expand } from "../../config/secrets.js";
+import { expand } from "../../config/secrets/secrets.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { isLoopback } from "../../core/base/host-names.js";
 import { own } from "../../core/gate/json.js";

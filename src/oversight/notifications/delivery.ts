@@ -1,6 +1,6 @@
 import type { Project } from "../../config/project.js";
 import { MastboundError } from "../../core/base/errors.js";
-import type { Outbox } from "../../store/outbox.js";
+import type { Outbox } from "../../store/shield/outbox.js";
 import { channelTo } from "./channels.js";
 import { send } from "./sending.js";
 

@@ -1,5 +1,5 @@
-import type { Notice } from "../../store/outbox.js";
-import { CAUGHT } from "../case-wording.js";
+import type { Notice } from "../../store/shield/outbox.js";
+import { CAUGHT } from "../shield/case-wording.js";
 
 /** A notice as people read it, and the console's page for it. */
 export interface MessageText {

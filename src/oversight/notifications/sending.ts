@@ -3,7 +3,7 @@ import { createTransport } from "nodemailer";
 import { Webhook } from "standardwebhooks";
 import { codeOf } from "../../core/base/errors.js";
 import { isLoopback } from "../../core/base/host-names.js";
-import type { Message } from "../../store/outbox.js";
+import type { Message } from "../../store/shield/outbox.js";
 import type { Channel } from "./channels.js";
 import { type MessageText, messageText } from "./message-text.js";
 

@@ -4,9 +4,9 @@ import { isAddress } from "../../config/notifications.js";
 import { digestOf } from "../../core/base/digest.js";
 import { type Approval, newId } from "../../core/chain/rows.js";
 import { answerersOf } from "../../core/gate/access.js";
-import type { Notice } from "../../store/outbox.js";
-import type { OversightStores } from "../../store/watching.js";
-import type { Briefing } from "../briefing.js";
+import type { Notice } from "../../store/shield/outbox.js";
+import type { OversightStores } from "../../store/shield/watching.js";
+import type { Briefing } from "../shield/briefing.js";
 
 const HOUR = 60 * 60_000;
 const CASE_NEWS_LASTS = 72 * HOUR;

@@ -9,7 +9,7 @@ import type { Autonomy } from "../../core/gate/grant.js";
 import { withLedger } from "../../host/ledger.js";
 import { routeIdentity } from "../../models/route.js";
 import type { Ledger } from "../../store/ledger.js";
-import type { Candidate } from "../../store/passes.js";
+import type { Candidate } from "../../store/runner/passes.js";
 
 /** Identifies what an evaluation pass is valid for: the current declaration, and the route's current model. */
 export function candidateOf({ project, agent }: Policy, route: string): Candidate {

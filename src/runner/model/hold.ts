@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Secrets } from "../../core/chain/redaction.js";
-import type { Drive, DriveState, Drives } from "../../store/drives.js";
 import type { Ledger } from "../../store/ledger.js";
+import type { Drive, DriveState, Drives } from "../../store/runner/drives.js";
 import { type Line, restored, stored } from "./transcript.js";
 
 /** A run whose process has died is free again after this long. */

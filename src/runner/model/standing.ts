@@ -3,8 +3,8 @@ import { withoutUntrustedEnvelope } from "../../core/fence/envelope.js";
 import type { Budget, Spent } from "../../core/gate/budget.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import { spentBy } from "../../core/sessions/run-clock.js";
-import type { Ending } from "../../store/drives.js";
 import type { Ledger } from "../../store/ledger.js";
+import type { Ending } from "../../store/runner/drives.js";
 import { type Line, shown } from "./transcript.js";
 
 /** A driven run's status, and its answer if it has one. */

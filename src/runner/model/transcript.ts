@@ -7,7 +7,7 @@ import { redact, redactText, type Secrets } from "../../core/chain/redaction.js"
 import { joinedAtSecrets, storedArguments } from "../../core/chain/stored.js";
 import type { Operation } from "../../core/gate/grant.js";
 import { isObject, type JsonObject } from "../../core/gate/json.js";
-import type { DriveState, Drives } from "../../store/drives.js";
+import type { DriveState, Drives } from "../../store/runner/drives.js";
 
 /** A call that a model, or a script, chose. It has no `args` if they were not a JSON object. */
 export type Chosen = {

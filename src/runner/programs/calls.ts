@@ -1,7 +1,7 @@
 import type { Waiting } from "../../core/call/admission.js";
 import type { CallOptions, Reply, Submission } from "../../core/call/guard.js";
 import type { Lookout } from "../../core/call/lookout.js";
-import type { Purse } from "../../core/sessions/purse.js";
+import type { Purse } from "../../core/spending/purse.js";
 import type { Guard } from "../../host/guard.js";
 import { UnderWay } from "../../platform/under-way.js";
 import type { ProgramStage } from "../model/drive.js";

@@ -3,7 +3,7 @@ import { pinChanges } from "../../config/pin-changes.js";
 import { playbookProblems } from "../../config/playbooks.js";
 import { labelProblems, problemsOf } from "../../config/problems.js";
 import { agentNames, loadAgent, loadProject, type Project } from "../../config/project.js";
-import { namesIn, secretsFile } from "../../config/secrets.js";
+import { namesIn, secretsFile } from "../../config/secrets/secrets.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { Grant } from "../../core/gate/grant.js";
 import { pinOf } from "../../core/resolve/tools.js";

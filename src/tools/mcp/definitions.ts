@@ -1,6 +1,6 @@
 import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/client";
 import type { DEFINITION_KINDS, Pin } from "../../config/lock.js";
-import { redactDefinitions } from "../../config/secret-values.js";
+import { redactDefinitions } from "../../config/secrets/secret-values.js";
 import { LOCK_BYTES, tooLarge } from "../../core/base/limits.js";
 import type { Secrets } from "../../core/chain/redaction.js";
 import { isList, isObject, type JsonObject } from "../../core/gate/json.js";

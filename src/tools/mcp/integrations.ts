@@ -1,10 +1,10 @@
 import writeFile from "write-file-atomic";
 import type { Integration } from "../../config/integration.js";
 import { lockText, type Pin, type PinnedCode, readLock, toolNamesIn } from "../../config/lock.js";
-import { loginsFile } from "../../config/logins.js";
 import type { Machine } from "../../config/machine.js";
 import { type CodeChange, codeChanges, type PinChange, pinChanges } from "../../config/pin-changes.js";
 import type { Project } from "../../config/project.js";
+import { loginsFile } from "../../config/secrets/logins.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { jsonText } from "../../core/base/json-text.js";
 import { own, sameJson } from "../../core/gate/json.js";

@@ -1,5 +1,5 @@
 import type { Policy } from "../../config/policy.js";
-import { expand, namesIn } from "../../config/secrets.js";
+import { expand, namesIn } from "../../config/secrets/secrets.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { redactText, type Secrets } from "../../core/chain/redaction.js";
 import { type Outcome, type Prepared, textOutcome } from "../../core/ports.js";

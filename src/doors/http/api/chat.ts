@@ -5,7 +5,7 @@ import { MESSAGE_BYTES } from "../../../core/base/limits.js";
 import { cardUrl } from "../../../host/server-address.js";
 import { statusOf } from "../../../runner/model/standing.js";
 import { transcriptOf } from "../../../runner/transcripts.js";
-import { ENDINGS } from "../../../store/drives.js";
+import { ENDINGS } from "../../../store/runner/drives.js";
 import { actingOnce } from "../once.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";

@@ -1,8 +1,13 @@
 import { z } from "zod";
 import { agentName, duration } from "../../../config/values.js";
-import { caseNamed } from "../../../oversight/cases.js";
-import { checkDeclared, declaredAgents, type ShieldStatus, shieldStatus } from "../../../oversight/shield.js";
-import { type Standing, standings } from "../../../oversight/standing.js";
+import { caseNamed } from "../../../oversight/shield/cases.js";
+import { type Standing, standings } from "../../../oversight/shield/standing.js";
+import {
+  checkDeclared,
+  declaredAgents,
+  type ShieldStatus,
+  shieldStatus,
+} from "../../../oversight/shield/status.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
 import { consoleAdministration } from "./administration.js";

@@ -1,4 +1,4 @@
-import { type CallerCaps, capsOf, type UsageReport, usageOf } from "../../../models/spending.js";
+import { type CallerCaps, capsOf, type UsageReport, usageOf } from "../../../models/spending/usage.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
 

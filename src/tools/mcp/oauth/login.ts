@@ -9,7 +9,7 @@ import {
   type StoredOAuthClientInformation,
 } from "@modelcontextprotocol/client";
 import type { Integration } from "../../../config/integration.js";
-import type { Login, LoginPlace } from "../../../config/logins.js";
+import type { Login, LoginPlace } from "../../../config/secrets/logins.js";
 import { jsonObject } from "../../../config/values.js";
 import { sha256 } from "../../../core/base/digest.js";
 import { MastboundError, messageOf } from "../../../core/base/errors.js";

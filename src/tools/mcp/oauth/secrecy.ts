@@ -1,7 +1,7 @@
 // Tokens change while a server runs, so what must be hidden is read when it is needed.
 import type { Launch } from "../../../config/integration.js";
-import { readLogins } from "../../../config/logins.js";
-import { withTokens } from "../../../config/secret-values.js";
+import { readLogins } from "../../../config/secrets/logins.js";
+import { withTokens } from "../../../config/secrets/secret-values.js";
 import { jsonObject } from "../../../config/values.js";
 import { redact, redactText, type Secrets } from "../../../core/chain/redaction.js";
 import type { Outcome } from "../../../core/ports.js";

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { OAuthTokens } from "@modelcontextprotocol/client";
-import { type Login, type LoginPlace, readLogins } from "../../../config/logins.js";
 import { ensureHome } from "../../../config/machine.js";
+import { type Login, type LoginPlace, readLogins } from "../../../config/secrets/logins.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { own } from "../../../core/gate/json.js";
 

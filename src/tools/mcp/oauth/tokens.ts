@@ -4,7 +4,7 @@ import {
   refreshAuthorization,
   specTypeSchemas,
 } from "@modelcontextprotocol/client";
-import { type Login, type LoginPlace, loginFor } from "../../../config/logins.js";
+import { type Login, type LoginPlace, loginFor } from "../../../config/secrets/logins.js";
 import { sha256 } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { providerFetch } from "./provider.js";

@@ -1,0 +1,50 @@
+// The most that a request can be billed for, worked out without the provider's tokenizer.
+import { MastboundError } from "../../core/base/errors.js";
+import { MESSAGE_BYTES, tooLarge } from "../../core/base/limits.js";
+import { normalized } from "../../core/fence/normalized.js";
+import type { Demand } from "../../core/gate/spending.js";
+import type { Route } from "../route.js";
+import type { Reading } from "../wire.js";
+import type { Tariff } from "./prices.js";
+
+/** Room for what a provider puts around a request: its chat template, and its instructions for using tools. */
+const TEMPLATE_TOKENS = 256;
+const TOOL_PROMPT_TOKENS = 1024;
+
+/** A request's worst case on a route. `body` is its JSON. */
+export function demandOf(body: string, reading: Reading, route: Route, tariff: Tariff): Demand {
+  if (Buffer.byteLength(body) > MESSAGE_BYTES) throw tooLarge("the request", MESSAGE_BYTES);
+  const input = reading.images ? contextOf(route) : textTokens(body, reading);
+  const price = tariff(input);
+  const caches = reading.cachesUnasked || body.includes('"cache_control"');
+  const dearest = Math.max(
+    price.input,
+    price.cache_read,
+    ...(caches ? [price.cache_write, price.cache_write_1h] : []),
+  );
+  const { least, most = least - 1 + route.default_output } = reading.output;
+  return {
+    input,
+    replies: reading.replies,
+    output: { least: Math.min(least, most), most },
+    price: { input: dearest, output: price.output },
+  };
+}
+
+/** No token is shorter than a byte. A message's JSON punctuation outweighs the tokens that mark its role. */
+function textTokens(body: string, { tools }: Reading): number {
+  // Some tokenizers normalise first, which makes one character as many as eighteen.
+  const bytes = Math.max(Buffer.byteLength(body), Buffer.byteLength(normalized(body, "NFKC")));
+  // Templates write schemas out again with a space after each separator, which is at most every other byte.
+  const spaced = Math.ceil(JSON.stringify(tools).length / 2);
+  return bytes + TEMPLATE_TOKENS + (tools.length > 0 ? TOOL_PROMPT_TOKENS + spaced : 0);
+}
+
+function contextOf({ context, name }: Route): number {
+  if (context !== undefined) return context;
+  throw new MastboundError(
+    "bad_input",
+    "the cost of an image cannot be bounded by its size",
+    `State the model's \`context\` in the route ${name}: a request with an image then reserves all of it.`,
+  );
+}
