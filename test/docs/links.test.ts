@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { CHECKOUT } from "../support/project.js";
+import { CHECKOUT, run } from "../support/project.js";
 import { PAGES, proseOf, read, SIDE_PAGES, tablesIn } from "./manual.js";
 
 const linksIn = (page) =>
@@ -38,4 +38,13 @@ test("every promise of the threat model names a test that exists", () => {
     const [, title, file] = /^\[([^\]]+)\]\(\.\.\/(test\/[^)]+)\)$/.exec(promise.Test) ?? [];
     expect(file && read(file).includes(title), promise.Promise).toBe(true);
   }
+});
+
+test("every page that a message or a comment names exists", async () => {
+  const folders = ["src", "console", "examples", "bench", "cell", "deploy", "scripts"];
+  const { stdout } = await run("grep", ["-rhoE", String.raw`\bdocs/[a-z-]+\.md`, ...folders], {
+    cwd: CHECKOUT,
+  });
+  const named = stdout.trim().split("\n");
+  expect(named.filter((page) => !PAGES.includes(page))).toEqual([]);
 });

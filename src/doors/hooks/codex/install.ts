@@ -17,7 +17,7 @@ export const codexLayout: Layout = {
   }),
   switches: [],
   // An older Codex runs the command as it was, and Codex's own sandbox keeps `exec` from the ledger.
-  confinedOnRequest: "Codex's is confined only with --confine: see docs/shell.md",
+  confinedOnRequest: "Codex's is confined only with --confine: see docs/sandbox.md",
   next: "Restart Codex, and trust the hooks with /hooks. Until then it skips them.",
   gaps: [
     ["skips a hook that you have not trusted, and says nothing", "Check /hooks in Codex after each install."],
