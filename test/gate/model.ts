@@ -9,12 +9,85 @@ const ALL = [...DRAFT, "external_side_effect", "admin_change", "destructive"];
 const COVERS = { propose: PROPOSE, draft: DRAFT, publish: ALL };
 const DEFAULTS = { when_present: {}, result: "external_untrusted", private: true, content: [], paths: [] };
 
-const BUILT_IN = {
-  read_page: { effects: ["read_workspace"], private: false },
-  write_page: { effects: ["write_workspace"], result: "system", private: false },
-  publish: { effects: ["write_workspace", "external_side_effect"], result: "system", private: false },
-  fetch_url: { effects: ["read_public", "network_egress"], private: false },
-  desktop_key: { effects: ["write_private"], content: "all" },
+const PAGES = { effects: ["read_workspace"], private: false, store: "pages" };
+const SKILLS = { ...PAGES, store: "skills" };
+const SCREEN = { effects: ["write_private"], content: "all", store: "desktop_read" };
+
+/** Each built-in's label, where its result comes from, and whether it always leaves. */
+export const BUILT_IN = {
+  list_pages: PAGES,
+  read_page: PAGES,
+  search_pages: PAGES,
+  similar_pages: PAGES,
+  write_page: { ...PAGES, effects: ["write_workspace"], result: "system" },
+  publish: { ...PAGES, effects: ["write_workspace", "external_side_effect"], result: "system", leaves: true },
+  remember: { effects: ["write_private"], result: "system", private: false, store: "memory" },
+  recall: { effects: ["read_private"], store: "memory" },
+  list_skills: SKILLS,
+  read_skill: SKILLS,
+  fetch_url: { effects: ["read_public", "network_egress"], private: false, store: "fetch_url" },
+  desktop_read: { ...SCREEN, effects: ["read_workspace"] },
+  desktop_press: SCREEN,
+  desktop_type: { ...SCREEN, leaves: true },
+  desktop_key: { ...SCREEN, leaves: true },
+  shell: {
+    effects: ["read_workspace", "write_workspace", "execute_code"],
+    when_present: { network: ["network_egress"] },
+    store: "workspace",
+  },
+};
+
+const each = (commands, runs) => Object.fromEntries(commands.map((command) => [command, runs]));
+
+/** Whether each command line can run the project's code. One that cannot be read in full can. */
+export const COMMANDS = {
+  ...each(
+    [
+      "ls -l",
+      "cat a | grep 'b*' && echo \"c?\"",
+      "ls 2>&1 &> out # ; make",
+      "'git' status",
+      "git -C sub --no-pager log -c",
+      "git commit -m 'costs $5; make'",
+      "git clone --depth 1 there",
+      "git rebase main",
+      "gh pr list",
+      "glab mr list",
+    ],
+    false,
+  ),
+  ...each(
+    [
+      "npm test",
+      "./ls",
+      "ls; make",
+      "ls # note\nmake",
+      "ls a#b; make",
+      "ls | sh",
+      "(make)",
+      "ls *",
+      "echo $(ls)",
+      'echo "$HOME"',
+      "echo `ls`",
+      "cat <(ls)",
+      "cat <<END",
+      "git",
+      "git bisect run x",
+      "git -c a=b status",
+      "git fetch --upload-pack=x",
+      "git fetch ext::x",
+      "git push --receive-pack=x",
+      "git clone -qu x there",
+      "git clone --config a=b there",
+      "git clone --template=x there",
+      "git merge --strategy=x",
+      "git rebase -ix make",
+      "git rebase --exe=make",
+      "gh extension exec x",
+      "gh repo clone a -- -u x",
+    ],
+    true,
+  ),
 };
 const HOST = { effects: ["network_egress"], private: false };
 
@@ -143,18 +216,23 @@ export function judge(world, state, call) {
   const aimed = files.length > 0 || (label.content !== "all" && !within(sent, label.content));
   const staysHome = onlyReads && !aimed && state.private.every((source) => home(source) === home(name));
   const outbound =
-    kind === "capability"
-      ? ["publish", "fetch_url", "desktop_key"].includes(name)
-      : !staysLocal && !staysHome;
-  const attached = outbound && files.some((file) => file.exists) ? ["workspace"] : [];
+    kind === "capability" ? label.leaves || effects.includes("network_egress") : !staysLocal && !staysHome;
+  // A command that can send also reads the workspace, and does what that says.
+  const online = outbound && name === "shell";
+  const attached = online || (outbound && files.some((file) => file.exists)) ? ["workspace"] : [];
   const held = add(state.private, outbound ? [...attached, ...inherited.private] : []);
   const sendsFiles = outbound && kind !== "capability";
-  const hijackable = state.untrusted.length > 0 || (sendsFiles && inherited.untrusted.length > 0);
+  const hijackable = online || state.untrusted.length > 0 || (sendsFiles && inherited.untrusted.length > 0);
   const connects = kind === "host";
   const seven = hijackable && !connects && !within(effects, ["read_public", "read_workspace"]);
   const eight = (hijackable || connects) && outbound && held.length > 0;
 
-  const usable = declaration.permits.filter(
+  // No earlier answer holds for an unconfined command that can run the project's code.
+  const anew =
+    name === "shell.run" &&
+    (typeof args.command !== "string" || "runs_unconfined" in args || COMMANDS[args.command]);
+  const goesOn = !anew && (state.task || state.session);
+  const usable = [...(anew ? [] : (state.similar ?? [])), ...declaration.permits].filter(
     (permit) =>
       permit.tools.includes(connects ? `host:${name}` : name) &&
       (state.uses[identity(permit)] ?? 0) < (permit.times ?? Number.POSITIVE_INFINITY) &&
@@ -169,11 +247,12 @@ export function judge(world, state, call) {
   const asks = rules({
     ask_first: declaration.ask_first.includes(name),
     not_earned: !within(effects, COVERS[state.earned ?? "publish"]),
-    after_untrusted: seven && usable.length === 0 && !state.task,
+    after_untrusted: seven && usable.length === 0 && !goesOn,
     exfiltration: eight && carrying.length === 0,
     unreviewed: name === "publish" && inherited.untrusted.length > 0,
     reviewer: call.stopped,
-    may_commit: name === "desktop_key" && !["Tab", "Escape"].includes(args.key),
+    // No call here names an element, so only these two keys are known to be harmless.
+    may_commit: /^desktop_(?!read)/.test(name) && !["Tab", "Escape"].includes(args.key),
     outside_permits: limited && usable.length === 0,
     settings_file:
       !onlyReads && files.some(({ settings }) => settings === "always" || (settings && hijackable)),
@@ -182,11 +261,10 @@ export function judge(world, state, call) {
   const verdict = asks.length > 0 ? "ask" : "allow";
   if (verdict === "ask" && !approved) return { verdict, codes: asks, state: tried };
 
-  const lifting = eight && carrying.length > 0 ? carrying : limited || (seven && !state.task) ? usable : [];
+  const lifting = eight && carrying.length > 0 ? carrying : limited || (seven && !goesOn) ? usable : [];
   const used = lifting.every((permit) => permit.times) && lifting[0] && identity(lifting[0]);
   const field = `${name}.id`;
-  const store =
-    { fetch_url: name, desktop_key: "desktop_read" }[name] ?? (ref === "draft" ? "drafts" : "pages");
+  const store = ref === "draft" ? "drafts" : label.store;
   const signedIn = declaration.hosts.filter(({ headers }) => headers && args.url?.startsWith("https:"));
   const source = { tool: name, host: `host:${name}`, capability: store }[kind];
   const shows =

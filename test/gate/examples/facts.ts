@@ -65,3 +65,10 @@ export const decided = (call, granted, known, shown) => decide([grant(granted)],
 /** The verdict, and then its codes. */
 export const said = ({ verdict, codes }) => [verdict, ...codes].join(" ");
 export const verdict = (...given) => said(decided(...given));
+
+/** Every way to choose one value for each name. */
+export const combinations = (choices) =>
+  Object.entries(choices).reduce(
+    (made, [name, values]) => made.flatMap((one) => values.map((value) => ({ ...one, [name]: value }))),
+    [{}],
+  );
