@@ -5,5 +5,6 @@ export default defineConfig({
   test: {
     include: ["test/gate/examples/*.test.ts", "test/fence/*.test.ts", "test/guard/seal.test.ts"],
     isolate: false,
+    testTimeout: 60_000,
   },
 });

@@ -5,6 +5,7 @@ import { failureReason, isOverrun, recordedOperation } from "../chain/entries.js
 import { restoredObservation } from "../chain/stored.js";
 import { keepCheckpoint, noteChanges, type UndoParts } from "../files/undoable.js";
 import { type Lease, underLock } from "../files/workspace-lock.js";
+import type { Resumption } from "../gate/approvals/ending.js";
 import type { JsonObject } from "../gate/json.js";
 import type { ActOptions, CurrentPolicy, Outcome, Policy, Prepared, Progress } from "../ports.js";
 import { type Attempt, attemptOf, type Reach } from "../resolve/attempt.js";
@@ -25,7 +26,7 @@ import { presentProgress } from "./present.js";
 import { followsRedirect } from "./redirects.js";
 import type { Request } from "./request.js";
 import { settle, settleIfItAsks } from "./settle.js";
-import type { Resumption, Turn } from "./turn.js";
+import type { Turn } from "./turn.js";
 
 /** The dependencies of a guard. */
 export interface GuardParts<P extends Policy> extends Reach<P>, ObserverParts, UndoParts {

@@ -174,5 +174,3 @@ async function record(
     [draft],
   );
 }
-
-export type { Resumption };

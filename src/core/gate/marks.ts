@@ -49,3 +49,6 @@ export function integrationOf(tool: string): string | undefined {
   const dot = tool.indexOf(".");
   return dot === -1 ? undefined : tool.slice(0, dot);
 }
+
+/** The marks for whatever a model read while no hook was active. It could have been anything. */
+export const UNSEEN: Marks = { untrusted: ["unseen"], private: ["unseen"] };

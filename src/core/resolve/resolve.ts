@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
 import type { Request } from "../call/request.js";
 import type { Call } from "../gate/call.js";
-import { isShell } from "../gate/capabilities.js";
+import { isFetch, isShell } from "../gate/capabilities.js";
 import { valuesAt } from "../gate/fields.js";
 import { changesFiles } from "../gate/flow.js";
 import { type Grants, labelIn } from "../gate/grant.js";
@@ -42,7 +42,7 @@ export function resolveCall(
   return {
     ...request,
     host,
-    ...(request.kind === "capability" && request.name === "fetch_url" && targetFacts(request.args.url)),
+    ...(isFetch(request) && targetFacts(request.args.url)),
     unpinned,
     files: locate(request.args, names, disk, changes),
     readings: readingsOf(request, argumentRules(grants), disk.base, places),

@@ -3,7 +3,7 @@
 import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import type { Run, Session } from "../chain/rows.js";
-import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
+import { addMarks, type Marks, NO_MARKS, UNSEEN } from "../gate/marks.js";
 import type { Starter } from "../gate/state.js";
 import type { Ledger } from "../ledger.js";
 import type { Policy } from "../ports.js";
@@ -12,9 +12,6 @@ import { finishRun, nextRun, ownerOf, startSession } from "./sessions.js";
 
 /** After this long, an inactive conversation no longer counts as open, nor an unfinished call as in progress. */
 export const SILENCE = 24 * 3_600_000;
-
-/** The marks for whatever a model read while no hook was active. It could have been anything. */
-export const UNSEEN: Marks = { untrusted: ["unseen"], private: ["unseen"] };
 
 /**
  * Who wrote a prompt, according to its client. `vouched`: the client does not say, but a person says they

@@ -5,6 +5,7 @@ import { digestOf, sha256 } from "../base/digest.js";
 import type { Run } from "../chain/rows.js";
 import type { JsonObject } from "../gate/json.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
+import { candidateSessions } from "../gate/sharing.js";
 import type { HookedCall, Ledger } from "../ledger.js";
 import { SILENCE } from "./conversations.js";
 import { hear } from "./runs.js";
@@ -24,8 +25,6 @@ export interface Joining {
   readonly run?: Run;
   /** The hooked sessions that it may be from. */
   readonly sessions: readonly string[];
-  /** Whether it is surely from the one session that `run` is in. */
-  readonly sure: boolean;
 }
 
 /** The digest under which a call is announced. Some clients respell a tool's name. */
@@ -57,16 +56,16 @@ export async function joiningOf(
   // A client may send one call twice, as after a question. Only the id tells a repeat from an identical call
   // by another.
   const claimed = (await claimOne(ledger, announced)) ?? (id === undefined ? undefined : announced[0]);
-  const possible = claimed
-    ? announced
-    : [
-        ...announced,
-        ...open.filter(({ project, key }) => project === gateway.project || inSameClient.includes(key)),
-      ];
-  const sessions = [...new Set(possible.map(({ session }) => session))];
+  const sessions = candidateSessions({
+    announced: announced.map(({ session }) => session),
+    claimed: claimed !== undefined,
+    open,
+    project: gateway.project,
+    inSameClient,
+  });
   const run = claimed && (await runOf(ledger, claimed.session, gateway));
   if (sessions.length === 0) return undefined;
-  return { run, sessions, sure: run !== undefined && id !== undefined && sessions.length === 1 };
+  return { run, sessions };
 }
 
 /**

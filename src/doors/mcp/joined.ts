@@ -1,7 +1,6 @@
 import { withheld } from "../../core/call/observer.js";
 import type { Run } from "../../core/chain/rows.js";
-import { NO_MARKS } from "../../core/gate/marks.js";
-import { UNSEEN } from "../../core/sessions/conversations.js";
+import { type SessionGroup, type Share, sharingFor } from "../../core/gate/sharing.js";
 import { joiningOf, type Sent, shareMarks } from "../../core/sessions/joining.js";
 import { type SessionOwner, standingSession } from "../../core/sessions/sessions.js";
 import type { Guard } from "../../host/guard.js";
@@ -34,30 +33,39 @@ export async function joinedGuard(gateway: JoiningGateway, sent: Sent | undefine
   const { ledger, owner, bare, credential, guardIn } = gateway;
   const peers = gateway.peers?.find() ?? NO_PEERS;
   const joining = await joiningOf(ledger, owner, sent, Date.now(), peers.conversations);
-  if (joining === undefined && peers.gateways.length === 0 && !peers.elsewhere) return bare;
   const run = guardIn && joining?.run;
   const guard = run ? guardIn(run) : bare;
-  const sure = run !== undefined && joining?.sure;
+  const candidates = joining?.sessions ?? [];
+  const sharing = sharingFor({
+    candidates: candidates.length,
+    joined: run !== undefined,
+    identified: sent?.id !== undefined,
+    peers: peers.gateways.length,
+    elsewhere: peers.elsewhere,
+  });
+  if (sharing === undefined) return guard;
   const standingOf = async (one: SessionOwner) =>
     (await standingSession(ledger, one, Date.now(), credential)).id;
-  const standing = sure ? [] : [await standingOf(owner)];
-  // A conversation's own session has had the marks of each gateway that it called.
-  const beside = run ? [] : await Promise.all(peers.gateways.map(standingOf));
-  const unknown = !run && peers.elsewhere ? UNSEEN : NO_MARKS;
-  const sessions = [...(joining?.sessions ?? []), ...beside];
-  const deciding = run ? [run.session] : standing;
-  // An announced call is one that its conversation chose, so only its result could be another client's.
-  const share = (from: readonly string[], to: readonly string[], besides = NO_MARKS) =>
-    sure ? undefined : shareMarks(ledger, from, to, Date.now(), besides);
+  // Looking up a standing session creates it, so the peers' are looked up only if they take part.
+  const withPeers = Object.values(sharing).some(({ from, to }) => [...from, ...to].includes("peers"));
+  const sessions = {
+    joined: run ? [run.session] : [],
+    candidates,
+    standing: [await standingOf(owner)],
+    peers: withPeers ? await Promise.all(peers.gateways.map(standingOf)) : [],
+  };
+  const idsOf = (groups: readonly SessionGroup[]) => groups.flatMap((group) => sessions[group]);
+  const share = ({ from, to, besides }: Share) =>
+    shareMarks(ledger, idsOf(from), idsOf(to), Date.now(), besides);
   const call: Calls["call"] = async (submission, options) => {
     try {
-      await share(sessions, deciding, unknown);
+      await share(sharing.before);
     } catch (error) {
       return guard.fail(error);
     }
     const reply = await guard.call(submission, options);
     try {
-      await share(deciding, [...sessions, ...standing]);
+      await share(sharing.after);
       return reply;
     } catch (error) {
       return reply.kind === "done" ? { ...reply, outcome: withheld(gateway, error) } : guard.fail(error);

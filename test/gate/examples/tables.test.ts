@@ -4,8 +4,9 @@ import { withAnswer } from "../../../src/core/gate/approvals/answers.js";
 import { CAPABILITIES } from "../../../src/core/gate/capabilities.js";
 import { advance, decide } from "../../../src/core/gate/decide.js";
 import { afterReview } from "../../../src/core/gate/marks.js";
+import { candidateSessions, sharingFor } from "../../../src/core/gate/sharing.js";
 import { BUILT_IN, COMMANDS, FRESH, judge } from "../model.js";
-import { reviewed } from "../model-approvals.js";
+import { reviewed, shares } from "../model-approvals.js";
 import {
   BOTH,
   BUDGET,
@@ -94,4 +95,38 @@ test.each(Object.keys(COMMANDS))(
 
 test("a review clears what the reference model says", () => {
   expect([NONE, HEARD, BOTH].map(afterReview)).toEqual([NONE, HEARD, BOTH].map(reviewed));
+});
+
+test("a gateway's request shares marks with the sessions that the reference model says", () => {
+  const either = [false, true];
+  const origins = combinations({
+    candidates: [0, 1, 2],
+    joined: either,
+    identified: either,
+    peers: [0, 1],
+    elsewhere: either,
+  });
+  // A joined run's session is itself a candidate.
+  for (const origin of origins.filter(({ joined, candidates }) => !joined || candidates > 0)) {
+    const { before, after } = sharingFor(origin) ?? {};
+    const present = (groups = []) => groups.filter((group) => origin[group] !== 0);
+    const hears = [...present(before?.from), ...(before?.besides.untrusted ?? [])];
+    expect({ origin, hears, tells: present(after?.to) }).toEqual({ origin, ...shares(origin) });
+    expect(before !== undefined).toBe(hears.length > 0);
+    if (before === undefined) continue;
+    const deciding = [origin.joined ? "joined" : "standing"];
+    expect([before.to, after.from, after.besides]).toEqual([deciding, deciding, NONE]);
+    expect(before.besides.private).toEqual(before.besides.untrusted);
+  }
+});
+
+test("a request that no hook announced may be from any conversation of its project or its client", () => {
+  const open = [
+    { session: "same project", project: "here", key: "a" },
+    { session: "same client", project: "there", key: "b" },
+    { session: "neither", project: "there", key: "c" },
+  ];
+  const senders = { announced: ["told", "told"], open, project: "here", inSameClient: ["b"] };
+  expect(candidateSessions({ ...senders, claimed: true })).toEqual(["told"]);
+  expect(candidateSessions({ ...senders, claimed: false })).toEqual(["told", "same project", "same client"]);
 });
