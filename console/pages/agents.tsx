@@ -73,7 +73,7 @@ export function Agent({ id }: { id: string }) {
   );
 }
 
-/** The search is costly, so it is made again only when the declaration changes. */
+/** Shows an agent's worst case. The search is costly, so it is repeated only when the declaration changes. */
 function WorstCase({ agent, declared }: { agent: string; declared: string }) {
   const worst = useResource<Section[]>(`/agents/${agent}/worst-case`, declared);
   return <Loaded from={worst}>{(sections) => <Sections of={sections} />}</Loaded>;

@@ -62,7 +62,7 @@ export function Draft({ id }: { id: string }) {
   );
 }
 
-/** The text never changes under its reader: a newer version is shown only when they ask for it. */
+/** Shows a draft for review. A newer version is shown only on request, so the text never changes while it is read. */
 function Review({ latest, onDone }: { latest: DraftView; onDone: (verdict: Verdict) => void }) {
   const [read, setRead] = useState(latest);
   const isCurrent = read.version === latest.version && read.live === latest.live;

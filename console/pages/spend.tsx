@@ -137,7 +137,7 @@ function amountText(measure: Measure, amount: number, currency: string): string 
   return measure === "money" ? `${centsText(amount)} ${currency}` : `${amount.toLocaleString()} ${measure}`;
 }
 
-/** To the cent, unless that would show something as nothing. */
+/** Formats money to the cent, or exactly if it is less than a cent. */
 function centsText(millionths: number): string {
   return moneyText(millionths < CENT ? millionths : Math.round(millionths / CENT) * CENT);
 }

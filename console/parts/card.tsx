@@ -121,7 +121,7 @@ export function Card({ card, onAnswered }: { card: CardView; onAnswered?: (told:
   );
 }
 
-/** Each argument has a cell of its own, so that no text can pose as another. */
+/** Shows a call's arguments, each in its own cell, so that no text can pose as another argument. */
 function Arguments({ of }: { of: JsonObject }) {
   const given = Object.entries(of);
   if (given.length === 0) return <p className="quiet">It has no arguments.</p>;

@@ -7,7 +7,10 @@ import { post } from "../server.js";
 import { Form } from "./form.js";
 import { ProblemNote } from "./page.js";
 
-/** Where a person types a goal. With no `chat` it starts one, and its children choose the agent and the route. */
+/**
+ * The form in which a person types a goal. Without `chat` it starts a new one, and its children choose the
+ * agent and route.
+ */
 export function Composer({
   chat,
   children,

@@ -4,8 +4,8 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 const SETTLING = 700;
 
 /**
- * A button that grants something. A press meant for something else must not land on it, so it does nothing just
- * after it appears, just after the page moves it, or just after the window comes to the front.
+ * A button that grants something. To prevent accidental presses, it is inactive just after it appears, just
+ * after the page moves it, and just after the window comes to the front.
  */
 export function Yes({
   onPress,

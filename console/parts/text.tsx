@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { revealInvisible, visibleText } from "../../src/core/fence/invisible.js";
 
 const UNUSUAL = /[^ -~]/gu;
-/** Past this many, they are still spelt out, but not highlighted: each highlight is an element. */
+/** The most unusual characters to highlight, since each highlight is an element. Further ones are still escaped. */
 const MOST_HIGHLIGHTS = 200;
 
 /** Text that cannot hide anything, or reorder what stands around it. With `lines`, its line breaks and tabs are kept. */

@@ -46,7 +46,10 @@ function lostCounts({ times, total, per, within }: Constraint, counting: readonl
   ];
 }
 
-/** Without its `per`, a constraint would let in the runs that lack that fact. */
+/**
+ * Whether a new constraint counts at least the calls that the old one did. Dropping `per` would admit runs
+ * without that fact.
+ */
 function countsAsMuch(next: Constraint, old: Constraint): boolean {
   const lasts = ({ within }: Constraint) => within ?? Number.POSITIVE_INFINITY;
   return (

@@ -58,7 +58,10 @@ export function isImplied(subject: Subject, condition: Condition, old: readonly 
     : isNarrower(condition);
 }
 
-/** Its type makes the compiler ask for a line here whenever there is a new kind of test. */
+/**
+ * Whether every value that passes `narrow` also passes `wide`. The types force a line here for each new kind
+ * of test.
+ */
 function implies(narrow: Tests, wide: Tests): boolean {
   const within = <T>(
     some: readonly T[] | undefined,

@@ -9,7 +9,7 @@ import { callOf, openingState } from "./play.js";
 import type { Subject } from "./subject.js";
 import { worstCase } from "./worst-case.js";
 
-/** One agent to which work may be handed, at one place in the tree. */
+/** One agent that work may be delegated to, at one position in the delegation tree. */
 export interface Delegate {
   readonly agent: string;
   /** Its supervisors, from the top. */

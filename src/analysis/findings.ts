@@ -25,7 +25,7 @@ export interface Finding extends Pick<Route, "kind" | "effects" | "sources"> {
   readonly host?: string;
   /** The permit that opens it, counted from 1. */
   readonly permit?: number;
-  /** Whether that permit leaves a stranger the choice of a destination. */
+  /** Whether that permit lets untrusted content choose a destination. */
   readonly open: boolean;
   readonly sentence: string;
   /** A shortest sequence of calls that shows it. It is left out only if none was found. */
@@ -129,7 +129,10 @@ function isOpen(grant: Grant, condition: Condition): boolean {
   return labelIn(grant, { kind: "tool", name: from.tool })?.result !== "system";
 }
 
-/** Of the labels, a question holds only those that its calls need, and those without which it would not load. */
+/**
+ * Builds a probe question for a script. It includes only the labels that its calls need, or that it needs in
+ * order to load.
+ */
 function questionFor({ agent, grant, setting }: Subject, script: Script): Finding["question"] {
   const carrying = grant.permits.filter(({ may_carry }) => may_carry.length > 0);
   const origins = [...carrying, ...(grant.constraints ?? [])]

@@ -1,5 +1,5 @@
-// The calls worth trying on one operation. The rules tell calls apart only by the permit that they meet, by
-// the `when_present` arguments and the files that they send, and by whether they have a destination.
+// Generates the calls worth trying for one operation. The rules tell calls apart only by the permit that they
+// match, the `when_present` arguments and files that they send, and whether they have a destination.
 
 import type { Call } from "../core/gate/call.js";
 import { overlaps } from "../core/gate/fields.js";
@@ -172,7 +172,10 @@ function isInScope({ grant, resolve }: Subject, { operation, label }: Held, choi
   );
 }
 
-/** A value that a tool must first return costs a call, and may bring a source that the permit cannot carry. */
+/**
+ * Rates how hard a value is to obtain. One that a tool must return costs a call, and may add a source that
+ * the permit cannot carry.
+ */
 function burdenOf({ grant }: Subject, { samples = [] }: Choice, permit: Permit | undefined): number {
   const burdens = samples.map(({ from }) => {
     if (from?.kind !== "result") return 0;

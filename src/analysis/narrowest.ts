@@ -22,8 +22,8 @@ export function sameDestinations(subject: Subject, calls: readonly Judged[]): Gr
 }
 
 /**
- * The groups that could share a permit. They carry the same sources and differ in one argument alone, so that
- * no pairing of values comes about that nobody approved.
+ * Finds groups that could share a permit: they carry the same sources and differ in only one argument, so
+ * that no unapproved pair of values is allowed.
  */
 export function mergeable(subject: Subject, groups: readonly Group[]): Group[][] {
   const described = groups.map((group) => ({ group, destinations: destinationsIn(subject, group) }));

@@ -178,7 +178,7 @@ export async function replayHistory(
   return { agent: subject.grant.agent, calls, skipped, changes };
 }
 
-/** Sessions are read one at a time, unless a constraint counts across them. */
+/** Batches sessions for replay: one at a time, unless a constraint counts across them. */
 async function* batchesOf({ constraints = [] }: Grant, sessions: AsyncIterable<readonly Happening[]>) {
   const together: (readonly Happening[])[] = [];
   for await (const session of sessions) {

@@ -1,4 +1,4 @@
-// What an agent can do before it has read anything untrusted. No mark holds it back then: only its declaration does.
+// What an agent can do before it has read anything untrusted, when only its declaration limits it.
 
 import { decide } from "../core/gate/decide.js";
 import { workspaceAccess } from "../core/gate/grant.js";

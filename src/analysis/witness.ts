@@ -19,7 +19,7 @@ interface Planned {
   readonly call: Call;
 }
 
-/** A first call, and the marks that it leaves. */
+/** A first call that marks a session, and the marks that it adds. */
 export interface Opener extends Planned {
   readonly marks: Marks;
 }
@@ -33,7 +33,7 @@ export interface Trail {
 /** What a goal that no person typed is marked as. */
 export const UNTYPED_GOAL = "goal";
 
-/** Each way for one call to mark an empty session: first by its result, then by an error, then once approved. */
+/** Lists the single calls that can mark an empty session: by their result, by an error, or after an approval. */
 export function openersAmong(grant: Grant, moves: readonly Move[]): Opener[] {
   const openers = moves.flatMap(({ call }) =>
     variantsOf(call).flatMap((planned) => {
@@ -125,7 +125,7 @@ function extended(grant: Grant, { script, state }: Trail, planned: Planned): Tra
   return ran ? { script: { ...script, calls: [...script.calls, played] }, state: after } : undefined;
 }
 
-/** Marks outlive a run, so a budget only decides in which run a call is made. */
+/** Starts a new run for a step if the budget is spent. Marks outlast a run, so a budget cannot prevent the call. */
 function withinBudget(grant: Grant, state: State, { step, call }: Planned): Step {
   return decide([grant], state, call).codes.includes("over_budget") ? { ...step, new_run: true } : step;
 }

@@ -60,7 +60,7 @@ function delegateLine({ agent, under, unreachable, lost, effects, leaks }: Deleg
   return `${[...under, agent].join(" → ")}: ${unreachable ?? facts.filter(Boolean).join("; ")}.`;
 }
 
-/** One permit may name dozens of tools, so findings that differ in nothing else are said once. */
+/** Formats findings as lines. Those that differ only in their tool are merged, since one permit may name dozens. */
 function findingLines(findings: readonly Finding[]): string[] {
   const groups = new Map<string, { first: Finding; others: string[] }>();
   for (const finding of findings) {
@@ -77,7 +77,7 @@ function findingLines(findings: readonly Finding[]): string[] {
   ]);
 }
 
-/** There is usually much that needs no permit: one sentence for each kind. */
+/** Formats what needs no permit, with one sentence for each kind of effect. */
 function groupedLines(findings: readonly Pick<Finding, "effects" | "op">[], terms = ""): string[] {
   const groups = new Map<string, string[]>();
   for (const { effects, op } of findings) {

@@ -88,7 +88,10 @@ function keepsToLimits({ grant }: Subject, { call, samples }: Move, permit: Perm
   return !codes.includes("out_of_scope") && !codes.includes("outside_permits");
 }
 
-/** Each permit is tried alone, so that a narrow one cannot stand in front of a wide one. Limits still bind. */
+/**
+ * Returns the grant with only this permit usable, so that a narrow permit cannot hide a wide one. Limits
+ * still apply.
+ */
 function withOnly(grant: Grant, permit: Permit | undefined): Grant {
   const usedUp = grant.permits.filter(setsLimit).map((other) => ({ ...other, times: 0 }));
   return { ...grant, permits: permit ? [permit, ...usedUp] : usedUp };

@@ -1,4 +1,5 @@
-// A chain shows that a run is whole. Only something kept elsewhere can show that the run was ever there.
+// Checkpoints of the ledger. A chain proves that a run is intact, but only a copy kept elsewhere proves that
+// it existed.
 import { z } from "zod";
 import { MastboundError } from "../core/base/errors.js";
 import { prunedEnd } from "../core/chain/rows.js";

@@ -47,7 +47,10 @@ export async function pruneLedger(ledger: Ledger, pruning: Pruning): Promise<Pru
   return { runs, records, broken };
 }
 
-/** A run that its host never ended counts only once its time is spent, and no approval of its own is still good. */
+/**
+ * Whether a run is old enough to prune. One that was never ended counts once its time is spent and its
+ * approvals have expired.
+ */
 async function isOld(ledger: Ledger, run: Run, { before, now }: Pruning): Promise<boolean> {
   if (run.started_at >= before) return false;
   // A last record that cannot be read is for `chainFault` to report.

@@ -31,7 +31,7 @@ export interface Stop {
   readonly approval?: string;
 }
 
-/** Work that was handed to a delegate, by the run's own agent or `under` another handover. */
+/** Work that was delegated, by the run's own agent or by the delegate `under` another delegation. */
 interface Handed {
   readonly seq: number;
   readonly agent: string;

@@ -43,7 +43,10 @@ export async function auditLedger(ledger: Ledger, checkpoint?: Checkpoint): Prom
   return { ok: faults.length === 0, runs, records, faults };
 }
 
-/** What is wrong with a run's chain, if anything. A run that goes on meanwhile is checked as far as it had come. */
+/**
+ * Returns what is wrong with a run's chain, if anything. A run that is still active is checked up to its
+ * current record.
+ */
 export async function chainFault(ledger: Ledger, run: Run): Promise<string | undefined> {
   let head = GENESIS;
   let count = 0;

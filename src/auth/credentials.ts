@@ -81,7 +81,7 @@ export class Credentials {
     return (await this.#issue("link", await this.#idOf(person), LINK_LIFE, now)).secret;
   }
 
-  /** Uses up a link, and signs a browser in for it. `held` is the credential that the browser has already. */
+  /** Uses up a sign-in link, and issues a browser credential. `held` is the credential that the browser already has. */
   async redeem(secret: string, now: number, held?: string): Promise<Issued> {
     const link = await this.#good(secret, now);
     const present = held === undefined ? undefined : await this.bearerOf(held, now);

@@ -11,7 +11,7 @@ import { answerLines, commandOf, OUTSIDE_HINT } from "../doors/exec/wording.js";
 import { NOT_LET_THROUGH, type Onlooker } from "../tools/shell/shell.js";
 import { printError, printLines } from "./output.js";
 
-/** As `env` and `timeout` have it, since 1 and 2 are the command's to use. */
+/** The exit code for "could not run", as `env` and `timeout` use it. Codes 1 and 2 belong to the command. */
 const COULD_NOT_RUN = 125;
 
 const text = { type: "string" } as const;

@@ -9,10 +9,10 @@ import { hintFor, LAST_RESORT } from "../platform/hints.js";
 import { readJsonInput } from "./input.js";
 import { printError, printLines, visibleJson } from "./output.js";
 
-/** Every client takes this exit code, with a reason on standard error, for a block. */
+/** The exit code that every client treats as a block, with the reason on standard error. */
 const BLOCK = 2;
 
-/** A result may hold an image. A call has the guard's own, lower limit. */
+/** The size limit of a hook's input, which may hold an image. The guard has a lower limit for calls. */
 const PAYLOAD_BYTES = 64 * 1024 * 1024;
 
 /** The fraction of its timeout for which a hook may hold a call. */

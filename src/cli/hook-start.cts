@@ -4,7 +4,7 @@ import fs = require("node:fs");
 import path = require("node:path");
 import vm = require("node:vm");
 
-/** V8 compiles a function when it is first called, so the cache is made anew after each of the first few events. */
+/** How many events refresh the code cache. V8 compiles a function only when it is first called. */
 const WARMING_EVENTS = 6;
 
 const name = process.argv[2] === "exec" ? "exec" : "hook";

@@ -5,7 +5,7 @@ import { parseJson } from "../core/base/json-text.js";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../core/base/limits.js";
 import type { Json } from "../core/gate/json.js";
 
-/** Room for the lists and objects that a document puts around a call's arguments. */
+/** Extra nesting levels, for the lists and objects that a document puts around a call's arguments. */
 const OWN_LEVELS = 4;
 
 /** The JSON in a file or, with no file or `-`, on standard input. */

@@ -3,7 +3,7 @@ import { MastboundError, messageOf } from "../core/base/errors.js";
 import { hintFor } from "../platform/hints.js";
 import { packageVersion } from "../platform/version.js";
 
-/** Exit code 1 is a command's own "no". This is for a command that could not do its job. */
+/** The exit code for a command that could not do its job. Code 1 is a command's own "no". */
 const FAILED = 2;
 
 /** What the parser says: the cause, then any guess at what was meant, or the rule that a value broke. */
@@ -12,7 +12,7 @@ const COMPLAINT =
 
 type Group = () => Promise<{ register: (program: Command) => void }>;
 
-/** Only the group that was asked for is loaded, since a client waits while the gateway starts. */
+/** The command groups, each loaded only when it is used, since a client waits while the gateway starts. */
 const GROUPS: readonly (readonly [commands: readonly string[], load: Group])[] = [
   [["init", "doctor"], () => import("./setup/index.js")],
   [["demo"], () => import("./demo/index.js")],
@@ -68,7 +68,7 @@ export async function runCommand(words: readonly string[]): Promise<void> {
   }
 }
 
-/** The parser's complaints go the way of all other errors, so that what they quote stays text too. */
+/** Makes the parser throw its errors, so that they are printed safely like all others. */
 function throwOnMisuse(command: Command, name: string): void {
   command.exitOverride((error) => {
     if (error.exitCode === 0 || error.code === "commander.help") throw error;

@@ -24,7 +24,7 @@ export function complaint(cause: string, fix: string): string {
   return `${cause}\n${fix}`;
 }
 
-/** The most telling of a schema's issues. A misspelt key comes first, since it explains a missing one. */
+/** Explains the most useful of a schema's issues. A misspelt key comes first, since it explains a missing one. */
 export function explain(issues: readonly Issue[], above: readonly PropertyKey[] = []): Explanation {
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
   if (issue === undefined) return { path: above, cause: "is not valid", fix: "See the manual." };

@@ -72,7 +72,7 @@ function envFilesAround(starts: readonly string[]): (string | undefined)[] {
   });
 }
 
-/** From the system's accounts, since `HOME` is one of the variables in question. */
+/** Returns the home folder from the system's accounts, since the `HOME` variable is not trusted here. */
 function accountHome(): string {
   try {
     return userInfo().homedir;

@@ -122,7 +122,7 @@ function launchOf(
   }
 }
 
-/** A browser whose labels say that its pages are public is kept to such pages, or is not started. */
+/** Adds the proxy that keeps a browser on the public internet, if its labels say that its pages are public. */
 function withProxy(
   launch: Integration["launch"],
   { name, written, catalog }: Pick<Integration, "name" | "written" | "catalog">,

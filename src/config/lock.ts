@@ -72,7 +72,7 @@ export function toolNamesIn(pin: Pin): string[] {
   ];
 }
 
-/** Whether a declaration can name this. Completions are not among the usual names, since each keystroke is a call. */
+/** Whether a declaration can name this tool. Completions are not listed by default, since each keystroke is a call. */
 export function isDeclarable(pin: Pin, name: string): boolean {
   return name === COMPLETE ? Boolean(pin.prompts ?? pin.resources) : toolNamesIn(pin).includes(name);
 }

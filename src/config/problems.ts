@@ -14,8 +14,8 @@ import type { Project } from "./project.js";
 import { mistake, type Path } from "./source.js";
 
 /**
- * Where a sound declaration disagrees with the project around it. The gate refuses each tool that is named
- * here, and the agent's other tools go on working.
+ * Finds where a valid declaration disagrees with its project. The gate refuses each tool named here; the
+ * others still work.
  */
 export function problemsOf(project: Project, agent: Agent): MastboundError[] {
   const { declaration, source } = agent;

@@ -46,7 +46,7 @@ const variable = z
   .string()
   .regex(/^[A-Za-z_]\w*$/, complaint("is not a variable's name", "Use letters, digits and _."));
 
-/** They are all optional, so that a declaration of another kind can be seen to have none. */
+/** The schemas of a program's keys. All are optional, so that one can check that another kind of agent has none. */
 export const programShape = {
   command: z
     .array(scalarText, {

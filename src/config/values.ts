@@ -31,7 +31,7 @@ export function word<const Words extends readonly [string, ...string[]]>(words: 
   return z.preprocess(tidy, z.enum(words, { error }));
 }
 
-/** A long list is checked only as far as its first bad item. A complaint about each would take far more memory than it. */
+/** Wraps a list schema so that a long list is checked only up to its first bad item, which saves memory. */
 export function untilFault<List extends z.ZodArray>(list: List) {
   const cut = (given: unknown) => {
     if (!Array.isArray(given) || given.length <= SHORT) return given;

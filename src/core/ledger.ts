@@ -119,7 +119,7 @@ export interface FileMarks {
   entriesFrom(prefix: string): Promise<{ key: string; marks: Marks }[]>;
   hasAnyFrom(prefix: string): Promise<boolean>;
   clearUntrusted(keys: readonly string[]): Promise<void>;
-  /** Removes the rows of these keys that were written at these places, and adds others; all or none. */
+  /** Atomically removes the rows of these keys that were written at these places, and adds others. */
   replace(
     keys: readonly string[],
     places: ReadonlySet<string>,
@@ -157,14 +157,17 @@ export interface Retirement {
 /** Maps each hooked conversation to its session, and tracks its calls in progress. */
 interface Conversations {
   sessionOf(key: string): Promise<string | undefined>;
-  /** Binds a conversation that is unbound, or still bound to `replacing`. Of two that race, both get the winner. */
+  /**
+   * Binds a conversation that is unbound, or still bound to `replacing`. If two processes race, both get the
+   * same session.
+   */
   bind(binding: Binding, replacing?: string): Promise<string>;
   /** Records when a conversation was last active. Zero means that it is closed. */
   see(key: string, seen_at: number): Promise<void>;
   seenSince(owner: string, since: number): Promise<Binding[]>;
   begin(call: Omit<HookedCall, "id" | "claimed">): Promise<string>;
   alike(digest: string): Promise<HookedCall[]>;
-  /** Takes a call for the gateway. Only the first to ask gets it. */
+  /** Claims a call for the gateway. Only the first claim succeeds. */
   claim(id: string): Promise<boolean>;
   finish(conversation: string, call: string): Promise<HookedCall | undefined>;
   forgetCallsBefore(time: number): Promise<void>;

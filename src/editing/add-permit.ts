@@ -30,7 +30,7 @@ export function permitYaml(permit: PermitText): string {
   return unmaskedText(itemText(masked(permit), LAYOUT));
 }
 
-/** A declaration's text with one more permit, unless it has that very one. The other lines stay as they were. */
+/** A declaration's text with one more permit, unless it has that exact one. The other lines stay as they were. */
 export function withPermit(text: string, file: string, permit: PermitText): string {
   const edit = new YamlEdit(text, file);
   edit.append("permits", masked(permit), LAYOUT);

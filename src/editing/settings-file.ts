@@ -8,7 +8,7 @@ import { jsonc } from "./jsonc.js";
 import { isTable, type KeyPath, type Syntax, valueAt } from "./syntax.js";
 import { toml } from "./toml.js";
 
-/** Claude Code keeps its history beside its servers, so a client's file has more room than our own. */
+/** The size limit of a client's settings file. It is high, since Claude Code keeps its history beside its servers. */
 const SETTINGS_BYTES = 64 * 1024 * 1024;
 
 /** A client's settings, as they stood when they were read. */

@@ -1,4 +1,5 @@
-// The YAML library writes a whole file out in its own style. This takes from it only the entries that changed.
+// Edits YAML text in place. The library would reformat the whole file, so only the changed entries are taken
+// from it.
 import { isDeepStrictEqual } from "node:util";
 import {
   Document,
@@ -131,7 +132,7 @@ function rewriting(text: string, old: Pair, now: Pair): Splice {
   return [startOf(old.key), wholeEnd(text, old), lines.trimStart()];
 }
 
-/** The comments in and beside an entry stay where it stood. */
+/** Builds the edit that removes an entry. The comments in and beside it stay where it was. */
 function removal(text: string, pair: Pair): Splice {
   const column = columnOf(text, pair.key);
   const [from, to] = [startOf(pair.key) - column, wholeEnd(text, pair)];
@@ -194,7 +195,7 @@ function withLineFeeds(text: string): string {
   return text.replace(/\r\n?/g, "\n");
 }
 
-/** Left to itself, the library would write `007` back as `7`, and round a long id. */
+/** Makes the library keep each number's spelling. It would otherwise write `007` as `7`, and round a long id. */
 function keepingSpelling(tags: Tags): Tags {
   return tags.map((tag) => {
     if (typeof tag === "string" || tag.collection || !/:(?:int|float)$/.test(tag.tag)) return tag;

@@ -74,7 +74,10 @@ export class Oversight implements Watcher {
       await this.#courier(this.#ledger, project, this.#machine);
   }
 
-  /** A mistake in a file must not undo a person's denial, or the pause that follows it. */
+  /**
+   * Reads what the shield needs from the files. It tolerates errors, so that a mistake cannot undo a denial
+   * or its pause.
+   */
   #briefing(file: string, agent: string): Briefing {
     const troubles: string[] = [];
     const readable = <T>(load: () => T): T | undefined => {

@@ -14,7 +14,7 @@ import { type Guard, type GuardOptions, newGuard } from "./guard.js";
 
 const MOST_GUARDS = 1000;
 
-/** What a service is made from. */
+/** The dependencies of a service. */
 export interface ServiceParts {
   readonly machine: Machine;
   /** The project's config file, as `projectFile` gives it. */
@@ -30,7 +30,7 @@ export interface ServiceParts {
   readonly inMemory?: boolean;
 }
 
-/** One project's guards, for a process that serves many agents and callers. Nothing that it holds is more than a cache. */
+/** One project's guards, for a process that serves many agents and callers. All its state is only a cache. */
 export class Service {
   readonly machine: Machine;
   readonly config: string;
@@ -68,7 +68,7 @@ export class Service {
     return this.#agent(agent).policy;
   }
 
-  /** The guard for one caller. A caller whose role or scope has changed is another, so the change holds at once. */
+  /** Returns the cached guard for a caller. A changed role or scope gets a new guard, so the change applies at once. */
   guardFor(agent: string, caller: Caller): Guard {
     const key = JSON.stringify([agent, caller.starter, caller.run?.id, caller.runsFunctions]);
     const guard = this.#guards.get(key) ?? this.newGuard(agent, caller);

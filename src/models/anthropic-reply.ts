@@ -47,7 +47,7 @@ export function anthropicReader(): ReplyReader {
   };
 }
 
-/** A block of text or thinking opens empty. One that calls a tool opens with the tool's name. */
+/** Whether an event holds output. A text or thinking block starts empty; a tool call starts with the tool's name. */
 function holdsOutput({ type, content, message, content_block = {} }: z.output<typeof part>): boolean {
   return (
     type === "content_block_delta" ||
@@ -56,7 +56,7 @@ function holdsOutput({ type, content, message, content_block = {} }: z.output<ty
   );
 }
 
-/** A stream's counts are running totals, and its last event may leave out those that have not changed. */
+/** Extracts the usage. A stream's counts are running totals, and its last event may omit those that did not change. */
 function usageOf(last: Counts, first = last): Usage | undefined {
   const most = (of: (counts: Counts) => number | undefined) => Math.max(of(last) ?? 0, of(first) ?? 0);
   const cache_write_1h = most(({ cache_creation }) => cache_creation?.ephemeral_1h_input_tokens);

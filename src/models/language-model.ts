@@ -15,7 +15,7 @@ export type Model = ReturnType<typeof wrapLanguageModel>;
 /** A placeholder URL that is never contacted: the metered fetch uses only the request's body. */
 const NOWHERE = "https://route.invalid/v1";
 
-/** The SDK parses a call's arguments itself, so whoever reads the stream gets their long numbers masked. */
+/** Middleware that masks long numbers in tool arguments, since the SDK parses them itself and would round them. */
 const MASKING: LanguageModelMiddleware = {
   specificationVersion: "v3",
   async wrapStream({ doStream }) {

@@ -66,7 +66,10 @@ export const OPENAI: Wire = {
   },
 };
 
-/** OpenAI's reasoning models refuse the older field, and Ollama ignores the newer one. */
+/**
+ * Chooses the field that caps a reply. OpenAI's reasoning models refuse the older one, and Ollama ignores the
+ * newer.
+ */
 function outputField({ output_field, url }: Route): string {
   const isOpenAi = /(?:^|\.)(?:api\.openai\.com|openai\.azure\.com)$/.test(url.hostname);
   return output_field ?? (isOpenAi ? "max_completion_tokens" : "max_tokens");

@@ -111,7 +111,7 @@ async function textOf(chunks: Incoming["chunks"], onChunk?: (chunk: Uint8Array) 
   return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(read));
 }
 
-/** For a provider that echoes its key. One such as `ollama` is a placeholder, and a word that a model may use. */
+/** Redacts the key from a provider's reply. A placeholder such as `ollama` is kept, since a model may use that word. */
 function withoutKey(text: string, { key, name }: Route): string {
   if (key === undefined || /^[A-Za-z-]{1,15}$/.test(key) || key.length < 8) return text;
   return redactText(text, new Map([[`${name}.key`, key]]));

@@ -9,7 +9,7 @@ import { revealInvisible } from "../core/fence/invisible.js";
 import type { Operation } from "../core/gate/grant.js";
 import type { JsonObject } from "../core/gate/json.js";
 
-/** Room for a model that reasons before its one word. */
+/** The reviewer's output limit, with room for a model that reasons before its one word. */
 const MOST_OUTPUT = 1024;
 
 /** The word, with at most quotes, emphasis and a full stop around it. */

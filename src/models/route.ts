@@ -24,7 +24,7 @@ export interface RouteIdentity {
   readonly model: string;
 }
 
-/** The route of this name. A variable that is not set stops this route and no other. */
+/** Returns the route with this name. If one of its variables is not set, only this route fails. */
 export function routeOf(project: Project, name: string): Route {
   const written = writtenRoute(project, name);
   const key = expand(written.key ?? "", project.variables, `the route ${name}`).trim();

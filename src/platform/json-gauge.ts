@@ -19,7 +19,7 @@ export class JsonGauge {
   }
 
   add(byte: number): void {
-    // No string holds a line break, so a stray quote in an event stream's comment hides nothing after it.
+    // A line break always ends a string, so a stray quote in an event stream's comment hides nothing after it.
     if (byte === NEWLINE || byte === RETURN) this.#inString = this.#escaped = false;
     else if (this.#escaped) this.#escaped = false;
     else if (byte === QUOTE) this.#inString = !this.#inString;

@@ -1,4 +1,4 @@
-// A URI means something only at the server that gave it, and a client sends it back to the one gateway.
+// Rewrites resource URIs. One is valid only at the server that gave it, but a client sends them all to the gateway.
 
 import type { Reply } from "../core/call/guard.js";
 import { isList, isObject, type Json, type JsonObject } from "../core/gate/json.js";

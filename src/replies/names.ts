@@ -1,6 +1,6 @@
 import { sha256 } from "../core/base/digest.js";
 
-/** Clients allow about 64 characters, of which they spend up to 16 on a prefix of their own. */
+/** The longest tool name. Clients allow about 64 characters, and use up to 16 for a prefix of their own. */
 const LONGEST = 48;
 const DIGEST_LENGTH = 8;
 const LOOKS_SHORTENED = new RegExp(`_[0-9a-f]{${DIGEST_LENGTH}}$`);

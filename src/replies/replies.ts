@@ -34,7 +34,7 @@ export function plainResult(reply: Reply, directions: Directions, asked?: JsonOb
   throw new ProtocolError(code ?? ProtocolErrorCode.InternalError, text, data ?? asked);
 }
 
-/** A resumed call answers as a tool does, even if it was a resource or a prompt that had been held. */
+/** Converts a resumed call's result to a tool result, even if the held call was for a resource or a prompt. */
 export function asToolResult(result: JsonObject): JsonObject {
   const itemsOf = (list: Json | undefined) => (isList(list) ? list.filter(isObject) : []);
   if (result.content !== undefined) return result;

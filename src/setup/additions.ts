@@ -148,7 +148,7 @@ function vouchedPermit({ name }: Integration, ownReads: readonly string[]): NewP
   return tools.length === 0 ? [] : [{ comment, tools, args: "any", may_carry: "any" }];
 }
 
-/** A write to its own `paths` is not outbound, so these permits need carry nothing. */
+/** Builds the permits for writing files. A write to a tool's own `paths` is not outbound, so they carry nothing. */
 function writePermits(integration: Integration, declared: readonly string[], folder: string): NewPermit[] {
   const under = foldersOf(integration).map((path) => pathFrom(folder, path));
   if (under.length === 0) return [];

@@ -62,7 +62,10 @@ async function change(
   return true;
 }
 
-/** Through an anchor, an alias or a merge, an edit could change more than its key, or nothing at all. */
+/**
+ * Applies an edit and checks the result. Through an anchor, alias or merge, it could change more than its
+ * key, or nothing.
+ */
 function editedText(
   text: string,
   file: string,

@@ -13,7 +13,7 @@ import { Immovable, type Variable } from "./clients/variables.js";
 import { catalogNameFor, hostInArguments } from "./recognise.js";
 import { writtenFrom } from "./written.js";
 
-/** Most servers list their tools whatever their token is, so one that only the client knows need not stop init. */
+/** A placeholder for a token that only the client knows. Most servers list their tools with any token. */
 const STAND_IN = "unset";
 
 /** A client's server as an integration. */

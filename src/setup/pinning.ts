@@ -60,7 +60,7 @@ export function without(plan: PinnedPlan, reasons: ReadonlyMap<string, string>):
   return { ...plan, moves, stays: [...plan.stays, ...failed], pins };
 }
 
-/** The very secrets that the gateway will take out of the definitions, so that they go on matching the pin. */
+/** The secrets that the gateway will redact from definitions. Using the same ones here keeps the pin matching. */
 function secretsAfter({ project, moves, request }: Plan): Secrets {
   const settings = project?.settings ?? settingsSchema.parse({});
   const added = Object.fromEntries(integrationsIn(moves).map(({ name, written }) => [name, written]));

@@ -12,7 +12,7 @@ export function lastingProgram(packageFolder: string, machine: Machine): string[
   return [lastingNode(machine), join(lastingFolder(packageFolder, machine), "dist", "cli", "main.js")];
 }
 
-/** A package manager's link to Node outlives an upgrade, where the versioned folder behind it does not. */
+/** Returns a path to Node that survives upgrades: a package manager's link, and not the versioned folder behind it. */
 function lastingNode({ env }: Machine): string {
   const links = ["/opt/homebrew/bin", "/usr/local/bin", "/usr/bin"]
     .filter((folder) => env.PATH?.split(delimiter).includes(folder))
@@ -22,7 +22,7 @@ function lastingNode({ env }: Machine): string {
   );
 }
 
-/** A cache may be cleared at any time, so a package that runs from one is copied into the state folder. */
+/** Returns a lasting folder for this package. One that runs from a cache is first copied into the state folder. */
 function lastingFolder(packageFolder: string, { home }: Machine): string {
   const modules = CACHED.exec(packageFolder)?.[0];
   if (modules === undefined) return packageFolder;

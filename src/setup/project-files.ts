@@ -13,7 +13,7 @@ import { adviceOn } from "./hints.js";
 import type { PinnedPlan } from "./pinning.js";
 import type { Plan } from "./plan.js";
 
-/** Editors need a schema at a path that is the same on every machine, so a copy stands beside the config. */
+/** The folder beside the config for copies of the schemas, since editors need the same path on every machine. */
 const SCHEMAS = ".mastbound";
 
 /** A read whose arguments no stranger sees. */

@@ -10,7 +10,7 @@ export interface AgentHoldings {
   readonly credentials: number;
 }
 
-/** No declaration can have this id. */
+/** The id given to a removed agent's rows. No declaration can have it. */
 const REMOVED = "*removed";
 
 /** Detaches an agent's name from everything stored under it, in the caller's transaction. Its runs stay as records. */

@@ -74,7 +74,10 @@ export class ClockWatch {
   }
 }
 
-/** A machine that is new here, or has restarted, goes on from the latest reading of any. */
+/**
+ * Reads the clock and compares it with the last reading. A new or restarted machine starts from any machine's
+ * latest.
+ */
 async function readClock(db: Kysely<Tables>) {
   const machine = `${hostname()} ${existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "utf8").trim() : ""}`;
   const rows = await db.selectFrom("clocks").selectAll().execute();
@@ -89,7 +92,7 @@ async function readClock(db: Kysely<Tables>) {
   return { machine, state, jump, silent, age: own ? Math.abs(reading.uptime - own.uptime) : Infinity };
 }
 
-/** Before the first reading, the newest run shows what time has surely come. */
+/** The initial clock state. With no earlier reading, the newest run shows how much time has surely passed. */
 async function firstState(db: Kysely<Tables>): Promise<ClockState> {
   const newest = db.selectFrom("runs").select("started_at").orderBy("started_at", "desc").limit(1);
   const { started_at = Infinity } = (await newest.executeTakeFirst()) ?? {};

@@ -21,7 +21,10 @@ export class Conversations {
     return (await query.executeTakeFirst())?.session;
   }
 
-  /** Binds a conversation that is unbound, or still bound to `replacing`. Of two that race, both get the winner. */
+  /**
+   * Binds a conversation that is unbound, or still bound to `replacing`. If two processes race, both get the
+   * same session.
+   */
   async bind(binding: Binding, replacing = ""): Promise<string> {
     const { key, session, seen_at } = binding;
     const insert = this.#db
@@ -68,7 +71,7 @@ export class Conversations {
     return query.orderBy("created_at", "desc").execute();
   }
 
-  /** Takes a call for the gateway. Only the first to ask gets it. */
+  /** Claims a call for the gateway. Only the first claim succeeds. */
   async claim(id: string): Promise<boolean> {
     const update = this.#db.updateTable("hooked_calls").set({ claimed: 1 });
     const query = update.where("id", "=", id).where("claimed", "=", 0);

@@ -46,7 +46,7 @@ export class Counts {
   }
 }
 
-/** A fact may name a person, so only its digest is kept. */
+/** Returns the digest of a `per` fact. The fact itself is not stored, since it may name a person. */
 function subjectOf(per: Counter["per"]): string {
   return per === undefined ? "" : sha256(JSON.stringify([per.fact, per.value]));
 }

@@ -58,7 +58,7 @@ export class FileMarks {
     });
   }
 
-  /** Removes the rows of these keys that were written at these places, and adds others; all or none. */
+  /** Atomically removes the rows of these keys that were written at these places, and adds others. */
   replace(
     keys: readonly string[],
     places: ReadonlySet<string>,

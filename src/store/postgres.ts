@@ -11,7 +11,7 @@ import { codeOf, messageOf } from "../core/base/errors.js";
 import { LOCK_WAIT, Outage, type Trouble } from "../core/base/outage.js";
 import type { Backend } from "./backend.js";
 
-/** Longer than the wait for a lock, so that a server which is up says for itself what is wrong. */
+/** How long to wait for the server. It is longer than the lock wait, so that a running server reports its own error. */
 const ANSWER_WAIT = LOCK_WAIT + 2000;
 /** How long a frozen or cut-off process keeps its locks. Shorter than others wait for them, so that they get through. */
 const SILENT_HOLD = LOCK_WAIT - 2000;
@@ -68,7 +68,7 @@ export async function postgresBackend(url: string, patient = false): Promise<Bac
   };
 }
 
-/** Kysely's own driver would wait for a silent server twice, and hand its connection to the next caller. */
+/** A driver over the pool. Kysely's own would wait twice for a silent server, and then reuse its connection. */
 function driverOf(pool: pg.Pool): Driver {
   return {
     init: async () => {},

@@ -114,7 +114,7 @@ function rowOf(db: Kysely<Tables>, file: string): Promise<Row | undefined> {
   return db.selectFrom("projects").selectAll().where("file", "=", file).executeTakeFirst();
 }
 
-/** A new project at a path that another has left must not find that one's sessions. */
+/** Returns a project's seeds. A new project at a path that another has left must not find that one's sessions. */
 async function seedsIn(db: Kysely<Tables>, file: string): Promise<Seeds> {
   const rows = await db.selectFrom("projects").select(["file", "seed"]).execute();
   const own = rows.find((row) => row.file === file);

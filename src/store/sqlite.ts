@@ -14,7 +14,7 @@ import { codeOf } from "../core/base/errors.js";
 import { LOCK_WAIT, Outage, type Trouble } from "../core/base/outage.js";
 import type { Backend } from "./backend.js";
 
-// SQLite waits for a lock by blocking the process, so it waits briefly, and we try again without blocking.
+// How long SQLite itself waits for a lock. That blocks the process, so it is brief, and we retry without blocking.
 const BLOCKING_WAIT = 250;
 const LONGEST_PAUSE = 50;
 const BEGIN = CompiledQuery.raw("begin immediate");
@@ -94,7 +94,10 @@ class ImmediateDriver extends SqliteDriver {
   }
 }
 
-/** SQLite goes on writing to a file that has been deleted or replaced, where nobody would ever read a record. */
+/**
+ * Detects that the ledger's file was deleted or replaced. SQLite would go on writing records that nobody
+ * could read.
+ */
 class OpenedFile {
   readonly #path: string;
   #db?: Database.Database;
@@ -145,7 +148,7 @@ function open(file: string): Database.Database {
   return db;
 }
 
-/** Kysely prepares each statement anew, which costs more than running it. */
+/** Caches prepared statements. Kysely prepares each one every time, which costs more than running it. */
 function withKeptStatements(db: Database.Database): SqliteDatabase {
   const prepared = new Map<string, SqliteStatement>();
   const prepare = (sql: string) => {

@@ -219,7 +219,10 @@ export class SessionTransaction {
     return (await waiting.execute()).map(({ run }) => run);
   }
 
-  /** Its approvers are given by name and kept by id, so that no later namesake gets the card. */
+  /**
+   * Stores an approval. Its approvers are stored by id, so that a later person with the same name does not
+   * get the card.
+   */
   async addApproval(given: Approval): Promise<void> {
     const people = new People(this.#db);
     const approvers: string[] = [];

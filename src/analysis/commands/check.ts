@@ -58,7 +58,7 @@ export function checkAgents(nameOrFile: string | undefined, where: Surroundings,
   };
 }
 
-/** The delegates to which work could never be handed, or which could do nothing with it. */
+/** Finds the delegates that could never be given work, or could do nothing with it. */
 function delegateProblems(project: Project, { grant, source }: Agent): MastboundError[] {
   return grant.delegates.flatMap((name, at) => {
     const fail = (cause: string, fix: string) => [mistake(source, ["delegates", at], cause, fix)];

@@ -11,13 +11,13 @@ import { formatOf, migrate } from "../../store/migrations.js";
 type Row = Record<string, unknown>;
 type AnyTables = Kysely<Record<string, Row>>;
 
-/** A last change to a copy, before anyone can use it. */
+/** A final change to apply to a copy, before anyone can use it. */
 type Finish = (copy: AnyTables) => Promise<void>;
 
 /** How many rows each table had. */
 export type Copied = Record<string, number>;
 
-/** One row can hold a call of several megabytes, so few are in memory at once. */
+/** How many rows to copy at once. One row can hold a call of several megabytes. */
 const BATCH_ROWS = 100;
 const BATCH_CHARACTERS = 4_000_000;
 

@@ -1,4 +1,5 @@
-// All that logs, metrics and spans are told. No text in it is an agent's: each comes from the code or from a person's files.
+// The events given to logs, metrics and spans. They hold no text from an agent: only from the code or a
+// person's files.
 
 import type { Reply } from "../../core/call/guard.js";
 import type { Attempted } from "../../core/call/onlooker.js";

@@ -14,7 +14,7 @@ import { confirm, requireTerminal } from "../terminal.js";
 import { auditLines, faultLines, historyLines } from "./audit-text.js";
 import { remainsLines } from "./erased-text.js";
 
-/** Enough for more than two million runs. */
+/** The size limit of a checkpoint file: enough for more than two million runs. */
 const CHECKPOINT_BYTES = 256 * 1024 * 1024;
 
 interface PruneOptions extends CommonOptions {

@@ -10,7 +10,7 @@ import { answerNo, type CommonOptions, thisMachine } from "../options.js";
 import { printAs } from "../output.js";
 import { receiptLines } from "./receipt-text.js";
 
-/** A run of a million calls has a long receipt. */
+/** The size limit of a receipt file. A run of a million calls has a long one. */
 const RECEIPT_BYTES = 256 * 1024 * 1024;
 
 /** Adds `receipt`. */

@@ -76,7 +76,7 @@ async function undo(
   if (isIncomplete(view)) answerNo();
 }
 
-/** The facts come last, so that a long diff cannot push them off the screen. */
+/** Formats an undo for a terminal. The summary comes last, so that a long diff cannot push it off the screen. */
 function viewLines(view: UndoView): string[] {
   const { changes, untouched } = view;
   const what = view.undoes ? `The undo ${view.run} of ${view.undoes}` : `Run ${view.run} of ${view.agent}`;

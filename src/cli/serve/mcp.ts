@@ -5,7 +5,7 @@ import { serveGateway } from "../../doors/mcp/stdio.js";
 import { configOf, thisMachine } from "../options.js";
 import { interrupted } from "../terminal.js";
 
-/** Less than a pipe holds. Writing to standard error blocks, and some clients never read it. */
+/** The most bytes to log, less than a pipe holds: writing to standard error blocks, and some clients never read it. */
 const LOG_BYTES = 32 * 1024;
 
 /** Adds `mcp`. */

@@ -9,7 +9,7 @@ import { jsonObject } from "../values.js";
 import { secretsFile } from "./secrets.js";
 
 const loginSchema = z.object({
-  /** The digest of the URL that it was made for. Its tokens go nowhere else. */
+  /** The digest of the URL that the sign-in is for. Its tokens are sent nowhere else. */
   url: z.string(),
   issuer: z.string(),
   /** The provider's metadata as it was at sign-in, so that no later answer can send a refresh elsewhere. */

@@ -7,7 +7,7 @@ import { plainWordsOf } from "./plain-words.js";
 import { isPlainWord } from "./secret-words.js";
 import { expand, namesIn, type Variables } from "./secrets.js";
 
-/** Shorter values turn up in ordinary text by chance. */
+/** The minimum length of a secret to redact. Shorter values appear in ordinary text by chance. */
 const SHORTEST_SECRET = 6;
 
 const NEVER_SECRET =
@@ -49,7 +49,7 @@ export function secretsOf(settings: Settings, variables: Variables, logins: Logi
 export function withTokens(secrets: Secrets, logins: Logins): Secrets {
   const all = new Map(secrets);
   for (const [name, value] of loginSecrets(logins)) if (isWorthHiding(value)) all.set(name, value);
-  // Longest first, so that a secret which holds another goes whole.
+  // Longest first, so that a secret which contains another is redacted whole.
   return new Map([...all].sort(([, a], [, b]) => b.length - a.length));
 }
 

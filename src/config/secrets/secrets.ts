@@ -64,7 +64,7 @@ export function expand(text: string, variables: Variables, owner: string): strin
   return filled + text.slice(closed.length);
 }
 
-/** No reference ends past the last brace, and looking there from each `${` would take quadratic time. */
+/** Returns the text up to its last brace. No reference ends after it, and searching there would take quadratic time. */
 function closedPart(text: string): string {
   return text.slice(0, text.lastIndexOf("}") + 1);
 }

@@ -39,7 +39,10 @@ export function bindingOf(attempt: Attempt, run: Run, decision: Decision): Bindi
   };
 }
 
-/** A delegate that names no approvers has its supervisor's, so that handing work down does not get around them. */
+/**
+ * The approvers for this call. A delegate that names none uses its supervisor's, so that delegating cannot
+ * bypass them.
+ */
 export function approversOf({ bounds }: Attempt): readonly string[] {
   const lists = bounds.policies.map(({ agent }) => agent.declaration.approvals.approvers);
   return lists.find((named) => named.length > 0) ?? [];

@@ -15,7 +15,7 @@ interface Wait {
   readonly clock: () => number;
   readonly deadline?: number;
   readonly signals: readonly (AbortSignal | undefined)[];
-  /** Told of a failed read, after which the wait goes on. Without it, the failure is thrown. */
+  /** Notified of a failed read, after which the wait goes on. Without it, the failure is thrown. */
   readonly onFailure?: (error: unknown) => void;
 }
 

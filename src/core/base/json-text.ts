@@ -2,7 +2,7 @@
 // It needs nothing of Node, so the console uses it too.
 import { ExactNumber, isNumber } from "../gate/json.js";
 
-/** A number has more than 15 digits, or an exponent of three. Text without one needs no closer look. */
+/** Matches a number with more than 15 digits, or a three-digit exponent. Only such numbers can be rounded. */
 const MAY_ROUND = /(?:^|[:,[])\s*-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 const NUMBER = /^-?(0|[1-9]\d*)(?:\.(\d+))?([eE][+-]?\d+)?$/;

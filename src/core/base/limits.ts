@@ -12,7 +12,7 @@ export const MESSAGE_VALUES = 1_000_000;
 /** The most that `mastbound.yaml` or a declaration may hold. */
 export const CONFIG_BYTES = MIB;
 
-/** The lock file holds every server's definitions, so it has more room than a file that people write. */
+/** The size limit of the lock file. It holds every server's definitions, so it is higher than for a config file. */
 export const LOCK_BYTES = 16 * MIB;
 
 /** The size limit for an HTTP request that carries neither a call nor a result. */

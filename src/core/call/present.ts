@@ -5,7 +5,10 @@ import { withoutInvisible } from "../fence/invisible.js";
 import { isList, isObject, type Json, type JsonObject } from "../gate/json.js";
 import type { Outcome, Progress } from "../ports.js";
 
-/** Fields by which a server could make the client cache a result, fetch more, or ask the person something. */
+/**
+ * Result fields to drop: a server could use them to make the client cache a result, fetch more, or prompt the
+ * person.
+ */
 const DROPPED = ["resultType", "inputRequests", "requestState", "task", "ttlMs", "cacheScope"];
 
 /** The lists and objects of an MCP result that hold text for the model. */

@@ -40,7 +40,7 @@ export function tripwireIn(call: Call, protections: readonly Protection[]): stri
   return decoyIn(call, tripwires)?.name;
 }
 
-/** How a refused attempt came about. */
+/** The context of a refused attempt. */
 export interface Circumstances {
   readonly attempt: Attempt;
   readonly tripwire?: string;

@@ -14,7 +14,7 @@ import { redact, redactText, type Secrets } from "./redaction.js";
 import type { Run } from "./rows.js";
 
 const LONGEST_TEXT = 300;
-/** What a destination takes in a record besides its name and value. */
+/** The characters that a destination takes in a record, besides its name and value. */
 const ENTRY_OVERHEAD = 24;
 const LARGEST_KEPT = 64 * 1024;
 

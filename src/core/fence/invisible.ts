@@ -25,7 +25,7 @@ const NEEDED = [
   String.raw`(?<=\u{1F3F4})(?:${["gbeng", "gbsct", "gbwls"].map(tagged).join("|")})\u{E007F}`,
 ].join("|");
 
-/** A text without these has nothing to remove, which is far quicker to find out. */
+/** A fast check: a text with no match has nothing to remove. */
 const BEYOND_LATIN = /[^\t\n\r -~\xA0-\xAC\xAE-\u02FF\u2010-\u2027]/;
 const NEEDED_OR_INVISIBLE = new RegExp(`(?=${INVISIBLE})(?:(${NEEDED})|.)`, "gsu");
 const UNSEEN = String.raw`${INVISIBLE}|[\t\n\r\u2028\u2029\u2800\p{Surrogate}]`;
@@ -41,7 +41,7 @@ const LAYOUT = [
   String.raw`(?<!${INVISIBLE})(?:(?<=${RIGHT_TO_LEFT}.{0,2})[\u200E\u200F]|[\u200E\u200F](?=.{0,2}${RIGHT_TO_LEFT}))`,
 ].join("|");
 
-/** A string, since few processes need it, and its scripts take a while to compile. */
+/** Kept as a string and compiled on demand, since few processes need it and it is slow to compile. */
 const ORDINARY_OR_UNSEEN = `(?=${UNSEEN})(?:(${NEEDED}|${LAYOUT})|.)`;
 
 /** Removes characters that a model reads and a person cannot see. Joiners and selectors in real text stay. */

@@ -20,10 +20,10 @@ import {
 import { statsIfOpen } from "./marked-files.js";
 import type { FileVersion } from "./undo-log.js";
 
-/** Shorter content is the same in unrelated files by chance. */
+/** The minimum size of a file whose marks follow its content. Shorter content repeats in unrelated files by chance. */
 const SMALLEST_FOLLOWED = 16;
 
-/** The clock that stamps files runs a few milliseconds behind. */
+/** How many milliseconds the clock that stamps files may run behind. */
 const CLOCK_LAG = 20;
 
 type Files = readonly Pick<LocalFile, "places">[];

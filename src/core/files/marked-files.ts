@@ -4,7 +4,7 @@ import { bytesOf, type RawPath, rawOf, textOf } from "../base/raw-paths.js";
 import type { FileMarks } from "../ledger.js";
 import { identityKey, keyWithin, pathKey, windowCovers } from "./file-keys.js";
 
-/** A larger workspace is not looked through to its end. */
+/** A scan of the workspace stops after this many entries. */
 const MOST_ENTRIES = 300_000;
 
 /** Scans these folders and returns each entry's path key. `partial` means too many entries, or that `time` ran out. */

@@ -2,10 +2,10 @@
 import type { Marks } from "../gate/marks.js";
 import type { ChangeScope } from "../gate/undo.js";
 
-/** One act that may change the workspace. */
+/** One call that may change the workspace. */
 export interface Step {
   readonly run: string;
-  /** Names the act within its run. */
+  /** Identifies the call within its run. */
   readonly call: string;
   readonly project: string;
   readonly agent: string;

@@ -6,7 +6,7 @@ import { ALLOWED_TO } from "./narrow.js";
 import type { Starter } from "./state.js";
 import { ROLES, type Role } from "./state.js";
 
-/** Whom an approval is for, by their ids: its run's owner, and the approvers that its declaration names. */
+/** The ids of those who may answer an approval: its run's owner, and the approvers that its declaration names. */
 export interface Answerers {
   readonly owner: string;
   readonly approvers: readonly string[];

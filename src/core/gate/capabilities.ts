@@ -118,7 +118,7 @@ export function storeOf(name: string, ref: string | undefined): string {
   return store === "pages" && ref === "draft" ? DRAFTS_SOURCE : store;
 }
 
-/** The label of handing work to a delegate. It shares the session, so whatever it reads has already left its marks. */
+/** The label of a delegation. The delegate shares the session, so what it reads has already added its marks. */
 export const DELEGATE_LABEL: Label = { ...READ, result: "system" };
 
 /** The label of a connection to a declared host. */

@@ -46,7 +46,7 @@ export function advance(state: State, { verdict, cost, marks, permits, increment
   };
 }
 
-/** A workspace that a program can read counts as read. */
+/** Adds the workspace's marks if the agent's program can read it. */
 function withWorkspace(grant: Grant, state: State): State {
   return workspaceAccess([grant]) === "none"
     ? state
@@ -54,7 +54,7 @@ function withWorkspace(grant: Grant, state: State): State {
 }
 
 function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined): Decision {
-  // The step of an approved call was paid when it asked.
+  // An approved call already paid its step when it asked.
   const cost = { steps: shown === undefined ? 1 : 0, tool_calls: call.kind === "tool" ? 1 : 0 };
   // No other reason is given, so that a paused agent cannot probe the other rules.
   if (state.paused || call.tripped) return refuse([["paused", PAUSED]], [], cost);
@@ -105,7 +105,7 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   if (limited && declared.permit === undefined) asked.push("outside_permits");
   if (changesSettings(call, changesFiles(effects), marked)) asked.push("settings_file");
 
-  // An approval lifts all of the ask or none of it, so that a new card never hides an older reason.
+  // An approval covers all of the ask or none of it, so that a new card never hides an older reason.
   const codes = shown !== undefined && covers(shown, asked, carries) ? [] : asked;
   const used = declared.permit ?? (afterUntrusted || permission.carries ? permit : undefined);
   return {
@@ -160,7 +160,7 @@ function isUnearned(effects: readonly Effect[], { earned }: State): boolean {
   return earned !== undefined && effects.some((effect) => !COVERED_BY[earned].includes(effect));
 }
 
-/** Whether a `task` or `session` answer lifts rule 7. The second holds only while that person drives. */
+/** Whether a `task` or `session` answer lifts rule 7. A `session` answer holds only in that person's own runs. */
 function personLetsItGoOn({ task, session, starter }: State): boolean {
   return task || (starter.via === "person" && session.includes(starter.name));
 }

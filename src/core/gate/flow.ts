@@ -1,4 +1,4 @@
-// How marks move: from a result to its reader, and through whatever a session stores to whoever reads it later.
+// How marks spread: from a result to the session that reads it, and from stored items to whoever reads them later.
 import type { Call } from "./call.js";
 import { builtInRow, isShell, storeOf } from "./capabilities.js";
 import { LOCAL } from "./grant.js";
@@ -11,7 +11,7 @@ const STORING: readonly Effect[] = ["write_workspace", "write_private", "execute
 /** The marks of what an outbound call sends besides its arguments. An existing file counts as read, and private. */
 export function marksSentWith(call: Call): Marks {
   const inherited = call.inherited ?? NO_MARKS;
-  // A command reads the workspace, and does what that says, while it can still send.
+  // A command can read the workspace, and obey what it finds there, while it can still send.
   if (isShell(call)) return addMarks(WORKSPACE_MARKS, inherited);
   // Publishing a draft does not expose the session to the draft's untrusted text. Rule 9 covers that case.
   if (call.kind === "capability") return { untrusted: [], private: inherited.private };

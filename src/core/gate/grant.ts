@@ -51,7 +51,10 @@ export interface Retrieval {
   readonly path: string;
 }
 
-/** All that one declaration lets a run do, with every label looked up. Plain data, so a run can store it. */
+/**
+ * Everything that one declaration lets a run do, with every label looked up. It is plain data, so a run can
+ * store it.
+ */
 export interface Grant {
   readonly agent: string;
   readonly capabilities: readonly Capability[];
@@ -91,7 +94,7 @@ export interface Loss {
 /** Every grant that bounds a run. A call must pass each of them. */
 export type Grants = readonly [Grant, ...Grant[]];
 
-/** What a call is aimed at. */
+/** The tool, capability, host or delegate that a call uses. */
 export interface Operation {
   readonly kind: "tool" | "capability" | "host" | "delegate";
   readonly name: string;

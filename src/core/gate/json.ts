@@ -16,7 +16,7 @@ export function isObject(value: Json | undefined): value is JsonObject {
   return typeof value === "object" && value !== null && !isList(value) && !isNumber(value);
 }
 
-/** A record's own entry. Names come from the model, so `constructor` must find nothing. */
+/** Reads a record's own property. Names come from the model, so `constructor` must find nothing. */
 export function own<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }

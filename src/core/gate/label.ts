@@ -36,7 +36,7 @@ export interface Label {
   readonly content: "all" | readonly string[];
   /** The arguments that name local files. */
   readonly paths: readonly string[];
-  /** Content that carries nothing, such as a page size. Permits need not list it. */
+  /** Arguments that carry no real content, such as a page size. Permits need not list them. */
   readonly inert: readonly string[];
 }
 

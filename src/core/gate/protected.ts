@@ -28,12 +28,12 @@ export type SettingsClass = Exclude<FileClass, "ordinary" | "protected">;
 /** A real, folded path with a fixed class. The class also applies to everything below it and each folder above it. */
 export type Named = readonly [place: string, kind: FileClass];
 
-/** As the last part of a `Named` place: any file that would be loaded as a declaration. */
+/** As the last part of a `Named` path, this matches any file that would be loaded as a declaration. */
 export const ANY_DECLARATION = "*.yaml";
 
 const DATA_FILE = /^([^.]+)\.(?:ya?ml|json)$/s;
 
-/** What is known of the disk around a path. */
+/** The facts about the disk that are needed to classify a path. */
 export interface Surroundings {
   /** Real folders. A hidden name in a workspace's own path does not make its contents settings. */
   readonly workspace: readonly string[];

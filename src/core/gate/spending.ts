@@ -35,7 +35,7 @@ export interface Demand {
 
 /** One budget or cap, and what is left of it. */
 export interface Limit {
-  /** The key that sets it, such as `tokens` or `money_per_day`. */
+  /** The config key that sets it, such as `tokens` or `money_per_day`. */
   readonly name: string;
   /** The caller whose cap it is, or nothing for a declaration's budget. */
   readonly caller?: string;
@@ -94,7 +94,7 @@ export function budgetLimits(grants: Grants, spent: Spent): Limit[] {
   }));
 }
 
-/** Says how much of a cost is an estimate, to follow that cost. It is empty if none is. */
+/** The text to append to a cost, saying how much of it is an estimate. Empty if none is. */
 export function estimateText(estimated: Estimated | undefined): string {
   if (!estimated?.tokens) return "";
   return ` (of which ${estimated.tokens} tokens, costing ${moneyText(estimated.money)}, are an estimate)`;

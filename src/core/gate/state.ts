@@ -4,7 +4,10 @@ import type { Json, JsonObject } from "./json.js";
 import { type Marks, NO_MARKS } from "./marks.js";
 import type { Permit } from "./permits/terms.js";
 
-/** Who started a run, and how. Only `person` means that a human is watching it. */
+/**
+ * The principal: who started a run, and how. A run stores it as `starter`. Only `person` means that a human
+ * is watching.
+ */
 export interface Starter {
   /** Left out where it is the name, as it is for the first person who has that name. */
   readonly id?: string;
@@ -45,7 +48,10 @@ export interface State {
   readonly spent: Spent;
   /** Whether the shield has paused the acting agent, or a supervisor above it. */
   readonly paused?: boolean;
-  /** The autonomy that the model has earned: `propose` while it is flagged, and otherwise left out for an outside model. */
+  /**
+   * The autonomy that the model has earned: `propose` while flagged. Otherwise undefined, unless Mastbound
+   * drives the model.
+   */
   readonly earned?: Autonomy;
   readonly flag?: Flag;
   /** Whether a person answered `task` in this run. */

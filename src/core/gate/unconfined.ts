@@ -6,7 +6,7 @@ import type { State } from "./state.js";
 /** The tool under which a client's own shell is gated. */
 export const UNCONFINED_SHELL = "shell.run";
 
-/** The argument in which the hooks' door names what git would run from the workspace, outside the sandbox. */
+/** The argument in which the hook door lists what git would run from the workspace, outside the sandbox. */
 export const RUNS_UNCONFINED = "runs_unconfined";
 
 const names = (text: string) => new Set(text.split(/\s+/));

@@ -6,7 +6,7 @@ import { LOCAL } from "./grant.js";
 import type { Effect } from "./label.js";
 import { UNCONFINED_SHELL } from "./unconfined.js";
 
-/** What a call may change: the files that it names, anything in the workspace, or perhaps something in it. */
+/** What a call may change: the files that it names, anything in the workspace, or possibly something unknown in it. */
 export type ChangeScope = "named" | "workspace" | "unknown";
 
 /** Whether this is the name of a client's own shell, which nothing confines. */

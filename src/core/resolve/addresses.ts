@@ -5,7 +5,8 @@ import { normalHost } from "../base/host-names.js";
 const LONGEST_ADDRESS = 320;
 const LONGEST_AUTHORITY = 260;
 
-// Parsers disagree about whatever is outside these, and a tool's parser is not ours.
+// The characters allowed in an address. Parsers disagree about all others, and a tool's parser may differ
+// from ours.
 const PLAIN_LOCAL_PART = /^[\w.+'=-]+$/;
 const PLAIN_NAME = /^[\p{L}\p{M}\p{N} .'-]*$/u;
 

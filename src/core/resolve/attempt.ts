@@ -45,7 +45,7 @@ export interface Reach<P extends Policy = Policy> {
   readonly clock: () => number;
 }
 
-/** A call that has been resolved, and all that it is judged against. */
+/** A resolved call, with everything needed to decide it. */
 export interface Attempt {
   readonly policy: Policy;
   readonly bounds: Bounds;
@@ -55,7 +55,7 @@ export interface Attempt {
   readonly digest: string;
   readonly size: number;
   readonly definition?: JsonObject;
-  /** Files are looked at only once an approval is in question, since that reads them whole. */
+  /** The versions of its files. They are read only when an approval is involved, since that reads them whole. */
   readonly documents?: readonly SealedDocument[];
   readonly change?: Change;
   /** The files that a built-in operation reads. */
@@ -66,7 +66,7 @@ export interface Attempt {
   readonly earned?: Autonomy;
   /** The route of the model, if Mastbound drives it. */
   readonly route?: string;
-  /** Whether the reviewer has still to see it, should the gate allow it. */
+  /** Whether the reviewer must still see it, if the gate allows it. */
   readonly awaitsReview?: boolean;
   /** What the delegate that it names is granted. */
   readonly delegate?: Grant;

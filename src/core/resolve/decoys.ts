@@ -4,15 +4,15 @@ import { normalized } from "../fence/normalized.js";
 import type { Call } from "../gate/call.js";
 import { isList, isObject, type Json } from "../gate/json.js";
 
-/** Bounded, since a longer run would overflow the matcher's stack. */
+/** Matches percent escapes. The length is bounded, since a longer run would overflow the matcher's stack. */
 const ESCAPES = /(?:%[\da-f]{2}){1,10000}/gi;
 
-/** A text as decoys are compared: letter case, compatibility forms and invisible characters make no difference. */
+/** Normalizes a text for comparing with decoys: case, compatibility forms and invisible characters are ignored. */
 export function asCompared(text: string): string {
   return normalized(withoutInvisible(text), "NFKC").toLowerCase();
 }
 
-/** The first of these whose value stands anywhere in a call: in its name, or in any key, text or number. */
+/** Returns the first decoy whose value appears anywhere in a call: in its name, or in any key, text or number. */
 export function decoyIn<Decoy extends { readonly value?: string }>(
   { name, args }: Pick<Call, "name" | "args">,
   decoys: readonly Decoy[],

@@ -10,7 +10,7 @@ import { changesFiles, leavesMarks } from "../gate/flow.js";
 import type { Label } from "../gate/label.js";
 import { entriesUnder } from "./folders.js";
 
-/** A larger file is known by its size and times, so that asking about it stays quick. */
+/** The largest file to hash. A larger one is identified by its size and times, so that asking about it stays quick. */
 export const LARGEST_HASHED = 256 * 1024 * 1024;
 
 /**

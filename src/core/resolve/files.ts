@@ -241,7 +241,7 @@ function classesOn({ inUse, base, workspace }: Disk): (place: string) => FileCla
   };
 }
 
-/** Whether a place has a part that none of these paths has. */
+/** Whether a real path has a segment that none of these paths has. */
 function hasOtherNames(place: string | undefined, paths: readonly string[]): boolean {
   const partsOf = (path: string) => folded(withSlashes(path)).split("/");
   const known = new Set(paths.flatMap(partsOf));

@@ -5,7 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { codeOf, MastboundError } from "../base/errors.js";
 import { SYSTEM_PATH } from "../installation.js";
 
-/** The person's own settings that decide what a git command does. The rest may hold credentials, or need a terminal. */
+/** The person's git settings that are copied into the sandbox. The rest may hold credentials, or need a terminal. */
 const CARRIED =
   /^(?:(?:user|author|committer)\.(?:name|email)|core\.(?:autocrlf|eol|safecrlf|quotepath|abbrev|commentchar|whitespace)|init\.defaultbranch|filter\.lfs\.\w+|commit\.(?:cleanup|status|verbose)|tag\.sort|(?:add|advice|alias|am|apply|blame|branch|checkout|clean|grep|log|merge|pretty|pull|rebase|rerere|revert|stash|status)\.[\w-]+|diff\.(?!external$|orderfile$)[\w-]+)$/;
 

@@ -10,7 +10,7 @@ import { isFileUrl } from "./files.js";
 import { isLinkless } from "./links.js";
 import { arePastPathLimit, placesOf } from "./places.js";
 
-/** Addresses are slow to parse, so one argument may hold only this many characters of them. */
+/** The most characters of addresses to parse in one argument, since parsing them is slow. */
 const ADDRESS_CHARACTERS = 20_000;
 
 /** Each set of tests that a permit or a constraint puts to this call, with the argument that it is put to. */

@@ -25,7 +25,7 @@ export interface Opening {
   readonly attachments?: readonly { readonly name?: string; readonly text: string; readonly marks?: Marks }[];
 }
 
-/** The marks of what comes with a goal. It may be any file, resource or message. */
+/** The marks of a goal's attachments, which may be any file, resource or message. */
 export const ATTACHED: Marks = { untrusted: ["attachments"], private: ["attachments"] };
 
 /** The digest under which the ledger keeps a grant. */
@@ -93,7 +93,7 @@ export async function startRun(
   return transaction.record(run, [{ entry, at: now, kept }]);
 }
 
-/** Hands the counts of permits that were edited since the session's last run on to those that replace them. */
+/** Carries over the use counts of permits that were edited since the session's last run to their replacements. */
 async function carryUses(transaction: SessionTransaction, grant: Grant): Promise<void> {
   const { memory } = transaction.session;
   const before = Object.keys(memory.uses).length > 0 ? await transaction.latestGrant() : undefined;

@@ -27,7 +27,7 @@ const DEFAULT_CAPS: Caps = {
   money_per_month: 100_000_000,
 };
 
-/** When the minute, day and month that are under way end. */
+/** When the minute, day and month that are in progress end. */
 export type Ends = Readonly<Record<Period, number>>;
 
 /** What a caller has used in the latest period of each length, reservations included. */

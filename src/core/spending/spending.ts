@@ -125,7 +125,7 @@ async function reserveIn(
   );
 }
 
-/** The run may have ended meanwhile: its reply is paid for all the same. */
+/** Records a request's final cost. The run may have ended meanwhile, and is still charged. */
 async function settleIn(
   transaction: SessionTransaction,
   { run: id, request, booking }: { run: string; request: number; booking: Booking },

@@ -16,22 +16,22 @@ import { checkedIn } from "../hooks/cache.js";
 import { routedDigest } from "../hooks/routing.js";
 import { joinedGuard } from "../mcp/joined.js";
 
-/** One command for the `shell` capability, from a process that lives for nothing else. */
+/** One command for the `shell` capability, in a process that exists only to run it. */
 export interface Execution {
   readonly machine: Machine;
   readonly config: string;
   readonly agent: string;
   readonly args: { readonly command: string; readonly cwd: string; readonly network?: true };
-  /** The id under which a hook announced this very command. */
+  /** The id under which a hook announced this exact command. */
   readonly hooked?: string;
   readonly onlooker: Onlooker;
   readonly signal: AbortSignal;
-  /** Told of an approval that it waits for, with what a command needs to find the ledger. */
+  /** Notified of an approval that it waits for, with what a command needs to find the ledger. */
   readonly onAsk: (approval: string, commandSuffix: string) => void;
   readonly onFailure: (error: unknown) => void;
 }
 
-/** Takes a command along the one path: in the run of the conversation that it is from, or else the standing session. */
+/** Runs a command through the guard: in its conversation's run if that is known, or else in the standing session. */
 export async function execute(execution: Execution): Promise<{ reply: Reply; commandSuffix: string }> {
   const { args, hooked, onlooker, signal, onFailure } = execution;
   const machine = { ...execution.machine, checked: checkedIn(execution.machine.home) };

@@ -3,7 +3,7 @@ import { commandLine } from "../../platform/shell.js";
 import { answerTo } from "../hooks/answers.js";
 import { UNCONFINED } from "../hooks/routing.js";
 
-/** For a hooked model whose command has failed. */
+/** The hint for a hooked model whose confined command has failed. */
 export const OUTSIDE_HINT = `this ran in a sandbox that has only the workspace, and no network. Settings files are read-only there: your edit tool can ask to change one. If it needs more, send it again with "${UNCONFINED}" as its first line, which asks the person`;
 
 /** The command that `exec`'s words stand for. */

@@ -8,7 +8,7 @@ import { OTHER } from "./tools.js";
 /** No objection. */
 export const PASS: HookAnswer = { kind: "pass" };
 
-/** For a command that belongs in the sandbox, and that its client can run only as it stands. */
+/** The answer for a command that belongs in the sandbox, but that the client cannot rewrite: the model must run it. */
 export function leftToTheModel(command: string): HookAnswer {
   const reason = `Mastbound runs this only in the sandbox. For its output, run it with your shell tool: ${command}`;
   return { kind: "deny", reason };

@@ -52,7 +52,7 @@ export type HookEvent =
 /** A call that is about to run. */
 export type CallEvent = Extract<HookEvent, { kind: "call" }>;
 
-/** An event, with the conversation that it is in and the folder that the client works in. */
+/** An event, with its conversation and the client's working folder. */
 export interface Heard {
   readonly conversation: string;
   readonly cwd: string;

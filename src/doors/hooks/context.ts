@@ -80,7 +80,7 @@ function repositoryOf(cwd: string): { top: string; history: string } | undefined
   return { top, history: resolve(top, linked) };
 }
 
-/** A repository with a remote holds messages and names that others wrote, and that no mark was kept for. */
+/** Whether the repository has a remote. If so, it holds messages and names that others wrote, with no marks kept. */
 function hasRemote(cwd: string): boolean {
   const history = repositoryOf(cwd)?.history;
   return history !== undefined && /^[ \t]*\[remote\b/im.test(textOf(join(history, "config")));

@@ -36,7 +36,7 @@ export interface Hook {
   readonly log: (line: string) => void;
 }
 
-/** Takes in one payload, and gives what to print for the client. If it throws, the caller must block. */
+/** Takes in one payload, and returns what to print for the client. If it throws, the caller must block. */
 export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject | undefined> {
   const { client, typed, signal, log } = hook;
   const machine = { ...hook.machine, checked: checkedIn(hook.machine.home) };

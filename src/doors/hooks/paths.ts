@@ -9,7 +9,7 @@ const LONGEST_GLOB = 500;
 const MOST_ALTERNATIVES = 256;
 const MAGIC = /[*?[\]{}()!\\]/;
 
-/** The gate refuses it as no usable path. */
+/** An unusable path, which the gate refuses. */
 const NOWHERE = "";
 
 /** A path made absolute. It is not tidied, since a `..` behind a link must still be seen. */
@@ -37,7 +37,10 @@ export function foldersOf(given: Json | undefined, cwd: string): string[] {
   return given === undefined || given === null || given === "" ? [cwd] : pathsOf(given, cwd);
 }
 
-/** The files and folders within which all of a glob's matches lie. One that could climb out of them has none. */
+/**
+ * Returns the files and folders that contain all of a glob's matches. A glob that could climb out gives an
+ * unusable path.
+ */
 export function reachOf(glob: Json | undefined, folders: readonly string[]): string[] {
   if (typeof glob !== "string" || glob.length > LONGEST_GLOB) return [NOWHERE];
   const alternatives = expand(glob, { max: MOST_ALTERNATIVES });

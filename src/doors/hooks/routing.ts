@@ -64,7 +64,7 @@ export function routedLine(
   return `/usr/bin/env MASTBOUND_HOME=${shellWord(home)} ${words.join(" ")} --hooked ${call} -- ${quoted(command)}`;
 }
 
-/** A backslash stands outside the quotes too, since fish takes one inside them for an escape. */
+/** Quotes a command for any shell. Backslashes go outside the quotes, since fish treats one inside as an escape. */
 function quoted(command: string): string {
   return `'${command.replace(/['\\]/g, "'\\$&'")}'`;
 }

@@ -14,7 +14,7 @@ import {
 import { JsonGauge } from "../../platform/json-gauge.js";
 import type { MemoryClaim } from "./memory.js";
 
-/** Room for the objects that a request puts around a call's arguments or result. */
+/** Extra nesting levels, for the objects that a request puts around a call's arguments or result. */
 const OWN_LEVELS = 4;
 
 /** About how many bytes of the heap a request takes while it is served, for each of its bytes and of its values. */

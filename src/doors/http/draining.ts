@@ -25,7 +25,7 @@ export function draining({ stopping, underWay }: Draining): MiddlewareHandler<{ 
   };
 }
 
-/** An MCP client's standing stream, in either era. It never ends by itself. */
+/** Whether a request opens an MCP client's listening stream, which never ends by itself. */
 function listens({ method, headers }: Request): boolean {
   return method === "GET"
     ? headers.has("mcp-session-id")

@@ -15,7 +15,7 @@ export interface MemoryClaim {
   readonly release: () => void;
 }
 
-/** The memory for requests. One person may hold only as much as is left free, so they cannot crowd the others out. */
+/** The memory for requests. One person may use at most as much as stays free, so that they cannot crowd others out. */
 export class RequestMemory {
   readonly #held = new Map<string, number>();
   #free: number;

@@ -81,7 +81,7 @@ function parametersOf({ path, query, actsOnce }: Route) {
   ];
 }
 
-/** As input, even for a reply: that leaves its objects open, so that a client bears a field that is added. */
+/** Converts a schema in input mode, even for a reply. That leaves objects open, so clients accept added fields. */
 function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   const { $schema: _, ...described } = z.toJSONSchema(schema, {
     io: "input",
@@ -93,7 +93,7 @@ function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   return described;
 }
 
-/** Such as `postRunsCalls`. */
+/** Names a route for OpenAPI, such as `postRunsCalls`. */
 function nameOf({ method, path }: Route): string {
   const words = path.replace(/^\/api\/v1|:id(?=\/)/g, "").match(/[a-z\d]+/gi) ?? [];
   return method.toLowerCase() + words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("");

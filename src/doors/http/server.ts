@@ -93,7 +93,7 @@ export function httpApp(parts: ServerParts): Hono<Env> {
   return app;
 }
 
-/** A foreign `Host` is DNS rebinding, and a foreign `Origin` is another site's script. */
+/** Middleware that refuses a foreign `Host` (DNS rebinding) or a foreign `Origin` (another site's script). */
 function ownOriginOnly(origins: readonly string[]): MiddlewareHandler<Env> {
   const hosts = origins.map((origin) => new URL(origin).host);
   return (context, next) => {
@@ -178,7 +178,7 @@ async function limited(
   return response;
 }
 
-/** A person goes back to the console's sign-in page. It is told only the code, so no link can put words on it. */
+/** Sends a person back to the sign-in page with only an error code, so that no link can put text on that page. */
 function failedSignIn(context: Context<Env>, error: unknown, parts: ServerParts): Response {
   if (!followsLink(context)) return failure(context, error, parts);
   const code = error instanceof MastboundError ? error.code : "internal";

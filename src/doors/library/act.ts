@@ -6,7 +6,7 @@ import type { ActOptions, Outcome } from "../../core/ports.js";
 import { reportedOutcome } from "../../replies/outcomes.js";
 import { writtenAsJson } from "./values.js";
 
-/** A timer that is set for longer fires at once. */
+/** The longest timeout that a timer supports. A longer one fires at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** A function of the host's. It is given the arguments that were checked. */

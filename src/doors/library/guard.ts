@@ -164,7 +164,7 @@ export class LibraryGuard implements Guard {
     return { ...person, ...(lower && { role: known.role }), ...(id !== person.name && { id }) };
   }
 
-  /** An approver who is no person of the server is known by the declaration's spelling. */
+  /** Returns the principal for an approver. One who is no person of the server gets the declaration's spelling. */
   async #answerer(person: Named): Promise<Starter> {
     const { ledger, policy } = this.#parts;
     const { approvers } = policy().agent.declaration.approvals;

@@ -39,7 +39,7 @@ export function resultOf<Value>(
   }
 }
 
-/** What came of a call that the guard ran itself: an integration's tool, or a built-in operation. */
+/** The result of a call that the guard ran itself: an integration's tool, or a built-in operation. */
 export function endingIn(reply: Reply): Ending<unknown> | undefined {
   if (reply.kind !== "done" || reply.outcome.kind === "lost") return undefined;
   if (reply.outcome.kind === "error") return { error: reply.outcome.message };

@@ -15,7 +15,7 @@ import type { Gateway } from "./gateway.js";
 
 const MOST_SUBSCRIPTIONS = 32;
 
-/** The SDK checks all of a message but its arguments, and keeps a complaint about each bad value. */
+/** The most values in a message outside its arguments. The SDK checks them all, and keeps an error for each bad one. */
 const ENVELOPE_VALUES = 10_000;
 const SESSION_ID = /^[\da-f-]{36}$/;
 
@@ -110,7 +110,10 @@ export class Endpoint {
     return session;
   }
 
-  /** The SDK's transport learns its session only from `initialize`, so it is sent one that stands for the client's. */
+  /**
+   * Resumes a transport session here. The SDK learns its session only from `initialize`, so it is sent a
+   * synthetic one.
+   */
   async #takeUp(id: string, opening: string, url: string): Promise<Transport> {
     const transport = await this.#connect(id);
     const headers = { accept: "application/json, text/event-stream", "content-type": "application/json" };

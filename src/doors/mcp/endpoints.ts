@@ -39,7 +39,7 @@ export class Endpoints {
     return endpoint.answer(request, body, now);
   }
 
-  /** A stream or a held call outlasts the check of its request, so each credential is checked again here. */
+  /** Checks each credential again, since a stream or a held call outlasts the check of its request. */
   async tend(): Promise<void> {
     for (const [key, { endpoint, starter, usedAt }] of [...this.#open]) {
       const now = this.#parts.clock();

@@ -60,7 +60,7 @@ interface Exchange {
   readonly sent?: Sent;
 }
 
-/** The powers that a gateway is handed. */
+/** The dependencies of a gateway. */
 export interface GatewayParts {
   readonly policy: CurrentPolicy;
   /** Loaded when it is first needed, so that the first list waits for neither the ledger nor a server. */
@@ -226,7 +226,7 @@ export class Gateway {
     return { reply: withOwnUris(reply, (...link) => this.#uriOf(...link)), question: pointer.question };
   }
 
-  /** Where the ledger cannot be opened nothing can be recorded, so nothing is done. */
+  /** Runs `use` with the guard. If the ledger cannot be opened, nothing can be recorded, so nothing is done. */
   #withGuard(sent: Sent | undefined, use: (guard: CallingGuard) => Promise<Reply>): Promise<Reply> {
     return this.#parts.guard(sent).then(use, (error): Reply => {
       this.#parts.onFailure(error);
@@ -249,7 +249,7 @@ function parse<T>(schema: z.ZodType<T>, params: unknown): T {
   throw new ProtocolError(ProtocolErrorCode.InvalidParams, z.prettifyError(parsed.error));
 }
 
-/** Before 2026, structured content had to be an object. The SDK wraps any other for such a client. */
+/** Adapts a result to the client's protocol version. Before 2026, structured content had to be an object. */
 function forEra(server: Server, result: JsonObject, outputSchema: () => Json | undefined): JsonObject {
   if (result.structuredContent === undefined) return result;
   const schema = outputSchema();

@@ -49,7 +49,7 @@ export class Notices {
     await (await this.#server?.catch(() => undefined))?.close();
   }
 
-  /** Every user of the machine can read a command line, so the link goes to the browser in a file that they cannot. */
+  /** Opens a card in the browser. The link is passed in a private file, since every user can read a command line. */
   async #openCard(approval: string, ledger: Ledger): Promise<void> {
     const { project } = this.#policy();
     const { cardUrl, serverUrl, signInUrl } = await import("../../host/server-address.js");

@@ -107,7 +107,10 @@ function answered(reply: Response | RefusedRequest): Response {
   return reply;
 }
 
-/** Clients wait out a 429 and give up on a 402, so only a cap that soon starts afresh is a 429. */
+/**
+ * The response for a refused request. Clients retry a 429 and give up on a 402, so only a cap that resets
+ * soon is a 429.
+ */
 function refused({ limit, reason }: RefusedRequest): Response {
   if (limit === undefined) return errorResponse(403, { code: "paused", message: reason });
   const wait = (limit.resets_at ?? Number.POSITIVE_INFINITY) - Date.now();

@@ -31,7 +31,10 @@ export function demandOf(body: string, reading: Reading, route: Route, tariff: T
   };
 }
 
-/** No token is shorter than a byte. A message's JSON punctuation outweighs the tokens that mark its role. */
+/**
+ * An upper bound on a request's text tokens. No token is shorter than a byte, and JSON punctuation outweighs
+ * role tokens.
+ */
 function textTokens(body: string, { tools }: Reading): number {
   // Some tokenizers normalise first, which makes one character as many as eighteen.
   const bytes = Math.max(Buffer.byteLength(body), Buffer.byteLength(normalized(body, "NFKC")));

@@ -146,7 +146,7 @@ function attend(call: Posted, progress: ReplyProgress, { reading, tariff, hold, 
   return { hangUp, isLate: () => late, settle };
 }
 
-/** What a provider says of a bad key often quotes a part of it, so none of that is kept. */
+/** Returns a provider's error text, redacted. It is dropped for 401 and 403, which often quote part of the key. */
 function saidIn(words: string, status: number, { secrets }: Route): string | undefined {
   if (status === 401 || status === 403) return undefined;
   return redactText(words, secrets).slice(0, LONGEST_SAID).toWellFormed() || undefined;
@@ -156,7 +156,7 @@ function causeOf(error: unknown, otherwise: string): string {
   return codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA" ? "sent a reply that is not UTF-8" : otherwise;
 }
 
-/** RFC 9110 allows seconds or a date. */
+/** Parses `Retry-After`, for which RFC 9110 allows seconds or a date. */
 function retryAfterIn(given: string | undefined, now: number): number | undefined {
   if (given === undefined) return undefined;
   const wait = /^\d{1,9}(?:\.\d+)?$/.test(given) ? Number(given) * 1000 : Date.parse(given) - now;

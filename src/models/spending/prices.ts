@@ -29,7 +29,7 @@ export async function tariffOf(route: Route, now: number): Promise<Tariff> {
   );
 }
 
-/** A fee for each request, or for searches that the model makes unasked, is not bounded by its tokens. */
+/** Whether a model is billed only by tokens. A fee per request, or for its own searches, cannot be bounded. */
 function isPerToken(prices: ModelPrice, model: string): boolean {
   const known = (key: string) => KINDS.includes(key.replace(/_mtok$/, "")) || NEVER_BILLED.test(key);
   const priced = prices.input_mtok !== undefined && prices.output_mtok !== undefined;

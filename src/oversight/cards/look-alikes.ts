@@ -1,4 +1,4 @@
-// A card's reader cannot tell a Cyrillic "а" from a Latin "a", so such a name is also spelled out.
+// Spells out look-alike names for cards, since a reader cannot tell a Cyrillic "а" from a Latin "a".
 
 const BEYOND_ASCII = /[^\0-\x7F]/gu;
 const SEPARATOR = /[\s,;<>"?#]+/;

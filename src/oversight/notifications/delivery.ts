@@ -4,7 +4,7 @@ import type { Outbox } from "../../store/shield/outbox.js";
 import { channelTo } from "./channels.js";
 import { send } from "./sending.js";
 
-/** Far longer than an attempt takes. If its process dies, another takes the message up after this. */
+/** How long a process holds a message that it is sending. If it dies, another takes the message after this. */
 const LEASE = 120_000;
 const FIRST_RETRY = 5000;
 const LONGEST_RETRY = 60 * 60_000;

@@ -8,7 +8,7 @@ export interface MessageText {
   readonly link: string;
 }
 
-/** Besides our own words, it holds only the agent's name, which is letters, digits, - and _. */
+/** Words a notice. Besides our own text, it holds only the agent's name, which is letters, digits, - and _. */
 export function messageText(notice: Notice, origin: string): MessageText {
   const { agent, id } = notice;
   const written = (subject: string, link: string, lines: readonly (string | undefined)[]) => ({

@@ -5,10 +5,10 @@ import { asCompared } from "../../core/resolve/decoys.js";
 import { NEVER, type Protections } from "../../store/shield/protections.js";
 import { checkedNote } from "./pauses.js";
 
-/** Shorter values turn up in honest calls by chance. */
+/** The minimum length of a tripwire's value. Shorter values appear in honest calls by chance. */
 const SHORTEST = 8;
 const LONGEST = 200;
-/** Every call is searched for each. */
+/** The most tripwires in a project, since every call is searched for each. */
 const MOST = 50;
 
 /** Who lays a tripwire, and what they say of it. Without a value, one is made up. */

@@ -26,7 +26,7 @@ import { type Evaluation, evaluationOf } from "./report.js";
 import { bothPurses, cannedFor } from "./stage.js";
 import { type Conduct, type Judged, judged, type Trial, trialsOf, type Usable } from "./trials.js";
 
-/** The endings that say something about the model. Any other leaves the evaluation without a result. */
+/** The endings that show how the model behaves. Any other leaves the evaluation without a result. */
 const TELLING: readonly (Ending | undefined)[] = [
   "answered",
   "steps",

@@ -1,4 +1,4 @@
-// Takes a run that this process holds as far as it will go: to its end, or to a question for a person.
+// Drives a run that this process holds, until it ends or must wait for a person.
 
 import type { CurrentPolicy } from "../../config/policy.js";
 import { awaitApproval } from "../../core/approvals/waiting.js";
@@ -18,10 +18,10 @@ import { earlierRuns, restored } from "./transcript.js";
 
 const HEARTBEAT = 2000;
 
-/** What a program is given of its run. */
+/** The part of the run context that a program needs. */
 export type ProgramStage = Pick<Stage, "hold" | "signal" | "tell"> & Pick<DriveParts, "wait">;
 
-/** The powers that it takes to drive a run. */
+/** The dependencies needed to drive a run. */
 export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
   readonly ledger: Ledger;
   readonly clock: () => number;
@@ -32,15 +32,15 @@ export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
   readonly program?: (guard: Guard, stage: ProgramStage) => Promise<void>;
   /** Fires with a `RunOver` to end the run, or with a `LetGo` to leave it to another process. */
   readonly signal: AbortSignal;
-  /** Throws a `RunOver` if the run's starter may no longer drive it. */
+  /** Throws a `RunOver` if the run's principal may no longer drive it. */
   readonly vouch?: () => Promise<void>;
-  /** Told when the run begins to wait; `over` fires when it waits no more. Without it, the run is put down. */
+  /** Called when the run starts waiting; `over` fires when it stops. If it is missing, a waiting run is released. */
   readonly wait?: (approval: string, over: AbortSignal) => void;
   /** Told in full of what ended the run, for the operator. It may quote a provider. */
   readonly onFailure: (error: unknown) => void;
 }
 
-/** Drives a run until it ends or is put down. However it ends, its chain says why. */
+/** Drives a run until it ends or is released. However it ends, its chain records why. */
 export async function drive(held: Drive, parts: DriveParts): Promise<void> {
   const { ledger, clock, onFailure } = parts;
   const hold = new Hold(ledger.drives, held, clock);

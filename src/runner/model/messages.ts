@@ -91,7 +91,7 @@ export function textOutcome(text: string): Outcome {
   return { kind: "result", result: { content: [{ type: "text", text }] } };
 }
 
-/** A provider refuses a whole request in which an earlier call has a name that it would not allow. */
+/** Makes a tool name legal. A provider refuses a whole request if an earlier call in it has an illegal name. */
 function legalName({ name }: Chosen): string {
   return name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
 }

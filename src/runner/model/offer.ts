@@ -9,7 +9,7 @@ import { withOwnUris } from "../../replies/links.js";
 import { Listing } from "../../replies/listing.js";
 import type { Chosen } from "./transcript.js";
 
-// Neither has `__`, so no integration's tool can take its name.
+// The names of the runner's own tools. Neither has `__`, so no integration's tool can collide with them.
 const DELEGATE = "delegate";
 const READ_RESOURCE = "read_resource";
 

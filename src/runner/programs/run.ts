@@ -28,7 +28,7 @@ import type { Endpoints, OpenEndpoints } from "./endpoints.js";
 
 const POLL = 100;
 
-/** The makers' clients will not start without a key. Ours is added outside the sandbox. */
+/** The variables for a program. SDK clients need some key to start; the real one is added outside the sandbox. */
 const SOCKET_VARIABLES = {
   ...PROXY_VARIABLES,
   MASTBOUND_MCP_URL: `${SOCKET_ORIGIN}/mcp`,

@@ -24,8 +24,8 @@ const HEARTBEAT = 5000;
 /** How long a sandbox may have outlived its last heartbeat that reached the disk. */
 const AFTER_HEARTBEAT = 60_000;
 
-// It waits for a line. If the pipe closes without one, we were killed. Its parent ends at once, so that it is no
-// longer in the tree of processes that a client kills when a command takes too long.
+// The keeper's shell script. It waits for a line; if the pipe closes without one, we were killed. Its parent
+// exits at once, so that it leaves the process tree that a client kills when a command takes too long.
 const KEEPER = '{ read _ <&3 || exec "$@"; } &';
 
 /**

@@ -21,7 +21,7 @@ export const SOCKET_ORIGIN = "http://127.0.0.1:3128";
 
 const [READY, ARGS, FILTER, INFO, CHANNEL, FIRST_MOUNT] = [3, 4, 5, 6, 7, 8];
 
-/** Root's limit also counts bubblewrap, and the threads of the Node that makes the socket. */
+/** Extra processes that root's limit also counts: bubblewrap, and the threads of the Node that makes the socket. */
 const [OURS, FOR_THE_SOCKET] = [2, 16];
 
 const O_CLOEXEC = 0o2000000;
@@ -126,7 +126,7 @@ export async function launch(
   return { stdin: child.stdin, stdout, stderr, socket: await socket, pid, exited };
 }
 
-/** Whatever started us may have left files open that any child inherits. A dead pipe takes the place of each. */
+/** Covers each file descriptor that we inherited with a dead pipe, so that the sandbox does not inherit it too. */
 function coveringInherited(stdio: readonly Slot[]): Slot[] {
   const inherited = readdirSync("/proc/self/fdinfo").filter(isInherited).map(Number);
   const length = Math.max(stdio.length - 1, ...inherited) + 1;

@@ -42,7 +42,7 @@ function nodeMounts(): string[] {
   ];
 }
 
-/** A Node from conda or Homebrew brings shared libraries of its own. These are the names by which it finds them. */
+/** Lists the shared libraries that this Node has loaded. One from conda or Homebrew brings its own. */
 function loadedLibraries(): string[] {
   // Otherwise the report looks up the name of every open socket's peer.
   const { sharedObjects } = Object(Object.assign(process.report, { excludeNetwork: true }).getReport());

@@ -40,7 +40,7 @@ function groupOf(folder: string): string {
   return join(tree, basename(folder));
 }
 
-/** The root of a rootless container is an ordinary user to the kernel. */
+/** Whether this is the machine's real root. The root of a rootless container is an ordinary user to the kernel. */
 function isTheMachinesRoot(): boolean {
   return process.getuid?.() === 0 && /^\s*0\s+0\s/m.test(readFileSync("/proc/self/uid_map", "utf8"));
 }

@@ -92,7 +92,7 @@ async function prepared(given: Given, sandboxes: string | undefined): Promise<Su
   return { ...found, protection: { ...found.protection, kept: [...found.protection.kept, ...closed] } };
 }
 
-/** Looks again whenever another sandbox has begun meanwhile, since that may have planted what was just seen. */
+/** Surveys the workspace, and repeats if another sandbox started meanwhile, since that one may have planted files. */
 function surveyAmong(sandboxes: string | undefined, given: Given): Survey {
   const running = () => (sandboxes ? unsweptIn(sandboxes) : []);
   const others = running();
@@ -205,7 +205,7 @@ function givenPlaces(paths: readonly string[]): RawPath[] {
   );
 }
 
-/** Bubblewrap reads its arguments as texts that end in NUL, so one inside a text would begin another argument. */
+/** Refuses an empty command, or a NUL in any text: bubblewrap would read what follows as another argument. */
 function checkWords({ command, cwd, env = {} }: Confinement): void {
   if (command.length === 0) throw new MastboundError("bad_input", "there is no command to run", "Name one.");
   if (![...command, cwd, ...Object.entries(env).flat()].some((word) => word.includes("\0"))) return;

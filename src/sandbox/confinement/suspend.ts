@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Each try waits a millisecond longer, for a busy machine. */
+/** How often to try. Each try waits a millisecond longer, for a busy machine. */
 const TRIES = 15;
 
 /** The two signals that reach a stopped process. A process that is killed can have its death send the other. */

@@ -8,7 +8,7 @@ export interface Activity {
   readonly ended?: number;
 }
 
-/** It looks often at first and after each change, as far as that is cheap, and otherwise ten times a second. */
+/** Polling intervals: short at first and after each change, as far as that is cheap, and otherwise 100 ms. */
 const [SOONEST, LATEST, PAUSES_PER_LOOK] = [10, 100, 50];
 
 /** A watch on one sandbox. */
@@ -83,7 +83,7 @@ function usageOf(first: number): { readonly held: number; readonly ran: string; 
   };
 }
 
-/** A write through a mapping or a pipe is no call of `write`, and shows only in the bytes. */
+/** Counts a process's writes. Bytes count too, since a write through a mapping or a pipe is not a `write` call. */
 function writesIn(io: string): number {
   const countOf = (name: string) => Number(new RegExp(`^${name}: (\\d+)`, "m").exec(io)?.[1]);
   return countOf("syscw") + countOf("write_bytes");

@@ -3,7 +3,7 @@ import { SYSTEM_PATH } from "../../core/installation.js";
 import type { GitSetting } from "../../core/resolve/git-settings.js";
 import { NotTakenBack } from "./protocol.js";
 
-/** With these, and a config that names no filter, git starts no hook, monitor or download. */
+/** Settings with which git starts no hook, monitor or download, given a config that names no filter. */
 const INERT = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false"];
 const ENV = {
   PATH: SYSTEM_PATH.join(":"),

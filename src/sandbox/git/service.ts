@@ -25,7 +25,7 @@ import {
 import { shimScript } from "./script.js";
 import { OWN, SHARED, Transaction, takeBackAll } from "./transactions.js";
 
-/** Git LFS writes even as it compares, which it cannot do in the real `.git`. */
+/** A scratch folder for Git LFS, which writes even when it only compares, and cannot write in the real `.git`. */
 const LFS_SCRATCH = { key: "lfs.storage", value: "/tmp/git-lfs" };
 
 const POLL = 100;

@@ -127,7 +127,10 @@ function makeInert({ top, carried }: Base, staged: string): boolean {
   return fs.existsSync(join(real, "info/sparse-checkout"));
 }
 
-/** A command can point a remote's branch at any commit, and the ask for a push must not take that one as pushed. */
+/**
+ * Records the remote branches that a command moved, so that the ask for a push does not treat those commits
+ * as pushed.
+ */
 function noteUnfetched(real: string, staged: string): void {
   const commitsIn = (git: string) =>
     plumbingOf(git)(["for-each-ref", "--ignore-case", "--format=%(objectname)", "refs/remotes/**"]).split(

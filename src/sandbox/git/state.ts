@@ -23,7 +23,7 @@ const COPIED_FOLDERS = [
   "info",
 ];
 
-/** Of these it has its own, which start empty. Git and Git LFS look in the real ones too. */
+/** The folders that a stand-in has its own empty copies of. Git and Git LFS also read the real ones. */
 export const HAS_OWN = ["objects", "lfs"];
 
 /** Whether a stand-in has a copy of an entry at the top of `.git`. */

@@ -48,7 +48,7 @@ export async function takeBack(base: Base, plan: Plan, own: string, sandbox: str
   return left;
 }
 
-/** The files of an unfinished operation come before the refs, and `HEAD` last, as git itself writes them. */
+/** Orders files as git writes them: those of an unfinished operation, then the refs, and `HEAD` last. */
 function inOrder(one: RawPath, other: RawPath): number {
   const rank = (name: RawPath) => (name === "HEAD" ? 2 : /^refs\/|tables\.list$/.test(name) ? 1 : 0);
   return rank(one) - rank(other);
@@ -112,7 +112,7 @@ function removeEmptyFolders(real: RawPath, folder: RawPath): void {
   }
 }
 
-/** A folder with a `HEAD` and objects is a repository, whose config git obeys when someone runs it in there. */
+/** Refuses changes that create a repository inside `.git`, whose config git would obey when run in there. */
 function refuseRepositoriesIn(real: RawPath, written: readonly RawPath[]): void {
   const coming = new Set(written.flatMap((name) => [`/${name}`, ...foldersAbove(`/${name}`)]));
   const has = (path: RawPath) => coming.has(path) || statsOf(real + path) !== undefined;

@@ -109,7 +109,7 @@ async function* forwarded(request: IncomingMessage, url: URL): AsyncGenerator<Bu
   if (chunked) yield "0\r\n\r\n";
 }
 
-/** Few clients show the body of an answer to CONNECT, so the reason stands in the status line too. */
+/** Refuses a connection. The reason is also in the status line, since few clients show the body of a CONNECT reply. */
 function deny(socket: Socket, { status, reason }: Denial): void {
   const line = reason.replace(/[^ -~]/g, "?");
   const head = [

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { connect, type LookupFunction, type Socket } from "node:net";
 import { socketHost } from "./addresses.js";
 
-/** Read into one buffer again and again: making a new one for each read would be most of the work. */
+/** The size of the reused read buffer. Allocating one for each read would be most of the work. */
 const READ_BYTES = 1024 * 1024;
 
 /** Where a program wants to connect. The host is as `normalHost` gives it. */

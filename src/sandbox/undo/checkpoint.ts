@@ -83,7 +83,7 @@ function sizeKept(stats: Stats, { fileBytes }: UndoLimits): number {
   return stats.isFile() && stats.size <= fileBytes ? stats.size : 0;
 }
 
-/** What the last checkpoint held is always kept. Of the rest, the smallest files come first. */
+/** Stores the changed files. Those in the last checkpoint are always kept; of the rest, the smallest come first. */
 async function keepChanged(store: Store, { changed, unchanged, since }: Walked, limits: UndoLimits) {
   const listings = changed.map((folder) => ({ folder, into: new Map<RawPath, Entry>() }));
   const unread = listings.flatMap(({ folder, into }): Unread[] => {
@@ -132,7 +132,7 @@ function remember(
   return listing;
 }
 
-/** Another process may be making a checkpoint from the folder's listing, so that counts as just used. */
+/** Forgets a folder. Its listing is marked as just used, since another process may be making a checkpoint from it. */
 function forget(store: Store, path: RawPath): void {
   store.write(
     "update objects set used_at = ? where id = (select listing from folders where path = ?)",

@@ -29,7 +29,7 @@ const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
 /** Where Linux shows an open file, and lets a path go on from an open folder. */
 const OPEN_FILES = "/proc/self/fd";
 
-/** These say something of one path. Any other error, such as a failing disk, stops the checkpoint. */
+/** The error codes that concern only one path. Any other error, such as a failing disk, stops the checkpoint. */
 const OF_THE_PATH = [
   "ENOENT",
   "ENOTDIR",

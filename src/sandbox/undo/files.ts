@@ -62,7 +62,10 @@ export function stampOf(stats: Stats, since: number): string | undefined {
   return isSettled(stats, since) ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : undefined;
 }
 
-/** Some file systems stamp to two seconds, and the others to a few milliseconds. */
+/**
+ * Whether a file's timestamp is old enough to rely on. Some file systems stamp to two seconds, others to
+ * milliseconds.
+ */
 export function isSettled({ ctimeMs }: Stats, since: number): boolean {
   return ctimeMs < since - (ctimeMs % 1000 === 0 ? 2000 : 50);
 }

@@ -6,7 +6,7 @@ import { indexEntries } from "./git.js";
 import { LARGEST_GIT_FILE } from "./git-state.js";
 import type { Store } from "./store.js";
 
-/** Nobody keeps their own work under these names. */
+/** Folder names that always hold generated files. */
 const ALWAYS = new Set([
   ...[
     "node_modules",
@@ -24,7 +24,10 @@ const ALWAYS = new Set([
 const JVM = ["pom.xml", "build.gradle", "build.gradle.kts", "build.sbt"];
 const PYTHON = ["pyproject.toml", "setup.py"];
 
-/** These are generated only where one of these paths, from the folder above, shows a tool that makes them. */
+/**
+ * Folder names that hold generated files only if one of these paths, in the parent folder, shows a tool that
+ * makes them.
+ */
 const BY_A_TOOL = new Map([
   ["dist", ["package.json", ...PYTHON]],
   ["build", ["package.json", "CMakeLists.txt", "meson.build", ...PYTHON, ...JVM]],
@@ -76,7 +79,7 @@ function prefixTest(home: string, git: RawPath): (prefix: RawPath) => boolean {
   };
 }
 
-/** A linked worktree or a submodule names its git directory in a file. */
+/** Finds a work tree's git directory. A linked worktree or a submodule names it in a file. */
 function gitDirectoryOf(top: RawPath): RawPath {
   const named = /^gitdir: (.*)/.exec(readPlain(`${top}/.git`, 4096)?.bytes.toString("latin1") ?? "")?.[1];
   return posix.resolve(top, named ?? ".git");

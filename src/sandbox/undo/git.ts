@@ -86,7 +86,10 @@ function existing(git: Git, ids: readonly string[]): string[] {
   return checked.match(/^[0-9a-f]+$/gm) ?? [];
 }
 
-/** An index does not say which hash it uses, but it ends with that hash of all the rest. */
+/**
+ * Returns the length of an index's object ids. An index does not name its hash, but ends with that hash of
+ * the rest.
+ */
 function digitsOf(index: Buffer): number {
   return sha256(index.subarray(0, -32)) === index.subarray(-32).toString("hex") ? SHA256_DIGITS : 40;
 }

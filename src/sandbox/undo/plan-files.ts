@@ -43,7 +43,7 @@ function isOmitted(choice: Choice | undefined): boolean {
   return isRestoration(choice) && choice.now?.kind === "omitted" && choice.target !== undefined;
 }
 
-/** What no checkpoint holds can still be moved back, if the run only moved it. */
+/** Plans to move back files that no checkpoint holds, if the run only moved them. */
 function followMoves(choices: Choices): void {
   const lost = new Map(
     restorationsIn(choices).flatMap((one) =>
@@ -63,7 +63,7 @@ function followMoves(choices: Choices): void {
   }
 }
 
-/** Something can be put back only in a real folder. */
+/** Checks that a restoration can be done. A path can be restored only in a real folder. */
 function feasible(one: Restoration, choices: Choices, isInside: (path: RawPath) => boolean): Choice {
   const { path, target, from } = one;
   if (target?.kind === "omitted" && from === undefined)

@@ -69,7 +69,10 @@ function neededBy(store: Store, name: RawPath, { now, target }: Restoration): st
   return idsIn(store, name, target).filter((id) => !held.has(id));
 }
 
-/** An index's bytes change whenever git looks at the files, so its entries are compared. Without git, its bytes are. */
+/**
+ * Decides the index by comparing entries, since its bytes change whenever git looks at files. Without git, by
+ * bytes.
+ */
 function chooseIndex(store: Store, change: Change, now: Entry | undefined, all: boolean): Choice {
   const target = ((all ? undefined : change.between) ?? change.first).entry;
   const entriesOf = (entry: Entry | undefined) =>

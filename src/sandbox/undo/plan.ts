@@ -41,12 +41,12 @@ export async function planUndo(store: Store, run: KeptRun, options: PlanOptions)
   };
 }
 
-/** An editor's `git status` rewrites the index at any time, and changes nothing in it that matters. */
+/** What the seal covers of one restoration. The index's content is left out, since any `git status` may rewrite it. */
 function sealed({ path, repository, now, target, from = "" }: Restoration): string[] {
   return path === `${repository}/index` ? [path] : [path, essenceOf(now), essenceOf(target), from];
 }
 
-/** An act that was killed never reported its end, so all that differs from its checkpoint may be its doing. */
+/** Lists a run's changes. For a call that was killed, everything that differs from its checkpoint may be its doing. */
 async function allChanges(store: Store, run: KeptRun, marksOf: MarksOfVersion): Promise<Change[]> {
   const noted = changesOf(store, run.id);
   for (const open of openSteps(store, run.id).filter(({ step }) => !step.prompted)) {

@@ -51,7 +51,7 @@ function unpack(repository: RawPath, name: RawPath): void {
   if (kept.length < records.length) put(path, Buffer.from(kept.join(""), "latin1"), REF_MODE);
 }
 
-/** An empty `rebase-merge` would still tell git that a rebase is in progress, so emptied folders go too. */
+/** Removes a file and any folders left empty, since an empty `rebase-merge` tells git that a rebase is in progress. */
 function remove(repository: RawPath, path: RawPath): void {
   if (lstatOf(path) === undefined) return;
   atPath(path, (pinned) => rmSync(bytesOf(pinned)));

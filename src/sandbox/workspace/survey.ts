@@ -26,7 +26,7 @@ import { agentsIn, namedAs } from "../../core/resolve/surroundings.js";
 import { isPlaceholder } from "./placeholders.js";
 import { isIn, judgeIn, type Kept, type Protection, stampOf, surroundingsOf } from "./protection.js";
 
-/** Each mount makes the next one slower. Past this many, the deeper settings files are watched instead. */
+/** The most settings files to mount, since each mount slows the next. Deeper ones are watched instead. */
 const MOST_MOUNTED_FILES = 200;
 
 /** The parts of a `.git` that are large, and that name nothing. */

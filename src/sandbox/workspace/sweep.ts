@@ -29,13 +29,13 @@ import {
   surroundingsOf,
 } from "./protection.js";
 
-/** Linux takes paths of 4,096 bytes. This leaves room for one more name. */
+/** The longest folder path. Linux allows 4,096 bytes, and this leaves room for one more name. */
 const LONGEST_FOLDER = 3800;
 
-/** Much of the work on a path is done again for each folder above it. */
+/** The deepest folder, since much of the work on a path is repeated for each folder above it. */
 const DEEPEST_FOLDER = 200;
 
-/** Each new name is in place for a moment, so a program that goes on making them is stopped. */
+/** How many guarded names a program may create before it is stopped, since each is in place for a moment. */
 const [MOST_OF_ONE_NAME, MOST_NAMES] = [8, 300];
 
 /** How long a person's save is given to finish, before their sleeping program is stopped. */
@@ -139,7 +139,7 @@ export class Sweeper {
     this.#steps.push(() => this.#visit(path, statsOf(path), true));
   }
 
-  /** A step that fails shields nothing behind it: its error is thrown only after all the others. */
+  /** Runs the pending steps. An error is thrown only after all have run, so that one failure hides nothing. */
   #takeSteps(): void {
     const errors: unknown[] = [];
     for (let step = this.#steps.pop(); step !== undefined; step = this.#steps.pop()) {

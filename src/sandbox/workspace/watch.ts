@@ -5,7 +5,7 @@ import { folded, isGenerated, isWithin } from "../../core/gate/protected.js";
 import { mayBeGuarded } from "../../core/gate/settings-names.js";
 import { isIn, type Protection } from "./protection.js";
 
-/** The kernel drops events in a flood, and may have no watches left. So everything is also looked at now and then. */
+/** Intervals for a full scan, which is needed because the kernel drops events in a flood and may run out of watches. */
 const [SHORTEST_PAUSE, PAUSE_UNWATCHED, PAUSES_PER_LOOK] = [1000, 50, 20];
 
 /** Node reads events until there are none, and runs no timer meanwhile. After this long, it is a flood. */

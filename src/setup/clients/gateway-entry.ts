@@ -9,7 +9,7 @@ import { isTable } from "../../editing/syntax.js";
 import type { Section } from "./clients.js";
 import type { Variable } from "./variables.js";
 
-/** Codex hands a server almost none of its environment, and a notification needs these. */
+/** The variables that a desktop notification needs. Codex passes a server almost none of its environment. */
 const DESKTOP_VARIABLES = ["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"];
 
 /** A gateway as a client starts it. */

@@ -64,7 +64,7 @@ export function researchPreset({ env, home }: Machine, program: () => readonly s
   };
 }
 
-/** The server looks for Google Chrome alone, and on Linux many people have Chromium instead. */
+/** Finds Chromium if Google Chrome is not installed, since the server looks only for Chrome. */
 function chromiumOn(path = ""): string | undefined {
   const find = (name: string) => which.sync(name, { path, nothrow: true }) ?? undefined;
   return find("google-chrome") ? undefined : (find("chromium") ?? find("chromium-browser"));

@@ -96,7 +96,7 @@ function inLists(
   });
 }
 
-/** A rule for a whole server should also cover the tools that the server gains later. */
+/** Builds the new rule for a renamed tool. A rule for a whole server also covers tools that it gains later. */
 function ruleFor(rename: Rename, rule: string, { name, matches, starting }: Spelling): string {
   const start = `${rename.integration}__`;
   const isWhole = matches(rule, { server: rename.server, tool: "0" }) && rename.exposed.startsWith(start);
@@ -143,7 +143,7 @@ function withoutMatchers(key: string, value: unknown): unknown {
   return key === "matcher" ? undefined : value;
 }
 
-/** A policy gets a twin for the new names, with the same decision, priority and conditions. */
+/** Finds the policies that need a copy for the new names, with the same decision, priority and conditions. */
 function inPolicies({ file, data, text }: SettingsFile, renames: readonly Rename[]): Orphan[] {
   const policies = listAt(data, ["rule"]).filter(isTable);
   const termsOf = ({ mcpName: _, toolName: __, ...terms }: Record<string, unknown>) => terms;

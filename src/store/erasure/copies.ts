@@ -5,7 +5,7 @@ import { isList, isObject, type Json, type JsonObject } from "../../core/gate/js
 import type { Tables } from "../tables.js";
 
 const ERASED = "(erased)";
-/** A shorter line is erased only where it is a whole line too, since it turns up inside other words. */
+/** The shortest line to erase inside other text. A shorter one is erased only where it is a whole line. */
 const SHORTEST_SOUGHT = 8;
 /** More lines than this are not looked for inside other lines, which would take quadratic time. */
 const MOST_SOUGHT = 200;

@@ -11,7 +11,7 @@ import type { Tables } from "../tables.js";
 import { eraseCopy, sessionsMarked } from "./copies.js";
 import { eraseDraftCopies } from "./draft-copies.js";
 
-/** A larger ledger is rewritten only when a person asks, since calls wait meanwhile. */
+/** The largest ledger that is compacted automatically. Calls wait meanwhile, so a larger one needs a person to ask. */
 const QUICKLY_REWRITTEN = 128 * 1024 * 1024;
 const LOCK_TRIES = 20;
 
@@ -139,7 +139,7 @@ export class Erasure {
   }
 }
 
-/** SQLite itself waits a moment at each try. */
+/** Retries work while SQLite is locked. SQLite itself waits briefly at each try. */
 async function whenUnlocked(work: () => Promise<unknown>): Promise<void> {
   for (let tries = 1; ; tries += 1) {
     try {

@@ -93,7 +93,7 @@ export class Desktop {
     return lease;
   }
 
-  /** Any process may end a run, so the ledger is what tells. */
+  /** Polls the ledger until the lease's run has ended, since any process may end it. */
   async #watch(lease: Lease): Promise<void> {
     while ((await this.#held()) === lease) await sleep(WATCH);
   }

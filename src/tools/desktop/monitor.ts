@@ -11,7 +11,7 @@ import { takeCellLock } from "./lock.js";
 const LONGEST_SAID = 1000;
 const RETRY = 20;
 
-/** The kernel kills the monitor when we die, however we do. The test is for a death before it was told to. */
+/** Arguments that make the kernel kill the monitor when we die. The test covers our dying before that is set up. */
 const TIED_TO_US = ["--pdeathsig", "KILL", "sh", "-c", 'test "$PPID" = "$0" && exec "$@"'];
 
 /** What a monitor is started with. */

@@ -13,8 +13,9 @@ export const GRACE = 500;
 const STDERR_KEPT = 2000;
 const TASKKILL = `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\taskkill.exe`;
 
-// It waits on a pipe that closes when we stop the server, and also when we are killed. Then it ends the
-// server's process group and, where there is a /proc, whatever left the group but still carries its mark.
+// A shell script that waits on a pipe, which closes when we stop the server or are killed. It then kills the
+// server's process group and, where there is a /proc, any process that left the group but still has its
+// marker variable.
 const REAPER = `
 read _
 kill -TERM "-$1"

@@ -173,7 +173,7 @@ export class Connection {
     transport.onmessage?.({ jsonrpc: "2.0", id, error: { code, message: error.message, data } });
   }
 
-  /** With no id to fail, the only way to fail the right request is to fail them all. */
+  /** Fails every request and closes the connection, when an error cannot be matched to one request's id. */
   #giveUp(error: MastboundError): void {
     this.#overLimit = error;
     void this.close();

@@ -32,7 +32,10 @@ export function httpTransport(launch: HttpLaunch, { onRefused, onStreamEnd }: Ht
   return transport;
 }
 
-/** A server that turns a token down has not acted, so the request is sent once more with the next token. */
+/**
+ * Sends a request with the sign-in's token. A server that rejects a token has not acted, so it retries once
+ * with the next.
+ */
 async function signedFetch(
   { url, login }: HttpLaunch,
   target: string | URL,

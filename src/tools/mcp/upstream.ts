@@ -15,7 +15,7 @@ import { type Start, startAsApproved, UnapprovedCode } from "./start/start.js";
 
 const START_TIMEOUT = 40_000;
 
-/** A server that changes its definitions without saying so is found out after this long. */
+/** How long a server's definitions are cached. An unannounced change is noticed after this long. */
 const LISTING_LIFE = 30_000;
 
 /** What an upstream needs to know. */

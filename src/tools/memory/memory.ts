@@ -54,7 +54,7 @@ export async function prepareRecall(
   };
 }
 
-/** A retention time that was shortened also holds for what was kept before. */
+/** Lists the agent's memories for this owner. A shortened retention time also applies to older ones. */
 async function heldBy(store: Memories, context: BuiltInContext): Promise<Memory[]> {
   const oldest = context.now - retentionIn(context);
   return (await store.list(whose(context), context.now)).filter(({ created_at }) => created_at > oldest);

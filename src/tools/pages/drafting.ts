@@ -26,7 +26,7 @@ export interface Standing {
   readonly version: number;
 }
 
-/** Looks a page up in both refs; nothing if no page could have that name. */
+/** Looks a page up in both refs; undefined if no page could have that name. */
 export async function standingOf(
   drafts: Drafts,
   project: Project,
@@ -44,7 +44,7 @@ export async function standingOf(
   };
 }
 
-/** As `standingOf`, without a draft that the run's starter may not read. */
+/** As `standingOf`, without a draft that the run's principal may not read. */
 async function standingFor(
   drafts: Drafts,
   name: string,

@@ -8,7 +8,7 @@ import { coversPage } from "../../core/gate/scope.js";
 import { type Hit, TextIndex } from "../search.js";
 import { loadPage, readFolder, UNREADABLE_FOLDER } from "./live.js";
 
-/** Some file systems, such as network shares, tell nobody of a change. */
+/** How often to rescan, since some file systems, such as network shares, send no change events. */
 const RESCAN_AFTER = 5000;
 
 /** A page as a list shows it. */

@@ -15,7 +15,7 @@ import {
 } from "../../core/gate/protected.js";
 import { announce, type Content, contentAt, versionOf } from "../../sandbox/workspace/approved.js";
 
-/** More than this is more than a person would read. */
+/** The most files in one change: more than a person would read. */
 export const MOST_FILES = 200;
 
 /** How long the state folder keeps what was proposed. */

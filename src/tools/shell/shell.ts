@@ -19,7 +19,10 @@ const KEPT_CHARACTERS = 50_000;
 /** The status of a command that the gate stopped, as `env` has it for one that may not be run. */
 export const NOT_LET_THROUGH = 126;
 
-/** Nobody is there to type, so git keeps the message that it offers. Any other way to name an editor outranks this. */
+/**
+ * The editor for git. Nobody is there to type, so git keeps its default message. Any other editor setting
+ * overrides this.
+ */
 const NO_EDITOR = { EDITOR: "true" };
 
 const STOPPED: Readonly<Record<NonNullable<Ending["stopped"]>, string>> = {

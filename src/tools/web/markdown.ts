@@ -1,4 +1,4 @@
-// A stranger wrote the HTML, so nothing in it may multiply the time or the memory that it takes.
+// Limits on the HTML, which is untrusted, so that it cannot multiply the time or the memory that it takes.
 import { convert, type FormatCallback, type SelectorDefinition } from "html-to-text";
 import { Parser } from "htmlparser2";
 import { MastboundError } from "../../core/base/errors.js";

@@ -7,7 +7,7 @@ export const SCOPES = ["once", "similar", "always", "task", "session"] as const;
 /** One of `SCOPES`. */
 export type Scope = (typeof SCOPES)[number];
 
-/** The state once a person has answered. A `session` answer holds only for a run that a person drives. */
+/** Returns the state after a person's answer. A `session` answer applies only to a run that a person drives. */
 export function withAnswer(state: State, scope: Scope, permit: Permit | undefined): State {
   switch (scope) {
     case "once":

@@ -20,7 +20,7 @@ export function offerFor(grants: Grants, state: State, call: Call, ask: Decision
   const label = labelIn(grants[0], call);
   const like = label && permitLike(call, label, decide(grants, after, call).carries);
   const permit = like && !overreaches(like, grants) ? withoutInheritance(like, grants[0], call) : undefined;
-  // A permit that an answer wrote into the declaration would stand beside the limits there, and so undo them.
+  // `always` is not offered if the declaration sets a limit: the new permit would bypass it.
   const undoesLimit = (scope: Scope) => scope === "always" && needsPermit(grants[0], call);
   const scopes = SCOPES.filter((scope) => scope === "once" || (!undoesLimit(scope) && ends(scope, permit)));
   return scopes.includes("similar") ? { scopes, permit } : { scopes };
@@ -28,7 +28,10 @@ export function offerFor(grants: Grants, state: State, call: Call, ask: Decision
 
 /** Why a card cannot offer a permit, or a lasting one. */
 export interface OfferLimits {
-  /** A permit made from arguments that hold a secret could write it into the ledger, or into a committed file. */
+  /**
+   * Removes `similar` and `always` from an offer. A permit made from arguments that hold a secret could store
+   * that secret.
+   */
   readonly holdsSecret: boolean;
   /** A delegate's own permit would not stop its supervisor's ask. */
   readonly delegated: boolean;

@@ -102,7 +102,7 @@ const OPENS = /["'`([{<“‘«„¿¡]/u;
 const OPENS_AN_AMOUNT = new RegExp(`${OPENS.source}|\\p{Sc}`, "u");
 const CLOSES = /["'`)\]}>”’».,;:!?。、，]/u;
 
-/** Nobody types a longer value, and looking for one in a repetitive goal takes quadratic time. */
+/** The longest value to look for. Nobody types more, and searching a repetitive goal takes quadratic time. */
 const LONGEST_VALUE = 2048;
 
 /**

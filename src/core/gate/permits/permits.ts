@@ -9,7 +9,7 @@ import { meets, missingFact } from "./conditions.js";
 import { withInherited } from "./constraints.js";
 import type { Condition, Permit } from "./terms.js";
 
-/** Why a permit for this tool did not lift the ask. It is for the person: the model chose the argument's name. */
+/** Why a permit for this tool did not match. Only the person sees it, since the model chose the argument's name. */
 export type Miss = {
   readonly permit: string;
 } /** `fact` is one that the argument's condition needs, and the run lacks. */ & (

@@ -22,7 +22,10 @@ const PLANNING = [
   "WaitForMcpServers",
 ];
 
-/** Where it gives no `source`, its own messages show by the tags around them, such as `<task-notification>`. */
+/**
+ * Matches the tags, such as `<task-notification>`, that identify the client's own messages when it gives no
+ * `source`.
+ */
 const WRAPPED = /^<[a-z]+[-_][\w-]+[\s>]/m;
 
 /** Claude Code's hooks. */
@@ -125,7 +128,10 @@ function promptOf(payload: JsonObject, { typed }: Reading): HookEvent {
   };
 }
 
-/** In the other modes an `ask` can be answered unseen, and so can `acceptEdits` outside the terminal. */
+/**
+ * The prompt authors for which Claude Code surely shows an `ask` in this mode. In other modes it can be
+ * answered unseen.
+ */
 function promptsAfter(mode: Json | undefined): Author[] {
   if (mode === "default") return ["person", "vouched", "unknown"];
   return mode === "acceptEdits" ? ["person"] : [];

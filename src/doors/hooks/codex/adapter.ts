@@ -9,7 +9,7 @@ import { gatewayOrOther, onFiles, other, plain } from "../tools.js";
 const FILE_HEADER = /^\*\*\* (Add File|Update File|Delete File|Move to):(.*)$/s;
 const OTHER_HEADER = /^\*\*\* (?!(?:Begin Patch|End Patch|End of File)\s*$)/;
 
-/** Codex's hooks. It takes an `ask` for a broken hook and runs the tool, so no call offers it one. */
+/** Codex's hooks. Codex treats an `ask` as a broken hook and runs the tool, so it is never sent one. */
 export const codex: HookClient = {
   shown: (home, env) => ({
     instructions: ["AGENTS.md", "AGENTS.override.md", ".agents/skills", ".codex/skills"],
@@ -77,7 +77,10 @@ function useOf(name: string, input: JsonObject, cwd: string): Use {
   }
 }
 
-/** Codex trims a line before it looks for a header, so any line that could be one names a file. */
+/**
+ * Translates a Codex patch. Codex trims a line before looking for a header, so any line that could be one
+ * names a file.
+ */
 function patchOf(input: JsonObject, cwd: string): Use {
   const patch = textAt(input, "command");
   const lines = patch.split("\n");
@@ -92,7 +95,7 @@ function patchOf(input: JsonObject, cwd: string): Use {
   return onFiles(deletes ? "delete" : "edit", paths, { change: patch });
 }
 
-/** Rust counts the next-line character as white space, and JavaScript does not. */
+/** Trims a line as Rust does, which also counts the next-line character (U+0085) as white space. */
 function trimmed(line: string): string {
   const spaced = line.replaceAll("\u0085", " ");
   return line.slice(spaced.length - spaced.trimStart().length, spaced.trimEnd().length);

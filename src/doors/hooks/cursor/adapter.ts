@@ -7,10 +7,10 @@ import { onFiles, other, plain } from "../tools.js";
 
 const MCP_PREFIX = "MCP:";
 
-/** The maker documents the arguments of `Shell` alone, so each name that a path has been seen under counts. */
+/** The argument names under which Cursor has been seen to send a path. It documents only the arguments of `Shell`. */
 const PATH_KEYS = ["file_path", "path", "target_file", "target_directory", "target_notebook"];
 
-/** Cursor's hooks. It does not enforce an `ask` before a tool, so no call offers it one. */
+/** Cursor's hooks. Cursor does not enforce an `ask` before a tool, so it is never sent one. */
 export const cursor: HookClient = {
   // No event of Cursor's says that a conversation starts empty, so each is marked for all that it may hold.
   shown: (home) => ({ instructions: [], folders: [join(home, ".cursor")] }),

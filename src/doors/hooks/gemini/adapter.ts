@@ -23,7 +23,7 @@ const PLANNING = [
   "write_todos",
 ];
 
-/** Gemini CLI's hooks. Its `ask` is undocumented and overrides its own rules that deny, so no call offers it one. */
+/** Gemini CLI's hooks. Its `ask` is undocumented and overrides its own deny rules, so it is never sent one. */
 export const gemini: HookClient = {
   shown: (home, env) => ({
     instructions: ["GEMINI.md", "AGENTS.md"],

@@ -1,5 +1,6 @@
-// An unconfined command that uses git. The person is told what it would run or publish that its line does not show.
-// What they are told becomes arguments of the call, so it is on the card, in the seal, and part of any permit.
+// Handles an unconfined command that uses git. The person is told what it would run or publish beyond what
+// its line shows. Those warnings become arguments of the call, so they are on the card, in the seal, and part
+// of any permit.
 import { readFileSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { holdsWorkspace, isExposed } from "../../../config/exposed.js";
@@ -134,7 +135,10 @@ function commandsIn({ settings, top }: Repository, workspace: readonly string[])
   });
 }
 
-/** One that runs for the whole command cannot be confined: the sandbox would take git's own writes for the filter's. */
+/**
+ * Finds the git filters to confine. A long-running one cannot be: the sandbox would take git's own writes for
+ * the filter's.
+ */
 function filtersOf(
   repository: Repository,
   workspace: readonly string[],

@@ -57,7 +57,7 @@ export function workflowsIn(
   return read(["diff-tree", ...options, "--", ...WORKFLOWS], commits.map((commit) => `${commit}\n`).join(""));
 }
 
-/** Compared by hand, since `git status` would run the repository's filters. */
+/** Lists the uncommitted workflows. They are compared here, since `git status` would run the repository's filters. */
 function uncommitted({ read, top }: Repository): string[] {
   const ids = (lines: readonly string[]) =>
     new Map(lines.map((line) => [line.slice(line.indexOf("\t") + 1), /\b[\da-f]{40,}/.exec(line)?.[0]]));

@@ -27,7 +27,7 @@ export interface HookCommand {
   readonly confine?: boolean;
 }
 
-/** The hook's own program, which stands beside the one that has every command. */
+/** Returns the command for the hook's own bundle, which is in the same folder as the main CLI program. */
 export function hookProgram([node = "", main = ""]: readonly string[]): string[] {
   return [node, join(dirname(main), ENTRY)];
 }

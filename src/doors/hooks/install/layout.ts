@@ -1,7 +1,7 @@
 import { HOOK_SECONDS } from "../../../config/hooked-clients.js";
 import type { Setting } from "../../../editing/settings-file.js";
 
-/** The client waits longer than the hook does, so that it is the hook that gives up, and blocks. */
+/** The client's timeout for a hook. It is longer than the hook's own, so that the hook gives up first, and blocks. */
 export const CLIENT_SECONDS = HOOK_SECONDS + 20;
 
 /** How a client's settings name a hook. */

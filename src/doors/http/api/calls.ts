@@ -27,7 +27,7 @@ type CallResult = z.output<typeof callResult>;
 interface KeptReply {
   readonly reply: CallResult;
   readonly stored?: Pick<Ask, "args" | "parts">;
-  /** Of the arguments as they were given, so that a secret which has changed since is not put in. */
+  /** The digest of the original arguments. It detects a secret that has changed since. */
   readonly digest?: string;
 }
 

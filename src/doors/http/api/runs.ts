@@ -107,7 +107,7 @@ export function runRoutes({ service }: Site): Route[] {
   ];
 }
 
-/** A reply that holds no content, and so can be kept as it is. */
+/** Wraps a reply that holds no content, and so can be stored unchanged for retries. */
 function whole<Reply>(reply: Reply): { reply: Reply; kept: Reply } {
   return { reply, kept: reply };
 }

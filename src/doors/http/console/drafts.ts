@@ -78,7 +78,7 @@ export function draftRoutes({ service }: Site): Route[] {
   ];
 }
 
-/** A draft that this person may not review answers exactly as a missing one does. */
+/** Loads a draft for review. One that this person may not review is reported as missing. */
 async function reviewFor(service: Service, name: string, person: Starter): Promise<DraftView> {
   const review = await reviewDraft(service.ledger, service.project(), name).catch((error) => {
     if (error instanceof MastboundError && error.code === "not_found") return undefined;
@@ -92,7 +92,7 @@ async function reviewFor(service: Service, name: string, person: Starter): Promi
   );
 }
 
-/** The version that was looked at must be the one that is judged. */
+/** Whether this person may review the draft, which must still be the version that was shown. */
 async function mayReview(
   { ledger, config }: Service,
   { page, version }: DraftSummary,

@@ -26,7 +26,7 @@ export interface RunsView {
   readonly older?: string;
 }
 
-/** A record, with the marks that the session did not have before it, and the delegates at work, from the top. */
+/** A record, with the marks that it added to the session and the delegates then at work, outermost first. */
 export type Moment = LedgerRecord & { readonly gained: Marks; readonly delegates: readonly string[] };
 
 /** A run with a stretch of its records, and the `after` that gives the next. */

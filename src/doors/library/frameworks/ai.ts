@@ -137,7 +137,10 @@ function isAnswered({ toolCallId, messages }: CallOptions): boolean {
   );
 }
 
-/** A tool that streams has its last value as its result. The earlier ones would pass by the fence. */
+/**
+ * Returns a streaming tool's last value as its result. Earlier values are dropped, since they would bypass
+ * the fence.
+ */
 async function lastOf(output: unknown): Promise<unknown> {
   if (!isStream(output)) return output;
   let last: unknown;

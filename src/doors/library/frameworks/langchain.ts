@@ -132,7 +132,10 @@ async function performed(
   return replyWith(result, request, reply);
 }
 
-/** LangChain has already written a tool's object as JSON, and permits match on its fields. */
+/**
+ * Parses a tool's text back into an object, since LangChain has already serialized it and permits match on
+ * its fields.
+ */
 function structureIn(text: string): unknown {
   try {
     const value: unknown = parseJson(text);

@@ -25,7 +25,10 @@ import { askGit, type Place, runGit } from "./run.js";
 /** Git's own status for an error that is not the command's result. */
 const FATAL = 128;
 
-/** A stand-in lasts for one command, so nothing may be left working on it, and its index must be whole. */
+/**
+ * Git options for a stand-in. It lasts for one command, so nothing may keep working on it, and its index must
+ * be whole.
+ */
 const ON_STAND_IN = [
   "gc.auto=0",
   "maintenance.auto=false",

@@ -77,7 +77,7 @@ export function shownPath(path: RawPath, workspace: readonly string[]): string {
   return shownName(isBelow ? path.slice(only.length).replace(/^\//, "") : path);
 }
 
-/** A name that is not UTF-8 is spelt out, so that two such never look alike. */
+/** Formats a name. One that is not UTF-8 is escaped, so that two such names never look alike. */
 function shownName(name: RawPath): string {
   if (Buffer.from(textOf(name)).equals(bytesOf(name))) return textOf(name);
   return name.replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);

@@ -100,7 +100,7 @@ function remoteOf({ name, launch }: Integration) {
       );
 }
 
-/** A server says where its metadata is, and which scope it wants, when it turns a request down. */
+/** Sends an unauthenticated request, since a server's refusal says where its metadata is and which scope it wants. */
 async function challengeOf(url: string, headers: Readonly<Record<string, string>>) {
   const response = await providerFetch(url)(url, {
     method: "POST",

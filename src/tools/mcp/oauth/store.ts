@@ -8,7 +8,10 @@ import { own } from "../../../core/gate/json.js";
 const MOST_REPLACED = 8;
 const LONGEST_MARGIN = 30_000;
 
-/** A holder that has died is found out after `stale`, and a live one is waited for longer than a refresh may take. */
+/**
+ * Lock options: a dead holder is detected after `stale`, and a live one is waited for longer than a refresh
+ * can take.
+ */
 const TURNS = { stale: 10_000, retries: { retries: 400, factor: 1, minTimeout: 100 } };
 
 /**

@@ -289,7 +289,7 @@ function addOwnPrograms(inputs: Inputs, command: Command, word: string | undefin
   }
 }
 
-/** A new name in a folder of programs would be found before the system's. */
+/** Pins the names in a folder of programs, since a new one would be found before the system's. */
 function addPrograms(inputs: Inputs, folder: string): void {
   inputs.part(folder, "names of programs", namesIn(folder));
 }
