@@ -21,7 +21,7 @@ import type { ApprovalStatus } from "./answers.js";
 const MOST_WAITING = 10;
 
 /** The unexpired approval that the run already has for this exact call. */
-export interface KnownApproval {
+interface KnownApproval {
   readonly id: string;
   /** Never `used` or `void`: such an approval is not looked up. */
   readonly status: ApprovalStatus;
