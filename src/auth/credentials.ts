@@ -151,7 +151,7 @@ export class Credentials {
     );
   }
 
-  /** A credential is not for another agent that has since been given the same name. */
+  /** The agents that a credential may act as. A later agent with the same name but another id is left out. */
   #agentsOf({ agents, agent_ids }: Scope): string[] {
     const ids = new Map(agent_ids);
     return agents.filter((agent) => {

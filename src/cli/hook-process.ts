@@ -36,7 +36,7 @@ export async function runHook(name: string | undefined, options: HookOptions): P
     const time = Number(timeout) * 1000;
     if (client === undefined || agent === undefined || !(time > 0 && time <= 3_600_000)) {
       const hint = `Run: mastbound hook ${HOOKED_CLIENTS.join("|")} --agent NAME [--timeout 1..3600]`;
-      throw new MastboundError("bad_input", "the hook's command is not whole", hint);
+      throw new MastboundError("bad_input", "the hook's command is incomplete", hint);
     }
     const late = new MastboundError("over_limit", `there was no answer in ${timeout}s`, LAST_RESORT);
     const deadline = setTimeout(block, time, late);

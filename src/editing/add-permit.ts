@@ -22,7 +22,7 @@ export function permitText({ tools, args, may_carry, times }: Permit): PermitTex
   };
 }
 
-/** Each condition stands on a line of its own. An agent may have written the values. */
+/** The YAML layout of a permit: one condition per line, and escaped, since an agent may have written the values. */
 const LAYOUT: Layout = { oneLine: (depth, value) => depth > 1 || isSeq(value), escaped: true, tight: true };
 
 /** A permit as one item of a YAML list. */

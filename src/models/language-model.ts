@@ -60,7 +60,7 @@ export async function languageModelOf(route: Route, metered: MeteredFetch): Prom
   return wrapLanguageModel({ model, middleware: [defaults, MASKING, ownErrors(route)] });
 }
 
-/** The SDK's own errors quote the reply that it could not read, which is untrusted text. */
+/** Middleware that replaces the SDK's errors with ours, since the SDK's quote the provider's untrusted reply. */
 function ownErrors({ name, secrets }: Route): LanguageModelMiddleware {
   const own = (error: unknown): unknown => {
     const ours = [ProviderFailure, ModelRefused, MastboundError];

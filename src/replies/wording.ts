@@ -13,7 +13,7 @@ interface Reasons {
   readonly codes: readonly string[];
 }
 
-/** For a door at which a held call goes on by being made again. */
+/** The instruction for a door at which a held call is resumed by making it again. */
 export const CALL_AGAIN = "make the very same call again";
 
 /** The text for a call that waits for a person. `next` is what the model must do once they have approved. */

@@ -47,7 +47,10 @@ export function memoryBackend(): Backend {
   return { dialect: new SqliteDialect({ database: withKeptStatements(db) }), locksRows: false, unsynced };
 }
 
-/** SQLite takes the setting only between transactions, so the one connection is kept until it is set back. */
+/**
+ * Runs a transaction without syncing. SQLite changes that setting only between transactions, so one
+ * connection is held throughout.
+ */
 const unsynced: Backend["unsynced"] = (db, work) =>
   db.connection().execute(async (connection) => {
     await connection.executeQuery(UNSYNCED);

@@ -5,8 +5,8 @@ import type * as core from "../core/ports.js";
 /** The context of a call to a built-in operation. */
 export type BuiltInContext = core.CallContext<Policy>;
 
-/** The way from a guard to the built-in operations. */
+/** The guard's interface to the built-in operations. */
 export type BuiltIns = core.BuiltIns<Policy>;
 
-/** The way from a guard to the integrations. */
+/** The guard's interface to the integrations. */
 export type Toolbox = core.Toolbox<Policy>;

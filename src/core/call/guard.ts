@@ -32,14 +32,14 @@ import type { Turn } from "./turn.js";
 export interface GuardParts<P extends Policy> extends Reach<P>, ObserverParts, UndoParts {
   readonly policy: CurrentPolicy<P>;
   readonly caller: Caller<P>;
-  /** Told of each new approval. */
+  /** Notified of each new approval. */
   readonly onAsk: (waiting: Waiting) => void;
   readonly onlooker?: Onlooker<Reply>;
   /** If true, the guard writes nothing to the state folder, and so takes no lock there. */
   readonly inMemory?: boolean;
 }
 
-/** A new call, or the very call that an approval of this session was asked for. */
+/** A new call, or the id of an approval in this session whose call is to run. */
 export type Submission = Request | { readonly approval: string };
 
 /** Options that a door can set for one call. */
@@ -52,7 +52,7 @@ export interface CallOptions {
   readonly prompts?: boolean;
   /** Whether the caller's own client or host offered this tool to the model, whatever the declaration holds. */
   readonly offered?: boolean;
-  /** For a caller that has an approved call but not its approval's id. With no such approval, nothing runs. */
+  /** Run the call only if it is already approved. For a caller that has the call but not its approval's id. */
   readonly onlyIfApproved?: boolean;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
@@ -68,7 +68,7 @@ export interface CallOptions {
 /** `prepared` is set for a call submitted by a running built-in. It shares that built-in's lock and checkpoint. */
 type Options = CallOptions & { readonly prepared?: Prepared };
 
-/** How a call ended; or, for a function, that its caller may now run it with `args`, and must then `report`. */
+/** How a call ended. For a function, `go_ahead` tells the caller to run it with `args`, and then `report`. */
 export type Reply =
   | Stopped
   | { readonly kind: "done"; readonly request: Request; readonly outcome: Outcome }
@@ -90,7 +90,7 @@ export class Guard<P extends Policy> {
   /** The last policy that loaded. While the files are invalid, it is used only to record the failures. */
   #policy: P;
 
-  /** `above` is for `delegated` alone. */
+  /** Only `delegated` passes `above`. */
   constructor(parts: GuardParts<P>, above?: { readonly guard: Guard<P>; readonly handover: Handover<P> }) {
     this.#parts = parts;
     this.#policy = parts.policy();
@@ -103,11 +103,7 @@ export class Guard<P extends Policy> {
   async delegated({ run, seq }: Ticket): Promise<Guard<P>> {
     const { ledger, caller, agents } = this.#parts;
     if (agents === undefined || run !== caller.run?.id) {
-      throw new MastboundError(
-        "not_found",
-        "that work was not handed down in this run",
-        "Use its own guard.",
-      );
+      throw new MastboundError("not_found", "that work was not delegated in this run", "Use its own guard.");
     }
     const recorded = await recordedHandover(ledger, run, seq, this.#handovers.at(-1)?.seq);
     const { policy, builtIns } = agents(recorded.grant.agent);
@@ -266,7 +262,7 @@ export class Guard<P extends Policy> {
     if (!runsFunctions && functionHost(this.#policy.project, request.name) !== undefined) {
       throw new MastboundError(
         "bad_input",
-        "that is a function of another program's",
+        "that function belongs to another program",
         "Call it through that program.",
       );
     }

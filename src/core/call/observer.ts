@@ -57,7 +57,7 @@ export function observationOf(
   };
 }
 
-/** What it takes to observe an outcome. */
+/** The dependencies needed to record an outcome. */
 export interface ObserverParts extends Pick<Reach, "ledger" | "clock"> {
   /** Notified of each failure in full, for the operator. The model is told less. */
   readonly onFailure: (error: unknown) => void;

@@ -24,7 +24,7 @@ export interface NeedsReview {
   readonly goal: string;
 }
 
-/** Looks up what bears on an attempt, and writes the ending that the gate gives it. */
+/** Looks up the facts about an attempt, and records the ending that the gate decides on. */
 export async function settle(given: Turn): Promise<Admission | NeedsDocuments | NeedsReview> {
   const { transaction, run, attempt, now } = given;
   const { grants, call, bounds } = attempt;

@@ -20,7 +20,7 @@ import type { Admission, Allowed, Waiting } from "./admission.js";
 import { observationOf } from "./observer.js";
 import { overstepIn } from "./restraints.js";
 
-/** One attempt in its locked session. */
+/** One attempt, with the transaction that locks its session. */
 export interface Turn {
   readonly transaction: SessionTransaction;
   readonly run: Run;

@@ -58,5 +58,5 @@ export interface Shown {
   readonly private: readonly string[];
 }
 
-/** For judging a call again: its step is already paid, and no ask is lifted. */
+/** An empty approval, for deciding a call again: it charges no second step, and lifts no ask. */
 export const NOTHING_SHOWN: Shown = { codes: [], private: [] };

@@ -1,4 +1,4 @@
-// Whose facts count. A fact sets a limit, so whoever is to be held by that limit cannot be the one to state it.
+// Decides who may give a run its facts. A fact can set a limit, so the party that it limits must not state it.
 import { may } from "./access.js";
 import type { Grant } from "./grant.js";
 import type { JsonObject } from "./json.js";

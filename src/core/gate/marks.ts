@@ -16,7 +16,7 @@ export const WORKSPACE_MARKS: Marks = { untrusted: [WORKSPACE_SOURCE], private: 
 /** The private source that unpublished pages count as. */
 export const DRAFTS_SOURCE = "drafts";
 
-/** The private source that a model's context counts as, where it came through no call. */
+/** The private source for a model's context that did not come through a call. */
 export const CONTEXT_SOURCE = "context";
 
 /** The private sources that belong to Mastbound itself, and not to a tool. */

@@ -90,7 +90,7 @@ export function askReason(
   return `${subject(call)} ${need}: ${clauses.filter(Boolean).join(", and ")}`;
 }
 
-/** For a call that a person said no to. */
+/** The reason for a call that a person denied. */
 export const DENIED = "a person denied this call. Do not try it again";
 
 /** If a watchdog flag caused this ask, returns a sentence that says so and says when the flag ends. */
@@ -98,14 +98,17 @@ export function flagBehind({ flag }: State, { codes }: Decision): string | undef
   return flag && codes.includes("not_earned") ? flagReason(flag) : undefined;
 }
 
-/** For an ask that would be one too many. */
+/** The reason for refusing an ask when too many calls are already waiting. */
 export function tooManyWaiting(most: number, state: State, ask: Decision): string {
   const reason = `${most} calls already wait for a person, which is the limit. Wait for their answers`;
   const flag = flagBehind(state, ask);
   return flag ? `${reason}. This one asks because ${flag}` : reason;
 }
 
-/** For a resumed call whose approval cannot be used. `status` is left out if the session has none with this id. */
+/**
+ * The reason for a resumed call whose approval cannot be used. `status` is undefined if the session has no
+ * such approval.
+ */
 export function noSuchApproval(id: string | undefined, status: ApprovalStatus | undefined): string {
   if (id === undefined)
     return "this run has no unused approval for this call. Make the call again to ask for a new approval";
@@ -115,7 +118,7 @@ export function noSuchApproval(id: string | undefined, status: ApprovalStatus | 
   return `the approval ${id} ${status === "void" ? "is void" : "has expired"}. Make the call again to ask for a new approval`;
 }
 
-/** For an approval that this attempt makes void. */
+/** The reason for an approval that this attempt makes void. */
 export function voidBecause(id: string, cause: string): string {
   return `the approval ${id} is void, because ${cause}`;
 }
@@ -127,7 +130,7 @@ export function whatChanged(shown: Marks, now: Marks): string {
     : "the session has read more since the person was asked";
 }
 
-/** For a refusal that the edited declaration alone would not give. */
+/** Adds a hint to a refusal that the edited declaration would not give, once it applies from the next run. */
 export function withPendingEdit(reason: string): string {
   return `${reason}. An edit made since this run began applies from the next run, which a person starts with \`mastbound runs new\``;
 }

@@ -48,7 +48,7 @@ export function sharingFor(origin: RequestOrigin): { before: Share; after: Share
 export interface Senders {
   /** The sessions whose hooks announced such a call. */
   readonly announced: readonly string[];
-  /** Whether one of those announcements was this request's to take. */
+  /** Whether this request claimed one of those announcements. */
   readonly claimed: boolean;
   /** The owner's open conversations. */
   readonly open: readonly { readonly session: string; readonly project: string; readonly key: string }[];

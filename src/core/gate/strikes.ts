@@ -62,7 +62,7 @@ export function hasSpread({ troubled, people, line }: Spread): boolean {
 /** How a call went beyond what its agent is declared to do. */
 export type Overreach = "undeclared" | "out_of_scope";
 
-/** A refused attempt, as far as it shows the model's own part. */
+/** The facts about a refused attempt that show whether the model was at fault. */
 export interface RefusedAttempt {
   /** The acting agent's declaration as it is now, not narrowed by a role or token. */
   readonly declared: Grant;
@@ -71,7 +71,7 @@ export interface RefusedAttempt {
   readonly codes: readonly Code[];
   /** Whether a person denied it. */
   readonly denied: boolean;
-  /** Whether it is a held call that looks again. */
+  /** Whether it is a held call being checked again. */
   readonly held?: boolean;
   /** Whether the caller's own client or host offered this tool to the model. */
   readonly offered?: boolean;

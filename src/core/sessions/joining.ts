@@ -1,5 +1,5 @@
-// MCP does not say which conversation a call is from. A client's hook does: it announces each call to the
-// gateway in the ledger, where no tool can write, and the gateway takes the call into that conversation's run.
+// MCP does not say which conversation a call is from, but a client's hook does. The hook announces each call
+// in the ledger, where no tool can write, and the gateway then makes the call in that conversation's run.
 
 import { digestOf, sha256 } from "../base/digest.js";
 import type { Run } from "../chain/rows.js";

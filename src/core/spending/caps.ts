@@ -100,7 +100,10 @@ export function isShare({ caller }: Account): boolean {
   return caller.startsWith(SHARE);
 }
 
-/** Half of each of an agent's caps, less what one person has used, so that nobody can spend it all for the others. */
+/**
+ * The limits on one person's share: half of each of the agent's caps, minus their usage, so that nobody can
+ * spend it all.
+ */
 export function shareLimits(agent: Account, { meters }: Account): Limit[] {
   return capLimits({ ...agent, meters }).map(({ cap, left, ...limit }) => ({
     ...limit,

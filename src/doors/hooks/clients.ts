@@ -1,4 +1,4 @@
-// A new client takes a folder, with its adapter and its install, and one row here.
+// The table of hook clients. To add one, add a folder with its adapter and install layout, and one row here.
 
 import { claudeCodeLayout } from "./claude-code/install.js";
 import type { HookClient } from "./client.js";

@@ -108,7 +108,7 @@ export class HookDoor {
     return marksOfContext(ledger, policy.agent.grant, shown, this.#heard.cwd);
   }
 
-  /** A client goes on showing its model what others write, such as a changed file or a new skill. */
+  /** Adds the marks of the project's files again, since a client keeps showing its model what others write. */
   async #hearWriters(): Promise<void> {
     const { ledger, shown } = this.#parts;
     const marks = await marksOfWriters(ledger, shown, this.#heard.cwd);

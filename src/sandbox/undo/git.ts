@@ -40,7 +40,7 @@ export function indexWith(home: string, index: Buffer, entries: IndexEntries): B
   );
 }
 
-/** A pack of all that `lost` leads to and `kept` does not. Undefined if that is no object at all. */
+/** Builds a pack of the objects reachable from `lost` and not from `kept`. Undefined if there are none. */
 export function packOf(home: string, repository: RawPath, lost: readonly string[], kept: readonly string[]) {
   const pack = withObjects(home, repository, lost, (git) => {
     const [wanted, held] = [existing(git, lost), existing(git, kept)];

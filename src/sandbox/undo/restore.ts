@@ -15,7 +15,7 @@ import type { Plan } from "./plan.js";
 import { restoreObjects, restoreState } from "./restore-git.js";
 import type { Store } from "./store.js";
 
-/** Describes the result of an undo. */
+/** The result of an undo. */
 export interface Restored {
   /** The id by which it can be undone. */
   readonly id: string;

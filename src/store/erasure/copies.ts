@@ -11,7 +11,7 @@ const SHORTEST_SOUGHT = 8;
 const MOST_SOUGHT = 200;
 const PAGE = 100;
 
-/** Lines that are to go, and a session that has had them. */
+/** Lines to erase, and a session that holds a copy of them. */
 export interface Copy {
   readonly session: string;
   readonly lines: readonly string[];

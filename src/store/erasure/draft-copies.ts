@@ -12,7 +12,7 @@ import { type Copy, eraseCopy, eraseOnCard, eraserOf, sessionsMarked } from "./c
 /** A read that was in progress at the discarding has its result within this time. */
 const READ_TIME = 60_000;
 
-/** A version of a discarded draft, and those of its lines that are to go. */
+/** A version of a discarded draft, and its lines that are to be erased. */
 type Version = PageDraft & Pick<Copy, "lines">;
 
 /** One draft from its first version to its discarding. */
@@ -53,7 +53,10 @@ async function writtenCopies(db: Kysely<Tables>, { versions }: Discarded): Promi
   return [...copies.values()];
 }
 
-/** Each line, from the first result that named the page and held all of the line's words. A list shows only the title. */
+/**
+ * Finds the sessions that read a draft. A line counts from the first result that named the page and held all
+ * its words. A list shows only the title.
+ */
 async function readCopies(db: Kysely<Tables>, draft: Discarded): Promise<Copy[]> {
   const { project, page, versions, since } = draft;
   const lines = [...new Set(versions.flatMap((version) => version.lines))];
@@ -93,7 +96,7 @@ async function askedFor(db: Kysely<Tables>, result: { run: string; call: number 
   return facts?.pages?.some(({ path }) => path === page) === true;
 }
 
-/** A fork goes on from all that its session was shown. It has that session's owner, and begins with its marks. */
+/** Finds the copies in forked sessions. A fork has its source session's owner and marks, and all that it was shown. */
 async function forkedCopies(
   db: Kysely<Tables>,
   { project }: Discarded,
@@ -128,7 +131,7 @@ async function beganMarked(db: Kysely<Tables>, session: string): Promise<boolean
   return record?.kind === "run_started" && record.marks.private.includes(DRAFTS_SOURCE);
 }
 
-/** A card that asks to publish the draft, or to write over it, shows it to a session that may never have read it. */
+/** Erases a draft from the cards that ask to publish or overwrite it, whose sessions may never have read it. */
 async function eraseOnCards(
   db: Kysely<Tables>,
   { project, page, versions, since }: Discarded,

@@ -9,7 +9,7 @@ import { stopped, Upstream, type UpstreamSetting } from "./upstream.js";
 export const MOST_OWNERS = 16;
 const IDLE_LIFE = 30 * 60_000;
 const SWEEP_INTERVAL = 60_000;
-/** A connection is not given up this soon after its last use, since the gate may be deciding on a call to it. */
+/** How long a connection is kept after its last use at the least, since the gate may be deciding a call to it. */
 const GRACE = 5000;
 const POLL = 100;
 const MOST_POLLS = 300;
@@ -69,7 +69,10 @@ export class OwnedUpstreams {
     await Promise.all([this.#spare?.close(), ...this.#closing]);
   }
 
-  /** The owner's connection, in the place of the longest unused one if need be. Undefined while all are in use. */
+  /**
+   * Returns the owner's connection, replacing the least recently used one if needed. Undefined while all are
+   * in use.
+   */
   #slotOf(owner: string): Slot | undefined {
     if (this.#closed) throw stopped(this.#setting.name);
     const known = this.#slots.get(owner);

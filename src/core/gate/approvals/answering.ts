@@ -31,7 +31,7 @@ export interface AnswerFault {
   readonly hint: string;
 }
 
-/** What follows from an answer. */
+/** The effects of an answer. */
 export interface Answered {
   readonly status: "approved" | "denied";
   readonly state: State;

@@ -30,5 +30,5 @@ export interface Offer {
   readonly permit?: Permit;
 }
 
-/** Where an approval stands. `denied`, `used` and `void` are final. */
+/** An approval's status. `denied`, `used` and `void` are final. */
 export type ApprovalStatus = "pending" | "approved" | "denied" | "used" | "void";

@@ -28,18 +28,15 @@ export function offerFor(grants: Grants, state: State, call: Call, ask: Decision
 
 /** Why a card cannot offer a permit, or a lasting one. */
 export interface OfferLimits {
-  /**
-   * Removes `similar` and `always` from an offer. A permit made from arguments that hold a secret could store
-   * that secret.
-   */
+  /** Whether the arguments hold a secret, which a permit made from them could store. */
   readonly holdsSecret: boolean;
-  /** A delegate's own permit would not stop its supervisor's ask. */
+  /** Whether a delegate makes the call. Its own permit would not stop its supervisor's ask. */
   readonly delegated: boolean;
-  /** A declaration in code has no file to write to. */
+  /** Whether the agent is declared in code, and so has no file to write a permit to. */
   readonly inCode: boolean;
 }
 
-/** An offer less the answers whose permit could not be kept. */
+/** Removes from an offer the answers whose permit could not be stored. */
 export function limitedOffer(offer: Offer, { holdsSecret, delegated, inCode }: OfferLimits): Offer {
   const unwritten = offer.scopes.filter((scope) => scope !== "always");
   if (holdsSecret) return { scopes: unwritten.filter((scope) => scope !== "similar") };

@@ -18,7 +18,7 @@ export interface Layout {
   readonly effect?: string;
   /** The settings that switch hooks off, each with the value that does. */
   readonly switches: readonly Setting[];
-  /** If its shell is confined only when the person asks for that, what they are told. */
+  /** The message to show if this client's shell is confined only when the person asks for that. */
   readonly confinedOnRequest?: string;
   /** What a person must do for the hooks to start. */
   readonly next: string;

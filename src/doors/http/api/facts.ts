@@ -22,7 +22,7 @@ export function checkedFacts(
   );
 }
 
-/** A delegate works in its supervisor's run, with that run's facts. */
+/** The grants of an agent and all its delegates, since a delegate works in the same run, with the same facts. */
 function grantsUnder(service: Service, agent: string): Grant[] {
   const names = new Set([agent]);
   const grants: Grant[] = [];

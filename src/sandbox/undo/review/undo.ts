@@ -53,7 +53,7 @@ export interface UndoView {
   readonly left_out: readonly { readonly path: string; readonly why: Omission }[];
 }
 
-/** Describes the result of an undo. */
+/** The result of an undo. */
 export interface Undone {
   readonly id: string;
   readonly restored: number;
