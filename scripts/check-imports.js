@@ -1,5 +1,5 @@
 // Imports point down. This fails on any import that points another way, on any circle, and on anything impure in the gate.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 
 /** From the bottom. A folder may import those in the layers before its own. */
@@ -21,9 +21,6 @@ const LAYERS = [
 const PURE = { "core/fence": [], "core/gate": ["core/fence"] };
 const AMBIENT = /\b(?:Date|process|fetch|globalThis|setTimeout|performance|crypto)\s*[.(]|Math\.random/;
 const IMPORT = /(?:\bfrom|^import|\bimport\s*\()\s*"([^"\s]+)"/gm;
-
-/** Faults that are known, a line each. One that has been mended must be taken out. */
-const KNOWN = "scripts/known-imports.txt";
 
 const root = process.argv[2] ?? "src";
 const nameOf = (file) => relative(root, file).split(sep).join("/");
@@ -75,14 +72,6 @@ const modules = new Map(names.sort().map((name) => [nameOf(join(root, name)), re
 const found = [...modules].flatMap(([name, module]) =>
   faultsIn(name, module).map((fault) => `${name}: ${fault}`),
 );
-const known =
-  root === "src" && existsSync(KNOWN) ? readFileSync(KNOWN, "utf8").split("\n").filter(Boolean) : [];
-// While any import is known to point up, circles through it are to be expected.
-const faults = [
-  ...new Set([
-    ...found.filter((fault) => !known.includes(fault)),
-    ...(known.length > 0 ? [] : circlesIn(modules)),
-  ]),
-];
+const faults = [...found, ...circlesIn(modules)];
 console.log(faults.length > 0 ? faults.join("\n") : `Imports point down in ${names.length} files.`);
 process.exitCode = faults.length > 0 ? 1 : 0;
