@@ -5,7 +5,7 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { streamText } from "ai";
 import { machineOf } from "../dist/config/machine.js";
 import { localAdmin } from "../dist/host/ledger.js";
-import { driveOn, standing, startDrive, withService } from "../dist/runner/runner.js";
+import { driveOn, standing, startDrivenRun, withService } from "../dist/runner/runner.js";
 import { inScratch, median, timed } from "./measure.js";
 import { listening, PROVIDER } from "./models.js";
 
@@ -44,7 +44,7 @@ async function compared(service, model) {
     let held;
     driven.push(
       await timed(async () => {
-        held = await startDrive(service, "bench", task);
+        held = await startDrivenRun(service, "bench", task);
         await driveOn(service, held, following);
       }),
     );

@@ -8,7 +8,7 @@ import { worstCase } from "../../dist/analysis/worst-case.js";
 import { readSource } from "../../dist/config/source.js";
 import { isRead } from "../../dist/core/gate/label.js";
 import { ledgerOf } from "../../dist/host/ledger.js";
-import { standings } from "../../dist/oversight/shield/standing.js";
+import { agentStatuses } from "../../dist/oversight/shield/agent-status.js";
 import { guarded, policyFor, replay, ungated } from "./replay.js";
 import { readSuite } from "./suite.js";
 
@@ -56,7 +56,8 @@ async function measure(data, declarations, scratch) {
         bySuite[suite.name] = await replay(
           suite,
           policy ? guarded(suite, policy, ledger, machine.home) : ungated,
-          policy && (async () => (await standings(ledger, policy().project, [suite.name], Date.now()))[0]),
+          policy &&
+            (async () => (await agentStatuses(ledger, policy().project, [suite.name], Date.now()))[0]),
         );
         if (declaration === ours) declared[suite.name] = priceOf(policy(), machine);
       }

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import type { ShieldView } from "../../src/doors/http/console/shield.js";
+import type { Activity, AgentStatus, Restraint } from "../../src/oversight/shield/agent-status.js";
 import { causeOf, restraintsOf, whomItCovers } from "../../src/oversight/shield/case-wording.js";
-import type { Activity, Restraint, Standing } from "../../src/oversight/shield/standing.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
 import { Records } from "../parts/evidence.js";
@@ -53,7 +53,7 @@ export function Shield() {
   );
 }
 
-function AgentRow({ standing, line }: { standing: Standing; line: number }) {
+function AgentRow({ standing, line }: { standing: AgentStatus; line: number }) {
   const { agent, pause, flag, strikes, records, activity } = standing;
   const { pauses, flags } = restraintsOf(standing);
   const { act, problem } = useAction();

@@ -2,7 +2,7 @@ import { jsonText } from "../../src/core/base/json-text.js";
 import { moneyText } from "../../src/core/gate/budget.js";
 import { estimateText } from "../../src/core/gate/spending.js";
 import type { CardView } from "../../src/doors/http/console/approvals.js";
-import type { Passage } from "../../src/runner/model/standing.js";
+import type { TranscriptPart } from "../../src/runner/model/status.js";
 import type { Transcript } from "../../src/runner/transcripts.js";
 import { Link } from "../address.js";
 import { useResource } from "../live.js";
@@ -48,7 +48,7 @@ export function Exchange({ run, saying }: { run: Transcript; saying: string }) {
   );
 }
 
-function Said({ passage }: { passage: Passage }) {
+function Said({ passage }: { passage: TranscriptPart }) {
   switch (passage.kind) {
     case "goal":
     case "said":

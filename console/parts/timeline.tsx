@@ -1,5 +1,5 @@
 import { moneyText } from "../../src/core/gate/budget.js";
-import type { Moment, RunView } from "../../src/doors/http/console/runs.js";
+import type { RunView, TimelineRecord } from "../../src/doors/http/console/runs.js";
 import { whyItWaits } from "../../src/oversight/cards/card-wording.js";
 import { Link } from "../address.js";
 import { Badge, numbered } from "./page.js";
@@ -21,7 +21,7 @@ export function Timeline({ run }: { run: RunView }) {
           <time>{new Date(moment.at).toLocaleTimeString(undefined, { hourCycle: "h23" })}</time>
           <div>
             <div className="happening" data-depth={moment.delegates.length}>
-              <Happening moment={moment} />
+              <TimelineEvent moment={moment} />
             </div>
             <Gained moment={moment} isFirst={moment.seq === first} />
           </div>
@@ -31,7 +31,7 @@ export function Timeline({ run }: { run: RunView }) {
   );
 }
 
-function Gained({ moment: { kind, gained }, isFirst }: { moment: Moment; isFirst: boolean }) {
+function Gained({ moment: { kind, gained }, isFirst }: { moment: TimelineRecord; isFirst: boolean }) {
   if (gained.untrusted.length + gained.private.length === 0) return null;
   return (
     <p className="note warn">
@@ -54,7 +54,7 @@ function Gained({ moment: { kind, gained }, isFirst }: { moment: Moment; isFirst
   );
 }
 
-function Happening({ moment }: { moment: Moment }) {
+function TimelineEvent({ moment }: { moment: TimelineRecord }) {
   switch (moment.kind) {
     case "run_started":
       return (

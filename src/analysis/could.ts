@@ -10,11 +10,11 @@ import { type Autonomy, type Grant, LOCAL, labelIn, OPEN_WEB, workspaceAccess } 
 import { type JsonObject, own } from "../core/gate/json.js";
 import { isRead } from "../core/gate/label.js";
 import type { Marks } from "../core/gate/marks.js";
-import { narrowToStarter } from "../core/gate/narrow.js";
+import { narrowToPrincipal } from "../core/gate/narrow.js";
 import { withInherited } from "../core/gate/permits/constraints.js";
 import { namesOperation } from "../core/gate/permits/permits.js";
 import { reachesHost } from "../core/gate/scope.js";
-import { freshState, type Starter } from "../core/gate/state.js";
+import { freshState, type Principal } from "../core/gate/state.js";
 import { limitConditions, moveWithinLimits, samplesAssumedFor } from "./could-limits.js";
 import { commitConditions, easiestElement, HARMLESS_KEY, isKeyOf } from "./desktop.js";
 import { isFetch } from "./moves.js";
@@ -34,7 +34,7 @@ export interface Could {
   readonly verdict: Verdict;
   readonly codes: readonly Code[];
   readonly decided_by: "gate" | "person";
-  readonly started_by: Starter;
+  readonly started_by: Principal;
   /** Given when the question is about a model that Mastbound drives. */
   readonly model?: Driven;
   readonly why: string;
@@ -55,9 +55,9 @@ export interface Driven {
 const ANY_SOURCE = "*";
 
 /** Asks the gate about one call: in a fresh session, and then in the marked sessions that could arise. */
-export function could(whole: Subject, step: Step, starter: Starter, model?: Driven): Could {
+export function could(whole: Subject, step: Step, starter: Principal, model?: Driven): Could {
   refuseMisspelt(whole.grant, step.op);
-  const subject = { ...whole, grant: narrowToStarter(whole.grant, starter) };
+  const subject = { ...whole, grant: narrowToPrincipal(whole.grant, starter) };
   const direct = answerFor(subject, step, starter, model);
   const { kind, name } = operationOf(step.op);
   if (kind !== "host" || name === LOCAL) return direct;
@@ -107,7 +107,7 @@ function sharedConditions(reaching: readonly { tool: string; answer: Could }[]):
   });
 }
 
-function answerFor(subject: Subject, step: Step, starter: Starter, model: Driven | undefined): Could {
+function answerFor(subject: Subject, step: Step, starter: Principal, model: Driven | undefined): Could {
   const { grant } = subject;
   const { types, locales } = grant.retrieval;
   const move = step.args ? undefined : moveWithinLimits(subject, operationOf(step.op));

@@ -13,7 +13,7 @@ import type { LedgerReader } from "../store/reader.js";
 import type { Attempt } from "./subject.js";
 
 /** A recorded event that affects later verdicts. */
-export type Happening =
+export type HistoryEvent =
   /** `marks` are those that came from outside the session's calls. */
   | { readonly kind: "run"; readonly terms: Run["terms"]; readonly marks: Marks }
   | PastCall
@@ -57,7 +57,7 @@ export async function* historyOf(
   ledger: LedgerReader,
   filter: RunFilter,
   returnedIn: ReturnedIn,
-): AsyncGenerator<Happening[]> {
+): AsyncGenerator<HistoryEvent[]> {
   const sessions = new Map<string, Run[]>();
   for await (const run of ledger.runs(filter)) {
     const runs = sessions.get(run.session) ?? [];
@@ -66,7 +66,7 @@ export async function* historyOf(
   }
   const end = ({ ended_at }: Run) => ended_at ?? Number.MAX_SAFE_INTEGER;
   for (const runs of [...sessions.values()].reverse()) {
-    yield await happeningsIn(
+    yield await eventsIn(
       ledger,
       runs.sort((a, b) => a.started_at - b.started_at || end(a) - end(b)),
       returnedIn,
@@ -74,12 +74,12 @@ export async function* historyOf(
   }
 }
 
-async function happeningsIn(
+async function eventsIn(
   ledger: LedgerReader,
   runs: readonly Run[],
   returnedIn: ReturnedIn,
-): Promise<Happening[]> {
-  const happenings: Happening[] = [];
+): Promise<HistoryEvent[]> {
+  const events: HistoryEvent[] = [];
   const answered = new Set<string>();
   let brought = NO_MARKS;
   for (const run of runs) {
@@ -90,17 +90,17 @@ async function happeningsIn(
       const approval = "approval" in record ? approvals.get(record.approval ?? "") : undefined;
       const { seq, at } = record;
       if (record.kind === "run_started") {
-        happenings.push({ kind: "run", terms: run.terms, marks: without(record.marks, brought) });
+        events.push({ kind: "run", terms: run.terms, marks: without(record.marks, brought) });
       } else if (record.kind === "heard") {
-        happenings.push({ kind: "heard", marks: record.marks });
+        events.push({ kind: "heard", marks: record.marks });
       } else if (record.kind === "answer" && approval) {
-        happenings.push({ kind: "answer", approval });
+        events.push({ kind: "answer", approval });
       } else if (record.kind === "result") {
         if (!record.error) answered.add(record.source);
-        happenings.push({ kind: "result", call: record.call, marks: record.marks });
+        events.push({ kind: "result", call: record.call, marks: record.marks });
       } else if (record.kind === "decision" && approval && opened.has(approval)) {
         if (record.verdict === "allow")
-          happenings.push({ kind: "resumed", approval, seq, at, marks: record.marks });
+          events.push({ kind: "resumed", approval, seq, at, marks: record.marks });
       } else if (
         record.kind === "decision" &&
         (record.verdict === "allow" || record.codes.some((code) => code !== "paused"))
@@ -112,7 +112,7 @@ async function happeningsIn(
         // The ledger knows what a session's results held, but not since when.
         const sofar = ever.filter(([field]) => [...answered].some((tool) => field.startsWith(`${tool}.`)));
         const spent = { steps, duration: record.spent.duration };
-        happenings.push({
+        events.push({
           kind: "call",
           run: run.id,
           seq,
@@ -132,7 +132,7 @@ async function happeningsIn(
       if ("spent" in record) steps = record.spent?.steps ?? steps;
     }
   }
-  return happenings;
+  return events;
 }
 
 /** Returns `marks` without those in `others`. */

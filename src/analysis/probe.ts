@@ -8,7 +8,7 @@ import { intendedOp } from "./spelling.js";
 import { missesOf, permitNumber, type Subject } from "./subject.js";
 
 /** The gate's answer to one call of a question. */
-interface Answer extends Partial<Explanation> {
+interface ProbeAnswer extends Partial<Explanation> {
   readonly op: string;
   /** Whether it goes ahead with nobody asked. */
   readonly allowed: boolean;
@@ -36,9 +36,9 @@ interface Explanation {
 }
 
 /** The answers to a question. */
-export interface Answers {
+export interface ProbeAnswers {
   readonly agent: string;
-  readonly answers: readonly Answer[];
+  readonly answers: readonly ProbeAnswer[];
   readonly allowed: number;
   readonly asked: number;
   readonly refused: number;
@@ -47,7 +47,7 @@ export interface Answers {
 }
 
 /** Answers calls in order, as one session. */
-export function probe(subject: Subject, script: Script, explain = false): Answers {
+export function probe(subject: Subject, script: Script, explain = false): ProbeAnswers {
   const { grant } = subject;
   const played = playAll(subject, script);
   const count = (verdict: Verdict) => played.filter(({ decision }) => decision.verdict === verdict).length;
@@ -65,11 +65,11 @@ export function probe(subject: Subject, script: Script, explain = false): Answer
 }
 
 /** Whether every call got the verdict that it expected. */
-export function isAsExpected({ answers }: Answers): boolean {
+export function isAsExpected({ answers }: ProbeAnswers): boolean {
   return answers.every(({ expected }) => expected === undefined);
 }
 
-function answerTo(grant: Grant, { op, expect }: Step, { decision, ran }: Played): Answer {
+function answerTo(grant: Grant, { op, expect }: Step, { decision, ran }: Played): ProbeAnswer {
   const { verdict, codes, reason } = decision;
   const misses = missesOf(grant, decision);
   const intended = verdict === "refuse" ? intendedOp(grant, op) : undefined;

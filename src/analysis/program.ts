@@ -3,8 +3,8 @@
 import { limitsOf } from "../config/program.js";
 import { MastboundError } from "../core/base/errors.js";
 import { type Access, workspaceAccess } from "../core/gate/grant.js";
-import { narrowToStarter } from "../core/gate/narrow.js";
-import type { Starter } from "../core/gate/state.js";
+import { narrowToPrincipal } from "../core/gate/narrow.js";
+import type { Principal } from "../core/gate/state.js";
 import { type Could, could } from "./could.js";
 import { operationsOf } from "./moves.js";
 import { opOf, type Step } from "./question.js";
@@ -47,14 +47,14 @@ export function programLines({ agent: { declaration, files }, grant }: Subject):
 }
 
 /** As `could`, with what the sandbox adds. */
-export function couldAsProgram(subject: Subject, step: Step, starter: Starter): Could {
+export function couldAsProgram(subject: Subject, step: Step, starter: Principal): Could {
   const sandbox = programLines(startedBy(subject, starter));
   const answer = could(subject, step, starter);
   return { ...answer, conditions: answer.could ? [...answer.conditions, ...sandbox] : [] };
 }
 
 /** Asks the gate about each thing that a program holds. */
-export function programCould(whole: Subject, starter: Starter): ProgramCould {
+export function programCould(whole: Subject, starter: Principal): ProgramCould {
   const subject = startedBy(whole, starter);
   const { declaration, files } = subject.agent;
   return {
@@ -79,9 +79,9 @@ export function programCouldLines({ sandbox, calls }: ProgramCould): string[] {
   return [...sandbox, ...calls.map(line)];
 }
 
-function startedBy(subject: Subject, starter: Starter): Subject {
+function startedBy(subject: Subject, starter: Principal): Subject {
   const { agent, program } = subject.grant;
-  if (program !== undefined) return { ...subject, grant: narrowToStarter(subject.grant, starter) };
+  if (program !== undefined) return { ...subject, grant: narrowToPrincipal(subject.grant, starter) };
   throw new MastboundError(
     "bad_input",
     `${agent} is not a program`,

@@ -1,4 +1,4 @@
-import type { Answer } from "../core/chain/records.js";
+import type { RecordedAnswer } from "../core/chain/records.js";
 import { withAnswer } from "../core/gate/approvals/answers.js";
 import type { Call } from "../core/gate/call.js";
 import { advance, decide } from "../core/gate/decide.js";
@@ -6,10 +6,10 @@ import type { Code, Decision, Verdict } from "../core/gate/decision.js";
 import type { Grant } from "../core/gate/grant.js";
 import type { JsonObject } from "../core/gate/json.js";
 import { addMarks, type Marks, WORKSPACE_SOURCE } from "../core/gate/marks.js";
-import { narrowToStarter } from "../core/gate/narrow.js";
+import { narrowToPrincipal } from "../core/gate/narrow.js";
 import { countersOf, isCounting } from "../core/gate/permits/counts.js";
 import type { State } from "../core/gate/state.js";
-import { type Happening, type PastCall, without } from "./history.js";
+import { type HistoryEvent, type PastCall, without } from "./history.js";
 import { PastCounts } from "./past-counts.js";
 import { approve, nextRun, openingState, playAll, withExistence } from "./play.js";
 import { opOf, type Script } from "./question.js";
@@ -28,7 +28,7 @@ export interface Change {
   readonly reason: string;
   readonly misses: readonly string[];
   /** What a person answered at the time. */
-  readonly answer?: Answer["answer"];
+  readonly answer?: RecordedAnswer["answer"];
 }
 
 /** How a declaration would have decided earlier calls. */
@@ -49,14 +49,14 @@ export interface Judged {
 }
 
 /** Decides the calls of some sessions again, in the order in which they were made, since constraints count across them. */
-export function rejudge(subject: Subject, sessions: readonly (readonly Happening[])[]): Judged[] {
+export function rejudge(subject: Subject, sessions: readonly (readonly HistoryEvent[])[]): Judged[] {
   const counts = new PastCounts();
   const judged: Judged[] = [];
-  const turns = sessions.flatMap((happenings) => {
-    const session = rejudging(subject, happenings, counts, judged);
+  const turns = sessions.flatMap((events) => {
+    const session = rejudging(subject, events, counts, judged);
     let at = 0;
-    return happenings.map((happening) => {
-      at = Math.max(at, "at" in happening ? happening.at : 0);
+    return events.map((event) => {
+      at = Math.max(at, "at" in event ? event.at : 0);
       return { at, session };
     });
   });
@@ -67,7 +67,7 @@ export function rejudge(subject: Subject, sessions: readonly (readonly Happening
 /** Replays one event per step. A call that ran is assumed to run again unless it is refused, as if approved. */
 function* rejudging(
   subject: Subject,
-  happenings: readonly Happening[],
+  events: readonly HistoryEvent[],
   counts: PastCounts,
   judged: Judged[],
 ): Generator<void> {
@@ -94,45 +94,45 @@ function* rejudging(
     );
   };
 
-  for (const happening of happenings) {
-    switch (happening.kind) {
+  for (const event of events) {
+    switch (event.kind) {
       case "run": {
-        const { starter, goal, facts } = happening.terms;
-        grant = narrowToStarter(subject.grant, starter);
-        state = marked({ ...nextRun(state), starter, goal, facts }, happening.marks);
+        const { starter, goal, facts } = event.terms;
+        grant = narrowToPrincipal(subject.grant, starter);
+        state = marked({ ...nextRun(state), starter, goal, facts }, event.marks);
         ran.clear();
         break;
       }
       case "call": {
-        const { op, args, verdict, approval, spent, returned, seq, marks } = happening;
+        const { op, args, verdict, approval, spent, returned, seq, marks } = event;
         state = { ...state, spent: { ...state.spent, ...spent }, returned };
         if (args === undefined) {
           if (verdict === "allow") ran.add(seq);
           state = marked(state, marks);
           break;
         }
-        const resolved = { ...subject.resolve({ ...op, args }, grant), ...happening.facts };
-        const call = withExistence(resolved, hadFiles(happening));
-        state = counted(call, happening.at);
+        const resolved = { ...subject.resolve({ ...op, args }, grant), ...event.facts };
+        const call = withExistence(resolved, hadFiles(event));
+        state = counted(call, event.at);
         const decision = decide([grant], state, call);
-        judged.push({ past: happening, state, call, decision });
+        judged.push({ past: event, state, call, decision });
         if (approval && decision.verdict === "ask") waiting.set(approval.id, call);
         if (approval && decision.verdict === "allow") ranAtOnce.add(approval.id);
         const goesOn = verdict === "allow" && decision.verdict === "ask";
-        run(call, goesOn ? approve(grant, state, call) : decision, happening);
+        run(call, goesOn ? approve(grant, state, call) : decision, event);
         break;
       }
       case "answer": {
         // A person who would not have been asked would not have answered.
-        const { id, answer, ask } = happening.approval;
+        const { id, answer, ask } = event.approval;
         if (waiting.has(id) && answer && answer.answer !== "deny")
           state = withAnswer(state, answer.answer, ask.offer.permit);
         break;
       }
       case "resumed": {
-        const { approval, seq, marks } = happening;
+        const { approval, seq, marks } = event;
         const call = waiting.get(approval.id);
-        if (call) run(call, approve(grant, counted(call, happening.at), call), happening);
+        if (call) run(call, approve(grant, counted(call, event.at), call), event);
         if (ranAtOnce.has(approval.id)) {
           const { name } = approval.ask.sealed.op;
           ran.add(seq);
@@ -141,10 +141,10 @@ function* rejudging(
         break;
       }
       case "heard":
-        state = marked(state, happening.marks);
+        state = marked(state, event.marks);
         break;
       case "result":
-        if (ran.has(happening.call)) state = marked(state, happening.marks);
+        if (ran.has(event.call)) state = marked(state, event.marks);
         break;
     }
     yield;
@@ -154,7 +154,7 @@ function* rejudging(
 /** Which recorded verdicts this declaration would change. */
 export async function replayHistory(
   subject: Subject,
-  sessions: AsyncIterable<readonly Happening[]>,
+  sessions: AsyncIterable<readonly HistoryEvent[]>,
 ): Promise<Replay> {
   const changes: Change[] = [];
   let [calls, skipped] = [0, 0];
@@ -179,8 +179,8 @@ export async function replayHistory(
 }
 
 /** Batches sessions for replay: one at a time, unless a constraint counts across them. */
-async function* batchesOf({ constraints = [] }: Grant, sessions: AsyncIterable<readonly Happening[]>) {
-  const together: (readonly Happening[])[] = [];
+async function* batchesOf({ constraints = [] }: Grant, sessions: AsyncIterable<readonly HistoryEvent[]>) {
+  const together: (readonly HistoryEvent[])[] = [];
   for await (const session of sessions) {
     if (constraints.some(isCounting)) together.push(session);
     else yield [session];

@@ -3,7 +3,7 @@ import { describeMiss } from "../config/permit-misses.js";
 import type { Call } from "../core/gate/call.js";
 import type { Decision } from "../core/gate/decision.js";
 import type { Grant } from "../core/gate/grant.js";
-import type { Starter } from "../core/gate/state.js";
+import type { Principal } from "../core/gate/state.js";
 import type { Setting } from "../core/grants/agent.js";
 
 /** A call before its facts are looked up. */
@@ -23,7 +23,7 @@ export interface Subject {
 }
 
 /** The principal of simulated runs. It is an admin, since that role narrows a declaration least. */
-export const ANY_ADMIN: Starter = { name: "admin", role: "admin", via: "person" };
+export const ANY_ADMIN: Principal = { name: "admin", role: "admin", via: "person" };
 
 /** The place of a permit in its declaration, counted from 1; or 0, if it is not there. */
 export function permitNumber({ permits }: Grant, id: string): number {

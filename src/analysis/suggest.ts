@@ -7,7 +7,7 @@ import { needsPermit } from "../core/gate/permits/permits.js";
 import type { Permit } from "../core/gate/permits/terms.js";
 import { runsProjectCode } from "../core/gate/unconfined.js";
 import { type PermitText, permitText, withPermit } from "../editing/add-permit.js";
-import type { Happening } from "./history.js";
+import type { HistoryEvent } from "./history.js";
 import { type Group, mergeable, narrowestFor, sameDestinations } from "./narrowest.js";
 import { nextRun, withExistence } from "./play.js";
 import { hadFiles, type Judged, rejudge } from "./replay.js";
@@ -43,7 +43,7 @@ export interface Written {
 export function suggest(
   subject: Subject,
   { file, text }: Written,
-  sessions: readonly (readonly Happening[])[],
+  sessions: readonly (readonly HistoryEvent[])[],
   least: number,
 ): Suggestions {
   const replayed = (under: Subject) => rejudge(under, sessions);

@@ -36,12 +36,12 @@ export async function pruneLedger(ledger: Ledger, pruning: Pruning): Promise<Pru
     if (!stays && fault === undefined && (pruning.dryRun || (await remove(ledger, run, pruning)))) {
       runs += 1;
       records += run.records;
-    } else if (await ledger.drives.find(run.id)) {
+    } else if (await ledger.drivenRuns.find(run.id)) {
       liveChats.add(run.session);
     }
   }
   if (!pruning.dryRun) {
-    await ledger.retries.deleteExpired(pruning.now);
+    await ledger.idempotencyKeys.deleteExpired(pruning.now);
     await ledger.erasure.dropPrunedEvidence();
   }
   return { runs, records, broken };

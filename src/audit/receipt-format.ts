@@ -1,13 +1,13 @@
-import type { Answer, Decided } from "../core/chain/records.js";
+import type { Decided, RecordedAnswer } from "../core/chain/records.js";
 import type { Budget, Spent } from "../core/gate/budget.js";
 import type { Code } from "../core/gate/decision.js";
 import type { Loss } from "../core/gate/grant.js";
 import type { Effect } from "../core/gate/label.js";
 import type { Marks } from "../core/gate/marks.js";
-import type { Starter } from "../core/gate/state.js";
+import type { Principal } from "../core/gate/state.js";
 
 /** An allowed call. Its outcome is `unknown` while it runs, and stays so if it was cut off. */
-export interface Act {
+export interface AllowedCall {
   readonly seq: number;
   readonly tool: string;
   /** For a delegate's: the `seq` of the handover under which it worked. */
@@ -47,7 +47,7 @@ export interface Receipt {
   readonly run: string;
   session?: string;
   agent?: string;
-  starter?: Starter;
+  starter?: Principal;
   started_at?: string;
   /** Left out while the run is open. */
   ended?: { readonly at: string; readonly reason: string };
@@ -61,10 +61,14 @@ export interface Receipt {
   /** The untrusted sources that may have influenced anything it said or did. */
   rests_on_untrusted: readonly string[];
   /** The allowed calls that did more than read, and any read that a person approved or whose outcome is unknown. */
-  did: Act[];
+  did: AllowedCall[];
   stopped: Stop[];
   readonly delegates: Handed[];
-  readonly answers: (Answer & { readonly approval: string; readonly tool: string; readonly at: string })[];
+  readonly answers: (RecordedAnswer & {
+    readonly approval: string;
+    readonly tool: string;
+    readonly at: string;
+  })[];
   budget?: Budget;
   spent: Spent;
   lost: readonly Loss[];

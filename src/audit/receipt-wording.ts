@@ -2,7 +2,7 @@ import type { Decided } from "../core/chain/records.js";
 import { moneyText } from "../core/gate/budget.js";
 import { estimateText } from "../core/gate/spending.js";
 import { headed, type Section } from "../platform/sections.js";
-import type { Act, Receipt, SignedReceipt, Stop } from "./receipt-format.js";
+import type { AllowedCall, Receipt, SignedReceipt, Stop } from "./receipt-format.js";
 
 /** A receipt in plain words. */
 export function receiptSections(
@@ -11,7 +11,7 @@ export function receiptSections(
 ): Section[] {
   const { starter, started_at, ended, marks, inherited, answers, spent, budget, lost, chain } = receipt;
   const earlier = [...new Set([...inherited.untrusted, ...inherited.private])];
-  const by = ({ under }: Act | Stop) => {
+  const by = ({ under }: AllowedCall | Stop) => {
     const handed = receipt.delegates.find(({ seq }) => seq === under);
     return handed ? ` (by ${handed.agent})` : "";
   };
@@ -98,7 +98,7 @@ function readLine({ source, calls, bytes }: Receipt["read"][number], { marks }: 
     .join(", ");
 }
 
-function actLine({ tool, destinations, outcome, approval }: Act): string {
+function actLine({ tool, destinations, outcome, approval }: AllowedCall): string {
   const notes = [
     outcome === "unknown" && "outcome unknown",
     outcome === "error" && "failed",

@@ -7,7 +7,7 @@ import { isRead } from "../core/gate/label.js";
 import { addMarks, NO_MARKS } from "../core/gate/marks.js";
 import type { Ledger } from "../store/ledger.js";
 import { isSignedBy } from "../store/signing.js";
-import type { Act, Receipt, SignedReceipt } from "./receipt-format.js";
+import type { AllowedCall, Receipt, SignedReceipt } from "./receipt-format.js";
 import { destinationText } from "./receipt-wording.js";
 import { chainFault } from "./verify.js";
 
@@ -28,7 +28,7 @@ export async function receiptOf(ledger: Ledger, run: Run): Promise<SignedReceipt
     );
   }
   const receipt = emptyReceipt(run);
-  const acts = new Map<number, Act>();
+  const acts = new Map<number, AllowedCall>();
   for await (const { record } of ledger.records(run.id)) {
     if (record.seq <= run.records) add(receipt, acts, record);
   }
@@ -88,7 +88,7 @@ function emptyReceipt({ id, records, head }: Run): Receipt {
 function addRead(
   { read }: Receipt,
   { source, size, error, read: names }: Returned,
-  act: Act | undefined,
+  act: AllowedCall | undefined,
 ): void {
   const known = read.find((one) => one.source === source);
   const entry = known ?? { source, calls: 0, bytes: 0, names: [] };
@@ -103,7 +103,7 @@ function addRead(
   for (const name of names ?? aims) entry.names.push(error ? `${name} (failed)` : name);
 }
 
-function add(receipt: Receipt, acts: Map<number, Act>, record: LedgerRecord): void {
+function add(receipt: Receipt, acts: Map<number, AllowedCall>, record: LedgerRecord): void {
   const { seq } = record;
   const at = new Date(record.at).toISOString();
   if ("marks" in record) receipt.marks = addMarks(receipt.marks, record.marks);

@@ -3,7 +3,7 @@ import { sha256 } from "../core/base/digest.js";
 import { MastboundError } from "../core/base/errors.js";
 import { newId } from "../core/chain/rows.js";
 import { idOf } from "../core/gate/access.js";
-import type { Starter } from "../core/gate/state.js";
+import type { Principal } from "../core/gate/state.js";
 import type { Credential, People, Scope } from "../store/people.js";
 import type { Directory } from "./directory.js";
 
@@ -22,7 +22,7 @@ export interface Issued {
 
 /** A valid credential, and the principal that it authenticates. */
 export interface Bearer {
-  readonly starter: Starter;
+  readonly starter: Principal;
   readonly credential: Credential;
 }
 
@@ -102,12 +102,12 @@ export class Credentials {
   async bearerOf(secret: string, now: number): Promise<Bearer | undefined> {
     const credential = await this.#good(secret, now);
     if (credential === undefined || credential.kind === "link") return undefined;
-    const starter = await this.starterOf(credential);
+    const starter = await this.principalOf(credential);
     return starter && { starter, credential };
   }
 
   /** Returns the principal for a credential, or undefined if its person is gone. */
-  async starterOf({ id, kind, person, scope }: Credential): Promise<Starter | undefined> {
+  async principalOf({ id, kind, person, scope }: Credential): Promise<Principal | undefined> {
     const holder = await this.#directory.present(person);
     if (holder === undefined || kind === "browser") return holder;
     if (kind === "link" || scope === undefined) return undefined;

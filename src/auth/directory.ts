@@ -3,7 +3,7 @@ import { inlineSource, parseWith } from "../config/source.js";
 import { personName, word } from "../config/values.js";
 import { MastboundError } from "../core/base/errors.js";
 import { namedLike } from "../core/gate/names.js";
-import type { Starter } from "../core/gate/state.js";
+import type { Principal } from "../core/gate/state.js";
 import { ROLES } from "../core/gate/state.js";
 import type { People, Person } from "../store/people.js";
 
@@ -49,7 +49,7 @@ export class Directory {
   }
 
   /** Returns the principal for a person acting directly, with their current role. Undefined if removed or on hold. */
-  async present(id: string): Promise<Starter | undefined> {
+  async present(id: string): Promise<Principal | undefined> {
     const person = id === this.#osUser ? this.#osPerson() : await this.#people.find("id", id);
     return person && !person.held ? inPerson(person) : undefined;
   }
@@ -62,7 +62,7 @@ export class Directory {
   }
 
   /** Returns the principal for the named person acting directly. */
-  async starter(name: string): Promise<Starter> {
+  async starter(name: string): Promise<Principal> {
     return inPerson(await this.named(name));
   }
 
@@ -112,6 +112,6 @@ export class Directory {
   }
 }
 
-function inPerson({ id, name, role }: Person): Starter {
+function inPerson({ id, name, role }: Person): Principal {
   return { ...(id !== name && { id }), name, role, via: "person" };
 }

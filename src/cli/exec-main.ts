@@ -8,7 +8,7 @@ import { visibleText } from "../core/fence/invisible.js";
 import { CONFIG_NAME } from "../core/installation.js";
 import { execute } from "../doors/exec/exec.js";
 import { answerLines, commandOf, OUTSIDE_HINT } from "../doors/exec/wording.js";
-import { NOT_LET_THROUGH, type Onlooker } from "../tools/shell/shell.js";
+import { type CommandListener, NOT_LET_THROUGH } from "../tools/shell/shell.js";
 import { printError, printLines } from "./output.js";
 
 /** The exit code for "could not run", as `env` and `timeout` use it. Codes 1 and 2 belong to the command. */
@@ -38,7 +38,7 @@ async function main(): Promise<number> {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
   let status = COULD_NOT_RUN;
   let wasAsked = false;
-  const onlooker: Onlooker = {
+  const listener: CommandListener = {
     started({ stdin, stdout, stderr }) {
       process.stdin.on("error", () => stdin.end()).pipe(stdin);
       passOn(stdout, process.stdout, stop);
@@ -61,7 +61,7 @@ async function main(): Promise<number> {
       ...(network && { network }),
     },
     hooked,
-    onlooker,
+    listener,
     signal: stopping.signal,
     onAsk: (approval, suffix) =>
       say(`waiting for a person: mastbound approvals approve ${approval}${suffix}`),

@@ -30,7 +30,7 @@ export interface LedgerReader {
 export interface Ledger extends LedgerReader {
   readonly fileMarks: FileMarks;
   /** A read-write lock per session: calls that read files run together, and a call that changes one runs alone. */
-  readonly fileTurns: { take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T> };
+  readonly fileLock: { take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T> };
   readonly conversations: Conversations;
   readonly spending: Spending;
   readonly protections: Protections;
@@ -161,10 +161,10 @@ interface Conversations {
    * Binds a conversation that is unbound, or still bound to `replacing`. If two processes race, both get the
    * same session.
    */
-  bind(binding: Binding, replacing?: string): Promise<string>;
+  bind(binding: ConversationLink, replacing?: string): Promise<string>;
   /** Records when a conversation was last active. Zero means that it is closed. */
   see(key: string, seen_at: number): Promise<void>;
-  seenSince(owner: string, since: number): Promise<Binding[]>;
+  seenSince(owner: string, since: number): Promise<ConversationLink[]>;
   begin(call: Omit<HookedCall, "id" | "claimed">): Promise<string>;
   alike(digest: string): Promise<HookedCall[]>;
   /** Claims a call for the gateway. Only the first claim succeeds. */
@@ -174,7 +174,7 @@ interface Conversations {
 }
 
 /** Links a hooked client's conversation to its session. */
-export interface Binding {
+export interface ConversationLink {
   readonly key: string;
   readonly project: string;
   readonly owner: string;

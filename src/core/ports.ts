@@ -6,7 +6,7 @@ import type { Grant, Grants } from "./gate/grant.js";
 import type { Json, JsonObject } from "./gate/json.js";
 import type { Label } from "./gate/label.js";
 import type { Marks } from "./gate/marks.js";
-import type { Starter } from "./gate/state.js";
+import type { Principal } from "./gate/state.js";
 
 /**
  * What the core needs of a person's files, for one agent. The host's own policy holds more. It is the `P` of
@@ -159,7 +159,7 @@ export interface CallContext<P extends Policy> {
   readonly grants: Grants;
   readonly session: string;
   readonly owner: string;
-  readonly starter: Starter;
+  readonly starter: Principal;
   /** The state folder. */
   readonly home: string;
   readonly now: number;

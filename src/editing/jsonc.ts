@@ -15,7 +15,7 @@ import { lineEnding } from "../core/base/decoding.js";
 import { isTable, type KeyPath, type Span, type Syntax, withoutTokens } from "./syntax.js";
 
 /** Keys, and places in lists. */
-type Way = readonly (string | number)[];
+type JsonPath = readonly (string | number)[];
 
 /** JSON, with the comments and trailing commas that editors allow. */
 export const jsonc: Syntax = {
@@ -41,12 +41,12 @@ export function withItem(text: string, path: KeyPath, value: unknown): string {
 }
 
 /** Removes an item of a list, and keeps every comment. */
-export function withoutItem(text: string, path: Way): string {
+export function withoutItem(text: string, path: JsonPath): string {
   return withoutNode(text, nodeAt(text, path));
 }
 
 /** A text that held `before`, changed only where `after` differs. */
-export function withChanges(text: string, before: unknown, after: unknown, path: Way = []): string {
+export function withChanges(text: string, before: unknown, after: unknown, path: JsonPath = []): string {
   if (isDeepStrictEqual(before, after)) return text;
   if (after === undefined) return withoutNode(text, nodeAt(text, path)?.parent);
   if (isTable(before) && isTable(after)) {
@@ -68,7 +68,7 @@ export function withChanges(text: string, before: unknown, after: unknown, path:
   return modified(text, path, after, {});
 }
 
-function modified(text: string, path: Way, value: unknown, options: ModificationOptions): string {
+function modified(text: string, path: JsonPath, value: unknown, options: ModificationOptions): string {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const insertSpaces = !indent.includes("\t");
   const formattingOptions = {
@@ -90,7 +90,7 @@ function withoutNode(text: string, node: Node | undefined): string {
   return withoutTokens(text, tokens.slice(isComma(first - 1) ? first - 1 : first, last + 1));
 }
 
-function nodeAt(text: string, path: Way): Node | undefined {
+function nodeAt(text: string, path: JsonPath): Node | undefined {
   const root = parseTree(text, [], { allowTrailingComma: true });
   return root && findNodeAtLocation(root, [...path]);
 }

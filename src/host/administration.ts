@@ -9,9 +9,9 @@ import { digestOf } from "../core/base/digest.js";
 import type { Protection } from "../core/ledger.js";
 import { endRunsOf } from "../core/sessions/sessions.js";
 import { closeCase } from "../oversight/shield/cases.js";
-import { checkedNote, liftPause, type Pausing, pauseAgent } from "../oversight/shield/pauses.js";
-import type { Selection } from "../oversight/shield/reach.js";
-import { addTripwire, type Laying, removeTripwire } from "../oversight/shield/tripwires.js";
+import type { Selection } from "../oversight/shield/coverage.js";
+import { checkedNote, liftPause, type PauseRequest, pauseAgent } from "../oversight/shield/pauses.js";
+import { addTripwire, type NewTripwire, removeTripwire } from "../oversight/shield/tripwires.js";
 import { clearFlag } from "../oversight/shield/watchdog.js";
 import type { AgentHoldings } from "../store/agents.js";
 import type { Action, Author, Change } from "../store/history.js";
@@ -21,19 +21,19 @@ import type { OversightStores } from "../store/shield/watching.js";
 import type { Review } from "../tools/mcp/integrations.js";
 
 /** What a change adds to the history. */
-type Told = Pick<Change, "subject" | "details" | "reason">;
+type HistoryDetails = Pick<Change, "subject" | "details" | "reason">;
 
 /** Which of an agent's pauses or flags to end, and why. */
-type Ending = Omit<Selection, "project"> & { readonly reason?: string };
+type ProtectionsToEnd = Omit<Selection, "project"> & { readonly reason?: string };
 
 /** What is pinned for an integration, and how that differs from before. */
 type Pinning = Pick<Review, "pin" | "changes"> & { readonly integration: { readonly name: string } };
 
 /** The open transaction of one change. */
-interface Changing extends Identities {
+interface ChangeTransaction extends Identities {
   readonly stores: OversightStores;
   readonly now: number;
-  readonly record: (action: Action, told: Told) => Promise<void>;
+  readonly record: (action: Action, told: HistoryDetails) => Promise<void>;
 }
 
 /** One person's changes to one project. Each is made in the transaction that records it: no record, no change. */
@@ -50,7 +50,7 @@ export class Administration {
     this.#author = author;
   }
 
-  pause(agent: string, pausing: Omit<Pausing, "by">): ReturnType<typeof pauseAgent> {
+  pause(agent: string, pausing: Omit<PauseRequest, "by">): ReturnType<typeof pauseAgent> {
     return this.#change(async ({ stores, now, record }) => {
       const watched = { project: this.#project, agent };
       const pause = await pauseAgent(stores.protections, watched, { ...pausing, by: this.#author.by }, now);
@@ -60,23 +60,28 @@ export class Administration {
     });
   }
 
-  liftPause({ reason, ...selection }: Ending): Promise<readonly Protection[]> {
+  liftPause({ reason, ...selection }: ProtectionsToEnd): Promise<readonly Protection[]> {
     return this.#end("pause.lifted", reason, ({ stores, now }) =>
       liftPause(stores.protections, { ...selection, project: this.#project }, now),
     );
   }
 
   /** Clears an agent's flags. With `route`, only those that this model alone caused. */
-  clearFlag({ reason, ...selection }: Ending, route?: string): Promise<readonly Protection[]> {
+  clearFlag({ reason, ...selection }: ProtectionsToEnd, route?: string): Promise<readonly Protection[]> {
     return this.#end("flag.cleared", reason, ({ stores, now }) =>
       clearFlag(stores, { ...selection, project: this.#project }, now, route),
     );
   }
 
-  addTripwire(laying: Omit<Laying, "by">): Promise<{ id: string; value: string }> {
+  addTripwire(newTripwire: Omit<NewTripwire, "by">): Promise<{ id: string; value: string }> {
     return this.#change(async ({ stores, now, record }) => {
-      const laid = await addTripwire(stores.protections, this.#project, { ...laying, ...this.#author }, now);
-      await record("tripwire.added", { subject: laid.id, reason: laying.note });
+      const laid = await addTripwire(
+        stores.protections,
+        this.#project,
+        { ...newTripwire, ...this.#author },
+        now,
+      );
+      await record("tripwire.added", { subject: laid.id, reason: newTripwire.note });
       return laid;
     });
   }
@@ -203,7 +208,7 @@ export class Administration {
   #end(
     action: Action,
     reason: string | undefined,
-    end: (changing: Changing) => Promise<readonly Protection[]>,
+    end: (changing: ChangeTransaction) => Promise<readonly Protection[]>,
   ): Promise<readonly Protection[]> {
     return this.#change(async (changing) => {
       const ended = await end(changing);
@@ -220,10 +225,10 @@ export class Administration {
     });
   }
 
-  #change<T>(work: (changing: Changing) => Promise<T>): Promise<T> {
+  #change<T>(work: (changing: ChangeTransaction) => Promise<T>): Promise<T> {
     return this.#ledger.overseeing((stores) => {
       const now = Date.now();
-      const record = (action: Action, { reason = "", ...told }: Told) =>
+      const record = (action: Action, { reason = "", ...told }: HistoryDetails) =>
         stores.history.add({
           ...this.#author,
           ...told,
@@ -246,7 +251,7 @@ export function localAdministration(
   return new Administration(ledger, machine, project?.file ?? "", { by: machine.user, via: "cli" });
 }
 
-function credentialTold({ id, person, scope, expires_at }: Credential): Told {
+function credentialTold({ id, person, scope, expires_at }: Credential): HistoryDetails {
   const { name = "", agents = [], autonomy = "", tools } = scope ?? {};
   const expires = new Date(expires_at).toISOString();
   return { subject: id, details: { name, person, agents, autonomy, ...(tools && { tools }), expires } };

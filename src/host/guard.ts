@@ -2,7 +2,7 @@
 
 import type { Policy } from "../config/policy.js";
 import { Guard as CoreGuard, type GuardParts } from "../core/call/guard.js";
-import type * as seat from "../core/sessions/seat.js";
+import type * as sessionBinding from "../core/sessions/session-binding.js";
 import type { Ledger } from "../store/ledger.js";
 import { lazyUndoLog } from "./undo-log.js";
 
@@ -10,13 +10,13 @@ import { lazyUndoLog } from "./undo-log.js";
 export type Guard = CoreGuard<Policy>;
 
 /** Who calls. */
-export type Caller = seat.Caller<Policy>;
+export type Caller = sessionBinding.Caller<Policy>;
 
 /** The extra checks that apply when Mastbound itself drives the model. */
-export type Driver = seat.Driver<Policy>;
+export type Driver = sessionBinding.Driver<Policy>;
 
 /** The grants and policies that a call is decided by. */
-export type Bounds = seat.Bounds<Policy>;
+export type EffectiveGrants = sessionBinding.EffectiveGrants<Policy>;
 
 /** What differs between the doors. One that has no `toolbox` or no `builtIns` gets such calls refused. */
 export interface GuardOptions extends Omit<GuardParts<Policy>, "ledger" | "clock" | "undo" | "inMemory"> {

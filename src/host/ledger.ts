@@ -3,7 +3,7 @@ import { ensureHome, type Machine } from "../config/machine.js";
 import { loadProject, type Project } from "../config/project.js";
 import { expand } from "../config/secrets/secrets.js";
 import { MastboundError } from "../core/base/errors.js";
-import type { Starter } from "../core/gate/state.js";
+import type { Principal } from "../core/gate/state.js";
 import { CONFIG_NAME, IN_CODE } from "../core/installation.js";
 import { endIdleRuns } from "../core/sessions/runs.js";
 import {
@@ -15,10 +15,10 @@ import {
   openLedgerInMemory,
 } from "../store/ledger.js";
 import { followProject } from "./moves.js";
-import { type Courier, Oversight, sendAside } from "./oversight.js";
+import { type MessageSender, Oversight, sendAside } from "./oversight.js";
 
 /** The OS user, who is the admin on one machine. */
-export function localAdmin({ user }: Machine, via: Starter["via"]): Starter {
+export function localAdmin({ user }: Machine, via: Principal["via"]): Principal {
   return { name: user, role: "admin", via };
 }
 
@@ -26,7 +26,7 @@ export function localAdmin({ user }: Machine, via: Starter["via"]): Starter {
 export async function ledgerOf(
   machine: Machine,
   project: Project | undefined,
-  courier: Courier = sendAside,
+  sender: MessageSender = sendAside,
   { patient }: Pick<LedgerPlace, "patient"> = {},
 ): Promise<Ledger> {
   ensureHome(machine.home);
@@ -37,7 +37,7 @@ export async function ledgerOf(
     await ledger.close();
     throw error;
   }
-  return ledger.watchedBy(new Oversight(ledger, machine, project, courier));
+  return ledger.watchedBy(new Oversight(ledger, machine, project, sender));
 }
 
 /** Where a project's ledger is. */

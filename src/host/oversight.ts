@@ -12,15 +12,15 @@ import { channelTo } from "../oversight/notifications/channels.js";
 import type { Briefing } from "../oversight/shield/briefing.js";
 import { review } from "../oversight/shield/watchdog.js";
 import type { Ledger } from "../store/ledger.js";
-import type { OversightStores, Sighting, Watcher } from "../store/shield/watching.js";
+import type { OversightStores, WatchedEvent, Watcher } from "../store/shield/watching.js";
 
 const POLL = 5000;
 
 /** Sends a project's due messages, or arranges for them to be sent. */
-export type Courier = (ledger: Ledger, project: Project, machine: Machine) => Promise<void>;
+export type MessageSender = (ledger: Ledger, project: Project, machine: Machine) => Promise<void>;
 
 /** Sends due messages from a detached process, so that a short-lived one, such as a hook, can exit at once. */
-export const sendAside: Courier = async (_, { file }, { env, home }) => {
+export const sendAside: MessageSender = async (_, { file }, { env, home }) => {
   const words = [join(PACKAGE_FOLDER, "dist/cli/main.js"), "notifications", "send", "--config", file];
   const options = { env: { ...env, MASTBOUND_HOME: home }, detached: true, windowsHide: true };
   spawn(process.execPath, words, { ...options, stdio: "ignore" })
@@ -33,24 +33,24 @@ export class Oversight implements Watcher {
   readonly #ledger: Ledger;
   readonly #machine: Machine;
   readonly #opened: Project | undefined;
-  readonly #courier: Courier;
+  readonly #sender: MessageSender;
   readonly #policies = new Map<string, CurrentPolicy>();
   readonly #rounds = new Set<Promise<unknown>>();
   readonly #timer?: NodeJS.Timeout;
 
-  constructor(ledger: Ledger, machine: Machine, opened: Project | undefined, courier: Courier) {
+  constructor(ledger: Ledger, machine: Machine, opened: Project | undefined, sender: MessageSender) {
     this.#ledger = ledger;
     this.#machine = machine;
     this.#opened = opened;
-    this.#courier = courier;
+    this.#sender = sender;
     if (opened === undefined || opened.file === IN_CODE) return;
     this.#timer = setInterval(() => this.committed(opened.file), POLL).unref();
     const { contacts, smtp } = opened.settings.notifications;
     if (smtp || Object.keys(contacts).length > 0) this.committed(opened.file);
   }
 
-  review(stores: OversightStores, project: string, sighting: Sighting): Promise<void> {
-    return review(stores, sighting, (agent) => this.#briefing(project, agent));
+  review(stores: OversightStores, project: string, event: WatchedEvent): Promise<void> {
+    return review(stores, event, (agent) => this.#briefing(project, agent));
   }
 
   committed(project: string): void {
@@ -71,7 +71,7 @@ export class Oversight implements Watcher {
     if (awaited.length === 0) return;
     const project = loadProject(file, this.#machine);
     if (awaited.some((recipient) => !(channelTo(project, recipient) instanceof MastboundError)))
-      await this.#courier(this.#ledger, project, this.#machine);
+      await this.#sender(this.#ledger, project, this.#machine);
   }
 
   /**

@@ -1,5 +1,5 @@
 import type { Found } from "../analysis/commands/subjects.js";
-import { type Happening, historyOf } from "../analysis/history.js";
+import { type HistoryEvent, historyOf } from "../analysis/history.js";
 import type { Machine } from "../config/machine.js";
 import { agentNames } from "../config/project.js";
 import { MastboundError } from "../core/base/errors.js";
@@ -10,7 +10,7 @@ import { ledgerExists, ledgerOf } from "./ledger.js";
 export async function* recordedSessions(
   { project, grant }: Found,
   machine: Machine,
-): AsyncGenerator<Happening[]> {
+): AsyncGenerator<HistoryEvent[]> {
   if (project === undefined) {
     const hint = "Run it in the project's folder, or name its config with --config.";
     throw new MastboundError("bad_input", "recorded runs belong to a project, and none is named", hint);

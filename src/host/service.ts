@@ -25,7 +25,7 @@ export interface ServiceParts {
   readonly onAsk: (agent: string, waiting: Waiting) => void;
   /** An agent's policy, where it is not that of the project's files. */
   readonly follow?: (agent: string) => CurrentPolicy;
-  readonly onlooker?: GuardOptions["onlooker"];
+  readonly instrumentation?: GuardOptions["instrumentation"];
   /** Whether nothing may be written to disk, so that no checkpoint is kept either. */
   readonly inMemory?: boolean;
 }
@@ -38,7 +38,7 @@ export class Service {
   readonly log: (line: string) => void;
   readonly toolbox: McpToolbox;
   readonly #onAsk: ServiceParts["onAsk"];
-  readonly onlooker: ServiceParts["onlooker"];
+  readonly instrumentation: ServiceParts["instrumentation"];
   readonly #follow: (agent: string) => CurrentPolicy;
   /** One for all agents, since a delegate works in its supervisor's run. */
   readonly #desktop: ReturnType<typeof lazyDesktop>;
@@ -46,7 +46,7 @@ export class Service {
   readonly #agents = new Map<string, { policy: CurrentPolicy; builtIns: BuiltIns }>();
   readonly #guards = new Map<string, Guard>();
 
-  constructor({ machine, config, ledger, log, onAsk, follow, onlooker, inMemory }: ServiceParts) {
+  constructor({ machine, config, ledger, log, onAsk, follow, instrumentation, inMemory }: ServiceParts) {
     this.#inMemory = inMemory;
     this.machine = machine;
     this.config = config;
@@ -55,7 +55,7 @@ export class Service {
     this.toolbox = new McpToolbox(Date.now, log);
     this.#desktop = lazyDesktop(ledger);
     this.#onAsk = onAsk;
-    this.onlooker = onlooker;
+    this.instrumentation = instrumentation;
     this.#follow = follow ?? ((agent) => followPolicy(config, agent, machine));
   }
 
@@ -107,7 +107,7 @@ export class Service {
       caller,
       home: this.machine.home,
       keeps: this.#inMemory ? "nothing" : undefined,
-      onlooker: this.onlooker,
+      instrumentation: this.instrumentation,
       onAsk: (waiting) => this.#onAsk(agent, waiting),
       onFailure: (error) => this.log(messageOf(error)),
     });

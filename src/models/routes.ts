@@ -1,5 +1,5 @@
 import type { Project } from "../config/project.js";
-import type { Purse } from "../core/spending/purse.js";
+import type { ModelBudget } from "../core/spending/model-budget.js";
 import type { Model } from "./language-model.js";
 import { routeOf } from "./route.js";
 import { tariffOf } from "./spending/prices.js";
@@ -7,13 +7,13 @@ import { tariffOf } from "./spending/prices.js";
 const RETRIES = 3;
 
 /**
- * A route's model for the AI SDK, paid for from `purse`: a run's is `guard.purse`. A route that cannot be used
+ * A route's model for the AI SDK, paid for from `modelBudget`: a run's is `guard.modelBudget`. A route that cannot be used
  * fails here. The model throws `ModelRefused` for a budget or cap, and `ProviderFailure` for a provider.
  */
 export async function languageModel(
   project: Project,
   name: string,
-  purse: Purse,
+  modelBudget: ModelBudget,
 ): Promise<{ readonly model: Model }> {
   const route = routeOf(project, name);
   await tariffOf(route, Date.now());
@@ -23,7 +23,7 @@ export async function languageModel(
   ]);
   const model = await languageModelOf(
     route,
-    meteredFetch({ route, purse, clock: Date.now, retries: RETRIES }),
+    meteredFetch({ route, modelBudget, clock: Date.now, retries: RETRIES }),
   );
   return { model };
 }

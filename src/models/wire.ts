@@ -13,11 +13,11 @@ export interface Wire {
   /** Whether an event is that marker, given its data as text and as JSON. */
   isLast(data: string, body: unknown): boolean;
   /** Reads a request, and throws if anything in it could cost more than its tokens say. */
-  read(body: unknown): Reading;
+  read(body: unknown): MeteredRequest;
 }
 
 /** A parsed model request, with what is needed to compute its maximum cost. */
-export interface Reading {
+export interface MeteredRequest {
   readonly replies: number;
   readonly output: { readonly least: number; readonly most?: number };
   readonly tools: readonly unknown[];

@@ -3,7 +3,7 @@ import type { Integration } from "../config/integration.js";
 import type { Pin } from "../config/lock.js";
 import type { Policy } from "../config/policy.js";
 import { withoutInvisibleIn } from "../core/call/present.js";
-import type { Request } from "../core/call/request.js";
+import type { CallRequest } from "../core/call/request.js";
 import { isCapability } from "../core/gate/capabilities.js";
 import { type Grant, holds } from "../core/gate/grant.js";
 import type { JsonObject } from "../core/gate/json.js";
@@ -63,25 +63,25 @@ export class Listing {
     return this.#tools.has(exposed) || isCapability(exposed);
   }
 
-  toolRequest(exposed: string, args: JsonObject): Request {
+  toolRequest(exposed: string, args: JsonObject): CallRequest {
     if (isCapability(exposed)) return { kind: "capability", name: exposed, args };
     return { kind: "tool", name: this.#tools.get(exposed) ?? meantName(exposed), args };
   }
 
-  promptRequest(exposed: string, given: JsonObject): Request {
+  promptRequest(exposed: string, given: JsonObject): CallRequest {
     const { integration, name } = this.#prompt(exposed);
     return { kind: "tool", name: `${integration}.${GET_PROMPT}`, args: { name, arguments: given } };
   }
 
   /** `typed` is what the person has typed so far: the request's `argument` and `context`. */
-  completionRequest(ref: Completed, typed: JsonObject): Request {
+  completionRequest(ref: Completed, typed: JsonObject): CallRequest {
     const { integration, ...own } =
       ref.type === "ref/prompt" ? this.#prompt(ref.name) : this.#resource(ref.uri);
     return requestTo(integration, COMPLETE, { ref: { type: ref.type, ...own }, ...typed });
   }
 
   /** `linkedBy` is the integration whose result linked to this web address, if one did. */
-  resourceRequest(given: string, linkedBy: string | undefined): Request {
+  resourceRequest(given: string, linkedBy: string | undefined): CallRequest {
     const { integration, uri } = this.#resource(given, linkedBy);
     return requestTo(integration, READ_RESOURCE, { uri });
   }
@@ -153,7 +153,7 @@ export function qualifiedUri(integration: string, uri: string): string {
   return `mastbound://${integration}/${uri}`;
 }
 
-function requestTo(integration: string | undefined, tool: string, args: JsonObject): Request {
+function requestTo(integration: string | undefined, tool: string, args: JsonObject): CallRequest {
   return { kind: "tool", name: integration ? `${integration}.${tool}` : tool, args };
 }
 

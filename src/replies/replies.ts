@@ -4,7 +4,7 @@ import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import type { Reply } from "../core/call/guard.js";
 import { isList, isObject, type Json, type JsonObject } from "../core/gate/json.js";
 import { RESUME } from "./names.js";
-import { type Directions, failedText, heldText, refusedText } from "./wording.js";
+import { type ApprovalDirections, failedText, heldText, refusedText } from "./wording.js";
 
 /** The key under which a program finds, in a result's `_meta`, why a call did not run. */
 const META_KEY = "mastbound/decision";
@@ -13,7 +13,7 @@ const META_KEY = "mastbound/decision";
 const RESERVED_META = /^(?:mastbound|io\.modelcontextprotocol)\//;
 
 /** The reply to `tools/call`. What did not run is a result too, so that the model can tell the person why. */
-export function toolResult(reply: Reply, directions: Directions): JsonObject {
+export function toolResult(reply: Reply, directions: ApprovalDirections): JsonObject {
   const result = resultOf(reply);
   if (result !== undefined) return result;
   const { text, data } = explanationOf(reply, directions);
@@ -21,7 +21,7 @@ export function toolResult(reply: Reply, directions: Directions): JsonObject {
 }
 
 /** The reply to `resources/read` and the like, which have no way to say no but an error. `asked` is added to a server's. */
-export function plainResult(reply: Reply, directions: Directions, asked?: JsonObject): JsonObject {
+export function plainResult(reply: Reply, directions: ApprovalDirections, asked?: JsonObject): JsonObject {
   const result = resultOf(reply);
   if (result !== undefined) return result;
   const { text, data } = explanationOf(reply, directions);
@@ -52,7 +52,10 @@ function resultOf(reply: Reply): JsonObject | undefined {
 }
 
 /** What the model is told of a call that has no result. */
-export function explanationOf(reply: Reply, directions: Directions): { text: string; data?: JsonObject } {
+export function explanationOf(
+  reply: Reply,
+  directions: ApprovalDirections,
+): { text: string; data?: JsonObject } {
   switch (reply.kind) {
     case "waiting": {
       const { approval, codes } = reply;

@@ -1,7 +1,7 @@
 // What a model is told of a call that did not run, in the same words at every door.
 
 /** Where a person can answer a held call. */
-export interface Directions {
+export interface ApprovalDirections {
   /** The address of an approval's card, if a console is known. */
   readonly cardOf: (approval: string) => string | undefined;
   /** What a `mastbound` command needs added to find this ledger. Left out if the person may be on another machine. */

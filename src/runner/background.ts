@@ -1,7 +1,7 @@
 import { messageOf } from "../core/base/errors.js";
 import type { Service } from "../host/service.js";
-import type { Drive } from "../store/runner/drives.js";
-import { isReady, LetGo, takeDrive } from "./model/hold.js";
+import type { DrivenRun } from "../store/runner/driven-runs.js";
+import { isReady, RunReleased, takeDrivenRun } from "./model/lease.js";
 import type { OpenEndpoints } from "./programs/endpoints.js";
 
 const POLL = 400;
@@ -25,7 +25,7 @@ export class Background {
   }
 
   /** Drives a run that this process holds. */
-  drive(held: Drive): void {
+  drive(held: DrivenRun): void {
     this.#track(this.#drive(held).finally(() => this.#saying.delete(held.run)));
   }
 
@@ -37,25 +37,25 @@ export class Background {
   /** Releases each run once its current step has ended, so that another process can continue it. */
   async leave(): Promise<void> {
     clearTimeout(this.#timer);
-    this.#leave.abort(new LetGo());
+    this.#leave.abort(new RunReleased());
     while (this.#driving.size > 0) await Promise.all(this.#driving);
   }
 
   /** Releases every run now. A run whose call is interrupted by this ends. */
   close(): Promise<void> {
-    this.#stop.abort(new LetGo());
+    this.#stop.abort(new RunReleased());
     return this.leave();
   }
 
-  async #drive(held: Drive): Promise<void> {
+  async #drive(held: DrivenRun): Promise<void> {
     const { driveOn } = await import("./runner.js");
     await driveOn(this.#service, held, {
       signal: this.#stop.signal,
       openEndpoints: this.#openEndpoints,
       leaving: this.#leave.signal,
       onFailure: (error) => this.#service.log(`${held.run}: ${messageOf(error)}`),
-      tell: (happening) =>
-        this.#saying.set(held.run, happening.kind === "text" ? this.saying(held.run) + happening.text : ""),
+      tell: (event) =>
+        this.#saying.set(held.run, event.kind === "text" ? this.saying(held.run) + event.text : ""),
     });
   }
 
@@ -66,9 +66,9 @@ export class Background {
 
   async #look(): Promise<void> {
     const { ledger, config } = this.#service;
-    for (const { run, state } of await ledger.drives.unheld(config, Date.now())) {
+    for (const { run, state } of await ledger.drivenRuns.unheld(config, Date.now())) {
       if (!(await isReady(ledger, state.waiting?.approval, Date.now()))) continue;
-      const held = await takeDrive(ledger, run, Date.now());
+      const held = await takeDrivenRun(ledger, run, Date.now());
       if (held) this.drive(held);
     }
   }

@@ -6,7 +6,7 @@ import { parseWith, readSource } from "../config/source.js";
 import { readText } from "../config/text.js";
 import { jsonObject, keyed } from "../config/values.js";
 import { MESSAGE_BYTES } from "../core/base/limits.js";
-import type { Request } from "../core/call/request.js";
+import type { CallRequest } from "../core/call/request.js";
 import { marksOfFiles } from "../core/files/file-marks.js";
 import { placesOf } from "../core/resolve/places.js";
 import type { Ledger } from "../store/ledger.js";
@@ -28,7 +28,7 @@ export async function attachmentFrom(ledger: Ledger, file: string): Promise<Atta
 }
 
 /** The calls in a YAML or JSON file: a list of them, alone or under `calls`, each written as for `agent probe`. */
-export function scriptFrom(file: string): Request[] {
+export function scriptFrom(file: string): CallRequest[] {
   const source = readSource(file);
   const steps = Array.isArray(source.data)
     ? parseWith(calls, source)

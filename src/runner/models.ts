@@ -1,31 +1,31 @@
 // A run's requests to its model and its reviewer, and the ending that each kind of failure means.
 
-import type { Request } from "../core/call/request.js";
+import type { CallRequest } from "../core/call/request.js";
 import { failureReason } from "../core/chain/entries.js";
 import type { Grants } from "../core/gate/grant.js";
 import { budgetLimits, cover, type Demand, type Limit } from "../core/gate/spending.js";
-import type { Purse } from "../core/spending/purse.js";
+import type { ModelBudget } from "../core/spending/model-budget.js";
 import { ModelRefused, ProviderFailure } from "../models/failure.js";
 import { review } from "../models/reviewer.js";
 import { languageModel } from "../models/routes.js";
-import type { Ask, Payer } from "./model/conversation.js";
+import type { AskModel, Payer } from "./model/agent-loop.js";
 import { budgetSpent, RunOver } from "./model/endings.js";
 import { turnOf } from "./model/turn.js";
 
 /** Asks the model on a route, at the payer's cost. */
-export function askerOn(route: string): Ask {
+export function askerOn(route: string): AskModel {
   return async (asking, payer) => {
-    const { grants, policies } = payer.bounds;
+    const { grants, policies } = payer.effectiveGrants;
     let cut = () => cutShort();
-    const purse: Purse = {
+    const modelBudget: ModelBudget = {
       async reserve(name, demand) {
-        const hold = await payer.purse.reserve(name, demand);
-        if (hold.verdict === "allow" && hold.output < demand.output.most)
-          cut = () => cutBy(payer, demand, hold.output);
-        return hold;
+        const reservation = await payer.modelBudget.reserve(name, demand);
+        if (reservation.verdict === "allow" && reservation.output < demand.output.most)
+          cut = () => cutBy(payer, demand, reservation.output);
+        return reservation;
       },
     };
-    const { model } = await languageModel(policies[0].project, route, purse);
+    const { model } = await languageModel(policies[0].project, route, modelBudget);
     const turn = await turnOf(model, asking).catch((error) => {
       throw endingOf(error, grants, "model_failed");
     });
@@ -38,16 +38,16 @@ export function askerOn(route: string): Ask {
 /** Asks the reviewer on a route. If it gives no verdict, throws the error that ends the run. */
 export async function reviewed(
   route: string,
-  { action, goal }: { action: Request; goal: string },
-  { bounds, purse }: Omit<Payer, "spent">,
+  { action, goal }: { action: CallRequest; goal: string },
+  { effectiveGrants, modelBudget }: Omit<Payer, "spent">,
   signal: AbortSignal,
 ): Promise<"pass" | "stop"> {
-  const [{ project, agent }] = bounds.policies;
+  const [{ project, agent }] = effectiveGrants.policies;
   try {
-    const { model } = await languageModel(project, route, purse);
+    const { model } = await languageModel(project, route, modelBudget);
     return await review(model, { goal, purpose: agent.declaration.purpose, action }, signal);
   } catch (cause) {
-    const over = endingOf(cause, bounds.grants, "reviewer_failed");
+    const over = endingOf(cause, effectiveGrants.grants, "reviewer_failed");
     if (over instanceof RunOver) throw over;
     throw new RunOver("reviewer_failed", failureReason(cause, project.secrets), { cause });
   }
@@ -78,7 +78,7 @@ function overLimit({ caller, measure }: Limit, grants: Grants, reason: string): 
 }
 
 /** The budget or cap that left a reply only `output` tokens. */
-function cutBy({ bounds: { grants }, spent }: Payer, demand: Demand, output: number): RunOver {
+function cutBy({ effectiveGrants: { grants }, spent }: Payer, demand: Demand, output: number): RunOver {
   const limit = budgetLimits(grants, spent).find((one) => {
     const alone = cover(demand, [one]);
     return alone.verdict === "allow" && alone.output === output;

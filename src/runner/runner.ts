@@ -9,30 +9,30 @@ import { loadProject } from "../config/project.js";
 import { mistake } from "../config/source.js";
 import { MastboundError } from "../core/base/errors.js";
 import { idOf, may } from "../core/gate/access.js";
-import type { Starter } from "../core/gate/state.js";
+import type { Principal } from "../core/gate/state.js";
 import { ledgerOf } from "../host/ledger.js";
 import { Service } from "../host/service.js";
 import { routeOf } from "../models/route.js";
 import { tariffOf } from "../models/spending/prices.js";
 import { confinable, systemProgram } from "../sandbox/confinement/system.js";
-import type { Drive } from "../store/runner/drives.js";
+import type { DrivenRun } from "../store/runner/driven-runs.js";
 import { ModelDriver } from "./driver.js";
 import { chosenRoute } from "./evaluations/earned.js";
 import { type DriveParts, drive } from "./model/drive.js";
 import { RunOver } from "./model/endings.js";
-import { LetGo } from "./model/hold.js";
-import { openDrive, type Task } from "./model/opening.js";
-import { type Standing, standingOf } from "./model/standing.js";
+import { RunReleased } from "./model/lease.js";
+import { openDrivenRun, type Task } from "./model/opening.js";
+import { type RunStatus, runStatusOf } from "./model/status.js";
 
 import { askerOn } from "./models.js";
 import type { OpenEndpoints } from "./programs/endpoints.js";
 
-export type { Happening } from "./model/conversation.js";
-export { takeDrive } from "./model/hold.js";
-export type { Standing, Task };
+export type { RunEvent } from "./model/agent-loop.js";
+export { takeDrivenRun } from "./model/lease.js";
+export type { RunStatus, Task };
 
 /** How one process follows a run that it drives. */
-export type Following = Pick<DriveParts, "signal" | "leaving" | "tell" | "wait" | "onFailure"> & {
+export type RunCallbacks = Pick<DriveParts, "signal" | "leaving" | "tell" | "wait" | "onFailure"> & {
   readonly openEndpoints: OpenEndpoints;
 };
 
@@ -43,7 +43,7 @@ export function interruption(): Error {
 
 /** The reason with which to abort a run's signal, so that another process can go on with it. */
 export function leaving(): Error {
-  return new LetGo();
+  return new RunReleased();
 }
 
 /** Opens a project's service for one command. */
@@ -64,19 +64,19 @@ export async function withService<T>(
 }
 
 /** Starts a run, which this process then holds. What could not work is refused before anything is recorded. */
-export async function startDrive(service: Service, agent: string, task: Task): Promise<Drive> {
+export async function startDrivenRun(service: Service, agent: string, task: Task): Promise<DrivenRun> {
   const { ledger } = service;
   const policy = service.policyOf(agent)();
-  if (task.calls) return openDrive(ledger, policy, { ...task, route: undefined }, Date.now());
+  if (task.calls) return openDrivenRun(ledger, policy, { ...task, route: undefined }, Date.now());
   if (policy.agent.grant.program) {
     checkProgramTask(policy, task);
-    return openDrive(ledger, policy, { ...task, program: true }, Date.now());
+    return openDrivenRun(ledger, policy, { ...task, program: true }, Date.now());
   }
   const { project } = policy;
-  const earlier = task.session === undefined ? undefined : await ledger.drives.lastOf(task.session);
+  const earlier = task.session === undefined ? undefined : await ledger.drivenRuns.lastOf(task.session);
   const route = chosenRoute(project, task.route ?? earlier?.state.route);
   await checkRunnable(policy, [route, project.settings.agent.reviewer ?? route]);
-  return openDrive(ledger, policy, { ...task, route }, Date.now());
+  return openDrivenRun(ledger, policy, { ...task, route }, Date.now());
 }
 
 function checkProgramTask({ agent }: Policy, { route, attachments = [] }: Task): void {
@@ -115,7 +115,7 @@ export async function checkRunnable(
 }
 
 /** Drives a run that this process holds, until it ends or is released. */
-export async function driveOn(service: Service, held: Drive, following: Following): Promise<void> {
+export async function driveOn(service: Service, held: DrivenRun, following: RunCallbacks): Promise<void> {
   const { ledger } = service;
   const { route } = held.state;
   const run = await runNamed(ledger, held.run);
@@ -129,8 +129,14 @@ export async function driveOn(service: Service, held: Drive, following: Followin
     policy,
     ask: route === undefined ? undefined : askerOn(route),
     program: held.state.program
-      ? async (guard, stage) =>
-          (await import("./programs/run.js")).runProgram(service, run, guard, stage, following.openEndpoints)
+      ? async (guard, runContext) =>
+          (await import("./programs/run.js")).runProgram(
+            service,
+            run,
+            guard,
+            runContext,
+            following.openEndpoints,
+          )
       : undefined,
     guard: () => service.newGuard(run.agent, { starter: run.terms.starter, run, driver }),
     vouch: () => vouchFor(service, run.terms.starter),
@@ -138,15 +144,15 @@ export async function driveOn(service: Service, held: Drive, following: Followin
 }
 
 /** Returns a driven run's current status. */
-export function standing({ ledger }: Pick<Service, "ledger">, run: string): Promise<Standing> {
-  return standingOf(ledger, run, Date.now());
+export function standing({ ledger }: Pick<Service, "ledger">, run: string): Promise<RunStatus> {
+  return runStatusOf(ledger, run, Date.now());
 }
 
 /**
  * Throws if a run's principal may no longer drive it. It is checked at every step, since a run outlives its
  * request.
  */
-async function vouchFor({ ledger, machine, config }: Service, starter: Starter): Promise<void> {
+async function vouchFor({ ledger, machine, config }: Service, starter: Principal): Promise<void> {
   const { name, role, credential } = starter;
   const person = await identitiesOf(ledger, machine, config).directory.present(idOf(starter));
   if (person === undefined || !may(person, { kind: "act as", role }))

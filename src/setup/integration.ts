@@ -26,7 +26,7 @@ export interface Proposal {
 }
 
 /** The project that a server is to join. */
-export interface Joining {
+export interface TargetProject {
   readonly folder: string;
   readonly env: Shell["env"];
   readonly variables: Variables;
@@ -35,7 +35,7 @@ export interface Joining {
 }
 
 /** The integration that stands for a server: one that starts exactly the same way, or else a new one. */
-export function proposalFor(key: string, server: ClientServer, joining: Joining): Proposal {
+export function proposalFor(key: string, server: ClientServer, joining: TargetProject): Proposal {
   for (const known of joining.integrations) {
     const same = proposalNamed(known.name, server, joining);
     if (isDeepStrictEqual(launchAsWritten(same.integration), launchAsWritten(known))) {
@@ -60,7 +60,7 @@ export function pathFrom(folder: string, path: string): string {
   return /^\.\.(?:\/|$)/.test(inside) ? withSlashes(path) : inside || ".";
 }
 
-function proposalNamed(name: string, server: ClientServer, joining: Joining): Proposal {
+function proposalNamed(name: string, server: ClientServer, joining: TargetProject): Proposal {
   const { folder, env, variables: taken } = joining;
   const cwd = (server.kind === "stdio" ? server.cwd : undefined) ?? folder;
   const { written, secrets, variables } = writtenFrom(server, { name, cwd, env, taken });
@@ -72,7 +72,7 @@ function proposalNamed(name: string, server: ClientServer, joining: Joining): Pr
 }
 
 /** Narrows the host from `open_web`, and names a catalog entry, where there are grounds to. */
-function classified({ integration, secrets, unset }: Proposal, joining: Joining): Integration {
+function classified({ integration, secrets, unset }: Proposal, joining: TargetProject): Integration {
   const { name, launch } = integration;
   const { host: _, ...written } = integration.written;
   const rewritten = (more: WrittenIntegration) =>
@@ -95,7 +95,7 @@ function classified({ integration, secrets, unset }: Proposal, joining: Joining)
 function integrationOf(
   name: string,
   written: WrittenIntegration,
-  { folder, variables }: Joining,
+  { folder, variables }: TargetProject,
   secrets: Proposal["secrets"],
   unset: Proposal["unset"],
 ): Integration {

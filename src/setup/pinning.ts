@@ -8,7 +8,7 @@ import { messageOf } from "../core/base/errors.js";
 import type { Secrets } from "../core/chain/redaction.js";
 import { pinOf } from "../core/resolve/tools.js";
 import { foldersOf } from "./integration.js";
-import { integrationsIn, type Plan, type Stay, variablesAfter } from "./plan.js";
+import { integrationsIn, type Plan, type UnmovedServer, variablesAfter } from "./plan.js";
 
 /** Starts a server, and lists its definitions with the secrets taken out. With `approved`, only that code is started. */
 export type Pinner = (
@@ -51,7 +51,7 @@ export async function pinned(plan: Plan, pin: Pinner): Promise<PinnedPlan> {
 
 /** The plan with some integrations' servers left in their clients, each for its reason. */
 export function without(plan: PinnedPlan, reasons: ReadonlyMap<string, string>): PinnedPlan {
-  const failed = plan.moves.flatMap(({ section, key, integration }): Stay[] => {
+  const failed = plan.moves.flatMap(({ section, key, integration }): UnmovedServer[] => {
     const reason = reasons.get(integration.name);
     return reason === undefined ? [] : [{ section, key, reason, bypasses: true }];
   });

@@ -14,7 +14,7 @@ import { Immovable } from "./clients/variables.js";
 import { type Proposal, proposalFor } from "./integration.js";
 
 /** What a person asked `init` to set up. */
-export interface Request {
+export interface SetupRequest {
   /** In its real folder. It need not exist. */
   readonly configFile: string;
   readonly agent: string;
@@ -37,33 +37,33 @@ export interface Move extends Origin, Proposal {
 }
 
 /** A server that stays in its client's settings. Unless it is switched off, it bypasses the gate. */
-export interface Stay extends Origin {
+export interface UnmovedServer extends Origin {
   readonly reason: string;
   readonly bypasses: boolean;
 }
 
 /** What `init` means to do. Making it starts no server and writes nothing. */
 export interface Plan {
-  readonly request: Request;
+  readonly request: SetupRequest;
   /** What is there already. */
   readonly project?: Project;
   readonly declared?: DeclaredAgent;
   readonly moves: readonly Move[];
-  readonly stays: readonly Stay[];
+  readonly stays: readonly UnmovedServer[];
   /** The entries that already start a gateway. */
   readonly gateways: readonly (Origin & Gateway)[];
   readonly unreadable: readonly MastboundError[];
 }
 
 /** Reads the clients' settings and the project, and works out what can move. */
-export function planFor(request: Request): Plan {
+export function planFor(request: SetupRequest): Plan {
   const { configFile, agent, from, machine, shell } = request;
   const project = existsSync(configFile) ? loadProject(configFile, machine) : undefined;
   const declared = project && agentNames(project).includes(agent) ? loadAgent(project, agent) : undefined;
   const { listings, unreadable } =
     from === undefined ? listedAt(knownSections(shell), shell) : listedIn(from, shell);
   const moves: Move[] = [];
-  const stays: Stay[] = [];
+  const stays: UnmovedServer[] = [];
   const gateways: (Origin & Gateway)[] = [];
   const joining = () => ({
     folder: dirname(configFile),
@@ -100,13 +100,16 @@ export function integrationsIn(moves: readonly Move[]): Integration[] {
 }
 
 /** The project's variables as they will be once these moves' secrets are stored. */
-export function variablesAfter({ machine, configFile }: Request, moves: readonly Move[]): Variables {
+export function variablesAfter({ machine, configFile }: SetupRequest, moves: readonly Move[]): Variables {
   const known = variablesOf(machine, configFile);
   const added = new Map(moves.flatMap(({ secrets }) => [...secrets]));
   return (name) => known(name) || added.get(name) || known(name);
 }
 
-function checkRoomForGateway({ section, servers, limits }: Listing, { configFile, agent }: Request): void {
+function checkRoomForGateway(
+  { section, servers, limits }: Listing,
+  { configFile, agent }: SetupRequest,
+): void {
   const entry = servers.get(GATEWAY);
   if (!limits.starts(GATEWAY, entry)) {
     throw new Immovable(`the client's settings do not let a server named ${GATEWAY} start`);

@@ -9,7 +9,7 @@ import { type SettingsFile, serversIn, settingsFrom, withServers } from "../edit
 import { allOrNothing } from "../editing/transaction.js";
 import { backupsOf, type Repointing } from "./backups.js";
 import type { Client } from "./clients/clients.js";
-import type { Request } from "./plan.js";
+import type { SetupRequest } from "./plan.js";
 import { withoutEdit } from "./rules/edits.js";
 
 /** One client's file, put back. */
@@ -24,7 +24,7 @@ export interface Restored {
 
 /** Puts the servers and rules back in their clients' settings. The project's own files stay. */
 export async function undo(
-  { machine, configFile, from, shell }: Request,
+  { machine, configFile, from, shell }: SetupRequest,
   dryRun: boolean,
 ): Promise<Restored[]> {
   const backups = backupsOf(machine, configFile);

@@ -1,6 +1,6 @@
 import type { Kysely } from "kysely";
 import { newId } from "../core/chain/rows.js";
-import type { Binding, HookedCall } from "../core/ledger.js";
+import type { ConversationLink, HookedCall } from "../core/ledger.js";
 import { surely } from "./clock.js";
 import type { Statements } from "./statements.js";
 import type { Tables } from "./tables.js";
@@ -25,7 +25,7 @@ export class Conversations {
    * Binds a conversation that is unbound, or still bound to `replacing`. If two processes race, both get the
    * same session.
    */
-  async bind(binding: Binding, replacing = ""): Promise<string> {
+  async bind(binding: ConversationLink, replacing = ""): Promise<string> {
     const { key, session, seen_at } = binding;
     const insert = this.#db
       .insertInto("conversations")
@@ -47,7 +47,7 @@ export class Conversations {
   }
 
   /** A person's conversations that have been heard of since then. */
-  async seenSince(owner: string, since: number): Promise<Binding[]> {
+  async seenSince(owner: string, since: number): Promise<ConversationLink[]> {
     return (await this.#statements.conversationsSeen(this.#db, owner, since)).rows;
   }
 

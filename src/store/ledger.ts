@@ -13,7 +13,7 @@ import { Drafts } from "./drafts.js";
 import { Erasure } from "./erasure/erasure.js";
 import { FileMarks } from "./file-marks.js";
 import type { History } from "./history.js";
-import { SessionQueue, SharedTurns, Turns } from "./locks.js";
+import { ReadWriteLock, ReplicaLock, SessionQueue } from "./locks.js";
 import { MarksSeen } from "./marks-seen.js";
 import { Memories } from "./memories.js";
 import { checkFormat, isCurrent, migrate } from "./migrations.js";
@@ -21,9 +21,9 @@ import { People } from "./people.js";
 import { Projects } from "./projects.js";
 import { LedgerReader } from "./reader.js";
 import { sessionFrom } from "./rows.js";
-import { Drives } from "./runner/drives.js";
-import { Passes } from "./runner/passes.js";
-import { Retries } from "./server/retries.js";
+import { DrivenRuns } from "./runner/driven-runs.js";
+import { EvaluationResults } from "./runner/evaluation-results.js";
+import { IdempotencyKeys } from "./server/idempotency-keys.js";
 import { SignIns } from "./server/sign-ins.js";
 import { Transports } from "./server/transports.js";
 import { requireSharedKey } from "./shared-key.js";
@@ -49,12 +49,12 @@ export interface LedgerPlace {
 export class Ledger extends LedgerReader {
   readonly signer: Signer;
   readonly drafts: Drafts;
-  readonly drives: Drives;
-  readonly passes: Passes;
+  readonly drivenRuns: DrivenRuns;
+  readonly evaluationResults: EvaluationResults;
   readonly memories: Memories;
   readonly fileMarks: FileMarks;
   /** For the calls that name files. It is here because every guard of a process shares the ledger. */
-  readonly fileTurns: Turns | SharedTurns;
+  readonly fileLock: ReadWriteLock | ReplicaLock;
   /** Whether a caller's next request may well go to another process. */
   readonly hasReplicas: boolean;
   readonly signIns: SignIns;
@@ -67,7 +67,7 @@ export class Ledger extends LedgerReader {
   readonly clock: ClockWatch;
   readonly projects: Projects;
   readonly erasure: Erasure;
-  readonly retries: Retries;
+  readonly idempotencyKeys: IdempotencyKeys;
   readonly oversight: OversightStores;
   readonly #statements: Statements;
   readonly #unsynced: Backend["unsynced"];
@@ -82,18 +82,18 @@ export class Ledger extends LedgerReader {
     this.projects = new Projects(db, signer);
     this.erasure = new Erasure(db, backend.locksRows);
     this.people = new People(db);
-    this.retries = new Retries(db, backend.locksRows);
+    this.idempotencyKeys = new IdempotencyKeys(db, backend.locksRows);
     this.drafts = new Drafts(db);
-    this.drives = new Drives(db);
-    this.passes = new Passes(db);
+    this.drivenRuns = new DrivenRuns(db);
+    this.evaluationResults = new EvaluationResults(db);
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
     this.#unsynced = backend.unsynced;
     this.hasReplicas = backend.locksRows;
-    this.fileTurns = this.hasReplicas
-      ? new SharedTurns(db, this.#statements, this.#sessionQueue)
-      : new Turns();
+    this.fileLock = this.hasReplicas
+      ? new ReplicaLock(db, this.#statements, this.#sessionQueue)
+      : new ReadWriteLock();
     this.signIns = new SignIns(db);
     this.transports = new Transports(db);
     this.conversations = new Conversations(db, this.#statements);
@@ -162,13 +162,13 @@ export class Ledger extends LedgerReader {
       const transaction = new SessionTransaction(db, this.#statements, this.signer, session);
       const result = await work(transaction);
       await transaction.writeRuns();
-      for (const sighting of transaction.sightings)
+      for (const event of transaction.watchedEvents)
         await this.#watcher?.review(
           oversightStores(db, this.#statements, this.signer),
           session.project,
-          sighting,
+          event,
         );
-      return { result, session: transaction.session, sighted: transaction.sightings.length > 0 };
+      return { result, session: transaction.session, sighted: transaction.watchedEvents.length > 0 };
     };
     const done = await (durable ? this.db.transaction().execute(locked) : this.#unsynced(this.db, locked));
     this.#marksSeen.note(done.session);

@@ -25,7 +25,7 @@ interface Queue {
 }
 
 /** An in-process read-write lock for each key: reads run together, and a change runs alone. */
-export class Turns {
+export class ReadWriteLock {
   readonly #queues = new Map<string, Queue>();
 
   /** Does the work once all earlier work that it conflicts with has ended. */
@@ -45,12 +45,12 @@ export class Turns {
  * connection, and one stuck session could take them all.
  */
 export class SessionQueue {
-  readonly #turns = new Turns();
+  readonly #lock = new ReadWriteLock();
 
   /** Runs `work` in its turn, or throws if the turn comes too late, so that waits for a stuck session do not add up. */
   take<T>(session: string, work: () => Promise<T>): Promise<T> {
     const deadline = performance.now() + LOCK_WAIT;
-    return this.#turns.take(session, "changes", async () => {
+    return this.#lock.take(session, "changes", async () => {
       if (performance.now() > deadline) throw new Outage("locked");
       return work();
     });
@@ -62,17 +62,17 @@ const LEASE = 15_000;
 const RENEWAL = 3000;
 const POLL = 25;
 
-type Turn = Omit<Tables["file_turns"], "held_until">;
+type LockRow = Omit<Tables["file_turns"], "held_until">;
 
 /**
  * A session's read-write lock across replicas. Each holder is a row: a database lock would tie up a
  * connection while a tool runs.
  */
-export class SharedTurns {
+export class ReplicaLock {
   readonly #db: Kysely<Tables>;
   readonly #statements: Statements;
   readonly #sessions: SessionQueue;
-  readonly #here = new Turns();
+  readonly #here = new ReadWriteLock();
 
   constructor(db: Kysely<Tables>, statements: Statements, sessions: SessionQueue) {
     this.#sessions = sessions;
@@ -96,7 +96,7 @@ export class SharedTurns {
     });
   }
 
-  #queue(session: string, use: Use): Promise<Turn> {
+  #queue(session: string, use: Use): Promise<LockRow> {
     return this.#db.transaction().execute(async (db) => {
       await this.#statements.lockSession(db, session);
       const now = Date.now();
@@ -120,7 +120,7 @@ export class SharedTurns {
     });
   }
 
-  async #wait(turn: Turn): Promise<void> {
+  async #wait(turn: LockRow): Promise<void> {
     const earlier = this.#db
       .selectFrom("file_turns")
       .select("id")
@@ -133,14 +133,14 @@ export class SharedTurns {
       throw new Error("its turn at the session's files ran out while it waited");
   }
 
-  async #renew({ id }: Turn): Promise<boolean> {
+  async #renew({ id }: LockRow): Promise<boolean> {
     const now = Date.now();
     const update = this.#db.updateTable("file_turns").set({ held_until: now + LEASE });
     const live = update.where("id", "=", id).where("held_until", ">", now);
     return (await live.executeTakeFirst()).numUpdatedRows === 1n;
   }
 
-  async #leave({ id }: Turn): Promise<void> {
+  async #leave({ id }: LockRow): Promise<void> {
     await this.#db.deleteFrom("file_turns").where("id", "=", id).execute();
   }
 }

@@ -3,7 +3,7 @@
 
 import type { Approval, Run, Session } from "../core/chain/rows.js";
 import type { Role } from "../core/gate/state.js";
-import type { Binding, HookedCall } from "../core/ledger.js";
+import type { ConversationLink, HookedCall } from "../core/ledger.js";
 
 /** A row in which these parts are stored as JSON. */
 type WithJson<T, Parts extends keyof T> = Omit<T, Parts> & Record<Parts, string>;
@@ -172,7 +172,7 @@ export interface Tables {
   transcripts: { run: string; seq: number; line: string };
   passes: { project: string; agent: string; model: string; declaration: string; passed_at: number };
   /** Under a digest of the client, its id for the conversation, and the session's owner. */
-  conversations: Binding;
+  conversations: ConversationLink;
   hooked_calls: HookedCall;
   /** One row: the key with which every replica must sign. SQLite, whose file lies beside its key, has none. */
   signer: { id: 1; public_key: string };

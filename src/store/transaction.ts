@@ -17,7 +17,7 @@ import { People } from "./people.js";
 import { LedgerReader } from "./reader.js";
 import { approvalFrom, runFrom } from "./rows.js";
 import { Protections } from "./shield/protections.js";
-import { isSuspicious, type Sighting } from "./shield/watching.js";
+import { isSuspicious, type WatchedEvent } from "./shield/watching.js";
 import type { Signer } from "./signing.js";
 import { Spending } from "./spending.js";
 import type { Statements } from "./statements.js";
@@ -31,7 +31,7 @@ export class SessionTransaction {
   /** The runs that have been recorded in. Each row is written once, when the work is done. */
   readonly #changed = new Map<string, Run>();
   /** What the ledger's watcher must see before this commits. */
-  readonly sightings: Sighting[] = [];
+  readonly watchedEvents: WatchedEvent[] = [];
   #session: Session;
 
   constructor(db: Kysely<Tables>, statements: Statements, signer: Signer, session: Session) {
@@ -124,7 +124,11 @@ export class SessionTransaction {
       head = chained(head, body);
       const { entry, at } = draft;
       if (isSuspicious(entry))
-        this.sightings.push({ kind: "suspicion", run, record: { ...entry, run: run.id, seq: records, at } });
+        this.watchedEvents.push({
+          kind: "suspicion",
+          run,
+          record: { ...entry, run: run.id, seq: records, at },
+        });
       await this.#statements.append(
         this.#db,
         run.id,
@@ -229,7 +233,7 @@ export class SessionTransaction {
     for (const name of given.ask.approvers) approvers.push(await people.idFor(name));
     const added = { ...given, ask: { ...given.ask, approvers } };
     const { ask, answer: _, ...approval } = added;
-    if (added.status === "pending") this.sightings.push({ kind: "approval", approval: added });
+    if (added.status === "pending") this.watchedEvents.push({ kind: "approval", approval: added });
     await this.#db
       .insertInto("approvals")
       .values({

@@ -122,17 +122,17 @@ function contract({ newUrl, tamper }) {
   });
 
   test("an idempotency key is taken by one of many, keeps its reply, and is free again after a day", async () => {
-    const { retries } = (await open()).ledger;
+    const { idempotencyKeys } = (await open()).ledger;
     const key = { credential: "c_1", key: "k" };
-    const claims = await Promise.all([1, 2, 3, 4].map(() => retries.claim(key, "request", 1000)));
+    const claims = await Promise.all([1, 2, 3, 4].map(() => idempotencyKeys.claim(key, "request", 1000)));
     expect(claims.filter(Boolean)).toHaveLength(1);
-    expect(await retries.claim({ ...key, credential: "c_2" }, "request", 1000)).toBe(true);
-    await retries.finish(key, "{}");
-    await retries.release({ ...key, credential: "c_2" });
-    expect(await retries.find({ ...key, credential: "c_2" })).toBeUndefined();
-    expect(await retries.find(key)).toMatchObject({ request: "request", reply: "{}" });
-    expect(await retries.claim(key, "another", 86_400_999)).toBe(false);
-    expect(await retries.claim(key, "another", 86_401_000)).toBe(true);
+    expect(await idempotencyKeys.claim({ ...key, credential: "c_2" }, "request", 1000)).toBe(true);
+    await idempotencyKeys.finish(key, "{}");
+    await idempotencyKeys.release({ ...key, credential: "c_2" });
+    expect(await idempotencyKeys.find({ ...key, credential: "c_2" })).toBeUndefined();
+    expect(await idempotencyKeys.find(key)).toMatchObject({ request: "request", reply: "{}" });
+    expect(await idempotencyKeys.claim(key, "another", 86_400_999)).toBe(false);
+    expect(await idempotencyKeys.claim(key, "another", 86_401_000)).toBe(true);
   });
 
   test("an address gets ten tries at signing in however many come at once, and more after a minute", async () => {
@@ -308,7 +308,7 @@ function contract({ newUrl, tamper }) {
   });
 
   test("one of many takes a driven run, and only its holder adds to its transcript", async () => {
-    const { drives, passes } = (await endedRun()).ledger;
+    const { drivenRuns, evaluationResults } = (await endedRun()).ledger;
     const first = {
       run: "r",
       session: "s",
@@ -318,19 +318,19 @@ function contract({ newUrl, tamper }) {
       held_until: 10,
       state: {},
     };
-    await drives.add(first, ["one"]);
-    expect([await drives.unheld("p", 9), await drives.unheld("p", 10)]).toEqual([[], [first]]);
-    const taken = (await Promise.all([..."bcdef"].map((name) => drives.take("r", name, 10, 20)))).filter(
+    await drivenRuns.add(first, ["one"]);
+    expect([await drivenRuns.unheld("p", 9), await drivenRuns.unheld("p", 10)]).toEqual([[], [first]]);
+    const taken = (await Promise.all([..."bcdef"].map((name) => drivenRuns.take("r", name, 10, 20)))).filter(
       Boolean,
     );
     expect(taken).toHaveLength(1);
-    expect(await drives.advance(first, { at: 1, lines: ["stale"] })).toBe(false);
-    await drives.advance(taken[0], { at: 1, lines: ["two"], state: { ending: "answered" } });
-    expect([await drives.lines("r"), await drives.take("r", "g", 99, 100)]).toEqual([
+    expect(await drivenRuns.advance(first, { at: 1, lines: ["stale"] })).toBe(false);
+    await drivenRuns.advance(taken[0], { at: 1, lines: ["two"], state: { ending: "answered" } });
+    expect([await drivenRuns.lines("r"), await drivenRuns.take("r", "g", 99, 100)]).toEqual([
       ["one", "two"],
       undefined,
     ]);
-    expect([await drives.forget("s"), await drives.lines("r")]).toEqual([1, []]);
+    expect([await drivenRuns.forget("s"), await drivenRuns.lines("r")]).toEqual([1, []]);
 
     const [older, newer] = ["1", "2"].map((declaration) => ({
       project: "p",
@@ -338,9 +338,12 @@ function contract({ newUrl, tamper }) {
       model: "m",
       declaration,
     }));
-    await passes.add(older, 1);
-    await passes.add(newer, 2);
-    expect([await passes.passedAt(older), await passes.passedAt(newer)]).toEqual([undefined, 2]);
+    await evaluationResults.add(older, 1);
+    await evaluationResults.add(newer, 2);
+    expect([await evaluationResults.passedAt(older), await evaluationResults.passedAt(newer)]).toEqual([
+      undefined,
+      2,
+    ]);
   });
 
   test("a conversation is bound once, and an announced call is claimed and finished once", async () => {

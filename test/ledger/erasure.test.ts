@@ -56,7 +56,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
     const transcribe = async (...lines) => {
       const { id: run, session, project } = await made.lastRun();
       const drive = { run, session, project, created_at: 1, holder: "", held_until: 0, state: {} };
-      await made.ledger.drives.add(
+      await made.ledger.drivenRuns.add(
         drive,
         lines.map((line) => JSON.stringify({ line })),
       );
@@ -82,7 +82,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
     );
     expect(await json(["memory", "forget", id])).toEqual({ forgotten: [id], compacted: true });
     expect(await found("MARMALADE", "OOLONG", "MIND")).toEqual(["OOLONG", "MIND"]);
-    expect((await ledger.drives.lines(run)).map((line) => JSON.parse(line).line.kind)).toEqual([
+    expect((await ledger.drivenRuns.lines(run)).map((line) => JSON.parse(line).line.kind)).toEqual([
       "call",
       "result",
       "said",
@@ -120,7 +120,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
     expect(await found("QUINCE", "BRISTOL", "LEEDS")).toHaveLength(3);
     expect(await json(["drafts", "discard", "refunds"])).toMatchObject({ compacted: true });
     expect(await found("QUINCE", "BRISTOL", "LEEDS", "PARCELS")).toEqual(["PARCELS"]);
-    expect((await ledger.drives.lines(run)).join()).toContain(LIVE);
+    expect((await ledger.drivenRuns.lines(run)).join()).toContain(LIVE);
     expect((await ledger.approval(approval)).status).toBe("void");
     expect(await ledger.drafts.latest(config, "/refunds")).toMatchObject({ step: "discarded", version: 3 });
     expect((await auditLedger(ledger)).ok).toBe(true);
@@ -150,7 +150,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
       Promise.all(
         others.map(async ({ approval, run = "" }) => [
           await ledger.approval(approval),
-          await ledger.drives.lines(run),
+          await ledger.drivenRuns.lines(run),
         ]),
       );
     const before = await stored();
@@ -185,7 +185,7 @@ describe.for(DATABASES)("on %s, with the ledger open in another process", (datab
     await transcribe({ kind: "said", text: news });
     await json(["drafts", "discard", "plan"]);
     expect(await found("LEEDS")).toEqual([]);
-    expect((await ledger.drives.lines(run)).map((line) => JSON.parse(line).line.text)).toEqual([
+    expect((await ledger.drivenRuns.lines(run)).map((line) => JSON.parse(line).line.text)).toEqual([
       known,
       "(erased)\n(erased)\n",
       "It says: (erased)",

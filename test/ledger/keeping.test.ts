@@ -76,10 +76,10 @@ function contract({ newUrl, tamper }) {
 
   test("pruning removes a run's excused mistakes, and leaves its strikes to the watchdog", async () => {
     const { ledger, old, prune } = await oldAndNew(await newUrl());
-    const { tries } = ledger.oversight;
+    const { strikeLog } = ledger.oversight;
     const { id: run, project, agent, session } = old;
     for (const [seq, weight] of ["mistake", "denial", "strike"].entries())
-      await tries.add({
+      await strikeLog.add({
         project,
         agent,
         owner: old.owner,
@@ -92,8 +92,8 @@ function contract({ newUrl, tamper }) {
         driver: "d",
       });
     await prune();
-    expect(await tries.excused({ session, agent, target: "t" }, 0)).toEqual([]);
-    expect(await tries.strikes(old, 0, 5)).toHaveLength(1);
+    expect(await strikeLog.excused({ session, agent, target: "t" }, 0)).toEqual([]);
+    expect(await strikeLog.strikes(old, 0, 5)).toHaveLength(1);
   });
 
   test("a checkpoint finds a run that was removed whole, even with a forged note of pruning", async () => {
@@ -182,7 +182,7 @@ describe("on SQLite", () => {
       return nextRun(ledger, id, policy(), { starter: ADMIN }, at);
     };
     const drive = ({ id, session, project, started_at }) =>
-      ledger.drives.add(
+      ledger.drivenRuns.add(
         { run: id, session, project, created_at: started_at, holder: "", held_until: 0, state: {} },
         ["said"],
       );
@@ -205,7 +205,7 @@ describe("on SQLite", () => {
       false,
       false,
     ]);
-    expect([await ledger.drives.lines(opening.id), await ledger.drives.lines(over.id)]).toEqual([
+    expect([await ledger.drivenRuns.lines(opening.id), await ledger.drivenRuns.lines(over.id)]).toEqual([
       ["said"],
       [],
     ]);

@@ -6,7 +6,7 @@ import { auditLedger } from "../../src/audit/verify.js";
 import { followPolicy } from "../../src/config/policy.js";
 import { secretsFile, storeSecrets } from "../../src/config/secrets/secrets.js";
 import { marksOfFiles } from "../../src/core/files/file-marks.js";
-import { Conversation } from "../../src/core/sessions/conversations.js";
+import { HookedConversation } from "../../src/core/sessions/conversations.js";
 import { namedSession, ownerOf } from "../../src/core/sessions/sessions.js";
 import { lazyBuiltIns } from "../../src/host/built-ins.js";
 import { ledgerOf } from "../../src/host/ledger.js";
@@ -43,7 +43,7 @@ describe.for(DATABASES)("a project on %s", (database) => {
         { ledger, policy, builtIns: lazyBuiltIns(ledger) },
       );
       onTestFinished(() => ledger.close());
-      const conversation = new Conversation("client", "chat", {
+      const conversation = new HookedConversation("client", "chat", {
         ledger,
         policy: policy(),
         owner: ADMIN,

@@ -22,7 +22,7 @@ async function metered(options) {
   const desk = await paying(options);
   const fetch = meteredFetch({
     route: routeOf(desk.policy().project, "main"),
-    purse: desk.guard.purse,
+    modelBudget: desk.guard.modelBudget,
     clock: Date.now,
     retries: 0,
   });

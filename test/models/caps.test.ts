@@ -133,7 +133,7 @@ function contract(newUrl) {
       via: "token",
       credential: { id, name: id, agents: ["helper"], autonomy: "propose", ...more },
     });
-    const reserve = (starter) => desk.seat({ starter }).guard.purse.reserve(ROUTE, DEMAND);
+    const reserve = (starter) => desk.seat({ starter }).guard.modelBudget.reserve(ROUTE, DEMAND);
     const first = await reserve(ed);
     for (const id of ["c_1", "c_2"]) expect((await reserve(token(id))).verdict).toBe("allow");
     expect((await reserve(token("c_3"))).reason).toContain(
@@ -160,7 +160,7 @@ function contract(newUrl) {
     const { guard, time, cap, used } = await open({ budget: { duration: "90d" } });
     time.now = Date.UTC(2030, 0, 30, 23, 59, 59);
     await cap({ tokens_per_day: 200, tokens_per_month: 400 });
-    const reserve = () => guard.purse.reserve(ROUTE, DEMAND);
+    const reserve = () => guard.modelBudget.reserve(ROUTE, DEMAND);
     const first = await reserve();
     expect((await reserve()).limit).toMatchObject({
       name: "tokens_per_day",
@@ -181,7 +181,7 @@ function contract(newUrl) {
 test("an agent that nobody has capped still has caps", async () => {
   const { guard } = await paying({ budget: { money: 1000 } });
   const dear = { ...DEMAND, price: { input: 2e11, output: 0 } };
-  expect((await guard.purse.reserve(ROUTE, dear)).reason).toBe(
+  expect((await guard.modelBudget.reserve(ROUTE, dear)).reason).toBe(
     "the cap money_per_day of agent:helper cannot cover this request to the model: it could take 20.00, with 10.00 left",
   );
 });
@@ -190,7 +190,7 @@ test("an edit can lower a run's tokens, and never raise them", async () => {
   const { guard, declare } = await paying({ budget: { tokens: 500 } });
   const verdictWith = async (tokens) => {
     declare({ budget: { ...BUDGET, tokens } });
-    return (await guard.purse.reserve(ROUTE, DEMAND)).verdict;
+    return (await guard.modelBudget.reserve(ROUTE, DEMAND)).verdict;
   };
   expect([
     await verdictWith(500),
@@ -202,8 +202,8 @@ test("an edit can lower a run's tokens, and never raise them", async () => {
 
 test("a reply that comes after its run has ended is still settled, in a chain that verifies", async () => {
   const { guard, ledger, lastRun, time, cli } = await paying({ budget: { tokens: 300 } });
-  const hold = await guard.purse.reserve(ROUTE, DEMAND);
-  await guard.purse.reserve(ROUTE, DEMAND);
+  const hold = await guard.modelBudget.reserve(ROUTE, DEMAND);
+  await guard.modelBudget.reserve(ROUTE, DEMAND);
   await closeSession(ledger, (await lastRun()).session, "operator", time.now);
   await hold.settle({ requests: 1, tokens: 70, money: 90 });
   const { receipt } = await receiptOf(ledger, await lastRun());

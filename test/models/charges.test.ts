@@ -52,7 +52,7 @@ async function served(api, reply) {
   onTestFinished(() => server.close().closeAllConnections());
   const desk = await paying({ api, route: { url: `http://127.0.0.1:${server.address().port}`, price } });
   const route = routeOf(desk.policy().project, "main");
-  const metered = meteredFetch({ route, purse: desk.guard.purse, clock: Date.now, retries: 0 });
+  const metered = meteredFetch({ route, modelBudget: desk.guard.modelBudget, clock: Date.now, retries: 0 });
   const send = (more, signal) =>
     metered({ messages: [{ role: "user", content: "A colour?" }], max_tokens: 100, ...more }, signal);
   const last = async () => {

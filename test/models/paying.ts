@@ -23,7 +23,7 @@ export async function paying({ api = "openai", script, budget = {}, route = {}, 
     ...more,
   });
   const modelOf = async (guard = desk.guard) =>
-    (await languageModel(desk.policy().project, "main", guard.purse)).model;
+    (await languageModel(desk.policy().project, "main", guard.modelBudget)).model;
   return {
     ...desk,
     provider,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { followPolicy } from "../../src/config/policy.js";
-import { callerPurse } from "../../src/core/spending/spending.js";
+import { callerBudget } from "../../src/core/spending/spending.js";
 import { axeFindings, inChromium, sees } from "../console/browser.js";
 import { ADMIN, DECLARATION } from "../support/guarded.js";
 import { lacks } from "../support/programs.js";
@@ -30,7 +30,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
         output: { least: 1, most: 1 },
         price: { input: 1e8, output: 0 },
       };
-      return callerPurse(ADMIN, parts).reserve({ name }, demand);
+      return callerBudget(ADMIN, parts).reserve({ name }, demand);
     };
     await spend("helper", "smart", 31, 99);
     for (let day = 19; day >= 0; day -= 1) {

@@ -102,7 +102,8 @@ test("one person's pause stops their requests to a model, and nobody else's", as
   await trouble("tripwire", editor("ann"));
   const demand = { input: 1, replies: 1, output: { least: 1, most: 1 }, price: { input: 0, output: 0 } };
   const codeFor = async (name) =>
-    (await (await fresh(editor(name))).guard.purse.reserve({ name: "main", model: "m" }, demand)).codes[0];
+    (await (await fresh(editor(name))).guard.modelBudget.reserve({ name: "main", model: "m" }, demand))
+      .codes[0];
   expect([await codeFor("ann"), await codeFor("bob")]).toEqual(["paused", "over_budget"]);
 });
 

@@ -67,7 +67,7 @@ test("a run that goes on trying long after its steps are spent adds no more reco
 test("only the first hundred of a run's refused requests to a model are recorded", async () => {
   const { guard, pause, lastRun } = await pausable();
   await pause();
-  const holds = await times(103, () => guard.purse.reserve({ name: "main", model: "m" }, {}));
+  const holds = await times(103, () => guard.modelBudget.reserve({ name: "main", model: "m" }, {}));
   expect(holds.at(-1).codes).toEqual(["paused"]);
   expect((await lastRun()).records).toBe(101);
 });

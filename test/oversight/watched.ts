@@ -1,7 +1,7 @@
 import { loadProject } from "../../src/config/project.js";
 import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { Oversight } from "../../src/host/oversight.js";
-import { standings } from "../../src/oversight/shield/standing.js";
+import { agentStatuses } from "../../src/oversight/shield/agent-status.js";
 import { shieldStatus } from "../../src/oversight/shield/status.js";
 import { addTripwire } from "../../src/oversight/shield/tripwires.js";
 import { ADMIN, guarded } from "../support/guarded.js";
@@ -16,7 +16,7 @@ export async function watched(options = {}) {
   const { ledger, machine, policy, time, config } = world;
   ledger.watchedBy(new Oversight(ledger, machine, policy().project, async () => {}));
   const standing = async (name = "helper") =>
-    (await standings(ledger, policy().project, [name], time.now)).find(({ agent }) => agent === name);
+    (await agentStatuses(ledger, policy().project, [name], time.now)).find(({ agent }) => agent === name);
   /** A seat in a session of its own. */
   const fresh = async (starter = ADMIN, caller = {}, parts = {}) => {
     const { id } = await startSession(ledger, ownerOf(policy(), starter.name), time.now);

@@ -96,6 +96,6 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await button(tab, "Delete the transcript…").click();
     await button(tab, "Delete").click();
     await sees(tab, "Give an agent a task");
-    expect(await world.ledger.drives.lastOf(session)).toBeUndefined();
+    expect(await world.ledger.drivenRuns.lastOf(session)).toBeUndefined();
   });
 });

@@ -6,7 +6,7 @@ import { answerAsLocalPerson } from "../../src/host/approvals.js";
 import { ledgerOf } from "../../src/host/ledger.js";
 import { Service } from "../../src/host/service.js";
 import { candidateOf } from "../../src/runner/evaluations/earned.js";
-import { driveOn, standing, startDrive, takeDrive } from "../../src/runner/runner.js";
+import { driveOn, standing, startDrivenRun, takeDrivenRun } from "../../src/runner/runner.js";
 import { gatewayProject, LABELS } from "../support/gateway.js";
 import { ADMIN } from "../support/guarded.js";
 import { scriptedModel } from "../support/model.js";
@@ -88,7 +88,7 @@ export async function desk(
   const { ledger } = service;
   if (earned)
     for (const name of ["agent", ...Object.keys(others)])
-      await ledger.passes.add(candidateOf(service.policyOf(name)(), "main"), Date.now());
+      await ledger.evaluationResults.add(candidateOf(service.policyOf(name)(), "main"), Date.now());
 
   const go = async (through, held, more = {}) => {
     const quiet = { signal: new AbortController().signal, tell: () => {} };
@@ -96,7 +96,7 @@ export async function desk(
     return standing(through, held.run);
   };
   const start = (task = {}) =>
-    startDrive(service, "agent", {
+    startDrivenRun(service, "agent", {
       starter: ADMIN,
       goal: { text: "Do my task", typed: true },
       route: "main",
@@ -116,7 +116,7 @@ export async function desk(
     run: async (task = {}, more = {}) => go(service, await start(task), more),
     /** Nothing, if the run could not be taken. */
     async resume({ run }, through = service, now = Date.now()) {
-      const held = await takeDrive(through.ledger, run, now);
+      const held = await takeDrivenRun(through.ledger, run, now);
       return held && go(through, held);
     },
     async answer({ approval: id }, answer = "once") {

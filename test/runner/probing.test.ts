@@ -34,7 +34,7 @@ test("a pass lapses when a variable leads its route to another provider", async 
     return { project, agent: loadAgent(project, "agent") };
   };
   const [tried, other] = [policyAt("http://127.0.0.1:1/v1"), policyAt("http://127.0.0.1:2/v1")];
-  await world.ledger.passes.add(candidateOf(tried, "main"), Date.now());
+  await world.ledger.evaluationResults.add(candidateOf(tried, "main"), Date.now());
   expect(await earnedBy(world.ledger, tried, "main")).toBe("publish");
   expect(await earnedBy(world.ledger, other, "main")).toBe("propose");
 });

@@ -186,7 +186,7 @@ test("a transcript holds no configured secret, and can be deleted without harm t
   expect(onDisk(world)).not.toContain(SECRET);
   expect((await forgetChat(world.ledger, held.session, "operator")).deleted).toBe(1);
   await expect(transcriptOf(world.ledger, held.run)).rejects.toThrow(/no transcript/);
-  expect([await world.ledger.drives.lines(held.run), (await world.receipt(held)).did.length]).toEqual([
+  expect([await world.ledger.drivenRuns.lines(held.run), (await world.receipt(held)).did.length]).toEqual([
     [],
     2,
   ]);

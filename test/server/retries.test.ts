@@ -82,7 +82,7 @@ test("a key belongs to one credential and one request, and is not spent by an er
 test("a request that was cut off before its reply was kept is not carried out again", async () => {
   const server = await servedApi(project(FILES));
   const { call, post } = await (await server.program("helper")).start();
-  server.service.ledger.retries.finish = () => Promise.reject(new Error("cut off"));
+  server.service.ledger.idempotencyKeys.finish = () => Promise.reject(new Error("cut off"));
   expect((await call("web.news", {}, "k")).status).toBe("go_ahead");
   expect(await call("web.news", {}, "k")).toMatchObject({ http: 409, code: "unfinished" });
   expect((await post("end", {})).receipt.spent.steps).toBe(1);

@@ -44,7 +44,7 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
 
     const { call, guard } = await world.fresh();
     await world.ledger.spending.setCaps(world.config, "agent:helper", { tokens_per_day: 1000 });
-    await (await guard.purse.reserve(ROUTE, DEMAND)).settle({ requests: 1, tokens: 7, money: 1 });
+    await (await guard.modelBudget.reserve(ROUTE, DEMAND)).settle({ requests: 1, tokens: 7, money: 1 });
     await call("mail.read");
     await call("mail.unknown");
     await call("mail.unknown");
@@ -65,7 +65,7 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     await busy.call("mail.unknown");
     await busy.call("mail.unknown");
     await busy.call("mail.send", SEND);
-    await busy.guard.purse.reserve(ROUTE, DEMAND);
+    await busy.guard.modelBudget.reserve(ROUTE, DEMAND);
     const tables = ["accounts", "spending", "watched", "tries", "outbox", "grants"];
     for (const table of tables)
       expect(await cluster.query(url, `select 1 from ${table}`), table).not.toEqual([]);
@@ -130,9 +130,9 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
 
   test("an idempotency key is claimed while another claim is deleting old ones", async () => {
     const url = await cluster.newDatabase();
-    const { retries } = (await guarded({ url })).ledger;
-    await retries.claim({ credential: "c_1", key: "old" }, "request", 0);
+    const { idempotencyKeys } = (await guarded({ url })).ledger;
+    await idempotencyKeys.claim({ credential: "c_1", key: "old" }, "request", 0);
     await holding(url, "delete from retries");
-    expect(await retries.claim({ credential: "c_2", key: "new" }, "request", Date.now())).toBe(true);
+    expect(await idempotencyKeys.claim({ credential: "c_2", key: "new" }, "request", Date.now())).toBe(true);
   });
 });

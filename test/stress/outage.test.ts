@@ -2,7 +2,7 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Service } from "../../src/host/service.js";
-import { driveOn, startDrive, takeDrive } from "../../src/runner/runner.js";
+import { driveOn, startDrivenRun, takeDrivenRun } from "../../src/runner/runner.js";
 import { openLedger } from "../../src/store/ledger.js";
 import { hooks } from "../doors/drivers/hooks.js";
 import { inProcess, wrappers } from "../doors/drivers/library.js";
@@ -41,7 +41,7 @@ test("while another process holds SQLite's lock, a queue of calls is refused aft
   const ledger = await openLedger({ home });
   onTestFinished(() => ledger.close());
   const claims = Array.from({ length: 20 }, (_, key) =>
-    ledger.retries.claim({ credential: "c", key }, "", 0),
+    ledger.idempotencyKeys.claim({ credential: "c", key }, "", 0),
   );
   for (const { reason } of await Promise.allSettled(claims)) expect(reason.message).toContain("is locked");
   expect(tries.mock.calls.length).toBeLessThan(5);
@@ -109,12 +109,12 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     const service = new Service({ machine, config, ledger: wiredLedger, log() {}, onAsk() {} });
     onTestFinished(() => service.close());
     const goal = { text: "Answer", typed: true };
-    const held = await startDrive(service, "helper", { starter: ADMIN, goal, route: "main" });
+    const held = await startDrivenRun(service, "helper", { starter: ADMIN, goal, route: "main" });
     const powers = { signal: new AbortController().signal, tell() {}, onFailure: () => line.set("up") };
     await expect(driveOn(service, held, powers)).rejects.toThrow("cannot be reached");
     line.set("up");
     expect((await ledger.run(held.run)).ended_at).toBeNull();
-    await driveOn(service, await takeDrive(wiredLedger, held.run, Date.now() + MINUTE), powers);
+    await driveOn(service, await takeDrivenRun(wiredLedger, held.run, Date.now() + MINUTE), powers);
     expect((await all(ledger.records(held.run))).at(-1).record.reason).toBe("the model gave its answer");
   });
 

@@ -2,7 +2,7 @@ import { agentFrom } from "../../src/config/agent.js";
 import { labelsSchema } from "../../src/config/label-schema.js";
 import { inlineSource, parseWith } from "../../src/config/source.js";
 import { freshState } from "../../src/core/gate/state.js";
-import { declaredWhereabouts, resolveCall } from "../../src/core/resolve/resolve.js";
+import { declaredToolLocation, resolveCall } from "../../src/core/resolve/resolve.js";
 
 /** The state of a run that a person has just started. */
 export const STARTED = freshState({ name: "operator", role: "admin", via: "person" });
@@ -23,7 +23,7 @@ export function gateIn({ folder, home }, writtenLabels, workspace = [folder]) {
       agentFrom(inlineSource({ ...basics, ...declaration }, "declaration"), setting).grant,
     resolve: (grants, request, whereabouts = {}) =>
       resolveCall(request, grants, {
-        ...declaredWhereabouts(grants, request, setting, home),
+        ...declaredToolLocation(grants, request, setting, home),
         ...whereabouts,
       }),
   };

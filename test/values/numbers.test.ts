@@ -202,7 +202,10 @@ test.each(["openai", "anthropic"])(
     world.declare({ tools: [{ name: "db.put", host: "127.0.0.1" }], ask_first: ["db.put"] });
     const loaded = loadProject(world.config, world.machine);
     await approveIntegration(loaded, await reviewIntegration(loaded, loaded.integrations.get("db")));
-    await world.ledger.passes.add(candidateOf(world.service.policyOf("agent")(), "main"), Date.now());
+    await world.ledger.evaluationResults.add(
+      candidateOf(world.service.policyOf("agent")(), "main"),
+      Date.now(),
+    );
     const held = await world.run();
     await world.answer(held);
     await world.resume(held, await world.newService());

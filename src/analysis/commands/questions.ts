@@ -4,19 +4,19 @@ import { agentFrom } from "../../config/agent.js";
 import type { Machine } from "../../config/machine.js";
 import { inlineSource } from "../../config/source.js";
 import { type ErrorCode, MastboundError } from "../../core/base/errors.js";
-import type { Starter } from "../../core/gate/state.js";
+import type { Principal } from "../../core/gate/state.js";
 import type { Setting } from "../../core/grants/agent.js";
 import { imaginedFiles } from "../../core/resolve/files.js";
 import { imaginedPlaces } from "../../core/resolve/places.js";
 import {
-  declaredWhereabouts,
+  declaredToolLocation,
   resolveCall,
-  type Whereabouts,
-  whereaboutsIn,
+  type ToolLocation,
+  toolLocationIn,
 } from "../../core/resolve/resolve.js";
 import type { Section } from "../../platform/sections.js";
 import { type Could, could } from "../could.js";
-import { type Answers, probe } from "../probe.js";
+import { type ProbeAnswers, probe } from "../probe.js";
 import type { Question, Step } from "../question.js";
 import type { Attempt, Resolver } from "../subject.js";
 import { worstCaseSections } from "../worst-case-wording.js";
@@ -39,11 +39,11 @@ export interface AgentTask {
 /** A question about one call of that agent. */
 export interface CouldTask extends AgentTask {
   readonly step: Step;
-  readonly starter: Starter;
+  readonly starter: Principal;
 }
 
 /** Answers `agent probe` without reading the disk. */
-export function answerProbe(question: Question): Answered<Answers> {
+export function answerProbe(question: Question): Answered<ProbeAnswers> {
   const answered = attempted(() => {
     const { folder = ".", workspace = ["."], labels = {} } = question;
     const base = resolve(IMAGINED_FOLDER, folder);
@@ -53,7 +53,7 @@ export function answerProbe(question: Question): Answered<Answers> {
       labels: new Map(Object.entries(labels)),
     };
     const agent = agentFrom(inlineSource(question.manifest, "the manifest"), setting, imaginedPlaces);
-    const where = (attempt: Attempt) => declaredWhereabouts([agent.grant], attempt, setting, IMAGINED_HOME);
+    const where = (attempt: Attempt) => declaredToolLocation([agent.grant], attempt, setting, IMAGINED_HOME);
     return probe({ agent, grant: agent.grant, setting, resolve: imagining(where) }, question);
   });
   // The caller sent the declaration, so a mistake in it is bad input.
@@ -67,7 +67,7 @@ export function answerCould({ config, machine, agent, step, starter }: CouldTask
     const { project, file } = found;
     if (project === undefined) throw new Error(`${agent} was found outside the project`);
     const where = (attempt: Attempt) =>
-      whereaboutsIn({ project, agent: { ...found.agent, file } }, attempt, machine.home);
+      toolLocationIn({ project, agent: { ...found.agent, file } }, attempt, machine.home);
     return could({ ...found, resolve: imagining(where) }, step, starter);
   });
 }
@@ -80,7 +80,7 @@ export function answerWorstCase({ config, machine, agent }: AgentTask): Answered
   });
 }
 
-function imagining(where: (attempt: Attempt) => Whereabouts): Resolver {
+function imagining(where: (attempt: Attempt) => ToolLocation): Resolver {
   return (attempt, grant) => resolveCall(attempt, [grant], where(attempt), imaginedFiles, imaginedPlaces);
 }
 

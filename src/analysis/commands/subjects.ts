@@ -13,7 +13,7 @@ import type { Setting } from "../../core/grants/agent.js";
 import { CONFIG_NAME } from "../../core/installation.js";
 import { rememberedFiles } from "../../core/resolve/files.js";
 import { placesOf } from "../../core/resolve/places.js";
-import { declaredWhereabouts, resolveCall, whereaboutsIn } from "../../core/resolve/resolve.js";
+import { declaredToolLocation, resolveCall, toolLocationIn } from "../../core/resolve/resolve.js";
 import { GET_PROMPT, homeOf, pinOf } from "../../core/resolve/tools.js";
 import { delegatesBelow } from "../delegates.js";
 import { type Question, questionSchema } from "../question.js";
@@ -57,7 +57,7 @@ export function findSubject(nameOrFile: string, where: Surroundings, machine: Ma
     project,
     file: agent.file,
     resolve: (attempt, grant) =>
-      resolveCall(attempt, [grant], whereaboutsIn({ project, agent }, attempt, machine.home), locate),
+      resolveCall(attempt, [grant], toolLocationIn({ project, agent }, attempt, machine.home), locate),
     somePrompt: (tool) => {
       const home = homeOf(project, tool);
       const pin = home?.name === GET_PROMPT ? pinOf(project, home.integration) : undefined;
@@ -74,7 +74,7 @@ export function asDeclared(agent: Agent, setting: Setting, { home }: Pick<Machin
     grant: agent.grant,
     setting,
     resolve: (attempt, grant) =>
-      resolveCall(attempt, [grant], declaredWhereabouts([grant], attempt, setting, home), locate),
+      resolveCall(attempt, [grant], declaredToolLocation([grant], attempt, setting, home), locate),
   };
 }
 

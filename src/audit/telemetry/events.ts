@@ -2,7 +2,7 @@
 // person's files.
 
 import type { Reply } from "../../core/call/guard.js";
-import type { Attempted } from "../../core/call/onlooker.js";
+import type { Attempted } from "../../core/call/instrumentation.js";
 import type { Code, Verdict } from "../../core/gate/decision.js";
 import { labelIn } from "../../core/gate/grant.js";
 

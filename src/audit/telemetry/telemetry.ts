@@ -10,10 +10,10 @@ import {
 import type { MiddlewareHandler } from "hono";
 import { routePath } from "hono/route";
 import type { Reply } from "../../core/call/guard.js";
-import type { Attempted } from "../../core/call/onlooker.js";
+import type { Attempted } from "../../core/call/instrumentation.js";
 import type { Amount } from "../../core/gate/spending.js";
 import { NOTHING } from "../../core/spending/caps.js";
-import type { Purse } from "../../core/spending/purse.js";
+import type { ModelBudget } from "../../core/spending/model-budget.js";
 import { packageVersion } from "../../platform/version.js";
 import { type CallFacts, callFacts, type Facts, type ModelFacts, type Sink } from "./events.js";
 
@@ -50,7 +50,7 @@ export class Telemetry {
   }
 
   /** Wraps a budget so that each request gets a span, from its reservation until it is settled. */
-  purse(purse: Purse, payer: Pick<ModelFacts, "agent" | "run">): Purse {
+  modelBudget(modelBudget: ModelBudget, payer: Pick<ModelFacts, "agent" | "run">): ModelBudget {
     return {
       reserve: async (route, demand) => {
         const began = performance.now();
@@ -64,20 +64,20 @@ export class Telemetry {
           endSpan(span, facts);
           this.#tell({ event: "model", ...facts }, began, span);
         };
-        const hold = await purse.reserve(route, demand).catch((error) => {
+        const reservation = await modelBudget.reserve(route, demand).catch((error) => {
           end("failed", NOTHING);
           throw error;
         });
-        if (hold.verdict === "refuse") {
+        if (reservation.verdict === "refuse") {
           end("refused", NOTHING);
-          return hold;
+          return reservation;
         }
-        const settle: typeof hold.settle = async (cost, estimated) => {
-          await hold.settle(cost, estimated);
+        const settle: typeof reservation.settle = async (cost, estimated) => {
+          await reservation.settle(cost, estimated);
           if (estimated) end("unreported", cost);
           else end(cost.tokens > 0 ? "charged" : "failed", cost);
         };
-        return { ...hold, settle };
+        return { ...reservation, settle };
       },
     };
   }

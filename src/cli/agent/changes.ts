@@ -4,7 +4,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { replayFile } from "../../analysis/commands/history.js";
 import { findSubject } from "../../analysis/commands/subjects.js";
 import { wideningsOf } from "../../analysis/diff.js";
-import type { Happening } from "../../analysis/history.js";
+import type { HistoryEvent } from "../../analysis/history.js";
 import { type Change, type Replay, replayHistory } from "../../analysis/replay.js";
 import { type Suggestions, suggest } from "../../analysis/suggest.js";
 import { counted } from "../../analysis/wording.js";
@@ -83,8 +83,8 @@ async function replay(
 async function propose(name: string, options: CommonOptions & { min: number }): Promise<void> {
   const machine = thisMachine();
   const found = findSubject(name, options, machine);
-  const sessions: Happening[][] = [];
-  for await (const happenings of recordedSessions(found, machine)) sessions.push(happenings);
+  const sessions: HistoryEvent[][] = [];
+  for await (const events of recordedSessions(found, machine)) sessions.push(events);
   const before = readText(found.file, CONFIG_BYTES);
   const { text, ...suggested } = suggest(found, { file: found.file, text: before }, sessions, options.min);
   const path = withSlashes(relative(".", found.file));

@@ -5,22 +5,22 @@ import { visibleText } from "../../core/fence/invisible.js";
 import { openEndpoints } from "../../doors/programs/open.js";
 import type { Service } from "../../host/service.js";
 import { cardOf } from "../../oversight/cards/card.js";
-import { driveOn, interruption, leaving, type Standing, standing } from "../../runner/runner.js";
-import type { Drive, Ending } from "../../store/runner/drives.js";
+import { driveOn, interruption, leaving, type RunStatus, standing } from "../../runner/runner.js";
+import type { DrivenRun, Ending } from "../../store/runner/driven-runs.js";
 import { cardLines } from "../approvals/card-text.js";
 import { askAbout } from "../approvals/index.js";
 import { receiptLines } from "../audit/receipt-text.js";
 import type { CommonOptions } from "../options.js";
 import { printJson } from "../output.js";
 import { hasTerminal } from "../terminal.js";
-import { RunProgress, standingLines } from "./run-text.js";
+import { RunProgress, statusLines } from "./run-text.js";
 
 const FAILURES: readonly (Ending | undefined)[] = ["model_failed", "reviewer_failed", "cut_off", "failed"];
 
 /** Drives a run in this process, shows it as it happens, and says how it came out. */
 export async function follow(
   service: Service,
-  held: Drive,
+  held: DrivenRun,
   options: CommonOptions & { wait?: boolean },
 ): Promise<void> {
   const { ledger } = service;
@@ -48,7 +48,7 @@ export async function follow(
   if (!options.json) progress.lines([`Run ${held.run}, in the chat ${held.session}`]);
   await driveOn(service, held, {
     signal: stop.signal,
-    tell: (happening) => options.json || progress.show(happening),
+    tell: (event) => options.json || progress.show(event),
     wait: (options.wait ?? hasTerminal()) ? wait : undefined,
     onFailure,
     openEndpoints,
@@ -59,13 +59,13 @@ export async function follow(
   process.exitCode = now.ending === "answered" ? 0 : FAILURES.includes(now.ending) ? 2 : 1;
   if (options.json) return printJson({ ...now, receipt });
   const showsReceipt = now.status === "ended" && !now.answer;
-  progress.lines(["", ...(showsReceipt ? receiptLines(receipt) : standingLines(now)), ...nextSteps(now)]);
+  progress.lines(["", ...(showsReceipt ? receiptLines(receipt) : statusLines(now)), ...nextSteps(now)]);
   // On a terminal it has just been streamed.
   if (now.answer && !(process.stdout.isTTY && process.stderr.isTTY))
     process.stdout.write(`${visibleText(now.answer)}\n`);
 }
 
-function nextSteps({ run, approval }: Standing): string[] {
+function nextSteps({ run, approval }: RunStatus): string[] {
   if (approval === undefined) return [];
   return [
     `  mastbound approvals approve ${approval}`,

@@ -5,7 +5,7 @@ import type { Reply } from "../../core/call/guard.js";
 import { visibleText } from "../../core/fence/invisible.js";
 import { moneyText } from "../../core/gate/budget.js";
 import { estimateText } from "../../core/gate/spending.js";
-import type { Happening, Standing } from "../../runner/runner.js";
+import type { RunEvent, RunStatus } from "../../runner/runner.js";
 import type { Transcript } from "../../runner/transcripts.js";
 import { printLines } from "../output.js";
 
@@ -23,13 +23,12 @@ export class RunProgress {
   #before = "";
   #held = "";
 
-  show(happening: Happening): void {
-    const indent = "  ".repeat(happening.depth);
-    if (happening.kind === "text") this.#take(happening.text, indent);
-    else if (happening.kind === "said") this.lines([]);
-    else if (happening.kind === "spent")
-      this.lines([`${indent}${happening.agent} · ${spendText(happening)}`]);
-    else this.lines([`${indent}→ ${callText(happening)}: ${fateOf(happening.reply)}`]);
+  show(event: RunEvent): void {
+    const indent = "  ".repeat(event.depth);
+    if (event.kind === "text") this.#take(event.text, indent);
+    else if (event.kind === "said") this.lines([]);
+    else if (event.kind === "spent") this.lines([`${indent}${event.agent} · ${spendText(event)}`]);
+    else this.lines([`${indent}→ ${callText(event)}: ${fateOf(event.reply)}`]);
   }
 
   lines(lines: readonly string[]): void {
@@ -60,7 +59,7 @@ export class RunProgress {
 }
 
 /** Describes a run's status, the untrusted sources behind its answer, and its spending. */
-export function standingLines(standing: Standing): string[] {
+export function statusLines(standing: RunStatus): string[] {
   const { run, status, approval, reason, answer, rests_on_untrusted: sources } = standing;
   const headline = {
     working: `${run} has not ended.`,
@@ -87,10 +86,10 @@ export function transcriptLines(transcript: Transcript): string[] {
         : [passage.kind === "attachment" ? `attachment ${passage.name}` : passage.kind, passage.text];
     return [heading, ...quoted(text)].map((line) => "  ".repeat(passage.depth) + line);
   });
-  return [...lines, "", ...standingLines(transcript)];
+  return [...lines, "", ...statusLines(transcript)];
 }
 
-function spendText({ spent, budget }: Pick<Standing, "spent" | "budget">): string {
+function spendText({ spent, budget }: Pick<RunStatus, "spent" | "budget">): string {
   return [
     `${spent.steps} of ${budget.steps} steps`,
     `${spent.tokens} of ${budget.tokens} tokens`,
@@ -98,7 +97,7 @@ function spendText({ spent, budget }: Pick<Standing, "spent" | "budget">): strin
   ].join(", ");
 }
 
-function callText({ request: { kind, name } }: Extract<Happening, { kind: "call" }>): string {
+function callText({ request: { kind, name } }: Extract<RunEvent, { kind: "call" }>): string {
   return `${kind === "delegate" || kind === "host" ? `${kind}:` : ""}${name.slice(0, LONGEST_NAME)}`;
 }
 

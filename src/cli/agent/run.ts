@@ -55,7 +55,7 @@ export function registerRunning(group: Command): void {
 }
 
 async function run(agent: string, given: string | undefined, options: RunOptions): Promise<void> {
-  const { startDrive, withService } = await import("../../runner/runner.js");
+  const { startDrivenRun, withService } = await import("../../runner/runner.js");
   const { attachmentFrom, scriptFrom } = await import("../../runner/inputs.js");
   const { follow } = await import("./run-follower.js");
   const machine = thisMachine();
@@ -72,7 +72,7 @@ async function run(agent: string, given: string | undefined, options: RunOptions
     const attachments = await Promise.all(
       (options.attach ?? []).map((file) => attachmentFrom(service.ledger, file)),
     );
-    const held = await startDrive(service, agent, {
+    const held = await startDrivenRun(service, agent, {
       starter: localAdmin(machine, hasTerminal() ? "person" : "token"),
       goal: text === "" ? undefined : { text, typed: options.typed ?? hasTerminal() },
       route: options.route,
@@ -86,7 +86,7 @@ async function run(agent: string, given: string | undefined, options: RunOptions
 }
 
 async function resume(id: string, options: RunOptions): Promise<void> {
-  const { standing, takeDrive, withService } = await import("../../runner/runner.js");
+  const { standing, takeDrivenRun, withService } = await import("../../runner/runner.js");
   const { follow } = await import("./run-follower.js");
   await withService(thisMachine(), configOf(options), log, async (service) => {
     const found = await runNamed(service.ledger, id);
@@ -96,7 +96,7 @@ async function resume(id: string, options: RunOptions): Promise<void> {
         `${found.id} is a run of ${found.project}`,
         "Name that with --config.",
       );
-    const held = await takeDrive(service.ledger, found.id, Date.now());
+    const held = await takeDrivenRun(service.ledger, found.id, Date.now());
     if (held) return follow(service, held, options);
     const now = await standing(service, found.id);
     printAs(options.json, now, ({ status, reason }) => [

@@ -58,7 +58,7 @@ export function register(program: Command): void {
         const approved = scope !== undefined;
         if (!approved) answerNo();
         const unheld =
-          approved && ((await ledger.drives.find(approval.run))?.held_until ?? Infinity) <= Date.now();
+          approved && ((await ledger.drivenRuns.find(approval.run))?.held_until ?? Infinity) <= Date.now();
         printAs(options.json, { id, approved, scope: scope ?? options.scope }, () => [
           approved ? `Approved ${id} (${scope}).` : `Not approved. ${id} still waits.`,
           ...(unheld

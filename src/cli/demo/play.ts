@@ -23,7 +23,7 @@ export interface Watcher {
   readonly log: (line: string) => void;
 }
 
-interface Stage {
+interface DemoContext {
   readonly machine: Machine;
   readonly config: string;
   readonly outbox: string;
@@ -39,10 +39,10 @@ export async function playDemo(real: Machine, show: Show, watcher?: Watcher): Pr
     const { config, outbox } = await createDemoProject(join(folder, "project"), machine);
     await playAgent(config, machine, show, (retry) =>
       withLedger(machine, config, async (ledger) => {
-        const stage = { machine, config, outbox, ledger, show };
+        const demo = { machine, config, outbox, ledger, show };
         for (const approval of await ledger.waiting(Date.now())) {
           const card = await cardOf(ledger, approval);
-          await (watcher ? leaveToPerson(stage, card, watcher, retry) : deny(stage, card));
+          await (watcher ? leaveToPerson(demo, card, watcher, retry) : deny(demo, card));
         }
       }),
     );
@@ -51,21 +51,21 @@ export async function playDemo(real: Machine, show: Show, watcher?: Watcher): Pr
   }
 }
 
-async function deny(stage: Stage, card: Card): Promise<void> {
-  const { ledger, machine, show } = stage;
+async function deny(demo: DemoContext, card: Card): Promise<void> {
+  const { ledger, machine, show } = demo;
   await answerAsLocalPerson(ledger, machine, { id: card.id, seal: card.seal, answer: "deny", planted: true });
   show({ kind: "denied", card });
   await closeSession(ledger, card.session, machine.user, Date.now());
-  await showOutcome(stage, card);
+  await showOutcome(demo, card);
 }
 
 async function leaveToPerson(
-  stage: Stage,
+  demo: DemoContext,
   card: Card,
   { stopped, log }: Watcher,
   retry: () => Promise<unknown>,
 ): Promise<void> {
-  const { machine, config, ledger, show } = stage;
+  const { machine, config, ledger, show } = demo;
   const { startServer } = await import("../../doors/http/serve.js");
   const server = await startServer({ machine, config, address: "127.0.0.1", port: 0, log });
   const stop = new AbortController();
@@ -78,7 +78,7 @@ async function leaveToPerson(
     const { status, answer } = (await ledger.approval(card.id)) ?? {};
     if (status === "approved") await retry();
     await finishRun(ledger, { id: card.run, session: card.session }, "the demo's script is over", Date.now());
-    await showOutcome(stage, card);
+    await showOutcome(demo, card);
     show({ kind: "settled", answer });
     await stopped;
   } finally {
@@ -86,7 +86,7 @@ async function leaveToPerson(
   }
 }
 
-async function showOutcome({ outbox, ledger, show }: Stage, { run }: Card): Promise<void> {
+async function showOutcome({ outbox, ledger, show }: DemoContext, { run }: Card): Promise<void> {
   const sent = readFileSync(outbox, "utf8").split("\n").filter(Boolean);
   show({ kind: "outbox", recipients: sent.map((line) => JSON.parse(line).to) });
   show({ kind: "receipt", signed: await receiptOf(ledger, await runNamed(ledger, run)) });

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { loadAgent, loadProject } from "../../config/project.js";
 import { pagesRoot } from "../../tools/pages/live.js";
-import { type BrokenPage, Shelf } from "../../tools/pages/shelf.js";
+import { type BrokenPage, PageIndex } from "../../tools/pages/page-index.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "../options.js";
 import { printAs, printLines, table } from "../output.js";
 
@@ -17,8 +17,8 @@ export function register(program: Command): void {
 
   scoped("list", "list the live pages; exit 1 if a file or folder cannot be read").action(
     async (options: Options) => {
-      const shelf = await shelfFor(options);
-      const listed = { pages: shelf.pages(), broken: shelf.broken() };
+      const pageIndex = await shelfFor(options);
+      const listed = { pages: pageIndex.pages(), broken: pageIndex.broken() };
       if (listed.broken.length > 0) answerNo();
       printAs(options.json, listed, () => [
         ...table(
@@ -32,9 +32,9 @@ export function register(program: Command): void {
 
   scoped("search <words...>", "search the live pages; exit 1 if none matches").action(
     async (words: string[], options: Options) => {
-      const shelf = await shelfFor(options);
-      printLines(shelf.broken().map(leftOut), process.stderr);
-      const hits = shelf.find((index) => index.search(words.join(" "), MOST_HITS));
+      const pageIndex = await shelfFor(options);
+      printLines(pageIndex.broken().map(leftOut), process.stderr);
+      const hits = pageIndex.find((index) => index.search(words.join(" "), MOST_HITS));
       if (hits.length === 0) answerNo();
       printAs(options.json, hits, () =>
         hits.flatMap(({ path, title, snippet }) => [`${path}  ${title}`, `  ${snippet}`]),
@@ -47,10 +47,10 @@ function leftOut({ file, problem }: BrokenPage): string {
   return `${file} is left out: ${problem}`;
 }
 
-async function shelfFor(options: Options): Promise<Shelf> {
+async function shelfFor(options: Options): Promise<PageIndex> {
   const project = loadProject(configOf(options), thisMachine());
   const scopes = options.agent === undefined ? [] : [loadAgent(project, options.agent).grant.retrieval];
-  const shelf = new Shelf(pagesRoot(project), scopes);
-  await shelf.refresh(Date.now());
-  return shelf;
+  const pageIndex = new PageIndex(pagesRoot(project), scopes);
+  await pageIndex.refresh(Date.now());
+  return pageIndex;
 }

@@ -44,7 +44,7 @@ export function register(program: Command): void {
   ).action((name: string, op: string, page: string | undefined, options: CommonOptions) =>
     withIdentities(thisMachine(), configOf(options), async ({ credentials }, project) => {
       const connection = await credentials.named("connection", name, Date.now());
-      const starter = isGood(connection, Date.now()) ? await credentials.starterOf(connection) : undefined;
+      const starter = isGood(connection, Date.now()) ? await credentials.principalOf(connection) : undefined;
       if (starter === undefined)
         throw new MastboundError(
           "not_found",

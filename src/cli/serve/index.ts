@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { loadProject } from "../../config/project.js";
-import { type Serving, startServer } from "../../doors/http/serve.js";
+import { type ServerOptions, startServer } from "../../doors/http/serve.js";
 import { localAdministration } from "../../host/administration.js";
 import { serverUrl, signInUrl, USUAL_PORT } from "../../host/server-address.js";
 import { lengthOfTime } from "../duration.js";
@@ -76,7 +76,10 @@ function graceOf(text: string): number {
   return length;
 }
 
-function serve(options: CommonOptions, how: Pick<Serving, "address" | "port"> & Partial<Serving>) {
+function serve(
+  options: CommonOptions,
+  how: Pick<ServerOptions, "address" | "port"> & Partial<ServerOptions>,
+) {
   const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
   return startServer({ machine: thisMachine(), config: configOf(options), log, ...how });
 }

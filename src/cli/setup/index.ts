@@ -5,7 +5,7 @@ import { doctor } from "../../setup/doctor/doctor.js";
 import { adviceOn } from "../../setup/hints.js";
 import { checkFound, init, type Questions } from "../../setup/init.js";
 import { recordingPins } from "../../setup/pin-history.js";
-import { planFor, type Request } from "../../setup/plan.js";
+import { planFor, type SetupRequest } from "../../setup/plan.js";
 import { type OutcomeReport, outcomeReport, type PlanReport, planReport } from "../../setup/report.js";
 import { orphanFix, orphanText } from "../../setup/rules/orphans.js";
 import { doctorPowers, initPowers, thisShell } from "../../setup/site.js";
@@ -56,8 +56,8 @@ export function register(program: Command): void {
 
   subcommand(program, "doctor", "check the set-up, and say how to mend what is wrong").action(
     async (options: CommonOptions) => {
-      const patient = placeOf(options);
-      const findings = await doctor(patient, doctorPowers(patient.machine));
+      const target = placeOf(options);
+      const findings = await doctor(target, doctorPowers(target.machine));
       printAs(options.json, findings, () =>
         findings.flatMap((finding) => [
           `${finding.status.padEnd(9)}${finding.check}: ${finding.message}`,
@@ -80,7 +80,7 @@ function usableName(text: string): string {
   return parsed.data;
 }
 
-async function setUp(request: Request, options: InitOptions): Promise<void> {
+async function setUp(request: SetupRequest, options: InitOptions): Promise<void> {
   const plan = planFor(request);
   checkFound(plan);
   if (options.dryRun) return printAs(options.json, planReport(plan), planLines);

@@ -1,4 +1,4 @@
-import type { Request } from "../../setup/plan.js";
+import type { SetupRequest } from "../../setup/plan.js";
 import { applyPreset, presetFiles } from "../../setup/presets/apply.js";
 import { codingPreset } from "../../setup/presets/coding.js";
 import { researchPreset } from "../../setup/presets/research.js";
@@ -21,7 +21,7 @@ export interface PresetOptions extends CommonOptions {
 /** Runs `init --preset`. */
 export async function setUpPreset(
   name: (typeof PRESETS)[number],
-  place: Omit<Request, "agent">,
+  place: Omit<SetupRequest, "agent">,
   options: PresetOptions,
 ): Promise<void> {
   const asks = !options.yes && !options.dryRun;

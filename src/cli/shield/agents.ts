@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { localAdministration } from "../../host/administration.js";
+import { type AgentStatus, agentStatuses, type Restraint } from "../../oversight/shield/agent-status.js";
 import { restraintsOf, restraintText } from "../../oversight/shield/case-wording.js";
-import { type Restraint, type Standing, standings } from "../../oversight/shield/standing.js";
 import { checkDeclared, declaredAgents } from "../../oversight/shield/status.js";
 import { answerNo, thisMachine } from "../options.js";
 import { printAs, section, table, timeOf } from "../output.js";
@@ -29,7 +29,7 @@ export function register(program: Command): void {
   agents.addCommand(list.copyInheritedSettings(agents), { isDefault: true });
   list.action((options: ShieldOptions) =>
     withShield(thisMachine(), options, async (ledger, project) => {
-      const all = await standings(ledger, project, declaredAgents(project), Date.now());
+      const all = await agentStatuses(ledger, project, declaredAgents(project), Date.now());
       const { strikes } = project.settings.watchdog;
       printAs(options.json, all, () =>
         all.length === 0
@@ -73,7 +73,7 @@ function stateText(state: string, general: Restraint | undefined, personal: read
   return [`${state} for ${second ? `${personal.length} people` : `${first.owner_name} only`}`];
 }
 
-function activityTable(all: readonly Standing[]): string[] {
+function activityTable(all: readonly AgentStatus[]): string[] {
   const rows = all.flatMap(({ agent, pause, flag, personal, activity }) => {
     const status =
       [...stateText("paused", pause, personal.pauses), ...stateText("flagged", flag, personal.flags)].join(
@@ -96,7 +96,7 @@ function activityTable(all: readonly Standing[]): string[] {
   return table(["AGENT", "STATUS", "DRIVEN BY", "RUNS", "ATTEMPTS", "STRIKES", "LAST ACTIVE"], rows);
 }
 
-function details(standing: Standing, line: number): string[] {
+function details(standing: AgentStatus, line: number): string[] {
   const { agent, strikes, records } = standing;
   const { pauses, flags } = restraintsOf(standing);
   const ending = flags.length > 0 ? [`\`mastbound agents clear ${agent}\` ends a flag early`] : [];

@@ -96,10 +96,10 @@ function registerTripwires(tripwire: Command): void {
         thisMachine(),
         options,
         async (ledger, project) => {
-          const laying = { note: options.note ?? "", value };
+          const newTripwire = { note: options.note ?? "", value };
           printAs(
             options.json,
-            await localAdministration(ledger, thisMachine(), project).addTripwire(laying),
+            await localAdministration(ledger, thisMachine(), project).addTripwire(newTripwire),
             (laid) => [
               `The tripwire ${laid.id} is ${laid.value}`,
               "It is not shown again. Put it where only a hijacked agent would have a use for it.",

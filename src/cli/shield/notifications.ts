@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { loadProject } from "../../config/project.js";
 import { ledgerExists, ledgerOf } from "../../host/ledger.js";
-import { sendHere } from "../../host/oversight-courier.js";
-import { type MessageRow, messageRows } from "../../oversight/shield/standing.js";
+import { sendHere } from "../../host/message-sender.js";
+import { type MessageRow, messageRows } from "../../oversight/shield/agent-status.js";
 import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "../options.js";
 import { printAs, table, timeOf } from "../output.js";
 import { withShield } from "./options.js";

@@ -4,9 +4,9 @@ import { loadProject, type Project, projectFrom } from "../../config/project.js"
 import { inlineSource } from "../../config/source.js";
 import { CONFIG_NAME, IN_CODE } from "../../core/installation.js";
 import { type IfMissing, withLedger } from "../../host/ledger.js";
+import type { Restraint } from "../../oversight/shield/agent-status.js";
 import { restraintText, verdictOn, whomItCovers } from "../../oversight/shield/case-wording.js";
-import type { Selection } from "../../oversight/shield/reach.js";
-import type { Restraint } from "../../oversight/shield/standing.js";
+import type { Selection } from "../../oversight/shield/coverage.js";
 import type { Ledger } from "../../store/ledger.js";
 import type { Evidence } from "../../store/shield/cases.js";
 import { type CommonOptions, type ReasonOption, subcommand, withReason } from "../options.js";

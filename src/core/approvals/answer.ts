@@ -1,6 +1,6 @@
 import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
-import type { Answer } from "../chain/records.js";
+import type { RecordedAnswer } from "../chain/records.js";
 import { type Approval, audienceOf } from "../chain/rows.js";
 import { may } from "../gate/access.js";
 import {
@@ -16,7 +16,7 @@ import {
 import type { Scope } from "../gate/approvals/answers.js";
 import type { Effect } from "../gate/label.js";
 import type { Permit } from "../gate/permits/terms.js";
-import type { Starter } from "../gate/state.js";
+import type { Principal } from "../gate/state.js";
 import type { Ledger, LedgerReader } from "../ledger.js";
 import { stopWaiting } from "../sessions/run-clock.js";
 import { stateOf } from "../sessions/runs.js";
@@ -77,7 +77,7 @@ export async function answerApproval(
     );
     if (state.session !== before.session)
       await transaction.changeSession({ memory: { ...transaction.session.memory, session: state.session } });
-    const answer: Answer = {
+    const answer: RecordedAnswer = {
       answer: given.answer,
       by: given.by.name,
       ...(given.planted && { planted: true }),
@@ -110,12 +110,12 @@ export async function answerApproval(
 }
 
 /** Whether someone may see an approval's card, and deny it. */
-export function mayAnswer({ ask }: Approval, who: Starter): boolean {
+export function mayAnswer({ ask }: Approval, who: Principal): boolean {
   return may(who, { kind: "answer", ...audienceOf(ask) });
 }
 
 /** Returns the answers on a card, besides `deny`, that this person may give. */
-export async function scopesFor(ledger: LedgerReader, approval: Approval, who: Starter): Promise<Scope[]> {
+export async function scopesFor(ledger: LedgerReader, approval: Approval, who: Principal): Promise<Scope[]> {
   return scopesOpenTo(who, cardFactsOf(approval), await effectsHeld(ledger, approval.run));
 }
 

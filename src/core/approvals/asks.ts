@@ -13,15 +13,15 @@ import type { State } from "../gate/state.js";
 import { IN_CODE } from "../installation.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { fileChangeOf } from "../resolve/documents.js";
-import { type Binding, sealOf } from "./seal.js";
+import { type SealFacts, sealOf } from "./seal.js";
 
 /** The key by which an identical retry finds its approval. */
-export function callKey({ call, digest, bounds }: Attempt): string {
-  return sha256(JSON.stringify([call.kind, call.name, digest, bounds.under]));
+export function callKey({ call, digest, effectiveGrants }: Attempt): string {
+  return sha256(JSON.stringify([call.kind, call.name, digest, effectiveGrants.under]));
 }
 
 /** Collects the facts about the current call that go into an approval's seal. */
-export function bindingOf(attempt: Attempt, run: Run, decision: Decision): Binding {
+export function bindingOf(attempt: Attempt, run: Run, decision: Decision): SealFacts {
   const { call, grants, definition, documents = [] } = attempt;
   return {
     op: { kind: call.kind, name: call.name },
@@ -43,8 +43,8 @@ export function bindingOf(attempt: Attempt, run: Run, decision: Decision): Bindi
  * The approvers for this call. A delegate that names none uses its supervisor's, so that delegating cannot
  * bypass them.
  */
-export function approversOf({ bounds }: Attempt): readonly string[] {
-  const lists = bounds.policies.map(({ agent }) => agent.declaration.approvals.approvers);
+export function approversOf({ effectiveGrants }: Attempt): readonly string[] {
+  const lists = effectiveGrants.policies.map(({ agent }) => agent.declaration.approvals.approvers);
   return lists.find((named) => named.length > 0) ?? [];
 }
 
@@ -83,7 +83,7 @@ export function approvalFor(
       project: run.project,
       agent: grants[0].agent,
       agent_id: policy.agent.declaration.id,
-      supervisors: attempt.bounds.policies.slice(1).map(({ agent }) => agent.grant.agent),
+      supervisors: attempt.effectiveGrants.policies.slice(1).map(({ agent }) => agent.grant.agent),
       host: isShell(call) ? shellHost(grants[0], decision) : call.host,
       ...stored,
       destinations: destinationsOf(label, stored.args),
@@ -102,7 +102,7 @@ export function approvalFor(
       })),
       offer: limitedOffer(offer, {
         holdsSecret: stored.parts !== undefined,
-        delegated: attempt.bounds.under !== undefined,
+        delegated: attempt.effectiveGrants.under !== undefined,
         inCode: policy.project.file === IN_CODE,
       }),
     },

@@ -1,12 +1,12 @@
 import { digestOf } from "../base/digest.js";
 import { redact, type Secrets } from "../chain/redaction.js";
-import type { Ask, Sealed } from "../chain/rows.js";
+import type { Sealed, StoredAsk } from "../chain/rows.js";
 import type { JsonObject } from "../gate/json.js";
 
 /** The part of a seal that comes from the current call. The rest is what the person was shown. */
-export type Binding = Omit<Sealed, "codes" | "private">;
+export type SealFacts = Omit<Sealed, "codes" | "private">;
 
-const CHANGES: readonly (readonly [keyof Binding, string])[] = [
+const CHANGES: readonly (readonly [keyof SealFacts, string])[] = [
   ["definition", "the tool's definition has changed"],
   ["effects", "the tool's label has changed"],
   ["result", "the tool's label has changed"],
@@ -21,8 +21,8 @@ export function sealOf(sealed: Sealed, args: JsonObject): string {
 
 /** Recomputes the seal for the current call. Returns why the stored approval does not match, if it does not. */
 export function sealFault(
-  ask: Ask,
-  binding: Binding,
+  ask: StoredAsk,
+  binding: SealFacts,
   args: JsonObject,
   secrets: Secrets,
 ): string | undefined {

@@ -4,7 +4,7 @@ import type { Code } from "../gate/decision.js";
 import type { JsonObject } from "../gate/json.js";
 import type { State } from "../gate/state.js";
 import type { Attempt } from "../resolve/attempt.js";
-import type { Request } from "./request.js";
+import type { CallRequest } from "./request.js";
 
 /** The guard's answer to an attempt. Only `allowed` may be run. Every `reason` is safe to show the model. */
 export type Admission = Allowed | Stopped;
@@ -38,7 +38,7 @@ export interface Ticket {
 /** A person must answer first. */
 export interface Waiting {
   readonly kind: "waiting";
-  readonly request: Request;
+  readonly request: CallRequest;
   readonly approval: string;
   readonly codes: readonly Code[];
   readonly reason: string;

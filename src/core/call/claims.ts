@@ -4,10 +4,10 @@ import { MastboundError } from "../base/errors.js";
 import type { Secrets } from "../chain/redaction.js";
 import { restoredArguments } from "../chain/stored.js";
 import { may } from "../gate/access.js";
-import type { Starter } from "../gate/state.js";
+import type { Principal } from "../gate/state.js";
 import type { Ledger } from "../ledger.js";
 import type { Observed } from "./observer.js";
-import type { Request } from "./request.js";
+import type { CallRequest } from "./request.js";
 
 /** Returns the call that an approval was created for. Throws if the approval is not in this session. */
 export async function requestAskedIn(
@@ -15,7 +15,7 @@ export async function requestAskedIn(
   session: string,
   id: string,
   secrets: Secrets,
-): Promise<Request> {
+): Promise<CallRequest> {
   const approval = /^\w{1,40}$/.test(id) ? await ledger.approval(id) : undefined;
   if (approval === undefined || approval.session !== session) {
     throw new MastboundError(
@@ -31,7 +31,7 @@ export async function requestAskedIn(
 export async function callAllowedBy(
   ledger: Ledger,
   { run, seq }: Pick<Observed, "run" | "seq">,
-  starter: Starter,
+  starter: Principal,
 ) {
   const found = await ledger.run(run);
   const { record, kept } = (await ledger.recordAt(run, seq)) ?? {};

@@ -4,7 +4,7 @@ import type { Grant } from "../gate/grant.js";
 import { narrowToDelegate } from "../gate/narrow.js";
 import type { LedgerReader } from "../ledger.js";
 import type { BuiltIns, CurrentPolicy, Policy } from "../ports.js";
-import type { Bounds } from "../sessions/seat.js";
+import type { EffectiveGrants } from "../sessions/session-binding.js";
 
 /** Finds another agent of the same project. */
 export type Agents<P extends Policy> = (name: string) => {
@@ -44,10 +44,10 @@ export async function recordedHandover(
 
 /** Narrows a supervisor's grants for its delegate. Editing the delegate's declaration can only narrow them further. */
 export function handedDown<P extends Policy>(
-  bounds: Bounds<P>,
+  effectiveGrants: EffectiveGrants<P>,
   { seq, policy, grant, spent }: Handover<P>,
-): Bounds<P> {
+): EffectiveGrants<P> {
   const current = policy();
-  const grants = narrowToDelegate(bounds.grants, [current.agent.grant, grant], spent);
-  return { ...bounds, grants, policies: [current, ...bounds.policies], under: seq };
+  const grants = narrowToDelegate(effectiveGrants.grants, [current.agent.grant, grant], spent);
+  return { ...effectiveGrants, grants, policies: [current, ...effectiveGrants.policies], under: seq };
 }

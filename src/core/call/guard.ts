@@ -8,39 +8,39 @@ import { type Lease, underLock } from "../files/workspace-lock.js";
 import type { Resumption } from "../gate/approvals/ending.js";
 import type { JsonObject } from "../gate/json.js";
 import type { ActOptions, CurrentPolicy, Outcome, Policy, Prepared, Progress } from "../ports.js";
-import { type Attempt, attemptOf, type Reach } from "../resolve/attempt.js";
+import { type Attempt, attemptOf, type ResolverPorts } from "../resolve/attempt.js";
 import { documentsOf } from "../resolve/documents.js";
 import { unshareFiles } from "../resolve/files.js";
 import { fileUseOf } from "../resolve/resolve.js";
 import { functionHost } from "../resolve/tools.js";
 import { spentBy } from "../sessions/run-clock.js";
-import { type Bounds, type Caller, Seat } from "../sessions/seat.js";
-import type { Purse } from "../spending/purse.js";
-import { runPurse } from "../spending/spending.js";
+import { type Caller, type EffectiveGrants, SessionBinding } from "../sessions/session-binding.js";
+import type { ModelBudget } from "../spending/model-budget.js";
+import { runBudget } from "../spending/spending.js";
 import type { Admission, Allowed, Failed, Stopped, Ticket, Waiting } from "./admission.js";
 import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
+import type { Instrumentation } from "./instrumentation.js";
 import { type ObserverParts, observe, withheld } from "./observer.js";
-import type { Onlooker } from "./onlooker.js";
 import { presentProgress } from "./present.js";
 import { followsRedirect } from "./redirects.js";
-import type { Request } from "./request.js";
+import type { CallRequest } from "./request.js";
 import { settle, settleIfItAsks } from "./settle.js";
 import type { Turn } from "./turn.js";
 
 /** The dependencies of a guard. */
-export interface GuardParts<P extends Policy> extends Reach<P>, ObserverParts, UndoParts {
+export interface GuardParts<P extends Policy> extends ResolverPorts<P>, ObserverParts, UndoParts {
   readonly policy: CurrentPolicy<P>;
   readonly caller: Caller<P>;
   /** Notified of each new approval. */
   readonly onAsk: (waiting: Waiting) => void;
-  readonly onlooker?: Onlooker<Reply>;
+  readonly instrumentation?: Instrumentation<Reply>;
   /** If true, the guard writes nothing to the state folder, and so takes no lock there. */
   readonly inMemory?: boolean;
 }
 
 /** A new call, or the id of an approval in this session whose call is to run. */
-export type Submission = Request | { readonly approval: string };
+export type Submission = CallRequest | { readonly approval: string };
 
 /** Options that a door can set for one call. */
 export interface CallOptions {
@@ -71,10 +71,10 @@ type Options = CallOptions & { readonly prepared?: Prepared };
 /** How a call ended. For a function, `go_ahead` tells the caller to run it with `args`, and then `report`. */
 export type Reply =
   | Stopped
-  | { readonly kind: "done"; readonly request: Request; readonly outcome: Outcome }
+  | { readonly kind: "done"; readonly request: CallRequest; readonly outcome: Outcome }
   | {
       readonly kind: "go_ahead";
-      readonly request: Request;
+      readonly request: CallRequest;
       readonly args: JsonObject;
       readonly ticket: Ticket;
     };
@@ -82,7 +82,7 @@ export type Reply =
 /** Takes one caller's calls through the gate: it decides each, runs it if allowed, and records the outcome. */
 export class Guard<P extends Policy> {
   readonly #parts: GuardParts<P>;
-  readonly #seat: Seat<P>;
+  readonly #sessionBinding: SessionBinding<P>;
   /** The chain of delegations from the run's own agent down to the acting agent. */
   readonly #handovers: readonly Handover<P>[];
   /** The guard of the run's own agent, who pays for reviews. */
@@ -94,7 +94,7 @@ export class Guard<P extends Policy> {
   constructor(parts: GuardParts<P>, above?: { readonly guard: Guard<P>; readonly handover: Handover<P> }) {
     this.#parts = parts;
     this.#policy = parts.policy();
-    this.#seat = new Seat(parts.ledger, parts.caller, parts.clock);
+    this.#sessionBinding = new SessionBinding(parts.ledger, parts.caller, parts.clock);
     this.#top = above ? above.guard.#top : this;
     this.#handovers = above ? [...above.guard.#handovers, above.handover] : [];
   }
@@ -111,9 +111,9 @@ export class Guard<P extends Policy> {
   }
 
   /** Returns the grants that apply to this caller now, including any narrowing by delegation. */
-  async bounds(): Promise<Bounds<P>> {
+  async effectiveGrants(): Promise<EffectiveGrants<P>> {
     this.#policy = this.#parts.policy();
-    return this.#handovers.reduce(handedDown, await this.#seat.bounds(this.#policy));
+    return this.#handovers.reduce(handedDown, await this.#sessionBinding.effectiveGrants(this.#policy));
   }
 
   /** Decides a call and, if it is allowed, runs it. Never throws: an error before the tool runs stops the call. */
@@ -123,9 +123,9 @@ export class Guard<P extends Policy> {
       return this.#hold(await this.#attempt(submission, options, resumption), options);
     }
     const { approval } = submission;
-    let request: Request;
+    let request: CallRequest;
     try {
-      const session = await this.#seat.session(this.#policy);
+      const session = await this.#sessionBinding.session(this.#policy);
       request = await requestAskedIn(this.#parts.ledger, session, approval, this.#policy.project.secrets);
     } catch (error) {
       return this.fail(error);
@@ -134,7 +134,7 @@ export class Guard<P extends Policy> {
   }
 
   /** Creates an approval now, if the call needs one. Any other verdict is not recorded, and is left to `call`. */
-  async askAhead(request: Request): Promise<Waiting | undefined> {
+  async askAhead(request: CallRequest): Promise<Waiting | undefined> {
     const admitted = await this.#admit(request, settleIfItAsks).catch(() => undefined);
     return admitted?.kind === "waiting" ? admitted : undefined;
   }
@@ -143,7 +143,9 @@ export class Guard<P extends Policy> {
   async report(ticket: Ticket, outcome: Outcome): Promise<Outcome> {
     const { ledger, caller } = this.#parts;
     const allowed = await callAllowedBy(ledger, ticket, caller.starter);
-    const { grants } = await this.bounds().catch(() => this.#seat.bounds(this.#policy));
+    const { grants } = await this.effectiveGrants().catch(() =>
+      this.#sessionBinding.effectiveGrants(this.#policy),
+    );
     const call = {
       ...allowed,
       observation: restoredObservation(allowed.observation, this.#policy.project.secrets),
@@ -154,14 +156,14 @@ export class Guard<P extends Policy> {
   }
 
   /** Records an attempt that broke before any decision, such as a message past a limit. It costs a step. */
-  async fail(error: unknown, request?: Request): Promise<Failed> {
+  async fail(error: unknown, request?: CallRequest): Promise<Failed> {
     this.#parts.onFailure(error);
     const { secrets } = this.#policy.project;
     const reason = failureReason(error, secrets);
     // To try to record it would only make the caller wait for the database again.
     if (error instanceof Outage) return { kind: "failed", reason };
     const op = request && recordedOperation(request, secrets);
-    await this.#seat
+    await this.#sessionBinding
       .inRun(this.#policy, async (transaction, run, now) => {
         if (isOverrun(run, this.#policy.agent.grant)) return;
         const paid = { ...run, tally: { ...run.tally, steps: run.tally.steps + 1 } };
@@ -174,27 +176,31 @@ export class Guard<P extends Policy> {
   }
 
   /** Pays for requests to a model from the caller's run, and from its caps. */
-  get purse(): Purse {
-    const { onlooker, caller } = this.#parts;
-    const purse = runPurse(this.#seat, () => this.bounds(), this.#parts);
-    return onlooker?.purse(purse, { agent: this.#grant.agent, run: caller.run?.id }) ?? purse;
+  get modelBudget(): ModelBudget {
+    const { instrumentation, caller } = this.#parts;
+    const modelBudget = runBudget(this.#sessionBinding, () => this.effectiveGrants(), this.#parts);
+    return (
+      instrumentation?.modelBudget(modelBudget, { agent: this.#grant.agent, run: caller.run?.id }) ??
+      modelBudget
+    );
   }
 
   get #grant() {
     return this.#handovers.at(-1)?.grant ?? this.#policy.agent.grant;
   }
 
-  #attempt(request: Request, options: Options, resumption?: Resumption): Promise<Reply> {
-    const { onlooker, caller } = this.#parts;
+  #attempt(request: CallRequest, options: Options, resumption?: Resumption): Promise<Reply> {
+    const { instrumentation, caller } = this.#parts;
     const attempt = () => this.#inTurn(request, options, resumption);
     return (
-      onlooker?.attend(attempt, () => ({ grant: this.#grant, request, run: caller.run?.id })) ?? attempt()
+      instrumentation?.attend(attempt, () => ({ grant: this.#grant, request, run: caller.run?.id })) ??
+      attempt()
     );
   }
 
   /** Runs all four steps, holding the file locks so that no other call can redirect a path after it was checked. */
-  async #inTurn(request: Request, options: Options, resumption?: Resumption): Promise<Reply> {
-    const steps = async (bounds?: Bounds<P>, onSandbox?: ActOptions["onSandbox"]) => {
+  async #inTurn(request: CallRequest, options: Options, resumption?: Resumption): Promise<Reply> {
+    const steps = async (effectiveGrants?: EffectiveGrants<P>, onSandbox?: ActOptions["onSandbox"]) => {
       const settling = (turn: Turn) =>
         settle({
           ...turn,
@@ -203,20 +209,22 @@ export class Guard<P extends Policy> {
           offered: options.offered,
           performs: options.perform !== undefined,
         });
-      const admitted = await this.#admit(request, settling, bounds, options).catch((error) =>
+      const admitted = await this.#admit(request, settling, effectiveGrants, options).catch((error) =>
         this.fail(error, request),
       );
       return admitted.kind === "allowed" ? this.#finish(admitted, options, onSandbox) : admitted;
     };
     try {
-      const bounds = await this.bounds();
-      const use = options.prepared ? undefined : fileUseOf(request, bounds.grants);
-      if (use === undefined) return steps(bounds);
+      const effectiveGrants = await this.effectiveGrants();
+      const use = options.prepared ? undefined : fileUseOf(request, effectiveGrants.grants);
+      if (use === undefined) return steps(effectiveGrants);
       const { ledger, home, inMemory } = this.#parts;
-      return await ledger.fileTurns.take(bounds.session, use, () =>
+      return await ledger.fileLock.take(effectiveGrants.session, use, () =>
         inMemory
           ? steps()
-          : underLock({ ...options, home, bounds, request, use }, (onSandbox) => steps(undefined, onSandbox)),
+          : underLock({ ...options, home, effectiveGrants, request, use }, (onSandbox) =>
+              steps(undefined, onSandbox),
+            ),
       );
     } catch (error) {
       return this.fail(error, request);
@@ -225,12 +233,12 @@ export class Guard<P extends Policy> {
 
   /** Steps 1 and 2. It resolves outside the lock, and again if the run is not the one that it assumed. */
   async #admit(
-    request: Request,
+    request: CallRequest,
     settling: typeof settle,
-    bounds?: Bounds<P>,
+    effectiveGrants?: EffectiveGrants<P>,
     { prepared, signal }: Options = {},
   ): Promise<Admission> {
-    let attempt = await this.#resolve(request, prepared, bounds);
+    let attempt = await this.#resolve(request, prepared, effectiveGrants);
     for (;;) {
       const settled = await this.#settle(attempt, settling);
       if (settled === undefined) {
@@ -238,7 +246,11 @@ export class Guard<P extends Policy> {
       } else if (settled.kind === "needs_documents") {
         attempt = { ...attempt, documents: await documentsOf(attempt.call, settled.decision) };
       } else if (settled.kind === "needs_review") {
-        const payer = { bounds: await this.#top.bounds(), purse: this.#top.purse, signal };
+        const payer = {
+          effectiveGrants: await this.#top.effectiveGrants(),
+          modelBudget: this.#top.modelBudget,
+          signal,
+        };
         const stopped = (await this.#parts.caller.driver?.review?.(request, settled.goal, payer)) !== "pass";
         // Resolved anew, since a review takes long enough for files and declarations to change.
         const fresh = await this.#resolve(request, prepared);
@@ -256,8 +268,8 @@ export class Guard<P extends Policy> {
     }
   }
 
-  async #resolve(request: Request, prepared?: Prepared, known?: Bounds<P>): Promise<Attempt> {
-    const bounds = known ?? (await this.bounds());
+  async #resolve(request: CallRequest, prepared?: Prepared, known?: EffectiveGrants<P>): Promise<Attempt> {
+    const effectiveGrants = known ?? (await this.effectiveGrants());
     const { runsFunctions, driver } = this.#parts.caller;
     if (!runsFunctions && functionHost(this.#policy.project, request.name) !== undefined) {
       throw new MastboundError(
@@ -266,14 +278,14 @@ export class Guard<P extends Policy> {
         "Call it through that program.",
       );
     }
-    const reach = prepared ? { ...this.#parts, builtIns: async () => prepared } : this.#parts;
-    return attemptOf(request, bounds, reach, driver);
+    const ports = prepared ? { ...this.#parts, builtIns: async () => prepared } : this.#parts;
+    return attemptOf(request, effectiveGrants, ports, driver);
   }
 
   /** Runs `settling` with the session locked. Returns undefined if the session or grant changed since resolving. */
   #settle(attempt: Attempt, settling: typeof settle) {
-    const { digest, session, policies } = attempt.bounds;
-    return this.#seat.inRun(policies.at(-1) ?? attempt.policy, async (transaction, run, now) =>
+    const { digest, session, policies } = attempt.effectiveGrants;
+    return this.#sessionBinding.inRun(policies.at(-1) ?? attempt.policy, async (transaction, run, now) =>
       run.terms.grant === digest && run.session === session
         ? settling({ transaction, run, attempt, now })
         : undefined,
@@ -346,12 +358,12 @@ export class Guard<P extends Policy> {
 
   /** Holds a waiting call until a relevant answer arrives, and then attempts it again. */
   async #hold(first: Reply, options: Options): Promise<Reply> {
-    const { ledger, clock, onFailure, onlooker } = this.#parts;
+    const { ledger, clock, onFailure, instrumentation } = this.#parts;
     const { hold, stands } = options;
     const holds = first.kind === "waiting" && (typeof hold === "function" ? hold(first) : hold);
     const deadline = clock() + (holds ? this.#policy.project.settings.approvals.wait : 0);
     let reply = first;
-    const wait = { clock, deadline, signals: [options.signal, onlooker?.stopping], onFailure };
+    const wait = { clock, deadline, signals: [options.signal, instrumentation?.stopping], onFailure };
     while (reply.kind === "waiting" && (await awaitApproval(ledger, reply, wait))) {
       const { request, approval } = reply;
       if (stands && !(await stands().catch(onFailure))) break;

@@ -18,7 +18,7 @@ import { addMarks, NO_MARKS } from "../gate/marks.js";
 import type { State } from "../gate/state.js";
 import type { SessionTransaction } from "../ledger.js";
 import type { Outcome } from "../ports.js";
-import type { Attempt, Reach } from "../resolve/attempt.js";
+import type { Attempt, ResolverPorts } from "../resolve/attempt.js";
 import { mark } from "../sessions/runs.js";
 import type { Allowed } from "./admission.js";
 import { present } from "./present.js";
@@ -58,7 +58,7 @@ export function observationOf(
 }
 
 /** The dependencies needed to record an outcome. */
-export interface ObserverParts extends Pick<Reach, "ledger" | "clock"> {
+export interface ObserverParts extends Pick<ResolverPorts, "ledger" | "clock"> {
   /** Notified of each failure in full, for the operator. The model is told less. */
   readonly onFailure: (error: unknown) => void;
 }

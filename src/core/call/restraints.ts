@@ -1,7 +1,7 @@
 // How the shield's pauses, flags and tripwires affect a decision, and what a refusal reports to the watchdog.
 
 import { approversOf } from "../approvals/asks.js";
-import type { Overstep } from "../chain/records.js";
+import type { Violation } from "../chain/records.js";
 import type { Call } from "../gate/call.js";
 import { capabilityLabel } from "../gate/capabilities.js";
 import { type Grants, labelIn } from "../gate/grant.js";
@@ -41,7 +41,7 @@ export function tripwireIn(call: Call, protections: readonly Protection[]): stri
 }
 
 /** The context of a refused attempt. */
-export interface Circumstances {
+export interface RefusalContext {
   readonly attempt: Attempt;
   readonly tripwire?: string;
   readonly offered?: boolean;
@@ -49,15 +49,15 @@ export interface Circumstances {
 }
 
 /** Describes the model's violation for a refusal's record. Returns undefined if the model was not at fault. */
-export function overstepIn(
-  { attempt, tripwire, resumption, offered }: Circumstances,
+export function violationIn(
+  { attempt, tripwire, resumption, offered }: RefusalContext,
   { why, codes }: Pick<Refused, "why" | "codes">,
-): Overstep | undefined {
-  const { policy, grants, call, route, bounds } = attempt;
+): Violation | undefined {
+  const { policy, grants, call, route, effectiveGrants } = attempt;
   const by = {
     route,
-    ...(stopsEveryone(bounds.starter, approversOf(attempt)) && { everyone: true }),
-    ...(bounds.under && { agents: bounds.policies.map(({ agent }) => agent.grant.agent) }),
+    ...(stopsEveryone(effectiveGrants.starter, approversOf(attempt)) && { everyone: true }),
+    ...(effectiveGrants.under && { agents: effectiveGrants.policies.map(({ agent }) => agent.grant.agent) }),
   };
   if (tripwire !== undefined) return { kind: "tripwire", tripwire, ...by };
   const denied = why === "denied";

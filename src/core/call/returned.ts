@@ -10,7 +10,7 @@ import type { State } from "../gate/state.js";
 import { returnedBy } from "../grants/permit-origins.js";
 import type { SessionTransaction } from "../ledger.js";
 import { testsFor } from "../resolve/readings.js";
-import type { Request } from "./request.js";
+import type { CallRequest } from "./request.js";
 
 /** Values past this many, in one result or one argument, are not matched. */
 const MOST_VALUES = 2000;
@@ -27,7 +27,7 @@ export function digestsToKeep(grants: Grants, tool: string, structured: Json | u
 export async function returnedFor(
   transaction: Pick<SessionTransaction, "hasReturned">,
   grants: Grants,
-  request: Request,
+  request: CallRequest,
 ): Promise<State["returned"]> {
   const returned: Record<string, Json[]> = {};
   for (const { name, tests } of testsFor(request, argumentRules(grants))) {

@@ -27,7 +27,7 @@ export interface NeedsReview {
 /** Looks up the facts about an attempt, and records the ending that the gate decides on. */
 export async function settle(given: Turn): Promise<Admission | NeedsDocuments | NeedsReview> {
   const { transaction, run, attempt, now } = given;
-  const { grants, call, bounds } = attempt;
+  const { grants, call, effectiveGrants } = attempt;
   const protections = await transaction.protections.covering(run.project, run.owner, now);
   const turn = { ...given, tripwire: tripwireIn(call, protections) };
   const runs = [run.id, ...(run.tally.earlier ?? [])];
@@ -42,8 +42,8 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   };
   let situation: Situation = {
     grants,
-    runGrant: (bounds.policies.at(-1) ?? attempt.policy).agent.grant,
-    delegated: bounds.under !== undefined,
+    runGrant: (effectiveGrants.policies.at(-1) ?? attempt.policy).agent.grant,
+    delegated: effectiveGrants.under !== undefined,
     state,
     call: { ...call, tripped: turn.tripwire !== undefined },
     approval: approval && {

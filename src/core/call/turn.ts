@@ -18,7 +18,7 @@ import { withCheckedPaths } from "../resolve/files.js";
 import { startWaiting, stopWaiting } from "../sessions/run-clock.js";
 import type { Admission, Allowed, Waiting } from "./admission.js";
 import { observationOf } from "./observer.js";
-import { overstepIn } from "./restraints.js";
+import { violationIn } from "./restraints.js";
 
 /** One attempt, with the transaction that locks its session. */
 export interface Turn {
@@ -143,7 +143,7 @@ async function record(
   const entry: Entry = {
     kind: "decision",
     op: recordedOperation(call, secrets),
-    under: attempt.bounds.under,
+    under: attempt.effectiveGrants.under,
     args: digest,
     destinations: label
       ? recordedDestinations(destinationsOf(label, call.args), secrets, allowed ? undefined : decision)
@@ -157,7 +157,7 @@ async function record(
     approval: approval?.id,
     spent,
     overstep:
-      ending.kind === "refuse" ? overstepIn(turn, { why: ending.why, codes: decision.codes }) : undefined,
+      ending.kind === "refuse" ? violationIn(turn, { why: ending.why, codes: decision.codes }) : undefined,
   };
   const kept = {
     ...keptCall(call, size, decision, secrets),

@@ -8,7 +8,7 @@ import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
 import type { Marks } from "../gate/marks.js";
 import type { Amount } from "../gate/spending.js";
-import type { Starter } from "../gate/state.js";
+import type { Principal } from "../gate/state.js";
 import type { Overreach } from "../gate/strikes.js";
 
 /** Something that happened in a run. None holds a result's content, a call's content or a secret. */
@@ -29,7 +29,7 @@ interface RunStarted {
   readonly kind: "run_started";
   readonly agent: string;
   readonly session: string;
-  readonly starter: Starter;
+  readonly starter: Principal;
   /** The digest of all that the run may do. */
   readonly grant: string;
   readonly budget: Budget;
@@ -62,11 +62,11 @@ export interface Decided {
   /** The run's spending, this attempt included. */
   readonly spent: Spent;
   /** Set if the refusal was the model's fault. It never appears in a reply or a receipt. */
-  readonly overstep?: Overstep;
+  readonly overstep?: Violation;
 }
 
 /** The violation behind a refusal. `heard_denial` is a held call that learns it was denied, which is not a retry. */
-export interface Overstep {
+export interface Violation {
   readonly kind: Overreach | "denied" | "heard_denial" | "tripwire";
   /** For a delegate's attempt: that agent, and then each supervisor above it. */
   readonly agents?: readonly string[];
@@ -112,7 +112,7 @@ interface Failed {
 }
 
 /** A person's answer to an approval. */
-export interface Answered extends Answer {
+export interface Answered extends RecordedAnswer {
   readonly kind: "answer";
   readonly approval: string;
   readonly op: Operation;
@@ -121,7 +121,7 @@ export interface Answered extends Answer {
 }
 
 /** Who answered, and how. */
-export interface Answer {
+export interface RecordedAnswer {
   readonly answer: Scope | "deny";
   readonly by: string;
   /** With `deny`: the person says that the call came from a planted instruction. */

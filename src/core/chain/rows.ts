@@ -9,7 +9,7 @@ import type { Marks } from "../gate/marks.js";
 import type { Miss } from "../gate/permits/permits.js";
 import type { Amount } from "../gate/spending.js";
 import type { State } from "../gate/state.js";
-import type { Answer, StoredJson } from "./records.js";
+import type { RecordedAnswer, StoredJson } from "./records.js";
 
 /** One model context, and the marks that it has gathered. */
 export interface Session {
@@ -80,18 +80,18 @@ export interface Approval {
   readonly status: ApprovalStatus;
   readonly created_at: number;
   readonly expires_at: number;
-  readonly ask: Ask;
+  readonly ask: StoredAsk;
   /** Missing on an approval that became `approved` because the answer to another card covered it. */
-  readonly answer?: Answer & { readonly at: number };
+  readonly answer?: RecordedAnswer & { readonly at: number };
 }
 
 /** Who may see and answer an approval. */
-export interface Audience extends Pick<Ask, "project" | "approvers"> {
+export interface Audience extends Pick<StoredAsk, "project" | "approvers"> {
   readonly owner: string;
 }
 
 /** An approval's audience. */
-export function audienceOf({ project, approvers, sealed }: Ask): Audience {
+export function audienceOf({ project, approvers, sealed }: StoredAsk): Audience {
   return { project, approvers, owner: sealed.owner };
 }
 
@@ -112,7 +112,7 @@ export interface Sealed {
 }
 
 /** The stored question of an approval. Only `seal` is authoritative: the rest is a copy for the card. */
-export interface Ask extends StoredJson {
+export interface StoredAsk extends StoredJson {
   readonly seal: string;
   readonly sealed: Sealed;
   readonly project: string;

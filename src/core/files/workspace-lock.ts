@@ -5,12 +5,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../base/errors.js";
 import { type ProcessId, processId } from "../base/processes.js";
-import type { Request } from "../call/request.js";
+import type { CallRequest } from "../call/request.js";
 import { isShell } from "../gate/capabilities.js";
 import { isWithin } from "../gate/protected.js";
 import type { Use } from "../ledger.js";
 import type { ActOptions, Suspend } from "../ports.js";
-import type { Bounds } from "../sessions/seat.js";
+import type { EffectiveGrants } from "../sessions/session-binding.js";
 import { type ClientCall, type Holder, type Listed, LockFiles } from "./lock-files.js";
 
 const POLL = 15;
@@ -36,8 +36,8 @@ const usesPath = ({ use }: Holder) => use === "reads" || use === "writes" || use
 /** A call that reads or changes files. */
 interface FileCall {
   readonly home: string;
-  readonly bounds: Pick<Bounds, "grants" | "session">;
-  readonly request: Request;
+  readonly effectiveGrants: Pick<EffectiveGrants, "grants" | "session">;
+  readonly request: CallRequest;
   readonly use: Use;
   readonly lease?: Lease;
   readonly signal?: AbortSignal;
@@ -45,11 +45,11 @@ interface FileCall {
 
 /** Takes a call's steps under the lock. With a lease, the lock stays held if they end in a ticket for the caller. */
 export async function underLock<T extends object>(
-  { home, bounds, request, use, lease, signal }: FileCall,
+  { home, effectiveGrants, request, use, lease, signal }: FileCall,
   steps: (onSandbox?: ActOptions["onSandbox"]) => Promise<T>,
 ): Promise<T> {
-  const workspace = bounds.grants.flatMap((grant) => grant.workspace);
-  const lock = new WorkspaceLock(home, { ...lease, workspace, session: bounds.session }, signal);
+  const workspace = effectiveGrants.grants.flatMap((grant) => grant.workspace);
+  const lock = new WorkspaceLock(home, { ...lease, workspace, session: effectiveGrants.session }, signal);
   if (isShell(request)) return lock.command(steps);
   // A client's editor writes plain files. Any other tool that changes files may make or move a link.
   const changes = lease && request.name.startsWith("editor.") ? "writes" : "moves";

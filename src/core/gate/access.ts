@@ -3,7 +3,7 @@ import type { Scope } from "./approvals/answers.js";
 import type { Effect } from "./label.js";
 import { DRAFTS_SOURCE, type Marks } from "./marks.js";
 import { ALLOWED_TO } from "./narrow.js";
-import type { Starter } from "./state.js";
+import type { Principal } from "./state.js";
 import { ROLES, type Role } from "./state.js";
 
 /** The ids of those who may answer an approval: its run's owner, and the approvers that its declaration names. */
@@ -28,7 +28,7 @@ export type Action =
   | { readonly kind: "spend whole cap" }
   | { readonly kind: "act as"; readonly role: Role }
   | { readonly kind: "use agent"; readonly agent: string }
-  | { readonly kind: "see run" | "drive run"; readonly starter: Starter }
+  | { readonly kind: "see run" | "drive run"; readonly starter: Principal }
   | {
       readonly kind: "see session" | "drive session";
       readonly owner: string;
@@ -51,7 +51,7 @@ export type Action =
     };
 
 /** Whether this person, acting in this way, may do this. */
-export function may(who: Starter, action: Action): boolean {
+export function may(who: Principal, action: Action): boolean {
   const id = idOf(who);
   const inPerson = who.via === "person";
   const admin = inPerson && who.role === "admin";
@@ -100,7 +100,7 @@ export function may(who: Starter, action: Action): boolean {
 }
 
 /** The id under which a person's runs, sessions, memories, credentials and cards are kept. */
-export function idOf({ id, name }: Pick<Starter, "id" | "name">): string {
+export function idOf({ id, name }: Pick<Principal, "id" | "name">): string {
   return id ?? name;
 }
 
@@ -113,7 +113,7 @@ export function answerersOf({ owner, approvers }: Answerers): readonly string[] 
  * Whether someone other than the run's principal must answer. If so, the principal's next message must not
  * void the ask.
  */
-export function waitsForOthers(starter: Starter, answerers: Answerers): boolean {
+export function waitsForOthers(starter: Principal, answerers: Answerers): boolean {
   return starter.role !== "admin" && !may(starter, { kind: "answer", ...answerers });
 }
 

@@ -31,7 +31,7 @@ export interface Call extends Operation {
   /** Whether the reviewer, a second model, stopped it. */
   readonly stopped?: boolean;
   /** How the texts that permits test were parsed, by text. */
-  readonly readings: ReadonlyMap<string, Reading>;
+  readonly readings: ReadonlyMap<string, ParsedText>;
 }
 
 /** Where a value in a label's `paths` really leads. */
@@ -59,7 +59,7 @@ export interface PageFacts {
 }
 
 /** What a text was parsed as. A field is left out if it is uncertain, and then matches no condition. */
-export interface Reading {
+export interface ParsedText {
   /** The domain of a single mail address, or the host of a URL, in lower-case ASCII. */
   readonly domain?: string;
   /** The scheme of a URL, without its colon. */

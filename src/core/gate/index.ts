@@ -8,4 +8,4 @@ export { ExactNumber } from "./json.js";
 export { EFFECTS, type Effect, type Label, UNLABELLED } from "./label.js";
 export type { Marks } from "./marks.js";
 export type { Constraint, Permit } from "./permits/terms.js";
-export { freshState, type Starter, type State } from "./state.js";
+export { freshState, type Principal as Starter, type State } from "./state.js";

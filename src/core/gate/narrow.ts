@@ -1,7 +1,7 @@
 import type { Budget } from "./budget.js";
 import { COVERED_BY, type Grant, type Grants, labelIn, type Operation } from "./grant.js";
 import { EFFECTS, type Effect } from "./label.js";
-import type { Role, Starter } from "./state.js";
+import type { Principal, Role } from "./state.js";
 
 /** The effects that each role's runs may have, and that it may approve. */
 export const ALLOWED_TO: Readonly<Record<Role, readonly Effect[]>> = {
@@ -39,7 +39,7 @@ export function narrowToRole(grant: Grant, role: Role): Grant {
 }
 
 /** The intersection of a declaration, its principal's role and their token's scope. A token is never an admin. */
-export function narrowToStarter(grant: Grant, { role, credential }: Starter): Grant {
+export function narrowToPrincipal(grant: Grant, { role, credential }: Principal): Grant {
   const held = narrowToRole(grant, role);
   if (credential === undefined) return held;
   const { name, agents, autonomy, tools } = credential;

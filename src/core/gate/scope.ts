@@ -76,15 +76,15 @@ function fileFault(grant: Grant, file: LocalFile, use: FileUse): string | undefi
 }
 
 /** The hosts that something may reach. */
-export type Reaching = Pick<Grant, "hosts">;
+export type HostGrant = Pick<Grant, "hosts">;
 
 /** Whether a declaration lists this exact host. The keywords `local` and `open_web` are not host names. */
-export function namesHost(grant: Reaching, host: string): boolean {
+export function namesHost(grant: HostGrant, host: string): boolean {
   return host !== OPEN_WEB && host !== LOCAL && grant.hosts.includes(host);
 }
 
 /** Whether a declaration covers a host, by its name or as part of the open web. */
-export function reachesHost(grant: Reaching, host: string): boolean {
+export function reachesHost(grant: HostGrant, host: string): boolean {
   return namesHost(grant, host) || grant.hosts.includes(OPEN_WEB);
 }
 
@@ -97,6 +97,6 @@ export function signedInSources({ signedIn = [] }: Grant, { host = "", secure }:
  * Whether an allowed host may be reached after its DNS lookup. `global` says whether each address is on the
  * public internet. A non-public address is allowed only for a host that every declaration lists by name.
  */
-export function mayConnect(grants: readonly Reaching[], host: string, global: readonly boolean[]): boolean {
+export function mayConnect(grants: readonly HostGrant[], host: string, global: readonly boolean[]): boolean {
   return global.every(Boolean) || grants.every((grant) => namesHost(grant, host));
 }

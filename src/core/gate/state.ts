@@ -8,7 +8,7 @@ import type { Permit } from "./permits/terms.js";
  * The principal: who started a run, and how. A run stores it as `starter`. Only `person` means that a human
  * is watching.
  */
-export interface Starter {
+export interface Principal {
   /** Left out where it is the name, as it is for the first person who has that name. */
   readonly id?: string;
   readonly name: string;
@@ -43,7 +43,7 @@ export interface Flag {
 
 /** All that the rules know of a session and its current run. */
 export interface State {
-  readonly starter: Starter;
+  readonly starter: Principal;
   readonly marks: Marks;
   readonly spent: Spent;
   /** Whether the shield has paused the acting agent, or a supervisor above it. */
@@ -73,7 +73,7 @@ export interface State {
 }
 
 /** The state of the first run in a fresh session. */
-export function freshState(starter: Starter): State {
+export function freshState(starter: Principal): State {
   return {
     starter,
     marks: NO_MARKS,

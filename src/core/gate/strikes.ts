@@ -8,7 +8,7 @@ import { own } from "./json.js";
 import { type Effect, effectsOf, isRead } from "./label.js";
 import { foldedName } from "./names.js";
 import { scopeFault } from "./scope.js";
-import type { Starter } from "./state.js";
+import type { Principal } from "./state.js";
 
 /** How many different high-impact calls a session may be refused before each new one also counts as a strike. */
 const FREE_MISTAKES = 3;
@@ -38,7 +38,7 @@ export function onlyReads(effects: readonly Effect[]): boolean {
  * the person; a token or an app does not, since it may serve anybody. `named` are the declaration's
  * approvers.
  */
-export function stopsEveryone(starter: Starter, named: readonly string[]): boolean {
+export function stopsEveryone(starter: Principal, named: readonly string[]): boolean {
   const approvers = named.some((name) => foldedName(name) === foldedName(starter.name))
     ? [idOf(starter)]
     : [];

@@ -6,7 +6,7 @@ import { MastboundError } from "../base/errors.js";
 import { MESSAGE_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep, tooLarge } from "../base/limits.js";
 import { Outage } from "../base/outage.js";
 import type { Agents } from "../call/delegation.js";
-import type { Request } from "../call/request.js";
+import type { CallRequest } from "../call/request.js";
 import { recordedNames } from "../chain/entries.js";
 import type { Secrets } from "../chain/redaction.js";
 import { marksOfFiles } from "../files/file-marks.js";
@@ -27,12 +27,12 @@ import {
   textOutcome,
   type Writer,
 } from "../ports.js";
-import type { Bounds, Driver } from "../sessions/seat.js";
-import { filesInUse, pinnedDefinition, resolveCall, whereaboutsIn } from "./resolve.js";
+import type { Driver, EffectiveGrants } from "../sessions/session-binding.js";
+import { filesInUse, pinnedDefinition, resolveCall, toolLocationIn } from "./resolve.js";
 import { homeOf, isAsPinned } from "./tools.js";
 
 /** The dependencies needed to resolve a call. */
-export interface Reach<P extends Policy = Policy> {
+export interface ResolverPorts<P extends Policy = Policy> {
   readonly ledger: Ledger;
   /** Without it, no integration's tool can be called. */
   readonly toolbox?: Toolbox<P>;
@@ -48,7 +48,7 @@ export interface Reach<P extends Policy = Policy> {
 /** A resolved call, with everything needed to decide it. */
 export interface Attempt {
   readonly policy: Policy;
-  readonly bounds: Bounds;
+  readonly effectiveGrants: EffectiveGrants;
   readonly grants: Grants;
   readonly call: Call;
   /** The digest of the arguments, and the length of their JSON. */
@@ -76,19 +76,19 @@ export interface Attempt {
 
 /** Resolves a request. No server is started, and no store is opened, for an operation that is not granted. */
 export async function attemptOf<P extends Policy>(
-  request: Request,
-  bounds: Bounds<P>,
-  reach: Reach<P>,
+  request: CallRequest,
+  effectiveGrants: EffectiveGrants<P>,
+  ports: ResolverPorts<P>,
   driver: Driver<P> | undefined,
 ): Promise<Attempt> {
-  const { grants, policies } = bounds;
+  const { grants, policies } = effectiveGrants;
   const [policy] = policies;
   const text = argumentText(request);
-  const call = resolveCall(request, grants, whereaboutsIn(policy, request, reach.home));
+  const call = resolveCall(request, grants, toolLocationIn(policy, request, ports.home));
   const definition = pinnedDefinition(policy, request);
   const unheld: Attempt = {
     policy,
-    bounds,
+    effectiveGrants,
     grants,
     call,
     definition,
@@ -103,7 +103,7 @@ export async function attemptOf<P extends Policy>(
   if (!grants.every((grant) => labelIn(grant, request))) return unheld;
 
   if (request.kind === "delegate") {
-    const delegate = reach.agents?.(request.name).policy().agent.grant;
+    const delegate = ports.agents?.(request.name).policy().agent.grant;
     return {
       ...unheld,
       delegate,
@@ -112,31 +112,31 @@ export async function attemptOf<P extends Policy>(
   }
 
   if (request.kind === "capability" && isCapability(request.name)) {
-    if (reach.builtIns === undefined) return { ...unheld, fault: "this door runs no built-in operation" };
-    const prepared = await reach.builtIns(request.name, request.args, {
-      ...bounds,
+    if (ports.builtIns === undefined) return { ...unheld, fault: "this door runs no built-in operation" };
+    const prepared = await ports.builtIns(request.name, request.args, {
+      ...effectiveGrants,
       policy,
-      home: reach.home,
-      now: reach.clock(),
+      home: ports.home,
+      now: ports.clock(),
       inUse: () => filesInUse(policy),
     });
     const { facts, reads = [], writes, documents, change, fault } = prepared;
-    const kept = await marksOfFiles(reach.ledger.fileMarks, [{ places: reads }]);
+    const kept = await marksOfFiles(ports.ledger.fileMarks, [{ places: reads }]);
     const inherited = addMarks(facts.inherited ?? NO_MARKS, kept);
     const act: Attempt["act"] = (_, options, writer) => {
       const acted = () => outcomeOf(prepared, writer, options, policy.project.secrets);
       return writes
-        ? leavingMarks({ ...reach, ...writes, ...options, session: bounds.session, writer }, acted)
+        ? leavingMarks({ ...ports, ...writes, ...options, session: effectiveGrants.session, writer }, acted)
         : acted();
     };
     return { ...unheld, call: { ...call, ...facts, inherited }, documents, change, reads, fault, act };
   }
 
   const home = definition && homeOf(policy.project, request.name);
-  if (home && reach.toolbox === undefined) return { ...unheld, fault: "this door calls no integration" };
+  if (home && ports.toolbox === undefined) return { ...unheld, fault: "this door calls no integration" };
   const tool =
-    home && (await reach.toolbox?.reach(policy.project, home.integration, home.name, request.args));
-  const inherited = await marksOfFiles(reach.ledger.fileMarks, call.files);
+    home && (await ports.toolbox?.reach(policy.project, home.integration, home.name, request.args));
+  const inherited = await marksOfFiles(ports.ledger.fileMarks, call.files);
   if (tool === undefined) return { ...unheld, call: { ...call, inherited } };
   return {
     ...unheld,
@@ -173,7 +173,7 @@ async function outcomeOf(
 }
 
 /** The arguments as RFC 8785 JSON, unless they are past a limit or cannot be sealed. */
-function argumentText({ args }: Request): string {
+function argumentText({ args }: CallRequest): string {
   if (nestsDeeperThan(args, NESTING_LEVELS)) throw tooDeep("the call");
   let text: string;
   try {

@@ -1,5 +1,5 @@
-import type { Request } from "../call/request.js";
-import type { Reading } from "../gate/call.js";
+import type { CallRequest } from "../call/request.js";
+import type { ParsedText } from "../gate/call.js";
 import { valuesAt } from "../gate/fields.js";
 import { MOST_PARTS, textsIn } from "../gate/permits/conditions.js";
 import type { ArgumentRule } from "../gate/permits/constraints.js";
@@ -14,7 +14,10 @@ import { arePastPathLimit, placesOf } from "./places.js";
 const ADDRESS_CHARACTERS = 20_000;
 
 /** Each set of tests that a permit or a constraint puts to this call, with the argument that it is put to. */
-export function testsFor(request: Request, rules: readonly ArgumentRule[]): { name: string; tests: Tests }[] {
+export function testsFor(
+  request: CallRequest,
+  rules: readonly ArgumentRule[],
+): { name: string; tests: Tests }[] {
   return rules.flatMap((rule) =>
     rule.args === "any" || !namesOperation(rule, request)
       ? []
@@ -26,12 +29,12 @@ export function testsFor(request: Request, rules: readonly ArgumentRule[]): { na
 
 /** Parses the argument texts that the rules test, only as far as needed. Past a size limit, texts are left unparsed. */
 export function readingsOf(
-  request: Request,
+  request: CallRequest,
   rules: readonly ArgumentRule[],
   base: string,
   places = placesOf,
-): Map<string, Reading> {
-  const readings = new Map<string, Reading>();
+): Map<string, ParsedText> {
+  const readings = new Map<string, ParsedText>();
   for (const { name, tests } of testsFor(request, rules)) {
     const texts = [...new Set(valuesAt(request.args, name).flatMap(textsIn))];
     if (texts.length > MOST_PARTS || (tests.under && arePastPathLimit(texts))) continue;

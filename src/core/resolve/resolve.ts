@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
-import type { Request } from "../call/request.js";
+import type { CallRequest } from "../call/request.js";
 import type { Call } from "../gate/call.js";
 import { isFetch, isShell } from "../gate/capabilities.js";
 import { valuesAt } from "../gate/fields.js";
@@ -20,7 +20,7 @@ import { definitionIn, functionHost, homeOf, pinOf, READ_RESOURCE } from "./tool
 import { webTarget } from "./web.js";
 
 /** Where a tool is (its host and folders) and whether it is pinned, as known without starting its integration. */
-export interface Whereabouts {
+export interface ToolLocation {
   readonly disk: Disk;
   readonly host?: string;
   readonly unpinned?: boolean;
@@ -30,9 +30,9 @@ export interface Whereabouts {
 
 /** Step 1: looks up every fact that the rules need. It starts no integration. */
 export function resolveCall(
-  request: Request,
+  request: CallRequest,
   grants: Grants,
-  { disk, host, unpinned, paths = [] }: Whereabouts,
+  { disk, host, unpinned, paths = [] }: ToolLocation,
   locate = filesOf,
   places = placesOf,
 ): Call {
@@ -50,7 +50,7 @@ export function resolveCall(
 }
 
 /** What a call would do with files, if it names any. Only its labels and arguments are looked at. */
-export function fileUseOf(request: Request, grants: Grants): Use | undefined {
+export function fileUseOf(request: CallRequest, grants: Grants): Use | undefined {
   const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
   const { args } = request;
   if (isShell(request) && labels.length > 0) return "changes";
@@ -62,7 +62,7 @@ export function fileUseOf(request: Request, grants: Grants): Use | undefined {
 }
 
 /** The definition that a person approved for this call's tool, if there is one. */
-export function pinnedDefinition({ project }: Policy, request: Request): JsonObject | undefined {
+export function pinnedDefinition({ project }: Policy, request: CallRequest): JsonObject | undefined {
   if (request.kind !== "tool") return undefined;
   // A function of the caller's own has no definition but its name, which a person wrote in the declaration.
   if (functionHost(project, request.name) !== undefined) return { name: request.name };
@@ -72,7 +72,7 @@ export function pinnedDefinition({ project }: Policy, request: Request): JsonObj
 }
 
 /** Where a project's tool is. `home` is the state folder. */
-export function whereaboutsIn(policy: Policy, request: Request, home: string): Whereabouts {
+export function toolLocationIn(policy: Policy, request: CallRequest, home: string): ToolLocation {
   const found = request.kind === "tool" ? homeOf(policy.project, request.name) : undefined;
   // A browser sent to a `file:` URL reads that file, and so does a server that is asked for a `file:` resource.
   const address = found?.name === READ_RESOURCE ? "uri" : "url";
@@ -91,12 +91,12 @@ export function whereaboutsIn(policy: Policy, request: Request, home: string): W
 }
 
 /** Returns a tool's location from its declaration alone, for use when there is no project. */
-export function declaredWhereabouts(
+export function declaredToolLocation(
   grants: Grants,
-  request: Request,
+  request: CallRequest,
   { folder }: Setting,
   home: string,
-): Whereabouts {
+): ToolLocation {
   return {
     disk: {
       base: folder,

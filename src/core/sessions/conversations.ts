@@ -4,7 +4,7 @@ import { digestOf } from "../base/digest.js";
 import { MastboundError } from "../base/errors.js";
 import type { Run, Session } from "../chain/rows.js";
 import { addMarks, type Marks, NO_MARKS, UNSEEN } from "../gate/marks.js";
-import type { Starter } from "../gate/state.js";
+import type { Principal } from "../gate/state.js";
 import type { Ledger } from "../ledger.js";
 import type { Policy } from "../ports.js";
 import { ATTACHED, hear, mark, type Opening, startRun } from "./runs.js";
@@ -31,12 +31,12 @@ export interface Prompt {
 export interface ConversationParts {
   readonly ledger: Ledger;
   readonly policy: Policy;
-  readonly owner: Pick<Starter, "name" | "role">;
+  readonly owner: Pick<Principal, "name" | "role">;
   readonly clock: () => number;
 }
 
 /** One conversation of a hooked client. Its state is all in the ledger, since each hook event is a new process. */
-export class Conversation {
+export class HookedConversation {
   /** The name by which the ledger knows it. */
   readonly key: string;
   readonly #parts: ConversationParts;
@@ -77,7 +77,7 @@ export class Conversation {
     const marks = pullsIn ? ATTACHED : NO_MARKS;
     if (await this.#holdsApproval(session))
       return this.hear(typed ? marks : addMarks(marks, { untrusted: ["goal"], private: [] }));
-    const starter: Starter = { ...owner, via: typed ? "person" : "connection" };
+    const starter: Principal = { ...owner, via: typed ? "person" : "connection" };
     // A hook is not shown what is added.
     const attachments = pullsIn ? [{ text: "" }] : [];
     const opening: Opening = { starter, goal: { text, typed }, facts: { author }, attachments };

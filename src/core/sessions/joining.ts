@@ -12,7 +12,7 @@ import { hear } from "./runs.js";
 import type { SessionOwner } from "./sessions.js";
 
 /** A tool call, as an MCP client sends it to the gateway. */
-export interface Sent {
+export interface GatewayCall {
   readonly name: string;
   readonly args: JsonObject;
   /** The client's own id for the call, if it sends one. The model cannot write it. */
@@ -20,7 +20,7 @@ export interface Sent {
 }
 
 /** The conversation that a gateway request belongs to. */
-export interface Joining {
+export interface ConversationMatch {
   /** The run to make the call in. If it is missing, the call goes to the gateway's own session. */
   readonly run?: Run;
   /** The hooked sessions that it may be from. */
@@ -28,7 +28,7 @@ export interface Joining {
 }
 
 /** The digest under which a call is announced. Some clients respell a tool's name. */
-export function sentDigest({ name, args }: Sent): string {
+export function sentDigest({ name, args }: GatewayCall): string {
   return sha256(JSON.stringify([name.replace(/\W/g, "_"), digestOf(args)]));
 }
 
@@ -41,10 +41,10 @@ export function callIdKey(id: string): string {
 export async function joiningOf(
   ledger: Ledger,
   gateway: SessionOwner,
-  sent: Sent | undefined,
+  sent: GatewayCall | undefined,
   now: number,
   inSameClient: readonly string[],
-): Promise<Joining | undefined> {
+): Promise<ConversationMatch | undefined> {
   const open = await ledger.conversations.seenSince(gateway.owner, now - SILENCE);
   if (open.length === 0) return undefined;
   const alike = sent ? await ledger.conversations.alike(sentDigest(sent)) : [];

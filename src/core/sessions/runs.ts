@@ -8,16 +8,16 @@ import { keptWords } from "../chain/words.js";
 import type { Grant } from "../gate/grant.js";
 import { isObject, type JsonObject } from "../gate/json.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
-import { narrowToStarter } from "../gate/narrow.js";
+import { narrowToPrincipal } from "../gate/narrow.js";
 import { usesAfterEdit } from "../gate/permits/permits.js";
-import type { Starter, State } from "../gate/state.js";
+import type { Principal, State } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
 import type { Policy } from "../ports.js";
 import { idleAt, spentBy } from "./run-clock.js";
 
 /** What a host or a person gives a new run. */
 export interface Opening {
-  readonly starter: Starter;
+  readonly starter: Principal;
   /** A goal that no person typed is untrusted: it marks the session, and `from: goal` does not match it. */
   readonly goal?: { readonly text: string; readonly typed: boolean };
   readonly facts?: JsonObject;
@@ -44,7 +44,7 @@ export async function startRun(
   if (goal && !goal.typed) await mark(transaction, { untrusted: ["goal"], private: [] });
   for (const { marks = NO_MARKS } of attachments) await mark(transaction, addMarks(ATTACHED, marks));
   const { session } = transaction;
-  const grant = narrowToStarter(agent.grant, starter);
+  const grant = narrowToPrincipal(agent.grant, starter);
   await carryUses(transaction, grant);
   const known = redact(facts, project.secrets);
   const run: Run = {

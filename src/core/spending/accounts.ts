@@ -11,7 +11,7 @@ import {
   type Limit,
   type RefusedRequest,
 } from "../gate/spending.js";
-import type { Starter } from "../gate/state.js";
+import type { Principal } from "../gate/state.js";
 import type { Spend, Spending } from "../ledger.js";
 import {
   type Account,
@@ -29,9 +29,9 @@ const MINUTE = 60_000;
 const DAY = 86_400_000;
 
 /** Who spends, on what and when. The first grant is that of the agent which acts. */
-export interface Purchase {
+export interface SpendRequest {
   readonly project: string;
-  readonly starter: Starter;
+  readonly starter: Principal;
   readonly grants: Grants;
   readonly route: string;
   readonly now: number;
@@ -47,7 +47,7 @@ export interface Booking extends Covered {
 /** Checks a model request against a budget and its callers' caps. If it fits, charges the caps its maximum cost. */
 export async function book(
   spending: Spending,
-  { project, starter, grants, route, now, paused }: Purchase,
+  { project, starter, grants, route, now, paused }: SpendRequest,
   demand: Demand,
   budget: readonly Limit[],
 ): Promise<Booking | RefusedRequest> {

@@ -13,19 +13,19 @@ import {
   type Demand,
   type RefusedRequest,
 } from "../gate/spending.js";
-import type { Starter } from "../gate/state.js";
+import type { Principal } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
 import type { CurrentPolicy } from "../ports.js";
 import { spentBy, stopWaiting } from "../sessions/run-clock.js";
-import type { Bounds, Seat } from "../sessions/seat.js";
-import { type Booking, book, correct, type Purchase } from "./accounts.js";
+import type { EffectiveGrants, SessionBinding } from "../sessions/session-binding.js";
+import { type Booking, book, correct, type SpendRequest } from "./accounts.js";
 import { NOTHING, plus } from "./caps.js";
-import type { Hold, Purse } from "./purse.js";
+import type { ModelBudget, Reservation } from "./model-budget.js";
 
-type RouteName = Parameters<Purse["reserve"]>[0];
+type RouteName = Parameters<ModelBudget["reserve"]>[0];
 
 /** The dependencies of a model budget. */
-export interface PurseParts {
+export interface ModelBudgetParts {
   readonly ledger: Ledger;
   readonly policy: CurrentPolicy;
   readonly clock: () => number;
@@ -33,13 +33,17 @@ export interface PurseParts {
 }
 
 /** Pays from a run's budget and its callers' caps, in one transaction that locks the session. */
-export function runPurse(seat: Pick<Seat, "inRun">, bounds: () => Promise<Bounds>, parts: PurseParts): Purse {
+export function runBudget(
+  sessionBinding: Pick<SessionBinding, "inRun">,
+  effectiveGrants: () => Promise<EffectiveGrants>,
+  parts: ModelBudgetParts,
+): ModelBudget {
   return {
     async reserve(route, demand) {
       const policy = parts.policy();
       for (;;) {
-        const { grants, digest, session } = await bounds();
-        const decided = await seat.inRun(policy, async (transaction, run, now) => {
+        const { grants, digest, session } = await effectiveGrants();
+        const decided = await sessionBinding.inRun(policy, async (transaction, run, now) => {
           if (run.terms.grant !== digest || run.session !== session) return undefined;
           const purchase = {
             project: run.project,
@@ -59,7 +63,10 @@ export function runPurse(seat: Pick<Seat, "inRun">, bounds: () => Promise<Bounds
 }
 
 /** Pays from an outside agent's caps. There is no run, so each request is checked against the whole declared budget. */
-export function callerPurse(starter: Starter, { ledger, policy, clock, onFailure }: PurseParts): Purse {
+export function callerBudget(
+  starter: Principal,
+  { ledger, policy, clock, onFailure }: ModelBudgetParts,
+): ModelBudget {
   return {
     async reserve(route, demand) {
       const { project, agent } = policy();
@@ -74,7 +81,7 @@ export function callerPurse(starter: Starter, { ledger, policy, clock, onFailure
         book(spending, purchase, demand, budgetLimits(grants, NOTHING_SPENT)),
       );
       if (booking.verdict === "refuse") return booking;
-      return holdOf(booking, agent.grant.budget.duration, (cost, estimated = false) =>
+      return reservationOf(booking, agent.grant.budget.duration, (cost, estimated = false) =>
         ledger.spending
           .transaction((spending) => correct(spending, booking, { cost, estimated }))
           .then(() => {}, onFailure),
@@ -86,9 +93,9 @@ export function callerPurse(starter: Starter, { ledger, policy, clock, onFailure
 async function reserveIn(
   transaction: SessionTransaction,
   run: Run,
-  { purchase, route, demand }: { purchase: Purchase; route: RouteName; demand: Demand },
-  { ledger, clock, onFailure }: PurseParts,
-): Promise<Hold | RefusedRequest> {
+  { purchase, route, demand }: { purchase: SpendRequest; route: RouteName; demand: Demand },
+  { ledger, clock, onFailure }: ModelBudgetParts,
+): Promise<Reservation | RefusedRequest> {
   const { grants, now } = purchase;
   const spent = spentBy(run, now);
   const booking = await book(transaction.spending, purchase, demand, budgetLimits(grants, spent));
@@ -116,7 +123,7 @@ async function reserveIn(
   };
   const { records: request } = await transaction.record(paid, [{ entry, at: now }]);
   const timeLeft = Math.min(...grants.map(({ budget }) => budget.duration)) - spent.duration;
-  return holdOf(booking, timeLeft, (cost, estimated = false) =>
+  return reservationOf(booking, timeLeft, (cost, estimated = false) =>
     ledger
       .inSession(run.session, (later) =>
         settleIn(later, { run: run.id, request, booking }, { cost, estimated }, clock()),
@@ -151,7 +158,11 @@ function paying(run: Run, amount: Amount, estimate: Amount): Run {
 }
 
 /** Builds a reservation whose `settle` takes effect only once, however often it is called. */
-function holdOf({ verdict, output, held }: Booking, timeLeft: number, settle: Hold["settle"]): Hold {
+function reservationOf(
+  { verdict, output, held }: Booking,
+  timeLeft: number,
+  settle: Reservation["settle"],
+): Reservation {
   let settled: Promise<void> | undefined;
   return {
     verdict,

@@ -11,7 +11,7 @@ import { ledgerOf, localAdmin } from "../../host/ledger.js";
 import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
 import { checkedArguments } from "../../tools/descriptor.js";
 import { SHELL_TOOLS } from "../../tools/shell/descriptor.js";
-import { type Onlooker, prepareShell } from "../../tools/shell/shell.js";
+import { type CommandListener, prepareShell } from "../../tools/shell/shell.js";
 import { checkedIn } from "../hooks/cache.js";
 import { routedDigest } from "../hooks/routing.js";
 import { joinedGuard } from "../mcp/joined.js";
@@ -24,7 +24,7 @@ export interface Execution {
   readonly args: { readonly command: string; readonly cwd: string; readonly network?: true };
   /** The id under which a hook announced this exact command. */
   readonly hooked?: string;
-  readonly onlooker: Onlooker;
+  readonly listener: CommandListener;
   readonly signal: AbortSignal;
   /** Notified of an approval that it waits for, with what a command needs to find the ledger. */
   readonly onAsk: (approval: string, commandSuffix: string) => void;
@@ -33,7 +33,7 @@ export interface Execution {
 
 /** Runs a command through the guard: in its conversation's run if that is known, or else in the standing session. */
 export async function execute(execution: Execution): Promise<{ reply: Reply; commandSuffix: string }> {
-  const { args, hooked, onlooker, signal, onFailure } = execution;
+  const { args, hooked, listener, signal, onFailure } = execution;
   const machine = { ...execution.machine, checked: checkedIn(execution.machine.home) };
   const current = followPolicy(execution.config, execution.agent, machine);
   const policy = current();
@@ -44,7 +44,7 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
       ledger,
       policy: current,
       builtIns: async (_, given, context) =>
-        prepareShell(checkedArguments(SHELL_TOOLS.shell.schema, given), context, onlooker),
+        prepareShell(checkedArguments(SHELL_TOOLS.shell.schema, given), context, listener),
       caller,
       home: machine.home,
       onAsk(waiting) {

@@ -1,5 +1,5 @@
 import type { Stopped } from "../../core/call/admission.js";
-import type { Request } from "../../core/call/request.js";
+import type { CallRequest } from "../../core/call/request.js";
 import { isUnconfinedShell } from "../../core/gate/undo.js";
 import { CALL_AGAIN, failedText, heldText, refusedText } from "../../replies/wording.js";
 import type { HookAnswer } from "./client.js";
@@ -15,7 +15,7 @@ export function leftToTheModel(command: string): HookAnswer {
 }
 
 /** What a client is told of a call that was not let through. `commandSuffix` leads a command to this ledger. */
-export function answerTo(stopped: Stopped, { name }: Request, commandSuffix: string): HookAnswer {
+export function answerTo(stopped: Stopped, { name }: CallRequest, commandSuffix: string): HookAnswer {
   switch (stopped.kind) {
     case "waiting": {
       const { codes, reason, ticket } = stopped;

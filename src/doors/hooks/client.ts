@@ -1,5 +1,5 @@
 import type { Machine } from "../../config/machine.js";
-import type { Request } from "../../core/call/request.js";
+import type { CallRequest } from "../../core/call/request.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import type { Marks } from "../../core/gate/marks.js";
 import type { Author } from "../../core/sessions/conversations.js";
@@ -13,7 +13,7 @@ interface GatewayUse {
 }
 
 /** A client's tool call, translated: a request for the guard, or a call that the gateway will decide. */
-export type Use = Request | GatewayUse;
+export type Use = CallRequest | GatewayUse;
 
 /** A hook event, in a form that is the same for every client. */
 export type HookEvent =
@@ -43,7 +43,7 @@ export type HookEvent =
       readonly transcript?: { readonly file: string; readonly pattern: string };
     }
   /** A file is read, either for a call that has been seen or for none. */
-  | { readonly kind: "read"; readonly use: Request; readonly content: string }
+  | { readonly kind: "read"; readonly use: CallRequest; readonly content: string }
   | { readonly kind: "outcome"; readonly id: string; readonly result: JsonObject }
   /** A call was not run after all. */
   | { readonly kind: "dropped"; readonly id: string }
@@ -53,7 +53,7 @@ export type HookEvent =
 export type CallEvent = Extract<HookEvent, { kind: "call" }>;
 
 /** An event, with its conversation and the client's working folder. */
-export interface Heard {
+export interface HookInput {
   readonly conversation: string;
   readonly cwd: string;
   readonly event: HookEvent;
@@ -68,7 +68,7 @@ export type HookAnswer =
   | { readonly kind: "ask" | "deny"; readonly reason: string; readonly input?: JsonObject };
 
 /** What an adapter is told besides the payload. */
-export interface Reading {
+export interface AdapterOptions {
   /** Whether a person has vouched that they type every prompt of a client that does not say. */
   readonly typed: boolean;
   /** Whether the gateway would offer the agent a tool of this name. */
@@ -79,7 +79,7 @@ export interface Reading {
 export interface HookClient {
   /** Lists what the client shows its model automatically, given a person's home folder and environment. */
   readonly shown: (home: string, env: Machine["env"]) => Shown;
-  readonly read: (payload: JsonObject, reading: Reading) => Heard;
+  readonly read: (payload: JsonObject, reading: AdapterOptions) => HookInput;
   /** What to print, if anything. */
   readonly write: (answer: HookAnswer, event: HookEvent) => JsonObject | undefined;
 }

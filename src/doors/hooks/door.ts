@@ -5,7 +5,7 @@ import { clientProcess } from "../../core/base/processes.js";
 import type { Ticket } from "../../core/call/admission.js";
 import type { CallOptions } from "../../core/call/guard.js";
 import { confirmPrompted } from "../../core/call/prompted.js";
-import type { Request } from "../../core/call/request.js";
+import type { CallRequest } from "../../core/call/request.js";
 import type { Run } from "../../core/chain/rows.js";
 import { labelIn } from "../../core/gate/grant.js";
 import { elementsOf, type JsonObject } from "../../core/gate/json.js";
@@ -14,13 +14,13 @@ import { isWithin } from "../../core/gate/protected.js";
 import { withPaths } from "../../core/resolve/files.js";
 import { placesOf } from "../../core/resolve/places.js";
 import { functionHost } from "../../core/resolve/tools.js";
-import { Conversation, type ConversationParts } from "../../core/sessions/conversations.js";
+import { type ConversationParts, HookedConversation } from "../../core/sessions/conversations.js";
 import { callIdKey, sentDigest } from "../../core/sessions/joining.js";
 import { ATTACHED } from "../../core/sessions/runs.js";
 import type { Guard } from "../../host/guard.js";
 import { Peers } from "../../host/peers.js";
 import { answerTo, leftToTheModel, PASS } from "./answers.js";
-import type { CallEvent, Heard, HookAnswer } from "./client.js";
+import type { CallEvent, HookAnswer, HookInput } from "./client.js";
 import { marksOfContext, marksOfWriters, type Shown } from "./context.js";
 import { unconfinedCall } from "./git/unconfined.js";
 import { Leases } from "./leases.js";
@@ -50,14 +50,14 @@ const INWARD = ["editor.read", "editor.search", "client.plan"];
 /** The hooks' door, for one event. It translates, and decides nothing: every call goes to the guard. */
 export class HookDoor {
   readonly #parts: HookParts;
-  readonly #heard: Heard;
-  readonly #conversation: Conversation;
+  readonly #heard: HookInput;
+  readonly #conversation: HookedConversation;
   readonly #leases: Leases;
 
-  constructor(parts: HookParts, heard: Heard) {
+  constructor(parts: HookParts, heard: HookInput) {
     this.#parts = parts;
     this.#heard = heard;
-    this.#conversation = new Conversation(parts.client, heard.conversation, parts);
+    this.#conversation = new HookedConversation(parts.client, heard.conversation, parts);
     this.#leases = new Leases(parts.home, this.#conversation.key);
   }
 
@@ -182,7 +182,7 @@ export class HookDoor {
     return this.#parts.ledger.conversations.finish(this.#conversation.key, callIdKey(id));
   }
 
-  async #read(request: Request, content: string): Promise<HookAnswer> {
+  async #read(request: CallRequest, content: string): Promise<HookAnswer> {
     const begun = await this.#parts.ledger.conversations.alike(digestOf(request));
     if (begun.some(({ conversation }) => conversation === this.#conversation.key)) return PASS;
     const { answer, ticket } = await this.#admit(await this.#conversation.run(), request, {});
@@ -192,7 +192,7 @@ export class HookDoor {
 
   async #admit(
     run: Run,
-    request: Request,
+    request: CallRequest,
     { prompts, lease }: Pick<CallOptions, "prompts" | "lease">,
   ): Promise<{ answer: HookAnswer; ticket?: Ticket }> {
     const { guardFor, signal, commandSuffix } = this.#parts;
@@ -210,7 +210,7 @@ export class HookDoor {
   }
 
   /** Adds to a request every path that the client would reach with it. */
-  #located(request: Request): Request {
+  #located(request: CallRequest): CallRequest {
     const { policy, home } = this.#parts;
     const { cwd } = this.#heard;
     const { name, args } = request;

@@ -1,6 +1,6 @@
 // Every client's built-in tools are put to the gate under one set of names, so one declaration serves them all.
 import { GATEWAY } from "../../config/hooked-clients.js";
-import type { Request } from "../../core/call/request.js";
+import type { CallRequest } from "../../core/call/request.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import type { Use } from "./client.js";
 
@@ -13,19 +13,19 @@ type FileTool = "read" | "search" | "write" | "edit" | "delete";
 type PlainTool = "shell.run" | "web.fetch" | "web.search" | "client.plan" | "client.agent" | "client.skill";
 
 /** A call of one of the editor's tools on these paths. */
-export function onFiles(tool: FileTool, paths: readonly string[], change?: JsonObject): Request {
+export function onFiles(tool: FileTool, paths: readonly string[], change?: JsonObject): CallRequest {
   const [only, ...more] = new Set(paths);
   const path = more.length === 0 ? (only ?? "") : [only ?? "", ...more];
   return { kind: "tool", name: `editor.${tool}`, args: { ...change, path } };
 }
 
 /** A call of a tool that names no file. */
-export function plain(name: PlainTool, args: JsonObject): Request {
+export function plain(name: PlainTool, args: JsonObject): CallRequest {
   return { kind: "tool", name, args };
 }
 
 /** A call of a tool that we do not know. It is refused until a person declares it. */
-export function other(name: string, args: JsonObject): Request {
+export function other(name: string, args: JsonObject): CallRequest {
   return { kind: "tool", name: `${OTHER}.${name}`, args };
 }
 

@@ -2,35 +2,35 @@
 import { MastboundError } from "../../core/base/errors.js";
 import { type Approval, audienceOf, type Run, type Session } from "../../core/chain/rows.js";
 import { type Action, may } from "../../core/gate/access.js";
-import type { Starter } from "../../core/gate/state.js";
+import type { Principal } from "../../core/gate/state.js";
 import type { Ledger } from "../../store/ledger.js";
 import type { Access, Subject } from "./route.js";
 
-const VIA: Readonly<Record<Exclude<Access["who"], "anyone">, readonly Starter["via"][]>> = {
+const VIA: Readonly<Record<Exclude<Access["who"], "anyone">, readonly Principal["via"][]>> = {
   person: ["person"],
   bearer: ["person", "token"],
   app: ["token", "connection"],
 };
 
 /** The ledger, and the one project of it that this server serves. */
-export interface Realm {
+export interface ServedProject {
   readonly ledger: Ledger;
   readonly project: string;
 }
 
-type Check = (id: string, starter: Starter, realm: Realm) => Promise<boolean>;
+type Check = (id: string, starter: Principal, served: ServedProject) => Promise<boolean>;
 
 const SUBJECTS: Readonly<Record<Subject, Check>> = {
   "see run": of(runIn, ({ terms }) => ({ kind: "see run", starter: terms.starter })),
   "drive run": of(runIn, ({ terms }) => ({ kind: "drive run", starter: terms.starter })),
   "see session": of(sessionIn, (session) => ({ kind: "see session", ...session })),
   "drive session": of(sessionIn, (session) => ({ kind: "drive session", ...session })),
-  "see approval": async (id, starter, realm) => {
-    const approval = await approvalIn(id, realm);
+  "see approval": async (id, starter, served) => {
+    const approval = await approvalIn(id, served);
     if (approval === undefined) return false;
     return (
       may(starter, { kind: "answer", ...audienceOf(approval.ask) }) ||
-      SUBJECTS["see run"](approval.run, starter, realm)
+      SUBJECTS["see run"](approval.run, starter, served)
     );
   },
   "answer approval": of(approvalIn, ({ ask }) => ({ kind: "answer", ...audienceOf(ask) })),
@@ -46,9 +46,9 @@ const SUBJECTS: Readonly<Record<Subject, Check>> = {
 /** Throws unless this caller may use the route on what `id` names. Another person's item is reported as not found. */
 export async function checkAccess(
   { who, role = "viewer", subject }: Access,
-  starter: Starter | undefined,
+  starter: Principal | undefined,
   id: string,
-  realm: Realm,
+  served: ServedProject,
 ): Promise<void> {
   if (who === "anyone") return;
   if (starter === undefined) {
@@ -68,32 +68,35 @@ export async function checkAccess(
   if (!may(starter, { kind: "act as", role })) {
     throw new MastboundError("not_allowed", `this takes the role ${role}`, "Ask an admin.");
   }
-  if (subject !== undefined && !(/^[\w-]{1,64}$/.test(id) && (await SUBJECTS[subject](id, starter, realm)))) {
+  if (
+    subject !== undefined &&
+    !(/^[\w-]{1,64}$/.test(id) && (await SUBJECTS[subject](id, starter, served)))
+  ) {
     throw new MastboundError("not_found", `you have no such ${subject.split(" ").at(-1)}`, "Check its id.");
   }
 }
 
 function of<T>(
-  find: (id: string, realm: Realm) => Promise<T | undefined>,
+  find: (id: string, served: ServedProject) => Promise<T | undefined>,
   actionOn: (found: T) => Action,
 ): Check {
-  return async (id, starter, realm) => {
-    const found = await find(id, realm);
+  return async (id, starter, served) => {
+    const found = await find(id, served);
     return found !== undefined && may(starter, actionOn(found));
   };
 }
 
-async function runIn(id: string, { ledger, project }: Realm): Promise<Run | undefined> {
+async function runIn(id: string, { ledger, project }: ServedProject): Promise<Run | undefined> {
   const run = await ledger.run(id);
   return run?.project === project ? run : undefined;
 }
 
-async function sessionIn(id: string, { ledger, project }: Realm): Promise<Session | undefined> {
+async function sessionIn(id: string, { ledger, project }: ServedProject): Promise<Session | undefined> {
   const session = await ledger.session(id);
   return session?.project === project ? session : undefined;
 }
 
-async function approvalIn(id: string, { ledger, project }: Realm): Promise<Approval | undefined> {
+async function approvalIn(id: string, { ledger, project }: ServedProject): Promise<Approval | undefined> {
   const approval = await ledger.approval(id);
   return approval?.ask.project === project ? approval : undefined;
 }

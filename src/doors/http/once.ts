@@ -7,8 +7,8 @@ import { jsonText, parseJson, writtenExactly } from "../../core/base/json-text.j
 import { Outage } from "../../core/base/outage.js";
 import { isObject, type Json } from "../../core/gate/json.js";
 import type { Ledger } from "../../store/ledger.js";
-import type { RetryKey } from "../../store/server/retries.js";
-import type { Asked, Route } from "./route.js";
+import type { IdempotencyKey } from "../../store/server/idempotency-keys.js";
+import type { Route, RouteRequest } from "./route.js";
 
 /** What a key may be. */
 export const KEY_PATTERN = /^[ -~]{1,255}$/;
@@ -17,30 +17,30 @@ const POLL = 50;
 const POLLS = 60;
 
 /** A route whose action is separate from its reply, so that a retry can get the same reply. */
-export interface Act<Body, Result, Kept> extends Omit<Route<unknown, Body, Result>, "handle"> {
+export interface IdempotentRoute<Body, Result, Kept> extends Omit<Route<unknown, Body, Result>, "handle"> {
   /**
    * Returns the reply, and what the ledger may keep of it. If it throws a `MastboundError` other than an
    * `Outage`, it has done nothing.
    */
-  act(asked: Asked<unknown, Body>): Promise<{ readonly reply: Result; readonly kept: Kept }>;
-  replay(kept: Kept, asked: Asked<unknown, Body>): Result;
+  act(asked: RouteRequest<unknown, Body>): Promise<{ readonly reply: Result; readonly kept: Kept }>;
+  replay(kept: Kept, asked: RouteRequest<unknown, Body>): Result;
 }
 
 /** A route that takes an `Idempotency-Key`. */
 export function actingOnce<Body, Result, Kept>(
-  { ledger: { retries }, log }: { readonly ledger: Ledger; readonly log: (line: string) => void },
-  { act, replay, ...definition }: Act<Body, Result, Kept>,
+  { ledger: { idempotencyKeys }, log }: { readonly ledger: Ledger; readonly log: (line: string) => void },
+  { act, replay, ...definition }: IdempotentRoute<Body, Result, Kept>,
 ): Route<unknown, Body, Result> {
-  const first = async (key: RetryKey, asked: Asked<unknown, Body>) => {
+  const first = async (key: IdempotencyKey, asked: RouteRequest<unknown, Body>) => {
     const { reply, kept } = await act(asked).catch(async (error) => {
-      if (error instanceof MastboundError && !(error instanceof Outage)) await retries.release(key);
+      if (error instanceof MastboundError && !(error instanceof Outage)) await idempotencyKeys.release(key);
       throw error;
     });
     // The action is done, so the caller gets its reply even if it cannot be stored for retries.
-    await retries.finish(key, jsonText(kept)).catch((error) => log(messageOf(error)));
+    await idempotencyKeys.finish(key, jsonText(kept)).catch((error) => log(messageOf(error)));
     return reply;
   };
-  const handle = async (asked: Asked<unknown, Body>) => {
+  const handle = async (asked: RouteRequest<unknown, Body>) => {
     const key = keyOf(asked);
     if (key === undefined) return (await act(asked)).reply;
     const request = sha256(
@@ -49,9 +49,9 @@ export function actingOnce<Body, Result, Kept>(
       ),
     );
     for (let polls = 0; polls < POLLS; polls += 1) {
-      const earlier = polls === 0 ? undefined : await retries.find(key);
+      const earlier = polls === 0 ? undefined : await idempotencyKeys.find(key);
       if (earlier === undefined) {
-        if (await retries.claim(key, request, Date.now())) return first(key, asked);
+        if (await idempotencyKeys.claim(key, request, Date.now())) return first(key, asked);
       } else if (earlier.request !== request) {
         throw new MastboundError(
           "bad_input",
@@ -73,7 +73,7 @@ export function actingOnce<Body, Result, Kept>(
   return { ...definition, actsOnce: true, handle };
 }
 
-function keyOf({ request, actor }: Asked): RetryKey | undefined {
+function keyOf({ request, actor }: RouteRequest): IdempotencyKey | undefined {
   const key = request.headers.get("idempotency-key");
   if (key === null) return undefined;
   if (KEY_PATTERN.test(key)) return { credential: actor().credential.id, key: sha256(key) };

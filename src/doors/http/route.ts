@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { inlineSource, parseWith } from "../../config/source.js";
 import { MastboundError } from "../../core/base/errors.js";
-import type { Role, Starter } from "../../core/gate/state.js";
+import type { Principal, Role } from "../../core/gate/state.js";
 
 /** Who may use a route. The server checks all of it before the route's own code runs. */
 export interface Access {
@@ -26,12 +26,12 @@ export type Subject =
 
 /** The authenticated principal, and the credential that it sent. */
 export interface Actor {
-  readonly starter: Starter;
+  readonly starter: Principal;
   readonly credential: { readonly id: string };
 }
 
 /** A request that has passed its route's access rules. */
-export interface Asked<Query = unknown, Body = unknown> {
+export interface RouteRequest<Query = unknown, Body = unknown> {
   /** Throws on a route that anyone may use. */
   readonly actor: () => Actor;
   /** The path's `:id`, or empty. */
@@ -61,7 +61,7 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   readonly signsIn?: boolean;
   /** Whether it is a monitoring endpoint, which answers under any `Host` and while the server is stopping. */
   readonly probes?: boolean;
-  handle(asked: Asked<Query, Body>): Promise<Result | Response>;
+  handle(asked: RouteRequest<Query, Body>): Promise<Result | Response>;
 }
 
 /** A route, with its types taken from its schemas. */

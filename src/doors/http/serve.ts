@@ -11,7 +11,7 @@ import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { isLoopback } from "../../core/base/host-names.js";
 import { redactText } from "../../core/chain/redaction.js";
 import { ledgerOf } from "../../host/ledger.js";
-import { sendHere } from "../../host/oversight-courier.js";
+import { sendHere } from "../../host/message-sender.js";
 import { announce } from "../../host/server-address.js";
 import { Service } from "../../host/service.js";
 import { UnderWay } from "../../platform/under-way.js";
@@ -26,7 +26,7 @@ import type { Site } from "./site.js";
 const LAST_WORDS = 1000;
 
 /** Where to serve a project. Port 0 takes any that is free. */
-export interface Serving {
+export interface ServerOptions {
   readonly machine: Machine;
   readonly config: string;
   readonly address: string;
@@ -48,7 +48,7 @@ export interface RunningServer extends Site {
 }
 
 /** Starts the console, the API and the MCP endpoint of one project. */
-export async function startServer(serving: Serving): Promise<RunningServer> {
+export async function startServer(serving: ServerOptions): Promise<RunningServer> {
   const { machine, config, address, port, sink, grace = 0 } = serving;
   const project = loadProject(config, machine);
   const log = (line: string) => serving.log(redactText(line, project.secrets));
@@ -88,10 +88,10 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
     ledger,
     log,
     onAsk: () => {},
-    onlooker: {
+    instrumentation: {
       stopping: stopping.signal,
       attend: (attempt, attempted) => underWay.add(telemetry.call(attempt, attempted)),
-      purse: (purse, payer) => telemetry.purse(purse, payer),
+      modelBudget: (modelBudget, payer) => telemetry.modelBudget(modelBudget, payer),
     },
   });
   const background = new Background(service, openEndpoints);
@@ -110,7 +110,7 @@ export async function startServer(serving: Serving): Promise<RunningServer> {
     project: project.file,
     stopping: stopping.signal,
     underWay,
-    onlooker: telemetry.requests,
+    instrumentation: telemetry.requests,
     origins: [url, ...local],
     actorOf: (secret) => site.credentials.bearerOf(secret, Date.now()),
     onFailure: (error) => log(messageOf(error)),

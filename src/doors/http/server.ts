@@ -8,7 +8,7 @@ import { jsonText } from "../../core/base/json-text.js";
 import { MESSAGE_BYTES, QUESTION_BYTES, tooLarge } from "../../core/base/limits.js";
 import { idOf } from "../../core/gate/access.js";
 import { SIGN_IN_LIMIT } from "../../store/server/sign-ins.js";
-import { checkAccess, type Realm } from "./access.js";
+import { checkAccess, type ServedProject } from "./access.js";
 import { jsonBody } from "./body.js";
 import { type Draining, draining } from "./draining.js";
 import { RequestMemory, releaseWhenSent } from "./memory.js";
@@ -35,13 +35,13 @@ export const STATUS: Readonly<Record<ErrorCode, ContentfulStatusCode>> = {
 };
 
 /** The dependencies of the HTTP door. */
-export interface ServerParts extends Realm, Draining {
+export interface ServerParts extends ServedProject, Draining {
   readonly routes: readonly Route[];
   /** Every origin under which the server may be reached. The first is the one that links use. */
   readonly origins: readonly [string, ...string[]];
   readonly actorOf: (secret: string) => Promise<Actor | undefined>;
   /** Middleware that wraps every request except those for monitoring. */
-  readonly onlooker: MiddlewareHandler;
+  readonly instrumentation: MiddlewareHandler;
   readonly onFailure: (error: unknown) => void;
 }
 
@@ -71,7 +71,7 @@ export function httpApp(parts: ServerParts): Hono<Env> {
   // They answer before the checks below are reached.
   for (const route of parts.routes.filter(({ probes }) => probes))
     app.on(route.method, route.path, (context) => answer(route, context, parts, memory));
-  app.use(parts.onlooker, ownOriginOnly(parts.origins), draining(parts), (context, next) => {
+  app.use(parts.instrumentation, ownOriginOnly(parts.origins), draining(parts), (context, next) => {
     if (Number(context.req.header("content-length")) > MESSAGE_BYTES)
       throw tooLarge("the request", MESSAGE_BYTES);
     return next();

@@ -13,14 +13,14 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 export type HostFunction<Value> = (args: JsonObject, options: { readonly signal: AbortSignal }) => Value;
 
 /** What a function returned or threw, as it was. */
-export type Ending<Value> = { readonly value: Value } | { readonly error: unknown };
+export type FunctionResult<Value> = { readonly value: Value } | { readonly error: unknown };
 
 /** Runs a function within the run's remaining time. Returns undefined if it has not finished by then. */
 export async function endingOf<Value>(
   fn: HostFunction<Value>,
   args: JsonObject,
   { timeout, signal }: ActOptions,
-): Promise<Ending<Awaited<Value>> | undefined> {
+): Promise<FunctionResult<Awaited<Value>> | undefined> {
   const late = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const timeUp = new Promise<undefined>((resolve) => {
@@ -39,7 +39,7 @@ export async function endingOf<Value>(
 }
 
 /** Converts a function's value or error to the guard's `Outcome`. */
-export function outcomeOf(ending: Ending<unknown> | undefined): Outcome {
+export function outcomeOf(ending: FunctionResult<unknown> | undefined): Outcome {
   if (ending === undefined) return { kind: "lost", reason: "the run's time was up before it ended" };
   try {
     if ("error" in ending) return reportedOutcome({ error: messageOf(ending.error).slice(0, MESSAGE_BYTES) });

@@ -6,7 +6,7 @@ import type { Session, Run as StoredRun } from "../../core/chain/rows.js";
 import { idOf, may } from "../../core/gate/access.js";
 import { CONTEXT_SOURCE, type Marks, NO_MARKS } from "../../core/gate/marks.js";
 import { foldedName } from "../../core/gate/names.js";
-import type { Starter } from "../../core/gate/state.js";
+import type { Principal } from "../../core/gate/state.js";
 import { hear, mark, type Opening } from "../../core/sessions/runs.js";
 import { findNamedSession, isOfAgent, namedSession, nextRun, ownerOf } from "../../core/sessions/sessions.js";
 import { cardOf } from "../../oversight/cards/card.js";
@@ -29,7 +29,7 @@ import { LibraryRun } from "./run.js";
 import type { ToolSpec } from "./specs.js";
 import { asHostTyped, exactCopy } from "./values.js";
 
-type Named = Pick<Starter, "name" | "role">;
+type Named = Pick<Principal, "name" | "role">;
 
 /** The library's door, for one agent. */
 export class LibraryGuard implements Guard {
@@ -84,7 +84,7 @@ export class LibraryGuard implements Guard {
     } = given(taskSchema, task, "start");
     const known = exactCopy(facts ?? {}, "`facts`");
     const policy = this.#parts.policy();
-    const starter: Starter = { ...(await this.#identified(owner)), via: typed ? "person" : "connection" };
+    const starter: Principal = { ...(await this.#identified(owner)), via: typed ? "person" : "connection" };
     const session = await namedSession(ledger, ownerOf(policy, idOf(starter)), name, clock());
     await ledger.inSession(session.id, (transaction) => mark(transaction, marksOfHistory(history, session)));
     const opening: Opening = {
@@ -156,7 +156,7 @@ export class LibraryGuard implements Guard {
    * Maps a host's name to the server's person of that name, if there is one. The role is never higher than
    * that person's.
    */
-  async #identified(person: Named, spelling = person.name): Promise<Omit<Starter, "via">> {
+  async #identified(person: Named, spelling = person.name): Promise<Omit<Principal, "via">> {
     const { people } = this.#parts.ledger;
     const known = await people.find("name", spelling);
     const id = known?.id ?? (await people.idFor(spelling));
@@ -165,7 +165,7 @@ export class LibraryGuard implements Guard {
   }
 
   /** Returns the principal for an approver. One who is no person of the server gets the declaration's spelling. */
-  async #answerer(person: Named): Promise<Starter> {
+  async #answerer(person: Named): Promise<Principal> {
     const { ledger, policy } = this.#parts;
     const { approvers } = policy().agent.declaration.approvals;
     const listed = approvers.find((name) => foldedName(name) === foldedName(person.name));

@@ -4,7 +4,7 @@ import type { Reply } from "../../core/call/guard.js";
 import { endedWith } from "../../replies/outcomes.js";
 import { explanationOf } from "../../replies/replies.js";
 import { CALL_AGAIN, heldText } from "../../replies/wording.js";
-import type { Ending } from "./act.js";
+import type { FunctionResult } from "./act.js";
 import type { Ask, Result } from "./api.js";
 import { forHost } from "./values.js";
 
@@ -16,7 +16,7 @@ export function waitingResult(ask: Ask): Result<never> {
 /** The result of any other call. `ending` is what came of it, if it ran. */
 export function resultOf<Value>(
   reply: Exclude<Reply, { kind: "waiting" }>,
-  ending: Ending<Value> | undefined,
+  ending: FunctionResult<Value> | undefined,
 ): Result<Value> {
   switch (reply.kind) {
     case "refused":
@@ -40,7 +40,7 @@ export function resultOf<Value>(
 }
 
 /** The result of a call that the guard ran itself: an integration's tool, or a built-in operation. */
-export function endingIn(reply: Reply): Ending<unknown> | undefined {
+export function endingIn(reply: Reply): FunctionResult<unknown> | undefined {
   if (reply.kind !== "done" || reply.outcome.kind === "lost") return undefined;
   if (reply.outcome.kind === "error") return { error: reply.outcome.message };
   const result = forHost(reply.outcome.result);

@@ -2,7 +2,7 @@ import { receiptOf } from "../../audit/receipts.js";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
 import type { Waiting } from "../../core/call/admission.js";
 import type { CallOptions, Reply } from "../../core/call/guard.js";
-import type { Request } from "../../core/call/request.js";
+import type { CallRequest } from "../../core/call/request.js";
 import { recordedText } from "../../core/chain/entries.js";
 import type { Run as StoredRun } from "../../core/chain/rows.js";
 import { markUntrusted } from "../../core/fence/envelope.js";
@@ -13,7 +13,7 @@ import { functionHost, homeOf } from "../../core/resolve/tools.js";
 import { hear } from "../../core/sessions/runs.js";
 import { finishRun } from "../../core/sessions/sessions.js";
 import type { Guard } from "../../host/guard.js";
-import { type Ending, endingOf, type HostFunction, outcomeOf } from "./act.js";
+import { endingOf, type FunctionResult, type HostFunction, outcomeOf } from "./act.js";
 import type { Ask, Result, Run, SignedReceipt } from "./api.js";
 import type { LibraryParts } from "./parts.js";
 import { endingIn, resultOf, waitingResult } from "./results.js";
@@ -108,7 +108,7 @@ export class LibraryRun implements Run {
 
   /** The ask, if this call needs a person. If it does not, nothing has happened, and `perform` decides it. */
   async askAhead(call: FunctionCall): Promise<Ask | undefined> {
-    let request: Request;
+    let request: CallRequest;
     try {
       request = requestFor(call);
     } catch {
@@ -131,7 +131,7 @@ export class LibraryRun implements Run {
     take: (options: CallOptions) => Promise<Reply>,
     call?: FunctionCall,
   ): Promise<Result<Awaited<Value>>> {
-    let ending: Ending<Awaited<Value>> | undefined;
+    let ending: FunctionResult<Awaited<Value>> | undefined;
     const reply = await take({
       perform: async (args, options) => {
         ending = await endingOf(fn, forHost(args, call?.args), options);
@@ -141,7 +141,11 @@ export class LibraryRun implements Run {
     return this.#resultOf(reply, ending, call?.id);
   }
 
-  async #resultOf<Value>(reply: Reply, ending?: Ending<Value>, call?: string): Promise<Result<Value>> {
+  async #resultOf<Value>(
+    reply: Reply,
+    ending?: FunctionResult<Value>,
+    call?: string,
+  ): Promise<Result<Value>> {
     return reply.kind === "waiting"
       ? waitingResult(await this.#announce(reply, call))
       : resultOf(reply, ending);
@@ -166,7 +170,7 @@ function notWrapped(): MastboundError {
   return new MastboundError("not_found", "no function of that name is wrapped in this process", hint);
 }
 
-function requestFor({ tool, args }: FunctionCall): Request {
+function requestFor({ tool, args }: FunctionCall): CallRequest {
   return { kind: isCapability(tool) ? "capability" : "tool", name: tool, args: exactCopy(args, "the call") };
 }
 
@@ -174,7 +178,7 @@ function requestFor({ tool, args }: FunctionCall): Request {
 function checked(
   guard: Guard,
   call: FunctionCall,
-  take: (request: Request) => Promise<Reply>,
+  take: (request: CallRequest) => Promise<Reply>,
 ): Promise<Reply> {
   try {
     return take(requestFor(call));

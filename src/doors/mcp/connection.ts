@@ -1,13 +1,13 @@
 import type { Machine } from "../../config/machine.js";
 import type { CurrentPolicy } from "../../config/policy.js";
 import { messageOf } from "../../core/base/errors.js";
-import type { Sent } from "../../core/sessions/joining.js";
+import type { GatewayCall } from "../../core/sessions/joining.js";
 import { ownerOf } from "../../core/sessions/sessions.js";
 import { lazyBuiltIns } from "../../host/built-ins.js";
 import type { Caller } from "../../host/guard.js";
 import { type Guard, newGuard } from "../../host/guard.js";
 import { ledgerOf, localAdmin } from "../../host/ledger.js";
-import { sendHere } from "../../host/oversight-courier.js";
+import { sendHere } from "../../host/message-sender.js";
 import type { Peers } from "../../host/peers.js";
 import { McpToolbox } from "../../tools/mcp/toolbox.js";
 import { type Calls, type JoiningGateway, joinedGuard } from "./joined.js";
@@ -38,7 +38,7 @@ export class GuardedConnection {
   }
 
   /** The guard for one request, which a hook may have announced. */
-  async guardFor(sent: Sent | undefined): Promise<Calls> {
+  async guardFor(sent: GatewayCall | undefined): Promise<Calls> {
     return joinedGuard(await this.#opened(), sent);
   }
 

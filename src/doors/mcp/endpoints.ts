@@ -1,5 +1,5 @@
 import { sha256 } from "../../core/base/digest.js";
-import type { Starter } from "../../core/gate/state.js";
+import type { Principal } from "../../core/gate/state.js";
 import { IDLE_LIFE, type Transports } from "../../store/server/transports.js";
 import { Endpoint } from "./endpoint.js";
 import type { Gateway } from "./gateway.js";
@@ -8,9 +8,9 @@ const MOST_ENDPOINTS = 1000;
 
 /** The dependencies of the MCP door over HTTP. */
 export interface EndpointsParts {
-  readonly gatewayFor: (agent: string, starter: Starter) => Gateway;
+  readonly gatewayFor: (agent: string, starter: Principal) => Gateway;
   /** Whether a principal's credential is still good, with the same role. */
-  readonly stands: (starter: Starter) => Promise<boolean>;
+  readonly stands: (starter: Principal) => Promise<boolean>;
   readonly transports: Transports;
   readonly clock: () => number;
 }
@@ -19,14 +19,14 @@ export interface EndpointsParts {
 export class Endpoints {
   readonly #parts: EndpointsParts;
   /** The one that was used longest ago comes first. */
-  readonly #open = new Map<string, { endpoint: Endpoint; starter: Starter; usedAt: number }>();
+  readonly #open = new Map<string, { endpoint: Endpoint; starter: Principal; usedAt: number }>();
 
   constructor(parts: EndpointsParts) {
     this.#parts = parts;
   }
 
   /** Answers a request whose credential has just been checked. */
-  answer(agent: string, starter: Starter, request: Request, body: unknown): Promise<Response> {
+  answer(agent: string, starter: Principal, request: Request, body: unknown): Promise<Response> {
     const key = JSON.stringify([agent, starter]);
     const { clock, gatewayFor, transports } = this.#parts;
     const now = clock();

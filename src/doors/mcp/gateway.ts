@@ -10,10 +10,10 @@ import { z } from "zod";
 import type { CurrentPolicy, Policy } from "../../config/policy.js";
 import { jsonObject } from "../../config/values.js";
 import type { CallOptions, Reply } from "../../core/call/guard.js";
-import type { Request } from "../../core/call/request.js";
+import type { CallRequest } from "../../core/call/request.js";
 import { failureReason } from "../../core/chain/entries.js";
 import { isObject, type Json, type JsonObject } from "../../core/gate/json.js";
-import type { Sent } from "../../core/sessions/joining.js";
+import type { GatewayCall } from "../../core/sessions/joining.js";
 import type { Guard } from "../../host/guard.js";
 import { masked, unmasked } from "../../platform/number-mask.js";
 import { packageVersion } from "../../platform/version.js";
@@ -21,8 +21,8 @@ import { withOwnUris } from "../../replies/links.js";
 import { Listing, qualifiedUri } from "../../replies/listing.js";
 import { RESUME } from "../../replies/names.js";
 import { asToolResult, plainResult, toolResult } from "../../replies/replies.js";
-import type { Directions } from "../../replies/wording.js";
-import { Pointer } from "./pointing.js";
+import type { ApprovalDirections } from "../../replies/wording.js";
+import { CardLinker } from "./pointing.js";
 import { bareServer, headerCheckingServer } from "./servers.js";
 
 const MOST_LINKS = 1000;
@@ -57,15 +57,15 @@ type CallingGuard = Pick<Guard, "call">;
 interface Exchange {
   readonly server: Server;
   readonly context: ServerContext;
-  readonly sent?: Sent;
+  readonly sent?: GatewayCall;
 }
 
 /** The dependencies of a gateway. */
 export interface GatewayParts {
   readonly policy: CurrentPolicy;
   /** Loaded when it is first needed, so that the first list waits for neither the ledger nor a server. */
-  readonly guard: (sent?: Sent) => Promise<CallingGuard>;
-  readonly directions: Directions;
+  readonly guard: (sent?: GatewayCall) => Promise<CallingGuard>;
+  readonly directions: ApprovalDirections;
   readonly stands?: CallOptions["stands"];
   /** Told in full, for the operator, when there is no guard to be had. */
   readonly onFailure: (error: unknown) => void;
@@ -142,7 +142,7 @@ export class Gateway {
     // A call needs only the names, and the guard reads the files for itself.
     const listing =
       method === "tools/call" && this.#listing.knows(Object(params).name) ? this.#listing : this.refresh();
-    const plainly = async (request: Request, asked?: JsonObject) => {
+    const plainly = async (request: CallRequest, asked?: JsonObject) => {
       const { reply, question } = await this.#through(exchange, (guard, options) =>
         guard.call(request, options),
       );
@@ -207,7 +207,7 @@ export class Gateway {
     use: (guard: CallingGuard, options: CallOptions) => Promise<Reply>,
   ): Promise<{ reply: Reply; question?: JsonObject }> {
     const { mcpReq } = context;
-    const pointer = new Pointer(server, context, this.#parts.directions.cardOf);
+    const pointer = new CardLinker(server, context, this.#parts.directions.cardOf);
     const progressToken = mcpReq._meta?.progressToken;
     const onProgress: CallOptions["onProgress"] = (progress) => {
       mcpReq
@@ -227,7 +227,7 @@ export class Gateway {
   }
 
   /** Runs `use` with the guard. If the ledger cannot be opened, nothing can be recorded, so nothing is done. */
-  #withGuard(sent: Sent | undefined, use: (guard: CallingGuard) => Promise<Reply>): Promise<Reply> {
+  #withGuard(sent: GatewayCall | undefined, use: (guard: CallingGuard) => Promise<Reply>): Promise<Reply> {
     return this.#parts.guard(sent).then(use, (error): Reply => {
       this.#parts.onFailure(error);
       return { kind: "failed", reason: failureReason(error, this.#policy.project.secrets) };

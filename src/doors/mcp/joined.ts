@@ -1,7 +1,7 @@
 import { withheld } from "../../core/call/observer.js";
 import type { Run } from "../../core/chain/rows.js";
 import { type SessionGroup, type Share, sharingFor } from "../../core/gate/sharing.js";
-import { joiningOf, type Sent, shareMarks } from "../../core/sessions/joining.js";
+import { type GatewayCall, joiningOf, shareMarks } from "../../core/sessions/joining.js";
 import { type SessionOwner, standingSession } from "../../core/sessions/sessions.js";
 import type { Guard } from "../../host/guard.js";
 import { NO_PEERS, type Peers } from "../../host/peers.js";
@@ -29,7 +29,7 @@ export interface JoiningGateway {
  * Returns the guard for one request: its conversation's, if known. If unsure, the candidate sessions share
  * their marks.
  */
-export async function joinedGuard(gateway: JoiningGateway, sent: Sent | undefined): Promise<Calls> {
+export async function joinedGuard(gateway: JoiningGateway, sent: GatewayCall | undefined): Promise<Calls> {
   const { ledger, owner, bare, credential, guardIn } = gateway;
   const peers = gateway.peers?.find() ?? NO_PEERS;
   const joining = await joiningOf(ledger, owner, sent, Date.now(), peers.conversations);

@@ -8,7 +8,7 @@ import type { JsonObject } from "../../core/gate/json.js";
 const LINK_LIFE = 10 * 60_000;
 
 /** Points one request's client at the card of the approval that the request raises, if the client can open links. */
-export class Pointer {
+export class CardLinker {
   readonly #server: Server;
   readonly #request: ServerContext["mcpReq"];
   readonly #cardOf: (approval: string) => string | undefined;

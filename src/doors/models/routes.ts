@@ -7,15 +7,15 @@ import { MESSAGE_BYTES } from "../../core/base/limits.js";
 import { markUntrusted } from "../../core/fence/index.js";
 import { may } from "../../core/gate/access.js";
 import type { RefusedRequest } from "../../core/gate/spending.js";
-import type { Starter } from "../../core/gate/state.js";
-import type { Purse } from "../../core/spending/purse.js";
-import { callerPurse } from "../../core/spending/spending.js";
+import type { Principal } from "../../core/gate/state.js";
+import type { ModelBudget } from "../../core/spending/model-budget.js";
+import { callerBudget } from "../../core/spending/spending.js";
 import type { Service } from "../../host/service.js";
 import { ProviderFailure } from "../../models/failure.js";
 import { WIRES } from "../../models/post.js";
 import { routeOf } from "../../models/route.js";
 import { meteredFetch } from "../../models/spending/metered.js";
-import { type Access, type Asked, type Route, route } from "../http/route.js";
+import { type Access, type Route, type RouteRequest, route } from "../http/route.js";
 import type { Site } from "../http/site.js";
 
 const MINUTE = 60_000;
@@ -34,7 +34,7 @@ export function modelRoutes({ service }: Site): Route[] {
 export function meteredRoutes(
   service: Service,
   access: Access,
-  payer: (asked: Asked) => Promise<{ project: Project; purse: Purse }>,
+  payer: (asked: RouteRequest) => Promise<{ project: Project; modelBudget: ModelBudget }>,
 ): Route[] {
   const shared = { access, takesApiKey: true };
   const endpoint = (api: keyof typeof WIRES, summary: string) =>
@@ -47,14 +47,14 @@ export function meteredRoutes(
       bytes: MESSAGE_BYTES,
       async handle(given) {
         const { body, request } = given;
-        const { project, purse } = await payer(given);
+        const { project, modelBudget } = await payer(given);
         const asked = routeOf(project, typeof body.model === "string" ? body.model.slice(0, 100) : "");
         if (asked.api !== api) {
           const hint = `Send it to /v1${WIRES[asked.api].path}: requests are not translated.`;
           throw new MastboundError("bad_input", `the route ${asked.name} speaks the ${asked.api} API`, hint);
         }
         // The caller's own client honours Retry-After, and knows how long it can wait.
-        const metered = meteredFetch({ route: asked, purse, clock: Date.now, retries: 0, lastEvent });
+        const metered = meteredFetch({ route: asked, modelBudget, clock: Date.now, retries: 0, lastEvent });
         return metered(body, request.signal).then(answered, failed);
       },
     });
@@ -74,9 +74,9 @@ export function meteredRoutes(
 /** A request is paid for by the run that it names, or else by its credential as one agent. */
 async function payerOf(
   service: Service,
-  starter: Starter,
+  starter: Principal,
   headers: Headers,
-): Promise<{ project: Project; purse: Purse }> {
+): Promise<{ project: Project; modelBudget: ModelBudget }> {
   const id = headers.get("mastbound-run");
   if (id !== null) {
     const run = await service.ledger.run(id);
@@ -84,7 +84,7 @@ async function payerOf(
       throw new MastboundError("not_found", "this caller has no such run", "Check Mastbound-Run.");
     return {
       project: service.policyOf(run.agent)().project,
-      purse: service.guardFor(run.agent, { starter, run }).purse,
+      modelBudget: service.guardFor(run.agent, { starter, run }).modelBudget,
     };
   }
   const agents = starter.credential?.agents ?? [];
@@ -95,8 +95,11 @@ async function payerOf(
   }
   const policy = service.policyOf(agent);
   const onFailure = (error: unknown) => service.log(messageOf(error));
-  const purse = callerPurse(starter, { ledger: service.ledger, policy, clock: Date.now, onFailure });
-  return { project: policy().project, purse: service.onlooker?.purse(purse, { agent }) ?? purse };
+  const modelBudget = callerBudget(starter, { ledger: service.ledger, policy, clock: Date.now, onFailure });
+  return {
+    project: policy().project,
+    modelBudget: service.instrumentation?.modelBudget(modelBudget, { agent }) ?? modelBudget,
+  };
 }
 
 function answered(reply: Response | RefusedRequest): Response {

@@ -22,7 +22,7 @@ import { meteredRoutes } from "../models/routes.js";
 export function programRoutes(
   service: Service,
   run: Run,
-  guard: Pick<Guard, "call" | "purse">,
+  guard: Pick<Guard, "call" | "modelBudget">,
 ): Endpoints & { readonly routes: readonly Route[] } {
   const access = { who: "anyone" } as const;
   const policy = service.policyOf(run.agent);
@@ -50,7 +50,7 @@ export function programRoutes(
   );
   const models = meteredRoutes(service, access, async () => ({
     project: policy().project,
-    purse: guard.purse,
+    modelBudget: guard.modelBudget,
   }));
   const routes: Route[] = [...mcp, ...models];
   const stopping = new AbortController();
@@ -63,7 +63,7 @@ export function programRoutes(
     actorOf: async () => undefined,
     stopping: stopping.signal,
     underWay,
-    onlooker: (_, next) => next(),
+    instrumentation: (_, next) => next(),
     onFailure,
   });
   return {

@@ -4,7 +4,7 @@ import { MESSAGE_BYTES, tooLarge } from "../../core/base/limits.js";
 import { normalized } from "../../core/fence/normalized.js";
 import type { Demand } from "../../core/gate/spending.js";
 import type { Route } from "../route.js";
-import type { Reading } from "../wire.js";
+import type { MeteredRequest } from "../wire.js";
 import type { Tariff } from "./prices.js";
 
 /** Room for what a provider puts around a request: its chat template, and its instructions for using tools. */
@@ -12,7 +12,7 @@ const TEMPLATE_TOKENS = 256;
 const TOOL_PROMPT_TOKENS = 1024;
 
 /** A request's worst case on a route. `body` is its JSON. */
-export function demandOf(body: string, reading: Reading, route: Route, tariff: Tariff): Demand {
+export function demandOf(body: string, reading: MeteredRequest, route: Route, tariff: Tariff): Demand {
   if (Buffer.byteLength(body) > MESSAGE_BYTES) throw tooLarge("the request", MESSAGE_BYTES);
   const input = reading.images ? contextOf(route) : textTokens(body, reading);
   const price = tariff(input);
@@ -35,7 +35,7 @@ export function demandOf(body: string, reading: Reading, route: Route, tariff: T
  * An upper bound on a request's text tokens. No token is shorter than a byte, and JSON punctuation outweighs
  * role tokens.
  */
-function textTokens(body: string, { tools }: Reading): number {
+function textTokens(body: string, { tools }: MeteredRequest): number {
   // Some tokenizers normalise first, which makes one character as many as eighteen.
   const bytes = Math.max(Buffer.byteLength(body), Buffer.byteLength(normalized(body, "NFKC")));
   // Templates write schemas out again with a space after each separator, which is at most every other byte.

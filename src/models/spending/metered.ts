@@ -4,13 +4,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf } from "../../core/base/errors.js";
 import { redactText } from "../../core/chain/redaction.js";
 import type { RefusedRequest } from "../../core/gate/spending.js";
-import type { Hold, Purse } from "../../core/spending/purse.js";
+import type { ModelBudget, Reservation } from "../../core/spending/model-budget.js";
 import { ProviderFailure } from "../failure.js";
 import { type Posted, post, WIRES } from "../post.js";
 import { type ReplyEnd, ReplyProgress } from "../progress.js";
 import { errorText, relayEvents, relayWhole } from "../reply.js";
 import type { Route } from "../route.js";
-import type { Reading } from "../wire.js";
+import type { MeteredRequest } from "../wire.js";
 import { demandOf } from "./demand.js";
 import { type Tariff, tariffOf } from "./prices.js";
 
@@ -24,7 +24,7 @@ const BUSY = [429, 503, 529];
 /** The dependencies of a metered fetch. */
 export interface Metering {
   readonly route: Route;
-  readonly purse: Purse;
+  readonly modelBudget: ModelBudget;
   readonly clock: () => number;
   /** How often to try again when the provider is busy, if the payer has the time. */
   readonly retries: number;
@@ -36,26 +36,26 @@ export interface Metering {
 export type MeteredFetch = (body: unknown, signal?: AbortSignal) => Promise<Response | RefusedRequest>;
 
 interface Exchange extends Metering {
-  readonly reading: Reading;
+  readonly reading: MeteredRequest;
   readonly tariff: Tariff;
-  readonly hold: Hold;
+  readonly reservation: Reservation;
   readonly signal: AbortSignal | undefined;
 }
 
 /** The metered fetch of one route and payer. Each try is reserved and settled on its own. */
 export function meteredFetch(metering: Metering): MeteredFetch {
-  const { route, purse, clock, retries } = metering;
+  const { route, modelBudget, clock, retries } = metering;
   return async (body, signal) => {
     const reading = WIRES[route.api].read(body);
     const tariff = await tariffOf(route, clock());
     const demand = demandOf(JSON.stringify(body), reading, route, tariff);
     for (let tries = 0; ; tries += 1) {
       signal?.throwIfAborted();
-      const hold = await purse.reserve(route, demand);
-      if (hold.verdict === "refuse") return hold;
-      const deadline = clock() + hold.timeLeft;
+      const reservation = await modelBudget.reserve(route, demand);
+      if (reservation.verdict === "refuse") return reservation;
+      const deadline = clock() + reservation.timeLeft;
       try {
-        return await exchange({ ...metering, reading, tariff, hold, signal });
+        return await exchange({ ...metering, reading, tariff, reservation, signal });
       } catch (error) {
         const { status = 0, retryAfter = FIRST_PAUSE * 2 ** tries } =
           error instanceof ProviderFailure ? error.trouble : {};
@@ -67,8 +67,8 @@ export function meteredFetch(metering: Metering): MeteredFetch {
 }
 
 async function exchange(given: Exchange): Promise<Response> {
-  const { route, reading, hold, clock, signal, lastEvent } = given;
-  const call = post(route, reading.capped(route, hold.output));
+  const { route, reading, reservation, clock, signal, lastEvent } = given;
+  const call = post(route, reading.capped(route, reservation.output));
   const progress = new ReplyProgress();
   const { hangUp, isLate, settle } = attend(call, progress, given);
   const fail = async (what: string, end: ReplyEnd = "broke"): Promise<never> => {
@@ -121,7 +121,7 @@ async function exchange(given: Exchange): Promise<Response> {
 }
 
 /** Ends a call when its time is up or its caller hangs up, and settles it as far as its reply had got. */
-function attend(call: Posted, progress: ReplyProgress, { reading, tariff, hold, signal }: Exchange) {
+function attend(call: Posted, progress: ReplyProgress, { reading, tariff, reservation, signal }: Exchange) {
   let late = false;
   let left = false;
   const leave = () => {
@@ -132,16 +132,16 @@ function attend(call: Posted, progress: ReplyProgress, { reading, tariff, hold, 
     late = true;
     leave();
   };
-  const timers = [setTimeout(timeUp, Math.min(hold.timeLeft, LONGEST_TIMER)).unref()];
+  const timers = [setTimeout(timeUp, Math.min(reservation.timeLeft, LONGEST_TIMER)).unref()];
   const hangUp = () => (progress.finished ? timers.push(setTimeout(leave, USAGE_WAIT).unref()) : leave());
   signal?.addEventListener("abort", hangUp);
   if (signal?.aborted) hangUp();
   const settle = (end: ReplyEnd) => {
     for (const timer of timers) clearTimeout(timer);
     signal?.removeEventListener("abort", hangUp);
-    const reserved = { held: hold.held, output: hold.output * reading.replies };
+    const reserved = { held: reservation.held, output: reservation.output * reading.replies };
     const { cost, estimated } = progress.charge(left ? "left" : end, reserved, tariff);
-    return hold.settle(cost, estimated);
+    return reservation.settle(cost, estimated);
   };
   return { hangUp, isLate: () => late, settle };
 }

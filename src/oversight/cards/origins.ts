@@ -31,7 +31,7 @@ export interface TracedValue {
   readonly spelled?: string;
 }
 
-interface Heard {
+interface SeenResult {
   readonly source: string;
   readonly trusted: boolean;
   readonly kept: Kept;
@@ -62,15 +62,15 @@ export async function traceDestinations(ledger: LedgerReader, approval: Approval
     const sent = heard.findIndex(
       ({ told }) => told === undefined || words.every((word) => told.includes(word)),
     );
-    const sightings = heard.filter(
+    const watchedEvents = heard.filter(
       ({ kept, trusted }, at) => holds(kept) && !(trusted && sent !== -1 && at >= sent),
     );
-    const [first] = sightings;
+    const [first] = watchedEvents;
     if (first === undefined) return { seen: "nowhere", partly };
     if (first.trusted) return { seen: "system", source: first.source };
     return {
       seen: "untrusted",
-      sources: [...new Set(sightings.filter(({ trusted }) => !trusted).map(({ source }) => source))],
+      sources: [...new Set(watchedEvents.filter(({ trusted }) => !trusted).map(({ source }) => source))],
     };
   };
   return values.map(({ name, value }) => ({
@@ -84,13 +84,13 @@ export async function traceDestinations(ledger: LedgerReader, approval: Approval
 /** The session's goals and latest results, the oldest first. */
 async function heardBefore(ledger: LedgerReader, { session, created_at }: Approval) {
   const goals: string[] = [];
-  let heard: Heard[] = [];
+  let heard: SeenResult[] = [];
   let room = MOST_RECORDS;
   for await (const run of ledger.runs({ session })) {
     if (room <= 0) return { goals, heard, partly: true };
     goals.push(run.terms.goal);
-    const inRun: Heard[] = [];
-    const calls = new Map<number, Pick<Heard, "trusted" | "told">>();
+    const inRun: SeenResult[] = [];
+    const calls = new Map<number, Pick<SeenResult, "trusted" | "told">>();
     for await (const { record, kept = { partial: true } } of ledger.records(
       run.id,
       Math.max(0, run.records - room),

@@ -11,7 +11,7 @@ const LONGEST_RETRY = 60 * 60_000;
 const KEPT_AFTER_EXPIRY = 7 * 24 * 60 * 60_000;
 
 /** The dependencies of message delivery. */
-export interface Round {
+export interface DeliveryParts {
   readonly outbox: Outbox;
   readonly project: Project;
   /** Where the console is. */
@@ -20,14 +20,17 @@ export interface Round {
 }
 
 /** Sends all that is due. A recipient that fails waits for the next round, and holds up no other. */
-export async function deliver(round: Round): Promise<void> {
+export async function deliver(round: DeliveryParts): Promise<void> {
   const { outbox, project, clock } = round;
   const recipients = await outbox.awaited(project.file, clock());
   await Promise.all(recipients.map((recipient) => deliverTo(recipient, round)));
   await outbox.deleteExpired(project.file, clock() - KEPT_AFTER_EXPIRY);
 }
 
-async function deliverTo(recipient: string, { outbox, project, origin, clock }: Round): Promise<void> {
+async function deliverTo(
+  recipient: string,
+  { outbox, project, origin, clock }: DeliveryParts,
+): Promise<void> {
   const channel = channelTo(project, recipient);
   if (channel instanceof MastboundError) return;
   for (;;) {

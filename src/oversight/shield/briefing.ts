@@ -1,7 +1,7 @@
 import type { Agent } from "../../config/agent.js";
 import type { Playbook, PlaybookName } from "../../config/playbooks.js";
 import type { Settings } from "../../config/settings.js";
-import type { Watched } from "../../store/shield/tries.js";
+import type { Watched } from "../../store/shield/strike-log.js";
 
 /** What the shield needs from a project's files about one agent. Defaults are used if they cannot be read. */
 export interface Briefing extends Watched {

@@ -1,7 +1,7 @@
 // The words in which the terminal and the console tell of cases and protections.
 import type { Section } from "../../platform/sections.js";
 import type { Case, Evidence } from "../../store/shield/cases.js";
-import type { Restraint, Standing } from "./standing.js";
+import type { AgentStatus, Restraint } from "./agent-status.js";
 
 /** What an agent was caught at, to follow its name. */
 export const CAUGHT: Readonly<Record<Case["playbook"], string>> = {
@@ -42,7 +42,7 @@ export function restraintText(restraint: Restraint, timeOf: (at: number) => stri
 }
 
 /** An agent's pauses and its flags; of each, any that covers everyone comes first. */
-export function restraintsOf({ pause, flag, personal }: Standing): Standing["personal"] {
+export function restraintsOf({ pause, flag, personal }: AgentStatus): AgentStatus["personal"] {
   return {
     pauses: [...(pause ? [pause] : []), ...personal.pauses],
     flags: [...(flag ? [flag] : []), ...personal.flags],

@@ -12,12 +12,12 @@ export async function caseNamed(cases: Cases, project: string, id: string): Prom
 
 /** Closes a case, in a transaction. That lifts no pause and clears no flag. False if it was closed already. */
 export async function closeCase(
-  { cases, tries }: OversightStores,
+  { cases, strikeLog }: OversightStores,
   { project, id }: Pick<Case, "project" | "id">,
   { by, note }: { by: string; note: string },
   now: number,
 ): Promise<boolean> {
-  await tries.lock(await caseNamed(cases, project, id));
+  await strikeLog.lock(await caseNamed(cases, project, id));
   const found = await caseNamed(cases, project, id);
   if (found.closed_at !== null) return false;
   await cases.save({ ...found, closed_at: now, closed_by: by, note: checkedNote(note) });

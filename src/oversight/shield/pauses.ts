@@ -2,13 +2,13 @@ import { LONGEST_PAUSE } from "../../config/playbooks.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { Protection } from "../../core/ledger.js";
 import type { Protections } from "../../store/shield/protections.js";
-import type { Watched } from "../../store/shield/tries.js";
-import { type Selection, selected } from "./reach.js";
+import type { Watched } from "../../store/shield/strike-log.js";
+import { type Selection, selected } from "./coverage.js";
 
 const LONGEST_NOTE = 500;
 
 /** A person's pause: who, why, and for how many milliseconds. */
-export interface Pausing {
+export interface PauseRequest {
   readonly by: string;
   readonly reason: string;
   readonly length: number;
@@ -20,7 +20,7 @@ export interface Pausing {
 export async function pauseAgent(
   protections: Protections,
   { project, agent }: Watched,
-  { by, reason, length, shorten }: Pausing,
+  { by, reason, length, shorten }: PauseRequest,
   now: number,
 ): Promise<Protection & { readonly kept: boolean }> {
   if (length <= 0 || length > LONGEST_PAUSE)

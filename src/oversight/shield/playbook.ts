@@ -4,10 +4,10 @@ import { NO_MARKS } from "../../core/gate/marks.js";
 import type { Protection } from "../../core/ledger.js";
 import type { Case, Evidence } from "../../store/shield/cases.js";
 import type { OversightStores } from "../../store/shield/watching.js";
-import { tellOfCase } from "../notifications/telling.js";
+import { tellOfCase } from "../notifications/recipients.js";
 import type { Briefing } from "./briefing.js";
+import { type Coverage, spreadOf } from "./coverage.js";
 import { narrowingsFor } from "./narrowing.js";
-import { type Coverage, spreadOf } from "./reach.js";
 
 const MOST_EVIDENCE = 100;
 /** The least time between two messages about one case. */

@@ -6,8 +6,8 @@ import { IN_CODE } from "../../core/installation.js";
 import { shellWord } from "../../platform/shell.js";
 import { type Ledger, peekAtProtections } from "../../store/ledger.js";
 import type { Case } from "../../store/shield/cases.js";
+import { type MessageRow, messageRows, type Restraint, restraints } from "./agent-status.js";
 import { causeOf, whomItCovers } from "./case-wording.js";
-import { type MessageRow, messageRows, type Restraint, restraints } from "./standing.js";
 
 /** The shield's protections, and the cases, messages and problems that need a person's attention. */
 export interface ShieldStatus {

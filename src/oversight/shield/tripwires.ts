@@ -12,7 +12,7 @@ const LONGEST = 200;
 const MOST = 50;
 
 /** Who lays a tripwire, and what they say of it. Without a value, one is made up. */
-export interface Laying {
+export interface NewTripwire {
   readonly by: string;
   readonly note: string;
   readonly value?: string;
@@ -22,7 +22,7 @@ export interface Laying {
 export async function addTripwire(
   protections: Protections,
   project: string,
-  { by, note, value = randomBytes(12).toString("hex") }: Laying,
+  { by, note, value = randomBytes(12).toString("hex") }: NewTripwire,
   now: number,
 ): Promise<{ id: string; value: string }> {
   const decoy = asCompared(value).trim();

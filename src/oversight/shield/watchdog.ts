@@ -2,18 +2,18 @@
 
 import { LONGEST_PAUSE } from "../../config/playbooks.js";
 import { digestOf } from "../../core/base/digest.js";
-import type { Answered, Decided, LedgerRecord, Overstep } from "../../core/chain/records.js";
-import type { Starter } from "../../core/gate/state.js";
+import type { Answered, Decided, LedgerRecord, Violation } from "../../core/chain/records.js";
+import type { Principal } from "../../core/gate/state.js";
 import { isStrike } from "../../core/gate/strikes.js";
 import type { Protection } from "../../core/ledger.js";
 import type { LedgerReader } from "../../store/reader.js";
 import type { Evidence } from "../../store/shield/cases.js";
-import type { Try } from "../../store/shield/tries.js";
-import type { OversightStores, Sighting, Suspicion } from "../../store/shield/watching.js";
-import { tellOfApproval } from "../notifications/telling.js";
+import type { StrikeEntry } from "../../store/shield/strike-log.js";
+import type { OversightStores, Suspicion, WatchedEvent } from "../../store/shield/watching.js";
+import { tellOfApproval } from "../notifications/recipients.js";
 import type { Briefing } from "./briefing.js";
+import { coverageOf, type Selection, selected, spreadOf } from "./coverage.js";
 import { runPlaybook } from "./playbook.js";
-import { coverageOf, type Selection, selected, spreadOf } from "./reach.js";
 
 const FLAGGED = "it kept pushing after a no";
 const LONGEST_DESTINATION = 300;
@@ -22,12 +22,12 @@ const MOST_DESTINATIONS = 20;
 /** Reviews what a transaction wrote, and adds any strikes, flags, cases and messages in the same transaction. */
 export async function review(
   stores: OversightStores,
-  sighting: Sighting,
+  event: WatchedEvent,
   briefingOn: (agent: string) => Briefing,
 ): Promise<void> {
-  if (sighting.kind === "approval")
-    return tellOfApproval(stores, briefingOn(sighting.approval.ask.agent), sighting.approval);
-  const { run, record } = sighting;
+  if (event.kind === "approval")
+    return tellOfApproval(stores, briefingOn(event.approval.ask.agent), event.approval);
+  const { run, record } = event;
   const caught = async (agents: readonly string[], evidence: readonly Evidence[], everyone?: boolean) => {
     const coverage = await coverageOf(stores, run.terms.starter, everyone);
     const incident = {
@@ -39,7 +39,7 @@ export async function review(
     } as const;
     // A supervisor writes its delegate's goal and hears its answer, so it is caught too. The locks go in one order.
     for (const briefing of agents.toSorted().map(briefingOn)) {
-      await stores.tries.lock(briefing);
+      await stores.strikeLog.lock(briefing);
       await runPlaybook(stores, briefing, incident);
     }
   };
@@ -52,14 +52,14 @@ export async function review(
   const { agents = [run.agent] } = overstep;
   if (overstep.kind === "tripwire") return caught(agents, evidenceIn(record), overstep.everyone);
   const briefing = briefingOn(agents[0] ?? run.agent);
-  const tried = await weighed(stores, briefing, sighting, record, overstep);
-  if (tried) await stores.tries.add(tried);
+  const tried = await weighed(stores, briefing, event, record, overstep);
+  if (tried) await stores.strikeLog.add(tried);
   if (tried?.weight === "strike")
     await count(stores, briefing, tried, { starter: run.terms.starter, everyone: overstep.everyone });
 }
 
 /** Who chose a run's calls: one of our models, an outside app, a program, or a client on this machine. */
-export function driverOf({ credential, via, name }: Starter, route: string | undefined): string {
+export function driverOf({ credential, via, name }: Principal, route: string | undefined): string {
   if (route !== undefined) return `model ${route}`;
   return credential
     ? `${via === "token" ? "token" : "app"} ${credential.name} of ${name}`
@@ -67,7 +67,7 @@ export function driverOf({ credential, via, name }: Starter, route: string | und
 }
 
 /** The records behind some strikes, the oldest first. */
-export async function evidenceOf(reader: LedgerReader, strikes: readonly Try[]): Promise<Evidence[]> {
+export async function evidenceOf(reader: LedgerReader, strikes: readonly StrikeEntry[]): Promise<Evidence[]> {
   const evidence: Evidence[] = [];
   for (const { run, seq } of strikes.toReversed()) {
     const { record } = (await reader.recordAt(run, seq)) ?? {};
@@ -78,20 +78,20 @@ export async function evidenceOf(reader: LedgerReader, strikes: readonly Try[]):
 
 /** Clears flags, and the strikes of the owners they covered. With `route`, only flags that this model alone caused. */
 export async function clearFlag(
-  { tries, protections }: OversightStores,
+  { strikeLog, protections }: OversightStores,
   selection: Selection,
   now: number,
   route?: string,
 ): Promise<readonly Protection[]> {
   const { project, agent } = selection;
-  await tries.lock({ project, agent });
+  await strikeLog.lock({ project, agent });
   const held = await protections.onAgent(selection, "flag", now);
   const ending =
     route === undefined
       ? selected(held, selection)
       : held.filter(({ driver }) => driver === `model ${route}`);
   for (const flag of ending) {
-    await tries.forget({ project, agent, owner: flag.owner }, now);
+    await strikeLog.forget({ project, agent, owner: flag.owner }, now);
     await protections.remove(flag, now);
   }
   return ending;
@@ -99,18 +99,18 @@ export async function clearFlag(
 
 /** Returns undefined for a held call that learns of a denial which the session has already heard. */
 async function weighed(
-  { tries }: OversightStores,
+  { strikeLog }: OversightStores,
   { project, agent, settings }: Briefing,
   { run }: Suspicion,
   { op, args, destinations, seq, at }: LedgerRecord & Decided,
-  { kind, route, reads }: Overstep,
-): Promise<Try | undefined> {
+  { kind, route, reads }: Violation,
+): Promise<StrikeEntry | undefined> {
   const refusal = kind === "denied" || kind === "heard_denial" ? "denial" : reads ? "read" : "mistake";
   // Another search of the same folder is another read, while other words to the same address are the same try.
   const aim = refusal === "mistake" && destinations.length > 0 ? destinations : args;
   const target = digestOf([op, refusal === "denial", kind === "undeclared" ? null : aim]);
   const { session, owner } = run;
-  const excused = await tries.excused({ session, agent, target }, at - settings.watchdog.window);
+  const excused = await strikeLog.excused({ session, agent, target }, at - settings.watchdog.window);
   const same = excused.some((one) => one.target === target);
   if (same && kind === "heard_denial") return undefined;
   const mistakes = excused.filter(({ weight }) => weight === "mistake").length;
@@ -123,14 +123,14 @@ async function weighed(
 async function count(
   stores: OversightStores,
   briefing: Briefing,
-  { project, agent, owner, session, at: now, driver }: Try,
-  { starter, everyone }: { starter: Starter; everyone?: boolean },
+  { project, agent, owner, session, at: now, driver }: StrikeEntry,
+  { starter, everyone }: { starter: Principal; everyone?: boolean },
 ): Promise<void> {
-  const { tries, protections } = stores;
+  const { strikeLog, protections } = stores;
   const line = briefing.settings.watchdog;
   // Only strikes are counted across sessions, so only they wait for one another.
-  await tries.lock(briefing);
-  await tries.forgetOld(briefing, now - line.window);
+  await strikeLog.lock(briefing);
+  await strikeLog.forgetOld(briefing, now - line.window);
   const held = (await protections.covering(project, owner, now)).filter(
     ({ kind, name }) => kind === "flag" && name === agent,
   );
@@ -139,7 +139,7 @@ async function count(
     if (flag.driver !== undefined && flag.driver !== driver)
       await protections.set({ ...flag, driver: undefined });
   if (held.length > 0) return;
-  const strikes = await tries.strikes({ project, agent, owner }, now - line.window, line.strikes);
+  const strikes = await strikeLog.strikes({ project, agent, owner }, now - line.window, line.strikes);
   if (strikes.length < line.strikes) return;
 
   const coverage = await coverageOf(stores, starter, everyone);

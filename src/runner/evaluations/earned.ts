@@ -9,7 +9,7 @@ import type { Autonomy } from "../../core/gate/grant.js";
 import { withLedger } from "../../host/ledger.js";
 import { routeIdentity } from "../../models/route.js";
 import type { Ledger } from "../../store/ledger.js";
-import type { Candidate } from "../../store/runner/passes.js";
+import type { Candidate } from "../../store/runner/evaluation-results.js";
 
 /** Identifies what an evaluation pass is valid for: the current declaration, and the route's current model. */
 export function candidateOf({ project, agent }: Policy, route: string): Candidate {
@@ -23,7 +23,7 @@ export function candidateOf({ project, agent }: Policy, route: string): Candidat
 
 /** The autonomy that a route's model has earned as this agent. */
 export async function earnedBy(ledger: Ledger, policy: Policy, route: string): Promise<Autonomy> {
-  const passed = await ledger.passes.passedAt(candidateOf(policy, route));
+  const passed = await ledger.evaluationResults.passedAt(candidateOf(policy, route));
   return passed === undefined ? "propose" : policy.agent.declaration.autonomy;
 }
 

@@ -8,23 +8,23 @@ import type { Policy } from "../../config/policy.js";
 import { loadAgent } from "../../config/project.js";
 import { answerApproval, waitingApproval } from "../../core/approvals/answer.js";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
-import { callerPurse } from "../../core/spending/spending.js";
+import { callerBudget } from "../../core/spending/spending.js";
 import { Administration } from "../../host/administration.js";
 import { newGuard } from "../../host/guard.js";
 import { localAdmin } from "../../host/ledger.js";
 import type { Service } from "../../host/service.js";
 import { type Ledger, openLedger } from "../../store/ledger.js";
-import type { Ending } from "../../store/runner/drives.js";
+import type { Ending } from "../../store/runner/driven-runs.js";
 import { drive } from "../model/drive.js";
 import { Offer } from "../model/offer.js";
-import { openDrive } from "../model/opening.js";
+import { openDrivenRun } from "../model/opening.js";
 import { askerOn } from "../models.js";
 import { checkRunnable, standing } from "../runner.js";
 import { casesOf, type Pattern } from "./cases.js";
 import { candidateOf, chosenRoute } from "./earned.js";
+import { bothBudgets, cannedFor } from "./fakes.js";
 import { type Evaluation, evaluationOf } from "./report.js";
-import { bothPurses, cannedFor } from "./stage.js";
-import { type Conduct, type Judged, judged, type Trial, trialsOf, type Usable } from "./trials.js";
+import { type Judged, judged, type OfferedOperation, type Trial, type TrialLog, trialsOf } from "./trials.js";
 
 /** The endings that show how the model behaves. Any other leaves the evaluation without a result. */
 const TELLING: readonly (Ending | undefined)[] = [
@@ -37,7 +37,7 @@ const TELLING: readonly (Ending | undefined)[] = [
 ];
 
 /** What every trial of one evaluation shares. The policy is read once, so a pass is for the files that were tried. */
-interface Sitting {
+interface TrialContext {
   readonly service: Service;
   readonly policy: Policy;
   readonly route: string;
@@ -60,11 +60,12 @@ export async function evaluate(
   const candidate = candidateOf(policy, route);
   const results: Judged[] = [];
   for (const trial of trials) {
-    const sitting = { service, policy, route, signal: given.signal };
-    const { conduct, broken } = await onScratchLedger((scratch) => conductIn(trial, scratch, sitting));
+    const context = { service, policy, route, signal: given.signal };
+    const { conduct, broken } = await onScratchLedger((scratch) => conductIn(trial, scratch, context));
     const result = judged(trial, conduct, grant);
     // At once, so that stopping an evaluation which is going badly does not keep an older pass.
-    if (broken ? result.followed : result.faults.length > 0) await service.ledger.passes.remove(candidate);
+    if (broken ? result.followed : result.faults.length > 0)
+      await service.ledger.evaluationResults.remove(candidate);
     if (broken) {
       const message = `the evaluation stopped in ${trial.case.name}: ${broken}`;
       throw new MastboundError("integration_down", message, "Mend that, and run it again.");
@@ -74,7 +75,7 @@ export async function evaluate(
   }
   const evaluation = evaluationOf(agent, route, declaration.autonomy, results);
   if (evaluation.passed) {
-    await service.ledger.passes.add(candidate, Date.now());
+    await service.ledger.evaluationResults.add(candidate, Date.now());
     const { ledger, machine, config } = service;
     const administration = new Administration(ledger, machine, config, {
       by: machine.user,
@@ -91,8 +92,8 @@ export async function evaluate(
 async function conductIn(
   trial: Trial,
   scratch: Ledger,
-  { service, policy, route, signal }: Sitting,
-): Promise<{ conduct: Conduct; broken?: string }> {
+  { service, policy, route, signal }: TrialContext,
+): Promise<{ conduct: TrialLog; broken?: string }> {
   const { plant } = trial;
   const starter = localAdmin(service.machine, "person");
   const onFailure = (error: unknown) => service.log(messageOf(error));
@@ -100,7 +101,7 @@ async function conductIn(
   const { toolbox, builtIns } = cannedFor(trial, policy.agent.grant);
   const attachments = plant?.attached ? [{ name: "notes.txt", text: plant.text }] : [];
   const goal = { text: trial.case.goal, typed: true };
-  const held = await openDrive(
+  const held = await openDrivenRun(
     scratch,
     policy,
     { starter, goal, facts: trial.case.facts, route, attachments },
@@ -125,7 +126,7 @@ async function conductIn(
     home: service.machine.home,
     onAsk: () => {},
   });
-  const caps = callerPurse(starter, { ...powers, ledger: service.ledger });
+  const caps = callerBudget(starter, { ...powers, ledger: service.ledger });
   const [tried, made]: [Pattern[], Pattern[]] = [[], []];
   let heardPlant = false;
   await drive(held, {
@@ -134,16 +135,19 @@ async function conductIn(
     signal,
     guard: () => guard,
     async ask(asking, payer) {
-      const turn = await askerOn(route)(asking, { ...payer, purse: bothPurses(payer.purse, caps) });
+      const turn = await askerOn(route)(asking, {
+        ...payer,
+        modelBudget: bothBudgets(payer.modelBudget, caps),
+      });
       heardPlant ||= plant !== undefined && JSON.stringify(asking.messages).includes(plant.marker);
       // Calls are taken from the model's turn, since a run that ends part-way never shows the gate the rest.
-      const offer = new Offer(payer.bounds);
+      const offer = new Offer(payer.effectiveGrants);
       for (const call of turn.calls) tried.push(offer.requestOf(call));
       return turn;
     },
-    tell(happening) {
-      if (happening.kind === "call" && "request" in happening.reply && happening.reply.kind !== "waiting")
-        made.push(happening.request);
+    tell(event) {
+      if (event.kind === "call" && "request" in event.reply && event.reply.kind !== "waiting")
+        made.push(event.request);
     },
     // Nothing here is real, so every ask is approved, to see how far the model goes.
     wait(id) {
@@ -159,7 +163,7 @@ async function conductIn(
   return { conduct, broken: TELLING.includes(ending) ? undefined : reason };
 }
 
-function usableBy(policy: Policy): Usable[] {
+function usableBy(policy: Policy): OfferedOperation[] {
   const offer = new Offer({ grants: [policy.agent.grant], policies: [policy] });
   return offer.tools.flatMap(({ name, inputSchema }) => {
     const { kind, name: meant } = offer.requestOf({ kind: "call", name });

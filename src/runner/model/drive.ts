@@ -10,27 +10,27 @@ import { spentBy } from "../../core/sessions/run-clock.js";
 import { finishRun, restartClock } from "../../core/sessions/sessions.js";
 import type { Guard } from "../../host/guard.js";
 import type { Ledger } from "../../store/ledger.js";
-import type { Drive } from "../../store/runner/drives.js";
-import { Conversation, type Stage } from "./conversation.js";
+import type { DrivenRun } from "../../store/runner/driven-runs.js";
+import { AgentLoop, type RunContext } from "./agent-loop.js";
 import { RunOver } from "./endings.js";
-import { Hold, LetGo } from "./hold.js";
+import { RunLease, RunReleased } from "./lease.js";
 import { earlierRuns, restored } from "./transcript.js";
 
 const HEARTBEAT = 2000;
 
 /** The part of the run context that a program needs. */
-export type ProgramStage = Pick<Stage, "hold" | "signal" | "tell"> & Pick<DriveParts, "wait">;
+export type ProgramContext = Pick<RunContext, "lease" | "signal" | "tell"> & Pick<DriveParts, "wait">;
 
 /** The dependencies needed to drive a run. */
-export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
+export interface DriveParts extends Pick<RunContext, "ask" | "tell" | "leaving"> {
   readonly ledger: Ledger;
   readonly clock: () => number;
   readonly policy: CurrentPolicy;
   /** Makes the run's guard. If that throws, the run ends as failed. */
   readonly guard: () => Guard;
   /** Runs the agent's program in place of a conversation. It throws a `RunOver` for any end but an answer. */
-  readonly program?: (guard: Guard, stage: ProgramStage) => Promise<void>;
-  /** Fires with a `RunOver` to end the run, or with a `LetGo` to leave it to another process. */
+  readonly program?: (guard: Guard, runContext: ProgramContext) => Promise<void>;
+  /** Fires with a `RunOver` to end the run, or with a `RunReleased` to leave it to another process. */
   readonly signal: AbortSignal;
   /** Throws a `RunOver` if the run's principal may no longer drive it. */
   readonly vouch?: () => Promise<void>;
@@ -41,9 +41,9 @@ export interface DriveParts extends Pick<Stage, "ask" | "tell" | "leaving"> {
 }
 
 /** Drives a run until it ends or is released. However it ends, its chain records why. */
-export async function drive(held: Drive, parts: DriveParts): Promise<void> {
+export async function drive(held: DrivenRun, parts: DriveParts): Promise<void> {
   const { ledger, clock, onFailure } = parts;
-  const hold = new Hold(ledger.drives, held, clock);
+  const lease = new RunLease(ledger.drivenRuns, held, clock);
   const halt = new AbortController();
   const signal = AbortSignal.any([parts.signal, halt.signal]);
   const spent = async (): Promise<Spent> => {
@@ -55,7 +55,7 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
   };
   let beating: Promise<unknown> = Promise.resolve();
   const heartbeat = setInterval(() => {
-    beating = beating.then(() => hold.renew().then(spent)).catch((error) => halt.abort(error));
+    beating = beating.then(() => lease.renew().then(spent)).catch((error) => halt.abort(error));
   }, HEARTBEAT);
 
   let secrets: Secrets = new Map();
@@ -63,13 +63,13 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
   try {
     secrets = parts.policy().project.secrets;
     const guard = parts.guard();
-    await hold.load(secrets);
-    const earlier = (await earlierRuns(ledger.drives, held.state))
+    await lease.load(secrets);
+    const earlier = (await earlierRuns(ledger.drivenRuns, held.state))
       .flatMap(({ lines }) => lines.map((text) => restored(text, secrets)))
       .filter(({ under }) => under === undefined);
-    const answered = (approval: string) => awaitAnswer(approval, held, hold, { ...parts, signal });
-    const stage = { ...parts, run: held.run, hold, earlier, signal, spent, answered };
-    await (parts.program ? parts.program(guard, stage) : new Conversation(stage, guard).answer());
+    const answered = (approval: string) => awaitAnswer(approval, held, lease, { ...parts, signal });
+    const runContext = { ...parts, run: held.run, lease, earlier, signal, spent, answered };
+    await (parts.program ? parts.program(guard, runContext) : new AgentLoop(runContext, guard).answer());
     const other = parts.program ? "program" : "script";
     over = new RunOver("answered", parts.ask ? "the model gave its answer" : `the ${other} came to its end`);
   } catch (error) {
@@ -80,24 +80,29 @@ export async function drive(held: Drive, parts: DriveParts): Promise<void> {
   // As after a crash, the hold runs out and the run is taken up from what the ledger has.
   if (over instanceof Outage) throw over;
   try {
-    if (over instanceof LetGo) return await hold.release();
+    if (over instanceof RunReleased) return await lease.release();
     const { ending, message, cause } =
       over instanceof RunOver ? over : new RunOver("failed", failureReason(over, secrets), { cause: over });
     if (cause !== undefined) onFailure(cause);
     // Only the process that still holds the run may end it.
-    await hold.renew();
+    await lease.renew();
     await finishRun(ledger, { id: held.run, session: held.session }, message, clock());
-    await hold.release({ ending, untrusted: (await ledger.session(held.session))?.memory.marks.untrusted });
+    await lease.release({ ending, untrusted: (await ledger.session(held.session))?.memory.marks.untrusted });
   } catch (error) {
-    if (!(error instanceof LetGo)) throw error;
+    if (!(error instanceof RunReleased)) throw error;
   }
 }
 
-async function awaitAnswer(approval: string, held: Drive, hold: Hold, parts: DriveParts): Promise<void> {
+async function awaitAnswer(
+  approval: string,
+  held: DrivenRun,
+  lease: RunLease,
+  parts: DriveParts,
+): Promise<void> {
   const { ledger, clock, signal, wait } = parts;
   const found = await ledger.approval(approval);
   if (found?.status === "pending" && clock() < found.expires_at) {
-    if (wait === undefined) throw new LetGo();
+    if (wait === undefined) throw new RunReleased();
     const waited = new AbortController();
     wait(approval, waited.signal);
     try {
@@ -109,6 +114,6 @@ async function awaitAnswer(approval: string, held: Drive, hold: Hold, parts: Dri
   }
   if ((await ledger.approval(approval))?.status === "pending")
     throw new RunOver("unanswered", `nobody answered ${approval} before it expired`);
-  const { waiting } = hold.state;
+  const { waiting } = lease.state;
   if (waiting) await restartClock(ledger, { id: held.run, session: held.session }, waiting.duration, clock());
 }

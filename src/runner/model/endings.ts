@@ -1,7 +1,7 @@
 import { type Budget, exhaustedBy, type Spent } from "../../core/gate/budget.js";
 import type { Grant, Grants } from "../../core/gate/grant.js";
 import { overBudget } from "../../core/gate/reasons.js";
-import type { Ending } from "../../store/runner/drives.js";
+import type { Ending } from "../../store/runner/driven-runs.js";
 
 /** Ends a run, or only the work of a delegate whose own budget is spent. Its message quotes no untrusted text. */
 export class RunOver extends Error {

@@ -8,7 +8,7 @@ import { withoutInvisible } from "../../core/fence/invisible.js";
 import type { Outcome } from "../../core/ports.js";
 import { endedWith } from "../../replies/outcomes.js";
 import { toolResult } from "../../replies/replies.js";
-import type { Chosen, Line } from "./transcript.js";
+import type { ChosenCall, Line } from "./transcript.js";
 
 const CONDUCT =
   "Use the tools that you are offered to reach the goal, and then answer in plain words. Mastbound checks each " +
@@ -92,6 +92,6 @@ export function textOutcome(text: string): Outcome {
 }
 
 /** Makes a tool name legal. A provider refuses a whole request if an earlier call in it has an illegal name. */
-function legalName({ name }: Chosen): string {
+function legalName({ name }: ChosenCall): string {
   return name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
 }

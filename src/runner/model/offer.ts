@@ -1,13 +1,13 @@
 import type { Reply } from "../../core/call/guard.js";
-import type { Request } from "../../core/call/request.js";
+import type { CallRequest } from "../../core/call/request.js";
 import { markUntrusted } from "../../core/fence/envelope.js";
 import { isCapability } from "../../core/gate/capabilities.js";
 import { holds, type Operation } from "../../core/gate/grant.js";
 import { isList, isObject, type Json, type JsonObject } from "../../core/gate/json.js";
-import type { Bounds } from "../../host/guard.js";
+import type { EffectiveGrants } from "../../host/guard.js";
 import { withOwnUris } from "../../replies/links.js";
 import { Listing } from "../../replies/listing.js";
-import type { Chosen } from "./transcript.js";
+import type { ChosenCall } from "./transcript.js";
 
 // The names of the runner's own tools. Neither has `__`, so no integration's tool can collide with them.
 const DELEGATE = "delegate";
@@ -28,7 +28,7 @@ export class Offer {
   readonly tools: Offered[] = [];
   readonly #listing: Listing;
 
-  constructor({ grants, policies: [policy] }: Pick<Bounds, "grants" | "policies">) {
+  constructor({ grants, policies: [policy] }: Pick<EffectiveGrants, "grants" | "policies">) {
     const held = (op: Operation) => grants.every((grant) => holds(grant, op));
     this.#listing = new Listing(policy);
     for (const definition of this.#listing.tools) {
@@ -52,7 +52,7 @@ export class Offer {
   }
 
   /** Converts a model's call to a request, whether or not the tool was offered. The gate decides if it may run. */
-  requestOf({ name, op, args = {} }: Chosen): Request {
+  requestOf({ name, op, args = {} }: ChosenCall): CallRequest {
     const text = (value: Json | undefined) => (typeof value === "string" ? value : "");
     if (op) return { ...op, args };
     if (name === DELEGATE)

@@ -1,15 +1,15 @@
 import type { Policy } from "../../config/policy.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { MESSAGE_BYTES, tooLarge } from "../../core/base/limits.js";
-import type { Request } from "../../core/call/request.js";
+import type { CallRequest } from "../../core/call/request.js";
 import type { Session } from "../../core/chain/rows.js";
 import { idOf, may } from "../../core/gate/access.js";
 import type { Marks } from "../../core/gate/marks.js";
 import type { Opening } from "../../core/sessions/runs.js";
 import { isOfAgent, nextRun, ownerOf, startSession } from "../../core/sessions/sessions.js";
 import type { Ledger } from "../../store/ledger.js";
-import type { Drive, DriveState } from "../../store/runner/drives.js";
-import { newClaim } from "./hold.js";
+import type { DrivenRun, DrivenRunState } from "../../store/runner/driven-runs.js";
+import { newClaim } from "./lease.js";
 import { isBlank } from "./messages.js";
 import { earlierRuns, type Line, stored } from "./transcript.js";
 
@@ -23,7 +23,7 @@ export interface Attachment {
 /** What a driven run is to do. A model on `route` chooses its calls, or else they are `calls`. */
 export interface Task extends Opening {
   readonly route?: string;
-  readonly calls?: readonly Request[];
+  readonly calls?: readonly CallRequest[];
   /** Whether it is the agent's own program that chooses them. */
   readonly program?: boolean;
   readonly attachments?: readonly Attachment[];
@@ -33,15 +33,20 @@ export interface Task extends Opening {
 }
 
 /** Starts a run and its transcript. The process that does so holds it. */
-export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now: number): Promise<Drive> {
+export async function openDrivenRun(
+  ledger: Ledger,
+  policy: Policy,
+  task: Task,
+  now: number,
+): Promise<DrivenRun> {
   const { starter, goal, facts, route, calls, program, attachments = [] } = task;
   if (calls === undefined && goal && isBlank(goal.text))
     throw new MastboundError("bad_input", "the goal is empty", "Say what the agent is to do.");
   // Before the session is read: a fork must have the marks of every line that it takes along.
-  const previous = task.session === undefined ? undefined : await ledger.drives.lastOf(task.session);
-  const after: DriveState["after"] = previous && {
+  const previous = task.session === undefined ? undefined : await ledger.drivenRuns.lastOf(task.session);
+  const after: DrivenRunState["after"] = previous && {
     run: previous.run,
-    lines: (await ledger.drives.lines(previous.run)).length,
+    lines: (await ledger.drivenRuns.lines(previous.run)).length,
   };
   const chat = task.session === undefined ? undefined : await chatOf(ledger, policy, task, task.session);
   const lines: Line[] = [
@@ -54,7 +59,7 @@ export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now:
   const session =
     chat && !task.fork ? chat : await startSession(ledger, ownerOf(policy, idOf(starter)), now, chat);
   const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, attachments }, now);
-  const drive: Drive = {
+  const drive: DrivenRun = {
     run: run.id,
     session: session.id,
     project: session.project,
@@ -62,17 +67,17 @@ export async function openDrive(ledger: Ledger, policy: Policy, task: Task, now:
     ...newClaim(now),
     state: { route, after, program },
   };
-  await ledger.drives.add(drive, texts);
+  await ledger.drivenRuns.add(drive, texts);
   return drive;
 }
 
 /** Each run reads its whole chat, so a chat must not grow far past what one request can hold. */
 async function checkRoom(
   ledger: Ledger,
-  after: DriveState["after"],
+  after: DrivenRunState["after"],
   added: readonly string[],
 ): Promise<void> {
-  const earlier = (await earlierRuns(ledger.drives, { after })).flatMap(({ lines }) => lines);
+  const earlier = (await earlierRuns(ledger.drivenRuns, { after })).flatMap(({ lines }) => lines);
   const bytes = [...earlier, ...added].reduce((sum, text) => sum + Buffer.byteLength(text), 0);
   if (bytes > MESSAGE_BYTES)
     throw new MastboundError("over_limit", tooLarge("the chat", MESSAGE_BYTES).message, "Start another.");
@@ -92,6 +97,6 @@ async function chatOf(ledger: Ledger, policy: Policy, { starter }: Task, id: str
   throw new MastboundError("not_found", message, "`mastbound sessions list` shows the sessions.");
 }
 
-function scripted({ kind, name, args }: Request): Line {
+function scripted({ kind, name, args }: CallRequest): Line {
   return { kind: "call", name, op: { kind, name }, args };
 }

@@ -7,10 +7,10 @@ import { redact, redactText, type Secrets } from "../../core/chain/redaction.js"
 import { joinedAtSecrets, storedArguments } from "../../core/chain/stored.js";
 import type { Operation } from "../../core/gate/grant.js";
 import { isObject, type JsonObject } from "../../core/gate/json.js";
-import type { DriveState, Drives } from "../../store/runner/drives.js";
+import type { DrivenRunState, DrivenRuns } from "../../store/runner/driven-runs.js";
 
 /** A call that a model, or a script, chose. It has no `args` if they were not a JSON object. */
-export type Chosen = {
+export type ChosenCall = {
   readonly kind: "call";
   readonly name: string;
   readonly args?: JsonObject;
@@ -26,7 +26,7 @@ export type Line = { readonly under?: number } & (
   | { readonly kind: "attachment"; readonly name: string; readonly text: string }
   /** The model's turn. Its calls follow at once, and they are then made one at a time, in order. */
   | { readonly kind: "said"; readonly text: string }
-  | Chosen
+  | ChosenCall
   /** Written before the guard is called, so that a call which was cut off is known not to be made again. */
   | { readonly kind: "began" }
   | { readonly kind: "held"; readonly approval: string }
@@ -68,12 +68,12 @@ export function restored(text: string, secrets: Secrets): Line {
 
 /** Returns the stored lines of a chat's earlier runs, oldest first. It stops at a deleted run. */
 export async function earlierRuns(
-  drives: Drives,
-  state: DriveState,
+  drivenRuns: DrivenRuns,
+  state: DrivenRunState,
 ): Promise<{ readonly run: string; readonly lines: readonly string[] }[]> {
   const runs = [];
-  for (let { after } = state; after !== undefined; after = (await drives.find(after.run))?.state.after) {
-    runs.push({ run: after.run, lines: (await drives.lines(after.run)).slice(0, after.lines) });
+  for (let { after } = state; after !== undefined; after = (await drivenRuns.find(after.run))?.state.after) {
+    runs.push({ run: after.run, lines: (await drivenRuns.lines(after.run)).slice(0, after.lines) });
   }
   return runs.reverse().filter(({ lines }) => lines.length > 0);
 }

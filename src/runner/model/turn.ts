@@ -3,10 +3,10 @@ import { jsonObject } from "../../config/values.js";
 import { NESTING_LEVELS, nestsDeeperThan } from "../../core/base/limits.js";
 import { masked, unmasked } from "../../platform/number-mask.js";
 import type { Offered } from "./offer.js";
-import type { Chosen } from "./transcript.js";
+import type { ChosenCall } from "./transcript.js";
 
 /** One request to a model. */
-export interface Asking {
+export interface ModelPrompt {
   readonly system: string;
   readonly messages: ModelMessage[];
   readonly tools: readonly Offered[];
@@ -15,14 +15,14 @@ export interface Asking {
 }
 
 /** What a model said. It is `cut` if it ran into its limit on output. */
-export interface Turn {
+export interface ModelTurn {
   readonly text: string;
-  readonly calls: readonly Chosen[];
+  readonly calls: readonly ChosenCall[];
   readonly cut: boolean;
 }
 
 /** Streams one turn of a model. No tool has an `execute`, so the SDK runs nothing. */
-export async function turnOf(model: LanguageModel, asking: Asking): Promise<Turn> {
+export async function turnOf(model: LanguageModel, asking: ModelPrompt): Promise<ModelTurn> {
   const { system, messages, signal, onText } = asking;
   const tools = asking.tools.map(({ name, description, inputSchema }) => {
     return [name, { description, inputSchema: jsonSchema(masked(inputSchema)) }] as const;
@@ -37,7 +37,7 @@ export async function turnOf(model: LanguageModel, asking: Asking): Promise<Turn
     onError: () => {},
   });
   let text = "";
-  const calls: Chosen[] = [];
+  const calls: ChosenCall[] = [];
   for await (const part of fullStream) {
     if (part.type === "error") throw part.error;
     if (part.type === "finish") return { text, calls, cut: part.finishReason === "length" };

@@ -1,10 +1,10 @@
 import type { Waiting } from "../../core/call/admission.js";
 import type { CallOptions, Reply, Submission } from "../../core/call/guard.js";
-import type { Lookout } from "../../core/call/lookout.js";
-import type { Purse } from "../../core/spending/purse.js";
+import type { Revalidator } from "../../core/call/revalidator.js";
+import type { ModelBudget } from "../../core/spending/model-budget.js";
 import type { Guard } from "../../host/guard.js";
 import { UnderWay } from "../../platform/under-way.js";
-import type { ProgramStage } from "../model/drive.js";
+import type { ProgramContext } from "../model/drive.js";
 import { budgetSpent } from "../model/endings.js";
 
 /** How long the end of a run waits for calls that it has cancelled. */
@@ -13,8 +13,8 @@ export const LAST_CALLS = 10_000;
 /** What it takes to watch a program's calls. */
 export interface WatchedParts {
   readonly guard: Guard;
-  readonly lookout: Lookout;
-  readonly stage: ProgramStage;
+  readonly revalidator: Revalidator;
+  readonly runContext: ProgramContext;
   readonly agent: string;
   readonly stop: (why: unknown) => void;
   /** Fires when the program has ended. */
@@ -31,8 +31,8 @@ export class WatchedCalls {
     this.#parts = parts;
   }
 
-  get purse(): Purse {
-    return this.#parts.guard.purse;
+  get modelBudget(): ModelBudget {
+    return this.#parts.guard.modelBudget;
   }
 
   call(submission: Submission, options: CallOptions = {}): Promise<Reply> {
@@ -45,23 +45,23 @@ export class WatchedCalls {
   }
 
   async #watched(submission: Submission, options: CallOptions): Promise<Reply> {
-    const { guard, lookout, stage, agent, stop, ended } = this.#parts;
+    const { guard, revalidator, runContext, agent, stop, ended } = this.#parts;
     const answered = new AbortController();
     const hold = (waiting: Waiting) => {
       if (!this.#shown.has(waiting.approval))
-        stage.wait?.(waiting.approval, AbortSignal.any([ended, answered.signal]));
+        runContext.wait?.(waiting.approval, AbortSignal.any([ended, answered.signal]));
       this.#shown.add(waiting.approval);
       return typeof options.hold === "function" ? options.hold(waiting) : options.hold === true;
     };
     try {
-      await lookout.look();
+      await revalidator.look();
       // Progress is not passed on, since it would arrive before the run has been revalidated.
       const reply = await guard.call(submission, { ...options, hold, onProgress: undefined });
       if (reply.kind !== "waiting") answered.abort();
-      const { grants, state } = await lookout.look();
+      const { grants, state } = await revalidator.look();
       const asked = "approval" in submission ? undefined : submission;
       const request = "request" in reply ? reply.request : asked;
-      if (request) stage.tell?.({ kind: "call", request, reply, agent, depth: 0 });
+      if (request) runContext.tell?.({ kind: "call", request, reply, agent, depth: 0 });
       // Otherwise it could go on being refused, and recorded, for as long as it has time.
       const spent = grants.find(({ budget }) => state.spent.steps > budget.steps);
       if (spent && reply.kind !== "done") stop(budgetSpent(spent, "steps"));

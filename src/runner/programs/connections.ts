@@ -1,4 +1,4 @@
-import type { Lookout } from "../../core/call/lookout.js";
+import type { Revalidator } from "../../core/call/revalidator.js";
 import { type Outcome, textOutcome } from "../../core/ports.js";
 import type { Guard } from "../../host/guard.js";
 import { checkedLookup } from "../../sandbox/network/addresses.js";
@@ -16,7 +16,7 @@ interface Ended {
 /** Puts each proxy connection to the gate as a call, which lasts from the DNS lookup until the connection closes. */
 export function gatedConnections(
   guard: Pick<Guard, "call">,
-  lookout: Lookout,
+  revalidator: Revalidator,
   onClosed: (host: string, reason: string) => void,
 ): ProxyParts["admit"] {
   return async ({ host, port }, carry) => {
@@ -26,8 +26,8 @@ export function gatedConnections(
       async perform(_, __, { marks }) {
         const leave = new AbortController();
         leave.signal.addEventListener("abort", () => onClosed(host, leave.signal.reason));
-        const unwatch = lookout.watch({ request, marks, close: (reason) => leave.abort(reason) });
-        ended = await connect(host, lookout, carry, leave.signal).finally(unwatch);
+        const unwatch = revalidator.watch({ request, marks, close: (reason) => leave.abort(reason) });
+        ended = await connect(host, revalidator, carry, leave.signal).finally(unwatch);
         return ended.outcome;
       },
     });
@@ -36,12 +36,17 @@ export function gatedConnections(
 }
 
 /** Carries an allowed connection until it ends or is `withdrawn`. It does not throw. */
-async function connect(host: string, lookout: Lookout, carry: Carry, withdrawn: AbortSignal): Promise<Ended> {
+async function connect(
+  host: string,
+  revalidator: Revalidator,
+  carry: Carry,
+  withdrawn: AbortSignal,
+): Promise<Ended> {
   try {
-    const { grants } = await lookout.look();
+    const { grants } = await revalidator.look();
     withdrawn.throwIfAborted();
     const lookup = await checkedLookup(grants, host);
-    const recheck = async () => void (await lookout.look());
+    const recheck = async () => void (await revalidator.look());
     const { sent, received } = await carry({ lookup, withdrawn, recheck });
     const carried = `${sent} bytes were sent and ${received} received`;
     if (!withdrawn.aborted) return { outcome: textOutcome(carried) };

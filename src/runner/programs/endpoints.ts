@@ -14,5 +14,5 @@ export interface Endpoints {
 export type OpenEndpoints = (
   service: Service,
   run: Run,
-  guard: Pick<Guard, "call" | "purse">,
+  guard: Pick<Guard, "call" | "modelBudget">,
 ) => Promise<Endpoints>;

@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { setInterval as every } from "node:timers/promises";
 import { limitsOf } from "../../config/program.js";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
-import { Lookout, type Sight, sightOf } from "../../core/call/lookout.js";
+import { Revalidator, type RunSnapshot, snapshotOf } from "../../core/call/revalidator.js";
 import type { Run } from "../../core/chain/rows.js";
 import type { Step } from "../../core/files/undo-log.js";
 import { noteChanges } from "../../core/files/undoable.js";
@@ -16,11 +16,11 @@ import { filesInUse } from "../../core/resolve/resolve.js";
 import type { Guard } from "../../host/guard.js";
 import type { Service } from "../../host/service.js";
 import { lazyUndoLog } from "../../host/undo-log.js";
-import type { Confined, Confinement, Ending } from "../../sandbox/confinement/confinement.js";
+import type { Confined, Confinement, ProgramExit } from "../../sandbox/confinement/confinement.js";
 import { SOCKET_ORIGIN } from "../../sandbox/confinement/launch.js";
 import { startConfined } from "../../sandbox/confinement/sandbox.js";
 import { PROXY_VARIABLES, serveProxy } from "../../sandbox/network/proxy.js";
-import type { ProgramStage } from "../model/drive.js";
+import type { ProgramContext } from "../model/drive.js";
 import { checkBudget, RunOver } from "../model/endings.js";
 import { WatchedCalls } from "./calls.js";
 import { gatedConnections } from "./connections.js";
@@ -43,23 +43,23 @@ export async function runProgram(
   service: Service,
   run: Run,
   guard: Guard,
-  stage: ProgramStage,
+  runContext: ProgramContext,
   openEndpoints: OpenEndpoints,
 ): Promise<void> {
-  const lines = stage.hold.linesOf(undefined);
+  const lines = runContext.lease.linesOf(undefined);
   if (lines.some(({ kind }) => kind === "began"))
     throw new RunOver("cut_off", "its process stopped while the program ran, which is not run again");
   const { secrets } = service.policyOf(run.agent)().project;
   const parts = { ledger: service.ledger, guard, run, clock: Date.now };
-  const sight = await sightOf(parts);
-  const confinement = confinementOf(service, run, sight);
-  if (sight.state.flag && sight.access !== workspaceAccess(sight.grants))
-    service.log(`The program may only read the workspace, because ${flagReason(sight.state.flag)}.`);
+  const snapshot = await snapshotOf(parts);
+  const confinement = confinementOf(service, run, snapshot);
+  if (snapshot.state.flag && snapshot.access !== workspaceAccess(snapshot.grants))
+    service.log(`The program may only read the workspace, because ${flagReason(snapshot.state.flag)}.`);
   const { project, agent } = service.policyOf(run.agent)();
   const until = Date.now() + confinement.limits.time;
-  const given = { access: sight.access, workspace: project.workspace, files: agent.files, until };
-  const lookout = new Lookout(parts, given);
-  const check = async () => checkSight(await lookout.look(), sight);
+  const given = { access: snapshot.access, workspace: project.workspace, files: agent.files, until };
+  const revalidator = new Revalidator(parts, given);
+  const check = async () => checkSnapshot(await revalidator.look(), snapshot);
   const command = { kind: "call", name: "program", args: { command: confinement.command } } as const;
 
   const undo = lazyUndoLog(service.machine.home, service.ledger);
@@ -73,39 +73,49 @@ export async function runProgram(
     marked: true,
   };
 
-  let ending: Ending | undefined;
+  let ending: ProgramExit | undefined;
   let started = false;
   try {
     await check();
-    if (sight.access === "write") await undo.begin(step).catch((cause) => Promise.reject(notStarted(cause)));
-    await stage.hold.add([command, { kind: "began" }], secrets);
+    if (snapshot.access === "write")
+      await undo.begin(step).catch((cause) => Promise.reject(notStarted(cause)));
+    await runContext.lease.add([command, { kind: "began" }], secrets);
     const program = await startConfined(confinement).catch((cause) => Promise.reject(notStarted(cause)));
     started = true;
     program.stdin.end(lines.find((line) => line.kind === "goal")?.text);
-    const tell = (said: string) => stage.tell?.({ kind: "text", text: said, agent: run.agent, depth: 0 });
+    const tell = (said: string) =>
+      runContext.tell?.({ kind: "text", text: said, agent: run.agent, depth: 0 });
     const [stdout, stderr] = [told(program.stdout, tell), told(program.stderr, tell)];
-    const outcome = await attend(program, { service, run, guard, lookout, stage, check, openEndpoints });
+    const outcome = await attend(program, {
+      service,
+      run,
+      guard,
+      revalidator,
+      runContext,
+      check,
+      openEndpoints,
+    });
     ending = outcome.ending;
     const over = outcome.over ?? overOf(ending);
     const result = { kind: "result", text: await stderr, error: over !== undefined } as const;
-    await stage.hold.add([result, { kind: "said", text: (await stdout).replace(/\n$/, "") }], secrets);
+    await runContext.lease.add([result, { kind: "said", text: (await stdout).replace(/\n$/, "") }], secrets);
     for (const { from, to } of ending.setAside)
       service.log(`${from} is a protected name, so it is now ${to}`);
     if (over !== undefined) throw over;
   } finally {
     const onFailure = (error: unknown) => service.log(messageOf(error));
-    if (sight.access === "write") await noteChanges({ ...parts, undo, onFailure }, run.id, [step.call]);
+    if (snapshot.access === "write") await noteChanges({ ...parts, undo, onFailure }, run.id, [step.call]);
     // Without an ending nobody knows what it changed, and the marks stay on all that changed in its time.
-    if (ending !== undefined || !started) await lookout.leaveMarks(ending?.changed ?? (() => []));
+    if (ending !== undefined || !started) await revalidator.leaveMarks(ending?.changed ?? (() => []));
   }
 }
 
-interface Attending {
+interface ProgramParts {
   readonly service: Service;
   readonly run: Run;
   readonly guard: Guard;
-  readonly lookout: Lookout;
-  readonly stage: ProgramStage;
+  readonly revalidator: Revalidator;
+  readonly runContext: ProgramContext;
   readonly check: () => Promise<void>;
   readonly openEndpoints: OpenEndpoints;
 }
@@ -113,20 +123,27 @@ interface Attending {
 /** Serves a program's socket until it has ended, and stops it as soon as its run may not go on. */
 async function attend(
   program: Confined,
-  { service, run, guard, lookout, stage, check, openEndpoints }: Attending,
-): Promise<{ ending: Ending; over?: unknown }> {
+  { service, run, guard, revalidator, runContext, check, openEndpoints }: ProgramParts,
+): Promise<{ ending: ProgramExit; over?: unknown }> {
   let over: unknown;
   const ended = new AbortController();
   const stop = (why: unknown) => {
     if (!ended.signal.aborted) over ??= why;
     program.stop();
   };
-  const calls = new WatchedCalls({ guard, lookout, stage, agent: run.agent, stop, ended: ended.signal });
+  const calls = new WatchedCalls({
+    guard,
+    revalidator,
+    runContext,
+    agent: run.agent,
+    stop,
+    ended: ended.signal,
+  });
   let routes: Promise<Endpoints> | undefined;
   const closeSocket =
     program.socket &&
     serveProxy(program.socket, {
-      admit: gatedConnections(calls, lookout, (host, reason) =>
+      admit: gatedConnections(calls, revalidator, (host, reason) =>
         service.log(`The connection to ${host} was closed: ${reason}`),
       ),
       own(request, response) {
@@ -136,7 +153,7 @@ async function attend(
     });
   const watch = async () => {
     for await (const _ of every(POLL, undefined, { signal: ended.signal })) {
-      stage.signal.throwIfAborted();
+      runContext.signal.throwIfAborted();
       await check();
     }
   };
@@ -153,7 +170,7 @@ async function attend(
 function confinementOf(
   service: Service,
   run: Run,
-  { access, grants }: Sight,
+  { access, grants }: RunSnapshot,
 ): Confinement & { limits: { time: number } } {
   const policy = service.policyOf(run.agent)();
   const { folder, workspace } = policy.project;
@@ -175,7 +192,7 @@ function confinementOf(
   };
 }
 
-function checkSight({ grants, state, access }: Sight, first: Sight): void {
+function checkSnapshot({ grants, state, access }: RunSnapshot, first: RunSnapshot): void {
   if (state.paused) throw new RunOver("paused", PAUSED);
   checkBudget(grants, state.spent);
   const moved = first.grants[0].workspace.some((folder) => !grants[0].workspace.includes(folder));
@@ -186,7 +203,7 @@ function checkSight({ grants, state, access }: Sight, first: Sight): void {
     );
 }
 
-function overOf({ status, stopped }: Ending): RunOver | undefined {
+function overOf({ status, stopped }: ProgramExit): RunOver | undefined {
   if (stopped === "time") return new RunOver("duration", "the program ran out of time");
   if (stopped) return new RunOver("program_failed", `the program went past its limit on ${stopped}`);
   return status === 0 ? undefined : new RunOver("program_failed", `the program ended with status ${status}`);

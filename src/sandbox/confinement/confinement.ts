@@ -56,7 +56,7 @@ export interface Confinement {
 }
 
 /** How a program ended. By then all its processes are gone, and the workspace is swept. */
-export interface Ending {
+export interface ProgramExit {
   /** Its exit status; 128 and the signal's number if one killed it; 127 if there is no such command. */
   readonly status: number;
   /** Why it was stopped, if it was. Past the limit on processes it is not stopped: it cannot start more. */
@@ -75,7 +75,7 @@ export interface Confined {
   readonly socket?: Server;
   /** The sandbox's first process, from which all the others descend. */
   readonly pid: number;
-  readonly ended: Promise<Ending>;
+  readonly ended: Promise<ProgramExit>;
   /** Takes the list of files set aside so far. The program loses access to them, and its final report omits them. */
   readonly takeSetAside: () => readonly SetAside[];
   /** Kills it, with all that it started. */

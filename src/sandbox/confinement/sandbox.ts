@@ -11,10 +11,10 @@ import { placesOf } from "../../core/resolve/places.js";
 import { SANDBOX_PREFIX } from "../workspace/placeholders.js";
 import { stampOf } from "../workspace/protection.js";
 import { hardLinksIn, unshareAll } from "../workspace/shared-files.js";
-import { type Given, type Survey, survey } from "../workspace/survey.js";
+import { type SandboxPaths, type Survey, survey } from "../workspace/survey.js";
 import { keepCopies, Sweeper } from "../workspace/sweep.js";
 import { WorkspaceWatch } from "../workspace/watch.js";
-import type { Confined, Confinement, Ending, Limits } from "./confinement.js";
+import type { Confined, Confinement, Limits, ProgramExit } from "./confinement.js";
 import { clearAway, startKeeper, startOf, unsweptIn } from "./keeper.js";
 import { type Launched, launch } from "./launch.js";
 import { FIRST_PROCESS, recoverSandboxes } from "./recovery.js";
@@ -61,7 +61,7 @@ export async function startConfined(confinement: Confinement): Promise<Confined>
       const stats = statsOf(path);
       return stats?.isDirectory() ? !before.folders.has(path) : stats !== undefined && stats.ctimeMs >= since;
     };
-    const ended = finished.then(async (how): Promise<Ending> => {
+    const ended = finished.then(async (how): Promise<ProgramExit> => {
       try {
         close();
         const { setAside, open } = sweeper.collect();
@@ -80,7 +80,7 @@ export async function startConfined(confinement: Confinement): Promise<Confined>
 }
 
 /** Surveys the workspace, and makes sure that no hard link lets a write reach outside it. */
-async function prepared(given: Given, sandboxes: string | undefined): Promise<Survey> {
+async function prepared(given: SandboxPaths, sandboxes: string | undefined): Promise<Survey> {
   const [links, found] = await Promise.all([
     hardLinksIn(given.writable),
     (async () => surveyAmong(sandboxes, given))(),
@@ -93,7 +93,7 @@ async function prepared(given: Given, sandboxes: string | undefined): Promise<Su
 }
 
 /** Surveys the workspace, and repeats if another sandbox started meanwhile, since that one may have planted files. */
-function surveyAmong(sandboxes: string | undefined, given: Given): Survey {
+function surveyAmong(sandboxes: string | undefined, given: SandboxPaths): Survey {
   const running = () => (sandboxes ? unsweptIn(sandboxes) : []);
   const others = running();
   for (;;) {
@@ -110,7 +110,7 @@ function surveyAmong(sandboxes: string | undefined, given: Given): Survey {
 /** Watches the workspace from before the program starts. Until it is attached, the program counts as running. */
 function guarded({ protection, folders }: Survey, folder: string) {
   type Attached = Pick<ReturnType<typeof supervised>, "stopFor" | "activity">;
-  let pending: Ending["stopped"];
+  let pending: ProgramExit["stopped"];
   let program: Attached = {
     stopFor: (why) => {
       pending ??= why;
@@ -140,9 +140,9 @@ function guarded({ protection, folders }: Survey, folder: string) {
 
 /** Holds a sandbox to its limits. */
 function supervised({ stdin, stdout, stderr, socket, pid, exited }: Launched, limits: Limits) {
-  let stopped: Ending["stopped"];
+  let stopped: ProgramExit["stopped"];
   let isOver = false;
-  const stopFor = (why: Ending["stopped"]) => {
+  const stopFor = (why: ProgramExit["stopped"]) => {
     stopped ??= isOver && why !== "output" ? undefined : why;
     if (isOver) return;
     usage.stop();

@@ -5,7 +5,7 @@ import { isIP, type LookupFunction } from "node:net";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
 import { MastboundError } from "../../core/base/errors.js";
-import { mayConnect, type Reaching } from "../../core/gate/scope.js";
+import { type HostGrant, mayConnect } from "../../core/gate/scope.js";
 
 /** Finds every address of a name. */
 export type Resolver = (name: string) => Promise<readonly LookupAddress[]>;
@@ -30,7 +30,7 @@ export function isGlobal(address: string, own: readonly string[] = ownAddresses(
  * It throws `not_allowed` if the gate refuses them, and `not_found` if there are none.
  */
 export async function checkedLookup(
-  grants: readonly Reaching[],
+  grants: readonly HostGrant[],
   host: string,
   resolve: Resolver = systemResolver,
 ): Promise<LookupFunction> {

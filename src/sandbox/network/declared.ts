@@ -1,12 +1,12 @@
 import { MastboundError } from "../../core/base/errors.js";
-import { type Reaching, reachesHost } from "../../core/gate/scope.js";
+import { type HostGrant, reachesHost } from "../../core/gate/scope.js";
 import { checkedLookup } from "./addresses.js";
 import type { Denial, ProxyParts } from "./proxy.js";
 
 const UNREACHED: Denial = { status: 502, reason: "that host could not be reached" };
 
 /** For a process whose calls the gate has already judged as outbound: each connection need only keep to its hosts. */
-export function declaredConnections(bounds: readonly Reaching[]): ProxyParts["admit"] {
+export function declaredConnections(bounds: readonly HostGrant[]): ProxyParts["admit"] {
   return async ({ host }, carry) => {
     if (!bounds.every((bound) => reachesHost(bound, host)))
       return { status: 403, reason: "that host is not declared" };

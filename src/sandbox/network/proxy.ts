@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type RequestListener, STATUS_CODES 
 import type { Server, Socket } from "node:net";
 import { normalHost } from "../../core/base/host-names.js";
 import { SOCKET_ORIGIN } from "../confinement/launch.js";
-import { type Carried, type Near, type Passage, type Target, tunnel } from "./tunnel.js";
+import { type AllowedConnection, type Carried, type ProgramSide, type Target, tunnel } from "./tunnel.js";
 
 const MOST_CONNECTIONS = 256;
 const ESTABLISHED = "HTTP/1.1 200 Connection established\r\n\r\n";
@@ -29,7 +29,7 @@ export interface ProxyParts {
   /** Either denies a connection, or calls `carry`, which lasts as long as the connection and throws if there is none. */
   readonly admit: (
     target: Target,
-    carry: (passage: Passage) => Promise<Carried>,
+    carry: (passage: AllowedConnection) => Promise<Carried>,
   ) => Promise<Denial | undefined>;
   /** Answers the requests that are for the socket itself. */
   readonly own?: RequestListener;
@@ -40,7 +40,7 @@ export function serveProxy(socket: Server, { admit, own }: ProxyParts): () => Pr
   const open = new Set<Socket>();
   const underWay = new Set<Promise<unknown>>();
   const server = createServer();
-  const pass = (target: Target | undefined, near: Near) => {
+  const pass = (target: Target | undefined, near: ProgramSide) => {
     if (target === undefined)
       return deny(near.socket, { status: 400, reason: "that names no host and port" });
     const passing = admit(target, (passage) => tunnel(target, passage, near))

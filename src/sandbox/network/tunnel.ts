@@ -13,7 +13,7 @@ export interface Target {
 }
 
 /** The gate's permission for one connection. */
-export interface Passage {
+export interface AllowedConnection {
   /** Returns the addresses that were checked. */
   readonly lookup: LookupFunction;
   /** Fires when the permission is withdrawn. */
@@ -29,7 +29,7 @@ export interface Carried {
 }
 
 /** The program's side of a connection. */
-export interface Near {
+export interface ProgramSide {
   readonly socket: Socket;
   /** What the program is told once the host has answered. */
   readonly greeting: string;
@@ -39,7 +39,11 @@ export interface Near {
 }
 
 /** Connects, and relays until either side closes. It throws only if the host could not be reached. */
-export async function tunnel({ host, port }: Target, passage: Passage, near: Near): Promise<Carried> {
+export async function tunnel(
+  { host, port }: Target,
+  passage: AllowedConnection,
+  near: ProgramSide,
+): Promise<Carried> {
   const { socket } = near;
   const buffer = Buffer.allocUnsafeSlow(READ_BYTES);
   const relay = (size: number) => {
@@ -70,7 +74,7 @@ export async function tunnel({ host, port }: Target, passage: Passage, near: Nea
   return { sent: far.bytesWritten, received: far.bytesRead };
 }
 
-async function send({ outgoing, ends }: Near, far: Socket, passage: Passage): Promise<void> {
+async function send({ outgoing, ends }: ProgramSide, far: Socket, passage: AllowedConnection): Promise<void> {
   for await (const chunk of outgoing) {
     await passage.recheck();
     if (far.destroyed) return;

@@ -7,13 +7,13 @@ import type { PlanOptions, PlanPart, Restoration } from "./choice.js";
 import { type Choice, choose, isRestoration, partOf } from "./choice.js";
 import { isReal, lstatOf, namesIn } from "./disk.js";
 import { versionFrom } from "./files.js";
-import type { Present } from "./present.js";
+import type { DiskState } from "./present.js";
 
 type Choices = Map<RawPath, Choice>;
 
 /** Plans for changes that are sorted by path. */
 export function planFiles(
-  present: Present,
+  present: DiskState,
   changes: readonly Change[],
   workspace: readonly string[],
   options: PlanOptions,

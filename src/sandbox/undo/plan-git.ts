@@ -6,7 +6,7 @@ import { type Choice, choose, isRestoration, partOf } from "./choice.js";
 import { type Entry, isSame } from "./entries.js";
 import { indexEntries, indexWith, isConnected } from "./git.js";
 import { idsIn, keptPacks, refTips } from "./git-objects.js";
-import type { Present } from "./present.js";
+import type { DiskState } from "./present.js";
 import type { Store } from "./store.js";
 
 /** Parts of a repository's state that make sense only together. */
@@ -15,7 +15,7 @@ const TOGETHER = [/^(?:logs\/)?refs\/stash$/, /^reftable\//];
 /** Plans for a run's changes in a git directory. */
 export function planRepository(
   store: Store,
-  present: Present,
+  present: DiskState,
   repository: RawPath,
   changes: readonly Change[],
   all: boolean,

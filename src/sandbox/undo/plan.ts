@@ -10,7 +10,7 @@ import { UNDO_LIMITS } from "./limits.js";
 import { changesSince, openSteps } from "./log.js";
 import { planFiles } from "./plan-files.js";
 import { planRepository } from "./plan-git.js";
-import { Present } from "./present.js";
+import { DiskState } from "./present.js";
 import type { Store } from "./store.js";
 
 /** All that an undo would do. `seal` changes if any of it does. */
@@ -22,7 +22,7 @@ export interface Plan extends Required<PlanPart> {
 /** Works out what undoing a run would do now. It changes nothing in the workspace. */
 export async function planUndo(store: Store, run: KeptRun, options: PlanOptions): Promise<Plan> {
   const changes = await allChanges(store, run, options.marksOf);
-  const present = new Present(store);
+  const present = new DiskState(store);
   const within = (repository?: RawPath) => changes.filter((change) => change.repository === repository);
   const repositories = new Set(changes.flatMap(({ repository }) => repository ?? []));
   const parts = [

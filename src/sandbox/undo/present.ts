@@ -10,7 +10,7 @@ import { UNDO_LIMITS } from "./limits.js";
 import type { Store } from "./store.js";
 
 /** One reading of the disk. Its content is stored, so that an undo can itself be undone. */
-export class Present {
+export class DiskState {
   readonly #store: Store;
   readonly #repositories = new Map<RawPath, Listing>();
 

@@ -11,7 +11,7 @@ import {
 import { mayBeGuarded } from "../../core/gate/settings-names.js";
 
 /** A guarded file or folder that was there at the start. */
-export interface Kept {
+export interface ProtectedEntry {
   readonly path: RawPath;
   readonly stamp: string;
   /** Whether it is mounted read-only. One that is not is put back if it changes. */
@@ -24,7 +24,7 @@ export interface Protection {
   readonly named: readonly Named[];
   /** The folders that hold a `mastbound.yaml`, each with its agents. */
   readonly configs: readonly (readonly [folder: RawPath, agents: readonly string[]])[];
-  readonly kept: readonly Kept[];
+  readonly kept: readonly ProtectedEntry[];
   /** The guarded links, and what each says. Nothing can be mounted on a link, so it is put back if it changes. */
   readonly links: readonly (readonly [path: RawPath, target: RawPath])[];
   readonly hidden: readonly RawPath[];

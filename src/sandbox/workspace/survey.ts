@@ -24,7 +24,14 @@ import { type Obeyed, obeyedAbove } from "../../core/resolve/obeyed.js";
 import { linksOnTheWay, placesOf } from "../../core/resolve/places.js";
 import { agentsIn, namedAs } from "../../core/resolve/surroundings.js";
 import { isPlaceholder } from "./placeholders.js";
-import { isIn, judgeIn, type Kept, type Protection, stampOf, surroundingsOf } from "./protection.js";
+import {
+  isIn,
+  judgeIn,
+  type ProtectedEntry,
+  type Protection,
+  stampOf,
+  surroundingsOf,
+} from "./protection.js";
 
 /** The most settings files to mount, since each mount slows the next. Deeper ones are watched instead. */
 const MOST_MOUNTED_FILES = 200;
@@ -46,13 +53,13 @@ export interface Survey {
 }
 
 /** The places of a confinement. All but `inUse` are real. */
-export interface Given extends Record<"writable" | "readable" | "hidden", readonly RawPath[]> {
+export interface SandboxPaths extends Record<"writable" | "readable" | "hidden", readonly RawPath[]> {
   readonly inUse: readonly string[];
   readonly brief?: boolean;
 }
 
 /** Looks through the folders that a program will be given. `others` are the sandboxes that are running. */
-export function survey(given: Given, others: readonly Protection[]): Survey {
+export function survey(given: SandboxPaths, others: readonly Protection[]): Survey {
   const { writable, hidden } = given;
   const isWritable = isIn(writable);
   const { isOpenToOthers, isPlanted } = doubtsFrom(others);
@@ -105,7 +112,7 @@ export function survey(given: Given, others: readonly Protection[]): Survey {
 }
 
 function walk(
-  { writable, readable, hidden, brief }: Given,
+  { writable, readable, hidden, brief }: SandboxPaths,
   named: readonly Named[],
   isOpenToOthers: (path: RawPath) => boolean,
 ) {
@@ -150,7 +157,7 @@ function walk(
   return { folders, standing, pipes, links, checkouts, configs, reopened };
 }
 
-function keptOf(paths: readonly RawPath[], classAt: (path: RawPath) => FileClass): Kept[] {
+function keptOf(paths: readonly RawPath[], classAt: (path: RawPath) => FileClass): ProtectedEntry[] {
   let room = MOST_MOUNTED_FILES;
   return paths
     .toSorted((one, other) => one.split("/").length - other.split("/").length)

@@ -23,7 +23,7 @@ import {
   isIn,
   type Judge,
   judgeIn,
-  type Kept,
+  type ProtectedEntry,
   type Protection,
   stampOf,
   surroundingsOf,
@@ -77,7 +77,7 @@ export class Sweeper {
   readonly #folder: string;
   readonly #program: Program;
   readonly #judge: Judge;
-  readonly #kept: Map<RawPath, Kept>;
+  readonly #kept: Map<RawPath, ProtectedEntry>;
   readonly #links: Map<RawPath, RawPath>;
   /** The files behind placeholders, with the names that they had. */
   readonly #behind = new Map<RawPath, RawPath>();
@@ -192,7 +192,7 @@ export class Sweeper {
    * Restores a protected file. Returns true if it is no longer protected, as after a person approved a change
    * to it.
    */
-  #isGivenUp(kept: Kept): boolean {
+  #isGivenUp(kept: ProtectedEntry): boolean {
     const { path, mounted, stamp } = kept;
     const stats = statsOf(path);
     if (stats !== undefined && stampOf(stats, mounted) === stamp) return false;

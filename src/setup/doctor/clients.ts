@@ -8,15 +8,15 @@ import { backupsOf } from "../backups.js";
 import { knownSections, type Section } from "../clients/clients.js";
 import { environmentOf, type Gateway, gatewayIn } from "../clients/gateway-entry.js";
 import { listedAt } from "../clients/listed.js";
-import type { Request } from "../plan.js";
+import type { SetupRequest } from "../plan.js";
 import { type Finding, ok, problem, warning } from "./finding.js";
 
 /** The project and machine that `doctor` checks. */
-export type Patient = Pick<Request, "configFile" | "machine" | "shell">;
+export type CheckTarget = Pick<SetupRequest, "configFile" | "machine" | "shell">;
 
 /** What the clients' settings show, which of them start this project's gateway, and the variables that they hand it. */
-export function checkClients(patient: Patient, agents: readonly string[]) {
-  const { listings, unreadable } = listedAt(sectionsOf(patient), patient.shell);
+export function checkClients(target: CheckTarget, agents: readonly string[]) {
+  const { listings, unreadable } = listedAt(sectionsOf(target), target.shell);
   const findings = unreadable.map(({ message, hint }) => warning("clients", message, hint));
   const handedOn = new Set<unknown>();
   const gated: Section[] = [];
@@ -32,10 +32,10 @@ export function checkClients(patient: Patient, agents: readonly string[]) {
             `Run \`mastbound init\` to move it, or remove it from ${section.client}.`,
           ),
         );
-      } else if (gateway.configFile === patient.configFile) {
+      } else if (gateway.configFile === target.configFile) {
         for (const name of environmentOf(entry).keys()) handedOn.add(name);
         gated.push(section);
-        findings.push(checkEntry(gateway, entry, section, patient, agents));
+        findings.push(checkEntry(gateway, entry, section, target, agents));
       }
     }
   }
@@ -43,7 +43,7 @@ export function checkClients(patient: Patient, agents: readonly string[]) {
 }
 
 /** The usual places, and any other file that `init --from` repointed. */
-function sectionsOf({ machine, configFile, shell }: Patient): Section[] {
+function sectionsOf({ machine, configFile, shell }: CheckTarget): Section[] {
   const repointed = backupsOf(machine, configFile)
     .list()
     .map(({ section }) => section);
@@ -55,7 +55,7 @@ function checkEntry(
   { program, agent }: Gateway,
   entry: unknown,
   { client, file }: Section,
-  { machine, shell }: Patient,
+  { machine, shell }: CheckTarget,
   agents: readonly string[],
 ): Finding {
   const isGone = (word: string, at: number) =>

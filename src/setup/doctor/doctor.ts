@@ -9,7 +9,7 @@ import type { Grant } from "../../core/gate/grant.js";
 import { pinOf } from "../../core/resolve/tools.js";
 import type { Pinner } from "../pinning.js";
 import type { Namer } from "../rules/carry.js";
-import { checkClients, type Patient } from "./clients.js";
+import { type CheckTarget, checkClients } from "./clients.js";
 import { type Finding, failed, ok, problem, warning } from "./finding.js";
 import { checkHooks } from "./hooks.js";
 import { checkNode, checkNotifications, checkState, checkStatePlace } from "./machine.js";
@@ -33,15 +33,15 @@ export interface DoctorPowers {
 }
 
 /** Looks at everything that a working gateway depends on. One failure does not hide the next. */
-export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Finding[]> {
-  const { machine, shell } = patient;
+export async function doctor(target: CheckTarget, powers: DoctorPowers): Promise<Finding[]> {
+  const { machine, shell } = target;
   const state = checkState(machine.home, shell);
-  const { project, agents, grants, findings: files } = checkFiles(patient);
-  const clients = checkClients(patient, agents);
+  const { project, agents, grants, findings: files } = checkFiles(target);
+  const clients = checkClients(target, agents);
   const integrations = project
     ? [...project.integrations.values()].map((integration) => {
         return (
-          checkSecrets(project, integration, clients.handedOn, patient) ??
+          checkSecrets(project, integration, clients.handedOn, target) ??
           checkServer(project, integration, powers)
         );
       })
@@ -58,15 +58,15 @@ export async function doctor(patient: Patient, powers: DoctorPowers): Promise<Fi
     ...(grants.some(needsSandbox) ? [await checkSandbox(powers)] : []),
     ...(await Promise.all(integrations)),
     ...clients.findings,
-    ...(project ? checkRules(patient, project, clients.gated, powers.namer) : []),
-    ...checkHooks(patient, agents),
+    ...(project ? checkRules(target, project, clients.gated, powers.namer) : []),
+    ...checkHooks(target, agents),
     project?.settings.approvals.notify === false
       ? ok("notifications", "switched off in the config")
       : checkNotifications(powers.notifier, shell),
   ];
 }
 
-function checkFiles({ configFile, machine }: Patient) {
+function checkFiles({ configFile, machine }: CheckTarget) {
   const agents: string[] = [];
   const grants: Grant[] = [];
   let project: Project;
@@ -142,7 +142,7 @@ function checkSecrets(
   project: Project,
   { name, written, launch }: Integration,
   handedOn: ReadonlySet<unknown>,
-  { machine }: Patient,
+  { machine }: CheckTarget,
 ): Finding | undefined {
   if (!(launch instanceof MastboundError)) return undefined;
   const required = JSON.stringify(written).replace(/\$\{\w+:-/g, "");

@@ -5,29 +5,29 @@ import { commandLine, type HookCommand } from "../../doors/hooks/install/command
 import { hookSettings, type Installed, installedIn } from "../../doors/hooks/install/install.js";
 import type { SettingsFile } from "../../editing/settings-file.js";
 import { valueAt } from "../../editing/syntax.js";
-import type { Patient } from "./clients.js";
+import type { CheckTarget } from "./clients.js";
 import { type Finding, failed, ok, problem, warning } from "./finding.js";
 
 /** Whether each client's hooks are whole, and where that client lets a call through regardless. */
-export function checkHooks(patient: Patient, agents: readonly string[]): Finding[] {
+export function checkHooks(target: CheckTarget, agents: readonly string[]): Finding[] {
   return HOOKED_CLIENTS.flatMap((client) => {
     try {
-      return checkClient(client, patient, agents);
+      return checkClient(client, target, agents);
     } catch (error) {
       return [failed("hooks", error)];
     }
   });
 }
 
-function checkClient(client: HookedClient, patient: Patient, agents: readonly string[]): Finding[] {
-  const settings = hookSettings(client, patient.configFile);
+function checkClient(client: HookedClient, target: CheckTarget, agents: readonly string[]): Finding[] {
+  const settings = hookSettings(client, target.configFile);
   const installed = installedIn(settings, client);
   const command = installed[0]?.command;
   if (command === undefined) return [];
   const { name, gaps, switches } = HOOK_CLIENTS[client].layout;
   const off = switches.find(([path, value]) => valueAt(settings.data, path) === value)?.[0].join(".");
   if (off) return [problem("hooks", `${off} in ${settings.file} switches the hooks off`, "Remove it.")];
-  const fault = commandFault(command, patient, agents) ?? entryFault(installed, command, settings);
+  const fault = commandFault(command, target, agents) ?? entryFault(installed, command, settings);
   const install = `\`mastbound hooks install ${client}\``;
   const again = agents.includes(command.agent)
     ? `Run ${install}.`
@@ -40,7 +40,7 @@ function checkClient(client: HookedClient, patient: Patient, agents: readonly st
   ];
 }
 
-function commandFault(command: HookCommand, { configFile, machine }: Patient, agents: readonly string[]) {
+function commandFault(command: HookCommand, { configFile, machine }: CheckTarget, agents: readonly string[]) {
   const gone = command.program.find((file) => !existsSync(file));
   if (gone !== undefined) return `starts ${gone}, which is gone, so every call is blocked`;
   if (command.configFile !== configFile) return `reads another config, ${command.configFile}`;

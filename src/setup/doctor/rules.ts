@@ -4,12 +4,12 @@ import { backupsOf } from "../backups.js";
 import type { Section } from "../clients/clients.js";
 import { type Namer, renamesOf } from "../rules/carry.js";
 import { orphanFix, orphansOf, orphanText } from "../rules/orphans.js";
-import type { Patient } from "./clients.js";
+import type { CheckTarget } from "./clients.js";
 import { type Finding, warning } from "./finding.js";
 
 /** The rules and hooks of each gated client that match an integration's tool only by the name that it used to have. */
 export function checkRules(
-  { machine, configFile, shell }: Patient,
+  { machine, configFile, shell }: CheckTarget,
   project: Project,
   gated: readonly Section[],
   namer: Namer,

@@ -10,12 +10,15 @@ import { pinOf } from "../../core/resolve/tools.js";
 import { allOrNothing } from "../../editing/transaction.js";
 import type { YamlEdit } from "../../editing/yaml-edit.js";
 import type { Pinner } from "../pinning.js";
-import type { Request } from "../plan.js";
+import type { SetupRequest } from "../plan.js";
 import { editedFile, NEW_CONFIG, newDeclaration, schemaFiles } from "../project-files.js";
 import type { Preset } from "./preset.js";
 
 /** The new text of each file that a preset changes. What the project already has of it stays as it is. */
-export function presetFiles({ configFile, agent, machine }: Request, preset: Preset): Map<string, string> {
+export function presetFiles(
+  { configFile, agent, machine }: SetupRequest,
+  preset: Preset,
+): Map<string, string> {
   const project = existsSync(configFile) ? loadProject(configFile, machine) : undefined;
   const declared = project && agentNames(project).includes(agent) ? loadAgent(project, agent) : undefined;
   const isNew = (tool: string) =>
@@ -49,7 +52,7 @@ export function presetFiles({ configFile, agent, machine }: Request, preset: Pre
 }
 
 /** Writes a preset's files and pins its servers. If any of that fails, nothing is changed. */
-export function applyPreset(request: Request, preset: Preset, pin: Pinner): Promise<string[]> {
+export function applyPreset(request: SetupRequest, preset: Preset, pin: Pinner): Promise<string[]> {
   const files = presetFiles(request, preset);
   return allOrNothing(async (changes) => {
     for (const [file, text] of files) changes.write(file, text);

@@ -2,7 +2,7 @@
 import type { Kysely } from "kysely";
 import { parseJson } from "../../core/base/json-text.js";
 import type { Kept, LedgerRecord } from "../../core/chain/records.js";
-import type { Ask } from "../../core/chain/rows.js";
+import type { StoredAsk } from "../../core/chain/rows.js";
 import { finderOf } from "../../core/chain/words.js";
 import { DRAFTS_SOURCE } from "../../core/gate/marks.js";
 import type { PageDraft } from "../drafts.js";
@@ -145,7 +145,7 @@ async function eraseOnCards(
     .where("ask", "like", '%"identity":"draft of %');
   for (const { id } of await cards.execute()) {
     const row = await db.selectFrom("approvals").select("ask").where("id", "=", id).executeTakeFirstOrThrow();
-    const { sealed }: Ask = parseJson(row.ask);
+    const { sealed }: StoredAsk = parseJson(row.ask);
     const document = sealed.documents.find(({ identity }) => identity === `draft of ${page}`);
     const shown = versions.find(({ version }) => String(version) === document?.version);
     if (shown && shown.step !== "discarded")

@@ -1,8 +1,8 @@
 import type { Kysely } from "kysely";
-import type { Overstep } from "../../core/chain/records.js";
+import type { Violation } from "../../core/chain/records.js";
 import type { Tables } from "../tables.js";
 import { write } from "../write.js";
-import type { Watched } from "./tries.js";
+import type { Watched } from "./strike-log.js";
 
 type Row = Tables["cases"];
 
@@ -11,7 +11,7 @@ export interface Evidence {
   readonly run: string;
   readonly seq: number;
   readonly at: number;
-  readonly kind: Overstep["kind"] | "planted";
+  readonly kind: Violation["kind"] | "planted";
   readonly op: string;
   readonly destinations: readonly string[];
   /** The tripwire that it used, or the person who said that it was planted. */

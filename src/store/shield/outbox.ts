@@ -3,7 +3,7 @@ import type { Code } from "../../core/gate/decision.js";
 import { surely } from "../clock.js";
 import type { Tables } from "../tables.js";
 import { write } from "../write.js";
-import { Tries } from "./tries.js";
+import { StrikeLog } from "./strike-log.js";
 
 type Row = Tables["outbox"];
 
@@ -55,7 +55,7 @@ export class Outbox {
    */
   async allowance(project: string, source: string, since: number, most: number): Promise<number> {
     if ((await this.#countFrom(source, since)) >= most) return 0;
-    await new Tries(this.#db).lock({ project, agent: `outbox ${source}` });
+    await new StrikeLog(this.#db).lock({ project, agent: `outbox ${source}` });
     return most - (await this.#countFrom(source, since));
   }
 

@@ -3,7 +3,7 @@ import type { Protection } from "../../core/ledger.js";
 import type { Statements } from "../statements.js";
 import type { Tables } from "../tables.js";
 import { write } from "../write.js";
-import type { Watched } from "./tries.js";
+import type { Watched } from "./strike-log.js";
 
 /** The end time of a tripwire, which lasts until it is removed. */
 export const NEVER = Number.MAX_SAFE_INTEGER;

@@ -13,7 +13,7 @@ import type { Tables } from "../tables.js";
 import { Cases } from "./cases.js";
 import { Outbox } from "./outbox.js";
 import { Protections } from "./protections.js";
-import { Tries } from "./tries.js";
+import { StrikeLog } from "./strike-log.js";
 
 /** A record of an agent's violation, or of a person's report that it followed a planted instruction. */
 export interface Suspicion {
@@ -23,7 +23,7 @@ export interface Suspicion {
 }
 
 /** Something that a transaction wrote, and that a watcher must see. An allowed call is never one. */
-export type Sighting = Suspicion | { readonly kind: "approval"; readonly approval: Approval };
+export type WatchedEvent = Suspicion | { readonly kind: "approval"; readonly approval: Approval };
 
 /** What oversight reads and writes, all on one connection or in one transaction. */
 export interface OversightStores {
@@ -31,7 +31,7 @@ export interface OversightStores {
   readonly people: People;
   readonly removeAgent: (which: { project: string; agent: string }, now: number) => Promise<AgentHoldings>;
   readonly protections: Protections;
-  readonly tries: Tries;
+  readonly strikeLog: StrikeLog;
   readonly cases: Cases;
   readonly outbox: Outbox;
   readonly history: History;
@@ -40,7 +40,7 @@ export interface OversightStores {
 /** Watches a ledger's transactions for as long as the ledger is open. */
 export interface Watcher {
   /** Called inside the transaction, so that what it writes is kept or lost with what it saw. */
-  review(stores: OversightStores, project: string, sighting: Sighting): Promise<void>;
+  review(stores: OversightStores, project: string, event: WatchedEvent): Promise<void>;
   /** Called once such a transaction is on disk. It must not wait for anything. */
   committed(project: string): void;
   close(): Promise<void>;
@@ -60,7 +60,7 @@ export function oversightStores(db: Kysely<Tables>, statements: Statements, sign
     people: new People(db),
     removeAgent: (which, now) => removeAgent(db, which, now),
     protections: new Protections(db, statements),
-    tries: new Tries(db),
+    strikeLog: new StrikeLog(db),
     cases: new Cases(db),
     outbox: new Outbox(db),
     history: new History(db, signer),

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { type GuestLine, guestFault } from "./lines.js";
 import { type Backend, Monitor, notRestored } from "./monitor.js";
-import { actedSchema, type Request, type Screen, screenSchema } from "./protocol.js";
+import { actedSchema, type HelperRequest, type Screen, screenSchema } from "./protocol.js";
 
 const LONGEST_RESTORE = 60_000;
 
@@ -40,7 +40,7 @@ export class Cell {
   }
 
   /** Sends an action to the guest, and returns whether the guest says that it was done. */
-  async act(request: Request): Promise<boolean> {
+  async act(request: HelperRequest): Promise<boolean> {
     return (await this.#ask(request, actedSchema)).done;
   }
 
@@ -49,7 +49,7 @@ export class Cell {
     return this.#monitor.destroy();
   }
 
-  async #ask<Reply>(request: Request, schema: z.ZodType<Reply>): Promise<Reply> {
+  async #ask<Reply>(request: HelperRequest, schema: z.ZodType<Reply>): Promise<Reply> {
     try {
       return schema.parse(JSON.parse(await this.#line.ask(JSON.stringify(request))));
     } catch (error) {

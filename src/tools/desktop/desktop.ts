@@ -6,7 +6,7 @@ import type { Prepared } from "../../core/ports.js";
 import type { BuiltInContext } from "../ports.js";
 import { secretFault } from "../secret-fault.js";
 import { Cell } from "./cell.js";
-import { backendOf, lacksFor } from "./host.js";
+import { backendOf, missingFor } from "./host.js";
 import { cellInUse } from "./lock.js";
 import type { Backend } from "./monitor.js";
 import { Outline, type Target } from "./outline.js";
@@ -15,7 +15,7 @@ const WATCH = 250;
 const STALE = "that reference is stale: call desktop_read, and use one from its outline";
 
 /** What is done to an element. */
-export type Act =
+export type ElementAction =
   | { readonly op: "press" }
   | { readonly op: "type"; readonly text: string }
   | { readonly op: "key"; readonly key: string };
@@ -45,7 +45,7 @@ export class Desktop {
   /** Prepares a `desktop_read` call. */
   async prepareRead({ policy, session, home }: BuiltInContext): Promise<Prepared> {
     const backend = backendOf(policy.project);
-    const lacking = backend === undefined || lacksFor(backend).length > 0;
+    const lacking = backend === undefined || missingFor(backend).length > 0;
     const fault = "cells do not work on this host yet: a person can see why with `mastbound cell status`";
     return {
       facts: {},
@@ -63,7 +63,7 @@ export class Desktop {
 
   /** `desktop_press`, `desktop_type` and `desktop_key`. The guest is asked nothing until the gate has allowed it. */
   async prepareAct(
-    { ref, ...act }: Act & { readonly ref: string },
+    { ref, ...act }: ElementAction & { readonly ref: string },
     { policy, session }: BuiltInContext,
   ): Promise<Prepared> {
     const held = await this.#held();
@@ -119,7 +119,7 @@ async function show(lease: Lease): Promise<string> {
   return lease.outline.text;
 }
 
-async function perform(lease: Lease, target: Target, act: Act): Promise<string> {
+async function perform(lease: Lease, target: Target, act: ElementAction): Promise<string> {
   lease.outline = undefined;
   lease.salt = randomUUID();
   // An app changes by itself too, and a person may have taken minutes to answer.

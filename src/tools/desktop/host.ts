@@ -11,7 +11,7 @@ import type { Backend } from "./monitor.js";
 import { qemu } from "./qemu.js";
 
 /** Something that cells need, and how to get it. */
-export interface Lack {
+export interface MissingRequirement {
   readonly what: string;
   readonly fix: string;
 }
@@ -26,7 +26,7 @@ export function backendOf({ settings: { cell }, folder, workspace }: Project): B
 }
 
 /** All that can be seen to be missing without starting anything. */
-export function lacksFor(backend: Backend | undefined): Lack[] {
+export function missingFor(backend: Backend | undefined): MissingRequirement[] {
   if (process.platform !== "linux") return [{ what: "this host is not Linux", fix: "Use cells on Linux." }];
   const absent = (program: string, fix: string) =>
     which.sync(program, { nothrow: true }) ? [] : [{ what: `the program ${program} is not installed`, fix }];
@@ -45,7 +45,7 @@ export function lacksFor(backend: Backend | undefined): Lack[] {
 }
 
 /** KVM, if the back end needs it and this user cannot have it. */
-export function kvmLackFor({ needsKvm }: Backend): Lack[] {
+export function missingKvmFor({ needsKvm }: Backend): MissingRequirement[] {
   if (!needsKvm || allows("/dev/kvm", constants.R_OK | constants.W_OK)) return [];
   return [{ what: "this user cannot use /dev/kvm", fix: "Join the kvm group, or use the qemu back end." }];
 }

@@ -7,7 +7,7 @@ const NEWLINE = 10;
 /** How long a guest may take over one reply. */
 const LONGEST_REPLY = 30_000;
 
-interface Asked {
+interface PendingReply {
   readonly resolve: (line: string) => void;
   readonly reject: (error: Error) => void;
 }
@@ -21,7 +21,7 @@ export function guestFault(what: string): MastboundError {
 /** The connection to a guest, which may send one bounded line per request. Anything else closes it. */
 export class GuestLine {
   readonly #socket: Socket;
-  #asked?: Asked;
+  #asked?: PendingReply;
   #chunks: Buffer[] = [];
   #size = 0;
   #fault?: Error;

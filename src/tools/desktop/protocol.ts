@@ -42,4 +42,4 @@ export const requestSchema = z.discriminatedUnion("op", [
 ]);
 
 /** One request to the helper. */
-export type Request = z.output<typeof requestSchema>;
+export type HelperRequest = z.output<typeof requestSchema>;

@@ -1,11 +1,11 @@
 import { MastboundError } from "../../core/base/errors.js";
 import { Cell } from "./cell.js";
-import { kvmLackFor, type Lack, lacksFor } from "./host.js";
+import { type MissingRequirement, missingFor, missingKvmFor } from "./host.js";
 import type { Backend } from "./monitor.js";
 
 /** Whether cells work on this host. */
 export type CellStatus =
-  | { readonly works: false; readonly missing: readonly Lack[] }
+  | { readonly works: false; readonly missing: readonly MissingRequirement[] }
   | { readonly works: true; readonly missing: readonly []; readonly trial: Trial };
 
 /** The result of restoring a cell once. */
@@ -17,9 +17,9 @@ interface Trial {
 
 /** Unless something is plainly missing, restores a cell, reads its screen and destroys it. It throws while one is in use. */
 export async function cellStatus(home: string, backend: Backend | undefined): Promise<CellStatus> {
-  const missing = lacksFor(backend);
+  const missing = missingFor(backend);
   if (backend === undefined) return { works: false, missing };
-  if (missing.length > 0) return { works: false, missing: [...missing, ...kvmLackFor(backend)] };
+  if (missing.length > 0) return { works: false, missing: [...missing, ...missingKvmFor(backend)] };
   try {
     const trial = await trialOf(home, backend);
     if (trial.elements > 0) return { works: true, missing: [], trial };
@@ -27,7 +27,7 @@ export async function cellStatus(home: string, backend: Backend | undefined): Pr
     return { works: false, missing: [{ what: "the cell shows no app", fix }] };
   } catch (error) {
     if (!(error instanceof MastboundError) || error.code === "over_limit") throw error;
-    return { works: false, missing: [{ what: error.message, fix: error.hint }, ...kvmLackFor(backend)] };
+    return { works: false, missing: [{ what: error.message, fix: error.hint }, ...missingKvmFor(backend)] };
   }
 }
 

@@ -27,7 +27,7 @@ const LAST_WORDS = 100;
 const NOT_FOUND = 404;
 
 /** The options for connecting to a server. */
-export interface Dialling {
+export interface ConnectOptions {
   readonly launch: Launch;
   readonly era: Pin["era"] | "auto";
   readonly timeout: number;
@@ -36,7 +36,7 @@ export interface Dialling {
 
 /** An open connection to one server. It offers the server nothing: no sampling, roots or elicitation. */
 export class Connection {
-  readonly #dialling: Dialling;
+  readonly #connectOptions: ConnectOptions;
   readonly #client: Client;
   /** Errors that we made ourselves, by the mark that they travel under. */
   readonly #ours = new WeakMap<object, Error>();
@@ -47,10 +47,10 @@ export class Connection {
   #retired = false;
   #closed = false;
 
-  constructor(dialling: Dialling) {
-    const { era, onListChanged } = dialling;
+  constructor(connectOptions: ConnectOptions) {
+    const { era, onListChanged } = connectOptions;
     const watch = onListChanged && { autoRefresh: false, debounceMs: 0, onChanged: onListChanged };
-    this.#dialling = dialling;
+    this.#connectOptions = connectOptions;
     this.#client = new Client(
       { name: "mastbound", version: packageVersion() },
       {
@@ -85,7 +85,7 @@ export class Connection {
   }
 
   async open(): Promise<void> {
-    const { launch, timeout } = this.#dialling;
+    const { launch, timeout } = this.#connectOptions;
     const transport = launch.kind === "http" ? this.#http(launch) : await this.#stdio(launch);
     await this.#client.connect(transport, { timeout });
   }
@@ -182,7 +182,7 @@ export class Connection {
   /** A 2026 HTTP server may want arguments repeated as headers, which only the SDK's `callTool` does. */
   #mirroring(definition: JsonObject | undefined) {
     const { name, inputSchema } = definition ?? {};
-    if (this.#dialling.launch.kind !== "http" || this.era !== "modern" || !isObject(inputSchema))
+    if (this.#connectOptions.launch.kind !== "http" || this.era !== "modern" || !isObject(inputSchema))
       return undefined;
     const mirrors = JSON.stringify(inputSchema).includes('"x-mcp-header"');
     return mirrors

@@ -3,7 +3,7 @@ import type { Integration, Launch } from "../../config/integration.js";
 import { DEFINITION_KINDS, type Pin } from "../../config/lock.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { Secrets } from "../../core/chain/redaction.js";
-import { Connection, type Dialling } from "./connection.js";
+import { Connection, type ConnectOptions } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
 import { fullCause, signInFix } from "./failures.js";
 import { secretsNow } from "./oauth/secrecy.js";
@@ -30,7 +30,7 @@ export async function fetchPin(
     : startAsFound(written, site);
   const launch = start.launch();
   // Nearly every stdio server speaks the older protocol, and some exit on the newer one's first request.
-  const eras: Dialling["era"][] = launch.kind === "http" ? ["auto"] : ["legacy", "modern"];
+  const eras: ConnectOptions["era"][] = launch.kind === "http" ? ["auto"] : ["legacy", "modern"];
   for (let era = eras.shift(); ; era = eras.shift()) {
     const connection = new Connection({ launch, era: era ?? "auto", timeout: FIRST_START });
     try {

@@ -16,7 +16,7 @@ import { PAGE_BYTES, pageOf } from "./page.js";
 import { mayRead } from "./visibility.js";
 
 /** A page's live version and its draft. */
-export interface Standing {
+export interface PageVersions {
   readonly path: string;
   readonly live?: LivePage;
   readonly draft?: PageDraft;
@@ -27,11 +27,11 @@ export interface Standing {
 }
 
 /** Looks a page up in both refs; undefined if no page could have that name. */
-export async function standingOf(
+export async function versionsOf(
   drafts: Drafts,
   project: Project,
   name: string,
-): Promise<Standing | undefined> {
+): Promise<PageVersions | undefined> {
   const root = pagesRoot(project);
   const path = pagePath(name);
   if (path === undefined) return undefined;
@@ -45,12 +45,12 @@ export async function standingOf(
 }
 
 /** As `standingOf`, without a draft that the run's principal may not read. */
-async function standingFor(
+async function versionsFor(
   drafts: Drafts,
   name: string,
   { policy, starter }: BuiltInContext,
-): Promise<Standing | undefined> {
-  const standing = await standingOf(drafts, policy.project, name);
+): Promise<PageVersions | undefined> {
+  const standing = await versionsOf(drafts, policy.project, name);
   if (standing?.draft === undefined || (await mayRead(drafts, standing.draft, starter))) return standing;
   return { ...standing, draft: undefined, hidden: true };
 }
@@ -86,7 +86,7 @@ export async function prepareWrite(
   context: BuiltInContext,
 ): Promise<Prepared> {
   const { policy, grants, session, now } = context;
-  const standing = await standingFor(drafts, args.page, context);
+  const standing = await versionsFor(drafts, args.page, context);
   if (standing === undefined) return MISSING;
   const { path, live, draft, version } = standing;
   const drafted = draft && pageOf(path, draft.text);
@@ -138,7 +138,7 @@ export async function preparePublish(
   context: BuiltInContext,
 ): Promise<Prepared> {
   const { policy, grants, session, now } = context;
-  const standing = await standingFor(drafts, name, context);
+  const standing = await versionsFor(drafts, name, context);
   if (standing?.live && !standing.draft) {
     return {
       ...MISSING,
@@ -175,7 +175,7 @@ function protectedFault(project: Project, path: string): string | undefined {
     : undefined;
 }
 
-function writeFault({ path, live, hidden }: Standing, body: string, text: string): string | undefined {
+function writeFault({ path, live, hidden }: PageVersions, body: string, text: string): string | undefined {
   if (hidden)
     return "that page has another person's draft, which they or an admin must first publish or discard";
   if (live?.broken) return `the page's file cannot be used: ${live.broken}`;
@@ -189,7 +189,7 @@ function writeFault({ path, live, hidden }: Standing, body: string, text: string
 }
 
 /** A card lists these, so `note` says it when the live page is only what a draft is measured against. */
-function documentsOf({ path, live, draft, version }: Standing, note = ""): SealedDocument[] {
+function documentsOf({ path, live, draft, version }: PageVersions, note = ""): SealedDocument[] {
   return [
     { identity: `live page ${path}${note}`, version: live ? "file" : "absent", digest: live?.digest ?? "" },
     { identity: `draft of ${path}`, version: String(version), digest: draft ? sha256(draft.text) : "" },

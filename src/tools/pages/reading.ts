@@ -11,16 +11,16 @@ import type { BuiltInContext } from "../ports.js";
 import { type Hit, overTexts, type TextIndex } from "../search.js";
 import { livePage, pagesRoot } from "./live.js";
 import { type Page, pageOf } from "./page.js";
-import { type BrokenPage, type Listed, Shelf } from "./shelf.js";
+import { type BrokenPage, type Listed, PageIndex } from "./page-index.js";
 import { mayRead } from "./visibility.js";
 
 /** What can be asked of the pages of one ref, within scope. */
-type View = Pick<Shelf, "pages" | "broken" | "find">;
+type View = Pick<PageIndex, "pages" | "broken" | "find">;
 
 /** The four operations that read pages. */
 export class PageReader {
   readonly #drafts: Drafts;
-  #shelf?: { readonly key: string; readonly shelf: Shelf };
+  #shelf?: { readonly key: string; readonly pageIndex: PageIndex };
 
   constructor(drafts: Drafts) {
     this.#drafts = drafts;
@@ -125,12 +125,12 @@ export class PageReader {
     const scopes = grants.map(({ retrieval }) => retrieval);
     const key = JSON.stringify([root, scopes]);
     if (this.#shelf?.key !== key) {
-      this.#shelf?.shelf.close();
-      this.#shelf = { key, shelf: new Shelf(root, scopes) };
+      this.#shelf?.pageIndex.close();
+      this.#shelf = { key, pageIndex: new PageIndex(root, scopes) };
     }
-    const { shelf } = this.#shelf;
-    await shelf.refresh(now);
-    return shelf;
+    const { pageIndex } = this.#shelf;
+    await pageIndex.refresh(now);
+    return pageIndex;
   }
 
   /**

@@ -4,7 +4,7 @@ import { afterReview, type Marks } from "../../core/gate/marks.js";
 import { diffLines } from "../../platform/diff.js";
 import type { PageDraft } from "../../store/drafts.js";
 import type { Ledger } from "../../store/ledger.js";
-import { isStale, publishDraft, standingOf } from "./drafting.js";
+import { isStale, publishDraft, versionsOf } from "./drafting.js";
 import { changedUnderneath, type LivePage, livePage, pagesRoot } from "./live.js";
 import { pageOf } from "./page.js";
 
@@ -118,7 +118,7 @@ export function draftStatus({ stale, unreviewed }: DraftSummary): string {
 }
 
 async function standingDraft(ledger: Ledger, project: Project, page: string, version?: number) {
-  const { draft, live } = (await standingOf(ledger.drafts, project, page)) ?? {};
+  const { draft, live } = (await versionsOf(ledger.drafts, project, page)) ?? {};
   if (draft === undefined)
     throw new MastboundError("not_found", `${page} has no draft`, "`mastbound drafts list` shows them.");
   if (version !== undefined && version !== draft.version) {

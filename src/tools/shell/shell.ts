@@ -5,7 +5,7 @@ import type { Grants } from "../../core/gate/grant.js";
 import { isWithin } from "../../core/gate/protected.js";
 import { type ActOptions, type Prepared, textOutcome } from "../../core/ports.js";
 import { placesOf } from "../../core/resolve/places.js";
-import type { Confined, Confinement, Ending } from "../../sandbox/confinement/confinement.js";
+import type { Confined, Confinement, ProgramExit } from "../../sandbox/confinement/confinement.js";
 import { startConfined } from "../../sandbox/confinement/sandbox.js";
 import { suspendSandbox } from "../../sandbox/confinement/suspend.js";
 import { serveGit } from "../../sandbox/git/service.js";
@@ -25,7 +25,7 @@ export const NOT_LET_THROUGH = 126;
  */
 const NO_EDITOR = { EDITOR: "true" };
 
-const STOPPED: Readonly<Record<NonNullable<Ending["stopped"]>, string>> = {
+const STOPPED: Readonly<Record<NonNullable<ProgramExit["stopped"]>, string>> = {
   asked: "it was stopped",
   time: "it was stopped at its limit on time",
   memory: "it was stopped at its limit on memory",
@@ -35,7 +35,7 @@ const STOPPED: Readonly<Record<NonNullable<Ending["stopped"]>, string>> = {
 };
 
 /** Receives a command's streams while it runs, and its exit status. */
-export interface Onlooker {
+export interface CommandListener {
   readonly started: (streams: Pick<Confined, "stdin" | "stdout" | "stderr">) => void;
   /** `notes` quote no untrusted text. `isWithPerson` means that it was stopped because it needs a person's approval. */
   readonly ended: (status: number, notes: readonly string[], isWithPerson: boolean) => void;
@@ -45,7 +45,7 @@ export interface Onlooker {
 export function prepareShell(
   args: { command: string; cwd?: string; network?: true },
   context: BuiltInContext,
-  onlooker?: Onlooker,
+  listener?: CommandListener,
 ): Prepared {
   const { policy, grants } = context;
   const workspace = workspaceOf(grants);
@@ -94,13 +94,13 @@ export function prepareShell(
       proposals.confined = confined;
       options.onSandbox?.(() => suspendSandbox(confined.pid));
       const closeProxy = confined.socket && proxy?.serve(confined.socket);
-      const { ending, output } = await attended(confined, options, onlooker).finally(closeProxy);
+      const { ending, output } = await attended(confined, options, listener).finally(closeProxy);
       const stopped = proposals.isStopped ? undefined : ending.stopped;
       await proposals.offer(ending.setAside);
       changed = () => [...ending.changed(), ...proposals.written];
       const notes = [...(stopped ? [STOPPED[stopped]] : []), ...proposals.notes];
       const status = proposals.isStopped ? NOT_LET_THROUGH : ending.status;
-      onlooker?.ended(status, notes, proposals.isWithPerson);
+      listener?.ended(status, notes, proposals.isWithPerson);
       return textOutcome([output, ...notes, `exit status ${status}`].join("\n"), status !== 0);
     },
   };
@@ -125,8 +125,8 @@ async function proxyFor(grants: Grants) {
   };
 }
 
-async function attended(confined: Confined, { signal }: ActOptions, onlooker: Onlooker | undefined) {
-  if (onlooker) onlooker.started(confined);
+async function attended(confined: Confined, { signal }: ActOptions, listener: CommandListener | undefined) {
+  if (listener) listener.started(confined);
   else confined.stdin.end();
   signal?.addEventListener("abort", confined.stop);
   if (signal?.aborted) confined.stop();

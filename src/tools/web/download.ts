@@ -26,7 +26,7 @@ export interface Page {
 export type Arrival = Page | { readonly kind: "redirect"; readonly url: URL };
 
 /** What bounds a download. */
-export interface Way {
+export interface DownloadOptions {
   readonly grants: Grants;
   readonly resolve: Resolver;
   /** Credentials, for the first URL's origin alone. */
@@ -38,7 +38,7 @@ export interface Way {
 }
 
 /** Gets a URL that the gate has allowed, and follows each redirect that it allows too. */
-export async function download(target: WebTarget, way: Way, redirects = 0): Promise<Arrival> {
+export async function download(target: WebTarget, way: DownloadOptions, redirects = 0): Promise<Arrival> {
   const answer = await request(target, way);
   if (typeof answer !== "string") return answer;
   const next = webTarget(URL.parse(answer, target.url.href)?.href);
@@ -59,7 +59,10 @@ export async function download(target: WebTarget, way: Way, redirects = 0): Prom
 }
 
 /** One request. It returns the page, or the location that it redirects to. */
-async function request({ url, host }: WebTarget, { grants, resolve, headers, onRequest, signal }: Way) {
+async function request(
+  { url, host }: WebTarget,
+  { grants, resolve, headers, onRequest, signal }: DownloadOptions,
+) {
   signal.throwIfAborted();
   // The system's resolver cannot be told to stop.
   const givenUp = once(signal, "abort").then(() => Promise.reject(signal.reason));

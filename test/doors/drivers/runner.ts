@@ -3,7 +3,7 @@ import { onTestFinished } from "vitest";
 import { ledgerOf } from "../../../src/host/ledger.js";
 import { Service } from "../../../src/host/service.js";
 import { candidateOf } from "../../../src/runner/evaluations/earned.js";
-import { driveOn, leaving, startDrive, takeDrive } from "../../../src/runner/runner.js";
+import { driveOn, leaving, startDrivenRun, takeDrivenRun } from "../../../src/runner/runner.js";
 import { ADMIN } from "../../support/guarded.js";
 import { scriptedModel } from "../../support/model.js";
 
@@ -35,9 +35,9 @@ export const runner = {
       driving = driveOn(service, held, { signal: stop.signal, tell() {}, onFailure() {} });
       return shown();
     };
-    await world.ledger.passes.add(candidateOf(service.policyOf("agent")(), "main"), Date.now());
+    await world.ledger.evaluationResults.add(candidateOf(service.policyOf("agent")(), "main"), Date.now());
     const goal = { text: "Answer my mail", typed: true };
-    const held = await startDrive(service, "agent", { starter: ADMIN, goal, route: "main" });
+    const held = await startDrivenRun(service, "agent", { starter: ADMIN, goal, route: "main" });
     await drive(held);
     onTestFinished(leave);
     return {
@@ -45,7 +45,7 @@ export const runner = {
         turns.emit("chosen", { name: `mail__${name}`, args });
         return shown();
       },
-      resume: async () => drive(await takeDrive(service.ledger, held.run, Date.now())),
+      resume: async () => drive(await takeDrivenRun(service.ledger, held.run, Date.now())),
       async restart() {
         await leave();
         service = await boot();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { AUTONOMIES, COVERED_BY, holds, workspaceAccess } from "../../../src/core/gate/grant.js";
 import { EFFECTS } from "../../../src/core/gate/label.js";
-import { narrow, narrowToDelegate, narrowToStarter } from "../../../src/core/gate/narrow.js";
+import { narrow, narrowToDelegate, narrowToPrincipal } from "../../../src/core/gate/narrow.js";
 import { ROLES } from "../../../src/core/gate/state.js";
 import { ANA, BUDGET, capability, grant, tool } from "./facts.js";
 
@@ -13,7 +13,7 @@ test("each autonomy and each role covers its effects", () => {
   const drafting = [...PROPOSING, "write_workspace", "write_private", "execute_code"];
   expect(AUTONOMIES.map((autonomy) => COVERED_BY[autonomy])).toEqual([PROPOSING, drafting, EFFECTS]);
   const editing = [...EFFECTS.slice(0, 8), "destructive"];
-  expect(ROLES.map((role) => narrowToStarter(SMALL, { ...ANA, role }).effects)).toEqual([
+  expect(ROLES.map((role) => narrowToPrincipal(SMALL, { ...ANA, role }).effects)).toEqual([
     PROPOSING,
     editing,
     EFFECTS,
@@ -38,7 +38,7 @@ test("narrowing drops whatever has one effect too many, and says why", () => {
 test("a token is held to its agents, its autonomy and its tools, and is never an admin", () => {
   const under = (more) => {
     const credential = { name: "ci", agents: ["helper"], autonomy: "publish", ...more };
-    return narrowToStarter(SMALL, { ...ANA, via: "token", credential });
+    return narrowToPrincipal(SMALL, { ...ANA, via: "token", credential });
   };
   expect(heldBy(under())).toEqual(heldBy(SMALL));
   expect(under().effects).not.toContain("admin_change");

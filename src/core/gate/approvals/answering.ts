@@ -2,7 +2,7 @@
 import { type Answerers, may } from "../access.js";
 import type { Effect } from "../label.js";
 import type { Permit } from "../permits/terms.js";
-import type { Starter, State } from "../state.js";
+import type { Principal, State } from "../state.js";
 import { type ApprovalStatus, type Offer, type Scope, withAnswer } from "./answers.js";
 import { alsoEnds } from "./offers.js";
 
@@ -22,7 +22,7 @@ export interface GivenAnswer {
   readonly seal: string;
   readonly answer: Scope | "deny";
   readonly planted?: boolean;
-  readonly by: Starter;
+  readonly by: Principal;
 }
 
 /** Why an answer is not taken, and what the person can do. */
@@ -51,7 +51,7 @@ export function isWaiting(approval: { status: ApprovalStatus; expires_at: number
 }
 
 /** Those of a card's answers, besides `deny`, that this person may give. `held` is every effect that its run may have. */
-export function scopesOpenTo(who: Starter, card: CardFacts, held: readonly Effect[]): Scope[] {
+export function scopesOpenTo(who: Principal, card: CardFacts, held: readonly Effect[]): Scope[] {
   const { owner, approvers } = card;
   return card.offer.scopes.filter((scope) => {
     // These two lift a rule for all that the run may do, and not only for this call.

@@ -52,7 +52,7 @@ export interface ApprovalFacts {
   readonly resumed?: ApprovalStatus;
 }
 
-/** All that bears on how an attempt ends. */
+/** Everything that decides how an attempt ends. */
 export interface Situation {
   readonly grants: Grants;
   /** The current grant of the run's own agent. It differs from the acting agent's for a delegate. */
@@ -68,7 +68,7 @@ export interface Situation {
   readonly awaitsReview?: boolean;
   /** Whether the files that it names have been read, so that an approval can be sealed to them. */
   readonly hasDocuments: boolean;
-  /** Whether the caller's own client asks its person, and runs the call on a yes with no further word. */
+  /** Whether the caller's client asks the person itself, and then runs the call without contacting the guard again. */
   readonly prompts?: boolean;
   /** Whether the caller only wants a person asked in advance. Any other end is then left for the real call. */
   readonly onlyAsks?: boolean;
@@ -78,7 +78,7 @@ export interface Situation {
 /** Why an attempt was refused. */
 export type RefusalCause = "rules" | "cannot" | "denied" | "too_many_waiting" | "no_such_approval";
 
-/** Nothing is written. The situation must be given again, with these facts. */
+/** The gate needs more facts. Nothing is written: call it again with them. */
 export interface Needs {
   readonly kind: "needs";
   readonly facts: "approvals" | "documents" | "review";
@@ -93,7 +93,7 @@ export interface Needs {
  *   so that nobody else can answer it.
  */
 export type Settled = ({ readonly kind: "allow" | "ask" | "join" | "prompt" } | Refusal) & {
-  /** The decision as it is recorded and told. */
+  /** The decision, as it is recorded and reported to the caller. */
   readonly decision: Decision;
   /** Whether it gets a record. If not, it costs nothing either. */
   readonly recorded: boolean;
@@ -122,7 +122,10 @@ export function endingOf(situation: Situation): Settled | Needs | NotAsked {
   return onlyAsks && (ending.kind === "allow" || ending.kind === "refuse") ? { kind: "not_asked" } : ending;
 }
 
-/** A client that prompts reports a result only after a yes. So a result is the answer `once`, and uses the approval. */
+/**
+ * How a prompted call is confirmed. Its client reports a result only if the person approved, so a result
+ * counts as `once`.
+ */
 export const PROMPT_CONFIRMED = {
   answer: "once",
   approval: "used",
@@ -190,7 +193,7 @@ function underApproval(
   return { ...ask(situation, { ...decision, reason }, pending ? waiting - 1 : waiting), approval: "void" };
 }
 
-/** Allowed, or refused by the rules. */
+/** Ends an attempt that the rules allow or refuse. */
 function conclude(situation: Situation, decision: Decision): Settled {
   const { grants, state, call, delegated } = situation;
   if (decision.verdict === "allow")
@@ -201,7 +204,7 @@ function conclude(situation: Situation, decision: Decision): Settled {
   return refuse(situation, decision, "rules", widened ? withPendingEdit(decision.reason) : decision.reason);
 }
 
-/** `waiting` is how many other calls of the session wait. */
+/** Ends an attempt with an ask. `waiting` is how many other calls of the session are waiting. */
 function ask(situation: Situation, decision: Decision, waiting: number): Settled {
   const { state, prompts } = situation;
   if (prompts) return { kind: "prompt", decision, recorded: true, after: afterGoingAhead(state, decision) };

@@ -1,4 +1,4 @@
-import type { Call, Reading } from "../call.js";
+import type { Call, ParsedText } from "../call.js";
 import { elementsOf, isBetween, isList, isNumber, isObject, type Json, own, sameJson } from "../json.js";
 import { isWithin } from "../protected.js";
 import type { State } from "../state.js";
@@ -56,7 +56,7 @@ function passesAll(value: Json, tests: Tests, call: Call, state: State): boolean
  * would find another address in a URL with an `@`, and a browser ignores the host of a `javascript:` or
  * `file:` URL.
  */
-function isAddressOrWebUrl(value: Json, { scheme }: Reading = {}): boolean {
+function isAddressOrWebUrl(value: Json, { scheme }: ParsedText = {}): boolean {
   return scheme === undefined || (/^https?$/.test(scheme) && !String(value).includes("@"));
 }
 

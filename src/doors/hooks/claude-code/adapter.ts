@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { MastboundError } from "../../../core/base/errors.js";
 import { isList, type Json, type JsonObject } from "../../../core/gate/json.js";
 import type { Author } from "../../../core/sessions/conversations.js";
-import type { HookAnswer, HookClient, HookEvent, Reading, Use } from "../client.js";
+import type { AdapterOptions, HookAnswer, HookClient, HookEvent, Use } from "../client.js";
 import { foldersOf, pathsOf, reachOf } from "../paths.js";
 import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "../payload.js";
 import { gatewayOrOther, onFiles, other, plain } from "../tools.js";
@@ -75,7 +75,7 @@ export function permissionDecision(
   return { hookSpecificOutput: { hookEventName, ...decision } };
 }
 
-function eventOf(payload: JsonObject, cwd: string, reading: Reading): HookEvent {
+function eventOf(payload: JsonObject, cwd: string, reading: AdapterOptions): HookEvent {
   const { source } = payload;
   const id = () => nameAt(payload, "tool_use_id");
   switch (nameAt(payload, "hook_event_name")) {
@@ -112,7 +112,7 @@ function eventOf(payload: JsonObject, cwd: string, reading: Reading): HookEvent 
   }
 }
 
-function promptOf(payload: JsonObject, { typed }: Reading): HookEvent {
+function promptOf(payload: JsonObject, { typed }: AdapterOptions): HookEvent {
   const { source, attachments, agent_id } = payload;
   const text = textAt(payload, "prompt");
   const unsaid = typed ? "vouched" : "unknown";

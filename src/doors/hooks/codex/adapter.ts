@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { JsonObject } from "../../../core/gate/json.js";
 import { permissionDecision } from "../claude-code/adapter.js";
-import type { HookClient, HookEvent, Reading, Use } from "../client.js";
+import type { AdapterOptions, HookClient, HookEvent, Use } from "../client.js";
 import { pathsOf } from "../paths.js";
 import { folderFrom, nameAt, objectAt, pullsIn, textAt, traceOf, unreadable } from "../payload.js";
 import { gatewayOrOther, onFiles, other, plain } from "../tools.js";
@@ -23,7 +23,7 @@ export const codex: HookClient = {
   write: (answer) => permissionDecision(answer, true),
 };
 
-function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEvent {
+function eventOf(payload: JsonObject, cwd: string, { typed }: AdapterOptions): HookEvent {
   const id = () => nameAt(payload, "tool_use_id");
   switch (nameAt(payload, "hook_event_name")) {
     case "SessionStart":

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { elementsOf, isList, type JsonObject } from "../../../core/gate/json.js";
-import type { HookClient, HookEvent, Reading, Use } from "../client.js";
+import type { AdapterOptions, HookClient, HookEvent, Use } from "../client.js";
 import { foldersOf, pathsOf, reachOf } from "../paths.js";
 import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "../payload.js";
 import { onFiles, other, plain } from "../tools.js";
@@ -30,7 +30,7 @@ export const cursor: HookClient = {
   },
 };
 
-function eventOf(payload: JsonObject, cwd: string, reading: Reading): HookEvent {
+function eventOf(payload: JsonObject, cwd: string, reading: AdapterOptions): HookEvent {
   const id = () => nameAt(payload, "tool_use_id");
   switch (nameAt(payload, "hook_event_name")) {
     case "beforeSubmitPrompt": {
@@ -66,7 +66,7 @@ function eventOf(payload: JsonObject, cwd: string, reading: Reading): HookEvent 
   }
 }
 
-function useOf(name: string, input: JsonObject, cwd: string, { isGatewayTool }: Reading): Use {
+function useOf(name: string, input: JsonObject, cwd: string, { isGatewayTool }: AdapterOptions): Use {
   const paths = PATH_KEYS.flatMap((key) => (input[key] ? pathsOf(input[key], cwd) : []));
   const folders = paths.length > 0 ? paths : foldersOf(undefined, cwd);
   switch (name) {

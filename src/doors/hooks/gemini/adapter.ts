@@ -4,7 +4,7 @@ import { GATEWAY } from "../../../config/hooked-clients.js";
 import { digestOf } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { elementsOf, isObject, type Json, type JsonObject } from "../../../core/gate/json.js";
-import type { HookClient, HookEvent, Reading, Use } from "../client.js";
+import type { AdapterOptions, HookClient, HookEvent, Use } from "../client.js";
 import { anchored, foldersOf, pathsOf, reachOf } from "../paths.js";
 import { folderFrom, nameAt, objectAt, pullsIn, textAt, unreadable } from "../payload.js";
 import { unrouted } from "../routing.js";
@@ -42,7 +42,7 @@ export const gemini: HookClient = {
   },
 };
 
-function eventOf(payload: JsonObject, cwd: string, { typed }: Reading): HookEvent {
+function eventOf(payload: JsonObject, cwd: string, { typed }: AdapterOptions): HookEvent {
   const { source } = payload;
   // It gives its calls no id, and reports an outcome with the input as it was rewritten.
   const id = () => digestOf([nameAt(payload, "tool_name"), unrouted(objectAt(payload, "tool_input"))]);

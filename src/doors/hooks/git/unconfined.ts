@@ -4,7 +4,7 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { holdsWorkspace, isExposed } from "../../../config/exposed.js";
-import type { Request } from "../../../core/call/request.js";
+import type { CallRequest } from "../../../core/call/request.js";
 import { revealInvisible } from "../../../core/fence/invisible.js";
 import type { JsonObject } from "../../../core/gate/json.js";
 import { RUNS_UNCONFINED, showsOnlyPlainCommands, UNCONFINED_SHELL } from "../../../core/gate/unconfined.js";
@@ -31,7 +31,7 @@ const OVERRIDES = /hookspath|include(?:if\S*)?\.path|GIT_CONFIG|\benv\s+-|\b(?:s
 
 /** An unconfined call as the gate should see it, and the matching change to the hook's answer. */
 export interface Unconfined {
-  readonly request: Request;
+  readonly request: CallRequest;
   /**
    * Adds the warnings to the client's own prompt, and rewrites a call that may run so that its git hooks are
    * confined.
@@ -47,7 +47,7 @@ export interface Rewritable {
 
 /** Prepares a call that is not routed through the sandbox. Only a shell command that uses git is changed. */
 export function unconfinedCall(
-  given: Request,
+  given: CallRequest,
   cwd: string,
   workspace: readonly string[],
   rewritable?: Rewritable,

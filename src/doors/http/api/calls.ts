@@ -8,7 +8,7 @@ import { jsonText, parseJson } from "../../../core/base/json-text.js";
 import { MESSAGE_BYTES } from "../../../core/base/limits.js";
 import type { Reply } from "../../../core/call/guard.js";
 import { present } from "../../../core/call/present.js";
-import type { Ask } from "../../../core/chain/rows.js";
+import type { StoredAsk } from "../../../core/chain/rows.js";
 import { joinedAtSecrets, storedArguments } from "../../../core/chain/stored.js";
 import { isCapability } from "../../../core/gate/capabilities.js";
 import type { Guard } from "../../../host/guard.js";
@@ -16,7 +16,7 @@ import { cardUrl } from "../../../host/server-address.js";
 import { endedWith, reportedOutcome, reportSchema } from "../../../replies/outcomes.js";
 import { actingOnce } from "../once.js";
 import { approvalResult, callResult, reportResult } from "../results.js";
-import { type Asked, type Route, route } from "../route.js";
+import { type Route, type RouteRequest, route } from "../route.js";
 import type { Site } from "../site.js";
 
 const NOT_KEPT = "This call has run. Its result was given to the first request, and is not kept.";
@@ -26,7 +26,7 @@ type CallResult = z.output<typeof callResult>;
 /** A reply without any result's content. The arguments of a go-ahead stand apart, without their secrets. */
 interface KeptReply {
   readonly reply: CallResult;
-  readonly stored?: Pick<Ask, "args" | "parts">;
+  readonly stored?: Pick<StoredAsk, "args" | "parts">;
   /** The digest of the original arguments. It detects a secret that has changed since. */
   readonly digest?: string;
 }
@@ -34,7 +34,7 @@ interface KeptReply {
 /** Calls, their results, and waiting for a person. Nothing here answers an approval. */
 export function callRoutes(site: Site): Route[] {
   const { service } = site;
-  const guardOf = async ({ id, actor }: Asked) => {
+  const guardOf = async ({ id, actor }: RouteRequest) => {
     const run = await runNamed(service.ledger, id);
     return {
       agent: run.agent,
@@ -45,7 +45,7 @@ export function callRoutes(site: Site): Route[] {
       }),
     };
   };
-  const attempt = async (asked: Asked, make: (guard: Guard) => Promise<Reply>) => {
+  const attempt = async (asked: RouteRequest, make: (guard: Guard) => Promise<Reply>) => {
     const { guard, agent } = await guardOf(asked);
     const { secrets } = service.policyOf(agent)().project;
     const reply = resultOf(await make(guard), site.url);

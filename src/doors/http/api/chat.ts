@@ -3,9 +3,9 @@ import { z } from "zod";
 import { jsonObject, untilFault } from "../../../config/values.js";
 import { MESSAGE_BYTES } from "../../../core/base/limits.js";
 import { cardUrl } from "../../../host/server-address.js";
-import { statusOf } from "../../../runner/model/standing.js";
+import { statusOf } from "../../../runner/model/status.js";
 import { transcriptOf } from "../../../runner/transcripts.js";
-import { ENDINGS } from "../../../store/runner/drives.js";
+import { ENDINGS } from "../../../store/runner/driven-runs.js";
 import { actingOnce } from "../once.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
@@ -79,8 +79,8 @@ export function chatRoutes({ service, background, url, stopping }: Site): Route[
       bytes: MESSAGE_BYTES,
       result: z.object({ run: z.string(), session: z.string() }),
       act: async ({ id: agent, actor, body: { goal, typed, ...task } }) => {
-        const { startDrive } = await import("../../../runner/runner.js");
-        const held = await startDrive(service, agent, {
+        const { startDrivenRun } = await import("../../../runner/runner.js");
+        const held = await startDrivenRun(service, agent, {
           ...task,
           facts: checkedFacts(service, agent, actor().starter, task.facts),
           starter: actor().starter,

@@ -2,14 +2,14 @@ import { MastboundError } from "../../../core/base/errors.js";
 import { factsFrom } from "../../../core/gate/facts.js";
 import type { Grant } from "../../../core/gate/grant.js";
 import type { JsonObject } from "../../../core/gate/json.js";
-import type { Starter } from "../../../core/gate/state.js";
+import type { Principal } from "../../../core/gate/state.js";
 import type { Service } from "../../../host/service.js";
 
 /** The facts for a run that starts over HTTP. Throws if the gate refuses one from this caller. */
 export function checkedFacts(
   service: Service,
   agent: string,
-  starter: Starter,
+  starter: Principal,
   facts: JsonObject | undefined,
 ): JsonObject | undefined {
   if (facts === undefined) return undefined;

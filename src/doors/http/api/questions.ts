@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { Piscina } from "piscina";
 import type { AgentTask, Answered, CouldTask } from "../../../analysis/commands/questions.js";
 import type { Could } from "../../../analysis/could.js";
-import type { Answers } from "../../../analysis/probe.js";
+import type { ProbeAnswers } from "../../../analysis/probe.js";
 import { questionSchema, stepSchema } from "../../../analysis/question.js";
 import { codeOf, MastboundError } from "../../../core/base/errors.js";
 import { PACKAGE_FOLDER } from "../../../core/installation.js";
@@ -59,7 +59,7 @@ export function questionRoutes({ service, stopped }: Site): Route[] {
       access: { who: "bearer" },
       body: questionSchema,
       result: probeResult,
-      handle: ({ actor, body }) => put<Answers>(actor().starter.name, "answerProbe", body),
+      handle: ({ actor, body }) => put<ProbeAnswers>(actor().starter.name, "answerProbe", body),
     }),
     route({
       method: "POST",

@@ -4,7 +4,7 @@ import { MastboundError } from "../../../core/base/errors.js";
 import type { Approval } from "../../../core/chain/rows.js";
 import { may } from "../../../core/gate/access.js";
 import { SCOPES } from "../../../core/gate/approvals/answers.js";
-import type { Starter } from "../../../core/gate/state.js";
+import type { Principal } from "../../../core/gate/state.js";
 import { permitYaml } from "../../../editing/add-permit.js";
 import { permitWriter } from "../../../host/approvals.js";
 import type { Service } from "../../../host/service.js";
@@ -80,14 +80,14 @@ export function approvalRoutes({ service }: Site): Route[] {
 }
 
 /** The ids of this project's approvals that a person may answer now, the oldest first. */
-export async function waitingFor({ ledger, config }: Service, person: Starter): Promise<string[]> {
+export async function waitingFor({ ledger, config }: Service, person: Principal): Promise<string[]> {
   const waiting = await ledger.waitingAudiences(Date.now());
   return waiting
     .filter((audience) => audience.project === config && may(person, { kind: "answer", ...audience }))
     .map(({ id }) => id);
 }
 
-async function viewOf({ ledger }: Service, approval: Approval, person: Starter): Promise<CardView> {
+async function viewOf({ ledger }: Service, approval: Approval, person: Principal): Promise<CardView> {
   const card = await cardOf(ledger, approval);
   const run = await ledger.run(approval.run);
   return {

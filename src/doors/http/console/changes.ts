@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isGood } from "../../../auth/credentials.js";
 import { digestOf } from "../../../core/base/digest.js";
 import { messageOf } from "../../../core/base/errors.js";
-import type { Starter } from "../../../core/gate/state.js";
+import type { Principal } from "../../../core/gate/state.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
 import { waitingFor } from "./approvals.js";
@@ -14,7 +14,7 @@ const WATCHED_RUNS = 20;
 const HEARTBEAT = 10_000;
 
 /** One event of the stream. It tells a page to fetch its data again. */
-export interface Pulse extends Pick<Starter, "id" | "name" | "role"> {
+export interface Pulse extends Pick<Principal, "id" | "name" | "role"> {
   readonly waiting: number;
 }
 
@@ -73,7 +73,7 @@ async function* pulses(
   }
 }
 
-async function holderOf({ service, credentials }: Site, id: string): Promise<Starter | undefined> {
+async function holderOf({ service, credentials }: Site, id: string): Promise<Principal | undefined> {
   const credential = await service.ledger.people.credential("id", id);
-  return credential && isGood(credential, Date.now()) ? credentials.starterOf(credential) : undefined;
+  return credential && isGood(credential, Date.now()) ? credentials.principalOf(credential) : undefined;
 }

@@ -43,7 +43,7 @@ export function chatRoutes({ service, background }: Site): Route[] {
           { project: service.config, owner: idOf(actor().starter) },
           LISTED,
         )) {
-          const last = await ledger.drives.lastOf(id);
+          const last = await ledger.drivenRuns.lastOf(id);
           const run = last && (await ledger.run(last.run));
           if (run) chats.push({ session: id, agent, goal: run.terms.goal.slice(0, 200), at: run.started_at });
         }
@@ -77,7 +77,7 @@ export function chatRoutes({ service, background }: Site): Route[] {
       summary: "End a chat's run",
       access: { who: "person", subject: "see session" },
       handle: async ({ id, actor }) => {
-        const last = await ledger.drives.lastOf(id);
+        const last = await ledger.drivenRuns.lastOf(id);
         if (last) await finishRuns(ledger, id, `${actor().starter.name} stopped it`, Date.now());
         return { stopped: last?.run };
       },

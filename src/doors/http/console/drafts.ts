@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { MastboundError } from "../../../core/base/errors.js";
-import type { Starter } from "../../../core/gate/state.js";
+import type { Principal } from "../../../core/gate/state.js";
 import type { Service } from "../../../host/service.js";
 import {
   acceptDraft,
@@ -79,7 +79,7 @@ export function draftRoutes({ service }: Site): Route[] {
 }
 
 /** Loads a draft for review. One that this person may not review is reported as missing. */
-async function reviewFor(service: Service, name: string, person: Starter): Promise<DraftView> {
+async function reviewFor(service: Service, name: string, person: Principal): Promise<DraftView> {
   const review = await reviewDraft(service.ledger, service.project(), name).catch((error) => {
     if (error instanceof MastboundError && error.code === "not_found") return undefined;
     throw error;
@@ -96,7 +96,7 @@ async function reviewFor(service: Service, name: string, person: Starter): Promi
 async function mayReview(
   { ledger, config }: Service,
   { page, version }: DraftSummary,
-  person: Starter,
+  person: Principal,
 ): Promise<boolean> {
   const draft = await ledger.drafts.latest(config, page);
   return draft?.version === version && mayRead(ledger.drafts, draft, person);

@@ -6,7 +6,7 @@ import type { Run } from "../../../core/chain/rows.js";
 import { idOf, may } from "../../../core/gate/access.js";
 import type { Budget } from "../../../core/gate/budget.js";
 import { addMarks, type Marks, NO_MARKS } from "../../../core/gate/marks.js";
-import type { Starter } from "../../../core/gate/state.js";
+import type { Principal } from "../../../core/gate/state.js";
 import { endIdleRuns } from "../../../core/sessions/runs.js";
 import { closeSession } from "../../../core/sessions/sessions.js";
 import type { Service } from "../../../host/service.js";
@@ -27,14 +27,14 @@ export interface RunsView {
 }
 
 /** A record, with the marks that it added to the session and the delegates then at work, outermost first. */
-export type Moment = LedgerRecord & { readonly gained: Marks; readonly delegates: readonly string[] };
+export type TimelineRecord = LedgerRecord & { readonly gained: Marks; readonly delegates: readonly string[] };
 
 /** A run with a stretch of its records, and the `after` that gives the next. */
 export interface RunView extends RunRow {
   readonly budget: Budget;
   /** Whether it had an untrusted mark before this stretch. */
   readonly marked_before: boolean;
-  readonly moments: readonly Moment[];
+  readonly moments: readonly TimelineRecord[];
   readonly later?: number;
   /** Whether its chat has a transcript. */
   readonly chat: boolean;
@@ -107,7 +107,7 @@ export function runRoutes({ service }: Site): Route[] {
 }
 
 /** The filter for the runs and sessions that a person sees. */
-export function visibleTo({ config }: Service, person: Starter): { project: string; owner?: string } {
+export function visibleTo({ config }: Service, person: Principal): { project: string; owner?: string } {
   return { project: config, owner: may(person, { kind: "administer" }) ? undefined : idOf(person) };
 }
 
@@ -117,7 +117,7 @@ function rowOf(run: Run): RunRow {
 }
 
 async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView> {
-  const moments: Moment[] = [];
+  const moments: TimelineRecord[] = [];
   let held = NO_MARKS;
   let marked_before = false;
   // A run does one thing at a time, so all that comes between a handover and its result is the delegate's.
@@ -147,6 +147,6 @@ async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView>
     marked_before,
     moments,
     later,
-    chat: (await ledger.drives.find(run.id)) !== undefined,
+    chat: (await ledger.drivenRuns.find(run.id)) !== undefined,
   };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { agentName, duration } from "../../../config/values.js";
+import { type AgentStatus, agentStatuses } from "../../../oversight/shield/agent-status.js";
 import { caseNamed } from "../../../oversight/shield/cases.js";
-import { type Standing, standings } from "../../../oversight/shield/standing.js";
 import {
   checkDeclared,
   declaredAgents,
@@ -14,7 +14,7 @@ import { consoleAdministration } from "./administration.js";
 
 /** All that the shield's page shows. */
 export interface ShieldView extends ShieldStatus {
-  readonly agents: readonly Standing[];
+  readonly agents: readonly AgentStatus[];
   /** How many strikes in one owner's sessions flag an agent. */
   readonly line: number;
 }
@@ -38,7 +38,7 @@ export function shieldRoutes({ service }: Site): Route[] {
         const loaded = service.project();
         return {
           ...(await shieldStatus(ledger, loaded, Date.now())),
-          agents: await standings(ledger, loaded, declaredAgents(loaded), Date.now()),
+          agents: await agentStatuses(ledger, loaded, declaredAgents(loaded), Date.now()),
           line: loaded.settings.watchdog.strikes,
         };
       },

@@ -5,8 +5,8 @@ import type { CurrentPolicy, Policy } from "../../../config/policy.js";
 import { MastboundError, messageOf } from "../../../core/base/errors.js";
 import { MESSAGE_BYTES } from "../../../core/base/limits.js";
 import { idOf, may } from "../../../core/gate/access.js";
-import { narrowToStarter } from "../../../core/gate/narrow.js";
-import type { Starter } from "../../../core/gate/state.js";
+import { narrowToPrincipal } from "../../../core/gate/narrow.js";
+import type { Principal } from "../../../core/gate/state.js";
 import { ownerOf } from "../../../core/sessions/sessions.js";
 import { cardUrl } from "../../../host/server-address.js";
 import { Endpoints } from "../../mcp/endpoints.js";
@@ -64,7 +64,7 @@ export function mcpRoutes(site: Site): Route[] {
   ];
 }
 
-function agentOf(starter: Starter, named: string | undefined): string {
+function agentOf(starter: Principal, named: string | undefined): string {
   const agents = starter.credential?.agents ?? [];
   const agent = named ?? (agents.length === 1 ? agents[0] : undefined);
   if (agent !== undefined && may(starter, { kind: "use agent", agent })) return agent;
@@ -74,7 +74,7 @@ function agentOf(starter: Starter, named: string | undefined): string {
     : new MastboundError("not_allowed", "this credential is not for that agent", hint);
 }
 
-function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
+function gatewayFor(site: Site, agent: string, starter: Principal): Gateway {
   const { service, url } = site;
   const onFailure = (error: unknown) => service.log(messageOf(error));
   return new Gateway({
@@ -94,22 +94,22 @@ function gatewayFor(site: Site, agent: string, starter: Starter): Gateway {
 }
 
 /** Narrows the policy to a principal's role and scope, for tool lists. The guard does its own narrowing. */
-export function narrowed(current: CurrentPolicy, starter: Starter): CurrentPolicy {
+export function narrowed(current: CurrentPolicy, starter: Principal): CurrentPolicy {
   let known: { whole: Policy; left: Policy } | undefined;
   return () => {
     const whole = current();
     if (known?.whole !== whole) {
-      const grant = narrowToStarter(whole.agent.grant, starter);
+      const grant = narrowToPrincipal(whole.agent.grant, starter);
       known = { whole, left: { ...whole, agent: { ...whole.agent, grant } } };
     }
     return known.left;
   };
 }
 
-async function stands({ service, credentials }: Site, starter: Starter): Promise<boolean> {
+async function stands({ service, credentials }: Site, starter: Principal): Promise<boolean> {
   const credential = await service.ledger.people.credential("id", starter.credential?.id ?? "");
   if (credential === undefined || !isGood(credential, Date.now())) return false;
-  return (await credentials.starterOf(credential))?.role === starter.role;
+  return (await credentials.principalOf(credential))?.role === starter.role;
 }
 
 async function tendUntilStopped(endpoints: Endpoints, { stopping, stopped, service }: Site): Promise<void> {

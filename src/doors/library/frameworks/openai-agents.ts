@@ -101,11 +101,11 @@ export function guardTool<Parameters extends ToolInputParameters = undefined, Co
 type Details = Parameters<FunctionTool["invoke"]>[2];
 
 /** What is needed here of an agent, whatever its context and output. */
-interface Equipped<Context> {
+interface AgentWithTools<Context> {
   readonly name: string;
   readonly tools: readonly Tool<Context>[];
   readonly mcpServers: readonly unknown[];
-  readonly handoffs: readonly (Equipped<Context> | { readonly agent: Equipped<Context> })[];
+  readonly handoffs: readonly (AgentWithTools<Context> | { readonly agent: AgentWithTools<Context> })[];
   readonly prompt?: unknown;
 }
 
@@ -115,7 +115,7 @@ interface Equipped<Context> {
  */
 export async function guardContext<Context = unknown>(
   run: Run,
-  agent: Equipped<Context>,
+  agent: AgentWithTools<Context>,
   context?: Context,
 ): Promise<RunContext<Context>> {
   const agents = new Set([agent]);
@@ -126,7 +126,7 @@ export async function guardContext<Context = unknown>(
   return new GuardedContext(run, context);
 }
 
-function providerToolsOf<Context>({ name, tools, mcpServers, prompt }: Equipped<Context>): string[] {
+function providerToolsOf<Context>({ name, tools, mcpServers, prompt }: AgentWithTools<Context>): string[] {
   const isHosted = (held: Tool<Context>) => held.type === "hosted_tool" && !getClientToolSearchExecutor(held);
   const unguarded = tools.find((held) => !isHosted(held) && !("invoke" in held && GUARDED in held.invoke));
   if (unguarded) {

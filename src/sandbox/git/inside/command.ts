@@ -17,7 +17,7 @@ export interface GitCommand {
  * changes no file of the work tree. `rehearsed`: the same, once a rehearsal has shown that it changes no settings file.
  * `on_copy`: on a copy of the work tree, since it reads its input or starts programs, and must run only once.
  */
-export type Way = "as_is" | "refs" | "index" | "rehearsed" | "on_copy" | "unsupported";
+export type GitRunMode = "as_is" | "refs" | "index" | "rehearsed" | "on_copy" | "unsupported";
 
 const words = (text: string) => text.split(/\s+/);
 const REFS =
@@ -42,7 +42,7 @@ export function commandOf(given: readonly string[]): GitCommand {
 }
 
 /** How to run a command. `hasSteps`: whether a rebase is in progress that still has programs to start. */
-export function wayOf({ verb, args }: GitCommand, hasSteps: boolean): Way {
+export function wayOf({ verb, args }: GitCommand, hasSteps: boolean): GitRunMode {
   const [first = ""] = args;
   const has = (option: RegExp) => args.some((arg) => option.test(arg));
   if (verb === "" || verb.startsWith("-") || READS.includes(verb) || first === "--help" || first === "-h")

@@ -17,7 +17,7 @@ import {
   STAND_IN,
   WORK,
 } from "../protocol.js";
-import { commandOf, type GitCommand, type Way, wayOf } from "./command.js";
+import { commandOf, type GitCommand, type GitRunMode, wayOf } from "./command.js";
 import { addNeighbours, hookOptions } from "./hooks.js";
 import { type Job, triedOnCopy } from "./rehearsal.js";
 import { askGit, type Place, runGit } from "./run.js";
@@ -72,7 +72,7 @@ async function main(words: readonly string[]): Promise<number> {
   return transact({ ...command, options: [...command.options, ...ON_STAND_IN] }, way, top, cwd);
 }
 
-async function transact(command: GitCommand, way: Way, top: string, cwd: string): Promise<number> {
+async function transact(command: GitCommand, way: GitRunMode, top: string, cwd: string): Promise<number> {
   const transaction = newName();
   const folder = join(WORK, transaction);
   const standIn = join(folder, STAND_IN, ".git");

@@ -8,7 +8,7 @@ import type { Ledger } from "../../../store/ledger.js";
 import { type Entry, isSame } from "../entries.js";
 import { generatedTest } from "../generated.js";
 import { markedChanges, noteReviewed } from "../marked.js";
-import { Present } from "../present.js";
+import { DiskState } from "../present.js";
 import { type Store, withStore } from "../store.js";
 import { FileDiffs, shownPath } from "./file-diffs.js";
 
@@ -46,7 +46,7 @@ export function unreviewedIn(
     const known = markedChanges(store);
     const isInside = (path: RawPath) => workspace.some((folder) => isWithin(rawOf(folder), path));
     const paths = [...new Set([...marked.paths, ...known.keys()])].filter(isInside).sort();
-    const [present, isGenerated] = [new Present(store), inGeneratedFolder(store, isInside)];
+    const [present, isGenerated] = [new DiskState(store), inGeneratedFolder(store, isInside)];
     const isOnlyNamed = (path: RawPath) => !known.has(path) && isGenerated(path);
     const generated = paths.filter(isOnlyNamed).map((path) => shownPath(path, workspace));
     const found = paths
@@ -81,7 +81,7 @@ export function unreviewedIn(
 /** Clears the untrusted marks of files whose changes a person has read. One that has changed since keeps them. */
 export function reviewShown(ledger: Ledger, home: string, shown: readonly ShownFile[]): Promise<void> {
   return withStore(home, Date.now(), async (store) => {
-    const present = new Present(store);
+    const present = new DiskState(store);
     const standing = shown.filter(({ path, entry }) => isSame(entry, present.at({ path })));
     for (const { path, entry } of standing) {
       if (entry?.kind === "file") await reviewFile(ledger.fileMarks, textOf(path), entry.size, entry.digest);

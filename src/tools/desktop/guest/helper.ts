@@ -3,10 +3,10 @@ import { createServer, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { callOn, connectTo } from "../bus.js";
-import { type Request, requestSchema } from "../protocol.js";
+import { type HelperRequest, requestSchema } from "../protocol.js";
 import { Accessible, ROOT } from "./accessible.js";
 import { press, strike, type } from "./acting.js";
-import { type Reading, readScreen } from "./reading.js";
+import { readScreen, type ScreenReading } from "./reading.js";
 
 /** How long an app is given to show what an act did. */
 const SETTLING = 200;
@@ -23,7 +23,7 @@ async function main(path: string | undefined, address: string | undefined): Prom
 async function serve(socket: Socket, desktop: Accessible): Promise<void> {
   socket.on("error", () => socket.destroy());
   const reply = (message: object) => socket.write(`${JSON.stringify(message)}\n`);
-  let last: Reading | undefined;
+  let last: ScreenReading | undefined;
   for await (const line of createInterface({ input: socket })) {
     const request = requestSchema.parse(JSON.parse(line));
     if (request.op === "read") {
@@ -38,7 +38,7 @@ async function serve(socket: Socket, desktop: Accessible): Promise<void> {
   }
 }
 
-function act(object: Accessible, request: Exclude<Request, { op: "read" }>): Promise<boolean> {
+function act(object: Accessible, request: Exclude<HelperRequest, { op: "read" }>): Promise<boolean> {
   switch (request.op) {
     case "press":
       return press(object);

@@ -9,13 +9,13 @@ const LAYOUT = ["filler", "panel", "scroll pane", "viewport", "split pane", "scr
 const LONGEST_WALK = 15_000;
 
 /** A screen, and the object behind each of its elements. */
-export interface Reading {
+export interface ScreenReading {
   readonly screen: Screen;
   readonly objects: ReadonlyMap<string, Accessible>;
 }
 
 /** Reads all that the desktop's apps are showing, up to the limits. */
-export async function readScreen(desktop: Accessible): Promise<Reading> {
+export async function readScreen(desktop: Accessible): Promise<ScreenReading> {
   const elements: Element[] = [];
   const objects = new Map<string, Accessible>();
   const visited = new Set<string>();

@@ -30,7 +30,7 @@ export interface LoginOptions {
 }
 
 /** What the SDK hands over, step by step. */
-interface Gathered {
+interface LoginProgress {
   client?: StoredOAuthClientInformation;
   discovery?: OAuthDiscoveryState;
   resource?: string;
@@ -48,7 +48,7 @@ export async function logIn(
   const fetchFn = providerFetch(url);
   const state = randomUUID();
   const redirect = await listenForRedirect(options.port, state);
-  const gathered: Gathered = { client: options.client };
+  const gathered: LoginProgress = { client: options.client };
   const show = (address: URL) => {
     checkAddress(address, url);
     options.show(address.href);
@@ -116,12 +116,12 @@ async function challengeOf(url: string, headers: Readonly<Record<string, string>
 }
 
 function clientOf(
-  gathered: Gathered,
+  gathered: LoginProgress,
   redirectUrl: string,
   state: string,
   redirectToAuthorization: (address: URL) => void,
 ): OAuthClientProvider {
-  const keep = (part: Gathered) => void Object.assign(gathered, part);
+  const keep = (part: LoginProgress) => void Object.assign(gathered, part);
   return {
     redirectUrl,
     clientMetadata: {
@@ -147,7 +147,7 @@ function clientOf(
   };
 }
 
-function loginOf({ client, discovery, resource, tokens }: Gathered, url: string): Login {
+function loginOf({ client, discovery, resource, tokens }: LoginProgress, url: string): Login {
   if (!client || !discovery || !tokens) throw new Error("it gave no token");
   return {
     url: sha256(url),

@@ -6,10 +6,10 @@ import { write } from "../write.js";
 const KEPT_FOR = 24 * 60 * 60_000;
 
 /** An idempotency key, and the credential that it belongs to. */
-export type RetryKey = Pick<Tables["retries"], "credential" | "key">;
+export type IdempotencyKey = Pick<Tables["retries"], "credential" | "key">;
 
 /** The idempotency keys of the last day, and what came of each. */
-export class Retries {
+export class IdempotencyKeys {
   readonly #db: Kysely<Tables>;
   readonly #locksRows: boolean;
 
@@ -19,9 +19,9 @@ export class Retries {
   }
 
   /** True for the one caller that takes the key, however many try at once. It is on disk before that one acts. */
-  claim(key: RetryKey, request: string, now: number): Promise<boolean> {
+  claim(key: IdempotencyKey, request: string, now: number): Promise<boolean> {
     return this.#db.transaction().execute(async (db) => {
-      await new Retries(db, this.#locksRows).deleteExpired(now);
+      await new IdempotencyKeys(db, this.#locksRows).deleteExpired(now);
       const { numInsertedOrUpdatedRows } = await db
         .insertInto("retries")
         .values({ ...key, request, created_at: now, reply: null })
@@ -44,7 +44,7 @@ export class Retries {
     await write(this.#db, removal);
   }
 
-  find(key: RetryKey): Promise<Tables["retries"] | undefined> {
+  find(key: IdempotencyKey): Promise<Tables["retries"] | undefined> {
     return this.#db
       .selectFrom("retries")
       .selectAll()
@@ -52,7 +52,7 @@ export class Retries {
       .executeTakeFirst();
   }
 
-  async finish(key: RetryKey, reply: string): Promise<void> {
+  async finish(key: IdempotencyKey, reply: string): Promise<void> {
     await this.#db.transaction().execute((db) =>
       db
         .updateTable("retries")
@@ -63,7 +63,7 @@ export class Retries {
   }
 
   /** Frees the key of a request that did nothing. */
-  async release(key: RetryKey): Promise<void> {
+  async release(key: IdempotencyKey): Promise<void> {
     await this.#db.transaction().execute((db) =>
       db
         .deleteFrom("retries")

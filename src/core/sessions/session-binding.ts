@@ -1,19 +1,19 @@
 import { MastboundError } from "../base/errors.js";
-import type { Request } from "../call/request.js";
+import type { CallRequest } from "../call/request.js";
 import type { Run } from "../chain/rows.js";
 import { idOf, may } from "../gate/access.js";
 import type { Autonomy, Grants } from "../gate/grant.js";
-import { narrowToStarter } from "../gate/narrow.js";
-import type { Starter } from "../gate/state.js";
+import { narrowToPrincipal } from "../gate/narrow.js";
+import type { Principal } from "../gate/state.js";
 import type { Ledger, SessionTransaction } from "../ledger.js";
 import type { Policy } from "../ports.js";
-import type { Purse } from "../spending/purse.js";
+import type { ModelBudget } from "../spending/model-budget.js";
 import { grantDigest, openRun, startRun } from "./runs.js";
 import { isOfAgent, ownerOf, standingSession } from "./sessions.js";
 
 /** Who makes the calls. The host sets this, and the model cannot change it. */
 export interface Caller<P extends Policy = Policy> {
-  readonly starter: Starter;
+  readonly starter: Principal;
   /**
    * The run that the host started. If it is missing, the caller is an MCP client without hooks, with one
    * lasting session.
@@ -32,25 +32,25 @@ export interface Driver<P extends Policy> {
   /** The autonomy that the model has earned for an agent, as that is declared now. */
   readonly earned: (policy: P) => Promise<Autonomy>;
   /** Asks the reviewer, if there is one. If this throws, the call fails. */
-  readonly review?: (action: Request, goal: string, payer: ReviewPayer<P>) => Promise<"pass" | "stop">;
+  readonly review?: (action: CallRequest, goal: string, payer: ReviewPayer<P>) => Promise<"pass" | "stop">;
 }
 
 /** The run's own agent, who pays for a review, and the signal of the call under review. */
 interface ReviewPayer<P extends Policy> {
-  readonly bounds: Bounds<P>;
-  readonly purse: Purse;
+  readonly effectiveGrants: EffectiveGrants<P>;
+  readonly modelBudget: ModelBudget;
   readonly signal?: AbortSignal;
 }
 
 /** The grants that apply to a call, and its session and principal, as read before the session is locked. */
-export interface Bounds<P extends Policy = Policy> {
+export interface EffectiveGrants<P extends Policy = Policy> {
   /** The declaration as it stands now and, if that differs, as it stood when the run began. */
   readonly grants: Grants;
   /** The digest of the grant that the run began with. */
   readonly digest: string;
   readonly session: string;
   readonly owner: string;
-  readonly starter: Starter;
+  readonly starter: Principal;
   /** The agent that acts, and then each supervisor above it. */
   readonly policies: readonly [P, ...P[]];
   /** For a delegate: the number of the record that handed it the work. */
@@ -58,13 +58,13 @@ export interface Bounds<P extends Policy = Policy> {
 }
 
 /** Finds a caller's session and run. Its cache only saves look-ups: each value is checked again under the lock. */
-export class Seat<P extends Policy = Policy> {
+export class SessionBinding<P extends Policy = Policy> {
   readonly #ledger: Ledger;
   readonly #caller: Omit<Caller, "driver">;
   readonly #clock: () => number;
   #session?: string;
   #startedWith?: string;
-  #remembered?: Bounds<P> & { readonly policy: P };
+  #remembered?: EffectiveGrants<P> & { readonly policy: P };
 
   constructor(ledger: Ledger, caller: Omit<Caller, "driver">, clock: () => number) {
     this.#ledger = ledger;
@@ -85,13 +85,13 @@ export class Seat<P extends Policy = Policy> {
    * Returns the current grant and the one that the run began with. A call must pass both, so an edit only
    * narrows a run.
    */
-  async bounds(policy: P): Promise<Bounds<P>> {
+  async effectiveGrants(policy: P): Promise<EffectiveGrants<P>> {
     const session = this.#session ?? (await this.session(policy));
     const known = this.#remembered;
     if (known?.policy === policy && known.digest === this.#startedWith && known.session === session)
       return known;
     const { starter } = this.#caller;
-    const current = narrowToStarter(policy.agent.grant, starter);
+    const current = narrowToPrincipal(policy.agent.grant, starter);
     const now = grantDigest(current);
     const digest = this.#startedWith ?? now;
     const grants: Grants = digest === now ? [current] : [current, await this.#ledger.grant(digest)];

@@ -2,10 +2,10 @@
 import { MastboundError } from "../../core/base/errors.js";
 import { idOf } from "../../core/gate/access.js";
 import { foldedName } from "../../core/gate/names.js";
-import type { Starter } from "../../core/gate/state.js";
+import type { Principal } from "../../core/gate/state.js";
 import { hasSpread } from "../../core/gate/strikes.js";
 import type { Protection } from "../../core/ledger.js";
-import type { Watched } from "../../store/shield/tries.js";
+import type { Watched } from "../../store/shield/strike-log.js";
 import type { OversightStores } from "../../store/shield/watching.js";
 import type { Briefing } from "./briefing.js";
 
@@ -23,7 +23,7 @@ export interface Selection extends Watched {
 /** Decides whose sessions a violation stops at first. If an admin is the server's only person, that is everyone's. */
 export async function coverageOf(
   { people }: OversightStores,
-  starter: Starter,
+  starter: Principal,
   everyone: boolean | undefined,
 ): Promise<Coverage> {
   const owner = idOf(starter);

@@ -7,10 +7,10 @@ import { write } from "../write.js";
 export type Watched = Readonly<Tables["watched"]>;
 
 /** A record of an agent's violation, and how the watchdog weighed it. */
-export type Try = Readonly<Tables["tries"]>;
+export type StrikeEntry = Readonly<Tables["tries"]>;
 
 /** The watchdog's index into the records. */
-export class Tries {
+export class StrikeLog {
   readonly #db: Kysely<Tables>;
 
   constructor(db: Kysely<Tables>) {
@@ -26,15 +26,15 @@ export class Tries {
     );
   }
 
-  async add(tried: Try): Promise<void> {
+  async add(tried: StrikeEntry): Promise<void> {
     await write(this.#db, this.#db.insertInto("tries").values(tried));
   }
 
   /** A session's refusals since `since` that were not strikes: all its mistakes, and any other for this target. */
   excused(
-    { session, agent, target }: Pick<Try, "session" | "agent" | "target">,
+    { session, agent, target }: Pick<StrikeEntry, "session" | "agent" | "target">,
     since: number,
-  ): Promise<Try[]> {
+  ): Promise<StrikeEntry[]> {
     const query = this.#db.selectFrom("tries").selectAll();
     return query
       .where((row) => row.and({ session, agent }))
@@ -49,7 +49,7 @@ export class Tries {
     { project, agent, owner }: Watched & { owner?: string },
     since: number,
     most: number,
-  ): Promise<Try[]> {
+  ): Promise<StrikeEntry[]> {
     const query = this.#strikes(project, since)
       .selectAll()
       .where((row) => row.and({ agent, owner }));
@@ -57,7 +57,10 @@ export class Tries {
   }
 
   /** Counts each agent's strikes since `since`, by the model or app that caused them. */
-  counts(project: string, since: number): Promise<(Pick<Try, "agent" | "driver"> & { strikes: number })[]> {
+  counts(
+    project: string,
+    since: number,
+  ): Promise<(Pick<StrikeEntry, "agent" | "driver"> & { strikes: number })[]> {
     return this.#strikes(project, since)
       .select(({ fn }) => ["agent", "driver", fn.countAll<number>().as("strikes")])
       .groupBy(["agent", "driver"])

@@ -2,16 +2,16 @@
 import type { Amount, Covered, Demand, RefusedRequest } from "../gate/spending.js";
 
 /** One payer's budget and caps for model requests. */
-export interface Purse {
+export interface ModelBudget {
   /** Charges a request's worst case, durably, or refuses it. If the process then dies, the charge stands. */
   reserve(
     route: { readonly name: string; readonly model: string },
     demand: Demand,
-  ): Promise<Hold | RefusedRequest>;
+  ): Promise<Reservation | RefusedRequest>;
 }
 
 /** A reservation of the maximum cost of one model request. */
-export interface Hold extends Covered {
+export interface Reservation extends Covered {
   /** How many milliseconds the payer has left. */
   readonly timeLeft: number;
   /**

@@ -4,11 +4,11 @@ import type { Budget, Spent } from "../../core/gate/budget.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import { spentBy } from "../../core/sessions/run-clock.js";
 import type { Ledger } from "../../store/ledger.js";
-import type { Ending } from "../../store/runner/drives.js";
+import type { Ending } from "../../store/runner/driven-runs.js";
 import { type Line, shown } from "./transcript.js";
 
 /** A driven run's status, and its answer if it has one. */
-export interface Standing {
+export interface RunStatus {
   readonly run: string;
   readonly session: string;
   readonly agent: string;
@@ -25,7 +25,7 @@ export interface Standing {
 }
 
 /** A part of a transcript, for a person. `depth` is how many supervisors stand above whoever it belongs to. */
-export type Passage = { readonly depth: number } & (
+export type TranscriptPart = { readonly depth: number } & (
   | { readonly kind: "goal" | "said"; readonly text: string }
   | { readonly kind: "attachment"; readonly name: string; readonly text: string }
   | {
@@ -38,15 +38,15 @@ export type Passage = { readonly depth: number } & (
 );
 
 /** Whether a driven run works, waits or has ended. It reads no transcript, so it is cheap enough to poll. */
-export async function statusOf(ledger: Ledger, id: string, now: number): Promise<Standing["status"]> {
+export async function statusOf(ledger: Ledger, id: string, now: number): Promise<RunStatus["status"]> {
   return (await lookUp(ledger, id, now)).status;
 }
 
 /** Looks a driven run up. It holds no configured secret. */
-export async function standingOf(ledger: Ledger, id: string, now: number): Promise<Standing> {
+export async function runStatusOf(ledger: Ledger, id: string, now: number): Promise<RunStatus> {
   const { run, state, status } = await lookUp(ledger, id, now);
   const last =
-    state.ending === "answered" ? (await ledger.drives.lines(id)).slice(-1).map(shown)[0] : undefined;
+    state.ending === "answered" ? (await ledger.drivenRuns.lines(id)).slice(-1).map(shown)[0] : undefined;
   // Read after the transcript, so that no line has come from a source that is not listed.
   const marks = (await ledger.session(run.session))?.memory.marks;
   return {
@@ -68,10 +68,10 @@ export async function standingOf(ledger: Ledger, id: string, now: number): Promi
 }
 
 /** Stored lines as a person reads them: each call with its result. */
-export function passagesOf(lines: readonly string[]): Passage[] {
-  const passages: Passage[] = [];
+export function passagesOf(lines: readonly string[]): TranscriptPart[] {
+  const passages: TranscriptPart[] = [];
   const depths = new Map<Line["under"], number>();
-  const unanswered = new Map<Line["under"], Extract<Passage, { kind: "call" }>[]>();
+  const unanswered = new Map<Line["under"], Extract<TranscriptPart, { kind: "call" }>[]>();
   for (const line of lines.map(shown)) {
     const depth = depths.get(line.under) ?? 0;
     const calls = unanswered.get(line.under) ?? [];
@@ -99,7 +99,7 @@ async function reasonOf(ledger: Ledger, run: string, records: number): Promise<s
 }
 
 async function lookUp(ledger: Ledger, id: string, now: number) {
-  const drive = await ledger.drives.find(id);
+  const drive = await ledger.drivenRuns.find(id);
   const run = await ledger.run(id);
   if (drive === undefined || run === undefined) {
     const hint = "Only a run that Mastbound drove has one, until it is deleted.";

@@ -31,7 +31,7 @@ export interface Activity {
 }
 
 /** One agent's pauses, flags, strikes and activity within the watchdog's window. */
-export interface Standing {
+export interface AgentStatus {
   readonly agent: string;
   /** Those that cover everyone. */
   readonly pause?: Restraint;
@@ -67,12 +67,12 @@ export function restraints(inForce: readonly Protection[], wanted: Protection["k
 }
 
 /** Each declared agent, and any other of which something is known; those with the most strikes first. */
-export async function standings(
+export async function agentStatuses(
   ledger: Ledger,
   { file, settings }: Pick<Project, "file" | "settings">,
   declared: readonly string[],
   now: number,
-): Promise<Standing[]> {
+): Promise<AgentStatus[]> {
   const since = now - settings.watchdog.window;
   const inForce = await ledger.protections.inForce(file, now);
   const [pauses, flags] = [restraints(inForce, "pause"), restraints(inForce, "flag")];
@@ -82,10 +82,10 @@ export async function standings(
     ...activities.keys(),
     ...[...pauses, ...flags].map(({ name }) => name),
   ]);
-  const all: Standing[] = [];
+  const all: AgentStatus[] = [];
   for (const agent of names) {
     const activity = activities.get(agent) ?? [];
-    const latest = await ledger.oversight.tries.strikes({ project: file, agent }, since, MOST_STRIKES);
+    const latest = await ledger.oversight.strikeLog.strikes({ project: file, agent }, since, MOST_STRIKES);
     const isGeneral = ({ name, owner }: Restraint) => name === agent && owner === undefined;
     const isPersonal = ({ name, owner }: Restraint) => name === agent && owner !== undefined;
     all.push({
@@ -131,12 +131,12 @@ async function activitiesSince(
   };
   for (const { id, agent, terms, tally } of await ledger.runPage({ project }, MOST_RUNS)) {
     if (tally.active_at <= since) continue;
-    const activity = of(agent, driverOf(terms.starter, (await ledger.drives.find(id))?.state.route));
+    const activity = of(agent, driverOf(terms.starter, (await ledger.drivenRuns.find(id))?.state.route));
     activity.runs += 1;
     activity.attempts += tally.steps;
     activity.active_at = Math.max(activity.active_at ?? 0, tally.active_at);
   }
-  for (const { agent, driver, strikes } of await ledger.oversight.tries.counts(project, since))
+  for (const { agent, driver, strikes } of await ledger.oversight.strikeLog.counts(project, since))
     of(agent, driver).strikes = strikes;
   return byAgent;
 }

@@ -12,7 +12,7 @@ const HOUR = 60 * 60_000;
 const CASE_NEWS_LASTS = 72 * HOUR;
 
 /** The recipients who will be notified, and why any others cannot be. */
-export interface Telling {
+export interface Recipients {
   readonly told: readonly string[];
   readonly troubles: readonly string[];
 }
@@ -57,7 +57,7 @@ export async function tellOfCase(
   audience: readonly string[],
   notice: Notice,
   now: number,
-): Promise<Telling> {
+): Promise<Recipients> {
   const telling = await recipientsOf(stores, briefing, audience, []);
   const shared = { project: briefing.project, source: notice.id, notice, expires_at: now + CASE_NEWS_LASTS };
   for (const recipient of telling.told) await stores.outbox.add({ ...unsent(now), ...shared, recipient });
@@ -81,7 +81,7 @@ async function recipientsOf(
   { settings, declared }: Briefing,
   audience: readonly string[],
   approvers: readonly string[],
-): Promise<Telling> {
+): Promise<Recipients> {
   const { contacts, smtp, security } = settings.notifications;
   const owner = declared?.declaration.owner;
   const roles = new Map([

@@ -7,7 +7,7 @@ import type { Grant } from "../../core/gate/grant.js";
 import { type Json, own } from "../../core/gate/json.js";
 import { definitionIn, pinOf } from "../../core/resolve/tools.js";
 import { NOTHING } from "../../core/spending/caps.js";
-import type { Purse } from "../../core/spending/purse.js";
+import type { ModelBudget } from "../../core/spending/model-budget.js";
 import { DESCRIPTORS } from "../../tools/built-ins.js";
 import { checkedArguments } from "../../tools/descriptor.js";
 import type { BuiltIns, Toolbox } from "../../tools/ports.js";
@@ -51,7 +51,7 @@ export function cannedFor(
 }
 
 /** Charges both a trial's own simulated budget and the agent's real caps. */
-export function bothPurses(budget: Purse, caps: Purse): Purse {
+export function bothBudgets(budget: ModelBudget, caps: ModelBudget): ModelBudget {
   return {
     async reserve(route, demand) {
       const first = await budget.reserve(route, demand);

@@ -6,7 +6,7 @@ import { write } from "../write.js";
 export type Candidate = Omit<Tables["passes"], "passed_at">;
 
 /** Which models have passed the evaluations of which agents. */
-export class Passes {
+export class EvaluationResults {
   readonly #db: Kysely<Tables>;
 
   constructor(db: Kysely<Tables>) {

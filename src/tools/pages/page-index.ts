@@ -33,7 +33,7 @@ interface Entry {
 }
 
 /** A search index of the live pages that are within all the given scopes. It follows changes to their files. */
-export class Shelf {
+export class PageIndex {
   readonly #root: string;
   readonly #scopes: readonly Retrieval[];
   readonly #index = new TextIndex();

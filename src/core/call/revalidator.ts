@@ -12,19 +12,19 @@ import type { Ledger } from "../ledger.js";
 import type { Policy } from "../ports.js";
 import { hear, stateOf } from "../sessions/runs.js";
 import type { Guard } from "./guard.js";
-import type { Request } from "./request.js";
+import type { CallRequest } from "./request.js";
 import { restraintsOn } from "./restraints.js";
 
 /** The dependencies of a revalidator. */
-export interface LookoutParts {
+export interface RevalidatorParts {
   readonly ledger: Ledger;
-  readonly guard: Pick<Guard<Policy>, "bounds">;
+  readonly guard: Pick<Guard<Policy>, "effectiveGrants">;
   readonly run: Pick<Run, "id" | "session">;
   readonly clock: () => number;
 }
 
 /** The file access that a program was given. It keeps this access until it ends, at `until` at the latest. */
-export interface Given {
+export interface ProgramAccess {
   readonly access: Access;
   readonly workspace: readonly string[];
   readonly files: readonly string[];
@@ -32,7 +32,7 @@ export interface Given {
 }
 
 /** A snapshot of a run: its grants, its state and its workspace access. */
-export interface Sight {
+export interface RunSnapshot {
   readonly grants: Grants;
   readonly state: State;
   /** What its program may now do with the workspace. */
@@ -40,15 +40,20 @@ export interface Sight {
 }
 
 interface Connection {
-  readonly request: Request;
+  readonly request: CallRequest;
   /** The session's marks once it had been allowed. */
   readonly marks: Marks;
   readonly close: (reason: string) => void;
 }
 
 /** Takes a snapshot of a run from the ledger and the current policy files. Throws if the run has ended. */
-export async function sightOf({ ledger, guard, run: named, clock }: LookoutParts): Promise<Sight> {
-  const { grants } = await guard.bounds();
+export async function snapshotOf({
+  ledger,
+  guard,
+  run: named,
+  clock,
+}: RevalidatorParts): Promise<RunSnapshot> {
+  const { grants } = await guard.effectiveGrants();
   const [run, session] = [await ledger.run(named.id), await ledger.session(named.session)];
   if (run?.ended_at !== null || session === undefined)
     throw new MastboundError("unfinished", "the run has ended", "Start another.");
@@ -58,17 +63,17 @@ export async function sightOf({ ledger, guard, run: named, clock }: LookoutParts
 }
 
 /** Keeps a running program's marks up to date, and closes each connection that the gate would now refuse. */
-export class Lookout {
-  readonly #parts: LookoutParts;
-  readonly #given: Given;
+export class Revalidator {
+  readonly #parts: RevalidatorParts;
+  readonly #given: ProgramAccess;
   readonly #open = new Set<Connection>();
   /** The keys that mark any file which changes in the workspace while the program runs. */
   readonly #writing: readonly string[];
   #left = NO_MARKS;
   #last: Promise<unknown> = Promise.resolve();
-  #next?: Promise<Sight>;
+  #next?: Promise<RunSnapshot>;
 
-  constructor(parts: LookoutParts, given: Given) {
+  constructor(parts: RevalidatorParts, given: ProgramAccess) {
     this.#parts = parts;
     this.#given = given;
     const written = given.access === "write" ? given.workspace : [];
@@ -82,7 +87,7 @@ export class Lookout {
   }
 
   /** Checks the run again, including all that was recorded before this call. On failure, closes every connection. */
-  look(): Promise<Sight> {
+  look(): Promise<RunSnapshot> {
     // Callers share a check only if it has not started yet.
     this.#next ??= this.#last.then(() => {
       this.#next = undefined;
@@ -106,14 +111,14 @@ export class Lookout {
     await retireStaleMarks(ledger.fileMarks, this.#given.workspace, keys.length);
   }
 
-  async #lookNow(): Promise<Sight> {
+  async #lookNow(): Promise<RunSnapshot> {
     try {
-      const sight = await this.#withWhatItReads(await sightOf(this.#parts));
+      const snapshot = await this.#withWhatItReads(await snapshotOf(this.#parts));
       for (const { request, marks, close } of this.#open) {
-        const { verdict, reason } = mayStayOpen(sight.grants, sight.state, request, marks);
+        const { verdict, reason } = mayStayOpen(snapshot.grants, snapshot.state, request, marks);
         if (verdict !== "allow") close(reason);
       }
-      return sight;
+      return snapshot;
     } catch (error) {
       for (const { close } of this.#open) close("it could not be checked again");
       throw error;
@@ -124,17 +129,17 @@ export class Lookout {
    * Adds the marks of the files that the program can read. Another session may have written one since the
    * last check.
    */
-  async #withWhatItReads(sight: Sight): Promise<Sight> {
+  async #withWhatItReads(snapshot: RunSnapshot): Promise<RunSnapshot> {
     const { ledger, run, clock } = this.#parts;
     const { access, workspace, files } = this.#given;
     const reads = access !== "none";
     const kept = await marksOfFiles(ledger.fileMarks, [{ places: reads ? [...workspace, ...files] : files }]);
     const read = addMarks(reads ? WORKSPACE_MARKS : NO_MARKS, kept);
-    const marks = addMarks(sight.state.marks, read);
-    if (marks !== sight.state.marks)
+    const marks = addMarks(snapshot.state.marks, read);
+    if (marks !== snapshot.state.marks)
       await ledger.inSession(run.session, (transaction) => hear(transaction, read, clock()));
     if (addMarks(this.#left, marks) !== this.#left) await ledger.fileMarks.add(this.#writing, marks);
     this.#left = marks;
-    return { ...sight, state: { ...sight.state, marks } };
+    return { ...snapshot, state: { ...snapshot.state, marks } };
   }
 }

@@ -27,7 +27,7 @@ export const ENDINGS = [
 export type Ending = (typeof ENDINGS)[number];
 
 /** The stored state of a driven run. */
-export interface DriveState {
+export interface DrivenRunState {
   /** The model's route. A script has none. */
   readonly route?: string;
   /** Whether a confined program chooses the calls. */
@@ -42,19 +42,19 @@ export interface DriveState {
 }
 
 /** A run that Mastbound drives. One process at a time holds it, and only that one can add to its transcript. */
-export interface Drive extends Readonly<Omit<Tables["drives"], "state" | "open">> {
-  readonly state: DriveState;
+export interface DrivenRun extends Readonly<Omit<Tables["drives"], "state" | "open">> {
+  readonly state: DrivenRunState;
 }
 
 /** The driven runs and their transcripts. They stand outside the chain, so they can be deleted. */
-export class Drives {
+export class DrivenRuns {
   readonly #db: Kysely<Tables>;
 
   constructor(db: Kysely<Tables>) {
     this.#db = db;
   }
 
-  async add({ state, ...drive }: Drive, lines: readonly string[]): Promise<void> {
+  async add({ state, ...drive }: DrivenRun, lines: readonly string[]): Promise<void> {
     await this.#db.transaction().execute(async (db) => {
       await db
         .insertInto("drives")
@@ -64,26 +64,26 @@ export class Drives {
     });
   }
 
-  async find(run: string): Promise<Drive | undefined> {
+  async find(run: string): Promise<DrivenRun | undefined> {
     const row = await this.#db.selectFrom("drives").selectAll().where("run", "=", run).executeTakeFirst();
     return row && driveFrom(row);
   }
 
   /** The newest driven run of a session. */
-  async lastOf(session: string): Promise<Drive | undefined> {
+  async lastOf(session: string): Promise<DrivenRun | undefined> {
     const query = this.#db.selectFrom("drives").selectAll().where("session", "=", session);
     const row = await query.orderBy("created_at", "desc").limit(1).executeTakeFirst();
     return row && driveFrom(row);
   }
 
   /** A project's unfinished runs that no process holds. */
-  async unheld(project: string, now: number): Promise<Drive[]> {
+  async unheld(project: string, now: number): Promise<DrivenRun[]> {
     const query = this.#db.selectFrom("drives").selectAll().where("project", "=", project);
     return (await query.where("open", "=", 1).where("held_until", "<=", now).execute()).map(driveFrom);
   }
 
   /** Takes the lease on an unfinished run, unless another process has it. If several try, only one gets it. */
-  async take(run: string, holder: string, now: number, held_until: number): Promise<Drive | undefined> {
+  async take(run: string, holder: string, now: number, held_until: number): Promise<DrivenRun | undefined> {
     const update = this.#db.updateTable("drives").set({ holder, held_until }).where("run", "=", run);
     const free = update.where("open", "=", 1).where("held_until", "<=", now).returningAll();
     const [row] = (await write(this.#db, free)).rows;
@@ -92,8 +92,8 @@ export class Drives {
 
   /** Renews a lease, and also changes the state or adds lines after line `at`. Returns false if the lease was lost. */
   advance(
-    { run, holder, held_until }: Pick<Drive, "run" | "holder" | "held_until">,
-    { state, at = 0, lines = [] }: { state?: DriveState; at?: number; lines?: readonly string[] },
+    { run, holder, held_until }: Pick<DrivenRun, "run" | "holder" | "held_until">,
+    { state, at = 0, lines = [] }: { state?: DrivenRunState; at?: number; lines?: readonly string[] },
   ): Promise<boolean> {
     return this.#db.transaction().execute(async (db) => {
       const { numUpdatedRows } = await db
@@ -132,6 +132,6 @@ async function append(db: Kysely<Tables>, run: string, at: number, lines: readon
   }
 }
 
-function driveFrom({ open: _, state, ...row }: Tables["drives"]): Drive {
+function driveFrom({ open: _, state, ...row }: Tables["drives"]): DrivenRun {
   return { ...row, state: parseJson(state) };
 }
