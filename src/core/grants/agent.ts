@@ -1,4 +1,4 @@
-import { capabilityLabel, isCapability } from "../gate/capabilities.js";
+import { capabilityLabel, isCapability, storeOf } from "../gate/capabilities.js";
 import { COVERED_BY, type Grant, labelIn, type Operation } from "../gate/grant.js";
 import { type Effect, type Label, UNLABELLED } from "../gate/label.js";
 import { CONTEXT_SOURCE, integrationOf, STORES } from "../gate/marks.js";
@@ -144,7 +144,7 @@ export function isSourceIn(grant: Grant, name: string): boolean {
   return (
     [...STORES, CONTEXT_SOURCE].includes(name) ||
     grant.signedIn?.some((host) => name === `host:${host}`) ||
-    (name === "desktop_read" && grant.capabilities.includes(name)) ||
+    grant.capabilities.some((held) => capabilityLabel(held)?.private && storeOf(held, undefined) === name) ||
     tools.some((tool) => tool === name || integrationOf(tool) === name)
   );
 }
