@@ -1,4 +1,4 @@
-// The table of hook clients. To add one, add a folder with its adapter and install layout, and one row here.
+// The table of hook clients. CONTRIBUTING.md has the steps for adding one.
 
 import { claudeCodeLayout } from "./claude-code/install.js";
 import type { HookClient } from "./client.js";
