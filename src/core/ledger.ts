@@ -51,6 +51,15 @@ export interface Ledger extends LedgerReader {
     work: (transaction: SessionTransaction) => Promise<T>,
     options?: { readonly durable: boolean },
   ): Promise<T>;
+  /** Commits a write once the database is back: before this process next locks that session, or closes the ledger. */
+  afterOutage(session: string, late: LateWrite): void;
+}
+
+/** A write that met an outage. It may be tried several times, also after a commit whose answer was lost. */
+export interface LateWrite {
+  readonly write: (transaction: SessionTransaction) => Promise<void>;
+  /** Notified if the write is given up. */
+  readonly onFailure: (error: unknown) => void;
 }
 
 /** The only way to change a session, its runs or its approvals. While it is open, the session is locked. */

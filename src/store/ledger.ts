@@ -4,7 +4,7 @@ import { Kysely, sql } from "kysely";
 import { MastboundError, messageOf } from "../core/base/errors.js";
 import { behindOutage } from "../core/base/outage.js";
 import type { Session } from "../core/chain/rows.js";
-import type { Protection } from "../core/ledger.js";
+import type { LateWrite, Protection } from "../core/ledger.js";
 import { diskHint } from "../platform/hints.js";
 import type { Backend } from "./backend.js";
 import { ClockWatch } from "./clock.js";
@@ -13,6 +13,7 @@ import { Drafts } from "./drafts.js";
 import { Erasure } from "./erasure/erasure.js";
 import { FileMarks } from "./file-marks.js";
 import type { History } from "./history.js";
+import { LateWrites } from "./late-writes.js";
 import { ReadWriteLock, ReplicaLock, SessionQueue } from "./locks.js";
 import { MarksSeen } from "./marks-seen.js";
 import { Memories } from "./memories.js";
@@ -72,6 +73,7 @@ export class Ledger extends LedgerReader {
   readonly #statements: Statements;
   readonly #unsynced: Backend["unsynced"];
   readonly #sessionQueue = new SessionQueue();
+  readonly #late = new LateWrites(this.#sessionQueue, (id, write) => this.#locking(id, write, true));
   readonly #marksSeen = new MarksSeen();
   #watcher?: Watcher;
 
@@ -144,7 +146,15 @@ export class Ledger extends LedgerReader {
     work: (transaction: SessionTransaction) => Promise<T>,
     { durable } = { durable: true },
   ): Promise<T> {
-    return this.#sessionQueue.take(id, () => this.#locking(id, work, durable));
+    return this.#sessionQueue.take(id, async () => {
+      await this.#late.catchUp(id);
+      return this.#locking(id, work, durable);
+    });
+  }
+
+  /** Commits a write once the database is back, ahead of the session's next work. */
+  afterOutage(session: string, late: LateWrite): void {
+    this.#late.add(session, late);
   }
 
   async #locking<T>(
@@ -194,6 +204,7 @@ export class Ledger extends LedgerReader {
   }
 
   async close(): Promise<void> {
+    await this.#late.close();
     await this.#watcher?.close();
     await this.db.destroy();
   }

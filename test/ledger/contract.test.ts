@@ -35,6 +35,20 @@ describe("on SQLite", () => {
     expect(await level()).toBe(2);
   });
 
+  test("a result that met an outage is recorded before the next decision, or before the ledger closes", async () => {
+    const { home, call, ledger, results } = await guarded();
+    results["web.time"] = () => sql`pragma query_only = on`.execute(ledger.db).then(() => text("noon"));
+    for (let calls = 0; calls < 2; calls += 1) {
+      expect((await call("web.time")).outcome.kind).toBe("result");
+      await sql`pragma query_only = off`.execute(ledger.db);
+    }
+    await ledger.close();
+    const other = new Database(join(home, "ledger.db"), { readonly: true });
+    const kinds = other.prepare("select body ->> 'kind' from records order by seq").pluck().all();
+    other.close();
+    expect(kinds).toEqual(["run_started", "decision", "result", "decision", "result"]);
+  });
+
   test("the state folder and its files are readable by their owner alone", async () => {
     const { home, call } = await guarded();
     await call("web.news");

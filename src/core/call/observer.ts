@@ -1,6 +1,5 @@
 // Step 4: add any further marks, record the result, and only then let the model see it.
 
-import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "../base/digest.js";
 import { jsonText } from "../base/json-text.js";
 import { Outage } from "../base/outage.js";
@@ -24,11 +23,8 @@ import type { Allowed } from "./admission.js";
 import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
 
-/** How long a result's record waits for its next try, while the database is unreachable. */
-const RETRY = 1000;
-
 /** A result's record, which must be written exactly once. */
-interface ResultRecord extends Pick<Observed, "session" | "run"> {
+interface ResultRecord extends Pick<Observed, "run"> {
   readonly draft: Draft;
   /** Where the last try put it. If that commit's answer was lost, it is there. */
   tried?: Pick<Run, "records" | "head">;
@@ -92,7 +88,7 @@ export async function observe(
   );
   const written = stores ? await keysOfWritten([{ places }], leaves) : [];
 
-  const record = { session, run, draft: draftOf(call, outcome, { error, marks: further }, clock()) };
+  const record = { run, draft: draftOf(call, outcome, { error, marks: further }, clock()) };
   const durable = marks !== observation.marks || returned.size > 0 || written.length > 0;
   const write = async (transaction: SessionTransaction) => {
     await writeOnce(transaction, record);
@@ -104,7 +100,8 @@ export async function observe(
   try {
     await ledger.inSession(session, write, { durable });
   } catch (failure) {
-    if (failure instanceof Outage) void writeAfterOutage(parts, record);
+    if (failure instanceof Outage)
+      ledger.afterOutage(session, { write: (transaction) => writeOnce(transaction, record), onFailure });
     if (durable) throw failure;
     onFailure(failure);
   }
@@ -119,18 +116,6 @@ export function withheld({ onFailure }: Pick<ObserverParts, "onFailure">, error:
     kind: "lost",
     reason: "it may have run, but its result is withheld because it could not be recorded",
   };
-}
-
-/** Tries again until the database is back. It does not keep the process alive. */
-async function writeAfterOutage({ ledger, onFailure }: ObserverParts, record: ResultRecord): Promise<void> {
-  for (;;) {
-    await sleep(RETRY, undefined, { ref: false });
-    try {
-      return await ledger.inSession(record.session, (transaction) => writeOnce(transaction, record));
-    } catch (failure) {
-      if (!(failure instanceof Outage)) return onFailure(failure);
-    }
-  }
 }
 
 async function writeOnce(transaction: SessionTransaction, record: ResultRecord): Promise<void> {
