@@ -27,7 +27,7 @@ export interface HookOptions {
   readonly timeout?: string;
 }
 
-/** Answers the payload on standard input. Whatever goes wrong, and however long it takes, ends in a block. */
+/** Answers the payload on standard input. Any error or timeout blocks the call. */
 export async function runHook(name: string | undefined, options: HookOptions): Promise<void> {
   process.on("uncaughtException", block);
   try {

@@ -138,7 +138,7 @@ function lastEvent({ message }: ProviderFailure): string {
   return `event: error\ndata: ${errorText({ code: "provider_failed", message })}\n\n`;
 }
 
-/** One shape that the clients of both APIs read. */
+/** Formats an error in a shape that both OpenAI and Anthropic clients can read. */
 function errorText(error: { code: string; message: string }): string {
   return JSON.stringify({ type: "error", error: { type: error.code, ...error } });
 }

@@ -60,7 +60,7 @@ export function isOutdated(line: string): boolean {
   return line.startsWith("/bin/sh ");
 }
 
-/** What a line that `commandLine` wrote says, now or in an earlier release. Any other line gives nothing. */
+/** Parses a line that `commandLine` wrote, in this or an earlier release. Returns undefined for any other line. */
 export function commandIn(line: unknown, client: HookedClient): HookCommand | undefined {
   if (typeof line !== "string") return undefined;
   const words = Array.from(line.matchAll(/'((?:[^']|'\\'')*)'/g), ([, word = ""]) =>

@@ -148,7 +148,7 @@ export function foldersFrom(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...foldersFrom(dirname(folder))];
 }
 
-/** Where a path really leads, if it leads anywhere. Any word may be given. */
+/** Returns the real path, or undefined if nothing is there. The argument may be any word of a command line. */
 export function realOf(path: string): string | undefined {
   try {
     return realpathSync.native(path);
