@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { registerRemoving } from "../agent-remove.js";
 import { registerAsking } from "./ask.js";
 import { registerChanges } from "./changes.js";
 import { registerDeclarations } from "./declarations.js";
 import { registerEvaluating } from "./eval.js";
+import { registerRemoving } from "./remove.js";
 import { registerRunning } from "./run.js";
 import { registerWorstCase } from "./worst-case.js";
 

@@ -49,7 +49,7 @@ export function filesOf(git: RawPath, test: (name: RawPath) => boolean): RawPath
   return tops.flatMap(({ name }) => filesIn(git, name)).filter((name) => !SCRATCH.test(name));
 }
 
-const TODO = /^(?:rebase-merge\/(?:git-rebase-todo(?:\.backup)?|done)|sequencer\/todo)$/;
+const LIST_OF_STEPS = /^(?:rebase-merge\/(?:git-rebase-todo(?:\.backup)?|done)|sequencer\/todo)$/;
 const HARMLESS_STEP =
   /^[ \t]*(?:$|[#;]|(?:p|pick|revert|r|reword|e|edit|s|squash|f|fixup|d|drop|b|break|l|label|t|reset|m|merge|u|update-ref|noop)(?:[ \t\r]|$))/;
 const WITHHELD = "# only in Mastbound's sandbox: ";
@@ -72,14 +72,14 @@ export function withoutCommands(name: RawPath, content: Buffer): Buffer {
   const [key, text] = [folded(name), () => content.toString("latin1")];
   if (Object.hasOwn(OPTIONS, key) && !OPTIONS[key]?.test(text()))
     throw new NotTakenBack(`what it wrote in .git/${key === "head" ? "HEAD" : key} ${NEEDS_OWN_SHELL}`);
-  if (!TODO.test(key)) return content;
+  if (!LIST_OF_STEPS.test(key)) return content;
   const steps = text().split("\n");
   return bytesOf(steps.map((step) => (HARMLESS_STEP.test(step) ? step : WITHHELD + step)).join("\n"));
 }
 
 /** The same file as a stand-in has it, so that a rebase which goes on in the sandbox still runs its commands there. */
 export function withCommands(name: RawPath, content: Buffer): Buffer {
-  if (!TODO.test(name)) return content;
+  if (!LIST_OF_STEPS.test(name)) return content;
   return bytesOf(content.toString("latin1").replace(new RegExp(`^${WITHHELD}`, "gm"), ""));
 }
 

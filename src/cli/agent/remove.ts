@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import type { Command } from "commander";
-import { declarationPaths, loadProject } from "../config/project.js";
-import { localAdministration } from "../host/administration.js";
-import { withLedger } from "../host/ledger.js";
+import { declarationPaths, loadProject } from "../../config/project.js";
+import { localAdministration } from "../../host/administration.js";
+import { withLedger } from "../../host/ledger.js";
 import {
   answerNo,
   type CommonOptions,
@@ -11,9 +11,9 @@ import {
   subcommand,
   thisMachine,
   withReason,
-} from "./options.js";
-import { printAs } from "./output.js";
-import { confirm, requireTerminal } from "./terminal.js";
+} from "../options.js";
+import { printAs } from "../output.js";
+import { confirm, requireTerminal } from "../terminal.js";
 
 /** Adds `agent remove`. */
 export function registerRemoving(group: Command): void {
