@@ -11,6 +11,7 @@ import {
   INERT,
   MIXED,
   POLICY_FILES,
+  SET_ASIDE,
 } from "./settings-names.js";
 
 /**
@@ -123,7 +124,8 @@ function isBesideConfig(
 
 function classByName(names: readonly string[], top: number, end: number): FileClass {
   // With a file of this name any folder can be a repository, whose config git obeys.
-  if (end === names.length && names.at(-1) === "head") return "client_settings";
+  const isInDependency = end < names.length && !SET_ASIDE.test(names[end] ?? "");
+  if (!isInDependency && names.at(-1) === "head") return "client_settings";
   const classes: FileClass[] = [];
   for (let at = 0; at < end; at++) {
     const name = names[at] ?? "";

@@ -31,7 +31,12 @@ export const CLIENT_SETTINGS = [
   ".config/git",
 ].map((entry) => entry.split("/"));
 
+const SET_ASIDE_NAME = String.raw`set-aside-[\da-f]{8}-.*`;
+
 const anyOf = (patterns: string) => new RegExp(`^(?:${patterns.trim().split(/\s+/).join("|")})$`, "s");
+
+/** The name that the sandbox gives to a file or folder that it sets aside. */
+export const SET_ASIDE = anyOf(SET_ASIDE_NAME);
 
 /** The configs of hook managers that have no leading dot. */
 export const HOOK_MANAGERS = anyOf(String.raw`
@@ -43,7 +48,7 @@ export const GENERATED = anyOf(String.raw`
   node_modules bower_components vendor site-packages target venv \.venv \.tox \.nox \.eggs \.pnpm-store \.terraform
   \.[\w.-]*cache \.next \.nuxt \.svelte-kit \.turbo \.nx \.vite \.astro \.angular \.docusaurus \.output \.nyc_output
   \.hypothesis \.ipynb_checkpoints \.gradle \.build \.dart_tool \.stack-work \.deps \.libs \.tmp[\w.-]* \.temp
-  \.[\w.-]+[.-]te?mp set-aside-[\da-f]{8}-.*`);
+  \.[\w.-]+[.-]te?mp ${SET_ASIDE_NAME}`);
 
 /** Hidden names that make no local tool run anything: ignore lists, CI files, samples and scratch files. */
 export const INERT = anyOf(String.raw`

@@ -7,6 +7,7 @@ import { followPolicy, type Policy } from "../../config/policy.js";
 import { labelProblems, problemsOf } from "../../config/problems.js";
 import { messageOf } from "../../core/base/errors.js";
 import { clientProcess } from "../../core/base/processes.js";
+import { ownerOf } from "../../core/sessions/sessions.js";
 import { commandSuffixOf } from "../../host/asking.js";
 import { Peers } from "../../host/peers.js";
 import { cardUrl, serverUrl } from "../../host/server-address.js";
@@ -48,7 +49,7 @@ export async function serveGateway({
   ])
     log(`${message}. ${hint}`);
 
-  const owner = { project: project.file, agent: declared.grant.agent, owner: machine.user };
+  const owner = ownerOf(policy(), machine.user);
   const peers = new Peers(machine.home, clientProcess(), project, { gateway: owner });
   try {
     // Before any call, since a chat that is resumed holds what this gateway said earlier.

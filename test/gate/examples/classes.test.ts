@@ -27,7 +27,7 @@ const CLASSES = {
   client_settings: `mcp.json .mcp.json mcp_config.json claude_desktop_config.json .claude.json .claude .claude/settings.json
     .claude/settings.local.json .claude/hooks/a .claude/agents/a .claude/plugins/a .claude/commands/a .claude/skills/a
     managed-settings.json managed-mcp.json .cursor/hooks.json .cursor/hooks/a .cursor/cli.json .github .github/hooks/a .codex/a
-    .gemini/a .git/refs/a .gitconfig .config/git/a x/HEAD node_modules/a/.git/config`,
+    .gemini/a .git/refs/a .gitconfig .config/git/a x/HEAD set-aside-0123abcd-.git/HEAD node_modules/a/.git/config`,
   protected: `mastbound.yaml x/Mastbound.yml x/mastbound.lock/y agents agents/a.yaml agents/a.JSON/b evals evals/helper.yml
     playbooks/agent_flagged.yaml tool tool/bin/x linked linked/a.json linked/a.yml/b /agents/a.yaml`,
 };
