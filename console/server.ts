@@ -7,7 +7,13 @@ import type { Pulse } from "../src/doors/http/console/changes.js";
 const SECRET = "mastbound-secret";
 
 /** What went wrong, and what to do about it. */
-export type Problem = Pick<MastboundError, "message" | "hint">;
+export type Problem = Pick<MastboundError, "message" | "hint"> & {
+  /** The field of the request that was refused, and why. */
+  readonly field?: { readonly name: string; readonly cause: string };
+};
+
+/** How the server words a request that fails its schema: the part, the path in it, and the cause. */
+const BAD_FIELD = /^the (?:body|query): (\w+)\S*: (.*)$/s;
 
 /** Why a sign-in through the provider failed, by the code with which the server sent the browser back. */
 const FAILED_SIGN_INS = new Map<string, Problem>([
@@ -29,11 +35,19 @@ const BROKEN_SIGN_IN = { message: "signing in does not work at present", hint: "
 
 /** Converts any thrown value to a `Problem`. */
 export function problemOf(error: unknown): Problem {
-  if (error instanceof MastboundError) return error;
+  if (error instanceof MastboundError) return fieldProblem(error) ?? error;
   return {
     message: "the server cannot be reached",
     hint: "Check that it still runs. `mastbound console` starts one.",
   };
+}
+
+/** Rewords a schema's complaint for a person, who filled in a form and wrote no request. */
+function fieldProblem({ message, hint }: MastboundError): Problem | undefined {
+  const [, name, said] = BAD_FIELD.exec(message) ?? [];
+  if (name === undefined || said === undefined) return undefined;
+  const [cause, fix] = said === "is missing" ? ["is empty", "Fill it in."] : [said, hint];
+  return { message: `the ${name.replaceAll("_", " ")} ${cause}`, hint: fix, field: { name, cause } };
 }
 
 /** This browser's credential, if it is signed in. */

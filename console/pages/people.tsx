@@ -2,7 +2,7 @@ import { useState } from "react";
 import { ROLES } from "../../src/core/gate/state.js";
 import type { PersonRow } from "../../src/doors/http/console/people.js";
 import { useAction, useResource } from "../live.js";
-import { Choice, Confirmed, Form } from "../parts/form.js";
+import { ActionForm, Choice, Confirmed } from "../parts/form.js";
 import { Badge, Heading, Loaded, ProblemNote } from "../parts/page.js";
 import { Text } from "../parts/text.js";
 import { post } from "../server.js";
@@ -10,7 +10,6 @@ import { post } from "../server.js";
 /** Who may use the server, and in which role. */
 export function People() {
   const listed = useResource<PersonRow[]>("/people");
-  const { act, problem } = useAction();
   return (
     <>
       <Heading title="People">A run can do no more than the role of the person who started it.</Heading>
@@ -23,12 +22,10 @@ export function People() {
               ))}
             </ul>
             <h2>Add a person</h2>
-            <Form
-              onSend={(field, form) =>
-                act(async () => {
-                  await post("/people", { name: field("name"), role: field("role"), email: field("email") });
-                  form.reset();
-                })
+            <ActionForm
+              submit="Add"
+              onSend={(field) =>
+                post("/people", { name: field("name"), role: field("role"), email: field("email") })
               }
             >
               <label>
@@ -40,11 +37,7 @@ export function People() {
                 <input name="email" type="email" autoComplete="off" />
               </label>
               <Choice label="Role" name="role" of={ROLES} />
-              <button type="submit" className="button">
-                Add
-              </button>
-            </Form>
-            <ProblemNote problem={problem} />
+            </ActionForm>
           </>
         )}
       </Loaded>

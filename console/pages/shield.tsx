@@ -5,7 +5,7 @@ import { causeOf, restraintsOf, whomItCovers } from "../../src/oversight/shield/
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
 import { Records } from "../parts/evidence.js";
-import { Choice, Confirmed, Form } from "../parts/form.js";
+import { ActionForm, Choice, Confirmed, type Fields } from "../parts/form.js";
 import { Badge, Heading, Loaded, ProblemNote, Sections } from "../parts/page.js";
 import { Secret } from "../parts/secret.js";
 import { Name, Text, timeText } from "../parts/text.js";
@@ -122,14 +122,16 @@ function Held({ by, effect, children }: { by: Restraint; effect: string; childre
 function NewPause({ agents }: { agents: readonly string[] }) {
   const { act, problem } = useAction();
   const [longer, setLonger] = useState<{ until: number; asked: object }>();
-  const pause = (asked: object) =>
-    act(async () => {
-      const { until, kept } = await post<{ until: number; kept: boolean }>("/shield/pause", asked);
-      setLonger(kept ? { until, asked } : undefined);
-    });
+  const pause = async (asked: object) => {
+    const { until, kept } = await post<{ until: number; kept: boolean }>("/shield/pause", asked);
+    setLonger(kept ? { until, asked } : undefined);
+  };
   return (
     <>
-      <Form onSend={(field) => pause({ agent: field("agent"), for: field("for"), reason: field("reason") })}>
+      <ActionForm
+        submit="Pause"
+        onSend={(field) => pause({ agent: field("agent"), for: field("for"), reason: field("reason") })}
+      >
         <Choice label="Agent" name="agent" of={agents} />
         <label>
           For
@@ -139,10 +141,7 @@ function NewPause({ agents }: { agents: readonly string[] }) {
           Reason
           <input name="reason" autoComplete="off" />
         </label>
-        <button type="submit" className="button">
-          Pause
-        </button>
-      </Form>
+      </ActionForm>
       {longer && (
         <div className="note" role="status">
           <p>A longer pause is in force, so it stays paused until {timeText(longer.until)}.</p>
@@ -150,7 +149,7 @@ function NewPause({ agents }: { agents: readonly string[] }) {
             label="Shorten it"
             question="Yours takes its place, and the agent goes on sooner."
             yes="Yes, shorten it"
-            onYes={() => pause({ ...longer.asked, shorten: true })}
+            onYes={() => act(() => pause({ ...longer.asked, shorten: true }))}
           />
         </div>
       )}
@@ -162,16 +161,14 @@ function NewPause({ agents }: { agents: readonly string[] }) {
 function Tripwires({ laid }: { laid: readonly Restraint[] }) {
   const { act, problem } = useAction();
   const [value, setValue] = useState<string>();
-  const lay = (field: (name: string) => string | undefined, form: HTMLFormElement) =>
-    act(async () => {
-      setValue(undefined);
-      const made = await post<{ value: string }>("/shield/tripwires", {
-        value: field("value"),
-        note: field("note"),
-      });
-      setValue(made.value);
-      form.reset();
+  const lay = async (field: Fields) => {
+    setValue(undefined);
+    const made = await post<{ value: string }>("/shield/tripwires", {
+      value: field("value"),
+      note: field("note"),
     });
+    setValue(made.value);
+  };
   return (
     <>
       <p className="quiet">A decoy value that no honest task needs. A call that holds one does not run.</p>
@@ -197,7 +194,7 @@ function Tripwires({ laid }: { laid: readonly Restraint[] }) {
           ))}
         </ul>
       )}
-      <Form onSend={lay}>
+      <ActionForm submit="Add" onSend={lay}>
         <label>
           Value
           <input name="value" placeholder="Made up, if empty" autoCapitalize="none" autoComplete="off" />
@@ -206,10 +203,7 @@ function Tripwires({ laid }: { laid: readonly Restraint[] }) {
           Where you put it
           <input name="note" autoComplete="off" />
         </label>
-        <button type="submit" className="button">
-          Add
-        </button>
-      </Form>
+      </ActionForm>
       <ProblemNote problem={problem} />
       {value && <Secret name="the tripwire" value={value} />}
     </>

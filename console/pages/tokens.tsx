@@ -3,7 +3,7 @@ import { AUTONOMIES } from "../../src/core/gate/grant.js";
 import type { AgentRow } from "../../src/doors/http/console/agents.js";
 import type { TokenRow } from "../../src/doors/http/console/people.js";
 import { useAction, useResource } from "../live.js";
-import { Choice, Confirmed, Form } from "../parts/form.js";
+import { ActionForm, Choice, Confirmed, type Fields } from "../parts/form.js";
 import { Badge, Empty, Heading, Loaded, ProblemNote } from "../parts/page.js";
 import { Secret } from "../parts/secret.js";
 import { Names, Text, timeText } from "../parts/text.js";
@@ -69,25 +69,22 @@ function Row({ token }: { token: TokenRow }) {
 
 function NewToken() {
   const { data: agents = [] } = useResource<AgentRow[]>("/agents");
-  const { act, problem } = useAction();
   const [secret, setSecret] = useState<ComponentProps<typeof Secret>>();
-  const make = (field: (name: string) => string | undefined, form: HTMLFormElement) =>
-    act(async () => {
-      setSecret(undefined);
-      const scope = { name: field("name"), agents: [field("agent")], autonomy: field("autonomy") };
-      const made = await post<{ secret: string }>("/tokens", {
-        ...scope,
-        kind: field("kind"),
-        expires: field("expires"),
-        typed: field("typed") === "yes" || undefined,
-      });
-      const address = location.origin + (field("kind") === "connection" ? "/mcp" : "/api/v1");
-      setSecret({ name: `the ${field("kind")} ${scope.name}`, value: made.secret, address });
-      form.reset();
+  const make = async (field: Fields) => {
+    setSecret(undefined);
+    const scope = { name: field("name"), agents: [field("agent")], autonomy: field("autonomy") };
+    const made = await post<{ secret: string }>("/tokens", {
+      ...scope,
+      kind: field("kind"),
+      expires: field("expires"),
+      typed: field("typed") === "yes" || undefined,
     });
+    const address = location.origin + (field("kind") === "connection" ? "/mcp" : "/api/v1");
+    setSecret({ name: `the ${field("kind")} ${scope.name}`, value: made.secret, address });
+  };
   return (
     <>
-      <Form onSend={make}>
+      <ActionForm submit="Make" onSend={make}>
         <label>
           Name
           <input name="name" required autoCapitalize="none" autoComplete="off" />
@@ -104,11 +101,7 @@ function NewToken() {
           Expires in
           <input name="expires" defaultValue="30d" required />
         </label>
-        <button type="submit" className="button">
-          Make
-        </button>
-      </Form>
-      <ProblemNote problem={problem} />
+      </ActionForm>
       {secret && <Secret {...secret} />}
     </>
   );

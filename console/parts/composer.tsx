@@ -1,11 +1,10 @@
-import type { KeyboardEvent, ReactNode } from "react";
+import { type KeyboardEvent, type ReactNode, useState } from "react";
 import { decodeText } from "../../src/core/base/decoding.js";
 import { MESSAGE_BYTES, tooLarge } from "../../src/core/base/limits.js";
 import { goTo } from "../address.js";
 import { useAction } from "../live.js";
 import { post } from "../server.js";
-import { Form } from "./form.js";
-import { ProblemNote } from "./page.js";
+import { Form, FormProblem } from "./form.js";
 
 /**
  * The form in which a person types a goal. Without `chat` it starts a new one, and its children choose the
@@ -19,7 +18,9 @@ export function Composer({
   children?: ReactNode;
 }) {
   const { act, busy, problem } = useAction();
+  const [sent, setSent] = useState<HTMLFormElement>();
   const send = async (field: (name: string) => string | undefined, form: HTMLFormElement) => {
+    setSent(form);
     const files = form.querySelector<HTMLInputElement>("[type=file]")?.files ?? [];
     const { session } = await post<{ session: string }>(
       `/api/v1/agents/${chat?.agent ?? field("agent")}/tasks`,
@@ -50,7 +51,7 @@ export function Composer({
           Send
         </button>
       </Form>
-      <ProblemNote problem={problem} />
+      <FormProblem form={sent} problem={problem} />
     </>
   );
 }

@@ -1,4 +1,10 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
+import { useAction } from "../live.js";
+import type { Problem } from "../server.js";
+import { ProblemNote } from "./page.js";
+
+/** Reads a form's field by name. An empty field reads as undefined. */
+export type Fields = (name: string) => string | undefined;
 
 /** How long an approve button must stay visible and unmoved before it can be pressed. */
 const SETTLING = 700;
@@ -96,12 +102,12 @@ export function Confirmed(props: {
   );
 }
 
-/** A form that passes `onSend` a function for reading its fields. An empty field reads as undefined. */
+/** A form that passes `onSend` a function for reading its fields. */
 export function Form({
   onSend,
   children,
 }: {
-  onSend: (field: (name: string) => string | undefined, form: HTMLFormElement) => void;
+  onSend: (field: Fields, form: HTMLFormElement) => void;
   children: ReactNode;
 }) {
   return (
@@ -116,6 +122,48 @@ export function Form({
       {children}
     </form>
   );
+}
+
+/**
+ * A form that makes one change, and is cleared when that succeeds. If the server refuses a field, the error
+ * names it by its label, and it gets the focus.
+ */
+export function ActionForm(props: {
+  submit: string;
+  onSend: (field: Fields) => Promise<unknown>;
+  children: ReactNode;
+}) {
+  const { act, busy, problem } = useAction();
+  const [form, setForm] = useState<HTMLFormElement>();
+  const send = (field: Fields, sent: HTMLFormElement) => {
+    setForm(sent);
+    act(() => props.onSend(field).then(() => sent.reset()));
+  };
+  return (
+    <>
+      <Form onSend={send}>
+        {props.children}
+        <button type="submit" className="button" aria-disabled={busy}>
+          {props.submit}
+        </button>
+      </Form>
+      <FormProblem form={form} problem={problem} />
+    </>
+  );
+}
+
+/** Shows a form's error. If it is about one field, that is named by its label, marked and focused. */
+export function FormProblem({ form, problem }: { form?: HTMLFormElement | null; problem?: Problem }) {
+  const found = problem?.field && form?.elements.namedItem(problem.field.name);
+  const input = found instanceof HTMLInputElement || found instanceof HTMLTextAreaElement ? found : undefined;
+  useEffect(() => {
+    input?.setAttribute("aria-invalid", "true");
+    input?.focus();
+    return () => input?.removeAttribute("aria-invalid");
+  }, [input]);
+  const label = input?.labels?.[0]?.firstChild?.textContent;
+  if (!label || !problem?.field) return <ProblemNote problem={problem} />;
+  return <ProblemNote problem={{ ...problem, message: `“${label}” ${problem.field.cause}` }} />;
 }
 
 /** A choice among a few words. */

@@ -5,6 +5,9 @@ import type { Resource } from "../live.js";
 import type { Problem } from "../server.js";
 import { Text } from "./text.js";
 
+/** The words that get a capital at the start of an error. Any other may be a path or a name, and stays as it is. */
+const OPENING_WORD = /^(?:an?|the|this|that|there|it|its|you|your|no|nothing|someone|too|which|signing) /;
+
 /** A page's heading, and a line that says what it is for. */
 export function Heading({ title, children }: { title: ReactNode; children?: ReactNode }) {
   return (
@@ -26,8 +29,7 @@ export function ProblemNote({ problem }: { problem?: Problem }) {
   if (problem === undefined) return null;
   return (
     <div className="note danger" role="alert">
-      {/* A path or a name at the start must keep its letters as they are. */}
-      <strong className={/^[a-z]+ /i.test(problem.message) ? undefined : "verbatim"}>
+      <strong className={OPENING_WORD.test(problem.message) ? "sentence" : undefined}>
         <Text>{problem.message}</Text>
       </strong>
       <Text>{problem.hint.replaceAll("`", "")}</Text>

@@ -62,6 +62,10 @@ function inPlainWords(issue: Issue, cause: string): Omit<Explanation, "path"> {
     return { cause: "is not a mail address", fix: "Write one address, such as ann@acme.example." };
   if (issue.code === "too_small" && issue.minimum === 1 && issue.origin !== "number")
     return { cause: "is empty", fix: "Fill it in." };
+  if (issue.code === "too_big" && issue.origin === "string")
+    return { cause: `is longer than ${issue.maximum} characters`, fix: "Shorten it." };
+  if (issue.code === "too_big" && issue.origin === "array")
+    return { cause: `has more than ${issue.maximum} items`, fix: "Give fewer." };
   return { cause, fix: "Correct the value." };
 }
 

@@ -58,3 +58,15 @@ export async function axeFindings(tab) {
   const { violations } = await tab.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })");
   return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
 }
+
+/** Whatever can be pressed on the page and is smaller than 44 px either way. A box or radio button counts as its label. */
+export function smallTargets(tab) {
+  return tab.locator("a, button, summary, input, select, textarea").evaluateAll((controls) =>
+    controls.flatMap((control) => {
+      const target = /^(radio|checkbox)$/.test(control.type) ? (control.labels[0] ?? control) : control;
+      const { width, height } = target.getBoundingClientRect();
+      const small = target.checkVisibility() && Math.min(width, height) < 43.9;
+      return small ? [`${width} by ${height}: ${target.outerHTML.slice(0, 120)}`] : [];
+    }),
+  );
+}

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { gatewayProject } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";
 import { served } from "../support/server.js";
-import { axeFindings, button, inChromium, sees } from "./browser.js";
+import { axeFindings, button, inChromium, sees, smallTargets } from "./browser.js";
 import { world } from "./world.js";
 
 const LOOKS = {
@@ -15,7 +15,9 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
   const { signIn } = inChromium();
 
   // With SCREENSHOTS set to a folder, this also leaves a picture of each page there.
-  test("every page passes axe and fits its screen, in light and dark", { timeout: 180_000 }, async () => {
+  test("every page passes axe, fits its screen and has touch targets of 44 px on a phone", {
+    timeout: 180_000,
+  }, async () => {
     const { server, hijack, call, fresh, lastRun } = await world({ ask_first: ["publish"] });
     await call("web.time");
     await call("mail.delete");
@@ -37,6 +39,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
         await tab.setViewportSize({ width, height: 800 });
         expect(await axeFindings(tab), `${name}, ${look}`).toEqual([]);
         expect(await tab.evaluate("document.documentElement.scrollWidth"), `${name}, ${look}`).toBe(width);
+        if (width < 500) expect(await smallTargets(tab), name).toEqual([]);
         const folder = process.env.SCREENSHOTS;
         if (folder) await tab.screenshot({ path: join(folder, `${name}.${look}.png`), fullPage: true });
       }
