@@ -16,6 +16,7 @@ const PARTS = [
   "models",
   "pages",
   "proxy",
+  "reading",
   "runner",
   "scale",
   "shield",

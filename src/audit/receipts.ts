@@ -4,7 +4,7 @@ import type { LedgerRecord, Returned } from "../core/chain/records.js";
 import type { Run } from "../core/chain/rows.js";
 import { NOTHING_SPENT } from "../core/gate/budget.js";
 import { isRead } from "../core/gate/label.js";
-import { addMarks, NO_MARKS } from "../core/gate/marks.js";
+import { NO_MARKS } from "../core/gate/marks.js";
 import type { Step } from "../core/gate/permits/terms.js";
 import type { Ledger } from "../store/ledger.js";
 import { isSignedBy } from "../store/signing.js";
@@ -30,9 +30,15 @@ export async function receiptOf(ledger: Ledger, run: Run): Promise<SignedReceipt
   }
   const receipt = emptyReceipt(run);
   const acts = new Map<number, AllowedCall>();
+  // A receipt names every source, also those that the session's marks had no room for.
+  const sources = { untrusted: new Set<string>(), private: new Set<string>() };
   for await (const { record } of ledger.records(run.id)) {
-    if (record.seq <= run.records) add(receipt, acts, record);
+    if (record.seq > run.records) break;
+    add(receipt, acts, record);
+    for (const kind of ["untrusted", "private"] as const)
+      if ("marks" in record) for (const name of record.marks[kind]) sources[kind].add(name);
   }
+  receipt.marks = { untrusted: [...sources.untrusted], private: [...sources.private] };
   for (const read of receipt.read) read.names = [...new Set(read.names)];
   receipt.rests_on_untrusted = receipt.marks.untrusted;
   const ran = new Set([...acts.values()].map((act) => act.approval));
@@ -112,7 +118,6 @@ function addPlan(receipt: Receipt, steps: readonly Step[], by: "agent" | "planne
 function add(receipt: Receipt, acts: Map<number, AllowedCall>, record: LedgerRecord): void {
   const { seq } = record;
   const at = new Date(record.at).toISOString();
-  if ("marks" in record) receipt.marks = addMarks(receipt.marks, record.marks);
   if ("spent" in record && record.spent) receipt.spent = record.spent;
   switch (record.kind) {
     case "run_started": {

@@ -22,18 +22,33 @@ export const CONTEXT_SOURCE = "context";
 /** The private sources that belong to Mastbound itself, and not to a tool. */
 export const STORES: readonly string[] = [WORKSPACE_SOURCE, DRAFTS_SOURCE, "memory"];
 
+/** How many untrusted sources a set of marks names. The rules only ask whether there is one. */
+export const MOST_NAMED = 100;
+
+/** The untrusted mark that stands for every source after the first `MOST_NAMED`. Records keep their names. */
+export const OTHER_SOURCES = "other sources";
+
 /** Both lists, each name once. It returns `held` itself when nothing is new. */
 export function union(held: readonly string[], added: readonly string[]): readonly string[] {
-  return added.every((name) => held.includes(name)) ? held : [...new Set([...held, ...added])];
+  // Most often one list starts with the other, and then nothing is searched.
+  const isHeld = (name: string, at: number) => held[at] === name || held.includes(name);
+  return added.every(isHeld) ? held : [...new Set([...held, ...added])];
 }
 
 /** Both sets of marks. It returns `held` itself when nothing is new. */
 export function addMarks(held: Marks, added: Marks): Marks {
   const marks = {
-    untrusted: union(held.untrusted, added.untrusted),
+    untrusted: withUntrusted(held.untrusted, added.untrusted),
     private: union(held.private, added.private),
   };
   return marks.untrusted === held.untrusted && marks.private === held.private ? held : marks;
+}
+
+function withUntrusted(held: readonly string[], added: readonly string[]): readonly string[] {
+  if (held.length >= MOST_NAMED && held.at(-1) === OTHER_SOURCES) return held;
+  const all = union(held, added);
+  const room = Math.max(MOST_NAMED, held.length);
+  return all.length > room ? [...all.slice(0, room), OTHER_SOURCES] : all;
 }
 
 /**

@@ -6,6 +6,7 @@ import { redact, redactText } from "../chain/redaction.js";
 import { newId, type Run, type Session } from "../chain/rows.js";
 import { keptWords } from "../chain/words.js";
 import type { Grant } from "../gate/grant.js";
+import { marksOfText } from "../gate/history.js";
 import { isObject, type JsonObject } from "../gate/json.js";
 import { addMarks, type Marks, NO_MARKS } from "../gate/marks.js";
 import { narrowToPrincipal } from "../gate/narrow.js";
@@ -160,7 +161,21 @@ export async function mark(transaction: SessionTransaction, added: Marks): Promi
 /** As `mark`, for content that arrived outside any call. New marks are also recorded in the open run. */
 export async function hear(transaction: SessionTransaction, marks: Marks, at: number): Promise<void> {
   const held = transaction.session.memory.marks;
-  if (addMarks(held, marks) === held) return;
+  if (addMarks(held, marks) !== held) await recordHeard(transaction, marks, at);
+}
+
+/** As `hear`, for a text that a host gives its model. Its source is recorded even if the marks have no room to name it. */
+export function hearText(
+  transaction: SessionTransaction,
+  source: string,
+  isPrivate: boolean,
+  at: number,
+): Promise<void> {
+  const isNamed = transaction.session.memory.marks.untrusted.includes(source);
+  return (isNamed ? hear : recordHeard)(transaction, marksOfText(source, isPrivate), at);
+}
+
+async function recordHeard(transaction: SessionTransaction, marks: Marks, at: number): Promise<void> {
   await mark(transaction, marks);
   const run = await openRun(transaction, at);
   if (run) await transaction.record(run, [{ entry: { kind: "heard", marks }, at }]);

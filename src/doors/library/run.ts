@@ -7,9 +7,8 @@ import { recordedText } from "../../core/chain/entries.js";
 import type { Run as StoredRun } from "../../core/chain/rows.js";
 import { markUntrusted } from "../../core/fence/envelope.js";
 import { labelIn, operationNamed } from "../../core/gate/grant.js";
-import { marksOfText } from "../../core/gate/history.js";
 import { functionHost, homeOf } from "../../core/resolve/tools.js";
-import { hear } from "../../core/sessions/runs.js";
+import { hearText } from "../../core/sessions/runs.js";
 import { finishRun } from "../../core/sessions/sessions.js";
 import type { Guard } from "../../host/guard.js";
 import { PLAN_TOOL } from "../../replies/names.js";
@@ -91,8 +90,10 @@ export class LibraryRun implements Run {
   async hear(text: string, source: string, options: { private?: boolean } = {}): Promise<string> {
     const { ledger, policy, clock } = this.#parts;
     const fenced = markUntrusted(text, source);
-    const marks = marksOfText(recordedText(source, policy().project.secrets), options.private !== false);
-    await ledger.inSession(this.#stored.session, (transaction) => hear(transaction, marks, clock()));
+    const name = recordedText(source, policy().project.secrets);
+    await ledger.inSession(this.#stored.session, (transaction) =>
+      hearText(transaction, name, options.private !== false, clock()),
+    );
     return fenced;
   }
 

@@ -8,9 +8,9 @@ import { recordedText } from "../../../core/chain/entries.js";
 import type { Session } from "../../../core/chain/rows.js";
 import { markUntrusted } from "../../../core/fence/envelope.js";
 import { actingIn, idOf } from "../../../core/gate/access.js";
-import { marksOfHistory, marksOfText } from "../../../core/gate/history.js";
+import { marksOfHistory } from "../../../core/gate/history.js";
 import type { Marks } from "../../../core/gate/marks.js";
-import { hear } from "../../../core/sessions/runs.js";
+import { hear, hearText } from "../../../core/sessions/runs.js";
 import { finishRun, nextRun, ownerOf, startSession } from "../../../core/sessions/sessions.js";
 import { planRun } from "../../../host/planner.js";
 import { actingOnce } from "../once.js";
@@ -127,7 +127,9 @@ export function runRoutes({ service }: Site): Route[] {
       async handle({ id, body }) {
         const { session, agent } = await runNamed(ledger, id);
         const source = recordedText(body.source, service.policyOf(agent)().project.secrets);
-        await mark(session, marksOfText(source, body.private));
+        await ledger.inSession(session, (transaction) =>
+          hearText(transaction, source, body.private, Date.now()),
+        );
         return { text: markUntrusted(body.text, body.source) };
       },
     }),
