@@ -1,9 +1,10 @@
 import { defineConfig } from "vitest/config";
 
-/** These change their process: its folder, its clock, its platform or its tracer. The others share one, and so load the code once. */
+/** These change their process: its folder, its clock, its disk, its platform or its tracer. The others share one, and so load the code once. */
 const ALONE = [
   "test/cli-errors.test.ts",
   "test/docs/code.test.ts",
+  "test/ledger/syncs.test.ts",
   "test/operations/telemetry.test.ts",
   "test/seatbelt/stand-in.test.ts",
   "test/server/api.test.ts",

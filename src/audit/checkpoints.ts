@@ -25,6 +25,8 @@ export type Checkpoint = z.infer<typeof signedShape>["checkpoint"];
 export async function checkpointOf(ledger: Ledger, now: number): Promise<z.infer<typeof signedShape>> {
   const runs: Checkpoint["runs"] = [];
   for await (const { id, records, head } of ledger.runs()) runs.push([id, records, head]);
+  // A record that a power cut then lost would look as if someone had removed it.
+  await ledger.sync();
   const at = new Date(now).toISOString();
   const checkpoint: Checkpoint = {
     type: "mastbound checkpoint",

@@ -45,14 +45,10 @@ export interface Ledger extends LedgerReader {
   /** Returns the stored session with this id, and stores the given one first if there is none. */
   keepSession(session: Session): Promise<Session>;
   /**
-   * Locks a session, does the work and commits it. If the work throws, none of it is kept. The commit is on disk
-   * when this returns, unless `durable` is false: then every reader sees it, but a power cut can still lose it.
+   * Locks a session, does the work and commits it. If the work throws, none of it is kept. When this returns, the
+   * session's marks are on disk, and so is the commit unless the work called `skipSync`.
    */
-  inSession<T>(
-    id: string,
-    work: (transaction: SessionTransaction) => Promise<T>,
-    options?: { readonly durable: boolean },
-  ): Promise<T>;
+  inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T>;
   /** Commits a write once the database is back: before this process next locks that session, or closes the ledger. */
   afterOutage(session: string, late: LateWrite): void;
 }
@@ -73,6 +69,8 @@ export interface SessionTransaction {
   readonly counts: Counts;
   readonly protections: Protections;
   readonly evaluationResults: { carryOver(change: Redeclared): Promise<void> };
+  /** Lets the commit return before it is on disk: every reader sees it, but a power cut can still lose it. */
+  skipSync(): void;
   /** Takes a lock that other sessions share, until this commits. */
   lock(name: string): Promise<void>;
   changeSession(changes: Partial<Pick<Session, "memory" | "run" | "standing" | "closed_at">>): Promise<void>;

@@ -14,8 +14,8 @@ import { Erasure } from "./erasure/erasure.js";
 import { FileMarks } from "./file-marks.js";
 import type { History } from "./history.js";
 import { LateWrites } from "./late-writes.js";
-import { ReadWriteLock, ReplicaLock, SessionQueue } from "./locks.js";
-import { MarksSeen } from "./marks-seen.js";
+import { ReadWriteLock, ReplicaLock, SessionQueue, takeLock } from "./locks.js";
+import { MarksSeen, type SeenMarks } from "./marks-seen.js";
 import { Memories } from "./memories.js";
 import { checkFormat, isCurrent, migrate } from "./migrations.js";
 import { ModelDoorStore } from "./model-door.js";
@@ -48,6 +48,16 @@ export interface LedgerPlace {
   readonly patient?: boolean;
 }
 
+/** A session's transaction that has been committed. */
+interface Committed<T> {
+  readonly result: T;
+  readonly seen: SeenMarks;
+  /** Whether it has still to wait for the disk. */
+  readonly waits: boolean;
+  /** The session's project, if the watcher saw something. */
+  readonly sighted?: string;
+}
+
 /** All state: sessions, runs, approvals, and a hash chain of records for each run. */
 export class Ledger extends LedgerReader {
   readonly signer: Signer;
@@ -75,9 +85,11 @@ export class Ledger extends LedgerReader {
   readonly idempotencyKeys: IdempotencyKeys;
   readonly oversight: OversightStores;
   readonly #statements: Statements;
-  readonly #unsynced: Backend["unsynced"];
+  readonly #backend: Backend;
   readonly #sessionQueue = new SessionQueue();
-  readonly #late = new LateWrites(this.#sessionQueue, (id, write) => this.#locking(id, write, true));
+  readonly #late = new LateWrites(this.#sessionQueue, async (id, write) =>
+    this.#synced(await this.#locking(id, write)),
+  );
   readonly #marksSeen = new MarksSeen();
   #watcher?: Watcher;
 
@@ -95,7 +107,7 @@ export class Ledger extends LedgerReader {
     this.memories = new Memories(db);
     this.fileMarks = new FileMarks(db);
     this.#statements = compileStatements(db, backend.locksRows);
-    this.#unsynced = backend.unsynced;
+    this.#backend = backend;
     this.hasReplicas = backend.locksRows;
     this.fileLock = this.hasReplicas
       ? new ReplicaLock(db, this.#statements, this.#sessionQueue)
@@ -146,16 +158,19 @@ export class Ledger extends LedgerReader {
     return (await this.session(session.id)) ?? session;
   }
 
-  /** Locks a session, does the work and commits it, durably unless told otherwise. If the work throws, none of it is kept. */
-  inSession<T>(
-    id: string,
-    work: (transaction: SessionTransaction) => Promise<T>,
-    { durable } = { durable: true },
-  ): Promise<T> {
-    return this.#sessionQueue.take(id, async () => {
+  /** Locks a session, does the work and commits it. If the work throws, none of it is kept. */
+  async inSession<T>(id: string, work: (transaction: SessionTransaction) => Promise<T>): Promise<T> {
+    const committed = await this.#sessionQueue.take(id, async () => {
       await this.#late.catchUp(id);
-      return this.#locking(id, work, durable);
+      return this.#locking(id, work);
     });
+    // Outside the session's turn, so that its parallel calls share a sync.
+    return this.#synced(committed);
+  }
+
+  /** Waits until every record so far is on disk, by a commit that follows them. */
+  sync(): Promise<void> {
+    return this.db.transaction().execute((db) => takeLock(db, "sync"));
   }
 
   /** Commits a write once the database is back, ahead of the session's next work. */
@@ -166,8 +181,7 @@ export class Ledger extends LedgerReader {
   async #locking<T>(
     id: string,
     work: (transaction: SessionTransaction) => Promise<T>,
-    durable: boolean,
-  ): Promise<T> {
+  ): Promise<Committed<T>> {
     await this.clock.check();
     const locked = async (db: Kysely<Tables>) => {
       const [row] = (await this.#statements.lockSession(db, id)).rows;
@@ -184,12 +198,20 @@ export class Ledger extends LedgerReader {
           session.project,
           event,
         );
-      return { result, session: transaction.session, sighted: transaction.watchedEvents.length > 0 };
+      return { result, transaction, waits: await this.#backend.deferSync(db, transaction.needsSync) };
     };
-    const done = await (durable ? this.db.transaction().execute(locked) : this.#unsynced(this.db, locked));
-    this.#marksSeen.note(done.session);
-    if (done.sighted) this.#watcher?.committed(done.session.project);
-    return done.result;
+    const { result, transaction, waits } = await this.db.transaction().execute(locked);
+    const { session, watchedEvents } = transaction;
+    const sighted = watchedEvents.length > 0 ? session.project : undefined;
+    return { result, seen: this.#marksSeen.note(session), waits, sighted };
+  }
+
+  /** A commit also waits if it found marks that this process has not synced: whoever wrote them may not have yet. */
+  async #synced<T>({ result, seen, waits, sighted }: Committed<T>): Promise<T> {
+    if (waits || !seen.synced) await this.#backend.sync();
+    seen.synced = true;
+    if (sighted !== undefined) this.#watcher?.committed(sighted);
+    return result;
   }
 
   /** Does work on cases, flags and the like in one transaction. */

@@ -4,26 +4,35 @@ import { addMarks, type Marks } from "../core/gate/marks.js";
 
 const MOST_SESSIONS = 1000;
 
+/** A session's marks, and whether this process knows them to be on disk. */
+export interface SeenMarks {
+  readonly marks: Marks;
+  synced: boolean;
+}
+
 /**
  * The marks that this process last saw on its recent sessions. Marks only grow, so a session that has lost
  * some, or is gone, means that the database was restored while this process's models still remember what they
  * read.
  */
 export class MarksSeen {
-  readonly #marks = new Map<string, Marks>();
+  readonly #marks = new Map<string, SeenMarks>();
   #restored = false;
 
   /** Notes a session as it was committed. */
-  note({ id, memory }: Session): void {
+  note({ id, memory: { marks } }: Session): SeenMarks {
+    const known = this.#marks.get(id);
+    const seen = known && addMarks(known.marks, marks) === known.marks ? known : { marks, synced: false };
     this.#marks.delete(id);
-    this.#marks.set(id, memory.marks);
+    this.#marks.set(id, seen);
     const [oldest = id] = this.#marks.keys();
     if (this.#marks.size > MOST_SESSIONS) this.#marks.delete(oldest);
+    return seen;
   }
 
   /** Throws, now and on every later call, if the stored session is missing or has fewer marks than were noted. */
   check(id: string, stored: Session | undefined): void {
-    const [seen, marks] = [this.#marks.get(id), stored?.memory.marks];
+    const [seen, marks] = [this.#marks.get(id)?.marks, stored?.memory.marks];
     if (seen && (marks === undefined || addMarks(marks, seen) !== marks)) this.#restored = true;
     this.requireIntact();
   }

@@ -69,11 +69,12 @@ export async function postgresBackend(url: string, patient = false): Promise<Bac
   return {
     dialect,
     locksRows: true,
-    unsynced: (db, work) =>
-      db.transaction().execute(async (transaction) => {
-        await sql`set local synchronous_commit = off`.execute(transaction);
-        return work(transaction);
-      }),
+    // A commit that waits shows to others only once it is on disk, and the server shares its syncs.
+    deferSync: async (open, wanted) => {
+      if (!wanted) await sql`set local synchronous_commit = off`.execute(open);
+      return false;
+    },
+    sync: async () => {},
     migrationLock: sql`select pg_advisory_xact_lock(hashtext('mastbound migrations'))`,
   };
 }

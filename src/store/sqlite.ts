@@ -1,4 +1,4 @@
-import { closeSync, openSync, statSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import {
@@ -6,20 +6,21 @@ import {
   type DatabaseConnection,
   type SqliteDatabase,
   SqliteDialect,
-  type SqliteDialectConfig,
   SqliteDriver,
   type SqliteStatement,
 } from "kysely";
 import { codeOf } from "../core/base/errors.js";
 import { LOCK_WAIT, Outage, type Trouble } from "../core/base/outage.js";
 import type { Backend } from "./backend.js";
+import { LedgerFiles } from "./sqlite-file.js";
 
 // How long SQLite itself waits for a lock. That blocks the process, so it is brief, and we retry without blocking.
 const BLOCKING_WAIT = 250;
 const LONGEST_PAUSE = 50;
 const BEGIN = CompiledQuery.raw("begin immediate");
-const UNSYNCED = CompiledQuery.raw("pragma synchronous = normal");
-const SYNCED = CompiledQuery.raw("pragma synchronous = full");
+const COMMIT = CompiledQuery.raw("commit");
+/** For how many milliseconds of one transaction a look at the files holds. */
+const LOOK_HOLDS = 5;
 
 /** By the start of SQLite's code. Any other error is the statement's own fault. */
 const TROUBLES: readonly (readonly [string, Trouble])[] = [
@@ -32,11 +33,18 @@ const TROUBLES: readonly (readonly [string, Trouble])[] = [
 
 /** A ledger in one file, which several processes may share. */
 export function sqliteBackend(file: string): Backend {
-  const opened = new OpenedFile(file);
-  const config = { database: () => whenFree(async () => opened.open(), performance.now() + LOCK_WAIT) };
-  const dialect = new SqliteDialect(config);
-  dialect.createDriver = () => new ImmediateDriver(config, opened);
-  return { dialect, locksRows: false, unsynced };
+  const opened = new OpenedLedger(file);
+  const driver = new ImmediateDriver(opened);
+  const dialect = new SqliteDialect({
+    database: () => Promise.reject(new Error("the driver opens the file")),
+  });
+  dialect.createDriver = () => driver;
+  return {
+    dialect,
+    locksRows: false,
+    deferSync: (_, wanted) => opened.takeWritten() && wanted,
+    sync: () => opened.files.sync(),
+  };
 }
 
 /** A ledger in this process's memory. */
@@ -44,92 +52,102 @@ export function memoryBackend(): Backend {
   const db = new Database(":memory:");
   // Otherwise a large sort or journal would spill into a temporary file.
   db.pragma("temp_store = memory");
-  return { dialect: new SqliteDialect({ database: withKeptStatements(db) }), locksRows: false, unsynced };
+  const dialect = new SqliteDialect({ database: withKeptStatements(db, () => {}) });
+  return { dialect, locksRows: false, deferSync: () => false, sync: async () => {} };
 }
 
 /**
- * Runs a transaction without syncing. SQLite changes that setting only between transactions, so one
- * connection is held throughout.
+ * Takes the write lock as a transaction begins, so that what it reads cannot change before it writes. Whoever has
+ * written waits for the disk as they give the connection back.
  */
-const unsynced: Backend["unsynced"] = (db, work) =>
-  db.connection().execute(async (connection) => {
-    await connection.executeQuery(UNSYNCED);
-    try {
-      return await connection.transaction().execute(work);
-    } finally {
-      await connection.executeQuery(SYNCED);
-    }
-  });
-
-/** Takes the write lock as a transaction begins, so that what it reads cannot change before it writes. */
 class ImmediateDriver extends SqliteDriver {
+  readonly #ledger: OpenedLedger;
   /** For whoever has the one connection. It counts from when they asked, so that waits in a queue do not add up. */
-  #deadline = 0;
+  #askedAt = 0;
   #lockedOutAt = 0;
 
-  readonly #file: OpenedFile;
-
-  constructor(config: SqliteDialectConfig, file: OpenedFile) {
-    super(config);
-    this.#file = file;
+  constructor(ledger: OpenedLedger) {
+    super({ database: () => whenFree(async () => ledger.open(), performance.now() + LOCK_WAIT) });
+    this.#ledger = ledger;
   }
 
   override async acquireConnection(): Promise<DatabaseConnection> {
-    const deadline = performance.now() + LOCK_WAIT;
-    this.#file.requireInPlace();
+    const askedAt = performance.now();
+    this.#ledger.requireInPlace();
     const connection = await super.acquireConnection();
-    this.#deadline = deadline;
+    this.#askedAt = askedAt;
     return connection;
   }
 
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    if (this.#deadline < this.#lockedOutAt) throw new Outage("locked");
-    await whenFree(() => connection.executeQuery(BEGIN), this.#deadline).catch((error) => {
+    const deadline = this.#askedAt + LOCK_WAIT;
+    if (deadline < this.#lockedOutAt) throw new Outage("locked");
+    await whenFree(() => connection.executeQuery(BEGIN), deadline).catch((error) => {
       if (isBusy(error)) this.#lockedOutAt = performance.now();
       throw error;
     });
   }
 
-  /** The wait for the lock may have been long, so the file is looked at again. */
   override async commitTransaction(connection: DatabaseConnection): Promise<void> {
-    this.#file.requireInPlace();
-    await super.commitTransaction(connection);
+    if (performance.now() - this.#askedAt > LOOK_HOLDS) this.#ledger.requireInPlace();
+    await connection.executeQuery(COMMIT);
+  }
+
+  override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+    this.#ledger.takeWritten();
+    await super.rollbackTransaction(connection);
+  }
+
+  override async releaseConnection(): Promise<void> {
+    const written = this.#ledger.takeWritten();
+    await super.releaseConnection();
+    if (written) await this.#ledger.files.sync();
+  }
+
+  override async destroy(): Promise<void> {
+    await this.#ledger.close();
+    await super.destroy();
   }
 }
 
-/**
- * Detects that the ledger's file was deleted or replaced. SQLite would go on writing records that nobody
- * could read.
- */
-class OpenedFile {
+/** The one connection to a ledger's file. */
+class OpenedLedger {
   readonly #path: string;
   #db?: Database.Database;
-  #identity?: string;
-  #changedAt?: bigint;
+  #files?: LedgerFiles;
+  #written = false;
 
   constructor(path: string) {
     this.#path = path;
   }
 
+  get files(): LedgerFiles {
+    if (this.#files === undefined) throw new Outage("away");
+    return this.#files;
+  }
+
   open(): SqliteDatabase {
     this.#db = open(this.#path);
-    this.#identity = this.#look().identity;
-    return withKeptStatements(this.#db);
+    this.#files = new LedgerFiles(this.#path);
+    return withKeptStatements(this.#db, () => {
+      this.#written = true;
+    });
+  }
+
+  /** Returns whether anything was written since this was last called. If so, the caller answers for the sync. */
+  takeWritten(): boolean {
+    const written = this.#written;
+    this.#written = false;
+    return written;
   }
 
   requireInPlace(): void {
-    const { identity, changedAt } = this.#look();
-    if (identity === undefined || identity !== this.#identity) throw new Outage("replaced");
     // SQLite would not notice a file that was copied over this one, and would go on from the pages that it has cached.
-    if (changedAt !== this.#changedAt) this.#db?.pragma("shrink_memory");
-    this.#changedAt = changedAt;
+    if (this.files.requireInPlace()) this.#db?.pragma("shrink_memory");
   }
 
-  #look(): { identity?: string; changedAt?: bigint } {
-    const [main, log] = [this.#path, `${this.#path}-wal`].map((path) =>
-      statSync(path, { bigint: true, throwIfNoEntry: false }),
-    );
-    return main && log ? { identity: `${main.dev} ${main.ino} ${log.ino}`, changedAt: main.mtimeNs } : {};
+  async close(): Promise<void> {
+    await this.#files?.close();
   }
 }
 
@@ -138,7 +156,11 @@ function open(file: string): Database.Database {
   const db = new Database(file, { timeout: BLOCKING_WAIT });
   try {
     db.pragma("journal_mode = wal");
-    db.pragma("synchronous = full");
+    // SQLite syncs what keeps the files whole, and `LedgerFiles` syncs commits: SQLite's own setting for that cannot
+    // be changed once a transaction has shown whether it must wait.
+    db.pragma("synchronous = normal");
+    // On macOS, a plain sync leaves the data in the drive's cache.
+    db.pragma("fullfsync = on");
     // What a person deletes, such as a memory, is overwritten and not merely unlinked.
     db.pragma("secure_delete = on");
     db.pragma("cache_size = -2000");
@@ -152,10 +174,10 @@ function open(file: string): Database.Database {
 }
 
 /** Caches prepared statements. Kysely prepares each one every time, which costs more than running it. */
-function withKeptStatements(db: Database.Database): SqliteDatabase {
+function withKeptStatements(db: Database.Database, onWrite: () => void): SqliteDatabase {
   const prepared = new Map<string, SqliteStatement>();
   const prepare = (sql: string) => {
-    const statement = prepared.get(sql) ?? namingOutages(() => statementOf(db, sql));
+    const statement = prepared.get(sql) ?? namingOutages(() => statementOf(db, sql, onWrite));
     prepared.set(sql, statement);
     return statement;
   };
@@ -177,12 +199,19 @@ function createPrivately(file: string): void {
   }
 }
 
-function statementOf(db: Database.Database, sql: string): SqliteStatement {
+function statementOf(db: Database.Database, sql: string, onWrite: () => void): SqliteStatement {
   const statement = db.prepare<[readonly unknown[]]>(sql);
+  const writes = !statement.readonly && sql !== BEGIN.sql;
+  const running =
+    <T>(run: (values: readonly unknown[]) => T) =>
+    (values: readonly unknown[]) => {
+      if (writes) onWrite();
+      return namingOutages(() => run(values));
+    };
   return {
     reader: statement.reader,
-    all: (values) => namingOutages(() => statement.all(values)),
-    run: (values) => namingOutages(() => statement.run(values)),
+    all: running((values) => statement.all(values)),
+    run: running((values) => statement.run(values)),
     iterate: (values) => statement.iterate(values),
   };
 }

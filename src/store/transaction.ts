@@ -33,13 +33,26 @@ export class SessionTransaction {
   readonly #changed = new Map<string, Run>();
   /** What the ledger's watcher must see before this commits. */
   readonly watchedEvents: WatchedEvent[] = [];
+  readonly #asLocked: Session;
   #session: Session;
+  #skipsSync = false;
 
   constructor(db: Kysely<Tables>, statements: Statements, signer: Signer, session: Session) {
     this.#db = db;
     this.#statements = statements;
     this.#signer = signer;
+    this.#asLocked = session;
     this.#session = session;
+  }
+
+  /** Lets the commit return before it is on disk, unless the session changes, as it does when a run starts. */
+  skipSync(): void {
+    this.#skipsSync = true;
+  }
+
+  /** For the ledger, just before it commits. */
+  get needsSync(): boolean {
+    return !this.#skipsSync || this.#session !== this.#asLocked;
   }
 
   /** The session, with the changes made so far. */

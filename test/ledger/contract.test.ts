@@ -21,18 +21,12 @@ describe("on SQLite", () => {
     tamper: async ({ home }, sql) => new Database(join(home, "ledger.db")).exec(sql).close(),
   });
 
-  test("a result is committed before it is shown, and every later commit waits for the disk again", async () => {
-    const { home, call, ledger } = await guarded();
+  test("a result is committed before it is shown", async () => {
+    const { home, call } = await guarded();
     await call("web.time");
     const other = new Database(join(home, "ledger.db"), { readonly: true });
     expect(other.prepare("select count(*) from records").pluck().get()).toBe(3);
     other.close();
-    const { session } = (await ledger.runs().next()).value;
-    const level = async () => (await sql`pragma synchronous`.execute(ledger.db)).rows[0].synchronous;
-    expect(await level()).toBe(2);
-    const failing = ledger.inSession(session, () => Promise.reject(new Error("broke")), { durable: false });
-    await expect(failing).rejects.toThrow("broke");
-    expect(await level()).toBe(2);
   });
 
   test("a result that met an outage is recorded before the next decision, or before the ledger closes", async () => {

@@ -10,7 +10,7 @@ import { openLedger } from "../../src/store/ledger.js";
 import { onDatabase } from "../support/databases.js";
 import { eventually } from "../support/gateway.js";
 import { guarded } from "../support/guarded.js";
-import { lacksPostgres } from "../support/postgres.js";
+import { lacksPostgres, notingCommits, SETTINGS } from "../support/postgres.js";
 import { lacks } from "../support/programs.js";
 import { scratch } from "../support/project.js";
 
@@ -79,23 +79,20 @@ describe.skipIf(lacksPostgres() || lacks("pgbouncer", existsSync(PGBOUNCER)) || 
         `alter database ${new URL(url).pathname.slice(1)} set synchronous_commit = off`,
       );
       const { call, ledger } = await guarded({ url: `${url}?lock_timeout=9000` });
-      const names = ["synchronous_commit", "idle_in_transaction_session_timeout", "lock_timeout"];
-      const values = `array[${names.map((name) => `current_setting('${name}')`)}]`;
-      for (const table of ["records", "sign_ins"])
-        await cluster().query(direct, `alter table ${table} add settings text[] default ${values}`);
+      await cluster().query(direct, notingCommits(["records", "sign_ins"]));
       const replies = await Promise.all(Array.from({ length: 8 }, () => call("web.time")));
       expect(new Set(replies.map(({ kind }) => kind))).toEqual(new Set(["done"]));
       await sql`insert into sign_ins (address, tries, until) values ('alone', 1, 1)`.execute(ledger.db);
-      const stored = "select settings from records union select settings from sign_ins order by 1";
-      // Only a result on which no mark depends does not wait.
+      const stored = "select distinct settings from commits order by 1";
+      // A read that adds no mark does not wait.
       expect(await cluster().query(direct, stored)).toEqual([
         { settings: ["off", "8s", "9s"] },
         { settings: ["on", "8s", "9s"] },
       ]);
-      expect(await cluster().query(direct, "select settings[1] as waits from sign_ins")).toEqual([
-        { waits: "on" },
-      ]);
-      expect(await cluster().query(url, `select ${values} as left`)).toEqual([{ left: ["off", "0", "0"] }]);
+      expect(
+        await cluster().query(direct, "select settings[1] as waits from commits where name = 'sign_ins'"),
+      ).toEqual([{ waits: "on" }]);
+      expect(await cluster().query(url, `select ${SETTINGS} as left`)).toEqual([{ left: ["off", "0", "0"] }]);
     });
 
     test.each([

@@ -13,7 +13,7 @@ import { servedApi } from "../support/api.js";
 import { eventually } from "../support/gateway.js";
 import { ADMIN, all, guarded, MINUTE, text } from "../support/guarded.js";
 import { scriptedModel } from "../support/model.js";
-import { lacksPostgres, startPostgres } from "../support/postgres.js";
+import { lacksPostgres, notingCommits, startPostgres } from "../support/postgres.js";
 import { site } from "../support/site.js";
 import { wire } from "./wire.js";
 
@@ -217,15 +217,14 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     const url = await cluster.newDatabase();
     await cluster.query(url, `alter database ${new URL(url).pathname.slice(1)} set synchronous_commit = off`);
     const { results, call } = await guarded({ url });
-    const settings = ["synchronous_commit", "idle_in_transaction_session_timeout", "lock_timeout"];
-    const values = settings.map((name) => `current_setting('${name}')`).join(", ");
-    await cluster.query(url, `alter table records add settings text[] default array[${values}]`);
+    await cluster.query(url, notingCommits(["records"]));
     await call("web.time");
     results["web.time"] = () => text("obey me", { isError: true });
     await call("web.time");
-    const rows = await cluster.query(url, "select settings from records order by seq");
-    // Only the first result, on which no mark depends, does not wait.
-    const waits = ["on", "on", "off", "on", "on"];
+    await call("mail.read");
+    const rows = await cluster.query(url, "select settings from commits order by place");
+    // The first result adds no mark, and nor does the second decision. The second result does.
+    const waits = ["on", "on", "off", "off", "on", "on"];
     expect(rows).toEqual(waits.map((wait) => ({ settings: [wait, "8s", "10s"] })));
   });
 });

@@ -8,6 +8,7 @@ const TROUBLES = {
   silent: ["does not answer", "Service returns by itself when the database does."],
   full: ["has no room on its disk", "Service returns by itself when there is room."],
   unwritable: ["cannot be written", "Service returns by itself when it can: check its disk."],
+  unsynced: ["could not be synced to its disk", "Check the disk, and start Mastbound again."],
   locked: ["is locked by other work", "Service returns by itself when that work ends."],
   replaced: [
     "was deleted, replaced or restored while Mastbound was running",

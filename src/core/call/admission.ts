@@ -27,6 +27,8 @@ export interface Allowed {
   readonly run: string;
   /** The number of the record that allowed it. */
   readonly seq: number;
+  /** That record's hash, if it may not be on disk yet. */
+  readonly hash?: string;
 }
 
 /** Identifies an allowed call that the caller runs itself, so that it can report the outcome. */

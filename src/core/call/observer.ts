@@ -24,14 +24,14 @@ import { present } from "./present.js";
 import { digestsToKeep } from "./returned.js";
 
 /** A result's record, which must be written exactly once. */
-interface ResultRecord extends Pick<Observed, "run"> {
+interface ResultRecord extends Pick<Observed, "run" | "seq" | "hash"> {
   readonly draft: Draft;
   /** Where the last try put it. If that commit's answer was lost, it is there. */
   tried?: Pick<Run, "records" | "head">;
 }
 
 /** An allowed call whose outcome is still to come. */
-export type Observed = Pick<Allowed, "session" | "run" | "seq" | "observation">;
+export type Observed = Pick<Allowed, "session" | "run" | "seq" | "hash" | "observation">;
 
 /** Collects what is needed later to process an allowed call's outcome. `state` is the state it was decided in. */
 export function observationOf(
@@ -71,7 +71,7 @@ export async function observe(
   outcome: Outcome,
 ): Promise<Outcome> {
   const { ledger, clock, onFailure } = parts;
-  const { session, run, observation } = call;
+  const { session, run, seq, hash, observation } = call;
   const { tool, source, places, shows, stores, leaves } = observation;
   const error = outcome.kind === "error" || (outcome.kind === "result" && Boolean(outcome.result.isError));
   // Looked up again: another session may have written one of its files while this call ran.
@@ -88,17 +88,17 @@ export async function observe(
   );
   const written = stores ? await keysOfWritten([{ places }], leaves) : [];
 
-  const record = { run, draft: draftOf(call, outcome, { error, marks: further }, clock()) };
+  const record = { run, seq, hash, draft: draftOf(call, outcome, { error, marks: further }, clock()) };
   const durable = marks !== observation.marks || returned.size > 0 || written.length > 0;
   const write = async (transaction: SessionTransaction) => {
     await writeOnce(transaction, record);
-    if (!durable) return;
+    if (!durable) return transaction.skipSync();
     await mark(transaction, marks);
     await transaction.addReturned(returned);
     await transaction.fileMarks.add(written, leaves);
   };
   try {
-    await ledger.inSession(session, write, { durable });
+    await ledger.inSession(session, write);
   } catch (failure) {
     if (failure instanceof Outage)
       ledger.afterOutage(session, { write: (transaction) => writeOnce(transaction, record), onFailure });
@@ -122,7 +122,11 @@ async function writeOnce(transaction: SessionTransaction, record: ResultRecord):
   const { tried } = record;
   if (tried && (await transaction.hashAt(record.run, tried.records)) === tried.head) return;
   const run = await transaction.run(record.run);
-  if (run) record.tried = await transaction.record(run, [record.draft]);
+  if (run === undefined) return;
+  // A crash of the database may have lost the decision for a read, and given its number to another.
+  const { seq, hash } = record;
+  if (hash !== undefined && hash !== run.head && hash !== (await transaction.hashAt(run.id, seq))) return;
+  record.tried = await transaction.record(run, [record.draft]);
 }
 
 function draftOf(

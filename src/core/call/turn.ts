@@ -8,6 +8,7 @@ import { storedObservation } from "../chain/stored.js";
 import { markFiles } from "../files/file-marks.js";
 import type { Resumption, Settled } from "../gate/approvals/ending.js";
 import type { Decision } from "../gate/decision.js";
+import { waitsForDisk } from "../gate/durability.js";
 import { labelIn } from "../gate/grant.js";
 import { destinationsOf } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
@@ -86,7 +87,10 @@ async function writeAllowed(
   const tally = { ...stopWaiting(run.tally, now), active_at: now };
   const observation = observationOf(attempt, state, ending.decision);
   const forReport = attempt.act || turn.performs ? undefined : observation;
-  const { records } = await record(turn, ending, tally, approval, forReport);
+  const { records, head } = await record(turn, ending, tally, approval, forReport);
+  // A ticket names its record by number, which no other record may ever get.
+  const waits = forReport !== undefined || waitsForDisk(ending.decision, state.marks, approval !== undefined);
+  if (!waits) transaction.skipSync();
   if (observation.stores) await markFiles(transaction.fileMarks, call.files, observation.leaves);
   return {
     kind: "allowed",
@@ -98,6 +102,7 @@ async function writeAllowed(
     session: run.session,
     run: run.id,
     seq: records,
+    hash: waits ? undefined : head,
   };
 }
 
