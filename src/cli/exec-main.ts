@@ -128,12 +128,16 @@ async function run(caller: ExecCaller, ledgers: KeptLedgers): Promise<number> {
 }
 
 /** A pipe gets the exact bytes. A terminal gets text that cannot move its cursor. */
-function passOn(from: Readable, to: ExecCaller["stdout"], onHangUp: () => void): void {
+export function passOn(from: Readable, to: ExecCaller["stdout"], onHangUp: () => void): void {
   to.on("error", () => {
     onHangUp();
     from.unpipe(to).resume();
   });
   if (!to.isTTY) return void from.pipe(to, { end: false });
   const decoder = new TextDecoder();
-  from.on("data", (chunk: Buffer) => to.write(visibleText(decoder.decode(chunk, { stream: true }))));
+  to.on("drain", () => from.resume());
+  from.on("data", (chunk: Buffer) => {
+    const hasRoom = to.write(visibleText(decoder.decode(chunk, { stream: true })));
+    if (!hasRoom && to.writable) from.pause();
+  });
 }

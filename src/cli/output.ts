@@ -11,7 +11,10 @@ export function print(...lines: readonly string[]): void {
 }
 
 /** As `print`, for a list of any length, to either stream. */
-export function printLines(lines: readonly string[], stream: NodeJS.WritableStream = process.stdout): void {
+export function printLines(
+  lines: readonly string[],
+  stream: { write(text: string): void } = process.stdout,
+): void {
   stream.write(lines.map((line) => `${keepingIndent(line, revealHidden)}\n`).join(""));
 }
 

@@ -3,6 +3,7 @@ import { loadProject } from "../../config/project.js";
 import { type ServerOptions, startServer } from "../../doors/http/serve.js";
 import { localAdministration } from "../../host/administration.js";
 import { serverUrl, signInUrl, USUAL_PORT } from "../../host/server-address.js";
+import { lossy } from "../../platform/backlog.js";
 import { lengthOfTime } from "../duration.js";
 import { type CommonOptions, configOf, portNumber, subcommand, thisMachine } from "../options.js";
 import { printAs, printLines } from "../output.js";
@@ -33,11 +34,7 @@ export function register(program: Command): void {
     .action(async (options: ServeOptions) => {
       const stopped = interrupted();
       const { listen: address, port, grace = USUAL_GRACE } = options;
-      const logging =
-        options.log === "json"
-          ? (await import("../../audit/telemetry/json-log.js")).jsonLog(process.stderr)
-          : {};
-      const server = await serve(options, { address, port, grace, ...logging });
+      const server = await serve(options, { address, port, grace }, options.log);
       printAs(options.json, { url: server.url }, ({ url }) => [
         `Serving at ${url}`,
         `MCP is at ${url}/mcp, and the API is described at ${url}/api/v1/openapi.json`,
@@ -76,10 +73,17 @@ function graceOf(text: string): number {
   return length;
 }
 
-function serve(
+async function serve(
   options: CommonOptions,
-  how: Pick<ServerOptions, "address" | "port"> & Partial<ServerOptions>,
+  how: Pick<ServerOptions, "address" | "port" | "grace">,
+  format: ServeOptions["log"] = "text",
 ) {
-  const log = (line: string) => printLines([`mastbound: ${line}`], process.stderr);
-  return startServer({ machine: thisMachine(), config: configOf(options), log, ...how });
+  const stderr = lossy(process.stderr, (lines) =>
+    logging.log(`${lines} lines were left out of this log, since it was not being read`),
+  );
+  const logging: Pick<ServerOptions, "log" | "sink"> =
+    format === "json"
+      ? (await import("../../audit/telemetry/json-log.js")).jsonLog(stderr)
+      : { log: (line) => printLines([`mastbound: ${line}`], stderr) };
+  return startServer({ machine: thisMachine(), config: configOf(options), ...logging, ...how });
 }

@@ -1,6 +1,5 @@
 import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
-import { getRequestListener } from "@hono/node-server";
 import type { Sink } from "../../audit/telemetry/events.js";
 import { Telemetry } from "../../audit/telemetry/telemetry.js";
 import { identitiesOf } from "../../auth/people.js";
@@ -18,6 +17,7 @@ import { Service } from "../../host/service.js";
 import { UnderWay } from "../../platform/under-way.js";
 import { Background } from "../../runner/background.js";
 import { openEndpoints } from "../programs/open.js";
+import { listenerOf } from "./listener.js";
 import { AuthorizationServer } from "./oauth/authorization-server.js";
 import { type DocumentFetcher, fetchPublicDocument } from "./oauth/clients.js";
 import type { Route } from "./route.js";
@@ -132,8 +132,7 @@ export async function startServer(serving: ServerOptions): Promise<RunningServer
       (takesOAuth && (await authorization.bearerOf(secret))) || site.credentials.bearerOf(secret, Date.now()),
     onFailure: (error) => log(messageOf(error)),
   });
-  // Left to itself it replaces the global `Response` with a class of which `Response.json` makes no instance.
-  server.on("request", getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  server.on("request", listenerOf(app));
   const withdraw = await announce(machine, project.file, url);
 
   const stop = async () => {

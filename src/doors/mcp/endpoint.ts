@@ -12,6 +12,7 @@ import { masked, unmaskedText } from "../../platform/number-mask.js";
 import { withLinesRewritten } from "../../platform/rewrite-body.js";
 import { IDLE_LIFE, MOST_TRANSPORTS, type Transports } from "../../store/server/transports.js";
 import type { Gateway } from "./gateway.js";
+import { withoutLateProgress } from "./slow-readers.js";
 
 const MOST_SUBSCRIPTIONS = 32;
 
@@ -56,7 +57,8 @@ export class Endpoint {
   async answer(request: Request, body: unknown, now: number): Promise<Response> {
     if (valuesAround(body) > ENVELOPE_VALUES)
       throw tooManyValues("the message, without its arguments,", ENVELOPE_VALUES);
-    return withLinesRewritten(await this.#answer(request, masked(body), now), unmaskedText);
+    const response = await this.#answer(request, masked(body), now);
+    return withLinesRewritten(withoutLateProgress(response, body), unmaskedText);
   }
 
   async #answer(request: Request, parsedBody: unknown, now: number): Promise<Response> {

@@ -87,7 +87,7 @@ export async function serveGateway({
     onListed: (current, listing) => setImmediate(() => void warm(current, listing)),
   });
 
-  const transport = new LineTransport(input, output);
+  const transport = new LineTransport(input, output, "client");
   transport.onoverlimit = ({ error, id }) => {
     const message = `Mastbound refused this message: ${error.message}. ${error.hint}`;
     const refuse = () =>

@@ -1,6 +1,5 @@
 // The endpoints at a program's socket, besides the proxy. Only its run can reach the socket, so no token is needed.
 
-import { getRequestListener } from "@hono/node-server";
 import { z } from "zod";
 import { messageOf } from "../../core/base/errors.js";
 import { MESSAGE_BYTES } from "../../core/base/limits.js";
@@ -11,6 +10,7 @@ import { UnderWay } from "../../platform/under-way.js";
 import { LAST_CALLS } from "../../runner/programs/calls.js";
 import type { Endpoints } from "../../runner/programs/endpoints.js";
 import { SOCKET_ORIGIN } from "../../sandbox/confinement/launch.js";
+import { listenerOf } from "../http/listener.js";
 import { type Route, route } from "../http/route.js";
 import { narrowed } from "../http/routes/mcp.js";
 import { httpApp } from "../http/server.js";
@@ -68,7 +68,7 @@ export function programRoutes(
   });
   return {
     routes,
-    listener: getRequestListener(app.fetch, { overrideGlobalObjects: false }),
+    listener: listenerOf(app),
     async close() {
       stopping.abort();
       await endpoint.close();

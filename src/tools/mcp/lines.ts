@@ -13,11 +13,15 @@ import {
   tooLarge,
   tooManyValues,
 } from "../../core/base/limits.js";
+import { BACKLOG_BYTES, isProgress } from "../../platform/backlog.js";
 import { JsonGauge } from "../../platform/json-gauge.js";
 import { maskedText, maskOf, unmaskedText } from "../../platform/number-mask.js";
 
 /** A message's own levels, above its arguments or its structured content. */
 const ENVELOPE_LEVELS = 2;
+
+/** How many bytes may wait for a server that does not read, before more messages to it fail. */
+const UNREAD_BYTES = 10 * MESSAGE_BYTES;
 
 const NEWLINE = 10;
 const EDGE = 256;
@@ -44,11 +48,15 @@ export class LineTransport implements Transport {
 
   readonly #input: Readable;
   readonly #output: Writable;
+  readonly #peer: "client" | "server";
+  /** The methods of the notifications without parameters that still wait to be written. */
+  readonly #unsent = new Set<string>();
   #chunks: Buffer[] = [];
   #size = 0;
   #closed = false;
 
-  constructor(input: Readable, output: Writable) {
+  constructor(input: Readable, output: Writable, peer: "client" | "server" = "server") {
+    this.#peer = peer;
     this.#input = input;
     this.#output = output;
   }
@@ -57,13 +65,22 @@ export class LineTransport implements Transport {
     const end = () => void this.close();
     this.#input.on("data", (chunk: Buffer) => this.#take(chunk));
     this.#input.on("end", end).on("error", end);
-    this.#output.on("error", end);
+    this.#output.on("error", end).on("drain", () => this.#input.resume());
   }
 
   /** A peer would close the connection on a long message too, so a long result goes as an error. */
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.#closed) throw new Error("the connection is closed");
+    const backlog = this.#output.writableLength;
+    if (backlog > BACKLOG_BYTES) {
+      if (isProgress(message)) return;
+      // A client's next requests wait. A server's output is always read: it may be unable to read until it has written.
+      if (this.#peer === "client") this.#input.pause();
+      else if (backlog > UNREAD_BYTES) throw new Error("it has stopped reading its input");
+    }
     const line = Buffer.from(`${unmaskedText(JSON.stringify(message))}\n`);
+    if (!("id" in message) && "method" in message && message.params === undefined)
+      return this.#notify(message.method, line);
     if (line.length <= MESSAGE_BYTES) return void this.#output.write(line);
     if ("method" in message) throw tooLarge("the message", MESSAGE_BYTES);
     const why = `The request was served, but ${tooLarge("its answer", MESSAGE_BYTES).message}.`;
@@ -75,6 +92,13 @@ export class LineTransport implements Transport {
     if (this.#closed) return;
     this.#closed = true;
     this.onclose?.();
+  }
+
+  /** Writes a notification such as a changed list, unless the same one is still waiting. */
+  #notify(method: string, line: Buffer): void {
+    if (this.#unsent.has(method)) return;
+    this.#unsent.add(method);
+    this.#output.write(line, () => this.#unsent.delete(method));
   }
 
   #take(chunk: Buffer): void {
