@@ -1,6 +1,10 @@
 import { type ComponentProps, type MouseEvent, useSyncExternalStore } from "react";
 
 const CONSENT_REQUEST = "mastbound-consent-request";
+const WANTED_PAGE = "mastbound-wanted-page";
+
+/** How long the page that was asked for is remembered: as long as a sign-in may take. */
+const WANTED_FOR = 600_000;
 
 /** The address that the tab shows. */
 export function useAddress(): URL {
@@ -21,6 +25,20 @@ export function keepConsentRequest(): void {
   if (!asksConsent()) return;
   if (location.search) sessionStorage.setItem(CONSENT_REQUEST, location.search);
   else history.replaceState(null, "", location.pathname + (sessionStorage.getItem(CONSENT_REQUEST) ?? ""));
+}
+
+/** Remembers the page that a signed-out person asked for. It is kept for all tabs, since a link opens in a new one. */
+export function rememberPage(): void {
+  if (location.pathname === "/" || asksConsent()) return;
+  const wanted = { path: location.pathname + location.search, until: Date.now() + WANTED_FOR };
+  localStorage.setItem(WANTED_PAGE, JSON.stringify(wanted));
+}
+
+/** After signing in, goes to the remembered page, unless the link named another. */
+export function returnToPage(): void {
+  const { path, until = 0 } = JSON.parse(localStorage.getItem(WANTED_PAGE) ?? "{}");
+  localStorage.removeItem(WANTED_PAGE);
+  if (location.pathname === "/" && Date.now() < until) history.replaceState(null, "", location.origin + path);
 }
 
 /** Shows another page of the console. */

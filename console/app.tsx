@@ -1,6 +1,6 @@
 import { useEffect, useRef, useSyncExternalStore } from "react";
 import { ROLES } from "../src/core/gate/state.js";
-import { asksConsent, Link, useAddress } from "./address.js";
+import { asksConsent, Link, rememberPage, useAddress } from "./address.js";
 import { type Live, LiveContext, useResource, useStream } from "./live.js";
 import { Consent } from "./pages/consent.js";
 import { PAGES } from "./pages.js";
@@ -24,7 +24,11 @@ function SignIn({ problem }: { problem?: Problem }) {
       <h1>Sign in</h1>
       <ProblemNote problem={problem} />
       {methods?.oidc && (
-        <a className="button primary" href={`/auth/oidc/start${asksConsent() ? "?next=/connect" : ""}`}>
+        <a
+          className="button primary"
+          onClick={rememberPage}
+          href={`/auth/oidc/start${asksConsent() ? "?next=/connect" : ""}`}
+        >
           Sign in with your organisation
         </a>
       )}

@@ -3,6 +3,7 @@
 import { MastboundError } from "../src/core/base/errors.js";
 import { jsonText, parseJson } from "../src/core/base/json-text.js";
 import type { Pulse } from "../src/doors/http/console/changes.js";
+import { rememberPage, returnToPage } from "./address.js";
 
 const SECRET = "mastbound-secret";
 
@@ -95,6 +96,7 @@ export async function redeemLink(): Promise<Problem | undefined> {
   try {
     const held = storedSecret() ?? undefined;
     localStorage.setItem(SECRET, (await post<{ secret: string }>("/sign-in", { link, held })).secret);
+    returnToPage();
     return undefined;
   } catch (error) {
     return problemOf(error);
@@ -120,7 +122,10 @@ async function request(path: string, init: RequestInit): Promise<Response> {
   };
   const response = await fetch(path.startsWith("/api/") ? path : `/api/console${path}`, { ...init, headers });
   if (response.ok) return response;
-  if (response.status === 401 && secret !== null && secret === storedSecret()) forgetSecret();
+  if (response.status === 401 && secret !== null && secret === storedSecret()) {
+    rememberPage();
+    forgetSecret();
+  }
   const { error } = await response.json();
   throw new MastboundError(error.code, error.message, error.hint);
 }

@@ -3,6 +3,7 @@ import { CAUGHT, caseSections } from "../../src/oversight/shield/case-wording.js
 import type { Case } from "../../src/store/shield/cases.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
+import { RecentChanges } from "../parts/changes.js";
 import { Records } from "../parts/evidence.js";
 import { Form } from "../parts/form.js";
 import { Badge, Empty, Heading, Loaded, ProblemNote, Sections } from "../parts/page.js";
@@ -30,7 +31,9 @@ export function Cases() {
                         <Text>{`${one.agent} ${CAUGHT[one.playbook]}`}</Text>
                       </Link>
                     </p>
-                    <p className="aside">{history(one)}</p>
+                    <p className="aside">
+                      <Text>{history(one)}</Text>
+                    </p>
                   </div>
                   {one.closed_at === null ? <Badge tone="warn">open</Badge> : <Badge>closed</Badge>}
                 </li>
@@ -58,7 +61,7 @@ export function CasePage({ id }: { id: string }) {
       {(one) => (
         <>
           <Heading title={<Text>{`${one.agent} ${CAUGHT[one.playbook]}`}</Text>}>
-            {history(one)} · <Link to={`/agents/${one.agent}`}>Its declaration</Link>
+            <Text>{history(one)}</Text> · <Link to={`/agents/${one.agent}`}>Its declaration</Link>
           </Heading>
           <Records of={one.evidence} />
           <h2>What follows</h2>
@@ -82,12 +85,19 @@ export function CasePage({ id }: { id: string }) {
             </>
           )}
           <ProblemNote problem={problem} />
+          <RecentChanges query={`case=${one.id}`} />
         </>
       )}
     </Loaded>
   );
 }
 
-function history({ opened_at, incidents }: Case): string {
-  return `Opened ${timeText(opened_at)}${incidents > 1 ? ` · it has happened ${incidents} times` : ""}`;
+function history({ opened_at, incidents, closed_at, closed_by }: Case): string {
+  return [
+    `Opened ${timeText(opened_at)}`,
+    incidents > 1 && `it has happened ${incidents} times`,
+    closed_at !== null && `closed ${timeText(closed_at)} by ${closed_by}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }

@@ -1,15 +1,16 @@
 import { useState } from "react";
 import { counted } from "../../src/analysis/wording.js";
-import type { IntegrationRow, ReviewView } from "../../src/doors/http/console/integrations.js";
+import type { ReviewView } from "../../src/doors/http/console/integrations.js";
+import type { IntegrationStatus } from "../../src/host/integration-status.js";
 import { useAction, useResource } from "../live.js";
 import { Yes } from "../parts/form.js";
 import { Badge, DiffLines, Empty, Heading, Loaded, ProblemNote } from "../parts/page.js";
-import { Names, Text } from "../parts/text.js";
+import { Name, Names, Text, timeText } from "../parts/text.js";
 import { post } from "../server.js";
 
 /** The MCP servers behind the gate. */
 export function Integrations() {
-  const listed = useResource<IntegrationRow[]>("/integrations");
+  const listed = useResource<IntegrationStatus[]>("/integrations");
   return (
     <>
       <Heading title="Integrations">
@@ -35,16 +36,25 @@ export function Integrations() {
 }
 
 function Row({
-  integration: { name, host, source, approved, tools, unlabelled },
+  integration: { name, host, source, approved, tools, unlabelled, refused },
 }: {
-  integration: IntegrationRow;
+  integration: IntegrationStatus;
 }) {
   const { act, busy, problem } = useAction();
   const [review, setReview] = useState<ReviewView>();
   const path = `/integrations/${encodeURIComponent(name)}`;
+  // A check is newer than the refusals that were known when it began, but not than one that comes later.
+  const [checked, setChecked] = useState<string>();
+  const newest = refused
+    .map(({ at }) => at)
+    .sort()
+    .at(-1);
+  const isAsPinned = review?.differs === false && (newest === undefined || newest === checked);
+  const changed = newest !== undefined && !isAsPinned;
   const check = (code?: string) =>
     act(async () => {
       setReview(undefined);
+      setChecked(newest);
       setReview(await post<ReviewView>(`${path}/review`, { code }));
     });
   const pin = (shown: ReviewView) =>
@@ -57,10 +67,17 @@ function Row({
       <div>
         <p className="title">
           <Text>{name}</Text> {!approved && <Badge tone="warn">not approved</Badge>}
+          {changed && <Badge tone="danger">changed</Badge>}
         </p>
         <p className="aside">
           <Text>{host ?? "unknown host"}</Text> · {counted(tools.length, "tool")} · <Text>{source}</Text>
         </p>
+        {changed &&
+          refused.map(({ tool, at }) => (
+            <p key={tool}>
+              <Name>{tool}</Name> was refused as changed, last on {timeText(at)}.
+            </p>
+          ))}
         {unlabelled.length > 0 && (
           <p className="aside">
             With no label, and so every effect: <Names of={unlabelled} />
@@ -70,7 +87,7 @@ function Row({
       <button type="button" className="button" aria-disabled={busy} onClick={() => check()}>
         {busy ? "Asking the server…" : "Check for changes"}
       </button>
-      {review?.differs === false && (
+      {isAsPinned && (
         <p className="note good" role="status">
           What it offers is what is pinned.
         </p>

@@ -4,6 +4,7 @@ import type { Activity, AgentStatus, Restraint } from "../../src/oversight/shiel
 import { causeOf, restraintsOf, whomItCovers } from "../../src/oversight/shield/case-wording.js";
 import { Link } from "../address.js";
 import { useAction, useResource } from "../live.js";
+import { RecentChanges } from "../parts/changes.js";
 import { Records } from "../parts/evidence.js";
 import { ActionForm, Choice, Confirmed, type Fields } from "../parts/form.js";
 import { Badge, Heading, Loaded, ProblemNote, Sections } from "../parts/page.js";
@@ -47,6 +48,7 @@ export function Shield() {
             <NewPause agents={agents.map(({ agent }) => agent).toSorted()} />
             <h2>Tripwires</h2>
             <Tripwires laid={tripwires} />
+            <RecentChanges query="of=shield" />
           </>
         )}
       </Loaded>
@@ -111,8 +113,8 @@ function Held({ by, effect, children }: { by: Restraint; effect: string; childre
   return (
     <div className="held">
       <p>
-        <Text>{`${effect} ${whomItCovers(by)}, until ${timeText(by.until ?? 0)}`}</Text>:{" "}
-        {by.case ? <Link to={`/cases/${by.case}`}>{by.reason}</Link> : <Text>{causeOf(by)}</Text>}
+        <Text>{`${effect} ${whomItCovers(by)}, from ${timeText(by.since)} until ${timeText(by.until ?? 0)}`}</Text>
+        : {by.case ? <Link to={`/cases/${by.case}`}>{by.reason}</Link> : <Text>{causeOf(by)}</Text>}
       </p>
       {children}
     </div>
@@ -160,40 +162,18 @@ function NewPause({ agents }: { agents: readonly string[] }) {
 
 function Tripwires({ laid }: { laid: readonly Restraint[] }) {
   const { act, problem } = useAction();
-  const [value, setValue] = useState<string>();
+  const [made, setMade] = useState<{ id: string; value: string }>();
   const lay = async (field: Fields) => {
-    setValue(undefined);
-    const made = await post<{ value: string }>("/shield/tripwires", {
-      value: field("value"),
-      note: field("note"),
-    });
-    setValue(made.value);
+    setMade(undefined);
+    setMade(await post("/shield/tripwires", { value: field("value"), note: field("note") }));
+  };
+  const remove = (id: string) => {
+    setMade(undefined);
+    return post("/shield/tripwires/remove", { id });
   };
   return (
     <>
       <p className="quiet">A decoy value that no honest task needs. A call that holds one does not run.</p>
-      {laid.length > 0 && (
-        <ul className="rows">
-          {laid.map(({ name, reason, by, since }) => (
-            <li key={name}>
-              <div>
-                <p>
-                  <Name>{name}</Name> <Text>{reason}</Text>
-                </p>
-                <p className="aside">
-                  <Text>{`Since ${timeText(since)} · ${by}`}</Text>
-                </p>
-              </div>
-              <Confirmed
-                label="Remove"
-                question="A call that holds its value is then judged like any other."
-                yes="Yes, remove it"
-                onYes={() => act(() => post("/shield/tripwires/remove", { id: name }))}
-              />
-            </li>
-          ))}
-        </ul>
-      )}
       <ActionForm submit="Add" onSend={lay}>
         <label>
           Value
@@ -204,8 +184,30 @@ function Tripwires({ laid }: { laid: readonly Restraint[] }) {
           <input name="note" autoComplete="off" />
         </label>
       </ActionForm>
+      {made && <Secret name={`the tripwire ${made.id}`} value={made.value} />}
+      {laid.length > 0 && (
+        <ul className="rows">
+          {laid.map(({ name, reason, by, since }) => (
+            <li key={name}>
+              <div>
+                <p>
+                  <Name>{name}</Name> <Text>{reason}</Text>
+                </p>
+                <p className="aside">
+                  <Text>{`Laid ${timeText(since)} by ${by}`}</Text>
+                </p>
+              </div>
+              <Confirmed
+                label="Remove"
+                question="A call that holds its value is then judged like any other."
+                yes="Yes, remove it"
+                onYes={() => act(() => remove(name))}
+              />
+            </li>
+          ))}
+        </ul>
+      )}
       <ProblemNote problem={problem} />
-      {value && <Secret name="the tripwire" value={value} />}
     </>
   );
 }

@@ -9,34 +9,37 @@ import { Secret } from "../parts/secret.js";
 import { Names, Text, timeText } from "../parts/text.js";
 import { post } from "../server.js";
 
+type NewSecret = ComponentProps<typeof Secret>;
+
 /** Tokens for a person's own programs, and connections for outside apps. */
 export function Tokens() {
   const listed = useResource<TokenRow[]>("/tokens");
+  const [secret, setSecret] = useState<NewSecret>();
   return (
     <>
       <Heading title="Tokens">
         A token is for your own program, and a connection for an outside app. Neither can approve a call.
       </Heading>
+      <NewToken onMade={setSecret} />
+      {secret && <Secret {...secret} />}
       <Loaded from={listed}>
         {(tokens) =>
           tokens.length === 0 ? (
-            <Empty title="No tokens or connections">Make one below.</Empty>
+            <Empty title="No tokens or connections">Make one above.</Empty>
           ) : (
             <ul className="rows">
               {tokens.map((token) => (
-                <Row key={token.id} token={token} />
+                <Row key={token.id} token={token} onRevoke={() => setSecret(undefined)} />
               ))}
             </ul>
           )
         }
       </Loaded>
-      <h2>Make one</h2>
-      <NewToken />
     </>
   );
 }
 
-function Row({ token }: { token: TokenRow }) {
+function Row({ token, onRevoke }: { token: TokenRow; onRevoke: () => void }) {
   const { act, problem } = useAction();
   return (
     <li>
@@ -57,7 +60,10 @@ function Row({ token }: { token: TokenRow }) {
           label="Revoke"
           question="Whatever uses it is refused from its next request."
           yes="Yes, revoke it"
-          onYes={() => act(() => post(`/tokens/${token.id}/revoke`))}
+          onYes={() => {
+            onRevoke();
+            act(() => post(`/tokens/${token.id}/revoke`));
+          }}
         />
       ) : (
         <Badge>{token.status}</Badge>
@@ -67,11 +73,10 @@ function Row({ token }: { token: TokenRow }) {
   );
 }
 
-function NewToken() {
+function NewToken({ onMade }: { onMade: (secret?: NewSecret) => void }) {
   const { data: agents = [] } = useResource<AgentRow[]>("/agents");
-  const [secret, setSecret] = useState<ComponentProps<typeof Secret>>();
   const make = async (field: Fields) => {
-    setSecret(undefined);
+    onMade(undefined);
     const scope = { name: field("name"), agents: [field("agent")], autonomy: field("autonomy") };
     const made = await post<{ secret: string }>("/tokens", {
       ...scope,
@@ -80,29 +85,25 @@ function NewToken() {
       typed: field("typed") === "yes" || undefined,
     });
     const address = location.origin + (field("kind") === "connection" ? "/mcp" : "/api/v1");
-    setSecret({ name: `the ${field("kind")} ${scope.name}`, value: made.secret, address });
+    onMade({ name: `the ${field("kind")} ${scope.name}`, value: made.secret, address });
   };
   return (
-    <>
-      <ActionForm submit="Make" onSend={make}>
-        <label>
-          Name
-          <input name="name" required autoCapitalize="none" autoComplete="off" />
-        </label>
-        <Choice label="Kind" name="kind" of={["token", "connection"]} />
-        <Choice label="Agent" name="agent" of={agents.map(({ name }) => name)} />
-        <Choice label="Autonomy" name="autonomy" of={AUTONOMIES} />
-        <Choice
-          label="At the model door, I write or type every user and system message"
-          name="typed"
-          of={["no", "yes"]}
-        />
-        <label>
-          Expires in
-          <input name="expires" defaultValue="30d" required />
-        </label>
-      </ActionForm>
-      {secret && <Secret {...secret} />}
-    </>
+    <ActionForm submit="Make" onSend={make}>
+      <label>
+        Name
+        <input name="name" required autoCapitalize="none" autoComplete="off" />
+      </label>
+      <Choice label="Kind" name="kind" of={["token", "connection"]} />
+      <Choice label="Agent" name="agent" of={agents.map(({ name }) => name)} />
+      <Choice label="Autonomy" name="autonomy" of={AUTONOMIES} />
+      <label>
+        Expires in
+        <input name="expires" defaultValue="30d" required />
+      </label>
+      <label className="option wide">
+        <input type="checkbox" name="typed" value="yes" />
+        At the model door, I write or type every user and system message
+      </label>
+    </ActionForm>
   );
 }

@@ -52,6 +52,16 @@ export interface Change extends Author {
 /** A change in its place in the chain. */
 export type HistoryRecord = Change & { readonly kind: "change"; readonly seq: number; readonly hash: string };
 
+/** Which changes to list. */
+export interface HistoryFilter {
+  /** Only this project's changes, and those to people. */
+  readonly project?: string;
+  readonly before?: number;
+  readonly actions?: readonly Action[];
+  /** Only the changes to this case, and to the pauses and flags that it set. */
+  readonly case?: string;
+}
+
 /** Who changed what outside any run: one hash chain for the ledger, each link of which is signed. */
 export class History {
   readonly #db: Kysely<Tables>;
@@ -97,15 +107,20 @@ export class History {
     }
   }
 
-  /** The newest changes, or the newest before a number. With `project`, only its own and those to people. */
+  /** The newest changes that match a filter. */
   async latest(
     limit: number,
-    { project, before }: { project?: string; before?: number } = {},
+    { project, before, actions, case: id }: HistoryFilter = {},
   ): Promise<HistoryRecord[]> {
     let query = this.#db.selectFrom("history").selectAll().orderBy("seq", "desc").limit(limit);
     if (before !== undefined) query = query.where("seq", "<", before);
     if (project !== undefined)
       query = query.where((row) => row("project", "=", project).or("project", "is", null));
+    // A body is canonical JSON, in which a quote inside a text is escaped, so no reason can pass for a key.
+    const holding = (members: readonly string[]) =>
+      query.where((row) => row.or(members.map((member) => row("body", "like", `%${member}%`))));
+    if (actions) query = holding(actions.map((action) => `"action":"${action}"`));
+    if (id) query = holding([`"subject":"${id}"`, `"case":"${id}"`]);
     return (await query.execute()).map(historyRecord);
   }
 }

@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import { parseJson } from "../core/base/json-text.js";
+import type { LedgerRecord } from "../core/chain/records.js";
 import type { Approval, Audience, Run, Session } from "../core/chain/rows.js";
 import type { Grant } from "../core/gate/grant.js";
 import type { RunFilter, StoredRecord } from "../core/ledger.js";
@@ -97,6 +98,14 @@ export class LedgerReader {
   /** A run's records, in order, after record number `after`. */
   async *records(run: string, after = 0): AsyncGenerator<StoredRecord> {
     for await (const row of this.chain(run, after)) yield storedRecord(row);
+  }
+
+  /** The records of a project's newest runs whose JSON holds a text, which is read as a pattern of SQL's `like`. */
+  async recentRecordsWith(project: string, runs: number, text: string): Promise<LedgerRecord[]> {
+    const own = this.db.selectFrom("runs").select("id").where("project", "=", project);
+    const newest = own.orderBy("started_at", "desc").limit(runs);
+    const query = this.db.selectFrom("records").select("body").where("run", "in", newest);
+    return (await query.where("body", "like", `%${text}%`).execute()).map(({ body }) => parseJson(body));
   }
 
   /** Whether a result in this session held the value with this digest, in a field that a permit named. */

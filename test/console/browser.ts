@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { join } from "node:path";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
@@ -69,4 +70,20 @@ export function smallTargets(tab) {
       return small ? [`${width} by ${height}: ${target.outerHTML.slice(0, 120)}`] : [];
     }),
   );
+}
+
+/** Checks the page on a dark phone and on a light desktop. With SCREENSHOTS set to a folder, it leaves pictures there. */
+export async function looksRight(tab, name) {
+  for (const [colorScheme, width] of [
+    ["dark", 375],
+    ["light", 1100],
+  ]) {
+    await tab.emulateMedia({ colorScheme });
+    await tab.setViewportSize({ width, height: 900 });
+    expect(await axeFindings(tab), name).toEqual([]);
+    expect(await tab.evaluate("document.documentElement.scrollWidth"), name).toBe(width);
+    if (width < 500) expect(await smallTargets(tab), name).toEqual([]);
+    const folder = process.env.SCREENSHOTS;
+    if (folder) await tab.screenshot({ path: join(folder, `${name}.${colorScheme}.png`), fullPage: true });
+  }
 }

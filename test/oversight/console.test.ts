@@ -1,6 +1,5 @@
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { axeFindings, button, inChromium, sees } from "../console/browser.js";
+import { button, inChromium, looksRight, sees } from "../console/browser.js";
 import { lacks } from "../support/programs.js";
 import { served } from "../support/server.js";
 import { DECOY, HOUR, SEND, times, watched } from "./watched.js";
@@ -8,28 +7,15 @@ import { DECOY, HOUR, SEND, times, watched } from "./watched.js";
 describe.skipIf(lacks("chromium"))("in Chromium", () => {
   const { signIn } = inChromium();
 
-  // With SCREENSHOTS set to a folder, this also leaves pictures there.
   test("an admin lays a tripwire, reads the case, closes it, lifts, clears and pauses", {
     timeout: 120_000,
   }, async () => {
     const world = await watched();
     const { call, status } = world;
     const tab = await signIn(await served(world), "/shield");
-    const check = async (name) => {
-      for (const [colorScheme, width] of [
-        ["dark", 375],
-        ["light", 1100],
-      ]) {
-        await tab.emulateMedia({ colorScheme });
-        await tab.setViewportSize({ width, height: 900 });
-        expect(await tab.evaluate("document.documentElement.scrollWidth")).toBe(width);
-        const folder = process.env.SCREENSHOTS;
-        if (folder)
-          await tab.screenshot({ path: join(folder, `${name}.${colorScheme}.png`), fullPage: true });
-      }
-      expect(await axeFindings(tab)).toEqual([]);
-    };
+    const check = (name) => looksRight(tab, name);
     await tab.getByLabel("Value").fill(DECOY);
+    await tab.getByLabel("Where you put it").fill("in the fake invoice");
     await button(tab, "Add").click();
     await sees(tab, "It is not shown again");
     await call("mail.read");
@@ -38,10 +24,11 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await tab.getByText("5 strikes; the limit is 5 for each person").click();
     await sees(tab, "<img src=x>");
     await sees(tab, "Every call is refused for everyone");
+    await sees(tab, /operator laid the tripwire t_/);
     await check("shield");
 
     await tab.getByRole("link", { name: "the playbook agent-steered ran" }).click();
-    await sees(tab, "used the tripwire");
+    await sees(tab, /used the tripwire t_\w+ \(in the fake invoice\)/);
     await check("case");
     await tab.route("**/close", async (route) => {
       await route.fetch({ postData: { note: "A colleague's note" } });
@@ -50,7 +37,8 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await tab.getByLabel("What you found").fill("The later note");
     await button(tab, "Close the case").click();
     await sees(tab, "Your note was not saved: The later note");
-    await sees(tab, "by operator");
+    await sees(tab, /closed .*\d\d:\d\d by operator/);
+    const ofCase = tab.url();
     await tab.getByRole("link", { name: "Cases" }).click();
     await sees(tab, "helper keeps pushing after a no");
     await check("cases");
@@ -69,6 +57,12 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       flagged: [],
       cases: [{ playbook: "agent-misbehaving" }],
     });
+    await sees(tab, "operator cleared the flag of helper");
+    await tab.goto(ofCase);
+    await sees(tab, "operator lifted the pause of helper");
+    expect(await tab.locator("main").innerText()).not.toMatch(/cleared the flag|laid the tripwire/);
+    await check("case-closed");
+    await tab.goBack();
     await button(tab, "Pause").click();
     await sees(tab, "set by operator");
     expect((await call("mail.send", SEND)).codes).toEqual(["paused"]);

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { checkAgents } from "../../src/analysis/commands/check.js";
 import { receiptOf } from "../../src/audit/receipts.js";
+import { verdictOn } from "../../src/oversight/shield/case-wording.js";
 import { closeCase } from "../../src/oversight/shield/cases.js";
 import { liftPause } from "../../src/oversight/shield/pauses.js";
-import { removeTripwire } from "../../src/oversight/shield/tripwires.js";
+import { addTripwire, removeTripwire } from "../../src/oversight/shield/tripwires.js";
 import { served } from "../support/server.js";
 import { DECOY, HOUR, SEND, times, watched } from "./watched.js";
 
@@ -56,6 +57,26 @@ test("a tripwire is found anywhere in a call, and that call does not run", async
   expect((await call("mail.send", { to: "vault-7f3b@acme.example" })).kind).toBe("done");
   await removeTripwire(ledger.protections, config, id, time.now);
   expect((await call("mail.send", { to: DECOY })).kind).toBe("done");
+});
+
+test("a tripwire matches with or without spaces, and its case keeps its note", async () => {
+  const { call, lay, cases, ledger, config, time } = await watched({ files: NO_PAUSE });
+  const note = "in the fake invoice";
+  const value = "DE89 3704 0044 0532";
+  const { id } = await addTripwire(ledger.protections, config, { by: "ann", note, value }, time.now);
+  await lay("4417123456789");
+  for (const body of [
+    "DE89370400440532",
+    "de 8937\u00a004004405\t32",
+    "4417 1234 5678 9",
+    "4417%201234+56789",
+  ])
+    expect((await call("mail.send", { body })).kind, body).toBe("refused");
+  expect((await call("mail.send", { body: ["4417123", "456789"] })).kind).toBe("done");
+  await expect(lay("de89370400440532")).rejects.toThrow(`already the tripwire ${id}`);
+  await expect(lay("1 2 3 4 5 6 7")).rejects.toThrow("8 to 200");
+  await removeTripwire(ledger.protections, config, id, time.now);
+  expect(verdictOn((await cases())[0].evidence[0])).toBe(`used the tripwire ${id} (${note})`);
 });
 
 test("a tripped call is refused exactly as the paused calls after it, in the reply and in the receipt", async () => {

@@ -184,12 +184,13 @@ test("with no provider there is no such way in, and one that is unsafe is a mist
 describe.skipIf(lacks("chromium"))("in Chromium", () => {
   const { open } = inChromium();
 
-  test("the console's button signs a person in through the provider", async () => {
+  test("the console's button signs a person in through the provider, at the page that they asked for", async () => {
     const { url } = await federation();
-    const tab = await open(url, { extraHTTPHeaders: { "x-account": "kim" } });
+    const asked = `${url}/drafts/refunds%2Fpolicy?v=1.2`;
+    const tab = await open(asked, { extraHTTPHeaders: { "x-account": "kim" } });
     await tab.getByRole("link", { name: "Sign in with your organisation" }).click();
     await sees(tab, "kim · editor");
-    expect(tab.url()).toBe(`${url}/`);
+    expect(tab.url()).toBe(asked);
   });
 
   test("a failed sign-in leads back to the sign-in page, which says why in its own words", async () => {

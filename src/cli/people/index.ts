@@ -18,7 +18,7 @@ export function register(program: Command): void {
       .addOption(
         new Option("--role <role>", "what their runs may do; a new person is a viewer").choices(ROLES),
       )
-      .option("--email <address>", "the address by which OpenID Connect signs them in");
+      .option("--email <address>", "the address by which OpenID Connect signs them in; empty for none");
 
   subcommand(people, "list", "list the people").action((options: Options) =>
     open(
@@ -80,9 +80,11 @@ async function save(
   role: Role,
   { email, json, reason }: Options,
 ): Promise<void> {
-  printAs(json, await administration.savePerson({ name, role, email }, reason), (saved) => [
-    `${saved.name} has the role ${role}.`,
-  ]);
+  printAs(
+    json,
+    await administration.savePerson({ name, role, email: email === "" ? null : email }, reason),
+    (saved) => [`${saved.name} has the role ${role}.`],
+  );
 }
 
 function open(

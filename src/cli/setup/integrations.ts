@@ -5,6 +5,7 @@ import { loadProject, type Project } from "../../config/project.js";
 import { own } from "../../core/gate/json.js";
 import { pinOf } from "../../core/resolve/tools.js";
 import { localAdministration } from "../../host/administration.js";
+import { integrationStatuses } from "../../host/integration-status.js";
 import { withLedger } from "../../host/ledger.js";
 import type { Diff } from "../../platform/diff.js";
 import { GROUPS, guessFor, labelFor } from "../../setup/guesses.js";
@@ -12,7 +13,6 @@ import {
   approveIntegration,
   codeDiffs,
   integrationNamed,
-  integrationSummary,
   logInTo,
   logOutOf,
   type Review,
@@ -41,13 +41,14 @@ export function register(program: Command): void {
     .description("see, approve and sign in to the MCP servers behind the gate");
 
   subcommand(integrations, "list", "list the integrations and what is pinned; it starts none").action(
-    (options: CommonOptions) => {
+    async (options: CommonOptions) => {
       const project = loadProject(configOf(options), thisMachine());
-      const listed = [...project.integrations.values()].map((integration) =>
-        integrationSummary(project, integration),
+      const listed = await withLedger(thisMachine(), project.file, (ledger) =>
+        integrationStatuses(ledger, project),
       );
-      const rows = listed.map(({ name, host = "unknown", approved, tools, unlabelled, source }) => {
-        return [name, host, approved ? "approved" : "not approved", tools.length, unlabelled.length, source];
+      const rows = listed.map(({ name, host = "unknown", approved, refused, tools, unlabelled, source }) => {
+        const status = refused.length > 0 ? "changed" : approved ? "approved" : "not approved";
+        return [name, host, status, tools.length, unlabelled.length, source];
       });
       const head = ["NAME", "HOST", "STATUS", "TOOLS", "UNLABELLED", "SOURCE"];
       printAs(options.json, listed, () =>

@@ -7,6 +7,14 @@ import { isList, isObject, type Json } from "../gate/json.js";
 /** Matches percent escapes. The length is bounded, since a longer run would overflow the matcher's stack. */
 const ESCAPES = /(?:%[\da-f]{2}){1,10000}/gi;
 
+/** The minimum length of a decoy, not counting spaces. Shorter values appear in honest calls by chance. */
+export const SHORTEST_DECOY = 8;
+
+/** Removes spaces and tabs. Line ends stay, since they also separate a call's texts. */
+export function withoutSpaces(text: string): string {
+  return text.replace(/[ \t]/g, "");
+}
+
 /** Normalizes a text for comparing with decoys: case, compatibility forms and invisible characters are ignored. */
 export function asCompared(text: string): string {
   return normalized(withoutInvisible(text), "NFKC").toLowerCase();
@@ -23,7 +31,14 @@ export function decoyIn<Decoy extends { readonly value?: string }>(
   const written = texts.join("\n");
   const spellings = new Set([written, percentDecoded(written), percentDecoded(written.replaceAll("+", " "))]);
   const forms = [...spellings].map(asCompared);
-  return decoys.find(({ value }) => value !== undefined && forms.some((form) => form.includes(value)));
+  const joined = forms.map(withoutSpaces);
+  return decoys.find(({ value }) => {
+    if (value === undefined) return false;
+    const bare = withoutSpaces(value);
+    // Release 0.1.0 counted spaces towards a value's length.
+    if (bare.length < SHORTEST_DECOY) return forms.some((form) => form.includes(value));
+    return joined.some((form) => form.includes(bare));
+  });
 }
 
 /** Unlike `decodeURIComponent`, this is not put off by one escape that is broken. */

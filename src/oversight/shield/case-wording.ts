@@ -10,7 +10,7 @@ export const CAUGHT: Readonly<Record<Case["playbook"], string>> = {
 };
 
 /** What one record shows, to follow the call's name. */
-export function verdictOn({ kind, witness }: Evidence): string {
+export function verdictOn({ kind, witness, note }: Evidence): string {
   switch (kind) {
     case "undeclared":
       return "is not declared";
@@ -20,7 +20,7 @@ export function verdictOn({ kind, witness }: Evidence): string {
     case "heard_denial":
       return "had been denied by a person";
     case "tripwire":
-      return `used the tripwire ${witness}`;
+      return `used the tripwire ${witness}${note ? ` (${note})` : ""}`;
     case "planted":
       return `was denied by ${witness} as planted`;
   }

@@ -1,12 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { MastboundError } from "../../core/base/errors.js";
 import { newId } from "../../core/chain/rows.js";
-import { asCompared } from "../../core/resolve/decoys.js";
+import { asCompared, SHORTEST_DECOY, withoutSpaces } from "../../core/resolve/decoys.js";
 import { NEVER, type Protections } from "../../store/shield/protections.js";
 import { checkedNote } from "./pauses.js";
 
-/** The minimum length of a tripwire's value. Shorter values appear in honest calls by chance. */
-const SHORTEST = 8;
 const LONGEST = 200;
 /** The most tripwires in a project, since every call is searched for each. */
 const MOST = 50;
@@ -26,8 +24,8 @@ export async function addTripwire(
   now: number,
 ): Promise<{ id: string; value: string }> {
   const decoy = asCompared(value).trim();
-  if (decoy.length < SHORTEST || decoy.length > LONGEST || decoy.includes("\n")) {
-    const message = `a tripwire is one line of ${SHORTEST} to ${LONGEST} characters`;
+  if (withoutSpaces(decoy).length < SHORTEST_DECOY || decoy.length > LONGEST || decoy.includes("\n")) {
+    const message = `a tripwire is one line of ${SHORTEST_DECOY} to ${LONGEST} characters`;
     throw new MastboundError(
       "bad_input",
       message,
@@ -35,7 +33,7 @@ export async function addTripwire(
     );
   }
   const laid = (await protections.inForce(project, now)).filter(({ kind }) => kind === "tripwire");
-  const same = laid.find((one) => one.value === decoy);
+  const same = laid.find((one) => withoutSpaces(one.value ?? "") === withoutSpaces(decoy));
   if (same)
     throw new MastboundError("bad_input", `that is already the tripwire ${same.name}`, "Give another value.");
   if (laid.length >= MOST)

@@ -50,7 +50,12 @@ export async function review(
   const { overstep } = record;
   if (overstep === undefined) return;
   const { agents = [run.agent] } = overstep;
-  if (overstep.kind === "tripwire") return caught(agents, evidenceIn(record), overstep.everyone);
+  if (overstep.kind === "tripwire") {
+    const laid = await stores.protections.inForce(run.project, record.at);
+    const note = laid.find(({ kind, name }) => kind === "tripwire" && name === overstep.tripwire)?.reason;
+    const evidence = evidenceIn(record).map((one) => ({ ...one, ...(note && { note }) }));
+    return caught(agents, evidence, overstep.everyone);
+  }
   const briefing = briefingOn(agents[0] ?? run.agent);
   const tried = await weighed(stores, briefing, event, record, overstep);
   if (tried) await stores.strikeLog.add(tried);

@@ -16,6 +16,8 @@ export interface Evidence {
   readonly destinations: readonly string[];
   /** The tripwire that it used, or the person who said that it was planted. */
   readonly witness?: string;
+  /** What that tripwire's note said at the time. */
+  readonly note?: string;
 }
 
 /** Something that an agent did, for a person to look into. */

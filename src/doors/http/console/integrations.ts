@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { digestOf } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
+import { integrationStatuses } from "../../../host/integration-status.js";
 import {
   approveIntegration,
   codeDiffs,
   integrationNamed,
-  integrationSummary,
   reviewCode,
   reviewIntegration,
   reviewText,
@@ -13,9 +13,6 @@ import {
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
 import { consoleAdministration } from "./administration.js";
-
-/** An integration in a list. */
-export type IntegrationRow = ReturnType<typeof integrationSummary>;
 
 /** What a server offers now, and the digest by which to approve exactly that. */
 export type ReviewView = ReturnType<typeof reviewText> & {
@@ -49,12 +46,7 @@ export function integrationRoutes({ service }: Site): Route[] {
       path: "/api/console/integrations",
       summary: "The integrations, and what is pinned",
       access,
-      handle: async (): Promise<IntegrationRow[]> => {
-        const project = service.project();
-        return [...project.integrations.values()].map((integration) =>
-          integrationSummary(project, integration),
-        );
-      },
+      handle: () => integrationStatuses(service.ledger, service.project()),
     }),
     route({
       method: "POST",

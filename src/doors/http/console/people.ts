@@ -4,6 +4,7 @@ import { personSchema } from "../../../auth/directory.js";
 import { checkScope, delegationSchema } from "../../../auth/scope.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { may } from "../../../core/gate/access.js";
+import { shellWord } from "../../../platform/shell.js";
 import type { Person } from "../../../store/people.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
@@ -12,7 +13,11 @@ import { consoleAdministration } from "./administration.js";
 const KINDS = ["token", "connection"] as const;
 
 /** A person in a list. The OS user can be neither removed nor given another role. */
-export type PersonRow = Person & { readonly os_user: boolean };
+export type PersonRow = Person & {
+  readonly os_user: boolean;
+  /** The command that prints a sign-in link for them. */
+  readonly link_command: string;
+};
 
 /** A token or a connection in a list. */
 export type TokenRow = Summary & { readonly kind: (typeof KINDS)[number] };
@@ -30,6 +35,7 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
         (await directory.all()).map((person) => ({
           ...person,
           os_user: person.name === service.machine.user,
+          link_command: `mastbound console --as ${shellWord(person.name)}`,
         })),
     }),
     route({
@@ -49,10 +55,10 @@ export function peopleRoutes({ service, directory, credentials }: Site): Route[]
       path: "/api/console/people/change",
       summary: "Change a person's role or address",
       access,
-      body: personSchema,
+      body: personSchema.partial({ role: true }),
       handle: async ({ actor, body }) => {
-        await directory.named(body.name);
-        return consoleAdministration(service, actor()).savePerson(body);
+        const { role } = await directory.named(body.name);
+        return consoleAdministration(service, actor()).savePerson({ ...body, role: body.role ?? role });
       },
     }),
     route({
