@@ -137,6 +137,8 @@ export type Suspend = () => Promise<(() => void) | undefined>;
 export interface LiveTool {
   /** Its definition as the server gives it now, if it still has the tool. */
   readonly definition?: JsonObject;
+  /** Whether its server could load a file at this real path as code. */
+  readonly loads?: (place: string) => boolean;
   /** Calls the tool, and never one with another definition. It does not throw. */
   readonly act: (args: JsonObject, options: ActOptions) => Promise<Outcome>;
 }

@@ -16,7 +16,7 @@ import { CLI, project, scratch } from "../support/project.js";
 import { textOf } from "../support/site.js";
 import { CAPABILITIES, desk, element, refOf, scriptedGuest, standIn } from "./world.js";
 
-const lacking = lacks("setpriv") || lacks("flock");
+const lacking = lacks("setpriv");
 const SOON = { timeout: 20_000 };
 
 async function opened(declaration = {}, env = {}) {

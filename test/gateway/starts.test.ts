@@ -1,13 +1,5 @@
 // What a server's start takes from the workspace. The launchers are real, and npm is offline.
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
@@ -201,18 +193,6 @@ describe("a script in the workspace", () => {
     locks.remove(name);
     expect(textOf(await answer)).toMatch(REFUSED);
     expect(made.ranPlanted()).toBe(false);
-  });
-
-  test("holds edits back from the check until it has answered", async () => {
-    const made = scripted();
-    const seen = join(made.root, "seen");
-    const copy = `require("node:fs").cpSync(${JSON.stringify(join(made.home, "locks"))}, ${JSON.stringify(seen)}, { recursive: true })`;
-    made.write("lib/b.js", `try { ${copy} } catch {}`);
-    await made.approve();
-    expect(await made.gated()).toContain(made.folder);
-    const held = readdirSync(seen).map((file) => JSON.parse(readFileSync(join(seen, file), "utf8")).use);
-    expect(held).toContain("starts");
-    expect(new LockFiles(made.home).list()).toEqual([]);
   });
 
   test("is started again by a call that changes files, which does not wait for itself", async () => {

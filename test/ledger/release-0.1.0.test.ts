@@ -2,8 +2,8 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { lock } from "proper-lockfile";
 import { beforeAll, describe, expect, test } from "vitest";
+import { takeExclusiveLock } from "../../src/platform/exclusive-lock.js";
 import { commandLine, ROOT, STATE } from "../fixtures/release-0.1.0/scene.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { afterTheseTests, CHECKOUT, CLI } from "../support/project.js";
@@ -22,9 +22,7 @@ describe.for(["sqlite", "postgres"])("a ledger and state folder of release 0.1.0
   beforeAll(async () => {
     if (database === "postgres" && lacksPostgres()) return;
     // The fixture has one path, so another checkout's tests wait their turn.
-    cleanUp(
-      await lock(ROOT, { realpath: false, stale: 60_000, retries: { retries: 500, maxTimeout: 1000 } }),
-    );
+    cleanUp((await takeExclusiveLock(`${ROOT}-turns`, "fixture", 500_000)).release);
     rmSync(ROOT, { recursive: true, force: true });
     mkdirSync(ROOT);
     cleanUp(() => rmSync(ROOT, { recursive: true }));

@@ -1,4 +1,4 @@
-// The holders of the workspace locks. Each is a file in the state folder, since each may be another process.
+// The holders of this machine's locks. Each is a file in the state folder, since each may be another process.
 import { randomUUID } from "node:crypto";
 import {
   closeSync,
@@ -15,6 +15,7 @@ import {
 import { join } from "node:path";
 import { codeOf } from "../base/errors.js";
 import { isAlive, type ProcessId } from "../base/processes.js";
+import { isWithin } from "../gate/protected.js";
 
 /** How much of a client's transcript is searched for the end of a call. */
 const TRANSCRIPT_BYTES = 4 * 1024 * 1024;
@@ -30,21 +31,34 @@ export interface ClientCall {
 }
 
 /** The ways to use a checked path. */
-export const PATH_USES = ["reads", "writes", "moves", "starts"] as const;
+export const PATH_USES = ["reads", "writes", "moves"] as const;
 export type PathUse = (typeof PATH_USES)[number];
 
 /** One holder of a lock. */
 export interface Holder {
   /**
    * `moves` and `command` may redirect another call's path.
-   * `unconfined` may run what the workspace holds, outside the sandbox. `starts` loads a server's checked code.
+   * `unconfined` may run what the workspace holds, outside the sandbox. `serves` is a server that may load its
+   * code from there. `alone` holds something other than a workspace, which its `session` names.
    */
-  readonly use: PathUse | "command" | "suspended" | "unconfined" | "delegates";
+  readonly use: PathUse | "command" | "suspended" | "unconfined" | "delegates" | "serves" | "alone";
   readonly workspace: readonly string[];
   readonly session: string;
   /** The lock is released when this process ends. */
   readonly process: ProcessId;
+  /** It is kept until this time too, for a process that others cannot see, as in another container. */
+  readonly lasts?: { readonly until: number; readonly seenFrom: string };
   readonly call?: ClientCall;
+  /** The server that it is, or that it calls. */
+  readonly server?: string;
+}
+
+/** Names this process's server for an integration. */
+export const serverOf = (integration = "") => `${process.pid}:${integration}`;
+
+/** Whether two workspaces share a folder. */
+export function overlaps(one: Pick<Holder, "workspace">, other: Pick<Holder, "workspace">): boolean {
+  return one.workspace.some((a) => other.workspace.some((b) => isWithin(a, b) || isWithin(b, a)));
 }
 
 /** A holder, with the name of its file. */
@@ -81,7 +95,8 @@ export class LockFiles {
         const text = unlessGone(() => readFileSync(join(this.#folder, name), "utf8"));
         // A power cut can leave a file empty.
         const holder: Holder | undefined = text ? JSON.parse(text) : undefined;
-        if (holder && isAlive(holder.process) && !hasEnded(holder.call)) return { ...holder, name };
+        const isHeld = holder && (isAlive(holder.process) || Date.now() < (holder.lasts?.until ?? 0));
+        if (isHeld && !hasEnded(holder.call)) return { ...holder, name };
         this.remove(name);
         return [];
       });

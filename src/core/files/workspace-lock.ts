@@ -2,13 +2,12 @@
 // replace that path with a symlink out of the workspace. This lock keeps the two apart, across all sessions
 // and processes that share a state folder. Each side registers itself and then looks for the other, so at
 // least one sees the conflict.
-import { AsyncLocalStorage } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../base/errors.js";
 import { type ProcessId, processId } from "../base/processes.js";
 import type { CallRequest } from "../call/request.js";
 import { isShell } from "../gate/capabilities.js";
-import { isWithin } from "../gate/protected.js";
+import { integrationOf } from "../gate/marks.js";
 import type { Ledger, Use } from "../ledger.js";
 import type { ActOptions, Suspend } from "../ports.js";
 import type { EffectiveGrants } from "../sessions/session-binding.js";
@@ -17,15 +16,19 @@ import {
   type Holder,
   type Listed,
   LockFiles,
+  overlaps,
   PATH_USES,
   type PathUse,
+  serverOf,
 } from "./lock-files.js";
 
 const POLL = 15;
 
 /** How long a command that could not be suspended is left to run before the next try. */
 const AFTER_FAILURE = 300;
-const LONGEST_WAIT = 60_000;
+
+/** How long a call waits for the lock. */
+export const LONGEST_WAIT = 60_000;
 
 /**
  * A client starts the calls of one batch together, so after this many milliseconds all the batch's reads have
@@ -43,18 +46,6 @@ export interface Lease {
 }
 
 const usesPath = ({ use }: Holder) => PATH_USES.some((each) => each === use);
-
-/** The uses that cannot be held beside each use. */
-const EXCLUDED: Record<PathUse, readonly Holder["use"][]> = {
-  reads: ["moves"],
-  writes: ["moves", "starts"],
-  starts: ["moves", "writes"],
-  moves: PATH_USES,
-};
-
-/** The locks in this process that keep every other call out, and the one that the running call took. */
-const exclusive = new Set<WorkspaceLock>();
-const ownLock = new AsyncLocalStorage<WorkspaceLock>();
 
 /** A call that reads or changes files. */
 interface FileCall {
@@ -94,32 +85,13 @@ async function underWorkspaceLock<T extends object>(
   steps: Steps<T>,
 ): Promise<T> {
   const workspace = effectiveGrants.grants.flatMap((grant) => grant.workspace);
-  const lock = new WorkspaceLock(home, { ...lease, workspace, session: effectiveGrants.session }, signal);
+  const own = { ...lease, workspace, session: effectiveGrants.session };
+  const lock = new WorkspaceLock(home, { ...own, server: serverOf(integrationOf(request.name)) }, signal);
   if (isShell(request)) return lock.command(steps);
   // A client's editor writes plain files. Any other tool that changes files may make or move a link.
   const changes = lease && request.name.startsWith("editor.") ? "writes" : "moves";
-  const taken = use === "reads" ? use : changes;
-  await lock.take(taken);
-  if (taken !== "moves") return heldThrough(lock, steps, lease);
-  exclusive.add(lock);
-  try {
-    return await ownLock.run(lock, () => heldThrough(lock, steps, lease));
-  } finally {
-    exclusive.delete(lock);
-    // While it is enabled, it slows every promise in the process.
-    if (exclusive.size === 0) ownLock.disable();
-  }
-}
-
-/** Checks and loads a server's code while no call and no confined command can change the workspace. */
-export async function withWorkspaceStill<T extends object>(
-  { home, workspace, signal }: Pick<FileCall, "home" | "signal"> & Pick<Holder, "workspace">,
-  start: () => Promise<T>,
-): Promise<T> {
-  const lock = new WorkspaceLock(home, { workspace, session: "" }, signal);
-  // A call that starts its own server must not wait for itself.
-  await lock.take("starts", ownLock.getStore());
-  return heldThrough(lock, start);
+  await lock.take(use === "reads" ? use : changes);
+  return heldThrough(lock, steps, lease);
 }
 
 /**
@@ -157,7 +129,7 @@ async function heldThrough<T extends object>(
 }
 
 /** The lock on one session's workspace, for one call. */
-class WorkspaceLock {
+export class WorkspaceLock {
   readonly #files: LockFiles;
   readonly #own: Omit<Holder, "use">;
   readonly #signal: AbortSignal | undefined;
@@ -167,7 +139,7 @@ class WorkspaceLock {
 
   constructor(
     home: string,
-    own: Pick<Holder, "workspace" | "session"> & Partial<Lease>,
+    own: Pick<Holder, "workspace" | "session" | "server"> & Partial<Lease>,
     signal?: AbortSignal,
   ) {
     this.#files = new LockFiles(home);
@@ -176,14 +148,18 @@ class WorkspaceLock {
   }
 
   /** Waits until nothing can redirect a path, and keeps it so until `release`. If it throws, it holds nothing. */
-  async take(use: PathUse, beside?: WorkspaceLock): Promise<void> {
-    const excludes = (other: Holder) => EXCLUDED[use].includes(other.use);
+  async take(use: PathUse): Promise<void> {
+    const excludes = (other: Holder) => usesPath(other) && (use === "moves" || other.use === "moves");
+    // A command suspends itself, and so does a server, unless the call is to that server.
+    const givesWay = (other: Holder) =>
+      other.use === "command" ||
+      (other.use === "serves" && use !== "reads" && other.server !== this.#own.server);
     await this.#waitFor(use === "moves", () => {
       this.#say(use);
-      const others = this.#others().filter(({ name }) => !beside || name !== beside.#name);
-      // If two holders exclude each other, both would wait forever unless one releases. A command suspends itself.
+      const others = this.#others();
+      // If two holders exclude each other, both would wait forever unless one releases.
       if (others.some(excludes)) this.release();
-      return others.filter((other) => excludes(other) || other.use === "command");
+      return others.filter((other) => excludes(other) || givesWay(other));
     });
   }
 
@@ -236,7 +212,7 @@ class WorkspaceLock {
   /** Lists the holders for which this command must stand still. */
   #stoppers(): Listed[] {
     const isLater = ({ use, name }: Listed) => use === "unconfined" && !this.#earlier.includes(name);
-    return this.#others().filter((other) => usesPath(other) || isLater(other));
+    return this.#others().filter((other) => usesPath(other) || other.use === "serves" || isLater(other));
   }
 
   /** Registers the command as running if nothing stops it. Returns the holders that block it. */
@@ -278,13 +254,12 @@ class WorkspaceLock {
   }
 
   #others(): Listed[] {
-    const overlaps = (theirs: string) =>
-      this.#own.workspace.some((ours) => isWithin(ours, theirs) || isWithin(theirs, ours));
-    return this.#files.list(this.#name).filter(({ workspace }) => workspace.some(overlaps));
+    return this.#files.list(this.#name).filter((other) => overlaps(other, this.#own));
   }
 }
 
-function busy(others: readonly Holder[]): MastboundError {
+/** The error for a wait that these holders made too long. */
+export function busy(others: readonly Holder[]): MastboundError {
   if (others.some(({ call }) => call)) {
     const hint = "Answer that client's prompt, or send it a new message, and try again.";
     return new MastboundError("unfinished", "a client's file tool in this workspace has not ended", hint);

@@ -11,7 +11,7 @@ import { recordedNames } from "../chain/entries.js";
 import type { Secrets } from "../chain/redaction.js";
 import { marksOfFiles } from "../files/file-marks.js";
 import { leavingMarks } from "../files/writing.js";
-import type { Call } from "../gate/call.js";
+import type { Call, LocalFile } from "../gate/call.js";
 import { isCapability } from "../gate/capabilities.js";
 import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
@@ -161,9 +161,14 @@ export async function attemptOf<P extends Policy>(
     home && (await ports.toolbox?.reach(policy.project, home.integration, home.name, request.args));
   const inherited = await marksOfFiles(ports.ledger.fileMarks, call.files);
   if (tool === undefined) return { ...unheld, call: { ...call, inherited } };
+  // A server could load what it writes itself, before its pin is checked again.
+  const files = call.files.map(
+    (file): LocalFile =>
+      file.places.some((place) => tool.loads?.(place)) ? { settings: "settings", ...file } : file,
+  );
   return {
     ...unheld,
-    call: { ...call, inherited, unpinned: !isAsPinned(tool.definition, definition) },
+    call: { ...call, files, inherited, unpinned: !isAsPinned(tool.definition, definition) },
     act: tool.act,
   };
 }

@@ -30,7 +30,7 @@ export function missingFor(backend: Backend | undefined): MissingRequirement[] {
   if (process.platform !== "linux") return [{ what: "this host is not Linux", fix: "Use cells on Linux." }];
   const absent = (program: string, fix: string) =>
     which.sync(program, { nothrow: true }) ? [] : [{ what: `the program ${program} is not installed`, fix }];
-  const plumbing = ["flock", "setpriv"].flatMap((program) => absent(program, "Install util-linux."));
+  const plumbing = absent("setpriv", "Install util-linux.");
   if (backend === undefined) {
     const fix = "Build a snapshot, and set cell.backend and cell.snapshot: see docs/tools.md.";
     return [...plumbing, { what: "the config has no cell section", fix }];

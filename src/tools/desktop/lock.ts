@@ -1,32 +1,16 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { closeSync, openSync } from "node:fs";
-import { join } from "node:path";
 import { ensureHome } from "../../config/machine.js";
 import { MastboundError } from "../../core/base/errors.js";
+import { type ExclusiveLock, takeExclusiveLock } from "../../platform/exclusive-lock.js";
 
 /** Long enough for another process to notice that its run has ended. */
-const WAIT_SECONDS = "2";
+const LONGEST_WAIT = 2000;
 
-/**
- * Takes the state folder's one cell lock, and returns the descriptor that holds it. The kernel frees it when
- * the last process with that descriptor ends, so it cannot go stale, or be free while a guest still runs.
- */
-export async function takeCellLock(home: string, path: string | undefined): Promise<number> {
+/** Takes the state folder's one cell lock. */
+export async function takeCellLock(home: string): Promise<ExclusiveLock> {
   ensureHome(home);
-  const lock = openSync(join(home, "cell.lock"), "a", 0o600);
-  try {
-    const flock = spawn("flock", ["--wait", WAIT_SECONDS, "3"], {
-      env: { PATH: path },
-      stdio: ["ignore", "ignore", "ignore", lock],
-    });
-    const [code] = await once(flock, "exit");
-    if (code === 0) return lock;
-    throw cellInUse();
-  } catch (error) {
-    closeSync(lock);
-    throw error;
-  }
+  const lock = await takeExclusiveLock(home, "cell", LONGEST_WAIT);
+  if (lock === undefined) throw cellInUse();
+  return lock;
 }
 
 /** The error for a run that finds the cell in use. */

@@ -5,6 +5,7 @@ import { connect, type Socket } from "node:net";
 import { isAbsolute, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../../core/base/errors.js";
+import type { ExclusiveLock } from "../../platform/exclusive-lock.js";
 import type { GuestLine } from "./lines.js";
 import { takeCellLock } from "./lock.js";
 
@@ -27,16 +28,16 @@ export class Monitor {
 
   /** Takes the lock, and starts the program. */
   static async start(home: string, launch: Launch): Promise<Monitor> {
-    const lock = await takeCellLock(home, launch.path);
+    const lock = await takeCellLock(home);
     try {
       return new Monitor(join(home, "cell"), lock, launch);
     } catch (error) {
-      closeSync(lock);
+      lock.release();
       throw error;
     }
   }
 
-  private constructor(cwd: string, lock: number, { program, args, vsock, path }: Launch) {
+  private constructor(cwd: string, lock: ExclusiveLock, { program, args, vsock, path }: Launch) {
     const sweep = () => {
       const socket = vsock && resolve(cwd, vsock);
       if (socket && lstatSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
@@ -48,8 +49,10 @@ export class Monitor {
     this.#child = spawn("setpriv", [...TIED_TO_US, String(process.pid), program, ...args], {
       cwd,
       env: { PATH: path },
-      stdio: ["ignore", "ignore", "pipe", lock],
+      stdio: ["ignore", "ignore", "pipe"],
     });
+    // If we are killed, the lock is not free until the guest has gone too.
+    if (this.#child.pid !== undefined) lock.shareWith(this.#child.pid);
     const hear = (said: unknown) => {
       if (this.#said.length < LONGEST_SAID) this.#said += String(said).slice(0, LONGEST_SAID);
     };
@@ -61,7 +64,10 @@ export class Monitor {
       })
       // What is left is swept before the next start, which fails if it still cannot be.
       .catch(hear)
-      .finally(() => [this.#folder, lock].forEach(closeSync));
+      .finally(() => {
+        closeSync(this.#folder);
+        lock.release();
+      });
   }
 
   /** The start of what it wrote to its standard error. */

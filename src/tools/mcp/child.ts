@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
@@ -36,6 +37,16 @@ export interface Child {
   /** The end of what it wrote to standard error. For the operator, and never for the model. */
   readonly stderr: () => string;
   readonly stop: () => Promise<void>;
+  /** There is none on Windows. */
+  readonly family?: Family;
+}
+
+/** The processes of a server that is not confined. */
+export interface Family {
+  /** The id of a process that outlives all of them. */
+  readonly reaper: number;
+  /** Sends a signal to each of them. */
+  readonly signal: (signal: "SIGSTOP" | "SIGCONT" | "SIGKILL") => void;
 }
 
 /** Starts a stdio server, with a minimal environment and what its config adds. */
@@ -65,11 +76,18 @@ export async function startChild({
     if (!reaper) await exitOf(spawn(TASKKILL, ["/pid", String(child.pid), "/t", "/f"], { stdio: "ignore" }));
     stdin.end();
     await Promise.race([exited, sleep(GRACE)]);
-    await reaper?.();
+    await reaper?.end();
     stdout.destroy();
     stderr.destroy();
   };
-  return { stdin, stdout, exited, stderr: tailOf(stderr), stop: () => (stopping ??= stop()) };
+  return {
+    stdin,
+    stdout,
+    exited,
+    stderr: tailOf(stderr),
+    stop: () => (stopping ??= stop()),
+    family: reaper?.family,
+  };
 }
 
 /** Reads a stream, and returns the end of what has come so far. */
@@ -81,7 +99,7 @@ export function tailOf(stream: Readable): () => string {
   return () => tail;
 }
 
-function startReaper(group: number, family: string): () => Promise<unknown> {
+function startReaper(group: number, family: string): { family: Family; end: () => Promise<unknown> } {
   const reaper = spawn("/bin/sh", ["-c", REAPER, "mastbound-reaper", String(group), family], {
     stdio: ["pipe", "ignore", "ignore"],
     cwd: "/",
@@ -90,10 +108,44 @@ function startReaper(group: number, family: string): () => Promise<unknown> {
   });
   const exited = exitOf(reaper);
   reaper.stdin.on("error", () => {});
-  return () => {
-    reaper.stdin.end();
-    return exited;
+  return {
+    family: { reaper: reaper.pid ?? process.pid, signal: (signal) => signalFamily(group, family, signal) },
+    end() {
+      reaper.stdin.end();
+      return exited;
+    },
   };
+}
+
+/** Signals a process group, and the group of each process that left it but has its marker variable. */
+function signalFamily(group: number, family: string, signal: NodeJS.Signals): void {
+  const signalled = new Set<number>();
+  // One that had no signal yet may have started another meanwhile.
+  for (let next = [group]; next.length > 0; next = groupsOf(family).filter((id) => !signalled.has(id))) {
+    for (const id of next) {
+      signalled.add(id);
+      unlessEnded(() => process.kill(-id, signal));
+    }
+  }
+}
+
+function groupsOf(family: string): number[] {
+  const pids = process.platform === "linux" ? readdirSync("/proc").filter((name) => /^\d+$/.test(name)) : [];
+  const read = (pid: string, file: string) =>
+    unlessEnded(() => readFileSync(`/proc/${pid}/${file}`, "latin1")) ?? "";
+  return pids
+    .filter((pid) => read(pid, "environ").includes(`MASTBOUND_FAMILY=${family}`))
+    .map((pid) => Number(/^.*\) \S+ \d+ (\d+)/s.exec(read(pid, "stat"))?.[1]))
+    .filter((id) => id > 1);
+}
+
+/** Returns undefined if the process has ended, or is another user's. */
+function unlessEnded<T>(use: () => T): T | undefined {
+  try {
+    return use();
+  } catch {
+    return undefined;
+  }
 }
 
 function exitOf(child: ChildProcess): Promise<unknown> {

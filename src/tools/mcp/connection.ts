@@ -21,6 +21,7 @@ import { type Child, startChild } from "./child.js";
 import { SessionLost, statusOf, unwrapped } from "./failures.js";
 import { httpTransport, sseTransport } from "./http.js";
 import { LineTransport } from "./lines.js";
+import type { ServerLock } from "./start/server-lock.js";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 const LAST_WORDS = 100;
@@ -33,6 +34,8 @@ export interface ConnectOptions {
   readonly transport?: Pin["transport"];
   readonly timeout: number;
   readonly onListChanged?: () => void;
+  /** Given for a server that may take code from the workspace. It then says what to launch. */
+  readonly lock?: ServerLock;
 }
 
 /** An open connection to one server. It offers the server nothing: no sampling, roots or elicitation. */
@@ -85,8 +88,13 @@ export class Connection {
     return this.#child?.stderr() ?? "";
   }
 
-  async open(): Promise<void> {
-    const { launch, timeout } = this.#connectOptions;
+  open(): Promise<void> {
+    const { launch, lock } = this.#connectOptions;
+    return lock ? lock.starting((checked) => this.#open(checked)) : this.#open(launch);
+  }
+
+  async #open(launch: Launch): Promise<void> {
+    const { timeout } = this.#connectOptions;
     const transport = launch.kind === "http" ? this.#http(launch) : await this.#stdio(launch);
     // The SDK's timeout does not cover the wait for an SSE server's first event.
     const ended = new AbortController();
@@ -103,7 +111,17 @@ export class Connection {
   }
 
   /** Sends a request, and returns the result with every field that the server put in it. */
-  async request(
+  request(
+    method: string,
+    params: JsonObject,
+    options: ActOptions,
+    definition?: JsonObject,
+  ): Promise<JsonObject> {
+    const send = () => this.#request(method, params, options, definition);
+    return this.#connectOptions.lock?.serving(send, options.signal) ?? send();
+  }
+
+  async #request(
     method: string,
     params: JsonObject,
     options: ActOptions,
@@ -147,11 +165,14 @@ export class Connection {
   }
 
   async close(): Promise<void> {
+    const { lock } = this.#connectOptions;
     if (!this.#closed) {
       this.#closed = true;
+      lock?.beforeStop();
       await this.#client.close().catch(() => {});
     }
     await (await this.#starting?.catch(() => undefined))?.stop();
+    lock?.release();
   }
 
   #http(launch: Extract<Launch, { kind: "http" }>): Transport {
@@ -173,6 +194,7 @@ export class Connection {
         ? import("./proxied-child.js").then(({ startProxiedChild }) => startProxiedChild(launch, proxy))
         : startChild(launch);
     this.#child = await this.#starting;
+    this.#connectOptions.lock?.watch(this.#child.family, () => void this.close());
     const transport = new LineTransport(this.#child.stdout, this.#child.stdin);
     transport.onoverlimit = ({ error, id }) =>
       id === undefined ? this.#giveUp(error) : this.#fail(transport, id, error);

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MastboundError } from "../../core/base/errors.js";
 import { type JsonObject, sameJson } from "../../core/gate/json.js";
 import type { LiveTool } from "../../core/ports.js";
+import { mayLoad } from "./start/loadable.js";
 import { hasCode, stopped, Upstream, type UpstreamSetting } from "./upstream.js";
 
 /** How many people can be connected to one integration at a time, in one process. */
@@ -46,6 +47,7 @@ export class OwnedUpstreams {
     const { definition, act } = await this.#using(own, () => own.upstream.reach(tool, args));
     return {
       definition,
+      loads: (place) => mayLoad(this.#setting.pin.code ?? {}, this.#setting.site.folder, place),
       act: async (checked, options) => {
         if (this.#slots.get(owner) === own) return this.#using(own, () => act(checked, options));
         // The connection went to someone else while the call was being decided.

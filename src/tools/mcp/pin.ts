@@ -7,8 +7,9 @@ import { Connection, type ConnectOptions } from "./connection.js";
 import { listDefinitions } from "./definitions.js";
 import { fixFor, fullCause, needsSignIn, SignInNeeded, statusOf } from "./failures.js";
 import { secretsNow } from "./oauth/secrecy.js";
-import type { StartSite } from "./start/inputs.js";
-import { startAsApproved, startAsFound } from "./start/start.js";
+import type { DigestCache, StartSite } from "./start/inputs.js";
+import { lockFor } from "./start/server-lock.js";
+import { startAsApproved, startAsFound, UnapprovedCode } from "./start/start.js";
 
 /** Long enough for `npx` to fetch a server for the first time. */
 const FIRST_START = 120_000;
@@ -37,13 +38,14 @@ export async function fetchPin(
   const { secrets } = site;
   const written = integration.launch;
   if (written instanceof MastboundError) throw written;
-  const start = approved
-    ? startAsApproved(integration.name, written, site, approved.code)
-    : startAsFound(written, site);
+  const digests: DigestCache = new Map();
+  const check = approved && (() => startAsApproved(integration.name, written, site, approved.code, digests));
+  const start = check?.() ?? startAsFound(written, site);
   const launch = start.launch();
   let failure: MastboundError | undefined;
   for (const dialect of DIALECTS[launch.kind]) {
-    const connection = new Connection({ launch, ...dialect, timeout: FIRST_START });
+    const lock = check && lockFor(integration.name, site, start, check);
+    const connection = new Connection({ launch, lock, ...dialect, timeout: FIRST_START });
     let opened = false;
     try {
       await connection.open();
@@ -59,6 +61,7 @@ export async function fetchPin(
       const isPinned = launch.kind === "stdio" && launch.enclosure === undefined;
       return isPinned ? { ...pin, code: startAsFound(written, site).code } : pin;
     } catch (cause) {
+      if (cause instanceof UnapprovedCode) throw cause;
       const { name } = integration;
       const message = `${name} did not start: ${fullCause(cause, connection.stderr, secretsNow(launch, secrets))}`;
       if (needsSignIn(cause, launch)) throw new SignInNeeded(message, name);

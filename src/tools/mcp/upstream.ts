@@ -3,7 +3,6 @@ import type { Launch } from "../../config/integration.js";
 import type { Pin } from "../../config/lock.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { redactText, type Secrets } from "../../core/chain/redaction.js";
-import { withWorkspaceStill } from "../../core/files/workspace-lock.js";
 import { type JsonObject, sameJson } from "../../core/gate/json.js";
 import type { ActOptions, LiveTool, Outcome } from "../../core/ports.js";
 import { COMPLETE, definitionIn, GET_PROMPT, READ_RESOURCE } from "../../core/resolve/tools.js";
@@ -12,6 +11,7 @@ import { listDefinitions } from "./definitions.js";
 import { breaksConnection, changedNothing, fixFor, fullCause, plainCause, SessionLost } from "./failures.js";
 import { secretsNow, withoutTokens } from "./oauth/secrecy.js";
 import type { DigestCache, StartSite } from "./start/inputs.js";
+import { lockFor } from "./start/server-lock.js";
 import { type Start, startAsApproved, UnapprovedCode } from "./start/start.js";
 
 const START_TIMEOUT = 40_000;
@@ -44,7 +44,7 @@ export class Upstream {
   /** The current connection, and any retired ones that still have calls in flight. */
   #connections: Connection[] = [];
   readonly #digests: DigestCache = new Map();
-  readonly #closing = new AbortController();
+  #closed = false;
   #current?: { readonly connection: Connection; readonly opened: Promise<void> };
   #listing?: { readonly at: number; readonly live: Promise<Pin> };
 
@@ -69,7 +69,7 @@ export class Upstream {
   async ready(retries = 1): Promise<{ connection: Connection; live: Pin }> {
     const { name, launch, clock, log } = this.#setting;
     const reused = this.#current?.connection.usable && this.#listing !== undefined;
-    const { connection, opened } = await this.#started();
+    const { connection, opened } = this.#connect();
     try {
       await opened;
       if (this.#listing === undefined || clock() - this.#listing.at > LISTING_LIFE) {
@@ -78,8 +78,9 @@ export class Upstream {
       return { connection, live: await this.#listing.live };
     } catch (error) {
       if (this.#closed) throw stopped(name);
-      log(`${name} is down: ${fullCause(error, connection.stderr, this.#secrets())}`);
       connection.retire();
+      if (error instanceof UnapprovedCode) throw error;
+      log(`${name} is down: ${fullCause(error, connection.stderr, this.#secrets())}`);
       // An old connection may only have lost its session, and nothing has been sent that a new one would repeat.
       if (reused && retries > 0) return this.ready(retries - 1);
       const message = `the integration ${name} is down: ${plainCause(error)}`;
@@ -90,52 +91,53 @@ export class Upstream {
   }
 
   async close(): Promise<void> {
-    this.#closing.abort();
+    this.#closed = true;
     await Promise.all(this.#connections.map((connection) => connection.close()));
   }
 
-  /** A server reads its code some time after the check, so the workspace is locked until it has answered. */
-  #started() {
-    if (this.#current?.connection.usable || !hasCode(this.#setting.pin)) return this.#connect();
-    const { home, workspace } = this.#setting.site;
-    return withWorkspaceStill({ home, workspace, signal: this.#closing.signal }, async () => {
-      const current = this.#connect();
-      await Promise.allSettled([current.opened]);
-      return current;
-    });
-  }
-
-  get #closed(): boolean {
-    return this.#closing.signal.aborted;
-  }
-
   #connect() {
-    const { name, pin } = this.#setting;
+    const { name, pin, site } = this.#setting;
     if (this.#current?.connection.usable) {
-      // A running server may still load a file that it has not needed yet.
-      if (hasCode(pin)) this.#approvedStart();
+      // A person's own edit takes no lock.
+      if (hasCode(pin)) this.#recheck(this.#current.connection);
       return this.#current;
     }
     if (this.#closed) throw stopped(name);
-    const launch = this.#approvedStart().launch();
+    const start = this.#approvedStart();
+    const [launch, lock] = [start.launch(), lockFor(name, site, start, () => this.#approvedStart())];
     const onListChanged = () => {
       this.#listing = undefined;
     };
     const { era, transport } = pin;
-    const connection = new Connection({ launch, era, transport, timeout: START_TIMEOUT, onListChanged });
+    const connection = new Connection({
+      launch,
+      lock,
+      era,
+      transport,
+      timeout: START_TIMEOUT,
+      onListChanged,
+    });
     this.#listing = undefined;
     this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
     this.#current = { connection, opened: connection.open() };
     return this.#current;
   }
 
-  /** Throws, and stops the server, if its code in the workspace is not what is pinned. */
+  #recheck(connection: Connection): void {
+    try {
+      this.#approvedStart();
+    } catch (error) {
+      connection.retire();
+      throw error;
+    }
+  }
+
+  /** Throws if its code in the workspace is not what is pinned. */
   #approvedStart(): Start {
     const { name, launch, site, pin, log } = this.#setting;
     try {
       return startAsApproved(name, launch, site, pin.code, this.#digests);
     } catch (error) {
-      this.#current?.connection.retire();
       if (error instanceof UnapprovedCode) log(`${error.message}: ${error.listed}. ${error.hint}`);
       throw error;
     }
@@ -173,7 +175,7 @@ export class Upstream {
         if (renewed && sameJson(definitionIn(renewed.live, call.tool, call.args), call.definition))
           return this.#act(renewed.connection, call, options, retries - 1);
       }
-      const fix = fixFor(error, name, launch);
+      const fix = error instanceof UnapprovedCode ? error.hint : fixFor(error, name, launch);
       const cause = `the integration ${name} gave no result: ${plainCause(error)}`;
       return {
         kind: "lost",

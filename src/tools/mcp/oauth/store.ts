@@ -1,19 +1,17 @@
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import type { OAuthTokens } from "@modelcontextprotocol/client";
 import { ensureHome } from "../../../config/machine.js";
 import { type Login, type LoginPlace, readLogins } from "../../../config/secrets/logins.js";
 import { own } from "../../../core/gate/json.js";
+import { takeExclusiveLock } from "../../../platform/exclusive-lock.js";
 import { NotSent } from "../failures.js";
 
 const MOST_REPLACED = 8;
 /** A token is renewed this long before it expires, at most, so that it outlasts a short outage of its provider. */
 const LONGEST_MARGIN = 5 * 60_000;
 
-/**
- * Lock options: a dead holder is detected after `stale`, and a live one is waited for longer than a refresh
- * can take.
- */
-const TURNS = { stale: 10_000, retries: { retries: 400, factor: 1, minTimeout: 100 } };
+/** Another holder of the lock is waited for longer than a renewal can take. */
+const LONGEST_WAIT = 40_000;
 
 /**
  * Replaces a sign-in, or removes it, while no other process can. Providers take a rotated refresh token that is
@@ -23,18 +21,11 @@ export async function changeLogin(
   { file, name }: LoginPlace,
   change: (login: Login | undefined) => Promise<Login | undefined>,
 ): Promise<Login | undefined> {
-  const [{ lock }, { default: writeFile }] = await Promise.all([
-    import("proper-lockfile"),
-    import("write-file-atomic"),
-  ]);
+  const { default: writeFile } = await import("write-file-atomic");
   ensureHome(dirname(file));
-  // If the lock is lost midway, new tokens are still worth more than the ones that they replace.
-  const release = await lock(file, { ...TURNS, realpath: false, onCompromised: () => {} }).catch((cause) => {
-    const message = `the sign-in to ${name} cannot be locked`;
-    throw new NotSent(message, "Try again, and check the state folder.", {
-      cause,
-    });
-  });
+  const lock = await takeExclusiveLock(dirname(file), basename(file), LONGEST_WAIT);
+  if (lock === undefined)
+    throw new NotSent(`the sign-in to ${name} cannot be locked`, "Try again, and check the state folder.");
   try {
     const before = own(readLogins(file), name);
     const after = await change(before);
@@ -42,7 +33,7 @@ export async function changeLogin(
       await writeFile(file, JSON.stringify({ ...readLogins(file), [name]: after }), { mode: 0o600 });
     return after;
   } finally {
-    await release().catch(() => {});
+    lock.release();
   }
 }
 

@@ -1,9 +1,17 @@
 // Follows a command line to all that it would take from the workspace: its program, scripts, settings and search paths.
 // A package manager or a build tool runs further commands, which are followed in turn.
 import { basename, delimiter, dirname, extname, join, resolve } from "node:path";
-import which from "which";
 import { isObject } from "../../../core/gate/json.js";
 import { readShellLine } from "../../../core/resolve/shell-line.js";
+import {
+  type Command,
+  commandsIn,
+  optionsIn,
+  PYTHON,
+  placesIn,
+  programName,
+  programOf,
+} from "./command-line.js";
 import { foldersFrom, type Inputs, isFile, isFolder, namesIn, realOf, startOf, textIn } from "./inputs.js";
 import {
   addImport,
@@ -34,36 +42,6 @@ const SEARCH_PATH =
   /^(?:(?:NODE_|CLASS|LD_LIBRARY_|DYLD_\w+_|GEM_)PATH|(?:RUBY|PERL5)LIB|-cp|-+class-?path)$/;
 const OPTIONS = /_OPTIONS$|OPTS?$|^(?:BASH_)?ENV$|^LD_|^DYLD_|^PYTHONSTARTUP$/i;
 const MOVES = /^(?:--directory|--project|--prefix|--cwd|--dir|--chdir|-C)$/;
-
-/** Whether a program's name is Python's. */
-export const PYTHON = /^(?:python|pypy|py)[\d.]*w?$/;
-
-/** A command, as far as it has been followed. */
-export interface Command {
-  readonly words: readonly string[];
-  readonly cwd: string;
-  readonly env: Readonly<Record<string, string>>;
-  /** Python's search path, besides a script's own folder. */
-  readonly python?: readonly string[];
-}
-
-/** The name by which a program is known. */
-export function programName(word = ""): string {
-  return basename(word).replace(/\.(?:exe|cmd|bat)$/i, "");
-}
-
-/** Where a command's program is. */
-export function programOf({ words: [word = ""], cwd, env }: Command): string | undefined {
-  if (/[\\/]/.test(word)) return resolve(cwd, word);
-  return (
-    which.sync(word, { path: placesIn(env.PATH ?? "", cwd).join(delimiter), nothrow: true }) ?? undefined
-  );
-}
-
-/** Returns the absolute paths in a search path. */
-function placesIn(searchPath: string | undefined, cwd: string): string[] {
-  return searchPath?.split(delimiter).map((part) => resolve(cwd, part)) ?? [];
-}
 
 /** Adds all that a command takes from the workspace. */
 export function addCommand(inputs: Inputs, given: Command): void {
@@ -161,31 +139,9 @@ export function addSettings(inputs: Inputs, command: Command, path: string): voi
   }
 }
 
-/** Each option with the word after it, or after its `=`. */
-function optionsIn(args: readonly string[]): [option: string, value: string][] {
-  return args.flatMap((arg, at): [string, string][] => {
-    const [, option, value] = /^(-[\w-]+)(?:=(.*))?$/s.exec(arg) ?? [];
-    return option === undefined ? [] : [[option, value ?? args[at + 1] ?? ""]];
-  });
-}
-
 /** Adds each command of a shell line, or of the script that lies in `folder`. */
 function addLine(inputs: Inputs, command: Command, line: string, folder = command.cwd): void {
-  let { cwd } = command;
-  // The usual ways in which a script names its own folder, or the working one.
-  const located = line.replace(
-    /\$\(dirname [^)\n]*\)|\$\{0%\/\*\}|\$\{?\w*(?:DIR|ROOT|HERE)\}?/g,
-    () => folder,
-  );
-  const parsed = readShellLine(located.replace(/\$\{?PWD\}?|\$\(pwd\)/g, "."));
-  // What a shell or an interpreter is fed may be a script, or name one.
-  const fed = parsed.inputs.flatMap((input) =>
-    readShellLine(input).commands.map((words) => ["sh", ...words]),
-  );
-  for (const words of [...parsed.commands, ...fed]) {
-    if (words[0] === "cd") cwd = resolve(cwd, words[1] ?? ".");
-    addCommand(inputs, { ...command, cwd, words: words.slice(words[0] === "export" ? 1 : 0) });
-  }
+  for (const each of commandsIn(command, line, folder)) addCommand(inputs, each);
 }
 
 function addScript(inputs: Inputs, command: Command, path: string): void {

@@ -42,6 +42,8 @@ export class Inputs {
   readonly #found = new Map<string, string>();
   readonly #visited = new Set<string>();
   #files = 0;
+  /** Whether settings were looked for in the workspace. */
+  looksInside = false;
 
   constructor(site: StartSite, cache: DigestCache) {
     this.#site = site;
@@ -73,6 +75,7 @@ export class Inputs {
 
   /** Adds the files of these names in a folder and in those above it, where tools look for their settings. */
   settings(folder: string, names: readonly string[]): string[] {
+    this.looksInside ||= this.isExposed(folder);
     return foldersFrom(folder).flatMap((each) => names.flatMap((name) => this.file(join(each, name)) ?? []));
   }
 

@@ -7,7 +7,8 @@ import { foldersFrom, type Inputs, isFile, isFolder, realOf, textIn } from "./in
 
 const ENDINGS = [".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".json", ".node"];
 /** Some servers keep their data or logs in their own package, so only such files of it count. */
-const LOADABLE = /\.(?:[cm]?[jt]sx?|json|ya?ml|toml|node|wasm|sh|py|so[.\d]*|dylib|dll|exe|cmd|jar|bin)$/i;
+export const LOADABLE =
+  /\.(?:[cm]?[jt]sx?|json|ya?ml|toml|node|wasm|sh|py|so[.\d]*|dylib|dll|exe|cmd|jar|bin)$/i;
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`]([^"'`\s$]{1,300})["'`]/g;
 const COMPUTED_IMPORT = /\b(?:import|require)\((?!\s{0,200}(?:\)|["'`][^"'`\n$]{0,300}["'`]\s{0,200}[,)]))/;
 /** The keys of a `package.json` that choose what is loaded or run. Versions and most scripts choose nothing. */

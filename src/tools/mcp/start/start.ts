@@ -13,17 +13,8 @@ import { sha256 } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
 import { revealInvisible } from "../../../core/fence/invisible.js";
 import { isObject } from "../../../core/gate/json.js";
-import {
-  addArguments,
-  addCommand,
-  addSettings,
-  addVariables,
-  type Command,
-  PYTHON,
-  programName,
-  programOf,
-  withProgram,
-} from "./commands.js";
+import { type Command, PYTHON, programName, programOf } from "./command-line.js";
+import { addArguments, addCommand, addSettings, addVariables, withProgram } from "./commands.js";
 import { type DigestCache, foldersFrom, Inputs, isFile, isFolder, type StartSite, textIn } from "./inputs.js";
 import { manifestIn, packageFrom, packageName } from "./javascript.js";
 import { addPythonModules } from "./python.js";
@@ -49,6 +40,8 @@ runpy._run_module_as_main(sys.argv.pop(1))`;
 export interface Start {
   /** What it takes from the workspace. */
   readonly code: PinnedCode;
+  /** Whether its launcher looks for settings in the workspace, even if there are none now. */
+  readonly looksInside?: boolean;
   /** Prepares what it needs in the state folder, and returns what to run. */
   readonly launch: () => Launch;
 }
@@ -118,6 +111,7 @@ function startsOf(launch: Launch, site: StartSite, cache: DigestCache): (() => S
     const compiled = Object.keys(code).length > 0 && { PYTHONPYCACHEPREFIX: join(site.home, "pycache") };
     return {
       code,
+      looksInside: inputs.looksInside,
       launch() {
         const prepared = prepare();
         return { ...prepared, env: { ...compiled, ...prepared.env } };
