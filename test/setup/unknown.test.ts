@@ -81,7 +81,7 @@ describe("init, with a server that the catalog does not know", () => {
     const typed = ["y", ...answers];
     const { stdout } = await p.interview(["init"], () => typed.shift() ?? "");
     expect(stdout).toMatch(
-      /read your account +odd: search, lookup\s+changes +change things +odd: save \(path/,
+      /read your account +odd\.search, odd\.lookup\s+changes +change things +odd\.save \(path/,
     );
     expect(p.yaml("agents/assistant.yaml").permits).toEqual(permits);
     expect(p.yaml("mastbound.yaml").labels["odd.lookup"].effects.includes("network_egress")).toBe(

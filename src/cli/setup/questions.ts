@@ -81,13 +81,11 @@ export async function chooseOwnThings(
 function groupLines(guesses: ReadonlyMap<string, Guess>): string[] {
   return Object.entries(GROUPS).flatMap(([group, { does }]) => {
     const members = [...guesses].filter(([, guess]) => guess.group === group);
-    const names = members.map(([tool, { paths }], at) => {
-      const server = integrationOf(tool) ?? "";
-      const isFirst = server !== integrationOf(members[at - 1]?.[0] ?? "");
-      const files = paths.length > 0 ? ` (${paths.join(", ")}: kept in the workspace)` : "";
-      return `${isFirst ? `${at > 0 ? "; " : ""}${server}: ` : ", "}${tool.slice(server.length + 1)}${files}`;
-    });
-    return names.length > 0 ? wrapped(`  ${group.padEnd(9)}${does.padEnd(21)}`, names.join("")) : [];
+    // The full name is what a person writes in a permit or a label.
+    const names = members.map(([tool, { paths }]) =>
+      paths.length > 0 ? `${tool} (${paths.join(", ")}: kept in the workspace)` : tool,
+    );
+    return names.length > 0 ? wrapped(`  ${group.padEnd(9)}${does.padEnd(21)}`, names.join(", ")) : [];
   });
 }
 
