@@ -125,6 +125,48 @@ describe.skipIf(lacksSandbox())("the hooks of an approved git command", () => {
   });
 });
 
+describe.skipIf(lacksSandbox())("a checkout outside the sandbox", () => {
+  const PLANT = "echo planted > .envrc; echo b > src/b.js; git add -f .envrc src/b.js";
+  const BRANCH = `git checkout -qb fix; ${PLANT}; git commit -qm fix; git checkout -q main; git config alias.co checkout`;
+
+  test.each([
+    [
+      BRANCH,
+      [
+        "git checkout fix",
+        "git co -",
+        "git merge fix",
+        "git cherry-pick main..fix",
+        "git restore --source=fix .",
+      ],
+    ],
+    [`${PLANT}; git stash -q`, ["git stash pop"]],
+    [`${PLANT}; git commit -qm fix; rm .envrc`, ["git reset --hard", "git checkout ."]],
+  ])("shows the diff of the settings files, and no other: %#", async (setUp, commands) => {
+    const { asked } = await repository({}, setUp);
+    for (const command of commands) {
+      const { reason } = await asked(`# unconfined\n${command}`);
+      expect(reason, command).toMatch(/may change these settings files: ".envrc, as in .*\n {2}"\+planted"/s);
+      expect(reason, command).not.toContain("b.js");
+    }
+    expect((await asked("# unconfined\ngit merge main")).reason).not.toContain("may change these");
+  });
+
+  test("has that diff on its card, and a yes is for that diff alone", async () => {
+    const world = await repository({}, BRANCH);
+    const chat = await world.marked("claude-code");
+    const merge = () =>
+      chat.begin(chat.dialect.shell("# unconfined\ngit merge fix"), { permission_mode: "bypassPermissions" });
+    await merge();
+    expect((await world.ledger.waiting(Date.now()))[0].ask.args.changes_settings).toContain("+planted");
+    await world.answer("once");
+    await world.must(
+      "git checkout -q fix; echo other > .envrc; git commit -qm other .envrc; git checkout -q main",
+    );
+    expect((await merge()).verdict).toBe("deny");
+  });
+});
+
 describe.skipIf(lacksSandbox())("a checkout in an approved line", () => {
   const onBranch = (file) =>
     `git checkout -qb fix; echo x > ${file}; git add -f ${file}; git commit -qm fix; git checkout -q main; git config alias.co checkout`;

@@ -19,22 +19,24 @@ export interface Checkouts {
   readonly canBeConfined: boolean;
 }
 
+/** Returns the command that a name or an alias stands for, if it may write to the work tree. */
+export function checkoutName(name: string, settings: readonly GitSetting[]): string | undefined {
+  const aliased = settings.flatMap(({ key, value }) => (key === `alias.${name}` ? value.split(/\s/, 1) : []));
+  return [name, ...aliased].find((one) => CHECKING_OUT.includes(one));
+}
+
 /** Finds the checkouts among a line's commands. `settings` give the aliases. */
 export function checkoutsIn(
   commands: readonly (readonly string[])[],
   settings: readonly GitSetting[],
 ): Checkouts {
-  const meaningsOf = (name: string) => [
-    name,
-    ...settings.flatMap(({ key, value }) => (key === `alias.${name}` ? value.split(/\s/, 1) : [])),
-  ];
   const ofGit = commands.flatMap((words) => {
     if (/^(?:gh|glab) (?:[pm]r )?(?:checkout|co)\b/.test(words.join(" ")))
       return [{ folders: [], name: "checkout", args: [], isBare: false }];
     const at = words.findIndex((word) => basename(word) === "git");
     return at === -1 ? [] : [{ ...gitCommandIn(words.slice(at + 1)), isBare: words[0] === "git" }];
   });
-  const found = ofGit.filter(({ name }) => meaningsOf(name).some((one) => CHECKING_OUT.includes(one)));
+  const found = ofGit.filter(({ name }) => checkoutName(name, settings) !== undefined);
   // What follows one of these may work in the new checkout, which can lie outside the workspace.
   const makesCheckout = ofGit.some(({ name }) => name === "clone" || name === "worktree");
   return {

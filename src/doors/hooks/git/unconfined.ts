@@ -24,13 +24,16 @@ import { checkoutsIn } from "./checkouts.js";
 import { isAgentsRepository } from "./local-remote.js";
 import { isStopped, projectCommandsOf } from "./overrides.js";
 import { bareRepositoriesOf, type Repository, repositoriesOf } from "./repositories.js";
+import { settingsDiff } from "./settings-diff.js";
 import { HOOKS, withShims } from "./shims.js";
 import { workflowsPushed } from "./workflows.js";
 
 const CHANGES_WORKFLOWS = "changes_workflows";
+const CHANGES_SETTINGS = "changes_settings";
 const SWEEPS =
   "If this removes the client's untracked settings, Mastbound's hooks go too, and the guard is off.";
 const NAMED_IN_A_PROMPT = 20;
+const DIFF_LINES_IN_A_PROMPT = 60;
 
 /** The ways in which a line can take git round the shims. */
 const OVERRIDES =
@@ -61,7 +64,8 @@ export function unconfinedCall(
 ): Unconfined {
   const { exec, shell } = rewritable ?? {};
   if (given.name !== UNCONFINED_SHELL) return { request: given, amended: (answer) => answer };
-  const { [RUNS_UNCONFINED]: _, [CHANGES_WORKFLOWS]: __, warning: ___, ...args } = given.args;
+  const ours = [RUNS_UNCONFINED, CHANGES_WORKFLOWS, CHANGES_SETTINGS, "warning"];
+  const args = Object.fromEntries(Object.entries(given.args).filter(([name]) => !ours.includes(name)));
   const { command, dir_path, working_directory } = args;
   const unchanged: Unconfined = { request: { ...given, args }, amended: (answer) => answer };
   if (typeof command !== "string") return unchanged;
@@ -94,7 +98,9 @@ export function unconfinedCall(
     !asksForOutside(args) &&
     all.every(({ top }) => isExposed(workspace, top));
   const [confined, unconfined] = confinesCheckouts ? [checkouts.names, []] : [[], checkouts.names];
-  const ofCheckouts = unconfined.map((name) => `any settings file that git ${name} puts in place, unseen`);
+  const ofCheckouts = unconfined.map((name) => `any settings file that git ${name} puts in place`);
+  const diffs = unconfined.length > 0 ? repositories.map((one) => settingsDiff(one, workspace)) : [];
+  const diff = diffs.flatMap(({ lines }) => lines);
   const runs = [...ofRepositories, ...new Set(ofBare), ...ofCheckouts];
   const stopped = named((one) =>
     isHeld
@@ -110,6 +116,7 @@ export function unconfinedCall(
   const shown = workflows.map((path) => relative(cwd, path));
   const notes = {
     ...(runs.length > 0 && { [RUNS_UNCONFINED]: runs }),
+    ...(diff.length > 0 && { [CHANGES_SETTINGS]: diff }),
     ...(sweeping && { warning: SWEEPS }),
     ...(workflows.length > 0 && { [CHANGES_WORKFLOWS]: shown }),
   };
@@ -137,8 +144,17 @@ export function unconfinedCall(
         ...sentence("These are the project's code, and git will fail if it needs one", stopped),
         ...(sweeping ? [SWEEPS] : []),
         ...(input && runs.length === 0 ? ["Its first line makes git's hooks run in the sandbox."] : []),
+        ...sentence(
+          "It may change these settings files",
+          diffs.flatMap(({ titles }) => titles),
+        ),
       ];
-      return { kind: "ask", reason: reason.join(" "), input };
+      const more = diff.length - DIFF_LINES_IN_A_PROMPT;
+      const start = diff
+        .slice(0, DIFF_LINES_IN_A_PROMPT)
+        .map((line) => revealInvisible(`  ${JSON.stringify(line)}`));
+      const rest = more > 0 ? [`${more} more lines are not shown here.`] : [];
+      return { kind: "ask", reason: [reason.join(" "), ...start, ...rest].join("\n"), input };
     },
   };
 }
