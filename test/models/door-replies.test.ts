@@ -1,10 +1,9 @@
-import { Agent, OpenAIProvider, Runner, tool } from "@openai/agents";
 import { describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
-import { z } from "zod";
 import { markUntrusted } from "../../src/core/fence/index.js";
 import { CHAT_FORMAT } from "../../src/doors/models/guarded/chat.js";
 import { scriptedModel } from "../support/model.js";
+import { twoTurns } from "./agents-sdk.js";
 import { door, PLANTED, READ, SEND, TO_EVE } from "./door.js";
 import { PATHS } from "./gateway.js";
 import { thrown } from "./paying.js";
@@ -265,31 +264,9 @@ test.each([true, false])(
   "the OpenAI Agents SDK stays in one unmarked session (Responses: %s)",
   async (useResponses) => {
     const { server, token, plan, sessions } = await door();
-    const modelProvider = new OpenAIProvider({
-      baseURL: `${server.url}/guard/v1`,
-      apiKey: token.secret,
-      useResponses,
-    });
-    const time = tool({
-      name: "time",
-      description: "The time",
-      parameters: z.object({}),
-      execute: () => "noon",
-    });
-    const agent = new Agent({
-      name: "clock",
-      instructions: () => `It is ${performance.now()}`,
-      model: "main",
-      tools: [time],
-    });
-    const runner = new Runner({ modelProvider, tracingDisabled: true });
     plan({ reasoning: "Look.", calls: [{ name: "time" }] }, "Noon.", { name: "time" }, "Still noon.");
-    const first = await runner.run(agent, "What time is it?");
-    const second = await runner.run(agent, [...first.history, { role: "user", content: "And now?" }], {
-      stream: true,
-    });
-    await second.completed;
-    expect([first.finalOutput, second.finalOutput]).toEqual(["Noon.", "Still noon."]);
+    const provider = { baseURL: `${server.url}/guard/v1`, apiKey: token.secret, useResponses };
+    expect(await twoTurns(provider, () => `It is ${performance.now()}`)).toEqual(["Noon.", "Still noon."]);
     expect(await sessions()).toMatchObject([{ memory: { marks: { untrusted: [] } } }]);
   },
 );

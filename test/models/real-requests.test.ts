@@ -1,6 +1,5 @@
-import { Agent, OpenAIProvider, Runner, tool } from "@openai/agents";
 import { describe, expect, test } from "vitest";
-import { z } from "zod";
+import { twoTurns } from "./agents-sdk.js";
 import { CLIENTS, gateway, HI, PATHS } from "./gateway.js";
 import { thrown } from "./paying.js";
 
@@ -146,20 +145,6 @@ test.each([true, false])("the OpenAI Agents SDK takes two turns (Responses: %s)"
       ? `It is ${messages.at(-1).text}.`
       : { reasoning: "Look.", calls: [{ name: "time" }] };
   const { server, send } = await gateway({ script });
-  const modelProvider = new OpenAIProvider({
-    baseURL: `${server.url}/v1`,
-    apiKey: send.secret,
-    useResponses,
-  });
-  const time = tool({
-    name: "time",
-    description: "The time",
-    parameters: z.object({}),
-    execute: () => "noon",
-  });
-  const agent = new Agent({ name: "clock", model: "main", tools: [time] });
-  const runner = new Runner({ modelProvider, tracingDisabled: true });
-  const first = await runner.run(agent, "What time is it?");
-  const second = await runner.run(agent, [...first.history, { role: "user", content: "And now?" }]);
-  expect([first.finalOutput, second.finalOutput]).toEqual(["It is noon.", "It is noon."]);
+  const provider = { baseURL: `${server.url}/v1`, apiKey: send.secret, useResponses };
+  expect(await twoTurns(provider)).toEqual(["It is noon.", "It is noon."]);
 });
