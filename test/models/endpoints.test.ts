@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { parse, stringify } from "yaml";
 import { nextRun, ownerOf, startSession } from "../../src/core/sessions/sessions.js";
 import { DECLARATION } from "../support/guarded.js";
 import { PROVIDER_KEY } from "../support/model.js";
@@ -142,7 +143,7 @@ test("an unknown route, the other API and a request that cannot be bounded each 
   const { send, provider, spending } = await gateway();
   const error = async (path, body) => (await send(path, body)).body.error;
   expect(await error(PATHS.openai, { ...HI, model: "gpt" })).toMatchObject({
-    message: "there is no route gpt",
+    message: "there is no route gpt. The routes are main.",
     hint: "The routes are main.",
   });
   expect((await error(PATHS.anthropic, HI)).hint).toContain(PATHS.openai);
@@ -151,3 +152,21 @@ test("an unknown route, the other API and a request that cannot be bounded each 
   );
   expect([...provider.requests, ...(await spending())]).toEqual([]);
 });
+
+test.each(Object.keys(CLIENTS))(
+  "a route with no price tells the %s client its fix, and is not tried again",
+  async (api) => {
+    const { server, send, read, write } = await gateway({ api });
+    const config = parse(read("mastbound.yaml"));
+    write(
+      "mastbound.yaml",
+      stringify({ ...config, routes: { main: { ...config.routes.main, price: undefined } } }),
+    );
+    for (const url of [server.url, `${server.url}/guard`]) {
+      const counted = vi.fn(fetch);
+      const error = await thrown(CLIENTS[api].open(url, send.secret, { fetch: counted }).ask());
+      expect([error.status, counted.mock.calls.length]).toEqual([400, 1]);
+      expect(error.message).toMatch(/main has no known price.*price: \{ input/);
+    }
+  },
+);

@@ -80,7 +80,9 @@ export function httpApp(parts: ServerParts): Hono<Env> {
     const serve = (context: Context<Env>) => answer(route, context, parts, memory);
     const signIn = (context: Context<Env>) =>
       limited(context, parts, () => serve(context)).catch((error) => failedSignIn(context, error, parts));
-    app.on(route.method, route.path, route.signsIn ? signIn : serve);
+    const toSdk = (context: Context<Env>) =>
+      serve(context).catch((error) => failedForSdk(context, error, parts));
+    app.on(route.method, route.path, route.signsIn ? signIn : route.takesApiKey ? toSdk : serve);
   }
   app.notFound((context) =>
     failure(
@@ -187,7 +189,20 @@ function failedSignIn(context: Context<Env>, error: unknown, parts: ServerParts)
   return context.redirect(`/#failed=${code}`, 303);
 }
 
-function failure(context: Context<Env>, error: unknown, { origins, onFailure }: ServerParts): Response {
+/** Models' SDKs show only an error's message, and retry a 5xx, which cannot mend a config. */
+function failedForSdk(context: Context<Env>, error: unknown, parts: ServerParts): Response {
+  if (!(error instanceof MastboundError)) return failure(context, error, parts);
+  const { code, message, hint } = error;
+  const whole = new MastboundError(code, `${message}. ${hint}`, hint);
+  return failure(context, whole, parts, code === "bad_config" ? 400 : undefined);
+}
+
+function failure(
+  context: Context<Env>,
+  error: unknown,
+  { origins, onFailure }: ServerParts,
+  status?: ContentfulStatusCode,
+): Response {
   const known = error instanceof MastboundError ? error : undefined;
   if (known === undefined) onFailure(error);
   const { code = "internal", message = "something broke", hint = "See the server's log." } = known ?? {};
@@ -197,5 +212,5 @@ function failure(context: Context<Env>, error: unknown, { origins, onFailure }: 
       `Bearer resource_metadata="${origins[0]}/.well-known/oauth-protected-resource/mcp"`,
     );
   }
-  return context.json({ error: { code, message, hint } }, known ? STATUS[known.code] : 500);
+  return context.json({ error: { code, message, hint } }, status ?? (known ? STATUS[known.code] : 500));
 }
