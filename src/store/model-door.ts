@@ -1,7 +1,9 @@
 import type { Kysely } from "kysely";
 import { jsonText, parseJson } from "../core/base/json-text.js";
+import type { Cost } from "../core/gate/budget.js";
 import type { JsonObject } from "../core/gate/json.js";
 import type { Marks } from "../core/gate/marks.js";
+import type { State } from "../core/gate/state.js";
 import type { Tables } from "./tables.js";
 import { inTransaction, write } from "./write.js";
 
@@ -32,7 +34,15 @@ export interface Given {
     readonly untrusted?: string;
     /** For a call: the forms in which its arguments may come back. */
     readonly args?: readonly string[];
+    readonly trace?: Trace;
   };
+}
+
+/** A session's counts and marks when it gave a reply, and what its run had spent. */
+export interface Trace extends Pick<State, "uses" | "marks"> {
+  readonly spent: Cost;
+  /** Whether the reply held calls, so that its turn was not over. */
+  readonly open: boolean;
 }
 
 /** A tool that a caller offered to a model, and that its agent does not declare. */
@@ -79,6 +89,35 @@ export class ModelDoorStore {
           )
           .execute();
       }
+    });
+  }
+
+  async traces(keys: readonly string[]): Promise<Map<string, Trace>> {
+    const rows = [...(await this.find(keys))];
+    return new Map(rows.flatMap(([key, { detail }]) => (detail.trace ? [[key, detail.trace]] : [])));
+  }
+
+  /** Stores a trace under each key. `merged` is given the one that the key has. */
+  leaveTraces(
+    keys: readonly string[],
+    place: Pick<Given, "session" | "run">,
+    merged: (held: Trace | undefined) => Trace,
+  ): Promise<void> {
+    if (keys.length === 0) return Promise.resolve();
+    return inTransaction(this.#db, async (db) => {
+      const held = await new ModelDoorStore(db).traces(keys);
+      // Sorted, so that two replicas lock the rows in one order.
+      const rows = keys.toSorted().map((key) => {
+        const detail = JSON.stringify({ trace: merged(held.get(key)) });
+        return { ...place, key, detail, shared: 0, continued: 0 } as const;
+      });
+      await db
+        .insertInto("door_replies")
+        .values(rows)
+        .onConflict((conflict) =>
+          conflict.column("key").doUpdateSet((row) => ({ ...place, detail: row.ref("excluded.detail") })),
+        )
+        .execute();
     });
   }
 

@@ -5,6 +5,7 @@ import { type Entry, GENESIS, type Kept } from "../chain/records.js";
 import { redact, redactText } from "../chain/redaction.js";
 import { newId, type Run, type Session } from "../chain/rows.js";
 import { keptWords } from "../chain/words.js";
+import type { Cost } from "../gate/budget.js";
 import type { Grant } from "../gate/grant.js";
 import { marksOfText } from "../gate/history.js";
 import { isObject, type JsonObject } from "../gate/json.js";
@@ -22,6 +23,8 @@ export interface Opening {
   /** A goal that no person typed is untrusted: it marks the session, and `from: goal` does not match it. */
   readonly goal?: { readonly text: string; readonly typed: boolean };
   readonly facts?: JsonObject;
+  /** What another run has spent on the same task. */
+  readonly spent?: Cost;
   /** Texts that the model is given with the goal, each with the marks that its file has kept. */
   readonly attachments?: readonly { readonly name?: string; readonly text: string; readonly marks?: Marks }[];
 }
@@ -38,7 +41,7 @@ export function grantDigest(grant: Grant): string {
 export async function startRun(
   transaction: SessionTransaction,
   { agent, project }: Policy,
-  { starter, goal, facts = {}, attachments = [] }: Opening,
+  { starter, goal, facts = {}, attachments = [], spent }: Opening,
   now: number,
 ): Promise<Run> {
   const kept = keptOpening(transaction.session, { goal, attachments });
@@ -65,6 +68,7 @@ export async function startRun(
     tally: {
       steps: 0,
       tool_calls: 0,
+      ...spent,
       active_at: now,
       waited: 0,
       asks_until: 0,

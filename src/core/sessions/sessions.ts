@@ -54,7 +54,7 @@ export function startSession(
   ledger: Ledger,
   owner: SessionOwner,
   now: number,
-  from?: Session,
+  from?: Pick<Session, "memory">,
 ): Promise<Session> {
   const session = emptySession(owner, now);
   return ledger.addSession(from ? { ...session, memory: { ...from.memory, session: [] } } : session);

@@ -12,10 +12,11 @@ import { hear } from "../../../core/sessions/runs.js";
 import { nextRun, ownerOf, startSession } from "../../../core/sessions/sessions.js";
 import { planRun } from "../../../host/planner.js";
 import type { Service } from "../../../host/service.js";
-import type { Given, ModelDoorStore } from "../../../store/model-door.js";
+import type { Given, ModelDoorStore, Trace } from "../../../store/model-door.js";
 import type { Item } from "./format.js";
 import { argumentsDigest, callKey, digest, type History, historyOf, spentKey } from "./history.js";
 import { type Results, reportResults } from "./results.js";
+import { carriedOver, leaveTraces } from "./traces.js";
 
 /** Who makes a request. `scope` is a digest of all of it: only within one can a history be recognised. */
 export interface DoorCaller {
@@ -23,6 +24,8 @@ export interface DoorCaller {
   readonly policy: Policy;
   readonly facts: JsonObject | undefined;
   readonly scope: string;
+  /** Whether the caller gave its conversation a name. */
+  readonly isNamed: boolean;
 }
 
 /** A request's place in its conversation. */
@@ -58,10 +61,12 @@ export async function joinConversation(
   );
 
   const anchor = anchorIn(history, known);
-  const session = await sessionFrom(service, caller, anchor);
+  const traced = { ...caller, items };
+  const carried = anchor ? undefined : await carriedOver(ledger.modelDoor, traced);
+  const session = await sessionFrom(service, caller, anchor, carried);
   const typed = starter.credential?.typed === true;
   let marks = addMarks(
-    session.memory.marks,
+    addMarks(session.memory.marks, carried?.marks ?? NO_MARKS),
     marksOfMessages({ typed, unseen: results.unseen || isUnseen(history, known) }),
   );
   // A history can be put together from several sessions, and brings what each one's replies and calls had read.
@@ -74,13 +79,19 @@ export async function joinConversation(
   if (marks !== session.memory.marks)
     await ledger.inSession(session.id, (transaction) => hear(transaction, marks, Date.now()));
 
-  const run = await runIn(service, caller, session, history, known);
+  const run = await runIn(service, caller, session, history, known, carried?.spent);
   const place = { session: session.id, run: run.id };
-  const remember: Conversation["remember"] = (reply, calls, unique) => {
+  const remember: Conversation["remember"] = async (reply, calls, unique) => {
     const given = reply.length > 0 ? historyOf(scope, [...items, ...reply]).replies.at(-1) : undefined;
     const keys = given ? [given.key, given.text ?? [], given.reasoning].flat() : [];
     const detail = { system: history.system, unique, marks };
-    return ledger.modelDoor.add([
+    const [{ memory } = session, { tally } = run] = [
+      await ledger.session(session.id),
+      await ledger.run(run.id),
+    ];
+    const spent = { steps: tally.steps, tool_calls: tally.tool_calls };
+    await leaveTraces(ledger.modelDoor, traced, reply, place, { uses: memory.uses, marks, spent });
+    await ledger.modelDoor.add([
       ...keys.map((key) => ({ ...place, key, detail })),
       ...calls.map(({ id, ticket: { run, seq }, forms }) => ({
         ...place,
@@ -150,12 +161,14 @@ function isUnseen({ replies, holdsOther }: History, known: ReadonlyMap<string, G
 async function sessionFrom(
   { ledger }: Service,
   { starter, policy }: DoorCaller,
-  anchor?: Given,
+  anchor: Given | undefined,
+  { uses }: Pick<Trace, "uses"> = { uses: {} },
 ): Promise<Session> {
   const known = anchor && (await ledger.session(anchor.session));
   if (known?.closed_at === null) return known;
   // If a person closed the session but the conversation continues, the new session keeps the old one's marks.
-  return startSession(ledger, ownerOf(policy, idOf(starter)), Date.now(), known);
+  const from = known ?? { memory: { marks: NO_MARKS, session: [], uses } };
+  return startSession(ledger, ownerOf(policy, idOf(starter)), Date.now(), from);
 }
 
 /**
@@ -183,6 +196,7 @@ async function runIn(
   session: Session,
   history: History,
   known: ReadonlyMap<string, Given>,
+  spent: Trace["spent"] | undefined,
 ): Promise<Run> {
   const { ledger, log } = service;
   const current = session.run === null ? undefined : await ledger.run(session.run);
@@ -198,7 +212,7 @@ async function runIn(
   }
   const goal =
     latest.length > 0 ? { text: latest.join("\n"), typed: starter.credential?.typed === true } : undefined;
-  const run = await nextRun(ledger, session.id, policy, { starter, goal, facts }, Date.now());
+  const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, spent }, Date.now());
   const { agent, planner } = policy.agent.grant;
   if (planner === undefined) return run;
   await planRun(planner, run, run.terms.goal, {

@@ -42,7 +42,7 @@ export function providerId(id: string): string {
   return id.replace(SUFFIX, "") || id;
 }
 
-/** Returns the key of a call's id. `scope` is a digest of the credential, the agent, the owner and the facts. */
+/** Returns the key of a call's id. `scope` is a digest of the credential, the agent, the owner, the facts and any name of the conversation. */
 export function callKey(scope: string, id: string): string {
   return digest([scope, "call", id]);
 }
@@ -65,8 +65,7 @@ export function historyOf(scope: string, items: readonly Item[]): History {
   const endReply = () => {
     if (reply.length === 0) return;
     const calls = reply.filter((item) => item.kind === "call");
-    // Clients join and trim a reply's texts.
-    const said = textsOf(reply, "assistant").join("").replace(/\s+/g, "");
+    const said = squeezed(textsOf(reply, "assistant").join(""));
     key = digest([key, said, calls.map(({ id, name }) => [id, name])]);
     replies.push({
       key,
@@ -103,6 +102,11 @@ export function historyOf(scope: string, items: readonly Item[]): History {
   endReply();
   const holdsOther = items.some(({ kind }) => kind === "other");
   return { replies, results, system: digest(textsOf(items, "system")), holdsOther, latest };
+}
+
+/** Returns a text without its white space, since clients join and trim a reply's texts. */
+export function squeezed(text: string): string {
+  return text.replace(/\s+/g, "");
 }
 
 function textsOf(items: readonly Item[], kind: "system" | "assistant" | "reasoning"): string[] {

@@ -136,10 +136,12 @@ function callerOf({ service }: Site, { actor, request: { headers } }: RouteReque
       'Send it as {"customer":"ann"}.',
     );
   const sorted = Object.entries(given).sort(([a], [b]) => (a < b ? -1 : 1));
+  const name = textHeader(headers, "mastbound-conversation") || undefined;
   const scope = sha256(
-    jsonText([actor().credential.id, agent, policy.agent.declaration.id, idOf(starter), sorted]),
+    jsonText([actor().credential.id, agent, policy.agent.declaration.id, idOf(starter), sorted, name]),
   );
-  return { starter, policy, facts: checkedFacts(service, agent, holder, given), scope };
+  const facts = checkedFacts(service, agent, holder, given);
+  return { starter, policy, facts, scope, isNamed: name !== undefined };
 }
 
 /** Reads a header. Beyond ASCII, clients differ in how they encode one, so it would be ambiguous. */
