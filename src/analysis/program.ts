@@ -41,6 +41,9 @@ export function programLines({ agent: { declaration, files }, grant }: Subject):
       ? `it runs ${JSON.stringify(declaration.command)}, with no network but its proxy`
       : "it has no command",
     WITH_THE_WORKSPACE[workspaceAccess([grant])],
+    ...(workspaceAccess([grant]) === "write" && grant.budget.tokens > 0
+      ? ["it can write there only with models that have passed its evaluation"]
+      : []),
     ...(files.length > 0 ? [`it can read its own code: ${listed(files)}`] : []),
     `it may use ${mib(memory)} of memory and ${processes} processes, and print ${mib(output)}`,
   ];

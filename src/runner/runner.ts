@@ -139,13 +139,10 @@ export async function driveOn(service: Service, held: DrivenRun, following: RunC
     ask: route === undefined ? undefined : askerOn(route),
     program: held.state.program
       ? async (guard, runContext) =>
-          (await import("./programs/run.js")).runProgram(
-            service,
-            run,
-            guard,
-            { ...runContext, onModel: (used) => driver.routes.add(used) },
-            following.openEndpoints,
-          )
+          (await import("./programs/run.js")).runProgram(service, run, guard, runContext, {
+            routes: driver.routes,
+            openEndpoints: following.openEndpoints,
+          })
       : undefined,
     guard: () => service.newGuard(run.agent, caller),
     // A run that is taken up again has had its plan, or its planner's failure, recorded.

@@ -164,6 +164,35 @@ describe.skipIf(skip)("a program", () => {
     expect([(await made.run()).answer, reviewer.requests.length]).toEqual(["sent sent", 1]);
   });
 
+  test("it can write the workspace only with a model that has earned that", async () => {
+    const list = ([name]) => ({ calls: [{ name, args: { command: "ls" } }] });
+    const script = ({ messages, tools }) =>
+      tools.length > 0 && !messages.some(({ role }) => role === "tool") ? list(tools) : "Done.";
+    const [tried, other] = [await scriptedModel(script), await scriptedModel()];
+    const ask = `curl -s -o /dev/null -d "{\\"model\\":\\"$(cat)\\",\\"messages\\":[]}" $OPENAI_BASE_URL/chat/completions`;
+    const made = await programmed(
+      {
+        ...shell(`${ask}; touch new 2>/dev/null && echo wrote || echo shut`),
+        workspace: "write",
+        budget: { ...BUDGET, tokens: 100_000, money: "1.00" },
+      },
+      {
+        files: {
+          "evals/agent.yaml": "cases: [{ goal: List, expected: [{ op: shell, args: { command: ls } }] }]",
+        },
+        settings: { routes: { main: tried.route(), other: other.route() } },
+      },
+    );
+    expect((await made.run("main")).answer).toBe("shut");
+    expect(await made.json(["agent", "eval", "agent", "--route", "main"])).toMatchObject({ passed: true });
+    expect((await made.run("main")).answer).toBe("wrote");
+    expect(await made.run("other")).toMatchObject({
+      ending: "stopped",
+      reason: expect.stringContaining("--route other"),
+    });
+    expect(other.requests).toEqual([]);
+  });
+
   test("a workspace that it can read counts as read, and a permit may name the host", async () => {
     const { port, asked } = await site();
     const script = `curl -s -d @notes.txt ${HERE}:${port}; touch new 2>/dev/null || cat mastbound.yaml 2>/dev/null || echo shut`;

@@ -3,6 +3,7 @@
 import { failureReason } from "../chain/entries.js";
 import { readyFiles, type UndoParts } from "../files/undoable.js";
 import type { JsonObject } from "../gate/json.js";
+import type { Marks } from "../gate/marks.js";
 import type { ActOptions, Outcome } from "../ports.js";
 import type { Attempt } from "../resolve/attempt.js";
 import type { Allowed, Failed, Stopped, Ticket } from "./admission.js";
@@ -20,6 +21,8 @@ export type Reply =
       readonly request: CallRequest;
       readonly args: JsonObject;
       readonly ticket: Ticket;
+      /** The session's marks once the call was allowed. */
+      readonly marks: Marks;
     };
 
 /** What the guard passes on to the act of one call. */
@@ -45,7 +48,8 @@ export async function act(
   } catch (error) {
     return notRun(parts, allowed, error);
   }
-  if (act === undefined) return { kind: "go_ahead", request, args, ticket: { run, seq } };
+  if (act === undefined)
+    return { kind: "go_ahead", request, args, ticket: { run, seq }, marks: observation.leaves };
   const isUntrusted = observation.marks.untrusted.length > 0;
   const options: ActOptions = {
     ...passed,

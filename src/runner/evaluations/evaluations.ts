@@ -50,7 +50,7 @@ export async function evaluate(
   agent: string,
   given: { route?: string; signal: AbortSignal; onTrial: (trial: Judged) => void },
 ): Promise<Evaluation> {
-  const policy = service.policyOf(agent)();
+  const policy = withShellForProgram(service.policyOf(agent)());
   const { grant, declaration } = policy.agent;
   const route = chosenRoute(policy.project, given.route);
   await checkRunnable(policy, [route]);
@@ -87,6 +87,14 @@ export async function evaluate(
     );
   }
   return evaluation;
+}
+
+/** A trial runs the model and not the program, so `shell` stands in for a program's writing to its workspace. */
+function withShellForProgram(policy: Policy): Policy {
+  const { grant } = policy.agent;
+  if (grant.program !== "write" || grant.capabilities.includes("shell")) return policy;
+  const capabilities = [...grant.capabilities, "shell" as const];
+  return { ...policy, agent: { ...policy.agent, grant: { ...grant, capabilities } } };
 }
 
 async function conductIn(

@@ -19,11 +19,7 @@ import { earlierRuns, restored } from "./transcript.js";
 const HEARTBEAT = 2000;
 
 /** The part of the run context that a program needs. */
-export type ProgramContext = Pick<RunContext, "lease" | "signal" | "tell"> &
-  Pick<DriveParts, "wait"> & {
-    /** Told of each route before the program uses it. */
-    readonly onModel?: (route: string) => void;
-  };
+export type ProgramContext = Pick<RunContext, "lease" | "signal" | "tell"> & Pick<DriveParts, "wait">;
 
 /** The dependencies needed to drive a run. */
 export interface DriveParts extends Pick<RunContext, "ask" | "tell" | "leaving"> {

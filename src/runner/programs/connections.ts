@@ -1,9 +1,9 @@
 import type { Revalidator } from "../../core/call/revalidator.js";
 import { type Outcome, textOutcome } from "../../core/ports.js";
-import type { Guard } from "../../host/guard.js";
 import { checkedLookup } from "../../sandbox/network/addresses.js";
 import { denialFor } from "../../sandbox/network/declared.js";
 import type { Denial, ProxyParts } from "../../sandbox/network/proxy.js";
+import type { WatchedCalls } from "./calls.js";
 
 type Carry = Parameters<ProxyParts["admit"]>[1];
 
@@ -15,23 +15,25 @@ interface Ended {
 
 /** Puts each proxy connection to the gate as a call, which lasts from the DNS lookup until the connection closes. */
 export function gatedConnections(
-  guard: Pick<Guard, "call">,
+  calls: Pick<WatchedCalls, "call" | "report">,
   revalidator: Revalidator,
   onClosed: (host: string, reason: string) => void,
 ): ProxyParts["admit"] {
   return async ({ host, port }, carry) => {
     const request = { kind: "host", name: host, args: { port } } as const;
-    let ended: Ended | undefined;
-    const reply = await guard.call(request, {
-      async perform(_, __, { marks }) {
-        const leave = new AbortController();
-        leave.signal.addEventListener("abort", () => onClosed(host, leave.signal.reason));
-        const unwatch = revalidator.watch({ request, marks, close: (reason) => leave.abort(reason) });
-        ended = await connect(host, revalidator, carry, leave.signal).finally(unwatch);
-        return ended.outcome;
-      },
+    const reply = await calls.call(request);
+    if (reply.kind === "done") throw new Error("the guard has no act for a connection");
+    if (reply.kind !== "go_ahead") return { status: 403, reason: reply.reason };
+    const leave = new AbortController();
+    leave.signal.addEventListener("abort", () => onClosed(host, leave.signal.reason));
+    const unwatch = revalidator.watch({
+      request,
+      marks: reply.marks,
+      close: (reason) => leave.abort(reason),
     });
-    return "reason" in reply ? { status: 403, reason: reply.reason } : ended?.denial;
+    const { outcome, denial } = await connect(host, revalidator, carry, leave.signal).finally(unwatch);
+    await calls.report(reply, outcome);
+    return denial;
   };
 }
 

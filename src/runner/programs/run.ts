@@ -24,6 +24,7 @@ import type { ProgramContext } from "../model/drive.js";
 import { checkBudget, RunOver } from "../model/endings.js";
 import { WatchedCalls } from "./calls.js";
 import { gatedConnections } from "./connections.js";
+import { checkEarnedWriting, narrowedToEarned } from "./earned.js";
 import type { Endpoints, OpenEndpoints } from "./endpoints.js";
 
 const POLL = 100;
@@ -38,20 +39,20 @@ const SOCKET_VARIABLES = {
   ANTHROPIC_API_KEY: "unused",
 };
 
-/** Runs a run's program to its end. What it prints is the answer. Any other end is thrown as a `RunOver`. */
+/** Runs a run's program to its end. What it prints is the answer. Any other end is thrown as a `RunOver`. Each route that it asks is added to `routes`. */
 export async function runProgram(
   service: Service,
   run: Run,
   guard: Guard,
   runContext: ProgramContext,
-  openEndpoints: OpenEndpoints,
+  { routes, openEndpoints }: { readonly routes: Set<string>; readonly openEndpoints: OpenEndpoints },
 ): Promise<void> {
   const lines = runContext.lease.linesOf(undefined);
   if (lines.some(({ kind }) => kind === "began"))
     throw new RunOver("cut_off", "its process stopped while the program ran, which is not run again");
   const { secrets } = service.policyOf(run.agent)().project;
   const parts = { ledger: service.ledger, guard, run, clock: Date.now };
-  const snapshot = await snapshotOf(parts);
+  const snapshot = await narrowedToEarned(service, run, await snapshotOf(parts));
   const confinement = confinementOf(service, run, snapshot);
   if (snapshot.state.flag && snapshot.access !== workspaceAccess(snapshot.grants))
     service.log(`The program may only read the workspace, because ${flagReason(snapshot.state.flag)}.`);
@@ -59,7 +60,14 @@ export async function runProgram(
   const until = Date.now() + confinement.limits.time;
   const given = { access: snapshot.access, workspace: project.workspace, files: agent.files, until };
   const revalidator = new Revalidator(parts, given);
-  const check = async () => checkSnapshot(await revalidator.look(), snapshot);
+  const check = async () => {
+    checkSnapshot(await revalidator.look(), snapshot);
+    if (snapshot.access === "write") await checkEarnedWriting(service, run, routes);
+  };
+  const onModel = async (route: string) => {
+    routes.add(route);
+    if (snapshot.access === "write") await checkEarnedWriting(service, run, [route]);
+  };
   const command = { kind: "call", name: "program", args: { command: confinement.command } } as const;
 
   const undo = lazyUndoLog(service.machine.home, service.ledger);
@@ -93,6 +101,7 @@ export async function runProgram(
       revalidator,
       runContext,
       check,
+      onModel,
       openEndpoints,
     });
     ending = outcome.ending;
@@ -117,13 +126,14 @@ interface ProgramParts {
   readonly revalidator: Revalidator;
   readonly runContext: ProgramContext;
   readonly check: () => Promise<void>;
+  readonly onModel: (route: string) => Promise<void>;
   readonly openEndpoints: OpenEndpoints;
 }
 
 /** Serves a program's socket until it has ended, and stops it as soon as its run may not go on. */
 async function attend(
   program: Confined,
-  { service, run, guard, revalidator, runContext, check, openEndpoints }: ProgramParts,
+  { service, run, guard, revalidator, runContext, check, onModel, openEndpoints }: ProgramParts,
 ): Promise<{ ending: ProgramExit; over?: unknown }> {
   let over: unknown;
   const ended = new AbortController();
@@ -136,6 +146,7 @@ async function attend(
     revalidator,
     runContext,
     agent: run.agent,
+    onModel,
     stop,
     ended: ended.signal,
   });
