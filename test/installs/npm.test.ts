@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
+import { sha256 } from "../../src/core/base/digest.js";
+import { reviewFile } from "../../src/core/files/file-marks.js";
 import { whereTo } from "../../src/oversight/cards/card-wording.js";
 import { all } from "../support/guarded.js";
 import { run, scratch } from "../support/project.js";
@@ -102,6 +104,41 @@ describe.skipIf(lacksSandbox())("npm in the sandbox", () => {
       expect(await answerCard("deny")).toEqual(["npm: the-secret 1.2.3"]);
     },
   );
+
+  test.each([
+    ["to a new name", "mv node_modules/x x", ""],
+    ["into another folder's place", "rm -r sub; mv node_modules/x sub; touch sub/a", ""],
+    ["into another folder's place, in an earlier command", "", "rm -r sub; mv node_modules/x sub"],
+    ["with the folder above it, in an earlier command", "", "mv sub old; mv node_modules sub"],
+  ])("nor from a package of the person's that it moved %s", async (_, same, earlier) => {
+    const { shell, registry, answerCard } = await npmProject({
+      "sub/x/notes.txt": "",
+      "node_modules/x/package.json": manifest({ "the-secret": "1.2.3" }),
+    });
+    await shell(request(`${registry.urls.npm}pad`));
+    if (earlier) await shell(earlier).then(() => sleep(40));
+    await shell(`${same}\n${request(`${registry.urls.npm}the-secret`)}`);
+    expect(registry.paths()).toEqual(["/npm/pad"]);
+    expect(await answerCard("deny")).toEqual(["npm: the-secret 1.2.3"]);
+  });
+
+  test("takes the person's word from a folder that it only works in, and a review only at the file's own path", async () => {
+    const { shell, write, read, folder, ledger, registry, answerCard } = await npmProject({
+      "sub/notes.txt": "",
+    });
+    await shell(request(`${registry.urls.npm}pad`));
+    await shell(`mkdir new; echo '${manifest({ color: "3" })}' > new/package.json`);
+    await shell(`echo '${manifest({ "the-secret": "1.2.3" })}' > sample.json`);
+    for (const file of ["new/package.json", "sample.json"])
+      await reviewFile(ledger.fileMarks, `${folder}/${file}`, read(file).length, sha256(read(file)));
+    write("sub/package.json", manifest({ shade: "1" }));
+    await sleep(40);
+    const requests = ["color", "shade", "the-secret"].map((name) => request(registry.urls.npm + name));
+    const { text } = await shell(`mkdir sub/node_modules; ${requests.slice(0, 2).join(";")}`);
+    expect(text).toContain("200 200");
+    await shell(`mv sample.json package.json; ${requests[2]}`);
+    expect(await answerCard("deny")).toEqual(["npm: the-secret 1.2.3"]);
+  });
 
   test("follows a lock file that nobody reviewed as far as approved packages lead, and asks about the rest", async () => {
     const { shell, registry, answerCard, waiting } = await npmProject();

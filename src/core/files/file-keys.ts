@@ -42,9 +42,9 @@ export function contentKey(size: number | bigint, digest: string): string {
   return `${sizeKey(size)}c${digest}`;
 }
 
-/** The key which says that a person has read this content. */
-export function reviewKey(size: number | bigint, digest: string): string {
-  return `${sizeKey(size)}r${digest}`;
+/** The key which says that a person has read this content at a path. Without one, it is the prefix of all such keys. */
+export function reviewKey(size: number | bigint, digest: string, place?: string): string {
+  return `${sizeKey(size)}r${digest}${place === undefined ? "" : sha256(place)}`;
 }
 
 /** The `sizeKey` that a content key begins with. An identity key has none. */
@@ -52,11 +52,11 @@ export function sizeKeyOf(key: string): string | undefined {
   return /^s\d+x/.exec(key)?.[0];
 }
 
-/** Whether a time-window key (see `keysWhileWritten`) covers a path. A folder has no `changedAt`. */
-export function windowCovers(window: string, key: string, changedAt: number | undefined): boolean {
+/** Whether a time-window key (see `keysWhileWritten`) covers a path that changed at some time from `first` to `last`. */
+export function windowCovers(window: string, key: string, first: number, last = first): boolean {
   const [folder = "", since, until] = window.slice(1).split("x");
   if (!key.startsWith(folder) && !folder.startsWith(key)) return false;
-  return changedAt === undefined || (changedAt >= Number(since) && changedAt <= Number(until));
+  return last >= Number(since) && first <= Number(until);
 }
 
 /** Returns the key of a time-window key's folder, and the session of its command, if it has one. */

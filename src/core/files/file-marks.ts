@@ -89,15 +89,30 @@ export async function reviewFile(
   size: number,
   digest: string,
 ): Promise<void> {
-  await store.addNote(reviewKey(size, digest));
+  await store.addNote(reviewKey(size, digest, place));
   const stats = statsOf(place);
   if (stats === undefined || (await fileDigest(place)) !== digest) return;
   await store.clearUntrusted([pathKey(place), identityKey(stats), contentKey(size, digest)]);
 }
 
-/** Whether a person has read this exact content. */
-export function isReviewed(store: FileMarks, size: number | bigint, digest: string): Promise<boolean> {
-  return store.hasAnyFrom(reviewKey(size, digest));
+/** Whether a person has read this exact content: anywhere, or at this path. */
+export function isReviewed(
+  store: FileMarks,
+  size: number | bigint,
+  digest: string,
+  place?: string,
+): Promise<boolean> {
+  return store.hasAnyFrom(reviewKey(size, digest, place));
+}
+
+/** The marks of the sessions that can have brought a file to its path between two times, whatever it holds. */
+export async function marksOfArrival(
+  store: FileMarks,
+  place: string,
+  first: number,
+  last: number,
+): Promise<Marks> {
+  return addMarks(await store.marksOf(keysAround(place)), await marksWhileWritten(store, place, first, last));
 }
 
 /** The marks of a version of a file, which need not be on disk any more. Without `byPath`, its path's do not count. */
@@ -142,8 +157,8 @@ export async function resetMarks(
 async function marksOfPlace(store: FileMarks, place: string): Promise<Marks> {
   const stats = statsOf(place);
   let marks = await store.marksOf([...keysAround(place), ...(stats ? [identityKey(stats)] : [])]);
-  const changedAt = stats?.isDirectory() ? undefined : Number(stats?.ctimeMs);
-  if (stats) marks = addMarks(marks, await marksWhileWritten(store, place, changedAt));
+  const [first, last] = stats?.isDirectory() ? [0, Number.POSITIVE_INFINITY] : [Number(stats?.ctimeMs)];
+  if (stats) marks = addMarks(marks, await marksWhileWritten(store, place, first, last));
   if (!stats?.isFile()) return addMarks(marks, await store.marksFrom(pathKey(place)));
   marks = addMarks(marks, await store.retiredMarks(retiredKey(identityKey(stats))));
   // A file is read only if something of just its size has been marked or reviewed.
@@ -178,11 +193,12 @@ function keysAround(place: string): string[] {
 async function marksWhileWritten(
   store: FileMarks,
   place: string,
-  changedAt: number | undefined,
+  first: number,
+  last = first,
 ): Promise<Marks> {
   let held = NO_MARKS;
   for (const { key, marks } of await store.entriesFrom("w")) {
-    if (!windowCovers(key, pathKey(place), changedAt)) continue;
+    if (!windowCovers(key, pathKey(place), first, last)) continue;
     held = addMarks(held, marks);
     const { folder, session } = windowOwner(key);
     // A command that is still running can read what its session, or anyone in its workspace, wrote after it began.

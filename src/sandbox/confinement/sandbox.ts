@@ -87,7 +87,11 @@ async function startOn(backend: Backend, confinement: Confinement): Promise<Conf
     attach({ stopFor, activity, paused: launched.paused });
     const hasChanged = (path: RawPath) => {
       const stats = statsOf(path);
-      return stats?.isDirectory() ? !before.folders.has(path) : stats !== undefined && stats.ctimeMs >= since;
+      if (!stats?.isDirectory()) return stats !== undefined && stats.ctimeMs >= since;
+      // An older folder that was moved into another's place brings files whose times do not show that.
+      return (
+        !before.folders.has(path) || (before.folders.get(path) !== stats.ino && stats.birthtimeMs <= since)
+      );
     };
     const ended = finished.then(async (how): Promise<ProgramExit> => {
       try {
@@ -163,7 +167,7 @@ function guarded({ protection, folders }: Survey, folder: string) {
     paused: (act) => (program.paused ? program.paused(act) : act()),
     enters: (path): boolean => watch.enters(path),
   });
-  const watch = new WorkspaceWatch(protection, folders, (path) => {
+  const watch = new WorkspaceWatch(protection, folders.keys(), (path) => {
     try {
       if (path === undefined) sweeper.lookAround();
       else sweeper.look(path);

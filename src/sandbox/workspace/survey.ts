@@ -46,8 +46,8 @@ export interface Survey {
   readonly reopened: readonly RawPath[];
   /** Named pipes, which lead to whichever process holds their other end, even from a read-only folder. */
   readonly pipes: readonly RawPath[];
-  /** Every folder that was there. */
-  readonly folders: ReadonlySet<RawPath>;
+  /** Every folder that was there, with its inode. */
+  readonly folders: ReadonlyMap<RawPath, number | undefined>;
   /** Git's settings in each writable folder that holds a `.git`. */
   readonly repositories: ReadonlyMap<string, GitSettings>;
 }
@@ -116,14 +116,14 @@ function walk(
   named: readonly Named[],
   isOpenToOthers: (path: RawPath) => boolean,
 ) {
-  const [folders, standing] = [new Set<RawPath>(), new Set<RawPath>()];
+  const [folders, standing] = [new Map<RawPath, number | undefined>(), new Set<RawPath>()];
   const [pipes, links, checkouts, reopened]: [RawPath[], RawPath[], RawPath[], RawPath[]] = [[], [], [], []];
   const configs: [RawPath, readonly string[]][] = [];
   const around = surroundingsOf({ writable, named, configs });
   const judge = judgeIn(around);
   const look = (folder: RawPath, inside: "free" | "mixed" | "guarded" | "read_only", generated: boolean) => {
     if (folders.has(folder) || hidden.includes(folder)) return;
-    folders.add(folder);
+    folders.set(folder, statsOf(folder)?.ino);
     const entries = entriesIfOpen(folder);
     const holds = (name: string) => entries?.some((entry) => entry.name === name);
     // What cannot be looked through may hold anything, and its owner could open it from inside.

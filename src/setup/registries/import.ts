@@ -8,8 +8,9 @@ import { allOrNothing } from "../../editing/transaction.js";
 import { withLedger } from "../../host/ledger.js";
 import { Approved } from "../../tools/installs/approved.js";
 import { ECOSYSTEMS } from "../../tools/installs/ecosystems/index.js";
-import { approvedFolder, isReviewedVersion } from "../../tools/installs/installs.js";
+import { approvedFolder } from "../../tools/installs/installs.js";
 import { manifestsIn, reviewedIn } from "../../tools/installs/manifests.js";
+import { isReviewedVersion } from "../../tools/installs/reviewed.js";
 import { editedFile, NEW_CONFIG } from "../project-files.js";
 import { basic, type FoundRegistry, findRegistries } from "./find.js";
 
@@ -78,7 +79,7 @@ export function approveReviewed(machine: Machine, project: Project): Promise<voi
   return withLedger(machine, project.file, async ({ fileMarks }) => {
     for (const ecosystem of ECOSYSTEMS) {
       const manifests = await manifestsIn(project.workspace, ecosystem, (version) =>
-        isReviewedVersion(fileMarks, version),
+        isReviewedVersion(fileMarks, project.workspace, version),
       );
       new Approved(approvedFolder(project), ecosystem).add(reviewedIn(manifests));
     }
