@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { delimiter, isAbsolute } from "node:path";
 import { isWithin } from "../core/gate/protected.js";
 import { linksOnTheWay, placesOf, withSlashes } from "../core/resolve/places.js";
+import { CERTIFICATE_VARIABLES, NETWORK_VARIABLES } from "./network-variables.js";
 
 /** Whether this exact place lies in the workspace. A home folder's hidden folders are settings, and so do not count. */
 export function isExposedPlace(workspace: readonly string[], given: string): boolean {
@@ -49,4 +50,15 @@ export function outsideOptions(workspace: readonly string[], env: NodeJS.Process
       !/^path$/i.test(name) && (name === "HOME" || !(LOADER_VARIABLES.includes(name) || leadsInside(value))),
   );
   return { cwd: "/", env: { ...Object.fromEntries(kept), PATH: outsidePath(workspace, env.PATH) } };
+}
+
+/** This process's proxy, certificates and mirrors, without a file that an agent could have written. */
+export function networkVariables(workspace: readonly string[]): Record<string, string> {
+  const outside: NodeJS.ProcessEnv = outsideOptions(workspace).env;
+  return Object.fromEntries(
+    NETWORK_VARIABLES.flatMap((name) => {
+      const value = outside[name];
+      return value && (isAbsolute(value) || !CERTIFICATE_VARIABLES.includes(name)) ? [[name, value]] : [];
+    }),
+  );
 }

@@ -53,6 +53,28 @@ test("set-up finds each package manager's registries, and keeps their credential
   expect(JSON.stringify(registries)).not.toMatch(/-token|dTpw|ana/);
 });
 
+test("a Python index with no login of its own gets the one in .netrc", () => {
+  const netrc = [
+    "\ufeff# machine a.example login old password old",
+    "macdef init\r\nmachine b.example password macro\r\n",
+    'machine A.example\r\n  user ana\r\n  password "p#ss \\"word"',
+    "machine own.example login not password this",
+    "default login all password de#fault",
+  ];
+  const { machine, config } = withHome({ ".netrc": netrc.join("\r\n") });
+  const PIP_EXTRA_INDEX_URL = "https://a.example:8443/ https://b.example/ https://u:p@own.example/";
+  const env = {
+    HOME: machine.env.HOME,
+    PIP_CONFIG_FILE: "/dev/null",
+    PIP_EXTRA_INDEX_URL,
+    UV_INDEX_URL: "https://a.example/",
+  };
+  const { registries, secrets } = planImport({ ...machine, env }, config);
+  const loginOf = ({ authorization = "" }) => atob(secrets[/\{(\w+)/.exec(authorization)?.[1]] ?? "");
+  expect(registries.pip.map(loginOf)).toEqual(["", 'ana:p#ss "word', "all:de#fault", "u:p"]);
+  expect(registries.uv.map(loginOf)).toEqual(['ana:p#ss "word']);
+});
+
 test("settings that do not parse give no registry, and are not quoted", () => {
   const { machine, config } = withHome({ ".cargo/credentials.toml": "token = s3cret" });
   const { registries, problems } = planImport(machine, config);

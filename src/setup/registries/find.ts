@@ -11,6 +11,7 @@ import { readText } from "../../config/text.js";
 import { messageOf } from "../../core/base/errors.js";
 import { CONFIG_BYTES } from "../../core/base/limits.js";
 import { itemsOf, tableOf, textIn } from "../../tools/installs/ecosystems/ecosystem.js";
+import { parseNetrc } from "./netrc.js";
 
 /** A registry as a person's settings give it. Its URL may hold a user name and password. */
 export interface FoundRegistry {
@@ -52,8 +53,8 @@ export function findRegistries(
   };
   return {
     npm: found("npm", npmRegistries),
-    pip: found("pip", pipIndexes),
-    uv: found("uv", uvIndexes),
+    pip: found("pip", withNetrc(pipIndexes)),
+    uv: found("uv", withNetrc(uvIndexes)),
     cargo: found("cargo", cargoRegistries),
   };
 }
@@ -132,6 +133,21 @@ function asNpmrc(yarnrc: Table): Table {
 }
 
 const words = (value: unknown) => textIn(value).split(/\s+/).filter(Boolean);
+
+/** Gives each index that has no login the one for its host in `.netrc`. PyPI needs none, so is not told the default. */
+function withNetrc(find: (places: Places) => FoundRegistry[]) {
+  return (places: Places) => {
+    const { env, home } = places;
+    const files = env.NETRC ? [env.NETRC] : [join(home, ".netrc"), join(home, "_netrc")];
+    const entries = settingsIn(files.find(existsSync), parseNetrc);
+    return find(places).map((index): FoundRegistry => {
+      const url = URL.parse(index.url);
+      if (url === null || index.authorization || url.password || url.hostname === "pypi.org") return index;
+      const { login, password } = tableOf(entries[url.hostname] ?? entries[""]);
+      return password ? { ...index, authorization: basic(textIn(login), textIn(password)) } : index;
+    });
+  };
+}
 
 function pipIndexes({ env, home, config }: Places): FoundRegistry[] {
   const files = [

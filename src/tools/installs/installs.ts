@@ -4,21 +4,20 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, w
 import type { Socket } from "node:net";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { networkVariables } from "../../config/exposed.js";
 import type { Project } from "../../config/project.js";
 import type { Registries } from "../../config/registries.js";
 import { expand } from "../../config/secrets/secrets.js";
 import { sha256 } from "../../core/base/digest.js";
 import { messageOf } from "../../core/base/errors.js";
-import { marksOfVersion } from "../../core/files/file-marks.js";
-import type { FileVersion } from "../../core/files/undo-log.js";
 import { type Marks, NO_MARKS } from "../../core/gate/marks.js";
 import { PACKAGE_FOLDER } from "../../core/installation.js";
-import type { FileMarks } from "../../core/ledger.js";
 import type { ActOptions } from "../../core/ports.js";
 import type { Service, StandIns } from "../../sandbox/confinement/confinement.js";
 import { placeInside } from "../../sandbox/confinement/places.js";
 import type { BuiltInContext } from "../ports.js";
 import { type FromProxy, GIVEN, type Question, type ToProxy } from "./protocol.js";
+import { isReviewedVersion } from "./reviewed.js";
 import { npmrcFor, variablesFor } from "./settings.js";
 
 const MAIN = join(PACKAGE_FOLDER, "dist/tools/installs/proxy-main.js");
@@ -55,11 +54,6 @@ export async function installsFor(installer: Installer): Promise<Installs | unde
 /** Where a project's approved packages are kept. */
 export function approvedFolder({ home, file }: Project): string {
   return join(home, "installs", sha256(file).slice(0, 16));
-}
-
-/** Whether no session with an untrusted mark wrote this version of a file, or a person has since reviewed it. */
-export async function isReviewedVersion(marks: FileMarks, version: FileVersion): Promise<boolean> {
-  return (await marksOfVersion(marks, version, true)).untrusted.length === 0;
 }
 
 /** One command's use of the registries. */
@@ -104,7 +98,7 @@ export class Installs {
     const { command, workspace, context } = this.#installer;
     const child = fork(MAIN, {
       execArgv: process.allowedNodeEnvironmentFlags.has("--use-system-ca") ? ["--use-system-ca"] : [],
-      env: {},
+      env: networkVariables(workspace),
       cwd: "/",
       stdio: "ignore",
       serialization: "advanced",
@@ -155,8 +149,9 @@ export class Installs {
   }
 
   async #answer(question: Question): Promise<string | undefined> {
+    const { context, workspace } = this.#installer;
     if (question.op === "trust")
-      return (await isReviewedVersion(this.#installer.context.fileMarks, question.version))
+      return (await isReviewedVersion(context.fileMarks, workspace, question.version))
         ? undefined
         : "it is marked";
     const whyNot = await this.#submit(question.packages);

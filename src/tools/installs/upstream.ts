@@ -1,10 +1,13 @@
 // The proxy's own requests. Each is a GET with fixed headers, for a URL that we built or that a registry listed.
-import { Agent, fetch, type Response } from "undici";
+import type { LookupFunction } from "node:net";
+import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch, type Response } from "undici";
 import type { Registry } from "../../config/registries.js";
+import { codeOf } from "../../core/base/errors.js";
+import { isLoopback } from "../../core/base/host-names.js";
 import { OPEN_WEB } from "../../core/gate/grant.js";
 import { webTarget } from "../../core/resolve/web.js";
 import { packageVersion } from "../../platform/version.js";
-import { checkedLookup } from "../../sandbox/network/addresses.js";
+import { checkedLookup, type Resolver } from "../../sandbox/network/addresses.js";
 
 /** The most that is held in memory of one answer. A file that is only passed on has no limit. */
 export const MOST_READ = 256 * 1024 * 1024;
@@ -34,12 +37,13 @@ export interface UpstreamParts {
   readonly authorizationOf: (registry: Registry) => string | undefined;
   /** Awaited before each request. It throws unless the gate has allowed and recorded the use of registries. */
   readonly admit: () => Promise<void>;
+  readonly resolve?: Resolver;
 }
 
 /** Fetches from registries, for one command. */
 export class Upstream {
   readonly #parts: UpstreamParts;
-  readonly #agents = new Map<string, Promise<Agent>>();
+  readonly #agents = new Map<string, Promise<Dispatcher>>();
   readonly #kept = new Map<string, Promise<Answer>>();
 
   constructor(parts: UpstreamParts) {
@@ -79,7 +83,10 @@ export class Upstream {
         const where = isHome
           ? home.host
           : `the host of ${home.host}'s files, which must be on the public internet,`;
-        throw new NotServed(502, `${where} could not be reached`);
+        throw new NotServed(
+          502,
+          `${where} could not be reached. A person can check the network, HTTPS_PROXY and NO_PROXY`,
+        );
       });
     if (response.status === 200) return response;
     await response.body?.cancel();
@@ -118,15 +125,28 @@ export class Upstream {
     return answer;
   }
 
-  /** A registry may be on a private network, since a person named it. A host that it points to may not. */
-  #agentFor(host: string, isNamed: boolean): Promise<Agent> {
+  #agentFor(host: string, isNamed: boolean): Promise<Dispatcher> {
     const key = `${host} ${isNamed}`;
-    const agent =
-      this.#agents.get(key) ??
-      checkedLookup([{ hosts: [isNamed ? host : OPEN_WEB] }], host).then(
-        (lookup) => new Agent({ connect: { lookup }, connections: 32 }),
-      );
+    const agent = this.#agents.get(key) ?? this.#newAgent(host, isNamed);
     this.#agents.set(key, agent);
     return agent;
+  }
+
+  /** A registry may be on a private network, since a person named it. A host that it points to may not. */
+  async #newAgent(host: string, isNamed: boolean): Promise<Dispatcher> {
+    const connect = isNamed ? {} : { lookup: await this.#publicLookup(host) };
+    const options = { connect, connections: 32 };
+    // Company proxies seldom allow a tunnel to port 80.
+    return isLoopback(host) ? new Agent(options) : new EnvHttpProxyAgent({ ...options, proxyTunnel: false });
+  }
+
+  /** Throws for a private host. In many company networks only the proxy can look up a public one. */
+  #publicLookup(host: string): Promise<LookupFunction> {
+    return checkedLookup([{ hosts: [OPEN_WEB] }], host, this.#parts.resolve).catch(
+      (error): LookupFunction => {
+        if (codeOf(error) !== "not_found") throw error;
+        return (_, __, answer) => process.nextTick(answer, error);
+      },
+    );
   }
 }
