@@ -1,3 +1,4 @@
+import { execFile } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { chmodSync, existsSync } from "node:fs";
@@ -5,6 +6,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { openPreview } from "../../src/sandbox/preview/browser.js";
+import { previewProxy } from "../../src/sandbox/preview/proxy.js";
 import { lacks } from "../support/programs.js";
 import { lacksSandbox } from "../support/sandbox.js";
 import { withShell } from "./world.js";
@@ -29,6 +31,23 @@ require("http").createServer((asked, answer) => {
   note(asked.url);
   asked.on("data", note).on("end", () => answer.setHeader("content-type", "text/html").end(page));
 }).on("upgrade", ({ url }, socket) => (note(url), socket.destroy())).listen(5173, () => note("up"));`;
+
+// Only root can start a process as another user.
+test.skipIf(process.platform !== "linux" || process.getuid() !== 0 || lacks("curl"))(
+  "a preview's proxy answers no other user of the machine",
+  async () => {
+    const proxy = await previewProxy("no conversation");
+    onTestFinished(() => void proxy.close().closeAllConnections());
+    const words = ["-qs", "-x", `http://127.0.0.1:${proxy.address().port}`, "http://elsewhere.test/"];
+    const answerTo = (uid) =>
+      new Promise((resolve) =>
+        execFile("curl", words, { uid, cwd: "/", env: { PATH: "/usr/bin:/bin" } }, (_, text) =>
+          resolve(text),
+        ),
+      );
+    expect([await answerTo(0), await answerTo(65534)]).toEqual([expect.stringContaining("A preview"), ""]);
+  },
+);
 
 test.skipIf(lacksSandbox() || lacks("chromium"))(
   "a preview shows the sandbox's server, and its page reaches nothing outside",

@@ -3,11 +3,12 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type Server } from "node:http";
 import { type Duplex, pipeline } from "node:stream";
 import { connectInside } from "../confinement/loopback.js";
+import { isFromThisUser } from "./peer.js";
 
 const LOOPBACK = /^(?:(?:[\w.-]+\.)?localhost|127\.0\.0\.1|\[::1\])$/;
 const REFUSAL = "A preview reaches only the servers that the agent started in its sandbox.\n";
 
-/** Starts an HTTP proxy on the host's loopback that leads into the network of the conversation with this folder. */
+/** Starts an HTTP proxy on the host's loopback, for this user alone, into the network of the conversation with this folder. */
 export async function previewProxy(conversation: string): Promise<Server> {
   const inside = async (url: URL | null) => {
     if (url?.protocol !== "http:" || !LOOPBACK.test(url.hostname)) throw new Error("not the sandbox's");
@@ -45,6 +46,7 @@ export async function previewProxy(conversation: string): Promise<Server> {
       () => browser.end("HTTP/1.1 502 Bad Gateway\r\n\r\n"),
     );
   });
+  server.on("connection", (socket) => isFromThisUser(socket) || socket.destroy());
   await once(server.listen(0, "127.0.0.1"), "listening");
   return server;
 }
