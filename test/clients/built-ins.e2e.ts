@@ -69,6 +69,26 @@ test.each([
   expect([has(plan), await waiting()], results[1]).toEqual([true, []]);
 });
 
+test("Claude Code goes on with its plan in a fork, which has a copy under another name", async () => {
+  const { play } = await workspace("claude-code");
+  const flags = ["-p", "--permission-mode", "plan"];
+  const plans = [];
+  const planIn = (request) => {
+    plans.push(
+      `../${JSON.stringify(request)
+        .match(/\.claude\/plans\/[\w-]+\.md/g)
+        .at(-1)}`,
+    );
+    return plans.at(-1);
+  };
+  await play([(_, request) => write(planIn(request), "Fix it.\n")], { flags });
+  const fork = await play([(_, request) => read(planIn(request))], {
+    flags: ["--continue", "--fork-session", ...flags],
+  });
+  expect(fork.results.at(-1), plans.join()).toContain("Fix it.");
+  expect(new Set(plans).size).toBe(2);
+});
+
 test("Claude Code's worktree takes one yes, and the work in it none", async () => {
   const { play, git, approve, waiting } = await workspace("claude-code");
   const enter = native("EnterWorktree", { name: "fix" });

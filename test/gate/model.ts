@@ -211,7 +211,11 @@ export function judge(world, state, call) {
   const constraints = declaration.constraints.filter(({ tools }) => tools.includes(name));
   const isSecluded = (path) => OUTSIDE[path]?.secluded && !OUTSIDE[path].holder;
   const mayAskAbout = (file) =>
-    asksAbout.includes("outside_reads") && onlyReads && host === "local" && !file.secluded;
+    asksAbout.includes("outside_reads") &&
+    onlyReads &&
+    host === "local" &&
+    !file.secluded &&
+    !call.files?.some(({ client }) => client === "shadowed");
   const refusals = rules({
     not_declared: !declared || unpinned || !within(effects, COVERS[declaration.autonomy]),
     out_of_scope:

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { marksOfFiles } from "../../src/core/files/file-marks.js";
 import { CHECKOUT, project, run } from "../support/project.js";
 import { lacksSandbox } from "../support/sandbox.js";
@@ -241,6 +241,48 @@ test("Claude Code keeps plans and memory for this project, with their writer's m
   ]);
   const marks = await marksOfFiles(world.ledger.fileMarks, [{ places: [`${memory}/MEMORY.md`] }]);
   expect(marks.untrusted).toContain("editor.read");
+});
+
+function atHome({ root }) {
+  vi.stubEnv("HOME", root);
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
+
+test.each([
+  ["claude-code", ".claude"],
+  ["cursor", ".cursor"],
+])("%s reaches this project's plans, and not those of another", async (client, own) => {
+  const world = await coding();
+  atHome(world);
+  const plans = join(world.root, own, "plans");
+  const started = await world.started(client);
+  const [ours, theirs] = ["ours.md", "theirs.md"].map((name) => join(plans, name));
+  await started.read(theirs);
+  expect((await started.edit(ours)).verdict).toBe("pass");
+  mkdirSync(plans, { recursive: true });
+  for (const file of [ours, theirs]) writeFileSync(file, "steps");
+  const later = await world.started(client, { id: "later" });
+  expect([(await later.read(ours)).verdict, (await later.edit(ours)).verdict]).toEqual(["pass", "pass"]);
+  const tries = [
+    await later.read(theirs),
+    await later.edit(theirs),
+    await later.use(["Grep", { path: plans, pattern: "s" }]),
+  ];
+  expect(tries.map(({ verdict }) => verdict)).toEqual(["deny", "deny", "deny"]);
+});
+
+test("Claude Code reaches the plan that its transcript names, but not one that a tool's arguments there name", async () => {
+  const world = await coding();
+  atHome(world);
+  const lines = [{ slug: "copy" }, { message: { input: { slug: "theirs" } } }];
+  world.write("../chat.jsonl", lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  const started = await world.started("claude-code");
+  const reads = async (name) => {
+    world.write(`../.claude/plans/${name}.md`, "steps");
+    const call = started.dialect.read(join(world.root, `.claude/plans/${name}.md`));
+    return (await started.use(call, { transcript_path: join(world.root, "chat.jsonl") })).verdict;
+  };
+  expect([await reads("copy"), await reads("theirs")]).toEqual(["pass", "deny"]);
 });
 
 test("a file outside a public project is private", async () => {

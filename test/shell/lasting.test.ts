@@ -45,11 +45,12 @@ describe.skipIf(lacksSandbox())("in a conversation", () => {
     expect((await bash("pwd")).stdout).toBe(`${folder}\n`);
   });
 
-  test("a file tool that looks for the commands' /tmp is sent to the shell, and nobody is asked", async () => {
-    const { bash, chat } = await conversation();
+  test("a file tool that looks for the commands' /tmp is sent to the shell on the record, and nobody is asked", async () => {
+    const { bash, chat, receipt } = await conversation();
     await bash("echo failed > /tmp/lasting.log; ln -s /etc /tmp/lasting-link");
     const toShell = { verdict: "deny", reason: expect.stringMatching(/use your shell tool/i) };
     expect(await chat.read("/tmp/lasting.log")).toMatchObject(toShell);
+    expect(JSON.stringify(await receipt())).toContain("exists only in the sandbox");
     expect(await chat.edit("/tmp/lasting-new.js")).toMatchObject(toShell);
     for (const path of ["/tmp/lasting-other.log", "/tmp/lasting-link/passwd"])
       expect((await chat.read(path)).verdict, path).toBe("ask");

@@ -58,8 +58,11 @@ export interface LocalFile {
   readonly protected: boolean;
   /** Given if it is a settings file, or a folder that holds one. */
   readonly settings?: SettingsClass;
-  /** Given if it lies outside the workspace, in a folder that a hooked client lets its model read, or also change. */
-  readonly client?: "reads" | "changes";
+  /**
+   * Given if it lies outside the workspace, in a folder that a hooked client lets its model read, or also change. It is
+   * `shadowed` if the client's confined commands have another file at that path, in their own /tmp.
+   */
+  readonly client?: "reads" | "changes" | "shadowed";
   /** Given if it lies outside the workspace, and is hidden in the home folder, or holds that folder. */
   readonly home?: "hidden" | "holds";
   /** Whether following a symlink added a path segment that came from neither the caller nor the config. */

@@ -76,6 +76,8 @@ export function isOutside({ workspace }: Grant, { places, client }: LocalFile, u
 function fileFault(grant: Grant, file: LocalFile, use: FileUse): string | undefined {
   if (file.places.length === 0) return NOT_WITHIN;
   if (file.state === "inside") return "names Mastbound's own state, which is protected";
+  // A yes would open another file than the one that was meant, or none.
+  if (file.client === "shadowed") return "names a file that exists only in the sandbox";
   const isPlainRead = !use.changes && !use.outbound && file.state === "apart" && file.home === undefined;
   if (isOutside(grant, file, use) && !(isPlainRead && grant.ask_about?.includes("outside_reads")))
     return NOT_WITHIN;

@@ -5,7 +5,10 @@ import { folded, isWithin } from "../gate/protected.js";
 import { placesOf } from "./places.js";
 
 /** The real folders in which a hooked client keeps files for its model: plans, memory, and the output of its tools. */
-export type ClientFolders = Readonly<Record<"reads" | "changes", readonly string[]>>;
+export interface ClientFolders extends Readonly<Record<"reads" | "changes", readonly string[]>> {
+  /** Whether the client's confined commands have a file of their own at this path. */
+  readonly isShadowed: (path: string) => boolean;
+}
 
 /** Says whether a file is a client's own, or a hidden one of the home folder. `spelled` is its path before links. */
 export function outsideFacts(
@@ -13,6 +16,7 @@ export function outsideFacts(
   spelled: readonly string[],
   clients: ClientFolders | undefined,
 ): Pick<LocalFile, "client" | "home"> {
+  if (clients && spelled.some(clients.isShadowed)) return { client: "shadowed" };
   // A hidden name there could be a setting, as in any other folder. With a `HEAD`, any folder can be a repository.
   const isNoteIn = (folder: string, place: string) =>
     isWithin(folder, place) && !isHiddenIn(folder, place) && !folded(place).endsWith("/head");

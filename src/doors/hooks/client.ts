@@ -90,14 +90,25 @@ export interface ClientPlaces extends Pick<Shown, "folders">, Pick<AdapterOption
   readonly project: string;
 }
 
+/** A real folder in which a client keeps the plans of every project. */
+export interface SharedPlans {
+  readonly folder: string;
+  /** Whether the client itself says that a file there is this conversation's. */
+  readonly isCurrent?: (place: string) => boolean;
+}
+
+/** The folders outside the workspace in which a client keeps files for its model. */
+export interface OwnFolders extends Pick<ClientFolders, "reads" | "changes"> {
+  readonly plans?: SharedPlans;
+}
+
 /** The adapter for one hook client. It only translates events and answers, and decides nothing. */
 export interface HookClient {
   /** Lists what the client shows its model automatically, given a person's home folder and environment. */
   readonly shown: (home: string, env: Machine["env"]) => Shown;
   /** Whether its rewritten lines must be free of escapes, as `Exec.encodes` says. */
   readonly encodes?: boolean;
-  /** Lists the folders outside the workspace in which the client keeps files for its model. */
-  readonly ownFolders: (payload: JsonObject, places: ClientPlaces) => ClientFolders;
+  readonly ownFolders: (payload: JsonObject, places: ClientPlaces) => OwnFolders;
   readonly read: (payload: JsonObject, reading: AdapterOptions) => HookInput;
   /** What to print, if anything. */
   readonly write: (answer: HookAnswer, event: HookEvent) => JsonObject | undefined;

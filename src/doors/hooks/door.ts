@@ -34,7 +34,7 @@ import {
   routedDigest,
   routedLine,
 } from "./routing.js";
-import { leftToTheShell, scratchPaths, withScratchHint } from "./scratch.js";
+import { namesScratch, withScratchHint } from "./scratch.js";
 import { startingIn, untilStarted } from "./shell-calls.js";
 import { ShellFolder } from "./shell-folder.js";
 
@@ -167,9 +167,6 @@ export class HookDoor {
       return { kind: "rewrite", input: { ...shell, command: line } };
     }
     const { grant } = this.#parts.policy.agent;
-    const scratch = exec ? scratchPaths(use, grant.workspace) : [];
-    const redirected = leftToTheShell(scratch, this.#parts.home, run.session, grant);
-    if (redirected) return redirected;
     const prompts = promptsAfter.some((author) => author === run.terms.facts.author);
     const lease = this.#leases.leaseFor(event, this.#parts.clientProcess());
     const rewritable =
@@ -186,7 +183,8 @@ export class HookDoor {
       rewritable,
     );
     const { answer, ticket } = await this.#admit(run, request, { prompts, lease });
-    if (ticket === undefined) return scratch.length > 0 ? withScratchHint(answer) : answer;
+    if (ticket === undefined)
+      return exec && namesScratch(use, grant.workspace) ? withScratchHint(answer) : answer;
     if (inline) await this.#report(ticket, { output: null });
     else await begin(digestOf(use), ticket);
     if (use.name === "client.agent" && event.subagent === undefined)

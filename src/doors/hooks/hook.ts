@@ -15,6 +15,7 @@ import { newGuard } from "../../host/guard.js";
 import { localAdmin } from "../../host/ledger.js";
 import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
 import { exposedCapability, exposedName, RESUME } from "../../replies/names.js";
+import { commandsId, isInLastingTmp } from "../../sandbox/confinement/conversation-folder.js";
 import type { Ledger } from "../../store/ledger.js";
 import { checkedIn } from "./cache.js";
 import type { HookedClient } from "./clients.js";
@@ -22,6 +23,7 @@ import { HOOK_CLIENTS } from "./clients.js";
 import { HookDoor } from "./door.js";
 import { KeptLedgers } from "./kept-ledgers.js";
 import { unreadable } from "./payload.js";
+import { PlanFiles } from "./plan-files.js";
 import type { Exec } from "./routing.js";
 
 /** One hook, as a client's settings describe it. */
@@ -58,7 +60,11 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
   const { read, write, shown, ownFolders, encodes } = await HOOK_CLIENTS[client].adapter();
   const given = givenVariables(machine.env, hook.config);
   const showing = shown(machine.env.HOME || homedir(), machine.env);
-  const clientFolders = ownFolders(payload, { ...showing, project: policy.project.folder, given });
+  const { plans, reads, changes } = ownFolders(payload, {
+    ...showing,
+    project: policy.project.folder,
+    given,
+  });
   const heard = read(payload, {
     typed,
     given,
@@ -66,13 +72,20 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
   });
   if (heard.event.kind === "opened" || heard.event.kind === "resumed")
     await (await import("../../sandbox/confinement/recovery.js")).recoverSandboxes(machine.home);
+  const planFiles = new PlanFiles(machine.home, policy.project.file, plans, heard.event);
   const guardIn = (ledger: Ledger) => (run: Run) =>
     newGuard({
       ledger,
       policy: current,
       caller: { starter: run.terms.starter, run, runsFunctions: true },
       home: machine.home,
-      clientFolders,
+      clientFolders: {
+        reads,
+        changes: [...changes, ...planFiles.own],
+        isShadowed: (path) =>
+          hook.confine === true &&
+          isInLastingTmp(machine.home, commandsId(run.session, policy.agent.grant), path),
+      },
       onAsk(waiting) {
         // The client's own prompt is notice enough.
         if (policy.project.settings.approvals.notify && !waiting.ticket)
@@ -98,6 +111,7 @@ export async function answerHook(hook: Hook, payload: Json): Promise<JsonObject 
     const answer = await ledgers.use(machine, policy.project, (ledger) =>
       new HookDoor({ ...parts, ledger, guardFor: guardIn(ledger) }, heard).answer(),
     );
+    if (answer.kind !== "deny") planFiles.claim();
     return write(answer, heard.event);
   } finally {
     if (ledgers !== hook.ledgers) await ledgers.close();

@@ -61,7 +61,7 @@ export function conversationFolders(home: string): string[] {
 
 /** Whether a conversation's commands have a file at this path in /tmp. Links do not count: they could probe outside. */
 export function isInLastingTmp(home: string, id: string, path: string): boolean {
-  if (!existsSync(conversationPath(home, id))) return false;
+  if (!path.startsWith("/tmp/") || !existsSync(conversationPath(home, id))) return false;
   const folder = realpathSync(conversationPath(home, id));
   return readdirSync(folder)
     .filter((name) => name.startsWith("tmp-"))

@@ -59,6 +59,22 @@ test("the gate and the reference model ask about the same undeclared calls, and 
   ]);
 });
 
+test("nobody is asked about a file that only the sandbox has", () => {
+  const { declaration, grants, callOf } = subject(BOTH);
+  const plain = callOf(grants, "disk.read", "../elsewhere");
+  const call = {
+    ...plain,
+    files: plain.files.map((file) => ({ ...file, client: "shadowed" })),
+  };
+  const { verdict, codes } = judge({ declaration, labels }, FRESH, { ...call, result: {} });
+  expect([verdict, codes]).toEqual(["refuse", ["out_of_scope"]]);
+  expect(decide(grants, STARTED, call)).toMatchObject({
+    verdict,
+    codes,
+    reason: expect.stringContaining("sandbox"),
+  });
+});
+
 test("a run that is narrowed to some tools is not asked about others", () => {
   const { grants, callOf } = subject(BOTH);
   const narrowed = [narrow(grants[0], EFFECTS, "its token says so", ["disk.read"])];

@@ -14,7 +14,11 @@ const PATH_KEYS = ["file_path", "path", "target_file", "target_directory", "targ
 export const cursor: HookClient = {
   // No event of Cursor's says that a conversation starts empty, so each is marked for all that it may hold.
   shown: (home) => ({ instructions: [], folders: [join(home, ".cursor")] }),
-  ownFolders: (_, { folders: [own = ""] }) => ({ changes: [join(realFolder(own), "plans")], reads: [] }),
+  ownFolders: (_, { folders: [own = ""] }) => ({
+    changes: [],
+    reads: [],
+    plans: { folder: join(realFolder(own), "plans") },
+  }),
   read(payload, reading) {
     const cwd = folderFrom(payload.cwd || elementsOf(payload.workspace_roots ?? null)[0]);
     return { conversation: nameAt(payload, "conversation_id"), cwd, event: eventOf(payload, cwd, reading) };
