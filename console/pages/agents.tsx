@@ -76,7 +76,12 @@ export function Agent({ id }: { id: string }) {
             </>
           )}
           <h2>Could it…</h2>
-          <CouldForm agent={id} operations={operations} />
+          <CouldForm
+            agent={id}
+            operations={operations.map(({ kind, name }) =>
+              kind === "capability" ? name : `${kind}:${name}`,
+            )}
+          />
           <h2>The worst case</h2>
           <p className="aside">
             What it can do with nobody asked, before it has read anything untrusted and once it is hijacked.

@@ -1,9 +1,10 @@
 import { counted } from "../../src/analysis/wording.js";
 import type { SignedReceipt } from "../../src/audit/receipt-format.js";
 import { receiptSections } from "../../src/audit/receipt-wording.js";
+import type { RunList } from "../../src/audit/run-search.js";
 import { moneyText } from "../../src/core/gate/budget.js";
 import { estimateText } from "../../src/core/gate/spending.js";
-import type { RunRow, RunsView, RunView } from "../../src/doors/http/console/runs.js";
+import type { RunRow, RunView } from "../../src/doors/http/console/runs.js";
 import { Link, useAddress } from "../address.js";
 import { useResource } from "../live.js";
 import { Badge, Empty, Heading, Loaded, Meter, Sections } from "../parts/page.js";
@@ -13,7 +14,7 @@ import { Undo } from "../parts/undo.js";
 
 /** The runs that this person may see. */
 export function Runs() {
-  const listed = useResource<RunsView>(`/runs${useAddress().search}`);
+  const listed = useResource<RunList<RunRow>>(`/runs${useAddress().search}`);
   return (
     <>
       <Heading title="Runs">Each task, with all that it read, did and was stopped from doing.</Heading>
@@ -119,7 +120,7 @@ function Row({ run }: { run: RunRow }) {
   );
 }
 
-function Status({ run }: { run: RunRow }) {
+function Status({ run }: { run: RunRow | RunView }) {
   if (run.waits) return <Badge tone="warn">waiting</Badge>;
   return <Badge tone={run.ended_at === null ? "good" : ""}>{run.status}</Badge>;
 }

@@ -93,6 +93,11 @@ function refuseMisspelt(grant: Grant, op: string): void {
   const { kind, name } = operationOf(op);
   const intended = intendedOp(grant, op);
   if (intended) throw new MastboundError("bad_input", `${op} names no operation`, `Write ${intended}.`);
+  if (kind === "capability" && /\s/.test(name)) {
+    const hint =
+      "Name a built-in tool, or write tool:NAME, host:NAME or delegate:NAME. `mastbound agent show` lists them.";
+    throw new MastboundError("bad_input", `"${op}" names no operation`, hint);
+  }
   if (kind === "host" && normalHost(name) === undefined) {
     const hint = "Give the name alone, with no scheme, port or path, such as host:mail.example.";
     throw new MastboundError("bad_input", `${op} names no host`, hint);
@@ -125,7 +130,12 @@ function answerFor(subject: Subject, step: Step, starter: Principal, model: Driv
   const assumed = move?.samples ?? samplesAssumedFor(grant, call);
   // The conditions say what will hold once any watching has ended.
   const decideWith = (marks: Partial<Marks>, under = unwatched(subject).grant) => {
-    const state = { ...freshState(starter), ...vouchedFor(assumed), earned: model?.earned };
+    const state = {
+      ...freshState(starter),
+      ...vouchedFor(assumed),
+      earned: model?.earned,
+      ...subject.restraints,
+    };
     return decide([under], { ...state, marks: { ...state.marks, ...marks } }, call);
   };
   const decision = decideWith({}, grant);

@@ -3,7 +3,7 @@ import { describeMisses } from "../config/permit-misses.js";
 import type { Call } from "../core/gate/call.js";
 import type { Decision } from "../core/gate/decision.js";
 import type { Grant } from "../core/gate/grant.js";
-import type { Principal } from "../core/gate/state.js";
+import type { Principal, State } from "../core/gate/state.js";
 import type { Setting } from "../core/grants/agent.js";
 
 /** A call before its facts are looked up. */
@@ -20,6 +20,8 @@ export interface Subject {
   readonly resolve: Resolver;
   /** The tools that, by the catalog, tell no site what they are asked, whatever their host. */
   readonly ownReads?: readonly string[];
+  /** The pause or flag that is on it now, if `could` is to take that into account. */
+  readonly restraints?: Pick<State, "paused" | "earned" | "flag">;
   /** One of the pinned prompts, if this tool gets prompts and there is a lock file to ask. */
   readonly somePrompt?: (tool: string) => string | undefined;
 }

@@ -25,6 +25,7 @@ import { LedgerReader } from "./reader.js";
 import { sessionFrom } from "./rows.js";
 import { DrivenRuns } from "./runner/driven-runs.js";
 import { EvaluationResults } from "./runner/evaluation-results.js";
+import { RunIndex } from "./search/run-index.js";
 import { IdempotencyKeys } from "./server/idempotency-keys.js";
 import { OAuthTokens } from "./server/oauth-tokens.js";
 import { SignIns } from "./server/sign-ins.js";
@@ -82,6 +83,7 @@ export class Ledger extends LedgerReader {
   readonly clock: ClockWatch;
   readonly projects: Projects;
   readonly erasure: Erasure;
+  readonly runIndex: RunIndex;
   readonly idempotencyKeys: IdempotencyKeys;
   readonly oversight: OversightStores;
   readonly #statements: Statements;
@@ -99,6 +101,7 @@ export class Ledger extends LedgerReader {
     this.clock = new ClockWatch(db);
     this.projects = new Projects(db, signer);
     this.erasure = new Erasure(db, backend.locksRows);
+    this.runIndex = new RunIndex(db, backend);
     this.people = new People(db);
     this.idempotencyKeys = new IdempotencyKeys(db, backend.locksRows);
     this.drafts = new Drafts(db);

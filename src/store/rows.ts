@@ -8,7 +8,7 @@ export function sessionFrom(row: Tables["sessions"]): Session {
 }
 
 /** A run from its row. */
-export function runFrom(row: Tables["runs"]): Run {
+export function runFrom({ indexed: _, ...row }: Tables["runs"]): Run {
   return { ...row, terms: parseJson(row.terms), tally: parseJson(row.tally) };
 }
 

@@ -11,7 +11,11 @@ type WithJson<T, Parts extends keyof T> = Omit<T, Parts> & Record<Parts, string>
 /** The ledger's tables, as Kysely sees them. */
 export interface Tables {
   sessions: WithJson<Session, "memory">;
-  runs: WithJson<Run, "terms" | "tally">;
+  /** `indexed` is 1 while the search index has all its records. */
+  runs: WithJson<Run, "terms" | "tally"> & { indexed?: 0 | 1 };
+  /** The search index: what a run did in its first `records`, and the terms by which it is found. */
+  run_activity: { run: string; records: number; active_at: number; activity: string };
+  run_terms: { run: string; term: string; field: string; outcome: string };
   /** A signed note for each run that a person has pruned. */
   pruned: {
     run: string;

@@ -197,9 +197,10 @@ export class SessionTransaction {
       .where((row) => row.and({ session, run }))
       .where("weight", "!=", "strike")
       .execute();
-    for (const table of ["records", "drives", "transcripts"] as const)
-      await this.#db.deleteFrom(table).where("run", "=", run).execute();
+    // The run goes first, which waits for any process that is indexing it.
     await this.#db.deleteFrom("runs").where("id", "=", run).execute();
+    for (const table of ["records", "drives", "transcripts", "run_activity", "run_terms"] as const)
+      await this.#db.deleteFrom(table).where("run", "=", run).execute();
   }
 
   /** An approval of this session. */

@@ -29,7 +29,7 @@ test("another project's runs and approvals in the same ledger are not listed", a
     "operator",
   );
   expect((await admin(`${API}/approvals`)).body).toEqual({ rows: [], waiting: 0 });
-  expect((await admin(`${API}/runs`)).body).toEqual({ runs: [] });
+  expect((await admin(`${API}/runs`)).body).toEqual({ runs: [], complete: true });
   expect((await admin(`${API}/sessions`)).body).toEqual([]);
 });
 

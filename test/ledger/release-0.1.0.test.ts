@@ -58,6 +58,13 @@ describe.for(["sqlite", "postgres"])("a ledger and state folder of release 0.1.0
       );
   });
 
+  it("finds its runs by what they did", async () => {
+    const { run, op } = seen.records.find(({ verdict }) => verdict === "ask");
+    const found = await cli.json("runs", "list", "--search", op.name, "--outcome", "asked");
+    expect(found.map(({ id }) => id)).toContain(run);
+    expect(await cli.json("runs", "list", "--search", "nowhere.example")).toEqual([]);
+  });
+
   it("verifies its receipts, and draws them up again with all that they said", async () => {
     for (const signed of seen.receipts) {
       expect(await cli.run(["receipt", "verify"], JSON.stringify(signed))).toContain("is intact");

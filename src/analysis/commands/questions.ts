@@ -18,7 +18,7 @@ import type { Section } from "../../platform/sections.js";
 import { type Could, could } from "../could.js";
 import { type ProbeAnswers, probe } from "../probe.js";
 import type { Question, Step } from "../question.js";
-import type { Attempt, Resolver } from "../subject.js";
+import type { Attempt, Resolver, Subject } from "../subject.js";
 import { madeNow } from "../watching.js";
 import { worstCaseSections } from "../worst-case-wording.js";
 import { findSubject, worstCaseOf } from "./subjects.js";
@@ -41,6 +41,9 @@ export interface AgentTask {
 export interface CouldTask extends AgentTask {
   readonly step: Step;
   readonly starter: Principal;
+  readonly restraints?: Subject["restraints"];
+  /** The tools whose servers no longer offer them as they are pinned. */
+  readonly unpinned?: readonly string[];
 }
 
 /** Answers `agent probe` without reading the disk. */
@@ -62,14 +65,17 @@ export function answerProbe(question: Question): Answered<ProbeAnswers> {
 }
 
 /** `agent could`, with the call's paths taken as they are spelled. */
-export function answerCould({ config, machine, agent, step, starter }: CouldTask): Answered<Could> {
+export function answerCould(task: CouldTask): Answered<Could> {
+  const { config, machine, agent, step, starter, restraints, unpinned } = task;
   return attempted(() => {
     const found = findSubject(agent, { config }, machine);
     const { project, file } = found;
     if (project === undefined) throw new Error(`${agent} was found outside the project`);
-    const where = (attempt: Attempt) =>
-      toolLocationIn({ project, agent: { ...found.agent, file } }, attempt, machine.home);
-    return could({ ...found, resolve: imagining(where) }, step, starter);
+    const where = (attempt: Attempt) => ({
+      ...toolLocationIn({ project, agent: { ...found.agent, file } }, attempt, machine.home),
+      ...(unpinned?.includes(attempt.name) && { unpinned: true }),
+    });
+    return could({ ...found, restraints, resolve: imagining(where) }, step, starter);
   });
 }
 

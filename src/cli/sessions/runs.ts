@@ -10,37 +10,16 @@ import { nextRun, ownerOf, standingSession } from "../../core/sessions/sessions.
 import { newGuard } from "../../host/guard.js";
 import { localAdmin, withLedger } from "../../host/ledger.js";
 import { planRun } from "../../host/planner.js";
-import {
-  answerNo,
-  type CommonOptions,
-  configOf,
-  positiveInteger,
-  subcommand,
-  thisMachine,
-} from "../options.js";
-import { printAs, printLines, table, timeOf } from "../output.js";
+import { answerNo, type CommonOptions, configOf, subcommand, thisMachine } from "../options.js";
+import { printAs, printLines, timeOf } from "../output.js";
 import { confirm, requireTerminal } from "../terminal.js";
+import { registerListing } from "./list-runs.js";
 
 /** Adds `runs`. */
 export function register(program: Command): void {
   const runs = program.command("runs").description("see what each task did, and start another");
 
-  subcommand(runs, "list", "list runs, the newest first")
-    .option("--agent <name>", "only this agent's")
-    .option("--limit <count>", "at most this many", positiveInteger, 50)
-    .action((options: CommonOptions & { agent?: string; limit: number }) =>
-      withLedger(thisMachine(), options.config, async (ledger) => {
-        const listed: ReturnType<typeof runSummary>[] = [];
-        for await (const run of ledger.runs({ agent: options.agent })) {
-          if (listed.push(runSummary(run)) === options.limit) break;
-        }
-        const rows = listed.map(({ id, agent, status, started_at, spent, session }) => {
-          return [id, agent, status, timeOf(started_at), spent.steps, spent.tool_calls, session];
-        });
-        const head = ["RUN", "AGENT", "STATUS", "STARTED", "STEPS", "CALLS", "SESSION"];
-        printAs(options.json, listed, () => (rows.length === 0 ? ["There are no runs."] : table(head, rows)));
-      }),
-    );
+  registerListing(runs);
 
   subcommand(runs, "show <run>", "show every record of a run, or of the `last`").action(
     (id: string, options: CommonOptions) =>

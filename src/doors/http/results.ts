@@ -5,6 +5,7 @@ import { CODES, VERDICTS } from "../../core/gate/decision.js";
 import { EFFECTS } from "../../core/gate/label.js";
 import { ROLES } from "../../core/gate/state.js";
 import { endedSchema } from "../../replies/outcomes.js";
+import { CALL_OUTCOMES } from "../../store/search/terms.js";
 
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).readonly();
 const texts = list(z.string());
@@ -76,6 +77,30 @@ export const runResult = z.object({
   agent: z.string(),
   lost,
   replayed,
+});
+
+/** Some runs. */
+export const runListResult = z.object({
+  runs: list(
+    z.object({
+      id: z.string(),
+      agent: z.string(),
+      session: z.string(),
+      starter,
+      status: z.string().describe("`open` or `ended`."),
+      started_at: time,
+      ended_at: time.nullable(),
+      spent,
+      goal: z.string().describe("Empty unless a person typed it."),
+      read: texts.describe("The first 20 tools with which it read."),
+      did: list(z.object({ tool: z.string(), to: z.string(), outcome: z.enum(CALL_OUTCOMES) })).describe(
+        "Its first 20 calls that did more than read, or were stopped.",
+      ),
+      calls: z.object({ allowed: z.int(), asked: z.int(), refused: z.int() }),
+    }),
+  ),
+  older: z.string().optional().describe("Send it as `before` for the next page."),
+  complete: z.boolean().describe("False while runs are still being indexed, so that some may be missing."),
 });
 
 /** The result of a call. */

@@ -44,6 +44,12 @@ const STEPS: Readonly<Partial<Record<Code, (agent: string, tool: string) => stri
   outside_permits: (_, tool) => `Loosen the limit in the permit for ${tool}, or give the run its facts.`,
 };
 
+/** What to do about each of these rules that no permit lifts. */
+export function stepsFor(codes: readonly Code[], agent: string, tool: string): string[] {
+  const others = codes.filter((code) => code !== "after_untrusted" && code !== "exfiltration");
+  return [...new Set(others.map((code) => STEPS[code]?.(agent, tool) ?? ONLY_A_YES))];
+}
+
 /** Finds the change for a recorded decision, and why each permit missed. */
 export async function changeFor(
   ledger: Ledger,
@@ -61,10 +67,9 @@ export async function changeFor(
     return { change: { steps: [step] }, misses, carries };
   }
   const codes = record.would_ask ?? record.codes;
-  const others = codes.filter((code) => code !== "after_untrusted" && code !== "exfiltration");
-  const steps = [...new Set(others.map((code) => STEPS[code]?.(agent, record.op.name) ?? ONLY_A_YES))];
+  const steps = stepsFor(codes, agent, record.op.name);
   const permit = replayed ? replayed.permit : approval && permitTextsOf(approval)[0];
-  if (others.length > 0) return { change: { steps }, misses, carries };
+  if (steps.length > 0) return { change: { steps }, misses, carries };
   const add = `Add this to the permits of ${agent}. A hijacked agent can do all that it allows.`;
   const change = permit
     ? { steps: replayed?.advice ? [add, replayed.advice] : [add], permit }

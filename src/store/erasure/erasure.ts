@@ -23,6 +23,8 @@ const WORDY: readonly (keyof Tables)[] = [
   "approvals",
   "transcripts",
   "runs",
+  "run_activity",
+  "run_terms",
   "retries",
   "cases",
 ];

@@ -6,6 +6,7 @@ import type { ProbeAnswers } from "../../../analysis/probe.js";
 import { questionSchema, stepSchema } from "../../../analysis/question.js";
 import { codeOf, MastboundError } from "../../../core/base/errors.js";
 import { PACKAGE_FOLDER } from "../../../core/installation.js";
+import { type PresentState, presentState } from "../../../host/present-state.js";
 import type { Section } from "../../../platform/sections.js";
 import { couldResult, probeResult } from "../results.js";
 import { type Route, route } from "../route.js";
@@ -14,6 +15,12 @@ import type { Site } from "../site.js";
 const SECONDS = 10;
 const MOST_AT_ONCE = 8;
 const HEAP_MIB = 256;
+
+/** Whether a call could be made now, and the verdict that the declaration alone gives. */
+export interface CouldNow extends Pick<PresentState, "unusable"> {
+  readonly answer: Could;
+  readonly declared: Could["verdict"];
+}
 
 /** `probe`, `could` and `worst-case`. They take turns on a thread of their own, so that no question can hold up a real call. */
 export function questionRoutes({ service, stopped }: Site): Route[] {
@@ -50,6 +57,12 @@ export function questionRoutes({ service, stopped }: Site): Route[] {
     if ("answer" in answered) return answered.answer;
     throw new MastboundError(answered.code, answered.message, answered.hint);
   };
+  const taskFor = (agent: string): AgentTask => {
+    const { config, machine } = service;
+    return { config, machine: { ...machine, env: { ...machine.env } }, agent };
+  };
+  const askCould = (agent: string, asked: Omit<CouldTask, keyof AgentTask>) =>
+    put<Could>(asked.starter.name, "answerCould", { ...taskFor(agent), ...asked });
 
   return [
     route({
@@ -68,17 +81,22 @@ export function questionRoutes({ service, stopped }: Site): Route[] {
       access: { who: "bearer", subject: "agent" },
       body: stepSchema,
       result: couldResult,
-      handle: ({ id: agent, actor, body: step }) => {
+      handle: ({ id: agent, actor, body: step }) => askCould(agent, { step, starter: actor().starter }),
+    }),
+    route({
+      method: "POST",
+      path: "/api/console/agents/:id/could",
+      summary: "Ask whether an agent could make one call now, with its pauses, flags and changed tools",
+      access: { who: "person", subject: "agent" },
+      body: stepSchema,
+      handle: async ({ id: agent, actor, body: step }): Promise<CouldNow> => {
         const { starter } = actor();
-        const { config, machine } = service;
-        const task: CouldTask = {
-          config,
-          machine: { ...machine, env: { ...machine.env } },
-          agent,
-          step,
-          starter,
-        };
-        return put<Could>(starter.name, "answerCould", task);
+        const declared = await askCould(agent, { step, starter });
+        const { restraints, unusable } = await presentState(service, agent, starter, step);
+        const unpinned = unusable.map(({ tool }) => tool);
+        const isHindered = restraints.paused || restraints.flag || unpinned.length > 0;
+        const answer = isHindered ? await askCould(agent, { step, starter, restraints, unpinned }) : declared;
+        return { answer, declared: declared.verdict, unusable };
       },
     }),
     route({
@@ -86,11 +104,7 @@ export function questionRoutes({ service, stopped }: Site): Route[] {
       path: "/api/console/agents/:id/worst-case",
       summary: "What an agent can do with nobody asked, before and once it is hijacked",
       access: { who: "person", subject: "agent" },
-      handle: ({ id: agent, actor }) => {
-        const { config, machine } = service;
-        const task: AgentTask = { config, machine: { ...machine, env: { ...machine.env } }, agent };
-        return put<Section[]>(actor().starter.name, "answerWorstCase", task);
-      },
+      handle: ({ id, actor }) => put<Section[]>(actor().starter.name, "answerWorstCase", taskFor(id)),
     }),
   ];
 }

@@ -1,9 +1,10 @@
 import { agentsIn } from "../../../analysis/commands/check.js";
 import { findSubject } from "../../../analysis/commands/subjects.js";
 import { declarationSections } from "../../../analysis/declaration-wording.js";
-import { opOf } from "../../../analysis/question.js";
 import { watchWarning } from "../../../analysis/watching.js";
+import { digestOf } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
+import type { Operation } from "../../../core/gate/grant.js";
 import type { Section } from "../../../platform/sections.js";
 import { functionNames } from "../../models/guarded/names.js";
 import { type Route, route } from "../route.js";
@@ -23,7 +24,9 @@ export interface AgentRow {
 export interface AgentView {
   readonly purpose: string;
   readonly sections: readonly Section[];
-  readonly operations: readonly string[];
+  readonly operations: readonly Operation[];
+  /** Changes with the declaration, its labels and the pins. */
+  readonly version: string;
   /** The tools that the model door has met, and that it does not declare. */
   readonly undeclared: readonly { readonly name: string; readonly refused: number }[];
 }
@@ -55,11 +58,14 @@ export function agentRoutes({ service }: Site): Route[] {
       access: { who: "person", subject: "agent" },
       handle: async ({ id }): Promise<AgentView> => {
         const subject = findSubject(id, { config: service.config }, service.machine);
-        const { capabilities, tools, hosts } = subject.grant;
+        const { capabilities, tools, hosts, delegates } = subject.grant;
+        const ofKind = (kind: Operation["kind"], names: readonly string[]) =>
+          names.map((name) => ({ kind, name }));
         const operations = [
-          ...Object.keys(tools).map((name) => opOf({ kind: "tool", name })),
-          ...capabilities,
-          ...hosts.map((name) => opOf({ kind: "host", name })),
+          ...ofKind("tool", Object.keys(tools)),
+          ...ofKind("capability", capabilities),
+          ...ofKind("host", hosts),
+          ...ofKind("delegate", delegates),
         ];
         const met = await service.ledger.modelDoor.undeclared({ project: service.config, agent: id });
         const named = met.length > 0 ? functionNames(service.policyOf(id)()) : undefined;
@@ -68,6 +74,7 @@ export function agentRoutes({ service }: Site): Route[] {
           purpose: subject.agent.declaration.purpose,
           sections: declarationSections(subject),
           operations,
+          version: digestOf([subject.grant, subject.project?.lock]),
         };
       },
     }),

@@ -29,6 +29,8 @@ export interface CardView extends Card {
   readonly may_answer: boolean;
   /** A named approver sees the card, and not the run. */
   readonly sees_run: boolean;
+  /** Given while a pause covers its run, so that the call would be refused whatever the answer. */
+  readonly paused_until?: number;
 }
 
 /** A waiting call in a list. */
@@ -143,12 +145,17 @@ async function viewOf(
   person: Principal,
 ): Promise<CardView> {
   const run = await ledger.run(approval.run);
+  const { project, agent, supervisors = [], sealed } = approval.ask;
+  const pauses = (await ledger.protections.covering(project, sealed.owner, Date.now())).filter(
+    ({ kind, name }) => kind === "pause" && [agent, ...supervisors].includes(name),
+  );
   return {
     ...card,
     scopes: await scopesFor(ledger, approval, person),
     may_answer: mayAnswer(approval, person),
     status: statusOf(approval),
     answer: approval.answer,
+    paused_until: pauses.length > 0 ? Math.max(...pauses.map(({ until }) => until)) : undefined,
     permit_yaml: card.permit && [card.permit, ...card.also].map(permitYaml).join("\n"),
     sees_run: run !== undefined && may(person, { kind: "see run", starter: run.terms.starter }),
   };

@@ -3,10 +3,12 @@ import { isGood } from "../../../auth/credentials.js";
 import { digestOf } from "../../../core/base/digest.js";
 import { messageOf } from "../../../core/base/errors.js";
 import type { Principal } from "../../../core/gate/state.js";
+import type { Protection } from "../../../core/ledger.js";
+import type { Service } from "../../../host/service.js";
+import { visibleTo } from "../api/run-list.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
 import { waitingFor } from "./approvals.js";
-import { visibleTo } from "./runs.js";
 
 const POLL = 400;
 const WATCHED_RUNS = 20;
@@ -16,6 +18,8 @@ const HEARTBEAT = 10_000;
 /** One event of the stream. It tells a page to fetch its data again. */
 export interface Pulse extends Pick<Principal, "id" | "name" | "role"> {
   readonly waiting: number;
+  /** The pauses and flags that cover this person, or anyone for an admin. Left out if there are none. */
+  readonly restraints?: readonly Pick<Protection, "kind" | "name" | "until" | "owner" | "owner_name">[];
 }
 
 /** Live updates. They come from the ledger, since other processes write it too. */
@@ -63,14 +67,27 @@ async function* pulses(
       if (person === undefined) return;
       const waiting = await waitingFor(service, person);
       const runs = await service.ledger.runPage(visibleTo(service, person), WATCHED_RUNS);
-      const state = digestOf([person.role, waiting, runs.map(({ head }) => head)]);
+      const restraints = await restraintsFor(service, person);
+      const state = digestOf([person.role, waiting, restraints, runs.map(({ head }) => head)]);
       if (state === told.state && Date.now() - told.at < HEARTBEAT) continue;
       told = { state, at: Date.now() };
-      yield { id: person.id, name: person.name, role: person.role, waiting: waiting.length };
+      yield { id: person.id, name: person.name, role: person.role, waiting: waiting.length, restraints };
     }
   } catch (error) {
     if (!site.stopping.aborted) service.log(messageOf(error));
   }
+}
+
+async function restraintsFor(service: Service, person: Principal): Promise<Pulse["restraints"]> {
+  const { project, owner } = visibleTo(service, person);
+  const { protections } = service.ledger;
+  const held = await (owner === undefined
+    ? protections.inForce(project, Date.now())
+    : protections.covering(project, owner, Date.now()));
+  const shown = held
+    .filter(({ kind }) => kind !== "tripwire")
+    .map(({ kind, name, until, owner, owner_name }) => ({ kind, name, until, owner, owner_name }));
+  return shown.length > 0 ? shown : undefined;
 }
 
 async function holderOf({ service, credentials }: Site, id: string): Promise<Principal | undefined> {

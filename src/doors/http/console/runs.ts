@@ -1,16 +1,17 @@
 import { z } from "zod";
+import { flowOf } from "../../../audit/flow.js";
 import { receiptOf } from "../../../audit/receipts.js";
+import { type ListedRun, listedRun, type RunList, searchRuns } from "../../../audit/run-search.js";
 import { runNamed, runSummary, sessionSummary } from "../../../audit/runs.js";
 import type { LedgerRecord } from "../../../core/chain/records.js";
 import type { Run } from "../../../core/chain/rows.js";
-import { idOf, may } from "../../../core/gate/access.js";
 import type { Budget } from "../../../core/gate/budget.js";
 import { addMarks, type Marks, NO_MARKS } from "../../../core/gate/marks.js";
-import type { Principal } from "../../../core/gate/state.js";
 import { endIdleRuns } from "../../../core/sessions/runs.js";
 import { closeSession } from "../../../core/sessions/sessions.js";
-import type { Service } from "../../../host/service.js";
+import { weekOf } from "../../../host/week.js";
 import type { Ledger } from "../../../store/ledger.js";
+import { runListSchema, visibleTo } from "../api/run-list.js";
 import { type Route, route } from "../route.js";
 import type { Site } from "../site.js";
 
@@ -18,19 +19,15 @@ const LISTED = 50;
 const MOST_RECORDS = 500;
 
 /** A run in a list. */
-export type RunRow = ReturnType<typeof runSummary> & { readonly goal: string; readonly waits: boolean };
+export type RunRow = ListedRun & RunHead;
 
-/** Some runs, and the `before` that gives the older ones. */
-export interface RunsView {
-  readonly runs: readonly RunRow[];
-  readonly older?: string;
-}
+type RunHead = ReturnType<typeof headOf>;
 
 /** A record, with the marks that it added to the session and the delegates then at work, outermost first. */
 export type TimelineRecord = LedgerRecord & { readonly gained: Marks; readonly delegates: readonly string[] };
 
 /** A run with a stretch of its records, and the `after` that gives the next. */
-export interface RunView extends RunRow {
+export interface RunView extends RunHead {
   readonly budget: Budget;
   /** Whether it had an untrusted mark before this stretch. */
   readonly marked_before: boolean;
@@ -52,20 +49,23 @@ export function runRoutes({ service }: Site): Route[] {
       path: "/api/console/runs",
       summary: "This person's runs, or everyone's for an admin; the newest first",
       access: { who: "person" },
-      query: z.object({
-        before: z
-          .string()
-          .regex(/^\d{1,15}-\w{1,64}$/)
-          .optional(),
-      }),
-      handle: async ({ actor, query }): Promise<RunsView> => {
+      query: runListSchema,
+      handle: async ({ actor, query: { limit, ...filters } }): Promise<RunList<RunRow>> => {
         await endIdleRuns(ledger, Date.now());
-        const [time, id] = query.before?.split("-") ?? [];
-        const before = id === undefined ? undefined : { started_at: Number(time), id };
-        const found = await ledger.runPage(visibleTo(service, actor().starter), LISTED + 1, before);
-        const last = found.length > LISTED ? found[LISTED - 1] : undefined;
-        return { runs: found.slice(0, LISTED).map(rowOf), older: last && `${last.started_at}-${last.id}` };
+        const query = { ...filters, ...visibleTo(service, actor().starter) };
+        return searchRuns(ledger, query, limit, (run, activity) => ({
+          ...listedRun(run, activity),
+          ...headOf(run),
+        }));
       },
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/week",
+      summary: "The calls of seven days, and the most frequent asks, in the runs that this person sees",
+      access: { who: "person" },
+      query: z.object({ since: z.coerce.number().int().min(0) }),
+      handle: ({ actor, query }) => weekOf(service, visibleTo(service, actor().starter), query.since),
     }),
     route({
       method: "GET",
@@ -84,6 +84,13 @@ export function runRoutes({ service }: Site): Route[] {
       summary: "A run's signed receipt",
       access: { who: "person", subject: "see run" },
       handle: async ({ id }) => receiptOf(ledger, await runNamed(ledger, id)),
+    }),
+    route({
+      method: "GET",
+      path: "/api/console/runs/:id/flow",
+      summary: "What a run read, and what it then did or was stopped from doing",
+      access: { who: "person", subject: "see run" },
+      handle: ({ id }) => flowOf(ledger, id),
     }),
     route({
       method: "GET",
@@ -106,14 +113,9 @@ export function runRoutes({ service }: Site): Route[] {
   ];
 }
 
-/** The filter for the runs and sessions that a person sees. */
-export function visibleTo({ config }: Service, person: Principal): { project: string; owner?: string } {
-  return { project: config, owner: may(person, { kind: "administer" }) ? undefined : idOf(person) };
-}
-
-function rowOf(run: Run): RunRow {
+function headOf(run: Run) {
   const waits = run.ended_at === null && Date.now() < (run.tally.waiting?.until ?? 0);
-  return { ...runSummary(run), goal: run.terms.goal, waits };
+  return { ...runSummary(run), owner: run.owner, goal: run.terms.goal, waits, records: run.records };
 }
 
 async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView> {
@@ -142,7 +144,7 @@ async function viewOf(ledger: Ledger, run: Run, after: number): Promise<RunView>
   const { budget } = await ledger.grant(run.terms.grant);
   const later = run.records > after + MOST_RECORDS ? after + MOST_RECORDS : undefined;
   return {
-    ...rowOf(run),
+    ...headOf(run),
     budget,
     marked_before,
     moments,

@@ -3,6 +3,7 @@ import { modelRoutes } from "../../models/routes.js";
 import { callRoutes } from "../api/calls.js";
 import { chatRoutes } from "../api/chat.js";
 import { questionRoutes } from "../api/questions.js";
+import { runListRoutes } from "../api/run-list.js";
 import { runRoutes } from "../api/runs.js";
 import { consoleRoutes } from "../console/table.js";
 import { oauthRoutes } from "../oauth/routes.js";
@@ -24,6 +25,7 @@ export function routeTable(site: Site): Route[] {
     ...oidcRoutes(site),
     ...questionRoutes(site),
     ...runRoutes(site),
+    ...runListRoutes(site),
     ...callRoutes(site),
     ...mcpRoutes(site),
     ...oauthRoutes(site),
