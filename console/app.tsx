@@ -60,6 +60,9 @@ function Shell({ live, connected, problem }: { live: Live; connected: boolean; p
   useEffect(() => {
     if (shown.current !== pathname) main.current?.focus({ preventScroll: true });
     shown.current = pathname;
+    // On a phone the menu is one row that scrolls.
+    const entry = document.querySelector<HTMLElement>("nav [aria-current]");
+    entry?.parentElement?.scrollTo({ left: entry.offsetLeft - (innerWidth - entry.offsetWidth) / 2 });
   }, [pathname]);
   return (
     <LiveContext value={live}>

@@ -69,8 +69,7 @@ export function useResource<T>(path: string, version?: string | number): Resourc
     get<T>(path)
       .then(
         (data): Resource<T> => ({ data }),
-        (error) =>
-          error instanceof MastboundError || !kept ? { problem: problemOf(error) } : { data: kept },
+        (error) => (kept && isPassing(error) ? { data: kept } : { problem: problemOf(error) }),
       )
       .then((resource) => {
         loading.current = false;
@@ -99,6 +98,11 @@ export function useAction(): {
       .finally(refresh);
   };
   return { ...state, act };
+}
+
+/** Whether the server is away or stopping. The shell says so, and a page keeps what it shows. */
+function isPassing(error: unknown): boolean {
+  return !(error instanceof MastboundError) || error.code === "stopping";
 }
 
 function watchVisibility(changed: () => void): () => void {

@@ -4,6 +4,7 @@ import { MastboundError } from "../src/core/base/errors.js";
 import { jsonText, parseJson } from "../src/core/base/json-text.js";
 import type { Pulse } from "../src/doors/http/console/changes.js";
 import { rememberPage, returnToPage } from "./address.js";
+import { forgetUnsent } from "./unsent.js";
 
 const SECRET = "mastbound-secret";
 
@@ -106,6 +107,7 @@ export async function redeemLink(): Promise<Problem | undefined> {
 /** Revokes this browser's credential, and forgets it even if the server cannot be told. */
 export async function signOut(): Promise<void> {
   await Promise.allSettled([post("/sign-out")]);
+  forgetUnsent();
   forgetSecret();
 }
 

@@ -66,7 +66,7 @@ function Row({ person, oidc }: { person: PersonRow; oidc?: boolean }) {
   const { act, problem } = useAction();
   const [chosen, setChosen] = useState<string>(role);
   return (
-    <li>
+    <li className="standing">
       <div>
         <p className="title">
           <Text>{name}</Text> {held && <Badge tone="warn">held since a restore</Badge>}

@@ -1,16 +1,16 @@
-import { Fragment, useState } from "react";
+import { type ComponentProps, Fragment, useState } from "react";
 import { counted } from "../../src/analysis/wording.js";
-import { moneyText } from "../../src/core/gate/budget.js";
-import type { Amount, Measure } from "../../src/core/gate/spending.js";
-import { NOTHING, plus } from "../../src/core/spending/caps.js";
 import type { SpendView } from "../../src/doors/http/console/spend.js";
 import { useResource } from "../live.js";
 import { Chart, Swatch } from "../parts/chart.js";
+import { amountText } from "../parts/cost.js";
 import { Empty, Heading, Loaded, Meter } from "../parts/page.js";
-import { Text } from "../parts/text.js";
+import { Name, Text, timeText } from "../parts/text.js";
 
 const SHOWN = ["money", "tokens"] as const;
-const CENT = 10_000;
+
+/** The share of a cap from which the page says what to do. Requests are refused before a cap is quite reached. */
+const NEARLY = 0.9;
 
 /** What models have cost, by agent and by route, and how near each agent is to its caps. */
 export function Spend() {
@@ -19,7 +19,7 @@ export function Spend() {
     <>
       <Heading title="Spend">
         What models cost in the last 30 days, in UTC days. A request that is under way, or whose usage never
-        came, is estimated at the most that it can cost.
+        came, is counted apart, at the most that it can cost.
       </Heading>
       <Loaded from={spend}>
         {(view) =>
@@ -37,19 +37,16 @@ export function Spend() {
 }
 
 function Report({ view }: { view: SpendView }) {
-  const [measure, setMeasure] = useState<(typeof SHOWN)[number]>(view.total.money > 0 ? "money" : "tokens");
+  const [measure, setMeasure] = useState<Shown>(view.total.money > 0 ? "money" : "tokens");
+  const estimated = view.estimated[measure];
+  const [withEstimates, setWithEstimates] = useState(false);
   const spenders = view.agents.filter(({ caps }) => caps.some(({ used, stated }) => used > 0 || stated));
   return (
     <>
       <div className="total">
         <p>
-          <strong>{amountText(measure, view.total[measure], view.currency)}</strong>
+          <strong>{amountText(measure, view.total[measure] - estimated, view.currency)}</strong>
           <span className="quiet"> in {counted(view.total.requests, "request")}</span>
-          {view.estimated[measure] > 0 && (
-            <span className="quiet">
-              , of which {amountText(measure, view.estimated[measure], view.currency)} is an estimate
-            </span>
-          )}
         </p>
         <select
           aria-label="Measure"
@@ -61,11 +58,27 @@ function Report({ view }: { view: SpendView }) {
           ))}
         </select>
       </div>
-      <Breakdown view={view} by="agent" measure={measure} />
-      <Breakdown view={view} by="route" measure={measure} />
+      {estimated > 0 && (
+        <div className="note warn">
+          <p>
+            Up to {amountText(measure, estimated, view.currency)} more is an estimate, which no provider has
+            confirmed.
+          </p>
+          <label className="option">
+            <input
+              type="checkbox"
+              checked={withEstimates}
+              onChange={({ target }) => setWithEstimates(target.checked)}
+            />
+            Add it to the charts
+          </label>
+        </div>
+      )}
+      <Breakdown view={view} by="agent" measure={measure} withEstimates={withEstimates} />
+      <Breakdown view={view} by="route" measure={measure} withEstimates={withEstimates} />
       <h2>Caps</h2>
       <p className="quiet">
-        Set them with <code>mastbound gateway budget</code>.
+        Estimates count against them. Set them with <code>mastbound gateway budget</code>.
       </p>
       {spenders.map(({ caller, caps }) => (
         <Fragment key={caller}>
@@ -73,14 +86,8 @@ function Report({ view }: { view: SpendView }) {
             <Text>{caller}</Text>
           </h3>
           <div className="meters caps">
-            {caps.map(({ name, measure, used, cap }) => (
-              <Meter
-                key={name}
-                label={name.replaceAll("_", " ")}
-                spent={used}
-                of={cap}
-                text={measure === "money" ? centsText : undefined}
-              />
+            {caps.map((cap) => (
+              <Cap key={cap.name} of={cap} caller={caller} currency={view.currency} />
             ))}
           </div>
         </Fragment>
@@ -89,31 +96,61 @@ function Report({ view }: { view: SpendView }) {
   );
 }
 
-function Breakdown({ view, by, measure }: { view: SpendView; by: "agent" | "route"; measure: Measure }) {
-  const series = seriesOf(view, by).sort((a, b) => b.total[measure] - a.total[measure]);
+type Shown = (typeof SHOWN)[number];
+
+function Cap(props: { of: SpendView["agents"][number]["caps"][number]; caller: string; currency: string }) {
+  const { name, measure, used, cap, resets_at } = props.of;
+  const text =
+    measure === "money" ? (amount: number) => amountText(measure, amount, props.currency) : undefined;
+  return (
+    <div className="cap">
+      <Meter label={name.replaceAll("_", " ")} spent={used} of={cap} text={text} />
+      <p className="aside">Resets {timeText(resets_at)}</p>
+      {used >= cap * NEARLY && (
+        <p className="note warn">
+          <span>
+            {used >= cap ? "Used up" : "Nearly used up"}. Wait until then, or raise it:{" "}
+            <Name>{`mastbound gateway budget ${props.caller} --${name.replaceAll("_", "-")} AMOUNT`}</Name>
+          </span>
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Breakdown(props: {
+  view: SpendView;
+  by: "agent" | "route";
+  measure: Shown;
+  withEstimates: boolean;
+}) {
+  const { view, by, measure, withEstimates } = props;
+  const series = seriesOf(props).sort((a, b) => b.cost + b.estimated - a.cost - a.estimated);
   const text = (amount: number) => amountText(measure, amount, view.currency);
   return (
     <>
       <h2>By {by}</h2>
       <div className="card spend">
         <Chart
-          label={`Daily ${measure} by ${by}`}
+          label={`Daily ${measure} by ${by}${withEstimates ? ", with estimates" : ""}`}
           days={view.days}
           series={series.map(({ name, daily }) => ({
             name,
-            values: view.days.map((day) => daily.get(day)?.[measure] ?? 0),
+            values: view.days.map((day) => daily.get(day) ?? 0),
           }))}
           text={text}
         />
         <ul>
-          {series.map(({ name, total }, rank) => (
+          {series.map(({ name, requests, cost, estimated }, rank) => (
             <li key={name}>
               <Swatch rank={rank} />
               <span className="title">
                 <Text>{name}</Text>
               </span>
-              <span className="aside">{counted(total.requests, "request")}</span>
-              <span>{text(total[measure])}</span>
+              <span className="aside">{counted(requests, "request")}</span>
+              <span>
+                {text(cost)} {estimated > 0 && <span className="aside">+ up to {text(estimated)}</span>}
+              </span>
             </li>
           ))}
         </ul>
@@ -122,22 +159,19 @@ function Breakdown({ view, by, measure }: { view: SpendView; by: "agent" | "rout
   );
 }
 
-function seriesOf({ spending }: SpendView, by: "agent" | "route") {
-  const series = new Map<string, { name: string; total: Amount; daily: Map<string, Amount> }>();
-  for (const spend of spending) {
-    const name = spend[by];
-    const { total, daily } = series.get(name) ?? { total: NOTHING, daily: new Map<string, Amount>() };
-    daily.set(spend.day, plus(daily.get(spend.day) ?? NOTHING, spend));
-    series.set(name, { name, total: plus(total, spend), daily });
-  }
-  return [...series.values()];
-}
-
-function amountText(measure: Measure, amount: number, currency: string): string {
-  return measure === "money" ? `${centsText(amount)} ${currency}` : `${amount.toLocaleString()} ${measure}`;
-}
-
-/** Formats money to the cent, or exactly if it is less than a cent. */
-function centsText(millionths: number): string {
-  return moneyText(millionths < CENT ? millionths : Math.round(millionths / CENT) * CENT);
+function seriesOf({ view, by, measure, withEstimates }: ComponentProps<typeof Breakdown>) {
+  return [...new Set(view.spending.map((spend) => spend[by]))].map((name) => {
+    const series = { name, requests: 0, cost: 0, estimated: 0, daily: new Map<string, number>() };
+    for (const spend of view.spending.filter((one) => one[by] === name)) {
+      const cost = spend[measure] - spend.estimated[measure];
+      series.requests += spend.requests;
+      series.cost += cost;
+      series.estimated += spend.estimated[measure];
+      series.daily.set(
+        spend.day,
+        (series.daily.get(spend.day) ?? 0) + (withEstimates ? spend[measure] : cost),
+      );
+    }
+    return series;
+  });
 }

@@ -6,6 +6,8 @@ import { Text, timeText } from "./text.js";
 
 const RECENT = 8;
 
+const STATED_TIME = /(?<=^(?:until|expires): )\d{4}-.*Z$/;
+
 const VIA = {
   cli: "on the command line",
   console: "in the console",
@@ -25,7 +27,7 @@ export function Changes({ of }: { of: HistoryView["changes"] }) {
             </p>
             <p className="details">
               {detailLines(change).map((line) => (
-                <Text key={line}>{line}</Text>
+                <Text key={line}>{line.replace(STATED_TIME, (at) => timeText(at))}</Text>
               ))}
             </p>
             <p className="aside">{`${timeText(change.at)} · ${VIA[change.via]}`}</p>

@@ -14,6 +14,12 @@ export interface Trouble {
   readonly headers?: Readonly<Record<string, string>>;
 }
 
+/** A provider has answered that it is busy, with this HTTP status, and is tried again at `until`. */
+export interface BusyWait {
+  readonly status: number;
+  readonly until: number;
+}
+
 /** A provider gave no whole reply. The message is ours, and quotes nothing that the provider said. */
 export class ProviderFailure extends Error {
   readonly trouble: Trouble;

@@ -1,5 +1,6 @@
 import type { Project } from "../config/project.js";
 import type { ModelBudget } from "../core/spending/model-budget.js";
+import type { BusyWait } from "./failure.js";
 import type { Model } from "./language-model.js";
 import { routeOf } from "./route.js";
 import { tariffOf } from "./spending/prices.js";
@@ -14,6 +15,7 @@ export async function languageModel(
   project: Project,
   name: string,
   modelBudget: ModelBudget,
+  onBusy?: (wait: BusyWait) => void,
 ): Promise<{ readonly model: Model }> {
   const route = routeOf(project, name);
   await tariffOf(route, Date.now());
@@ -23,7 +25,7 @@ export async function languageModel(
   ]);
   const model = await languageModelOf(
     route,
-    meteredFetch({ route, modelBudget, clock: Date.now, retries: RETRIES }),
+    meteredFetch({ route, modelBudget, clock: Date.now, retries: RETRIES, onBusy }),
   );
   return { model };
 }

@@ -1,10 +1,17 @@
 import { messageOf } from "../core/base/errors.js";
 import type { Service } from "../host/service.js";
+import type { BusyWait } from "../models/failure.js";
 import type { DrivenRun } from "../store/runner/driven-runs.js";
 import { isReady, RunReleased, takeDrivenRun } from "./model/lease.js";
 import type { OpenEndpoints } from "./programs/endpoints.js";
 
 const POLL = 400;
+
+/** A turn that is in progress: what the model has said so far, or the wait for a busy provider. */
+export interface TurnPreview {
+  readonly saying: string;
+  readonly busy?: BusyWait;
+}
 
 /** The runs that a server drives: those started through it, and any of its project's that can go on and nobody holds. */
 export class Background {
@@ -13,8 +20,8 @@ export class Background {
   readonly #leave = new AbortController();
   readonly #stop = new AbortController();
   readonly #driving = new Set<Promise<void>>();
-  /** The words of each turn that is in progress. It is only a preview: the transcript has each whole turn. */
-  readonly #saying = new Map<string, string>();
+  /** Each turn that is in progress. It is only a preview: the transcript has each whole turn. */
+  readonly #turns = new Map<string, TurnPreview>();
   #timer?: NodeJS.Timeout;
   #lastFault?: string;
 
@@ -26,12 +33,12 @@ export class Background {
 
   /** Drives a run that this process holds. */
   drive(held: DrivenRun): void {
-    this.#track(this.#drive(held).finally(() => this.#saying.delete(held.run)));
+    this.#track(this.#drive(held).finally(() => this.#turns.delete(held.run)));
   }
 
-  /** What a run's model has said so far in its turn, if this process drives it. */
-  saying(run: string): string {
-    return this.#saying.get(run) ?? "";
+  /** A run's turn so far, if this process drives it. */
+  turnOf(run: string): TurnPreview {
+    return this.#turns.get(run) ?? { saying: "" };
   }
 
   /** Releases each run once its current step has ended, so that another process can continue it. */
@@ -55,7 +62,10 @@ export class Background {
       leaving: this.#leave.signal,
       onFailure: (error) => this.#service.log(`${held.run}: ${messageOf(error)}`),
       tell: (event) =>
-        this.#saying.set(held.run, event.kind === "text" ? this.saying(held.run) + event.text : ""),
+        this.#turns.set(held.run, {
+          saying: event.kind === "text" ? this.turnOf(held.run).saying + event.text : "",
+          busy: event.kind === "busy" ? event.wait : undefined,
+        }),
     });
   }
 

@@ -246,7 +246,7 @@ test("gateway budget sets the caps that hold, and gateway usage shows what was b
     "--requests-per-minute",
     "none",
   ]);
-  expect(set.stdout).toMatch(/money_per_month +0\.0000\d+ +60\.00 USD\n/);
+  expect(set.stdout).toMatch(/money_per_month +0\.0000\d+ +60\.00 USD +\d{4}-\d\d-01 00:00:00Z\n/);
   expect(set.stdout).not.toContain("requests");
   expect((await thrown(ask())).refusal.limit.name).toBe("money_per_day");
   const [reset, usage, ...wrong] = await Promise.all([

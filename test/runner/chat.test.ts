@@ -1,29 +1,13 @@
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { axeFindings, button, inChromium, sees } from "../console/browser.js";
+import { button, inChromium, looksRight, sees } from "../console/browser.js";
 import { lacks } from "../support/programs.js";
 import { served } from "../support/server.js";
 import { call, calls, desk, inTurn, SECRET, TO_BOB } from "./desk.js";
 
-const MARKUP = "<img src=http://127.0.0.1:1/x> [link](http://127.0.0.1:1)";
+const MARKUP = "<img src=x>";
 
 describe.skipIf(lacks("chromium"))("in Chromium", () => {
   const { signIn } = inChromium();
-
-  // With SCREENSHOTS set to a folder, this also leaves pictures there.
-  const check = async (tab, name) => {
-    for (const [colorScheme, width] of [
-      ["dark", 375],
-      ["light", 1100],
-    ]) {
-      await tab.emulateMedia({ colorScheme });
-      await tab.setViewportSize({ width, height: 900 });
-      expect(await axeFindings(tab), name).toEqual([]);
-      expect(await tab.evaluate("document.documentElement.scrollWidth"), name).toBe(width);
-      const folder = process.env.SCREENSHOTS;
-      if (folder) await tab.screenshot({ path: join(folder, `${name}.${colorScheme}.png`), fullPage: true });
-    }
-  };
 
   test("a chat goes on after a yes to its delegate's call, and its run shows the tree", {
     timeout: 120_000,
@@ -50,20 +34,21 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       mimeType: "text/plain",
       buffer: Buffer.from("\uFEFFBe kind", "utf16le"),
     });
-    await check(tab, "chat-new");
+    await looksRight(tab, "chat-new");
     await tab.getByLabel("Message").press("Enter");
     await sees(tab, "clerk wants to use");
     expect([world.sent(), world.model.requests[0].messages[0].text]).toEqual([
       [],
       expect.stringContaining("\nBe kind\n"),
     ]);
-    await check(tab, "chat-waiting");
+    await sees(tab.locator("summary"), "held, has not run");
+    await looksRight(tab, "chat-waiting");
     await button(tab, "Allow once").click();
-    await tab.getByLabel("Message").waitFor();
     await sees(tab, MARKUP);
+    await sees(tab.locator("summary"), "operator answered once");
     expect(await tab.locator(".chat .note").innerText()).toMatch(/rests on untrusted content.*attachments/s);
     expect([world.sent(), await tab.locator(".chat img").count()]).toEqual([[TO_BOB], 0]);
-    await check(tab, "chat-answered");
+    await looksRight(tab, "chat-answered");
 
     await tab.getByRole("link", { name: "Timeline and receipt" }).click();
     await sees(tab, "to clerk: 2 attempts");
@@ -71,7 +56,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       expect.stringMatching(/Held.*mail.send.*by clerk/s),
       expect.stringMatching(/Allowed.*mail.send.*by clerk/s),
     ]);
-    await check(tab, "run-tree");
+    await looksRight(tab, "run-tree");
   });
 
   test("a chat shows words as they come but no secret, and can be stopped and deleted", {

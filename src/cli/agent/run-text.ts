@@ -5,6 +5,7 @@ import type { Reply } from "../../core/call/guard.js";
 import { visibleText } from "../../core/fence/invisible.js";
 import { moneyText } from "../../core/gate/budget.js";
 import { estimateText } from "../../core/gate/spending.js";
+import { answeredText, busyText, endText, LEFT_OUT } from "../../runner/chat-wording.js";
 import type { RunEvent, RunStatus } from "../../runner/runner.js";
 import type { Transcript } from "../../runner/transcripts.js";
 import { printLines } from "../output.js";
@@ -28,6 +29,7 @@ export class RunProgress {
     if (event.kind === "text") this.#take(event.text, indent);
     else if (event.kind === "said") this.lines([]);
     else if (event.kind === "spent") this.lines([`${indent}${event.agent} · ${spendText(event)}`]);
+    else if (event.kind === "busy") this.lines([indent + busyText(event.wait, Date.now())]);
     else this.lines([`${indent}→ ${callText(event)}: ${fateOf(event.reply)}`]);
   }
 
@@ -79,16 +81,25 @@ export function statusLines(standing: RunStatus): string[] {
 /** A transcript as lines for a terminal. */
 export function transcriptLines(transcript: Transcript): string[] {
   const lines = transcript.passages.flatMap((passage) => {
-    const quoted = (text: string) => text.split(/\r?\n/).map((line) => BAR + line);
     const [heading, text] =
       passage.kind === "call"
         ? [`→ ${passage.name} ${jsonText(passage.args ?? null)}`, passage.result ?? "(no result)"]
         : [passage.kind === "attachment" ? `attachment ${passage.name}` : passage.kind, passage.text];
-    return ["incomplete" in passage ? `${heading} (incomplete)` : heading, ...quoted(text)].map(
+    const notes = [
+      ...(passage.kind === "call" ? [endText(passage), answeredText(passage)] : []),
+      "incomplete" in passage && "incomplete",
+      passage.left_out && LEFT_OUT,
+    ].filter(Boolean);
+    return [notes.length > 0 ? `${heading} (${notes.join("; ")})` : heading, ...quoted(text)].map(
       (line) => "  ".repeat(passage.depth) + line,
     );
   });
-  return [...lines, "", ...statusLines(transcript)];
+  const { provider_said: said } = transcript;
+  return [...lines, ...(said ? ["the provider said", ...quoted(said)] : []), "", ...statusLines(transcript)];
+}
+
+function quoted(text: string): string[] {
+  return text.split(/\r?\n/).map((line) => BAR + line);
 }
 
 function spendText({ spent, budget }: Pick<RunStatus, "spent" | "budget">): string {

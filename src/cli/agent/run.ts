@@ -113,7 +113,8 @@ async function transcript(id: string, options: CommonOptions & { delete?: boolea
   const { transcriptLines } = await import("./run-text.js");
   await withLedger(thisMachine(), options.config, async (ledger) => {
     const found = await runNamed(ledger, id);
-    if (!options.delete) return printAs(options.json, await transcriptOf(ledger, found.id), transcriptLines);
+    if (!options.delete)
+      return printAs(options.json, await transcriptOf(ledger, found.id, { isAdmin: true }), transcriptLines);
     const { deleted, compacted } = await forgetChat(ledger, found.session, thisMachine().user);
     printAs(options.json, { session: found.session, deleted, compacted }, () => [
       `Deleted the transcripts of ${deleted} ${deleted === 1 ? "run" : "runs"} in ${found.session}.`,

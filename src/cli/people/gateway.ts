@@ -16,7 +16,7 @@ import {
 } from "../../models/spending/usage.js";
 import type { Ledger } from "../../store/ledger.js";
 import { type CommonOptions, configOf, positiveInteger, subcommand, thisMachine } from "../options.js";
-import { printAs, table } from "../output.js";
+import { printAs, table, timeOf } from "../output.js";
 
 const MOST_DAYS = 3660;
 
@@ -119,12 +119,12 @@ function dayCount(text: string): number {
 
 function capLines({ currency, callers }: { currency: string; callers: readonly CallerCaps[] }): string[] {
   const rows = callers.flatMap(({ caller, caps }) =>
-    caps.map(({ name, measure, used, cap, stated }) => {
+    caps.map(({ name, measure, used, cap, stated, resets_at }) => {
       const limit = [measureText(measure, cap), measure === "money" && currency, !stated && "(default)"];
-      return [caller, name, measureText(measure, used), limit.filter(Boolean).join(" ")];
+      return [caller, name, measureText(measure, used), limit.filter(Boolean).join(" "), timeOf(resets_at)];
     }),
   );
-  return rows.length === 0 ? ["No cap holds."] : table(["CALLER", "CAP", "USED", "OF"], rows);
+  return rows.length === 0 ? ["No cap holds."] : table(["CALLER", "CAP", "USED", "OF", "RESETS"], rows);
 }
 
 function usageLines({ currency, days, estimated, spending }: UsageReport): string[] {

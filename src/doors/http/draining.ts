@@ -17,7 +17,14 @@ export function draining({ stopping, underWay }: Draining): MiddlewareHandler<{ 
     if (stopping.aborted) {
       context.header("connection", "close");
       context.header("retry-after", "1");
-      throw new MastboundError("stopping", "this server is stopping, and did nothing", "Send it again.");
+      // A read often asks about work that is still under way, which must not be sent again.
+      throw context.req.method === "GET"
+        ? new MastboundError(
+            "stopping",
+            "this server is stopping",
+            "Work that has begun goes on. Look again shortly.",
+          )
+        : new MastboundError("stopping", "this server is stopping, and did nothing", "Send it again.");
     }
     if (!listens(context.req.raw))
       underWay.add(new Promise((sent) => context.env.outgoing.once("close", sent)));

@@ -7,7 +7,7 @@ import { redactText } from "../../core/chain/redaction.js";
 import type { RefusedRequest } from "../../core/gate/spending.js";
 import type { ModelBudget, Reservation } from "../../core/spending/model-budget.js";
 import { MESSAGES } from "../anthropic.js";
-import { ProviderFailure } from "../failure.js";
+import { type BusyWait, ProviderFailure } from "../failure.js";
 import { CHAT } from "../openai.js";
 import { type Passing, passingOf } from "../passing.js";
 import { type Posted, post } from "../post.js";
@@ -41,6 +41,7 @@ export interface Metering {
   readonly clock: () => number;
   /** How often to try again when the provider is busy, if the payer has the time. */
   readonly retries: number;
+  readonly onBusy?: (wait: BusyWait) => void;
   /** The event with which to end a stream that breaks. Without it, the body throws. */
   readonly lastEvent?: (failure: ProviderFailure) => string;
 }
@@ -77,6 +78,7 @@ export function meteredFetch(metering: Metering): MeteredFetch {
         const { status = 0, retryAfter = FIRST_PAUSE * 2 ** tries } =
           error instanceof ProviderFailure ? error.trouble : {};
         if (!BUSY.includes(status) || tries >= retries || clock() + retryAfter >= deadline) throw error;
+        metering.onBusy?.({ status, until: clock() + retryAfter });
         await sleep(Math.min(retryAfter, LONGEST_TIMER), undefined, { signal });
       }
     }

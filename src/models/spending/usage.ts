@@ -20,6 +20,8 @@ interface CapUse {
   readonly used: number;
   /** Whether a person set it. Otherwise it is the default. */
   readonly stated: boolean;
+  /** When its period ends, and `used` starts again from nothing. */
+  readonly resets_at: string;
 }
 
 /** A caller, and each cap that holds for it. */
@@ -95,12 +97,13 @@ export async function usageOf(
 }
 
 function usesOf(account: Account): CallerCaps {
-  const caps = capLimits(account).map(({ name, measure, cap, left }) => ({
+  const caps = capLimits(account).map(({ name, measure, cap, left, resets_at = 0 }) => ({
     name,
     measure,
     cap,
     used: cap - left,
     stated: Object.hasOwn(account.caps, name),
+    resets_at: new Date(resets_at).toISOString(),
   }));
   return { caller: account.caller, caps };
 }

@@ -7,8 +7,9 @@ import { markUntrusted } from "../../core/fence/envelope.js";
 import type { Budget, Spent } from "../../core/gate/budget.js";
 import type { ModelBudget } from "../../core/spending/model-budget.js";
 import type { EffectiveGrants, Guard } from "../../host/guard.js";
+import type { BusyWait } from "../../models/failure.js";
 import type { DrivenRunState } from "../../store/runner/driven-runs.js";
-import { checkBudget, RunOver } from "./endings.js";
+import { checkBudget, RunOver, TooLarge } from "./endings.js";
 import { type RunLease, RunReleased } from "./lease.js";
 import { isBlank, messagesOf, resultLine, systemText, textOutcome } from "./messages.js";
 import { Offer } from "./offer.js";
@@ -19,6 +20,7 @@ import type { ModelPrompt, ModelTurn } from "./turn.js";
 export type RunEvent = { readonly agent: string; readonly depth: number } & (
   | { readonly kind: "spent"; readonly spent: Spent; readonly budget: Budget }
   | { readonly kind: "said" }
+  | { readonly kind: "busy"; readonly wait: BusyWait }
   | { readonly kind: "text"; readonly text: string }
   | { readonly kind: "call"; readonly request: CallRequest; readonly reply: Reply }
 );
@@ -72,6 +74,8 @@ export class AgentLoop {
       const call = nextCall(lines);
       if (last?.kind === "said" && last.incomplete)
         throw new RunOver("model_failed", "the model's reply was not finished");
+      if (last?.kind === "too_large")
+        throw new RunOver("model_failed", "the request to the model was too large");
       if (last?.kind === "said") return last.text;
       this.#runContext.leaving?.throwIfAborted();
       if (call) await this.#make(call, last, effectiveGrants);
@@ -97,6 +101,7 @@ export class AgentLoop {
       messages: messagesOf(this.#under === undefined ? [...earlier, ...lines] : lines, route),
       tools: new Offer(effectiveGrants).tools,
       signal,
+      onBusy: (wait) => tell({ ...speaker, kind: "busy", wait }),
       onText(text) {
         heard += text;
         tell({ ...speaker, kind: "text", text });
@@ -110,6 +115,8 @@ export class AgentLoop {
       // A run that is left to another process is asked again there.
       if (heard.trim() !== "" && !(signal.reason instanceof RunReleased))
         await this.#add(effectiveGrants, [{ kind: "said", text: heard, incomplete: true }]);
+      if (error instanceof TooLarge && this.#under === undefined)
+        await this.#add(effectiveGrants, [{ kind: "too_large" }]);
       // A request that ran out of time fails like any other, but it is the budget that ended it.
       checkBudget(effectiveGrants.grants, await this.#runContext.spent());
       throw error;

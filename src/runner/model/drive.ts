@@ -84,13 +84,17 @@ export async function drive(held: DrivenRun, parts: DriveParts): Promise<void> {
   if (over instanceof Outage) throw over;
   try {
     if (over instanceof RunReleased) return await lease.release();
-    const { ending, message, cause } =
+    const { ending, message, cause, said } =
       over instanceof RunOver ? over : new RunOver("failed", failureReason(over, secrets), { cause: over });
     if (cause !== undefined) onFailure(cause);
     // Only the process that still holds the run may end it.
     await lease.renew();
     await finishRun(ledger, { id: held.run, session: held.session }, message, clock());
-    await lease.release({ ending, untrusted: (await ledger.session(held.session))?.memory.marks.untrusted });
+    await lease.release({
+      ending,
+      provider_said: said,
+      untrusted: (await ledger.session(held.session))?.memory.marks.untrusted,
+    });
   } catch (error) {
     if (!(error instanceof RunReleased)) throw error;
   }

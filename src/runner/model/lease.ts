@@ -65,7 +65,7 @@ export class RunLease {
   }
 
   /** Releases the lease, so that any process can take the run at once, unless it has ended. */
-  release(end?: Pick<DrivenRunState, "ending" | "untrusted">): Promise<void> {
+  release(end?: Pick<DrivenRunState, "ending" | "untrusted" | "provider_said">): Promise<void> {
     return this.#advance({ state: end ? { ...this.state, waiting: undefined, ...end } : this.state }, 0);
   }
 

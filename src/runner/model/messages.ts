@@ -8,13 +8,15 @@ import { withoutInvisible } from "../../core/fence/invisible.js";
 import type { Outcome } from "../../core/ports.js";
 import { endedWith } from "../../replies/outcomes.js";
 import { toolResult } from "../../replies/replies.js";
-import type { ChosenCall, Line } from "./transcript.js";
+import type { CallEnd, ChosenCall, Line } from "./transcript.js";
 
 const CONDUCT =
   "Use the tools that you are offered to reach the goal, and then answer in plain words. Mastbound checks each " +
   "call, and may hold one for a person. If a call is refused or denied, do not look for a way around: say so.";
 
 const NO_RESULT = "The run ended before this call had a result.";
+
+const LEFT_OUT = "This result is left out, since it made the request too large.";
 
 const CUT_OFF = "\n\n(This reply was not finished.)";
 
@@ -46,7 +48,7 @@ export function messagesOf(lines: readonly Line[], route: string | undefined): M
     if (unanswered.length > 0) return;
     for (const content of documents.splice(0)) messages.push({ role: "user", content });
   };
-  for (const [at, line] of lines.entries()) {
+  for (const [at, line] of withoutTooLarge(lines).entries()) {
     if (line.kind === "goal" || line.kind === "attachment") {
       while (unanswered.length > 0) answer(NO_RESULT, true);
       const content =
@@ -79,6 +81,18 @@ export function messagesOf(lines: readonly Line[], route: string | undefined): M
   return messages.filter(({ content }) => content.length > 0);
 }
 
+/** Drops what made a request too large, so that one attachment or result does not end its chat for good. */
+function withoutTooLarge(lines: readonly Line[]): Line[] {
+  let dropping = false;
+  const kept = lines.toReversed().flatMap((line): Line[] => {
+    if (line.kind === "too_large" || line.kind === "said") dropping = line.kind === "too_large";
+    if (!dropping) return [line];
+    if (line.kind === "result") return [{ ...line, text: LEFT_OUT, stored: false }];
+    return line.kind === "goal" || line.kind === "attachment" ? [] : [line];
+  });
+  return kept.reverse();
+}
+
 /** Whether a model would be sent nothing of this goal. A provider refuses a request with no message. */
 export function isBlank(goal: string): boolean {
   return withoutInvisible(goal).trim() === "";
@@ -97,7 +111,15 @@ export function resultLine(reply: Reply): Line {
     text: parts.join("\n") || "(nothing)",
     error: is_error,
     ...(stored && { stored }),
+    end: endOf(reply, is_error),
   };
+}
+
+function endOf(reply: Reply, isError: boolean): CallEnd {
+  if (reply.kind === "refused") return reply.why === "denied" ? "denied" : "refused";
+  if (reply.kind !== "done") return "not_run";
+  if (reply.outcome.kind === "lost") return reply.outcome.undone ? "not_run" : "unknown";
+  return isError ? "failed" : "ran";
 }
 
 /** A text as the outcome of a call. */

@@ -1,11 +1,9 @@
 import { MastboundError } from "../../core/base/errors.js";
-import { withoutUntrustedEnvelope } from "../../core/fence/envelope.js";
 import type { Budget, Spent } from "../../core/gate/budget.js";
-import type { JsonObject } from "../../core/gate/json.js";
 import { spentBy } from "../../core/sessions/run-clock.js";
 import type { Ledger } from "../../store/ledger.js";
 import type { Ending } from "../../store/runner/driven-runs.js";
-import { type Line, shown } from "./transcript.js";
+import { shown } from "./transcript.js";
 
 /** A driven run's status, and its answer if it has one. */
 export interface RunStatus {
@@ -23,19 +21,6 @@ export interface RunStatus {
   readonly spent: Spent;
   readonly budget: Budget;
 }
-
-/** A part of a transcript, for a person. `depth` is how many supervisors stand above whoever it belongs to. */
-export type TranscriptPart = { readonly depth: number } & (
-  | { readonly kind: "goal" | "said"; readonly text: string; readonly incomplete?: true }
-  | { readonly kind: "attachment"; readonly name: string; readonly text: string }
-  | {
-      readonly kind: "call";
-      readonly name: string;
-      readonly args?: JsonObject;
-      result?: string;
-      error?: boolean;
-    }
-);
 
 /** Whether a driven run works, waits or has ended. It reads no transcript, so it is cheap enough to poll. */
 export async function statusOf(ledger: Ledger, id: string, now: number): Promise<RunStatus["status"]> {
@@ -65,34 +50,6 @@ export async function runStatusOf(ledger: Ledger, id: string, now: number): Prom
     spent: spentBy(run, now),
     budget: (await ledger.grant(run.terms.grant)).budget,
   };
-}
-
-/** Stored lines as a person reads them: each call with its result. */
-export function passagesOf(lines: readonly string[]): TranscriptPart[] {
-  const passages: TranscriptPart[] = [];
-  const depths = new Map<Line["under"], number>();
-  const unanswered = new Map<Line["under"], Extract<TranscriptPart, { kind: "call" }>[]>();
-  for (const line of lines.map(shown)) {
-    const depth = depths.get(line.under) ?? 0;
-    const calls = unanswered.get(line.under) ?? [];
-    unanswered.set(line.under, calls);
-    if (line.kind === "handed") depths.set(line.seq, depth + 1);
-    if (line.kind === "attachment")
-      passages.push({ kind: line.kind, depth, name: line.name, text: line.text });
-    if ((line.kind === "goal" || line.kind === "said") && line.text.trim() !== "")
-      passages.push({
-        kind: line.kind,
-        depth,
-        text: line.text,
-        ...("incomplete" in line && { incomplete: true }),
-      });
-    if (line.kind === "call") calls.push({ kind: line.kind, depth, name: line.name, args: line.args });
-    // A call takes its place when it is begun, so that a delegate's lines follow the call that handed it the work.
-    if (line.kind === "began" && calls[0] && passages.lastIndexOf(calls[0]) === -1) passages.push(calls[0]);
-    if (line.kind === "result")
-      Object.assign(calls.shift() ?? {}, { result: withoutUntrustedEnvelope(line.text), error: line.error });
-  }
-  return passages;
 }
 
 async function reasonOf(ledger: Ledger, run: string, records: number): Promise<string | undefined> {

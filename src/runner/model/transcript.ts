@@ -20,6 +20,12 @@ export type ChosenCall = {
   readonly meta?: JsonObject;
 };
 
+/** How a call ended. It is `failed` if it ran and gave an error, and `unknown` if it may have run. */
+export const CALL_ENDS = ["ran", "failed", "refused", "denied", "not_run", "unknown"] as const;
+
+/** One of `CALL_ENDS`. */
+export type CallEnd = (typeof CALL_ENDS)[number];
+
 /** A model's reasoning, in the form in which its provider wants it back. */
 export type Reasoning = {
   /** Anthropic's thinking blocks, each with its signature. */
@@ -46,8 +52,17 @@ export type Line = { readonly under?: number } & (
   | { readonly kind: "began" }
   | { readonly kind: "held"; readonly approval: string }
   | { readonly kind: "handed"; readonly seq: number }
-  /** It is `stored` if it is a page, a memory or a skill. */
-  | { readonly kind: "result"; readonly text: string; readonly error: boolean; readonly stored?: boolean }
+  | {
+      readonly kind: "result";
+      readonly text: string;
+      readonly error: boolean;
+      /** Set if it is a page, a memory or a skill. */
+      readonly stored?: boolean;
+      /** Release 0.1.0 did not store it. */
+      readonly end?: CallEnd;
+    }
+  /** The request was too large ever to be sent. What came since the model last spoke is left out of later ones. */
+  | { readonly kind: "too_large" }
 );
 
 /** A stored transcript line: secrets are replaced by their names, and `parts` allows them to be restored. */

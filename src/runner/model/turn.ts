@@ -3,6 +3,7 @@ import { z } from "zod";
 import { jsonObject } from "../../config/values.js";
 import { NESTING_LEVELS, nestsDeeperThan } from "../../core/base/limits.js";
 import type { JsonObject } from "../../core/gate/json.js";
+import type { BusyWait } from "../../models/failure.js";
 import { masked, unmasked } from "../../platform/number-mask.js";
 import type { Offered } from "./offer.js";
 import type { ChosenCall, Reasoning } from "./transcript.js";
@@ -14,6 +15,7 @@ export interface ModelPrompt {
   readonly tools: readonly Offered[];
   readonly signal: AbortSignal;
   readonly onText: (text: string) => void;
+  readonly onBusy: (wait: BusyWait) => void;
 }
 
 /** What a model said. */

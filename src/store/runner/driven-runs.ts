@@ -37,6 +37,8 @@ export interface DrivenRunState {
   /** The approval for which it is suspended, and how long it had taken by then. */
   readonly waiting?: { readonly approval: string; readonly duration: number };
   readonly ending?: Ending;
+  /** What a provider said of the failure that ended it, without secrets. Only an admin is shown it. */
+  readonly provider_said?: string;
   /** The session's untrusted sources when it ended. What later runs read has not steered this one. */
   readonly untrusted?: readonly string[];
 }
@@ -74,6 +76,27 @@ export class DrivenRuns {
     const query = this.#db.selectFrom("drives").selectAll().where("session", "=", session);
     const row = await query.orderBy("created_at", "desc").limit(1).executeTakeFirst();
     return row && driveFrom(row);
+  }
+
+  /** One owner's open chats, the one with the newest message first. */
+  async chats(
+    { project, owner }: { project: string; owner: string },
+    { offset, limit }: { offset: number; limit: number },
+  ): Promise<string[]> {
+    const rows = await this.#db
+      .selectFrom("drives")
+      .innerJoin("sessions", "sessions.id", "drives.session")
+      .select("drives.session")
+      .where("sessions.project", "=", project)
+      .where("sessions.owner", "=", owner)
+      .where("sessions.closed_at", "is", null)
+      .groupBy("drives.session")
+      .orderBy((row) => row.fn.max("drives.created_at"), "desc")
+      .orderBy("drives.session")
+      .limit(limit)
+      .offset(offset)
+      .execute();
+    return rows.map(({ session }) => session);
   }
 
   /** A project's unfinished runs that no process holds. */

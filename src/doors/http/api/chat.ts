@@ -4,6 +4,7 @@ import { jsonObject, untilFault } from "../../../config/values.js";
 import { MESSAGE_BYTES } from "../../../core/base/limits.js";
 import { cardUrl } from "../../../host/server-address.js";
 import { statusOf } from "../../../runner/model/status.js";
+import { CALL_ENDS } from "../../../runner/model/transcript.js";
 import { transcriptOf } from "../../../runner/transcripts.js";
 import { ENDINGS } from "../../../store/runner/driven-runs.js";
 import { actingOnce } from "../once.js";
@@ -44,6 +45,16 @@ const passage = z.object({
   result: z.string().optional(),
   error: z.boolean().optional(),
   incomplete: z.boolean().optional().describe("The reply was stopped, cut or filtered."),
+  end: z
+    .enum([...CALL_ENDS, "waiting", "running"])
+    .optional()
+    .describe("Of a call. `failed` ran and gave an error, and `unknown` may have run."),
+  approval: z.string().optional().describe("The approval for which a call was held."),
+  answered: z.object({ by: z.string(), answer: z.string() }).optional(),
+  left_out: z
+    .boolean()
+    .optional()
+    .describe("It made a request too large, and is not sent to the model again."),
 });
 
 const taskResult = z.object({
