@@ -3,9 +3,11 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { createServer as createHttps } from "node:https";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { followPolicy } from "../../src/config/policy.js";
 import { marksOfFiles } from "../../src/core/files/file-marks.js";
+import { WorkspaceLock } from "../../src/core/files/workspace-lock.js";
 import { mark } from "../../src/core/sessions/runs.js";
 import { withLedger } from "../../src/host/ledger.js";
 import { candidateOf } from "../../src/runner/evaluations/earned.js";
@@ -275,6 +277,23 @@ print(is_open(near))`;
     made.declare(shell(`curl -s -d @copy.txt ${HERE}:${port}`));
     expect((await made.run()).answer).toMatch(/private material \(workspace, mail.read\)/);
     expect(asked).toEqual([]);
+  });
+
+  test("that may write stands still while a file tool acts", async () => {
+    const made = await programmed({
+      ...shell("until [ -e stop ]; do echo >> ticks; sleep 0.01; done"),
+      workspace: "write",
+    });
+    const running = made.run();
+    await expect.poll(() => existsSync(join(made.folder, "ticks")), { timeout: 30_000 }).toBe(true);
+    const lock = new WorkspaceLock(made.home, { workspace: [made.folder], session: "another" });
+    await lock.take("writes");
+    const ticks = made.read("ticks");
+    await sleep(200);
+    expect(made.read("ticks")).toBe(ticks);
+    made.write("stop", "");
+    lock.release();
+    expect(await running).toMatchObject({ ending: "answered" });
   });
 
   test("its files have its marks while it runs, and after Mastbound is killed", async () => {

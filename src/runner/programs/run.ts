@@ -10,6 +10,7 @@ import { Revalidator, type RunSnapshot, snapshotOf } from "../../core/call/reval
 import type { Run } from "../../core/chain/rows.js";
 import type { Step } from "../../core/files/undo-log.js";
 import { noteChanges } from "../../core/files/undoable.js";
+import { WorkspaceLock } from "../../core/files/workspace-lock.js";
 import { ACCESSES, workspaceAccess } from "../../core/gate/grant.js";
 import { flagReason, PAUSED } from "../../core/gate/reasons.js";
 import { filesInUse } from "../../core/resolve/resolve.js";
@@ -88,21 +89,20 @@ export async function runProgram(
     if (snapshot.access === "write")
       await undo.begin(step).catch((cause) => Promise.reject(notStarted(cause)));
     await runContext.lease.add([command, { kind: "began" }], secrets);
-    const program = await startConfined(confinement).catch((cause) => Promise.reject(notStarted(cause)));
-    started = true;
-    program.stdin.end(lines.find((line) => line.kind === "goal")?.text);
-    const tell = (said: string) =>
-      runContext.tell?.({ kind: "text", text: said, agent: run.agent, depth: 0 });
-    const [stdout, stderr] = [told(program.stdout, tell), told(program.stderr, tell)];
-    const outcome = await attend(program, {
-      service,
-      run,
-      guard,
-      revalidator,
-      runContext,
-      check,
-      onModel,
-      openEndpoints,
+    const lock = new WorkspaceLock(service.machine.home, {
+      workspace: confinement.writable,
+      session: run.session,
+    });
+    const { outcome, stdout, stderr } = await lock.command(async (onSandbox) => {
+      const program = await startConfined(confinement).catch((cause) => Promise.reject(notStarted(cause)));
+      started = true;
+      onSandbox?.(program.suspend);
+      program.stdin.end(lines.find((line) => line.kind === "goal")?.text);
+      const tell = (said: string) =>
+        runContext.tell?.({ kind: "text", text: said, agent: run.agent, depth: 0 });
+      const [stdout, stderr] = [told(program.stdout, tell), told(program.stderr, tell)];
+      const attending = { service, run, guard, revalidator, runContext, check, onModel, openEndpoints };
+      return { outcome: await attend(program, attending), stdout, stderr };
     });
     ending = outcome.ending;
     const over = outcome.over ?? overOf(ending);
