@@ -55,7 +55,7 @@ export async function measure() {
     peer: rate((at) => enforcer.enforceSync("bench", ASKED[at % ASKED.length])),
   }));
   const [ours, peer] = ["ours", "peer"].map((side) => median(rounds.map((round) => round[side])));
-  return [{ name: "decisions a second, beside casbin", ours, peer, unit: "/s", atLeast: 5 }];
+  return [{ name: "decisions a second, beside casbin", ours, peer, unit: "/s", atLeast: 12 }];
 }
 
 function rate(allows) {

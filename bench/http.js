@@ -64,7 +64,7 @@ export function measure() {
           ours,
           peer,
           unit: "ms",
-          atMost: 1.3,
+          atMost: 1.2,
         });
       }
       return figures;

@@ -1,4 +1,4 @@
-// A wrapped function, with its record synced to disk, beside one bare synced SQLite commit on the same disk.
+// Wrapped functions, with and without a wait for the disk, beside one bare synced SQLite commit on the same disk.
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import Database from "better-sqlite3";
@@ -19,6 +19,10 @@ export function measure() {
       { name: "mail.read", effects: ["read_private"], content: "all" },
       ({ id }) => `Mail ${id}`,
     );
+    const plain = guard.wrap(
+      { name: "mail.status", effects: ["read_public"], content: "all" },
+      ({ id }) => `Status ${id}`,
+    );
     const run = await guard.start({ owner: "bench", history: "empty" });
 
     const db = new Database(join(folder, "bare.db"));
@@ -27,16 +31,18 @@ export function measure() {
     db.exec("create table records (id integer primary key, body text)");
     const insert = db.prepare("insert into records (body) values (?)");
 
+    const calling = (wrapped) => async (id) => {
+      const { status, text } = await wrapped(run, { id });
+      if (status !== "done") throw new Error(text);
+      // Work that the call put off is part of its cost.
+      await nextTurn();
+    };
     const sides = {
-      async ours(id) {
-        const { status, text } = await read(run, { id });
-        if (status !== "done") throw new Error(text);
-        // Work that the call put off is part of its cost.
-        await nextTurn();
-      },
+      read: calling(plain),
+      synced: calling(read),
       peer: (id) => insert.run(JSON.stringify({ tool: "mail.read", id })),
     };
-    const times = { ours: [], peer: [] };
+    const times = { read: [], synced: [], peer: [] };
     for (let round = 0; round < ROUNDS; round += 1) {
       for (const [side, call] of Object.entries(sides)) {
         for (let id = 0; id < CALLS; id += 1) {
@@ -47,7 +53,10 @@ export function measure() {
     }
     db.close();
     await guard.close();
-    const name = "a library call's p50, beside a synced SQLite commit";
-    return [{ name, ours: median(times.ours), peer: median(times.peer), unit: "ms", atMost: 3 }];
+    const beside = { peer: median(times.peer), unit: "ms", atMost: 2.5 };
+    return [
+      { name: "a library read's p50, beside a synced SQLite commit", ours: median(times.read), ...beside },
+      { name: "a high-impact library call's p50, likewise", ours: median(times.synced), ...beside },
+    ];
   });
 }

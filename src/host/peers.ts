@@ -56,8 +56,7 @@ export class Peers {
 
   /** Lists the other peers of the same client. */
   find(): FoundPeers {
-    this.join();
-    const notes = readdirSync(this.#folder)
+    const notes = this.#names()
       .filter((name) => name !== this.#name && name.endsWith(".json"))
       .map((name): Note => JSON.parse(readFileSync(join(this.#folder, name), "utf8")));
     const here = notes.filter(({ ledger }) => ledger === this.#own.ledger);
@@ -66,5 +65,17 @@ export class Peers {
       conversations: here.flatMap((note) => ("conversation" in note ? note.conversation : [])),
       elsewhere: here.length < notes.length,
     };
+  }
+
+  /** The names of the client's notes, once this peer's is among them. */
+  #names(): string[] {
+    try {
+      const names = readdirSync(this.#folder);
+      if (names.includes(this.#name)) return names;
+    } catch {
+      // Joining makes the folder, or says why it cannot.
+    }
+    this.join();
+    return readdirSync(this.#folder);
   }
 }

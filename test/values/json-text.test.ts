@@ -1,3 +1,4 @@
+import canonicalize from "canonicalize";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseSource } from "../../src/config/source.js";
@@ -42,6 +43,25 @@ test("whatever JSON.stringify wrote is written again byte for byte, beside any l
       expect(canonical(parseJson(text))).toBe(`[${canonical(value)},${number}]`);
     }),
     SEEDED,
+  );
+});
+
+test("canonical JSON is RFC 8785's, as another library writes it, and refuses what that refuses", () => {
+  const unit = fc.constantFrom("\\", "u", "d", "8", "0", '"', "\ud800", "\udc00", "\ufb33", "é", "\0", "1");
+  const text = fc.string({ unit });
+  const odd = fc.dictionary(text, fc.oneof(text, fc.double(), fc.constant(undefined), fc.array(text)));
+  const written = (write, value) => {
+    try {
+      return write(value);
+    } catch {
+      return "refused";
+    }
+  };
+  fc.assert(
+    fc.property(fc.oneof(fc.jsonValue(), text, odd), (value) => {
+      expect(written(canonical, value)).toBe(written(canonicalize, value));
+    }),
+    { ...SEEDED, numRuns: 3000 },
   );
 });
 

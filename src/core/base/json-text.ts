@@ -36,10 +36,10 @@ export function writtenExactly(value: unknown, write: (plain: unknown) => string
 /** Whether there is an `ExactNumber` anywhere in a value. */
 export function holdsExactNumber(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return (
-    value instanceof ExactNumber ||
-    (Array.isArray(value) ? value : Object.values(value)).some(holdsExactNumber)
-  );
+  if (value instanceof ExactNumber) return true;
+  for (const inner of Array.isArray(value) ? value : Object.values(value))
+    if (typeof inner === "object" && holdsExactNumber(inner)) return true;
+  return false;
 }
 
 /** Deep-copies arrays and objects, and applies `change` to every other value in them. */

@@ -6,6 +6,7 @@ import { restoredObservation } from "../chain/stored.js";
 import { noteChanges, readyFilesForPrompt, type UndoParts } from "../files/undoable.js";
 import { type Lease, underLocks, withCommandsSuspended } from "../files/workspace-lock.js";
 import type { Resumption } from "../gate/approvals/ending.js";
+import { extended } from "../gate/extended.js";
 import { UNCONFINED_SHELL } from "../gate/unconfined.js";
 import type { ActOptions, CurrentPolicy, Outcome, Policy, Prepared, Progress } from "../ports.js";
 import { type Attempt, attemptOf, type ResolverPorts } from "../resolve/attempt.js";
@@ -197,13 +198,14 @@ export class Guard<P extends Policy> {
   async #inTurn(request: CallRequest, options: Options, resumption?: Resumption): Promise<Reply> {
     const steps = async (effectiveGrants?: EffectiveGrants<P>, onSandbox?: ActOptions["onSandbox"]) => {
       const settling = (turn: Turn) =>
-        settle({
-          ...turn,
-          resumption,
-          prompts: options.prompts,
-          offered: options.offered,
-          performs: options.perform !== undefined,
-        });
+        settle(
+          extended(turn, {
+            resumption,
+            prompts: options.prompts,
+            offered: options.offered,
+            performs: options.perform !== undefined,
+          }),
+        );
       const admitted = await this.#admit(request, settling, effectiveGrants, options).catch((error) =>
         this.fail(error, request),
       );

@@ -105,7 +105,8 @@ export async function observe(
     if (durable) throw failure;
     onFailure(failure);
   }
-  await retireStaleMarks(ledger.fileMarks, grants[0].workspace, written.length).catch(onFailure);
+  if (written.length > 0)
+    await retireStaleMarks(ledger.fileMarks, grants[0].workspace, written.length).catch(onFailure);
   return present(outcome, source, marks.untrusted.length > 0);
 }
 

@@ -5,6 +5,7 @@ import { sealFault } from "../approvals/seal.js";
 import type { Approval } from "../chain/rows.js";
 import { type ApprovalFacts, endingOf, type Situation } from "../gate/approvals/ending.js";
 import type { Decision } from "../gate/decision.js";
+import { extended } from "../gate/extended.js";
 import type { ArgumentRule } from "../gate/permits/constraints.js";
 import { countersOf } from "../gate/permits/counts.js";
 import { namesOperation } from "../gate/permits/permits.js";
@@ -33,23 +34,25 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
   const attempt = withReadings(given.attempt, [...run.tally.similar, ...(run.tally.plan ?? [])]);
   const { grants, call, effectiveGrants } = attempt;
   const protections = await transaction.protections.covering(run.project, run.owner, now);
-  const turn = { ...given, attempt, tripwire: tripwireIn(call, protections) };
+  const turn = extended(given, { attempt, tripwire: tripwireIn(call, protections) });
   const runs = [run.id, ...(run.tally.earlier ?? [])];
   // Read under the lock, so that of two resumes only one finds the approval unused.
   const approval =
     now < run.tally.asks_until ? await transaction.approvalFor(runs, callKey(attempt), now) : undefined;
-  const state = {
-    ...stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call)),
-    counts: await transaction.counts.lock(run.project, countersOf(grants, call, run.terms.facts), now),
-    earned: attempt.earned,
-    ...restraintsOn(grants, protections),
-  };
+  const state = extended(
+    stateOf(transaction.session, run, now, await returnedFor(transaction, grants, call)),
+    {
+      counts: await transaction.counts.lock(run.project, countersOf(grants, call, run.terms.facts), now),
+      earned: attempt.earned,
+      ...restraintsOn(grants, protections),
+    },
+  );
   let situation: Situation = {
     grants,
     runGrant: (effectiveGrants.policies.at(-1) ?? attempt.policy).agent.grant,
     delegated: effectiveGrants.under !== undefined,
     state,
-    call: { ...call, at: now, tripped: turn.tripwire !== undefined },
+    call: extended(call, { at: now, tripped: turn.tripwire !== undefined }),
     approval: approval && {
       id: approval.id,
       status: approval.status,

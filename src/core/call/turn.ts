@@ -9,6 +9,7 @@ import { markFiles } from "../files/file-marks.js";
 import type { Resumption, Settled } from "../gate/approvals/ending.js";
 import type { Decision } from "../gate/decision.js";
 import { waitsForDisk } from "../gate/durability.js";
+import { extended } from "../gate/extended.js";
 import { labelIn } from "../gate/grant.js";
 import { destinationsOf } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
@@ -167,18 +168,17 @@ async function record(
     overstep:
       ending.kind === "refuse" ? violationIn(turn, { why: ending.why, codes: decision.codes }) : undefined,
   };
-  const kept = {
-    ...keptCall(call, size, decision, secrets),
+  const kept = extended(keptCall(call, size, decision, secrets), {
     observation: observation && storedObservation(observation, secrets),
     delegate: allowed ? attempt.delegate : undefined,
-  };
+  });
   const draft: Draft = {
     entry,
     at: now,
     kept,
   };
   return transaction.record(
-    { ...run, tally: { ...tally, steps: spent.steps, tool_calls: spent.tool_calls, plan } },
+    { ...run, tally: extended(tally, { steps: spent.steps, tool_calls: spent.tool_calls, plan }) },
     [draft],
   );
 }

@@ -3,6 +3,7 @@ import type { Scope } from "../gate/approvals/answers.js";
 import type { Budget, Spent } from "../gate/budget.js";
 import type { Call } from "../gate/call.js";
 import type { Code, Verdict } from "../gate/decision.js";
+import { extended } from "../gate/extended.js";
 import type { Grant, Loss, Operation } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import type { Effect } from "../gate/label.js";
@@ -249,5 +250,5 @@ export function chained(previous: string, body: string): string {
 
 /** The text that is stored and hashed. */
 export function bodyOf({ entry, at }: Draft, run: string, seq: number): string {
-  return canonical({ ...entry, run, seq, at });
+  return canonical(extended(entry, { run, seq, at }));
 }

@@ -19,13 +19,14 @@ const JOINED = /[:=]/;
 const TELLING = /[\d@./]/;
 
 /**
- * The words of a text, alike in a result and in the copy that the model was shown: without the fence and
+ * The distinct words of a text, alike in a result and in the copy that the model was shown: without the fence and
  * without invisible characters. A URL counts the same with and without its scheme.
  */
 export function wordsIn(text: string): string[] {
   // Text that is itself JSON would otherwise glue the `n` of a line break to the next word.
   const plain = withoutInvisible(withoutUntrustedEnvelope(text)).replace(/\\[nrt]/g, " ");
-  return (plain.toLowerCase().match(WORD) ?? []).map((word) => word.replace(/^(?:https?:\/\/|mailto:)/, ""));
+  const words = [...new Set(plain.toLowerCase().match(WORD))];
+  return words.map((word) => (word.includes(":") ? word.replace(/^(?:https?:\/\/|mailto:)/, "") : word));
 }
 
 /**
@@ -55,7 +56,9 @@ export function finderOf(value: string, salt: string): (kept: Kept) => boolean {
 }
 
 function tellingFirst(words: readonly string[]): string[] {
-  return [...words.filter((word) => TELLING.test(word)), ...words.filter((word) => !TELLING.test(word))];
+  const [telling, others]: [string[], string[]] = [[], []];
+  for (const word of words) (TELLING.test(word) ? telling : others).push(word);
+  return [...telling, ...others];
 }
 
 function digestFor(word: string, salt: string): string {

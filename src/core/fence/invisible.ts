@@ -25,8 +25,9 @@ const NEEDED = [
   String.raw`(?<=\u{1F3F4})(?:${["gbeng", "gbsct", "gbwls"].map(tagged).join("|")})\u{E007F}`,
 ].join("|");
 
-/** A fast check: a text with no match has nothing to remove. */
-const BEYOND_LATIN = /[^\t\n\r -~\xA0-\xAC\xAE-\u02FF\u2010-\u2027]/;
+/** A fast first pass: whatever must be removed is in one of its matches. */
+const BEYOND_LATIN = /[^\t\n\r -~\xA0-\xAC\xAE-\u02FF\u2010-\u2027]+/g;
+const INVISIBLE_OR_HALF = new RegExp(String.raw`${INVISIBLE}|\p{Surrogate}`, "u");
 const NEEDED_OR_INVISIBLE = new RegExp(`(?=${INVISIBLE})(?:(${NEEDED})|.)`, "gsu");
 const UNSEEN = String.raw`${INVISIBLE}|[\t\n\r\u2028\u2029\u2800\p{Surrogate}]`;
 const UNSEEN_ON_A_LINE = new RegExp(UNSEEN, "gu");
@@ -46,7 +47,7 @@ const ORDINARY_OR_UNSEEN = `(?=${UNSEEN})(?:(${NEEDED}|${LAYOUT})|.)`;
 
 /** Removes characters that a model reads and a person cannot see. Joiners and selectors in real text stay. */
 export function withoutInvisible(text: string): string {
-  if (!BEYOND_LATIN.test(text)) return text;
+  if (!text.match(BEYOND_LATIN)?.some((run) => INVISIBLE_OR_HALF.test(run))) return text;
   // Lone surrogates go first: removing what stands between two could fuse them into an invisible character.
   return text.toWellFormed().replace(NEEDED_OR_INVISIBLE, "$1");
 }

@@ -106,8 +106,9 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   const goesOn = planned.acts || personLetsItGoOn(state);
   const afterUntrusted = marked && !connects && effects.some(isHighImpact) && !goesOn;
   const exfiltration = (marked || connects) && carries.length > 0 && !planned.carries;
-  const { permit, ...permission } =
+  const permission =
     afterUntrusted || exfiltration ? permissionFor(grant, label, call, state, carries) : NO_PERMISSION;
+  const { permit } = permission;
   // Only the declaration sets limits, so a permit from a person's answer does not count here.
   const limited = needsPermit(grant, call);
   const declared = limited
@@ -137,7 +138,7 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
   return {
     verdict: codes.length === 0 ? "allow" : connects ? "refuse" : "ask",
     codes,
-    ...(watched && { would_ask: holding }),
+    would_ask: watched ? holding : undefined,
     reason: codes.length > 0 ? askReason(call, codes, held.untrusted, carries, state.flag) : "",
     effects,
     outbound,
@@ -149,9 +150,9 @@ function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined)
       private: [...signedInSources(grant, call), ...(readsOutside ? [sourceOf(call)] : [])],
     }),
     permits: used ? [{ id: used.id, counted: used.times !== undefined }] : [],
-    ...(increments.length > 0 && { increments }),
-    ...(planned.step !== undefined && { steps: [planned.step] }),
-    ...(plans && { plan: call.steps ?? [] }),
+    increments: increments.length > 0 ? increments : undefined,
+    steps: planned.step === undefined ? undefined : [planned.step],
+    plan: plans ? (call.steps ?? []) : undefined,
     misses: codes.length > 0 ? (limited ? declared : permission).misses : [],
   };
 }

@@ -44,15 +44,16 @@ export function caseless(name: string): string {
 }
 
 function collect(object: JsonObject, prefix: string, names: readonly string[], fields: Field[]): void {
-  for (const [key, value] of Object.entries(object)) {
-    const name = prefix + key;
+  for (const key of Object.keys(object)) {
+    const [name, value = null] = [prefix + key, object[key]];
     // A key with a dot in it is not the nested argument that it spells.
     if (key.includes(".")) fields.push({ kind: "other", name, value });
     else if (names.includes(name)) fields.push({ kind: "named", name, value });
     else descend(value, name, names, fields);
   }
   for (const name of names) {
-    const [key = ""] = name.slice(prefix.length).split(".", 1);
+    const dot = name.indexOf(".", prefix.length);
+    const key = name.slice(prefix.length, dot === -1 ? undefined : dot);
     if (!Object.hasOwn(object, key)) fields.push({ kind: "missing", name });
   }
 }

@@ -117,9 +117,9 @@ export function targetsOf(label: Label, args: JsonObject): Destination[] {
 
 function sentBesides(label: Label, args: JsonObject, names: readonly string[]): Destination[] {
   if (label.content === "all") return [];
-  return fieldsOf(args, [...label.content, ...label.inert, ...names]).flatMap((field) =>
-    field.kind === "other" ? [{ name: field.name, value: field.value }] : [],
-  );
+  return fieldsOf(args, [...label.content, ...label.inert, ...names])
+    .filter((field) => field.kind === "other")
+    .map(({ name, value }) => ({ name, value }));
 }
 
 function isAmong(names: readonly string[], name: string): boolean {

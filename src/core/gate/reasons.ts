@@ -68,30 +68,30 @@ export function askReason(
   carries: readonly string[],
   flag: Flag | undefined,
 ): string {
-  const clauses = [
-    codes.includes("ask_first") && "its declaration says to ask first",
-    codes.includes("settings_file") && "it changes a settings file, which tools outside the gate obey",
-    codes.includes("new_package") &&
-      "it fetches a package that nobody has approved, or such a version of one",
-    codes.includes("unknown_tool") && "its declaration does not list this tool",
-    codes.includes("outside_workspace") && "it reads outside the workspace",
-    codes.includes("outside_permits") && "its permits set limits, and this call matches none of them",
-    codes.includes("not_earned") &&
-      (flag ? flagReason(flag) : "its model has not earned the autonomy for a call like this"),
-    codes.some((code) => code === "after_untrusted" || code === "exfiltration") &&
-      (untrusted.length > 0
-        ? `this session has read untrusted content (${listed(untrusted)})`
-        : "what the host sends is untrusted"),
-    codes.includes("exfiltration") && `the call could carry out private material (${listed(carries)})`,
-    codes.includes("unreviewed") && "the draft rests on untrusted content, and no person has reviewed it",
-    codes.includes("reviewer") && "the reviewer stopped it",
-    codes.includes("may_commit") && "it could submit, send, save or delete something",
-  ];
+  const clauses: string[] = [];
+  const has = (code: Code) => codes.includes(code);
+  if (has("ask_first")) clauses.push("its declaration says to ask first");
+  if (has("settings_file")) clauses.push("it changes a settings file, which tools outside the gate obey");
+  if (has("new_package"))
+    clauses.push("it fetches a package that nobody has approved, or such a version of one");
+  if (has("unknown_tool")) clauses.push("its declaration does not list this tool");
+  if (has("outside_workspace")) clauses.push("it reads outside the workspace");
+  if (has("outside_permits")) clauses.push("its permits set limits, and this call matches none of them");
+  if (has("not_earned"))
+    clauses.push(flag ? flagReason(flag) : "its model has not earned the autonomy for a call like this");
+  if (has("after_untrusted") || has("exfiltration")) {
+    const read = `this session has read untrusted content (${listed(untrusted)})`;
+    clauses.push(untrusted.length > 0 ? read : "what the host sends is untrusted");
+  }
+  if (has("exfiltration")) clauses.push(`the call could carry out private material (${listed(carries)})`);
+  if (has("unreviewed")) clauses.push("the draft rests on untrusted content, and no person has reviewed it");
+  if (has("reviewer")) clauses.push("the reviewer stopped it");
+  if (has("may_commit")) clauses.push("it could submit, send, save or delete something");
   const need =
     call.kind === "host"
       ? "would need a person's approval, and a connection cannot wait"
       : "needs a person's approval";
-  return `${subject(call)} ${need}: ${clauses.filter(Boolean).join(", and ")}`;
+  return `${subject(call)} ${need}: ${clauses.join(", and ")}`;
 }
 
 /** The reason for refusing a plan in a session with an untrusted mark. */
@@ -148,6 +148,7 @@ function subject({ kind, name }: Operation): string {
 }
 
 function listed(names: readonly string[]): string {
+  if (names.length <= 1) return names[0] ?? "none";
   const more = names.length > LISTED_AT_MOST ? ` and ${names.length - LISTED_AT_MOST} more` : "";
-  return names.length === 0 ? "none" : names.slice(0, LISTED_AT_MOST).join(", ") + more;
+  return names.slice(0, LISTED_AT_MOST).join(", ") + more;
 }

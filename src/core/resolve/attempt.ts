@@ -13,6 +13,7 @@ import { marksOfFiles } from "../files/file-marks.js";
 import { leavingMarks } from "../files/writing.js";
 import type { Call, LocalFile } from "../gate/call.js";
 import { isCapability } from "../gate/capabilities.js";
+import { extended } from "../gate/extended.js";
 import { AUTONOMIES, type Autonomy, type Grant, type Grants, labelIn } from "../gate/grant.js";
 import type { JsonObject } from "../gate/json.js";
 import { addMarks, NO_MARKS } from "../gate/marks.js";
@@ -95,7 +96,7 @@ export async function attemptOf<P extends Policy>(
   const location = toolLocationIn(policy, request, ports.home);
   const call = resolveCall(request, grants, {
     ...location,
-    disk: { ...location.disk, clientFolders: ports.clientFolders },
+    disk: extended(location.disk, { clientFolders: ports.clientFolders }),
   });
   // Web addresses are sealed as parsed, so that the approval's own copy of the call has the same digest.
   const text = call.args === request.args ? sent : argumentText(call);
@@ -160,17 +161,14 @@ export async function attemptOf<P extends Policy>(
   const tool =
     home && (await ports.toolbox?.reach(policy.project, home.integration, home.name, request.args));
   const inherited = await marksOfFiles(ports.ledger.fileMarks, call.files);
-  if (tool === undefined) return { ...unheld, call: { ...call, inherited } };
+  if (tool === undefined) return { ...unheld, call: extended(call, { inherited }) };
   // A server could load what it writes itself, before its pin is checked again.
   const files = call.files.map(
     (file): LocalFile =>
       file.places.some((place) => tool.loads?.(place)) ? { settings: "settings", ...file } : file,
   );
-  return {
-    ...unheld,
-    call: { ...call, files, inherited, unpinned: !isAsPinned(tool.definition, definition) },
-    act: tool.act,
-  };
+  const unpinned = !isAsPinned(tool.definition, definition);
+  return extended(unheld, { call: extended(call, { files, inherited, unpinned }), act: tool.act });
 }
 
 async function earnedBy<P extends Policy>(driver: Driver<P>, policies: readonly P[]): Promise<Autonomy> {

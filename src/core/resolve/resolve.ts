@@ -3,6 +3,7 @@ import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../base/limits.js";
 import type { CallRequest } from "../call/request.js";
 import type { Call } from "../gate/call.js";
 import { isFetch, isShell } from "../gate/capabilities.js";
+import { extended } from "../gate/extended.js";
 import { valuesAt } from "../gate/fields.js";
 import { changesFiles } from "../gate/flow.js";
 import { type Grants, isUnknownTool, labelIn } from "../gate/grant.js";
@@ -54,8 +55,7 @@ export function resolveCall(
     urls,
     (text) => (text.length <= LONGEST_URL && webAddress(text)) || text,
   );
-  return {
-    ...request,
+  return extended(request, {
     args,
     host,
     ...(isFetch(request) && targetFacts(args.url)),
@@ -73,7 +73,7 @@ export function resolveCall(
         ),
       }),
     readings: readingsOf({ ...request, args }, argumentRules(grants), disk.base, places, urls),
-  };
+  });
 }
 
 function startsCommand(labels: readonly Label[], args: JsonObject): boolean {

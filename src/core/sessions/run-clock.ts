@@ -2,6 +2,7 @@
 
 import type { Run, Tally } from "../chain/rows.js";
 import type { Spent } from "../gate/budget.js";
+import { extended } from "../gate/extended.js";
 import { NOTHING } from "../spending/caps.js";
 
 /** The run of an MCP client without hooks ends after this long with no allowed call. */
@@ -27,7 +28,7 @@ export function startWaiting(tally: Tally, now: number, until: number): Tally {
 
 /** The tally of a run whose clock runs again. */
 export function stopWaiting(tally: Tally, now: number): Tally {
-  return { ...tally, waited: waitedBy(tally, now), waiting: undefined };
+  return extended(tally, { waited: waitedBy(tally, now), waiting: undefined });
 }
 
 /** When the run of an MCP client without hooks ends if it stays idle. Never before its approvals expire. */

@@ -58,6 +58,9 @@ export class Endpoint {
     if (valuesAround(body) > ENVELOPE_VALUES)
       throw tooManyValues("the message, without its arguments,", ENVELOPE_VALUES);
     const response = await this.#answer(request, masked(body), now);
+    // A stream costs more than all the rest of a small call.
+    if (response.headers.get("content-type") === "application/json")
+      return new Response(unmaskedText(await response.text()), response);
     return withLinesRewritten(withoutLateProgress(response, body), unmaskedText);
   }
 

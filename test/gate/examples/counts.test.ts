@@ -108,7 +108,7 @@ test("a call under two grants counts under both", () => {
     { limit: 1 },
     { limit: 2 },
   ]);
-  expect(decide([grant(), grant()], state(), tool())).not.toHaveProperty("increments");
+  expect(decide([grant(), grant()], state(), tool()).increments).toBeUndefined();
 });
 
 test("a constraint is on its tools alone, and its refusal says what to mend", () => {

@@ -49,5 +49,5 @@ test("each declaration that would hold the call must be watching", () => {
       verdict: "allow",
       would_ask: ["after_untrusted", "exfiltration"],
     });
-  expect(under(permitting, permitting)).not.toHaveProperty("would_ask");
+  expect(under(permitting, permitting).would_ask).toBeUndefined();
 });

@@ -118,7 +118,7 @@ export function endingOf(situation: Situation): Settled | Needs | NotAsked {
   const { call, approval, onlyAsks } = situation;
   // A call that the reviewer stopped stays stopped: a retry must not get the model a second opinion.
   const stopped = call.stopped || approval?.shown.codes.includes("reviewer");
-  const ending = settled({ ...situation, call: { ...call, stopped } });
+  const ending = settled({ ...situation, call: stopped ? { ...call, stopped } : call });
   return onlyAsks && (ending.kind === "allow" || ending.kind === "refuse") ? { kind: "not_asked" } : ending;
 }
 

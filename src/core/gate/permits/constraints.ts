@@ -21,6 +21,7 @@ export function constraintsOn({ constraints = [] }: Grant, { kind, name }: Opera
 
 /** Why the call's arguments miss a constraint, if they do. The reason quotes only the declaration's names. */
 export function constraintFault(grant: Grant, call: Call, state: State): string | undefined {
+  if (grant.constraints === undefined) return undefined;
   for (const [name, conditions] of constraintsOn(grant, call).flatMap(({ args }) => Object.entries(args))) {
     if (conditions.includes("any")) continue;
     for (const field of fieldsOf(call.args, [name])) {
