@@ -209,7 +209,7 @@ function statusOf({ revoked_at, expires_at, held }: Credential, now: number): St
 
 /** What is stored of a token or connection, for people to read. */
 export function summaryOf(credential: Credential, now: number) {
-  const { id, person, scope, created_at, expires_at } = credential;
+  const { id, person, scope, created_at, expires_at, used_at } = credential;
   const status = statusOf(credential, now);
   return {
     id,
@@ -218,6 +218,7 @@ export function summaryOf(credential: Credential, now: number) {
     status,
     created_at: new Date(created_at).toISOString(),
     expires_at: new Date(expires_at).toISOString(),
+    used_at: used_at ? new Date(used_at).toISOString() : null,
   };
 }
 

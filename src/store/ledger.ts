@@ -26,6 +26,7 @@ import { sessionFrom } from "./rows.js";
 import { DrivenRuns } from "./runner/driven-runs.js";
 import { EvaluationResults } from "./runner/evaluation-results.js";
 import { RunIndex } from "./search/run-index.js";
+import { CredentialUses } from "./server/credential-uses.js";
 import { IdempotencyKeys } from "./server/idempotency-keys.js";
 import { OAuthTokens } from "./server/oauth-tokens.js";
 import { SignIns } from "./server/sign-ins.js";
@@ -75,6 +76,7 @@ export class Ledger extends LedgerReader {
   readonly oauthTokens: OAuthTokens;
   readonly transports: Transports;
   readonly people: People;
+  readonly credentialUses: CredentialUses;
   readonly conversations: Conversations;
   readonly modelDoor: ModelDoorStore;
   readonly spending: Spending;
@@ -103,6 +105,7 @@ export class Ledger extends LedgerReader {
     this.erasure = new Erasure(db, backend.locksRows);
     this.runIndex = new RunIndex(db, backend);
     this.people = new People(db);
+    this.credentialUses = new CredentialUses(db, backend);
     this.idempotencyKeys = new IdempotencyKeys(db, backend.locksRows);
     this.drafts = new Drafts(db);
     this.drivenRuns = new DrivenRuns(db);

@@ -81,6 +81,8 @@ export interface Tables {
     expires_at: number;
     revoked_at: number | null;
     scope: string | null;
+    /** When a token or a connection was last used, to about a minute. */
+    used_at?: number | null;
     /** As for people. */
     held?: 1 | null;
   };

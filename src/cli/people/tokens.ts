@@ -69,19 +69,22 @@ function addCommands(group: Command, kind: Kind, verb: string): void {
   subcommand(group, "list", `list the ${kind}s`).action((options: CommonOptions) =>
     withIdentities(thisMachine(), configOf(options), async ({ credentials }) => {
       const listed = await credentials.summaries(kind, Date.now());
-      const rows = listed.map(({ id, name = "", person, agents = [], autonomy = "", status, expires_at }) => [
-        id,
-        name,
-        person,
-        agents.join(", "),
-        autonomy,
-        status,
-        timeOf(expires_at),
-      ]);
+      const rows = listed.map(
+        ({ id, name = "", person, agents = [], autonomy = "", status, expires_at, used_at }) => [
+          id,
+          name,
+          person,
+          agents.join(", "),
+          autonomy,
+          status,
+          timeOf(expires_at),
+          used_at ? timeOf(used_at) : "-",
+        ],
+      );
       printAs(options.json, listed, () =>
         rows.length === 0
           ? [`There are no ${kind}s.`]
-          : table(["ID", "NAME", "PERSON", "AGENTS", "AUTONOMY", "STATUS", "EXPIRES"], rows),
+          : table(["ID", "NAME", "PERSON", "AGENTS", "AUTONOMY", "STATUS", "EXPIRES", "LAST USED"], rows),
       );
     }),
   );
