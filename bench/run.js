@@ -9,6 +9,7 @@ const PARTS = [
   "decisions",
   "exec",
   "gateway",
+  "growth",
   "hook",
   "http",
   "library",

@@ -1,10 +1,12 @@
 // Which past asks could become permits.
+
 import { jsonText } from "../core/base/json-text.js";
 import { overreaches } from "../core/gate/approvals/permit-like.js";
 import { decide } from "../core/gate/decide.js";
 import { needsPermit } from "../core/gate/permits/permits.js";
 import type { Permit } from "../core/gate/permits/terms.js";
 import { runsProjectCode } from "../core/gate/unconfined.js";
+import { pacedFilter, pacedMap } from "../platform/pacer.js";
 import { type Group, mergeable, narrowestFor, sameDestinations, sameParties } from "./narrowest.js";
 import { nextRun, withExistence } from "./play.js";
 import { hadFiles, type Judged } from "./replay.js";
@@ -25,15 +27,15 @@ export function answerTo({ past }: Judged) {
  * Groups the chosen asks into permits, the largest first, and says why any is withheld. A group has at least `least` asks.
  * With `byParty`, destinations share a group only if they share a domain or a folder, so that each can be judged alone.
  */
-export function candidatesAmong(
+export async function candidatesAmong(
   subject: Subject,
   judged: readonly Judged[],
   isChosen: (one: Judged) => boolean,
   { least, byParty }: { readonly least: number; readonly byParty?: boolean },
-): { candidates: Candidate[]; withheld: Set<string> } {
+): Promise<{ candidates: Candidate[]; withheld: Set<string> }> {
   const withheld = new Set<string>();
   const denied = judged.filter((one) => answerTo(one) === "deny");
-  const usable = judged.filter((one) => {
+  const usable = await pacedFilter(judged, (one) => {
     if (one.decision.verdict !== "ask" || !isChosen(one)) return false;
     const fault = faultIn(subject, one);
     if (fault) withheld.add(fault);
@@ -50,17 +52,17 @@ export function candidatesAmong(
     return safe;
   };
   const isOneOff = ([first, second]: Group) => !second && first?.decision.effects.includes("execute_code");
-  const alike = sameDestinations(subject, usable);
+  const alike = await sameDestinations(subject, usable);
   if (alike.some(isOneOff)) withheld.add("a command that was run only once is no habit");
-  const groups = mergeable(
-    subject,
-    alike.filter((group) => !isOneOff(group) && isSafe(group)),
-  )
-    .flatMap((parts) => (byParty ? sameParties(subject, parts) : [parts]))
-    .flatMap((parts) => (isSafe(parts.flat()) ? [parts.flat()] : parts))
+  const safe = await pacedFilter(alike, (group) => !isOneOff(group) && isSafe(group));
+  const kin: Group[][][] = [];
+  for (const parts of await mergeable(subject, safe))
+    kin.push(byParty ? await sameParties(subject, parts) : [parts]);
+  const groups = (await pacedMap(kin.flat(), (parts) => (isSafe(parts.flat()) ? [parts.flat()] : parts)))
+    .flat()
     .filter(({ length }) => length >= least)
     .sort((a, b) => b.length - a.length);
-  const candidates = groups.map((group) => {
+  const candidates = await pacedMap(groups, (group) => {
     const wide = narrowestFor(subject, group, true);
     return { group, permit: passesDenied(wide) ? narrowestFor(subject, group) : wide };
   });

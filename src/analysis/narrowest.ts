@@ -1,4 +1,5 @@
 // The narrowest permits for calls that people approved.
+
 import { wideningsFor } from "../core/approvals/widening.js";
 import { canonical } from "../core/base/digest.js";
 import { byIntegration, permitLike, withoutInheritance } from "../core/gate/approvals/permit-like.js";
@@ -7,6 +8,7 @@ import { labelIn } from "../core/gate/grant.js";
 import { isContent, type Label } from "../core/gate/label.js";
 import { union } from "../core/gate/marks.js";
 import type { Condition, Permit, Tests } from "../core/gate/permits/terms.js";
+import { pacedMap } from "../platform/pacer.js";
 import { sharedDomainsIn } from "../platform/shared-domains.js";
 import type { Judged } from "./replay.js";
 import { admits } from "./samples.js";
@@ -18,17 +20,20 @@ export type Group = readonly Judged[];
 const LINKLESS: Condition = { links: "none" };
 
 /** The calls that have the same tool and exactly the same destinations. */
-export function sameDestinations(subject: Subject, calls: readonly Judged[]): Group[] {
-  return groupedBy(calls, (one) => [one.call.name, Object.fromEntries(destinationsIn(subject, [one]))]);
+export function sameDestinations(subject: Subject, calls: readonly Judged[]): Promise<Group[]> {
+  return pacedGroups(calls, (one) => [one.call.name, Object.fromEntries(destinationsIn(subject, [one]))]);
 }
 
 /**
  * Finds groups that could share a permit: they carry the same sources and differ in only one argument, so
  * that no unapproved pair of values is allowed.
  */
-export function mergeable(subject: Subject, groups: readonly Group[]): Group[][] {
-  const described = groups.map((group) => ({ group, destinations: destinationsIn(subject, group) }));
-  const alike = groupedBy(described, ({ group, destinations }) => [
+export async function mergeable(subject: Subject, groups: readonly Group[]): Promise<Group[][]> {
+  const described = await pacedMap(groups, (group) => ({
+    group,
+    destinations: destinationsIn(subject, group),
+  }));
+  const alike = await pacedGroups(described, ({ group, destinations }) => [
     group[0]?.call.name ?? "",
     [...destinations.keys()].sort(),
     carriedBy(subject, group).toSorted(),
@@ -43,8 +48,8 @@ export function mergeable(subject: Subject, groups: readonly Group[]): Group[][]
 }
 
 /** Splits groups of one tool by whom they go to: a domain or folder where there is one, and else the destination itself. */
-export function sameParties(subject: Subject, groups: readonly Group[]): Group[][] {
-  return groupedBy(groups, (group) => {
+export function sameParties(subject: Subject, groups: readonly Group[]): Promise<Group[][]> {
+  return pacedGroups(groups, (group) => {
     const parties = group[0] ? partiesOf(subject, group[0]) : [];
     return Object.fromEntries([...destinationsIn(subject, group), ...parties]);
   });
@@ -75,11 +80,12 @@ export function narrowestFor(subject: Subject, group: Group, widely = false): Pe
 
 /** The conditions that cover just the destinations of these calls, by argument. */
 function destinationsIn({ grant }: Subject, group: Group): Map<string, Condition[]> {
-  const named = group.flatMap(({ call }) => {
+  const of = ({ call }: Judged) => {
     const label = labelIn(grant, call);
     const args = label ? permitLike(call, label, []).args : "any";
     return args === "any" || !label ? [] : Object.entries(args).filter(([name]) => !isContent(label, name));
-  });
+  };
+  const named = group.flatMap((one) => (one.destinations ??= of(one)));
   const byName = groupedBy(named, ([name]) => name);
   return new Map(
     byName.map((all) => [all[0]?.[0] ?? "", joined(all.flatMap(([, conditions]) => conditions))]),
@@ -102,13 +108,15 @@ function widened(subject: Subject, group: Group, name: string): Condition[] {
 }
 
 /** The domain, folder or prefix of each of a call's destinations, unless it is a domain that anyone can join. */
-function partiesOf({ grant }: Subject, { call }: Judged): Map<string, Tests> {
-  const parties = wideningsFor(call, grant).flatMap(({ arg, condition }) =>
+function partiesOf({ grant }: Subject, one: Judged): ReadonlyMap<string, Tests> {
+  if (one.parties) return one.parties;
+  const parties = wideningsFor(one.call, grant).flatMap(({ arg, condition }) =>
     condition === "any" || condition.links || sharedDomainsIn(condition.domain ?? []).length > 0
       ? []
       : [[arg, condition] as const],
   );
-  return new Map(parties);
+  one.parties = new Map(parties);
+  return one.parties;
 }
 
 /** Joins the conditions of each kind into one. Each that a call gives has a single test, which is a list. */
@@ -150,9 +158,21 @@ function carriedBy({ grant }: Subject, group: Group): readonly string[] {
 }
 
 function groupedBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = canonical(keyOf(item));
+  if (items.length === 1) return [[...items]];
+  return groupedByKeys(
+    items,
+    items.map((item) => canonical(keyOf(item))),
+  );
+}
+
+async function pacedGroups<T>(items: readonly T[], keyOf: (item: T) => unknown): Promise<T[][]> {
+  return groupedByKeys(items, await pacedMap(items, (item) => canonical(keyOf(item))));
+}
+
+function groupedByKeys<T>(items: readonly T[], keys: readonly string[]): T[][] {
+  const groups = new Map<string | undefined, T[]>();
+  for (const [at, item] of items.entries()) {
+    const key = keys[at];
     const group = groups.get(key) ?? [];
     group.push(item);
     groups.set(key, group);

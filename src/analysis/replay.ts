@@ -8,8 +8,10 @@ import type { JsonObject } from "../core/gate/json.js";
 import { addMarks, type Marks, WORKSPACE_SOURCE } from "../core/gate/marks.js";
 import { narrowToPrincipal } from "../core/gate/narrow.js";
 import { countersOf, isCounting } from "../core/gate/permits/counts.js";
+import type { Condition, Tests } from "../core/gate/permits/terms.js";
 import { withSteps } from "../core/gate/plans.js";
 import type { State } from "../core/gate/state.js";
+import { pacedMap } from "../platform/pacer.js";
 import { type HistoryEvent, type PastCall, without } from "./history.js";
 import { PastCounts } from "./past-counts.js";
 import { resolveIn } from "./plans.js";
@@ -48,10 +50,16 @@ export interface Judged {
   readonly state: State;
   readonly call: Call;
   readonly decision: Decision;
+  /** What the search for permits has worked out about it, and asks for many times. */
+  destinations?: readonly (readonly [string, readonly Condition[]])[];
+  parties?: ReadonlyMap<string, Tests>;
 }
 
 /** Decides the calls of some sessions again, in the order in which they were made, since constraints count across them. */
-export function rejudge(subject: Subject, sessions: readonly (readonly HistoryEvent[])[]): Judged[] {
+export async function rejudge(
+  subject: Subject,
+  sessions: readonly (readonly HistoryEvent[])[],
+): Promise<Judged[]> {
   const counts = new PastCounts();
   const judged: Judged[] = [];
   const turns = sessions.flatMap((events) => {
@@ -62,7 +70,10 @@ export function rejudge(subject: Subject, sessions: readonly (readonly HistoryEv
       return { at, session };
     });
   });
-  for (const { session } of turns.sort((a, b) => a.at - b.at)) session.next();
+  await pacedMap(
+    turns.sort((a, b) => a.at - b.at),
+    ({ session }) => session.next(),
+  );
   return judged;
 }
 
@@ -168,7 +179,7 @@ export async function replayHistory(
   const changes: Change[] = [];
   let [calls, skipped] = [0, 0];
   for await (const batch of batchesOf(subject.grant, sessions)) {
-    const judged = rejudge(subject, batch);
+    const judged = await rejudge(subject, batch);
     calls += judged.length;
     skipped += batch.flat().filter(({ kind }) => kind === "call").length - judged.length;
     for (const { past, call, decision } of judged) {

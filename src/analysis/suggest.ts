@@ -35,18 +35,18 @@ export interface Written {
 }
 
 /** Proposes the narrowest permits for what people approved at least `least` times. */
-export function suggest(
+export async function suggest(
   subject: Subject,
   { file, text }: Written,
   sessions: readonly (readonly HistoryEvent[])[],
   least: number,
-): Suggestions {
+): Promise<Suggestions> {
   const replayed = (under: Subject) => rejudge(unwatched(under), sessions);
   const asksIn = (judged: readonly Judged[]) => judged.filter(({ decision }) => decision.verdict === "ask");
-  const judged = replayed(subject);
+  const judged = await replayed(subject);
   const asks = asksIn(judged);
   const isApproved = (one: Judged) => (answerTo(one) ?? "deny") !== "deny";
-  const { candidates, withheld } = candidatesAmong(unwatched(subject), judged, isApproved, { least });
+  const { candidates, withheld } = await candidatesAmong(unwatched(subject), judged, isApproved, { least });
 
   const suggestions: Suggestion[] = [];
   let current = { text, asks: asks.length };
@@ -56,7 +56,7 @@ export function suggest(
     try {
       const edited = withPermit(current.text, file, permit);
       const { grant } = agentFrom(parseSource(edited, file), subject.setting);
-      const saves = current.asks - asksIn(replayed({ ...subject, grant })).length;
+      const saves = current.asks - asksIn(await replayed({ ...subject, grant })).length;
       if (saves <= 0) continue;
       suggestions.push({ tool, permit, saves });
       current = { text: edited, asks: current.asks - saves };

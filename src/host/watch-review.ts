@@ -133,11 +133,11 @@ async function watchedCalls({ ledger, machine, config, agent }: Reviewed) {
   const found = findSubject(agent, { config }, machine);
   const subject = unwatched(found);
   const sessions = await allSessions(ledger, found);
-  const judged = rejudge(subject, sessions);
+  const judged = await rejudge(subject, sessions);
   const isWatched = ({ past, decision }: Judged) =>
     past.would_ask !== undefined && decision.verdict === "ask";
   const skipped = sessions.flat().filter((one) => one.kind === "call" && one.would_ask && !one.args).length;
-  const proposed = candidatesAmong(subject, judged, isWatched, { least: 1, byParty: true });
+  const proposed = await candidatesAmong(subject, judged, isWatched, { least: 1, byParty: true });
   return { found, watched: judged.filter(isWatched), skipped, ...proposed };
 }
 
@@ -153,7 +153,7 @@ function proposalOf({ grant, setting }: Found, { permit }: Candidate): NonNullab
 }
 
 async function described({ ledger }: Reviewed, found: Found, group: Group): Promise<WatchedGroup> {
-  const firsts = sameDestinations(found, group).flatMap((same) => same.slice(0, 1));
+  const firsts = (await sameDestinations(found, group)).flatMap((same) => same.slice(0, 1));
   const destinations = new Map<string, TracedValue>();
   let untraced = 0;
   for (const [at, { past, call }] of firsts.entries()) {

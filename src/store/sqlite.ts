@@ -11,6 +11,7 @@ import {
 } from "kysely";
 import { codeOf } from "../core/base/errors.js";
 import { LOCK_WAIT, Outage, type Trouble } from "../core/base/outage.js";
+import { Pacer } from "../platform/pacer.js";
 import type { Backend } from "./backend.js";
 import { LedgerFiles } from "./sqlite-file.js";
 
@@ -65,6 +66,7 @@ class ImmediateDriver extends SqliteDriver {
   /** For whoever has the one connection. It counts from when they asked, so that waits in a queue do not add up. */
   #askedAt = 0;
   #lockedOutAt = 0;
+  readonly #pacer = new Pacer();
 
   constructor(ledger: OpenedLedger) {
     super({ database: () => whenFree(async () => ledger.open(), performance.now() + LOCK_WAIT) });
@@ -76,6 +78,8 @@ class ImmediateDriver extends SqliteDriver {
     this.#ledger.requireInPlace();
     const connection = await super.acquireConnection();
     this.#askedAt = askedAt;
+    // SQLite answers at once, so a long series of queries would otherwise keep every other request waiting.
+    if (this.#pacer.isDue) await this.#pacer.rest();
     return connection;
   }
 

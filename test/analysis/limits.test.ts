@@ -140,7 +140,7 @@ test("suggest proposes no permit that would undo a limit, however often it was a
   }
   const [found, sessions] = await recorded(world);
   const written = { file: found.file, text: world.read("agents/helper.yaml") };
-  expect(suggest(found, written, await all(sessions), 2)).toMatchObject({
+  expect(await suggest(found, written, await all(sessions), 2)).toMatchObject({
     suggestions: [],
     withheld: [expect.stringContaining("mail.send sets a limit")],
   });

@@ -86,7 +86,12 @@ async function propose(name: string, options: CommonOptions & { min: number }): 
   const sessions: HistoryEvent[][] = [];
   for await (const events of recordedSessions(found, machine)) sessions.push(events);
   const before = readText(found.file, CONFIG_BYTES);
-  const { text, ...suggested } = suggest(found, { file: found.file, text: before }, sessions, options.min);
+  const { text, ...suggested } = await suggest(
+    found,
+    { file: found.file, text: before },
+    sessions,
+    options.min,
+  );
   const path = withSlashes(relative(".", found.file));
   const layout = { context: 3, headerOptions: FILE_HEADERS_ONLY };
   const patch =

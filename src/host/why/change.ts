@@ -86,7 +86,7 @@ async function replayOf(ledger: Ledger, machine: Machine, { run, record }: Found
   if (record.under !== undefined || !existsSync(run.project)) return undefined;
   try {
     const subject = unwatched(findSubject(run.agent, { config: run.project }, machine));
-    const judged = rejudge(subject, await allSessions(ledger, subject, run.session));
+    const judged = await rejudge(subject, await allSessions(ledger, subject, run.session));
     const one = judged.find(({ past }) => past.run === run.id && past.seq === record.seq);
     if (one === undefined) return undefined;
     const permit = narrowestThatPasses(subject, one);

@@ -69,10 +69,21 @@ export function readFolder(folder: string): Folder {
   return { folders, pages, unreadable: entries === undefined };
 }
 
+/** As `livePage`, for many pages at once: each folder is listed only the first time. */
+export function livePages(root: string): (path: string) => LivePage | undefined {
+  const listed = new Map<string, Folder>();
+  const list = (folder: string) => {
+    const found = listed.get(folder) ?? readFolder(folder);
+    listed.set(folder, found);
+    return found;
+  };
+  return (path) => livePage(root, path, list);
+}
+
 /** The live page at a path, read from disk now. */
-export function livePage(root: string, path: string): LivePage | undefined {
-  const { folder, missing, name } = descend(root, path);
-  const { pages, unreadable } = readFolder(folder);
+export function livePage(root: string, path: string, list = readFolder): LivePage | undefined {
+  const { folder, missing, name } = descend(root, path, list);
+  const { pages, unreadable } = list(folder);
   if (unreadable) return unusable(folder, path, UNREADABLE_FOLDER);
   const file = missing.length === 0 ? pages.get(name) : undefined;
   return file === undefined ? undefined : loadPage(file, path);
@@ -151,12 +162,16 @@ function createPage(root: string, path: string, text: string): void {
 }
 
 /** The deepest real folder on the way to a page, and the folders below it that do not exist. */
-function descend(root: string, path: string): { folder: string; missing: string[]; name: string } {
+function descend(
+  root: string,
+  path: string,
+  list = readFolder,
+): { folder: string; missing: string[]; name: string } {
   const missing = path.split("/").slice(1);
   const name = missing.pop() ?? "";
   let folder = root;
   while (missing.length > 0) {
-    const next = readFolder(folder).folders.get(missing[0] ?? "");
+    const next = list(folder).folders.get(missing[0] ?? "");
     if (next === undefined) break;
     folder = next;
     missing.shift();

@@ -2,10 +2,11 @@ import type { Project } from "../../config/project.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { afterReview, type Marks } from "../../core/gate/marks.js";
 import { diffLines } from "../../platform/diff.js";
+import { pacedMap } from "../../platform/pacer.js";
 import type { PageDraft } from "../../store/drafts.js";
 import type { Ledger } from "../../store/ledger.js";
 import { isStale, publishDraft, versionsOf } from "./drafting.js";
-import { changedUnderneath, type LivePage, livePage, pagesRoot } from "./live.js";
+import { changedUnderneath, type LivePage, livePage, livePages, pagesRoot } from "./live.js";
 import { pageOf } from "./page.js";
 
 /** A draft, as a person who reviews it sees it. */
@@ -38,10 +39,8 @@ export interface Verdict extends Pick<DraftSummary, "page" | "version"> {
 
 /** Lists a project's open drafts. */
 export async function listDrafts(ledger: Ledger, project: Project): Promise<DraftSummary[]> {
-  const root = pagesRoot(project);
-  return (await ledger.drafts.open(project.file)).map((draft) =>
-    summaryOf(draft, livePage(root, draft.page)),
-  );
+  const liveAt = livePages(pagesRoot(project));
+  return pacedMap(await ledger.drafts.open(project.file), (draft) => summaryOf(draft, liveAt(draft.page)));
 }
 
 /** One draft, with its diff. */
