@@ -19,6 +19,8 @@ export interface Change extends Pick<Difference, "path" | "repository" | "after"
   readonly between?: Version;
   /** Whether an act never reported its end, so that the change may be another's. */
   readonly unsure?: boolean;
+  /** Whether it is an undo's, which has not made all of its changes. */
+  readonly unfinished?: boolean;
 }
 
 /** A run that has a checkpoint, or an undo. */

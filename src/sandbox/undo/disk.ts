@@ -1,5 +1,4 @@
 // Reading and writing in a workspace in which a running command may swap any folder for a link.
-import { randomBytes } from "node:crypto";
 import {
   chmodSync,
   closeSync,
@@ -112,7 +111,7 @@ export function makeFolders(folder: RawPath): void {
 }
 
 /** Puts something new in a name's place. What stood there is never written to: it may be a hard link to anything. */
-export function replace(pinned: RawPath, make: (draft: Buffer) => void, draft = draftBeside(pinned)): void {
+export function replace(pinned: RawPath, make: (draft: Buffer) => void, draft: RawPath): void {
   make(bytesOf(draft));
   try {
     renameSync(bytesOf(draft), bytesOf(pinned));
@@ -144,10 +143,6 @@ export function setFolderMode(pinned: RawPath, mode: number): void {
   } finally {
     closeSync(folder);
   }
-}
-
-function draftBeside(path: RawPath): RawPath {
-  return `${posix.dirname(path)}/mastbound-undo-${randomBytes(6).toString("hex")}`;
 }
 
 function isOpenAt(file: number, path: RawPath): boolean {

@@ -12,6 +12,7 @@ import { planFiles } from "./plan-files.js";
 import { planRepository } from "./plan-git.js";
 import { DiskState } from "./present.js";
 import type { Store } from "./store.js";
+import { withLeftovers } from "./unfinished.js";
 
 /** All that an undo would do. `seal` changes if any of it does. */
 export interface Plan extends Required<PlanPart> {
@@ -21,8 +22,9 @@ export interface Plan extends Required<PlanPart> {
 
 /** Works out what undoing a run would do now. It changes nothing in the workspace. */
 export async function planUndo(store: Store, run: KeptRun, options: PlanOptions): Promise<Plan> {
-  const changes = await allChanges(store, run, options.marksOf);
   const present = new DiskState(store);
+  const changes = withLeftovers(store, present, run.id, await allChanges(store, run, options.marksOf));
+  changes.sort((a, b) => (a.path < b.path ? -1 : 1));
   const within = (repository?: RawPath) => changes.filter((change) => change.repository === repository);
   const repositories = new Set(changes.flatMap(({ repository }) => repository ?? []));
   const parts = [
@@ -55,5 +57,5 @@ async function allChanges(store: Store, run: KeptRun, marksOf: MarksOfVersion): 
       noted.set(next.path, { change, at: Date.now() });
     }
   }
-  return [...noted.values()].map(({ change }) => change).sort((a, b) => (a.path < b.path ? -1 : 1));
+  return [...noted.values()].map(({ change }) => change);
 }

@@ -14,6 +14,7 @@ import { versionOf } from "./log.js";
 import type { Plan } from "./plan.js";
 import { restoreObjects, restoreState } from "./restore-git.js";
 import type { Store } from "./store.js";
+import { draftName, noteFinished } from "./unfinished.js";
 
 /** The result of an undo. */
 export interface Restored {
@@ -36,6 +37,7 @@ export async function restore(store: Store, plan: Plan, marksOf: MarksOfVersion)
   };
   const setAside = restoreFiles(
     store,
+    id,
     plan.restorations.filter((one) => !one.repository),
     attempt,
   );
@@ -49,6 +51,7 @@ export async function restore(store: Store, plan: Plan, marksOf: MarksOfVersion)
     const changes = own.map(({ path, now, target }) => ({ path, before: now, after: target }));
     keepLostObjects(store, id, repository, changes, gitStateOf(store, repository, Date.now()));
   }
+  if (failed.size === 0) noteFinished(store, id);
   return { id, setAside, failed };
 }
 
@@ -58,7 +61,8 @@ async function noteUndo(store: Store, { run, restorations }: Plan, marksOf: Mark
   noteRun(store, { ...run, id, undoes: run.id });
   for (const { path, repository, now, target, from } of restorations) {
     const marks = now?.kind === "file" && !repository ? await marksOf(versionOf(path, now), true) : undefined;
-    noteChange(store, id, { path, repository, first: { entry: now, marks }, after: target, began }, false);
+    const first = { entry: now, marks };
+    noteChange(store, id, { path, repository, first, after: target, began, unfinished: true }, false);
     if (from) noteChange(store, id, { path: from, first: { entry: target }, began }, false);
   }
   store.commit();
@@ -67,6 +71,7 @@ async function noteUndo(store: Store, { run, restorations }: Plan, marksOf: Mark
 
 function restoreFiles(
   store: Store,
+  undo: string,
   sorted: readonly Restoration[],
   attempt: (path: RawPath, work: () => void) => void,
 ): Restored["setAside"] {
@@ -85,7 +90,7 @@ function restoreFiles(
   };
   for (const one of deepestFirst.filter(({ path }) => !holdsMoved.has(path)))
     attempt(one.path, () => clear(one));
-  for (const one of sorted) attempt(one.path, () => make(store, one));
+  for (const one of sorted) attempt(one.path, () => make(store, undo, one));
   for (const one of deepestFirst.filter(({ path }) => holdsMoved.has(path)))
     attempt(one.path, () => clear(one));
   for (const { path, target } of deepestFirst) {
@@ -95,14 +100,16 @@ function restoreFiles(
   return setAside;
 }
 
-function make(store: Store, { path, target, from }: Restoration): void {
+function make(store: Store, undo: string, { path, target, from }: Restoration): void {
   if (target === undefined) return;
   makeFolders(posix.dirname(path));
   atPath(path, (pinned) => {
+    const put = (write: (draft: Buffer) => void) =>
+      replace(pinned, write, `${posix.dirname(pinned)}/${draftName(undo, path)}`);
     if (from !== undefined) atPath(from, (source) => renameSync(bytesOf(source), bytesOf(pinned)));
     else if (target.kind === "file")
-      replace(pinned, (draft) => writeNew(draft, store.content(target.digest), target.mode));
-    else if (target.kind === "link") replace(pinned, (draft) => symlinkSync(bytesOf(target.target), draft));
+      put((draft) => writeNew(draft, store.content(target.digest), target.mode));
+    else if (target.kind === "link") put((draft) => symlinkSync(bytesOf(target.target), draft));
     else if (!lstatOf(pinned)?.isDirectory()) mkdirSync(bytesOf(pinned), 0o700);
   });
 }
