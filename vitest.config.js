@@ -9,6 +9,7 @@ const ALONE = [
   "test/seatbelt/stand-in.test.ts",
   "test/server/api.test.ts",
   "test/stress/outage.test.ts",
+  "test/undo/interrupted.test.ts",
 ];
 
 export default defineConfig({
