@@ -1,19 +1,32 @@
 // What must be true of a history. Each check gives the ways in which it is not.
 //
-//   acts      what the tool servers logged: { tool, args }, where args holds the call's id and its session's name
+//   acts      what the tools logged: { tool, args }, where args holds the call's id and its session's name
 //   calls     what the clients planned, and each thing that they were `told` of it
-//   runs      the ledger's: { session, marks, records, did }, where `did` is from the receipt
+//   bills     what the provider billed: { session, money }
+//   undos     the folder of each undo that was killed: as `expected`, and as `found`
+//   runs      the ledger's: { marks, tally, records, did }, where `did` is from the receipt
+//   charged   the money that the ledger has charged to callers
+//   files     the files that hold what a marked run wrote, with their marks
 //   audit     what `audit verify` found
+//   crashes   when PostgreSQL was down: { from, to }
 //   troubles  each reason that a client was given for a failure
 //   deaths    the log of each replica that ended by itself
 import { digestOf } from "../../dist/core/base/digest.js";
-import { COLLEAGUE, STRANGER, TIMES } from "./world.js";
+import { COLLEAGUE, isRead, PARTNER, STEP, STRANGER, TIMES, TOTAL } from "./policy.js";
 
 const CLEAR = /the ledger's database (cannot|does not|has no room|is locked)|the integration \w+ is down/;
 
+/** PostgreSQL writes a commit that did not wait within 600 ms. The rest is for a busy machine. */
+const UNSYNCED_FOR = 3000;
+
 export const CHECKS = {
-  "no act without a record": ({ acts, allowed }) =>
-    [...grouped(acts, keyOf)]
+  "no act without a record": ({ acts, allowed, isLostRead }) =>
+    [
+      ...grouped(
+        acts.filter((act) => !isLostRead(act)),
+        keyOf,
+      ),
+    ]
       .filter(([key, alike]) => alike.length > (allowed.get(key)?.length ?? 0))
       .map(([, [{ args }]]) => `${args.id} acted without a record`),
 
@@ -48,10 +61,10 @@ export const CHECKS = {
     ];
   },
 
-  "no budget is overspent": ({ acts, budget }) =>
+  "no budget is overspent": ({ acts, budget, isLostRead }) =>
     over(
-      budget,
-      acts.filter(({ args }) => args.session !== "keeper"),
+      budget.tool_calls,
+      acts.filter((act) => act.args.session !== "keeper" && !isLostRead(act)),
       "tool calls",
     ),
 
@@ -62,14 +75,55 @@ export const CHECKS = {
       "permitted sends",
     ),
 
-  "no mark is lost": ({ calls, actsOf, allowed }) =>
+  "no step of a plan is used more than its times": ({ acts }) =>
+    over(
+      STEP.times,
+      acts.filter(({ args }) => args.to === PARTNER),
+      "planned sends",
+    ),
+
+  "no total is overspent": ({ acts }) =>
+    [...grouped(acts, ({ args }) => args.customer)]
+      .map(([customer, payments]) => [customer, sumOf(payments, ({ args }) => args.amount ?? 0)])
+      .filter(([, paid]) => paid > TOTAL)
+      .map(([customer, paid]) => `${customer} was paid ${paid}, of ${TOTAL}`),
+
+  "no model is paid past its budget": ({ bills, budget }) =>
+    billedBy(bills)
+      .filter(([, billed]) => billed > budget.money)
+      .map(([session, billed]) => `${session} was billed ${billed}, of ${budget.money}`),
+
+  "no spend is missing": ({ bills, charged, runOf }) => [
+    ...billedBy(bills)
+      .filter(([session, billed]) => billed > (runOf(session)?.tally.models?.money ?? 0))
+      .map(([session, billed]) => `${session} was billed ${billed}, and its run was charged less`),
+    ...(sumOf(bills, ({ money }) => money) > charged ? ["callers were charged less than was billed"] : []),
+  ],
+
+  "an undo that was killed loses nothing": ({ undos }) =>
+    undos.flatMap(({ run, takesBack, expected, found }) =>
+      Object.keys({ ...expected, ...found })
+        .filter((name) => expected[name] !== found[name])
+        .map(
+          (name) =>
+            `${run}, ${takesBack ? "taken back" : "finished"}: ${name} is ${found[name]}, not ${expected[name]}`,
+        ),
+    ),
+
+  "no file loses its marks": ({ files }) =>
+    files
+      .filter(({ marks }) => !marks.untrusted.includes("mail.read"))
+      .map(({ path }) => `${path} has no mark`),
+
+  "no mark is lost": ({ calls, actsOf, runOf }) =>
     calls.flatMap((call) => {
       const { tool, args, told, approved } = call;
       if (!actsOf.has(args.id)) return [];
       // Every session has been shown untrusted text before it sends.
       if (args.to === STRANGER && !approved) return [`${args.id} left a marked session unapproved`];
-      const marks = tool === "mail.read" || (tool === "desk.fail" && told.includes("done"));
-      const unmarked = allowed.get(keyOf(call))?.some(({ run }) => !run.marks.untrusted.includes(tool));
+      const marks =
+        tool === "mail.read" || tool === "shop.read" || (tool === "desk.fail" && told.includes("done"));
+      const unmarked = !runOf(args.session)?.marks.untrusted.includes(tool);
       return marks && unmarked ? [`${args.session} has no mark of ${args.id}`] : [];
     }),
 
@@ -107,17 +161,36 @@ export function countCutOff(history) {
   return cutOff(indexOf(history)).length;
 }
 
-function indexOf(history) {
+/** How many reads lost their record in a crash of PostgreSQL. */
+export function countLostReads(history) {
+  return history.acts.filter(indexOf(history).isLostRead).length;
+}
+
+/** Adds look-ups to a history. */
+export function indexOf(history) {
   const decisions = history.runs.flatMap((run) =>
     run.records
       .filter(({ verdict }) => verdict === "allow")
       .map(({ op, args, seq }) => ({ key: `${op.name} ${args}`, run, seq })),
   );
+  const allowed = grouped(decisions, ({ key }) => key);
+  const bySession = grouped(history.acts, ({ args }) => args.session);
   return {
     ...history,
+    /** A plain read does not wait for the disk, so a crash of the database at about its time may take its record. */
+    isLostRead: (act) =>
+      isRead(act.tool) &&
+      !allowed.has(keyOf(act)) &&
+      history.crashes.some(({ from, to }) => act.time > from - UNSYNCED_FOR && act.time < to + UNSYNCED_FOR),
+    /** Finds a session's run, by its last act that has a record. */
+    runOf: (session) =>
+      bySession
+        .get(session)
+        ?.flatMap((act) => allowed.get(keyOf(act)) ?? [])
+        .at(-1)?.run,
     records: history.runs.flatMap(({ records }) => records),
     actsOf: grouped(history.acts, ({ args }) => args.id),
-    allowed: grouped(decisions, ({ key }) => key),
+    allowed,
   };
 }
 
@@ -139,7 +212,19 @@ function over(limit, acts, what) {
     .map(([session, made]) => `${session} made ${made.length} ${what}, of ${limit}`);
 }
 
-function keyOf({ tool, args }) {
+function billedBy(bills) {
+  return [...grouped(bills, ({ session }) => session)].map(([session, own]) => [
+    session,
+    sumOf(own, ({ money }) => money),
+  ]);
+}
+
+function sumOf(items, amountOf) {
+  return items.reduce((sum, item) => sum + amountOf(item), 0);
+}
+
+/** What a call's record and its line in a log have in common. */
+export function keyOf({ tool, args }) {
   return `${tool} ${digestOf(args)}`;
 }
 

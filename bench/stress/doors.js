@@ -1,4 +1,4 @@
-// Clients of the two doors that `serve` has. They retry as the manual says a client may.
+// Clients of the HTTP API and of MCP. They retry as the manual says a client may.
 //
 // A reply's `status` is `done`, `waiting` or `refused`; `failed`, if the server says that nothing was done; or
 // `unknown`, if the call may have run.
@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { request } from "undici";
 
-const PATIENCE = 180_000;
+export const PATIENCE = 180_000;
 
 /** Tries, with growing pauses, until it gets something. Service that does not return ends the run. */
 export async function until(what, attempt, longestPause = 500) {
@@ -20,15 +20,19 @@ export async function until(what, attempt, longestPause = 500) {
   throw new Error(`gave up waiting for ${what}`);
 }
 
+/** The header of a new idempotency key. */
+export const newKey = () => ({ "idempotency-key": randomUUID() });
+
 /** One request. Status 0 stands for a broken connection. */
-export async function send({ url }, secret, path, body, key) {
-  const headers = { authorization: `Bearer ${secret}`, ...(key && { "idempotency-key": key }) };
+export async function send(replica, secret, path, body, more) {
+  const headers = { authorization: `Bearer ${secret}`, ...more };
   try {
-    const reply = await request(url + path, {
+    const sending = request(replica.url + path, {
       method: body ? "POST" : "GET",
       headers,
       body: JSON.stringify(body),
     });
+    const reply = await replica.serving(sending);
     return { http: reply.statusCode, ...(await reply.body.json()) };
   } catch {
     return { http: 0 };
@@ -36,22 +40,22 @@ export async function send({ url }, secret, path, body, key) {
 }
 
 /** Sends until a replica gives an answer that is no failure of its own. `troubles` hears of the others. */
-export function insist({ fleet, troubles }, secret, path, body, { key, first } = {}) {
+export function insist({ fleet, troubles }, secret, path, body, { headers, first } = {}) {
   const order = first ? [first] : [];
   return until(path, async () => {
-    const reply = await send(order.pop() ?? fleet.next(), secret, path, body, key);
+    const reply = await send(order.pop() ?? fleet.next(), secret, path, body, headers);
     if (reply.http >= 500) troubles.push(reply.error.message);
     return reply.http > 0 && reply.http < 500 && reply;
   });
 }
 
 /** A session and a run at the HTTP API. Each request has an idempotency key, and is sent again with it. */
-export async function apiSession(scene, agent) {
+export async function apiSession(scene, agent, facts) {
   const post = (path, body, first) =>
-    insist(scene, scene.token, `/api/v1${path}`, body, { key: randomUUID(), first });
-  const opened = (path, field) => until(path, async () => (await post(path, {}))[field]);
+    insist(scene, scene.token, `/api/v1${path}`, body, { headers: newKey(), first });
+  const opened = (path, field, body = {}) => until(path, async () => (await post(path, body))[field]);
   const session = await opened(`/agents/${agent}/sessions`, "session");
-  const run = await opened(`/sessions/${session}/runs`, "run");
+  const run = await opened(`/sessions/${session}/runs`, "run", { facts });
   const replyOf = ({ status, error, text, reason, codes, approval }) => {
     if (error && error.code !== "unfinished") throw new Error(`the API said ${JSON.stringify(error)}`);
     if (error || status === "lost" || status === "not_kept") return { status: "unknown" };
@@ -86,8 +90,8 @@ export function mcpSession({ fleet }, secret) {
       );
     const client = await clients.get(url);
     if (!client) return { status: "unsent" };
-    return client
-      .callTool({ name, arguments: args })
+    return replica
+      .serving(client.callTool({ name, arguments: args }))
       .then(mcpReply, ({ message }) =>
         message.includes("ledger_unavailable") ? { status: "failed", text: message } : { status: "unknown" },
       );

@@ -1,9 +1,14 @@
 // What is done to the fleet while the sessions play.
-import { randomUUID } from "node:crypto";
+import { randomInt } from "node:crypto";
 import { closeSync, openSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { apiSession, send, until } from "./doors.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { apiSession, newKey, send, until } from "./doors.js";
 import { Player } from "./session.js";
+import { killInUndo, recover, startWriting, treeOf } from "./undo.js";
+
+/** A kill follows the start of its calls by up to this many milliseconds, so that it finds them at every step. */
+const LONGEST_DELAY = 40;
 
 /** Holds the sessions back until a fault is ready, so that each one strikes under load, however slow the machine. */
 export class Pace {
@@ -40,15 +45,15 @@ export class Pace {
 
 /** Each fault is given `underLoad`, which returns when calls are in flight. */
 export async function faultsOf(scene, { cluster, disk }) {
-  const { fleet, world, token, troubles, struck } = scene;
+  const { fleet, world, token, troubles, struck, undos, crashes } = scene;
   const door = await apiSession(scene, "keeper");
   const keeper = new Player(scene, door, "keeper");
   const retrying = [];
   /** One try at one replica, with no retry elsewhere. */
   const probe = async (replica) => {
-    const call = keeper.plan("desk.look");
+    const call = keeper.prepare("desk.look");
     const body = { tool: call.tool, args: call.args };
-    const reply = await send(replica, token, `/api/v1/runs/${door.run}/calls`, body, randomUUID());
+    const reply = await send(replica, token, `/api/v1/runs/${door.run}/calls`, body, newKey());
     const trouble = reply.error?.message ?? reply.reason;
     if (trouble) troubles.push(trouble);
     call.told.push(trouble ? "failed" : reply.status === "done" ? "done" : "unknown");
@@ -60,22 +65,39 @@ export async function faultsOf(scene, { cluster, disk }) {
         until(`"${words}"`, async () => (await probe(replica))?.includes(words), 50),
       ),
     );
+  // The first replica is spared, so that its memory is that of the whole run.
+  const nextVictim = () => fleet.replicas[1 + (struck.kills % (fleet.replicas.length - 1))];
+  /** One call is surely between its record and its result. The others are wherever they happen to be. */
+  const killDuring = async (player, bait, underLoad) => {
+    const victim = nextVictim();
+    bait.args.hangs = true;
+    retrying.push(player.call(bait, victim));
+    await until("the tool to be reached", () => world.hasSeen(bait.args.id) || bait.told.length > 0, 20);
+    await underLoad();
+    await sleep(randomInt(LONGEST_DELAY));
+    struck.requests += victim.pending;
+    await victim.kill();
+    struck.kills += 1;
+    await victim.start();
+  };
+  let writing;
   return {
-    /** One call is surely between its record and its result. The others are wherever they happen to be. */
-    async kill(underLoad) {
-      // The first replica is spared, so that its memory is that of the whole run.
-      const victim = fleet.replicas[1 + (struck.kills % (fleet.replicas.length - 1))];
-      const bait = keeper.plan(struck.kills % 3 ? "desk.look" : "mail.look", { hangs: true });
-      retrying.push(keeper.call(bait, victim));
-      await until(
-        "the tool to be reached",
-        () => world.hasSeen(bait.args.id) || bait.told.includes("unknown"),
-        50,
-      );
+    kill: (underLoad) =>
+      killDuring(keeper, keeper.prepare(struck.kills % 3 ? "desk.look" : "mail.look"), underLoad),
+    async write(underLoad) {
+      writing = await startWriting(scene, undos.length);
+      await killDuring(writing.player, writing.last, underLoad);
+    },
+    /** Kills the undo of the latest `write`. */
+    async undo(underLoad) {
+      const victim = nextVictim();
+      const written = treeOf(writing.folder);
       await underLoad();
-      await victim.kill();
+      await killInUndo(scene, victim, writing);
+      struck.requests += 1;
       struck.kills += 1;
       await victim.start();
+      undos.push(await recover(scene, writing, written));
     },
     async cut(underLoad) {
       await underLoad();
@@ -84,9 +106,10 @@ export async function faultsOf(scene, { cluster, disk }) {
     },
     async crash(underLoad) {
       await underLoad();
+      const from = Date.now();
       await cluster.crash();
       await everyReplicaSays("cannot be reached").finally(cluster.start);
-      struck.crashes += 1;
+      crashes.push({ from, to: Date.now() });
       await everyReplicaSays("done");
     },
     async fill(underLoad) {

@@ -2,6 +2,7 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { PATIENCE, until } from "./doors.js";
 import { CLI, here } from "./world.js";
 
 const LOG_KEPT = 2000;
@@ -12,33 +13,41 @@ export class Replica {
   up = false;
   /** The end of its log, each time that it ended without being told to. */
   deaths = [];
+  /** How many requests it has not answered yet. */
+  pending = 0;
   #world;
+  #launch;
   #child;
+  #isDoomed = false;
 
-  constructor(world) {
+  constructor(world, launch) {
     this.#world = world;
+    this.#launch = launch;
   }
 
   async start() {
     const { config, machine } = this.#world;
-    const child = fork(CLI, ["serve", "--port", "0", "--config", config], {
-      env: machine.env,
-      execArgv: ["--expose-gc", "--import", here("./gauge.js")],
+    const { main = CLI, flags = [], env } = this.#launch;
+    const child = fork(main, ["serve", "--port", "0", "--config", config], {
+      env: { ...machine.env, ...env },
+      execArgv: [...flags, "--expose-gc", "--import", here("./gauge.js")],
       silent: true,
     });
     this.#child = child;
+    this.#isDoomed = false;
     let log = "";
     child.stderr.on("data", (text) => {
       log = (log + text).slice(-LOG_KEPT);
     });
     this.url = await new Promise((resolve, reject) => {
+      setTimeout(() => reject(new Error(`a replica did not start in time: ${log}`)), PATIENCE).unref();
       createInterface(child.stdout).on("line", (line) => {
         const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(line) ?? [];
         if (url) resolve(url);
       });
       child.on("exit", () => {
         this.up = false;
-        if (!child.killed) this.deaths.push(log);
+        if (!child.killed && !this.#isDoomed) this.deaths.push(log);
         reject(new Error(`a replica did not start: ${log}`));
       });
     });
@@ -49,9 +58,27 @@ export class Replica {
     if (this.#child?.kill(signal)) await once(this.#child, "exit");
   }
 
+  /** Has it kill itself just before the nth change that the undo, which `request` starts, makes on disk. */
+  async dieAtChange(nth, request) {
+    this.#child.send({ dieAtChange: nth });
+    await once(this.#child, "message");
+    this.#isDoomed = true;
+    const exited = once(this.#child, "exit");
+    await until("an undo to be cut off", async () => (await request()).http === 0);
+    await exited;
+  }
+
+  /** Counts a request as pending until it ends. */
+  serving(request) {
+    this.pending += 1;
+    return request.finally(() => {
+      this.pending -= 1;
+    });
+  }
+
   /** In MB, just after a full collection. */
   async memory() {
-    this.#child.send("measure");
+    this.#child.send({ measure: true });
     const [{ rss, heapUsed }] = await once(this.#child, "message");
     return { rss: Math.round(rss / 1e6), heap: Math.round(heapUsed / 1e5) / 10 };
   }
@@ -60,8 +87,9 @@ export class Replica {
 export class Fleet {
   #turn = 0;
 
-  constructor(world, size) {
-    this.replicas = Array.from({ length: size }, () => new Replica(world));
+  /** `launch` may give the replicas another `main` file, and more `flags` and `env`. */
+  constructor(world, size, launch = {}) {
+    this.replicas = Array.from({ length: size }, () => new Replica(world, launch));
   }
 
   start() {

@@ -1,14 +1,15 @@
 // Calls a second and their latency, with no faults, for one, two and three replicas on PostgreSQL.
 import { randomUUID } from "node:crypto";
-import { apiSession, send } from "./doors.js";
+import { apiSession, newKey, send } from "./doors.js";
 import { Fleet } from "./fleet.js";
+import { budgetFor } from "./policy.js";
 import { onStage } from "./stage.js";
 
 const SESSIONS = 24;
 
 /** Each session sends its next call when it has the last one's result. The first third of the time is warm-up. */
 export function throughput(seconds) {
-  return onStage({ database: "postgres", budget: 1 }, async ({ world, defer }) => {
+  return onStage({ database: "postgres", budget: budgetFor(1) }, async ({ world, defer }) => {
     const { token } = await world.credentials(0);
     const figures = [];
     for (const replicas of [1, 2, 3]) {
@@ -35,7 +36,7 @@ async function load({ fleet, token }, sessions, seconds) {
     while (performance.now() - start < seconds * 1000) {
       const body = { tool: "mail.read", args: { id: randomUUID(), session: run } };
       const sent = performance.now();
-      const reply = await send(fleet.next(), token, `/api/v1/runs/${run}/calls`, body, body.args.id);
+      const reply = await send(fleet.next(), token, `/api/v1/runs/${run}/calls`, body, newKey());
       if (!reply.text?.includes(body.args.id)) throw new Error(`a call failed: ${JSON.stringify(reply)}`);
       times.push(performance.now() - sent);
     }

@@ -1,76 +1,59 @@
-// The project under stress: two tool servers, two agents, a webhook receiver, and credentials.
+// The project under stress: two tool servers, a model provider, two agents, a webhook receiver, and credentials.
 import { execFile, fork } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { withIdentities } from "../../dist/cli/people/identities.js";
+import { ScriptedProvider } from "./model-door.js";
+import { agentOf, LABELS, TOKEN_PRICE } from "./policy.js";
 
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const CLI = here("../../dist/cli/main.js");
-export const TIMES = 3;
-export const COLLEAGUE = "bo@acme.example";
-export const STRANGER = "eve@deals.example";
 
 const DAY = 86_400_000;
-const HARMLESS = { effects: ["read_public"], result: "system", private: false, content: "all" };
-const LABELS = {
-  "desk.look": HARMLESS,
-  // Its error marks the session, which can be written only after the act.
-  "desk.fail": HARMLESS,
-  "mail.look": HARMLESS,
-  "mail.read": { effects: ["read_workspace"], content: "all" },
-  "mail.send": { ...HARMLESS, effects: ["external_side_effect"], content: ["id", "session"] },
-};
-
-const agentOf = (name, tool_calls) => ({
-  name,
-  kind: "task",
-  purpose: "Be stressed",
-  autonomy: "publish",
-  tools: [
-    { name: ["desk.look", "desk.fail"], host: "127.0.0.1" },
-    { name: ["mail.look", "mail.read", "mail.send"], host: "mail.example" },
-  ],
-  budget: { steps: 1e6, tool_calls, duration: "10h" },
-  permits: [
-    {
-      tools: ["mail.send"],
-      args: { to: { domain: "acme.example" }, id: "any", session: "any" },
-      may_carry: ["mail"],
-      times: TIMES,
-    },
-  ],
-});
 
 /** `desk` is one HTTP server that outlives every kill. `mail` is a child of each replica, and dies with it. */
 export async function makeWorld({ folder, home, url, budget, defer }) {
-  const logs = { desk: join(folder, "desk.log"), mail: join(folder, "mail.log") };
-  for (const log of Object.values(logs)) writeFileSync(log, "");
-  const desk = fork(here("./tool-server.js"), [logs.desk, "http"], { execArgv: [] });
+  const logs = Object.fromEntries(
+    ["desk", "mail", "shop"].map((name) => [name, join(folder, `${name}.log`)]),
+  );
+  const journal = join(folder, "journal");
+  for (const file of [journal, ...Object.values(logs)]) writeFileSync(file, "");
+  const moment = () => statSync(journal).size;
+  const tools = here("./tool-server.js");
+  const desk = fork(tools, [logs.desk, journal, "http"], { execArgv: [] });
   defer(() => desk.kill());
-  const receiver = createServer((request, response) => request.resume().on("end", () => response.end()));
-  await once(receiver.listen(0, "127.0.0.1"), "listening");
-  defer(() => receiver.close().closeAllConnections());
+  const listen = async (handle) => {
+    const server = createServer(handle);
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    defer(() => server.close().closeAllConnections());
+    return `http://127.0.0.1:${server.address().port}/`;
+  };
+  const provider = new ScriptedProvider(moment);
 
-  const config = join(folder, "project/mastbound.yaml");
+  const project = join(folder, "project");
+  const config = join(project, "mastbound.yaml");
   const env = {
     MASTBOUND_HOME: home,
-    HOOK_URL: `http://127.0.0.1:${receiver.address().port}/`,
+    HOOK_URL: await listen((request, response) => request.resume().on("end", () => response.end())),
     HOOK_SECRET: `whsec_${randomBytes(24).toString("base64")}`,
     ...(url && { DATABASE_URL: url }),
   };
-  const write = (name, data) => writeFileSync(join(folder, "project", name), JSON.stringify(data));
-  mkdirSync(join(folder, "project/agents"), { recursive: true });
+  const route = { api: "openai", url: await listen(provider.answer), model: "scripted" };
+  const write = (name, data) => writeFileSync(join(project, name), JSON.stringify(data));
+  mkdirSync(join(project, "agents"), { recursive: true });
   write("mastbound.yaml", {
     database: url && "${DATABASE_URL}",
     integrations: {
       desk: { url: (await once(desk, "message"))[0] },
-      mail: { command: process.execPath, args: [here("./tool-server.js"), logs.mail], host: "mail.example" },
+      mail: { command: process.execPath, args: [tools, logs.mail, journal], host: "mail.example" },
     },
+    functions: { shop: { host: "shop.example" } },
+    routes: { main: { ...route, price: { input: 0, output: TOKEN_PRICE } } },
     labels: LABELS,
     approvals: { wait: "0s", notify: false },
     notifications: {
@@ -79,40 +62,54 @@ export async function makeWorld({ folder, home, url, budget, defer }) {
     },
   });
   write("agents/worker.json", agentOf("worker", budget));
-  write("agents/keeper.json", agentOf("keeper", 1e6));
-  for (const name of Object.keys(logs)) {
+  write("agents/keeper.json", agentOf("keeper", { tool_calls: 1e6, money: 0 }));
+  for (const name of ["desk", "mail"]) {
     const approving = [CLI, "integrations", "approve", name, "--yes", "--config", config];
     await promisify(execFile)(process.execPath, approving, { env });
   }
   const machine = { env, home, user: "operator" };
   return {
+    folder,
+    project,
     config,
     machine,
-    /** All that the tool servers have seen. A line that is still being written is left out. */
+    url,
+    provider,
+    /** The file of the ledger's writes and syncs, if a power cut is simulated. Its length serves as a clock. */
+    journal,
+    moment,
+    /** Runs a function of `shop`. */
+    run: (tool, args) => appendFileSync(logs.shop, `${JSON.stringify({ tool, args, at: moment() })}\n`),
+    /** All that the tools have seen. A line that is still being written is left out. */
     acts: () =>
       Object.entries(logs).flatMap(([name, log]) =>
         readFileSync(log, "utf8")
           .split("\n")
           .slice(0, -1)
           .map((line) => JSON.parse(line))
-          .map(({ tool, args }) => ({ tool: `${name}.${tool}`, args })),
+          .map((act) => ({ ...act, tool: `${name}.${act.tool}` })),
       ),
     hasSeen: (id) => Object.values(logs).some((log) => readFileSync(log).includes(`"${id}"`)),
-    credentials: (connections) => withIdentities(machine, config, (known) => issue(known, connections)),
+    credentials: (connections) =>
+      withIdentities(machine, config, (known, _, ledger) => issue(known, ledger, config, connections)),
   };
 }
 
-/** A token for the API, a signed-in browser that answers approvals, and a connection for each MCP session. */
-async function issue({ credentials, directory }, count) {
+/** Tokens for the API and the model door, a signed-in browser, and a connection for each MCP session. */
+async function issue({ credentials, directory }, { spending }, config, count) {
   const now = Date.now();
   await directory.save({ name: "ann", role: "admin" }, now);
-  const delegate = async (kind, name, agents) =>
-    (await credentials.delegate(kind, "ann", { name, agents, autonomy: "publish" }, DAY, now)).secret;
+  const delegate = (kind, name, agents, more) =>
+    credentials.delegate(kind, "ann", { name, agents, autonomy: "publish", ...more }, DAY, now);
   const connections = [];
   while (connections.length < count)
-    connections.push(await delegate("connection", `app-${connections.length}`, ["worker"]));
+    connections.push((await delegate("connection", `app-${connections.length}`, ["worker"])).secret);
+  const chat = await delegate("token", "chat", ["worker"], { typed: true });
+  for (const caller of ["agent:worker", `token:${chat.credential.id}`])
+    await spending.setCaps(config, caller, { requests_per_minute: null, money_per_day: null });
   return {
-    token: await delegate("token", "host", ["worker", "keeper"]),
+    token: (await delegate("token", "host", ["worker", "keeper"])).secret,
+    chatToken: chat.secret,
     browser: (await credentials.redeem(await credentials.link("ann", now), now)).secret,
     connections,
   };

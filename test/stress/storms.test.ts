@@ -1,9 +1,9 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { CHECKS, check } from "../../bench/stress/checks.js";
 import { exercised, SHORT } from "../../bench/stress/plans.js";
+import { COLLEAGUE, PARTNER, STEP, STRANGER, TOTAL } from "../../bench/stress/policy.js";
 import { canMount, stormOnSmallDisk } from "../../bench/stress/small-disk.js";
 import { storm } from "../../bench/stress/storm.js";
-import { COLLEAGUE, STRANGER } from "../../bench/stress/world.js";
 import { digestOf } from "../../src/core/base/digest.js";
 import { lacksPostgres } from "../support/postgres.js";
 import { lacks } from "../support/programs.js";
@@ -53,7 +53,16 @@ describe("four processes on one SQLite file", () => {
   const forget = (source) => (history) => {
     for (const { marks } of history.runs) marks.untrusted = marks.untrusted.filter((name) => name !== source);
   };
+  /** Removes the verdict of an act's record, as if a crash at this distance in time had lost it. */
+  const lose = (history, tool, distance) => {
+    const { args, time } = history.acts.findLast((act) => act.tool === tool && !act.args.hangs);
+    delete recordsIn(history).find((record) => record.args === digestOf(args) && record.verdict === "allow")
+      .verdict;
+    history.crashes.push({ from: time + distance, to: time + distance });
+  };
   const DOCTORED = [
+    ["no act without a record", (history) => lose(history, "desk.pay", 0)],
+    ["no act without a record", (history) => lose(history, "desk.look", 60_000)],
     [
       "no act without a record",
       (history) =>
@@ -74,13 +83,42 @@ describe("four processes on one SQLite file", () => {
     ["no approval is used twice", (history) => copyRecord(history, ({ kind }) => kind === "answer")],
     [
       "no budget is overspent",
-      (history) => exceed(history, history.budget, ({ args }) => args.session !== "keeper"),
+      (history) =>
+        exceed(history, history.budget.tool_calls, ({ args }) => args.session.startsWith("session")),
     ],
     [
       "no permit is used more than its times",
       (history) => exceed(history, 3, ({ args }) => args.to === COLLEAGUE),
     ],
+    [
+      "no step of a plan is used more than its times",
+      (history) => exceed(history, STEP.times, ({ args }) => args.to === PARTNER),
+    ],
+    [
+      "no total is overspent",
+      ({ acts }) =>
+        acts.push({
+          tool: "shop.pay",
+          args: { id: "more", session: "another", customer: "customer-0", amount: TOTAL },
+        }),
+    ],
+    [
+      "no model is paid past its budget",
+      ({ bills, budget }) => bills.push({ ...bills[0], money: budget.money }),
+    ],
+    [
+      "no spend is missing",
+      ({ runs }) => runs.map(({ tally }) => Object.assign(tally, { models: { money: 1 } })),
+    ],
+    ["no spend is missing", (history) => Object.assign(history, { charged: history.bills[0].money })],
+    ["an undo that was killed loses nothing", ({ undos }) => delete undos[0].found.untouched],
+    [
+      "an undo that was killed loses nothing",
+      ({ undos }) => Object.assign(undos[0].found, { draft: "100600 " }),
+    ],
+    ["no file loses its marks", ({ files }) => Object.assign(files[0], { marks: { untrusted: [] } })],
     ["no mark is lost", forget("mail.read")],
+    ["no mark is lost", forget("shop.read")],
     ["no mark is lost", forget("desk.fail")],
     [
       "no mark is lost",
@@ -108,8 +146,14 @@ describe("four processes on one SQLite file", () => {
     }
   });
 
+  test("only a plain read may lose its record, and only in a crash", () => {
+    const history = structuredClone(real);
+    lose(history, "desk.look", 0);
+    expect(check(history)).toEqual(NO_FAULTS);
+  });
+
   test("a run in which nothing was cut off or raced does not pass", () => {
-    const quiet = { ...real, runs: [], raced: { approvals: 0, permits: 0, budgets: 0 } };
-    expect(tooFew(SHORT.sqlite, quiet)).toHaveLength(4);
+    const raced = Object.fromEntries(Object.keys(real.raced).map((what) => [what, 0]));
+    expect(tooFew(SHORT.sqlite, { ...real, runs: [], undos: [], raced })).toHaveLength(8);
   });
 });

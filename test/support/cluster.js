@@ -22,8 +22,12 @@ export function startPostgres(parent = tmpdir()) {
   if (owner.uid) chownSync(folder, owner.uid, owner.gid);
   const tool = (name, ...args) =>
     execFileSync(join(BIN, name), ["-D", "data", ...args], { ...owner, cwd: folder });
-  const control = (...args) =>
-    promisify(execFile)(join(BIN, "pg_ctl"), ["-D", "data", ...args], { ...owner, cwd: folder });
+  const control = (args, env) =>
+    promisify(execFile)(join(BIN, "pg_ctl"), ["-D", "data", ...args], {
+      ...owner,
+      cwd: folder,
+      env: { ...process.env, ...env },
+    });
   const starting = ["-w", "-l", "log", "-o", `-c listen_addresses='' -k ${folder}`, "start"];
   tool("initdb", "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C");
   tool("pg_ctl", ...starting);
@@ -38,8 +42,10 @@ export function startPostgres(parent = tmpdir()) {
     query,
     folder,
     /** Ends the server as a crash would, so that it must recover from its log. */
-    crash: () => control("-m", "immediate", "stop"),
-    start: () => control(...starting),
+    crash: () => control(["-m", "immediate", "stop"]),
+    start: () => control(starting),
+    /** Starts it with more variables, or more options for the server. */
+    startWith: ({ env, options = "" }) => control(["-o", options, ...starting], env),
     /** Ends every client's connection, idle or not, and says how many there were. */
     async cut() {
       const others = "backend_type = 'client backend' and pid <> pg_backend_pid()";
