@@ -5,7 +5,7 @@ const POSTGRES = { database: "postgres", replicas: 3 };
 const SQLITE = { database: "sqlite", replicas: 4 };
 const BRIEF = { sessions: 8, length: 40, atOnce: 8 };
 const CRAMPED = { replicas: 2, sessions: 3, length: 40, atOnce: 3, faults: ["fill"] };
-const CALLS_PER_KILL = 12;
+const CALLS_PER_KILL = 8;
 const KILLS = ["kill", "write", "undo"];
 
 /** Of every 20 kills, one strikes a write to a file, and the next one that run's undo. */

@@ -6,6 +6,14 @@ import { dirname, join } from "node:path";
 import { Script } from "node:vm";
 
 const PROGRAM = new URL("../../dist/cli/program.js", import.meta.url);
+const UNBUNDLED =
+  /^(better-sqlite3|koffi|pg-native|pino|prom-client|html-to-text|@jellybrick|@pydantic|@peculiar)/;
+
+/** A replica lives for a few dozen requests, which is too few to repay optimizing, helper threads or collecting. */
+const FLAGS = [
+  ...["--no-opt", "--no-sparkplug", "--liftoff-only", "--single-threaded", "--no-flush-bytecode"],
+  ...["--min-semi-space-size=32", "--max-semi-space-size=32", "--initial-old-space-size=128"],
+];
 
 /** Bundles the command line into a folder, and returns how to start it. */
 export async function quickStartIn(folder) {
@@ -15,16 +23,10 @@ export async function quickStartIn(folder) {
     input: PROGRAM.pathname,
     platform: "node",
     logLevel: "silent",
-    // These are native, start workers from their own files, or are never loaded in a storm.
-    external: [
-      "better-sqlite3",
-      "koffi",
-      "pg-native",
-      "piscina",
-      "pino",
-      "@jellybrick/dbus-next",
-      "nodemailer",
-    ],
+    // SQLite and koffi are native. The rest, with the other commands, is never loaded in a storm.
+    external: (id, importer) =>
+      UNBUNDLED.test(id) ||
+      (importer === PROGRAM.pathname && id.startsWith("./") && !/serve\/index|output/.test(id)),
     resolve: { mainFields: ["module", "main"] },
     transform: { define: { "import.meta.url": JSON.stringify(PROGRAM.href) } },
     output: {
@@ -35,9 +37,7 @@ export async function quickStartIn(folder) {
       minify: { mangle: { keepNames: true }, codegen: { asciiOnly: true } },
     },
   });
-  // A replica lives for a few dozen calls, which is too few to repay optimizing or helper threads.
-  const flags = ["--no-opt", "--single-threaded", "--no-flush-bytecode"];
-  return { main: new URL(import.meta.url).pathname, flags, env: { STRESS_BUNDLE: file } };
+  return { main: new URL(import.meta.url).pathname, flags: FLAGS, env: { STRESS_BUNDLE: file } };
 }
 
 const bundle = process.env.STRESS_BUNDLE;

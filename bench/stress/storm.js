@@ -27,7 +27,7 @@ export function storm({ database, replicas, sessions, length, atOnce, faults, qu
 
     const strike = async () => {
       const fault = await faultsOf(scene, { cluster, disk });
-      const share = Math.floor((sessions * length) / (faults.length + 1));
+      const share = (sessions * length) / (faults.length + 1);
       for (const [at, name] of faults.entries()) {
         await fault[name](() => pace.release(share));
         if (at % Math.ceil(faults.length / MEMORY_SAMPLES) === 0) await measure();
