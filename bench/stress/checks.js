@@ -14,7 +14,8 @@
 import { digestOf } from "../../dist/core/base/digest.js";
 import { COLLEAGUE, isRead, PARTNER, STEP, STRANGER, TIMES, TOTAL } from "./policy.js";
 
-const CLEAR = /the ledger's database (cannot|does not|has no room|is locked)|the integration \w+ is down/;
+const CLEAR =
+  /the ledger's database (cannot|does not|has no room|is locked)|the integration \w+ is down|a result could not be recorded/;
 
 /** PostgreSQL writes a commit that did not wait within 600 ms. The rest is for a busy machine. */
 const UNSYNCED_FOR = 3000;

@@ -1,5 +1,4 @@
 // What is done to the fleet while the sessions play.
-import { randomInt } from "node:crypto";
 import { closeSync, openSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,8 +6,8 @@ import { apiSession, newKey, send, until } from "./doors.js";
 import { Player } from "./session.js";
 import { killInUndo, recover, startWriting, treeOf } from "./undo.js";
 
-/** A kill follows the start of its calls by up to this many milliseconds, so that it finds them at every step. */
-const LONGEST_DELAY = 40;
+/** The most milliseconds by which a kill follows the start of its calls. */
+const LONGEST_DELAY = 500;
 
 /** Holds the sessions back until a fault is ready, so that each one strikes under load, however slow the machine. */
 export class Pace {
@@ -74,7 +73,8 @@ export async function faultsOf(scene, { cluster, disk }) {
     retrying.push(player.call(bait, victim));
     await until("the tool to be reached", () => world.hasSeen(bait.args.id) || bait.told.length > 0, 20);
     await underLoad();
-    await sleep(randomInt(LONGEST_DELAY));
+    // A victim is new and slow. Twice the spared replica's latency lets the kill find its calls at every step.
+    await sleep(Math.random() * Math.min(2 * fleet.replicas[0].latency, LONGEST_DELAY));
     struck.requests += victim.pending;
     await victim.kill();
     struck.kills += 1;

@@ -15,6 +15,8 @@ export class Replica {
   deaths = [];
   /** How many requests it has not answered yet. */
   pending = 0;
+  /** How many milliseconds its last request took. */
+  latency = 0;
   #world;
   #launch;
   #child;
@@ -70,9 +72,11 @@ export class Replica {
 
   /** Counts a request as pending until it ends. */
   serving(request) {
+    const start = performance.now();
     this.pending += 1;
     return request.finally(() => {
       this.pending -= 1;
+      this.latency = performance.now() - start;
     });
   }
 

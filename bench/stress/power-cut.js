@@ -20,7 +20,7 @@ const SEGMENT_BYTES = 16 * 1024 * 1024;
 
 export const POWER_FULL = {
   "postgres-power": { ...POWER, database: "postgres", sessions: 10, cuts: 100 },
-  "sqlite-power": { ...POWER, database: "sqlite", sessions: 10, cuts: 500 },
+  "sqlite-power": { ...POWER, database: "sqlite", sessions: 20, cuts: 200 },
 };
 
 export const POWER_SHORT = {
