@@ -1,4 +1,4 @@
-// Old runs go whole, so every chain that stays is whole. Sessions stay, since their marks must.
+// Old runs go whole, so every chain that stays is whole. A session goes with its last run.
 
 import type { Run } from "../core/chain/rows.js";
 import { spentBy } from "../core/sessions/run-clock.js";
@@ -19,15 +19,17 @@ export interface Pruning {
 export interface Pruned {
   readonly runs: number;
   readonly records: number;
+  readonly sessions: number;
   readonly broken: readonly RunFault[];
 }
 
-/** Removes the old runs, and leaves a signed note for each. */
+/** Removes the old runs, and leaves a signed note for each. Then it prunes the old sessions that have none left. */
 export async function pruneLedger(ledger: Ledger, pruning: Pruning): Promise<Pruned> {
   const cited = await ledger.oversight.cases.citedRuns();
   const liveChats = new Set<string>();
+  const liveSessions = new Set(await ledger.drafts.writers());
   const broken: RunFault[] = [];
-  let [runs, records] = [0, 0];
+  let [runs, records, sessions] = [0, 0, 0];
   // The newest come first, so a chat's last turn is met before those on whose transcripts it goes on.
   for await (const run of ledger.runs()) {
     const stays = cited.has(run.id) || liveChats.has(run.session) || !(await isOld(ledger, run, pruning));
@@ -36,16 +38,26 @@ export async function pruneLedger(ledger: Ledger, pruning: Pruning): Promise<Pru
     if (!stays && fault === undefined && (pruning.dryRun || (await remove(ledger, run, pruning)))) {
       runs += 1;
       records += run.records;
-    } else if (await ledger.drivenRuns.find(run.id)) {
-      liveChats.add(run.session);
+    } else {
+      liveSessions.add(run.session);
+      if (await ledger.drivenRuns.find(run.id)) liveChats.add(run.session);
     }
+  }
+  for (const id of await ledger.sessionsBefore(pruning.before)) {
+    if (liveSessions.has(id)) continue;
+    if (
+      pruning.dryRun ||
+      (await ledger.inSession(id, (transaction) => transaction.pruneSession(pruning.now)))
+    )
+      sessions += 1;
   }
   if (!pruning.dryRun) {
     await ledger.idempotencyKeys.deleteExpired(pruning.now);
+    await ledger.quotas.deleteExpired(pruning.now);
     await ledger.modelDoor.dropPruned();
     await ledger.erasure.dropPrunedEvidence();
   }
-  return { runs, records, broken };
+  return { runs, records, sessions, broken };
 }
 
 /**

@@ -177,6 +177,16 @@ export const settingsSchema = keyed({
       .default(3)
       .describe("How many of the server's people must have the same trouble to stop an agent for everyone."),
   }),
+  quotas: section({
+    starts: count
+      .min(1, complaint("is too few", "Write 1 or more."))
+      .default(20_000)
+      .describe("How many sessions and runs one owner may start in an hour, for each agent."),
+    refusals: count
+      .min(1, complaint("is too few", "Write 1 or more."))
+      .default(10_000)
+      .describe("How many of one owner's calls may be refused or fail in an hour, for each agent."),
+  }),
   notifications: notificationsSchema,
   database: z.string().optional().describe("A postgres:// URL for the ledger. By default it is SQLite."),
 });

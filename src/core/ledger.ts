@@ -67,6 +67,8 @@ export interface SessionTransaction {
   readonly fileMarks: FileMarks;
   readonly spending: Spending;
   readonly counts: Counts;
+  /** Counts one use of an owner's quota, and returns this hour's count. */
+  readonly quotas: { use(of: Session, quota: "refusals", now: number): Promise<number> };
   readonly protections: Protections;
   readonly evaluationResults: { carryOver(change: Redeclared): Promise<void> };
   /** Lets the commit return before it is on disk: every reader sees it, but a power cut can still lose it. */

@@ -44,6 +44,7 @@ export interface Project {
     /** Groups of tools that the caller runs itself. */
     readonly functions: Readonly<Record<string, { readonly host: string }>>;
     readonly approvals: { readonly wait: number };
+    readonly quotas: { readonly refusals: number };
   };
   /** The files that it runs on, which no tool may change. */
   readonly inUse: () => readonly string[];

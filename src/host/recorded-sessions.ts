@@ -38,7 +38,9 @@ async function* sessionsIn(
   if (project === undefined) return;
   const agent =
     agentNames(project).find((name) => name.toLowerCase() === grant.agent.toLowerCase()) ?? grant.agent;
-  yield* historyOf(ledger, { project: project.file, agent, session }, (id, attempt) =>
+  // Given the project too, SQLite would search all of its runs for those of one session.
+  const filter = session === undefined ? { project: project.file, agent } : { agent, session };
+  yield* historyOf(ledger, filter, (id, attempt) =>
     returnedFor({ hasReturned: (digest) => ledger.sessionHasReturned(id, digest) }, [grant], attempt),
   );
 }

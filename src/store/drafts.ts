@@ -59,6 +59,12 @@ export class Drafts {
     return rows.map(({ draft }): PageDraft => JSON.parse(draft)).sort((a, b) => (a.page < b.page ? -1 : 1));
   }
 
+  /** The sessions that wrote any project's open drafts. Their marks say who may read those. */
+  async writers(): Promise<string[]> {
+    const rows = await this.#db.selectFrom("drafts").select("draft").where("open", "=", 1).execute();
+    return rows.map(({ draft }): PageDraft => JSON.parse(draft)).flatMap(({ sessions }) => sessions);
+  }
+
   /** The owner and the marks of each session that wrote a draft. */
   async writersOf({ sessions }: PageDraft): Promise<(DraftWriter | undefined)[]> {
     const reader = new LedgerReader(this.#db);

@@ -21,6 +21,7 @@ import { checkFormat, isCurrent, migrate } from "./migrations.js";
 import { ModelDoorStore } from "./model-door.js";
 import { People } from "./people.js";
 import { Projects } from "./projects.js";
+import { Quotas } from "./quotas.js";
 import { LedgerReader } from "./reader.js";
 import { sessionFrom } from "./rows.js";
 import { DrivenRuns } from "./runner/driven-runs.js";
@@ -72,6 +73,7 @@ export class Ledger extends LedgerReader {
   readonly fileLock: ReadWriteLock | ReplicaLock;
   /** Whether a caller's next request may well go to another process. */
   readonly hasReplicas: boolean;
+  readonly quotas: Quotas;
   readonly signIns: SignIns;
   readonly oauthTokens: OAuthTokens;
   readonly transports: Transports;
@@ -118,6 +120,7 @@ export class Ledger extends LedgerReader {
     this.fileLock = this.hasReplicas
       ? new ReplicaLock(db, this.#statements, this.#sessionQueue)
       : new ReadWriteLock();
+    this.quotas = new Quotas(db);
     this.signIns = new SignIns(db);
     this.oauthTokens = new OAuthTokens(db);
     this.transports = new Transports(db);
@@ -137,6 +140,17 @@ export class Ledger extends LedgerReader {
       .where("standing", "=", key)
       .executeTakeFirst();
     return row && sessionFrom(row);
+  }
+
+  /** The ids of the unpruned sessions that began before this time, and that no hook has seen since. */
+  async sessionsBefore(time: number): Promise<string[]> {
+    const seen = this.db.selectFrom("conversations").select("session").where("seen_at", ">=", time);
+    const old = this.db
+      .selectFrom("sessions")
+      .select("id")
+      .where("pruned", "is", null)
+      .where("created_at", "<", time);
+    return (await old.where("id", "not in", seen).execute()).map(({ id }) => id);
   }
 
   /** Stores a new session. If an open session already has the same `standing` key, returns that one instead. */

@@ -7,6 +7,8 @@ const MOST_SESSIONS = 1000;
 /** A session's marks, and whether this process knows them to be on disk. */
 export interface SeenMarks {
   readonly marks: Marks;
+  /** Pruning replaces the marks, and moves this forward. */
+  readonly created_at: number;
   synced: boolean;
 }
 
@@ -20,9 +22,12 @@ export class MarksSeen {
   #restored = false;
 
   /** Notes a session as it was committed. */
-  note({ id, memory: { marks } }: Session): SeenMarks {
-    const known = this.#marks.get(id);
-    const seen = known && addMarks(known.marks, marks) === known.marks ? known : { marks, synced: false };
+  note(session: Session): SeenMarks {
+    const { id, created_at, memory } = session;
+    const { marks } = memory;
+    const known = this.#known(id, session);
+    const seen =
+      known && addMarks(known.marks, marks) === known.marks ? known : { marks, created_at, synced: false };
     this.#marks.delete(id);
     this.#marks.set(id, seen);
     const [oldest = id] = this.#marks.keys();
@@ -32,12 +37,18 @@ export class MarksSeen {
 
   /** Throws, now and on every later call, if the stored session is missing or has fewer marks than were noted. */
   check(id: string, stored: Session | undefined): void {
-    const [seen, marks] = [this.#marks.get(id)?.marks, stored?.memory.marks];
+    const [seen, marks] = [this.#known(id, stored)?.marks, stored?.memory.marks];
     if (seen && (marks === undefined || addMarks(marks, seen) !== marks)) this.#restored = true;
     this.requireIntact();
   }
 
   requireIntact(): void {
     if (this.#restored) throw new Outage("replaced");
+  }
+
+  /** What was noted of a session, unless it has been pruned since. */
+  #known(id: string, stored: Session | undefined): SeenMarks | undefined {
+    const known = this.#marks.get(id);
+    return known && stored && stored.created_at > known.created_at ? undefined : known;
   }
 }

@@ -24,6 +24,7 @@ import { createOAuthTokens } from "./migrations/020-oauth-tokens.js";
 import { createReceiverHolds } from "./migrations/021-receiver-holds.js";
 import { createRunIndex } from "./migrations/022-run-index.js";
 import { addCredentialUses } from "./migrations/023-credential-uses.js";
+import { createQuotas } from "./migrations/024-quotas.js";
 import { key, type Schema } from "./migrations/columns.js";
 
 /** In order. A released migration is never edited: a change is a new one at the end. */
@@ -51,6 +52,7 @@ const MIGRATIONS: readonly (<T>(schema: Schema, db: Kysely<T>) => Promise<void>)
   createReceiverHolds,
   createRunIndex,
   addCredentialUses,
+  createQuotas,
 ];
 
 /** Whether the database already has every migration. It takes no lock, since nearly always it has. */

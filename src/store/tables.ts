@@ -218,6 +218,8 @@ export interface Tables {
   clocks: { machine: string; reading: string };
   /** `seed` stands for a project in digests, wherever it moves. `folder` and `config` are what it is recognised by. */
   projects: { file: string; seed: string; folder: string; config: string };
+  /** `key` is a digest of a project, an agent, an owner and the kind of quota. */
+  quotas: { key: string; hour: number; used: number };
   sign_ins: { address: string; tries: number; until: number };
   /** The marks that files keep, under keys for their path, their identity on disk and their content. */
   file_marks: { key: string; digest: string; marks: string; written_at: string | null };

@@ -10,10 +10,12 @@ import {
   type Session,
 } from "../core/chain/rows.js";
 import type { Grant } from "../core/gate/grant.js";
+import { UNSEEN } from "../core/gate/marks.js";
 import { Counts } from "./counts.js";
 import { FileMarks } from "./file-marks.js";
 import { takeLock } from "./locks.js";
 import { People } from "./people.js";
+import { Quotas } from "./quotas.js";
 import { LedgerReader } from "./reader.js";
 import { approvalFrom, runFrom } from "./rows.js";
 import { EvaluationResults } from "./runner/evaluation-results.js";
@@ -75,6 +77,11 @@ export class SessionTransaction {
     return new Counts(this.#db);
   }
 
+  /** Owners' quotas, so that a refusal is counted with its record. */
+  get quotas(): Quotas {
+    return new Quotas(this.#db);
+  }
+
   /** Pauses, flags and tripwires, so that they are read with the decision that they bear on. */
   get protections(): Protections {
     return new Protections(this.#db, this.#statements);
@@ -91,11 +98,11 @@ export class SessionTransaction {
   }
 
   async changeSession(
-    changes: Partial<Pick<Session, "memory" | "run" | "standing" | "closed_at">>,
+    changes: Partial<Pick<Session, "memory" | "run" | "standing" | "closed_at" | "pruned" | "created_at">>,
   ): Promise<void> {
     this.#session = { ...this.#session, ...changes };
-    const { id, memory, run, standing, closed_at } = this.#session;
-    const row = { memory: jsonText(memory), run, standing, closed_at };
+    const { id, memory, run, standing, closed_at, pruned, created_at } = this.#session;
+    const row = { memory: jsonText(memory), run, standing, closed_at, pruned, created_at };
     await this.#db.updateTable("sessions").set(row).where("id", "=", id).execute();
   }
 
@@ -131,7 +138,7 @@ export class SessionTransaction {
       .execute();
     const row = { ...run, terms: jsonText(run.terms), tally: jsonText(run.tally) };
     await this.#db.insertInto("runs").values(row).execute();
-    await this.changeSession({ run: run.id });
+    await this.changeSession({ run: run.id, pruned: null });
   }
 
   /** Adds entries to a run's chain, and saves its tally with them. */
@@ -201,6 +208,20 @@ export class SessionTransaction {
     await this.#db.deleteFrom("runs").where("id", "=", run).execute();
     for (const table of ["records", "drives", "transcripts", "run_activity", "run_terms"] as const)
       await this.#db.deleteFrom(table).where("run", "=", run).execute();
+  }
+
+  /**
+   * Forgets what the session read and was answered, unless it has a run. Its row stays, so that whoever comes back to
+   * it, by any door, finds it marked and its permits as used as they were.
+   */
+  async pruneSession(at: number): Promise<boolean> {
+    const { id, memory } = this.#session;
+    const runs = this.#db.selectFrom("runs").select("id").where("session", "=", id);
+    if (await runs.limit(1).executeTakeFirst()) return false;
+    await this.#db.deleteFrom("returned").where("session", "=", id).execute();
+    const left = { marks: UNSEEN, session: [], uses: memory.uses };
+    await this.changeSession({ memory: left, pruned: 1, created_at: at });
+    return true;
   }
 
   /** An approval of this session. */

@@ -63,9 +63,9 @@ function contract({ newUrl, tamper }) {
 
   test("pruning removes old runs, and what stays still verifies, marks and all", async () => {
     const { ledger, old, recent, prune, checkpoint, call, card } = await oldAndNew(await newUrl());
-    expect(await prune({ dryRun: true })).toEqual({ runs: 1, records: 5, broken: [] });
+    expect(await prune({ dryRun: true })).toEqual({ runs: 1, records: 5, sessions: 0, broken: [] });
     expect(await ledger.run(old.id)).toBeDefined();
-    expect(await prune()).toEqual({ runs: 1, records: 5, broken: [] });
+    expect(await prune()).toEqual({ runs: 1, records: 5, sessions: 0, broken: [] });
     expect((await all(ledger.runs())).map(({ id }) => id)).toEqual([recent.id]);
     expect([await all(ledger.chain(old.id)), await ledger.approvalsOf(old)]).toEqual([[], []]);
     expect(await auditLedger(ledger, checkpoint)).toMatchObject({ ok: true, runs: 1 });

@@ -63,7 +63,11 @@ export function register(program: Command): void {
       ),
   );
 
-  subcommand(audit, "prune", "remove old runs for good; exit 1 if one was kept because its chain is broken")
+  subcommand(
+    audit,
+    "prune",
+    "remove old runs and sessions for good; exit 1 if one was kept because its chain is broken",
+  )
     .requiredOption(
       "--older-than <duration>",
       "how long ago a run must have been active, such as 90d",
@@ -126,19 +130,22 @@ function prune({ config, json, olderThan, dryRun, yes, trustClock }: PruneOption
       const pruning = { before: sure - olderThan, by: machine.user, now };
       if (!dryRun && !yes) {
         requireTerminal("pruning", "Run it in a terminal, or add --yes.");
-        const { runs } = await pruneLedger(ledger, { ...pruning, dryRun: true });
+        const { runs, sessions } = await pruneLedger(ledger, { ...pruning, dryRun: true });
         if (
-          runs > 0 &&
-          !(await confirm(`Runs to remove, of every project in this ledger: ${runs}. Remove them for good?`))
+          runs + sessions > 0 &&
+          !(await confirm(
+            `Runs to remove, of every project in this ledger: ${runs}. Sessions: ${sessions}. Remove them for good?`,
+          ))
         )
           return answerNo();
       }
       const pruned = await pruneLedger(ledger, { ...pruning, dryRun });
       if (pruned.broken.length > 0) answerNo();
-      const compacted = dryRun || pruned.runs === 0 || (await ledger.erasure.compactIfQuick());
-      printAs(json, { ...pruned, compacted }, ({ runs, records, broken }) => [
+      const compacted =
+        dryRun || pruned.runs + pruned.sessions === 0 || (await ledger.erasure.compactIfQuick());
+      printAs(json, { ...pruned, compacted }, ({ runs, records, sessions, broken }) => [
         ...faultLines(broken).map((line) => `Kept ${line}`),
-        `${dryRun ? "Would remove" : "Removed"} what is older than ${timeOf(pruning.before)}. Runs: ${runs}. Records: ${records}.`,
+        `${dryRun ? "Would remove" : "Removed"} what is older than ${timeOf(pruning.before)}. Runs: ${runs}. Records: ${records}. Sessions: ${sessions}.`,
         ...remainsLines(compacted),
         ...(sure < now
           ? [

@@ -8,7 +8,8 @@ export const ERROR_CODES = {
   not_answerable: "The approval cannot take this answer, or what was shown has changed since.",
   unfinished: "An earlier try of this request is still under way, or was cut off.",
   over_limit: "Something is larger than its limit.",
-  too_many_tries: "Too many sign-ins have failed, or too many questions or large requests are open.",
+  too_many_tries:
+    "Too many sign-ins have failed, sessions or runs have started, or questions or large requests are open.",
   bad_config: "A file of the project does not load.",
   integration_down: "An integration does not start or answer.",
   ledger_unavailable: "The ledger cannot be opened, or has failed.",

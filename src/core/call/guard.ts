@@ -23,6 +23,7 @@ import { callAllowedBy, requestAskedIn } from "./claims.js";
 import { type Handover, handedDown, recordedHandover } from "./delegation.js";
 import type { Instrumentation } from "./instrumentation.js";
 import { type ObserverParts, observe, withheld } from "./observer.js";
+import { afterRefusal } from "./refusals.js";
 import type { CallRequest } from "./request.js";
 import { settle, settleIfItAsks } from "./settle.js";
 import type { Turn } from "./turn.js";
@@ -161,8 +162,9 @@ export class Guard<P extends Policy> {
     const op = request && recordedOperation(request, secrets);
     await this.#sessionBinding
       .inRun(this.#policy, async (transaction, run, now) => {
-        if (isOverrun(run, this.#policy.agent.grant)) return;
-        const paid = { ...run, tally: { ...run.tally, steps: run.tally.steps + 1 } };
+        if (isOverrun(run, this.#policy.agent.grant, now)) return;
+        const tally = await afterRefusal(transaction, run.tally, this.#policy, now);
+        const paid = { ...run, tally: { ...tally, steps: tally.steps + 1 } };
         await transaction.record(paid, [
           { entry: { kind: "failure", op, reason, spent: spentBy(paid, now) }, at: now },
         ]);

@@ -9,6 +9,7 @@ import { extended } from "../gate/extended.js";
 import type { ArgumentRule } from "../gate/permits/constraints.js";
 import { countersOf } from "../gate/permits/counts.js";
 import { namesOperation } from "../gate/permits/permits.js";
+import { isHalted } from "../gate/quotas.js";
 import type { Attempt } from "../resolve/attempt.js";
 import { stateOf } from "../sessions/runs.js";
 import type { Admission } from "./admission.js";
@@ -44,6 +45,7 @@ export async function settle(given: Turn): Promise<Admission | NeedsDocuments | 
     {
       counts: await transaction.counts.lock(run.project, countersOf(grants, call, run.terms.facts), now),
       earned: attempt.earned,
+      halted: isHalted(run.tally, now),
       ...restraintsOn(grants, protections),
     },
   );

@@ -21,6 +21,7 @@ import { withCheckedPaths } from "../resolve/files.js";
 import { startWaiting, stopWaiting } from "../sessions/run-clock.js";
 import type { Admission, Allowed, Waiting } from "./admission.js";
 import { observationOf } from "./observer.js";
+import { afterRefusal } from "./refusals.js";
 import { violationIn } from "./restraints.js";
 
 /** One attempt, with the transaction that locks its session. */
@@ -59,7 +60,10 @@ export async function writeEnding(
   if (ending.kind === "refuse") {
     const { why } = ending;
     const isAboutKnown = why !== "no_such_approval" && why !== "too_many_waiting";
-    if (ending.recorded) await record(turn, ending, run.tally, isAboutKnown ? known : undefined);
+    if (ending.recorded) {
+      const tally = await afterRefusal(transaction, run.tally, attempt.policy, now);
+      await record(turn, ending, tally, isAboutKnown ? known : undefined);
+    }
     return { kind: "refused", why, codes: decision.codes, reason: decision.reason };
   }
   const approval = ending.kind === "join" && known ? known : approvalFor(attempt, run, state, decision, now);

@@ -9,6 +9,7 @@ import type { Grant, Operation } from "../gate/grant.js";
 import { isObject, type JsonObject, sameJson } from "../gate/json.js";
 import type { Destination } from "../gate/label.js";
 import { NO_MARKS } from "../gate/marks.js";
+import { isHalted } from "../gate/quotas.js";
 import type { Decided, Kept } from "./records.js";
 import { redact, redactText, type Secrets } from "./redaction.js";
 import type { Run } from "./rows.js";
@@ -18,9 +19,9 @@ const LONGEST_TEXT = 300;
 const ENTRY_OVERHEAD = 24;
 const LARGEST_KEPT = 64 * 1024;
 
-/** Whether a run has gone on so long after its steps were spent that its refusals are no longer recorded. */
-export function isOverrun({ tally }: Run, { budget }: Grant): boolean {
-  return isFarPastBudget(tally, budget);
+/** Whether a run's refusals are no longer recorded: it is halted, or has gone on long after its steps were spent. */
+export function isOverrun({ tally }: Run, { budget }: Grant, now: number): boolean {
+  return isHalted(tally, now) || isFarPastBudget(tally, budget);
 }
 
 /** An operation as a record names it. */

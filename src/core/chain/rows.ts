@@ -24,6 +24,8 @@ export interface Session {
   readonly standing: string | null;
   readonly created_at: number;
   readonly closed_at: number | null;
+  /** Set from when it was pruned until its next run. `created_at` is then the time of pruning. */
+  readonly pruned?: 1 | null;
   /** The latest run. */
   readonly run: string | null;
   readonly memory: Pick<State, "marks" | "session" | "uses">;
@@ -57,6 +59,8 @@ export interface Tally extends Pick<State, "task" | "similar" | "plan"> {
   readonly estimated?: Amount;
   /** How many of its requests to a model are recorded as refused. */
   readonly refused_requests?: number;
+  /** The hour for which the quota of refusals has halted it. */
+  readonly halted_in?: number;
   /** When a call was last allowed or approved. */
   readonly active_at: number;
   /** Time spent waiting for a person, before the wait that is in progress. */

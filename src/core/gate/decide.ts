@@ -15,6 +15,7 @@ import { afterDecision, liftFor } from "./plans.js";
 import {
   aboveItsEffects,
   askReason,
+  HALTED,
   notHeld,
   outOfScope,
   overBudget,
@@ -70,7 +71,8 @@ function withWorkspace(grant: Grant, state: State): State {
 function judge(grant: Grant, state: State, call: Call, shown: Shown | undefined): Decision {
   // An approved call already paid its step when it asked.
   const cost = { steps: shown === undefined ? 1 : 0, tool_calls: call.kind === "tool" ? 1 : 0 };
-  // No other reason is given, so that a paused agent cannot probe the other rules.
+  // No other reason is given, so that a halted or paused agent cannot probe the other rules.
+  if (state.halted) return refuse([["over_budget", HALTED]], [], cost);
   if (state.paused || call.tripped) return refuse([["paused", PAUSED]], [], cost);
   const label = labelIn(grant, call);
   if (label === undefined) {

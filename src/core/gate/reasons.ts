@@ -16,6 +16,10 @@ const LISTED_AT_MOST = 12;
 export const PAUSED =
   "the shield has paused this agent. Stop, and tell the person: a pause ends by itself, and an admin can end it sooner with `mastbound shield lift`";
 
+/** The reason for every refusal in a run that the quota of refusals has halted. */
+export const HALTED =
+  "so many of this owner's calls were refused in this hour that this run is halted until the next. Stop, and tell the person: the limit is `quotas.refusals` in mastbound.yaml";
+
 /** Says that a flag is the cause, and how it ends. */
 export function flagReason({ agent, everyone, until, inCode }: Flag): string {
   const clear = `mastbound agents clear ${agent}${inCode ? " --in-code" : ""}`;

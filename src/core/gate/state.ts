@@ -50,6 +50,8 @@ export interface State {
   readonly spent: Spent;
   /** Whether the shield has paused the acting agent, or a supervisor above it. */
   readonly paused?: boolean;
+  /** Whether the quota of refusals has halted this run. */
+  readonly halted?: boolean;
   /**
    * The autonomy that the model has earned: `propose` while flagged. Otherwise undefined, unless Mastbound
    * drives the model.

@@ -7,6 +7,7 @@ import { actingIn, idOf, may } from "../../core/gate/access.js";
 import type { Marks } from "../../core/gate/marks.js";
 import type { Opening } from "../../core/sessions/runs.js";
 import { isOfAgent, nextRun, ownerOf, startSession } from "../../core/sessions/sessions.js";
+import { countStart } from "../../host/quotas.js";
 import type { Ledger } from "../../store/ledger.js";
 import type { DrivenRun, DrivenRunState } from "../../store/runner/driven-runs.js";
 import { newClaim } from "./lease.js";
@@ -57,6 +58,7 @@ export async function openDrivenRun(
   ];
   const texts = lines.map((line) => stored(line, policy.project.secrets));
   if (after) await checkRoom(ledger, after, texts);
+  await countStart(ledger, policy, idOf(starter), now);
   const session =
     chat && !task.fork ? chat : await startSession(ledger, ownerOf(policy, idOf(starter)), now, chat);
   const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, attachments }, now);

@@ -7,6 +7,7 @@ import type { Grant, Grants } from "../grant.js";
 import type { Marks } from "../marks.js";
 import {
   DENIED,
+  HALTED,
   noSuchApproval,
   overBudget,
   tooManyWaiting,
@@ -220,10 +221,11 @@ function refuse({ state, runGrant }: Situation, given: Decision, why: RefusalCau
     codes: why === "rules" ? given.codes : [],
     reason,
   };
-  if (!isFarPastBudget(state.spent, runGrant.budget))
+  if (!state.halted && !isFarPastBudget(state.spent, runGrant.budget))
     return { kind: "refuse", why, decision, recorded: true, after: advance(state, decision) };
   // This refusal is not recorded, so the watchdog will not see it. It must not reveal any other reason to the
   // model.
-  const told: Decision = { ...decision, codes: ["over_budget"], reason: overBudget(runGrant, "steps") };
+  const only = state.halted ? HALTED : overBudget(runGrant, "steps");
+  const told: Decision = { ...decision, codes: ["over_budget"], reason: only };
   return { kind: "refuse", why: "rules", decision: told, recorded: false, after: state };
 }

@@ -13,6 +13,7 @@ import type { Marks } from "../../../core/gate/marks.js";
 import { hear, hearText } from "../../../core/sessions/runs.js";
 import { finishRun, nextRun, ownerOf, startSession } from "../../../core/sessions/sessions.js";
 import { planRun } from "../../../host/planner.js";
+import { countStart } from "../../../host/quotas.js";
 import { actingOnce } from "../once.js";
 import { receiptResult, runResult, sessionResult } from "../results.js";
 import { type Route, route } from "../route.js";
@@ -56,7 +57,9 @@ const historySchema = z
 export function runRoutes({ service }: Site): Route[] {
   const { ledger } = service;
   const open = async (agent: string, person: string, from?: Session) => {
-    const session = await startSession(ledger, ownerOf(service.policyOf(agent)(), person), Date.now(), from);
+    const policy = service.policyOf(agent)();
+    await countStart(ledger, policy, person, Date.now());
+    const session = await startSession(ledger, ownerOf(policy, person), Date.now(), from);
     return whole({ session: session.id, agent: session.agent, marks: session.memory.marks });
   };
   const mark = (session: string, marks: Marks) =>
@@ -104,6 +107,7 @@ export function runRoutes({ service }: Site): Route[] {
         };
         if (history !== "empty") await mark(id, marksOfHistory(history, session.run !== null));
         const policy = service.policyOf(agent)();
+        await countStart(ledger, policy, session.owner, Date.now());
         const run = await nextRun(ledger, id, policy, opening, Date.now());
         const guard = () => service.guardFor(agent, { starter, run, runsFunctions: true });
         await planRun(policy.agent.grant.planner, run, run.terms.goal, { ledger, guard, log: service.log });

@@ -11,6 +11,7 @@ import type { Principal } from "../../../core/gate/state.js";
 import { hear } from "../../../core/sessions/runs.js";
 import { nextRun, ownerOf, startSession } from "../../../core/sessions/sessions.js";
 import { planRun } from "../../../host/planner.js";
+import { countStart } from "../../../host/quotas.js";
 import type { Service } from "../../../host/service.js";
 import type { Given, ModelDoorStore, Trace } from "../../../store/model-door.js";
 import type { Item } from "./format.js";
@@ -166,6 +167,7 @@ async function sessionFrom(
 ): Promise<Session> {
   const known = anchor && (await ledger.session(anchor.session));
   if (known?.closed_at === null) return known;
+  await countStart(ledger, policy, idOf(starter), Date.now());
   // If a person closed the session but the conversation continues, the new session keeps the old one's marks.
   const from = known ?? { memory: { marks: NO_MARKS, session: [], uses } };
   return startSession(ledger, ownerOf(policy, idOf(starter)), Date.now(), from);
@@ -212,6 +214,7 @@ async function runIn(
   }
   const goal =
     latest.length > 0 ? { text: latest.join("\n"), typed: starter.credential?.typed === true } : undefined;
+  await countStart(ledger, policy, session.owner, Date.now());
   const run = await nextRun(ledger, session.id, policy, { starter, goal, facts, spent }, Date.now());
   const { agent, planner } = policy.agent.grant;
   if (planner === undefined) return run;
