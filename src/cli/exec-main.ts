@@ -6,16 +6,20 @@ import { machineOf } from "../config/machine.js";
 import { MastboundError, messageOf } from "../core/base/errors.js";
 import { visibleText } from "../core/fence/invisible.js";
 import { CONFIG_NAME } from "../core/installation.js";
-import { execute } from "../doors/exec/exec.js";
+import { type Execution, execute } from "../doors/exec/exec.js";
 import type { ResidentKey } from "../doors/exec/protocol.js";
 import { type ExecCaller, offerResident, serveCommands } from "../doors/exec/resident.js";
 import { answerLines, commandOf, OUTSIDE_HINT } from "../doors/exec/wording.js";
 import { KeptLedgers } from "../doors/hooks/kept-ledgers.js";
+import { Scan } from "../sandbox/scan/scan.js";
 import { type CommandListener, NOT_LET_THROUGH } from "../tools/shell/shell.js";
 import { printError, printLines } from "./output.js";
 
 /** The exit code for "could not run", as `env` and `timeout` use it. Codes 1 and 2 belong to the command. */
 const COULD_NOT_RUN = 125;
+
+/** What a resident keeps from one command to the next. */
+type Kept = Pick<Execution, "ledgers" | "scan">;
 
 const text = { type: "string" } as const;
 const flag = { type: "boolean" } as const;
@@ -31,32 +35,30 @@ const OPTIONS = {
 
 /** Runs this process's command, or as a resident those of others. `key` is given if it may use the state folder. */
 export async function main(key?: ResidentKey): Promise<void> {
-  const [args, env, ledgers] = [process.argv.slice(3), { ...process.env }, new KeptLedgers()];
+  const [args, env] = [process.argv.slice(3), { ...process.env }];
+  const kept = { ledgers: new KeptLedgers(), scan: new Scan() };
   if (key && args[0] === "--resident") {
-    await serveCommands(key, (caller) => exitCodeOf(caller, ledgers));
-    await ledgers.close();
+    await serveCommands(key, (caller) => exitCodeOf(caller, kept));
+    await kept.ledgers.close();
     process.exit();
   }
   const stopping = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stopping.abort());
   const { stdout, stderr } = process;
-  process.exitCode = await exitCodeOf(
-    { args, stdin: () => process.stdin, stdout, stderr, stopping },
-    ledgers,
-  );
-  await ledgers.close();
+  process.exitCode = await exitCodeOf({ args, stdin: () => process.stdin, stdout, stderr, stopping }, kept);
+  await kept.ledgers.close();
   if (key && !args.includes("--background")) offerResident(machineOf(env).home, key, env);
 }
 
-function exitCodeOf(caller: ExecCaller, ledgers: KeptLedgers): Promise<number> {
-  return run(caller, ledgers).catch((error: unknown) => {
+function exitCodeOf(caller: ExecCaller, kept: Kept): Promise<number> {
+  return run(caller, kept).catch((error: unknown) => {
     const hint = error instanceof MastboundError ? error.hint : "Run `mastbound exec --help`.";
     printError(messageOf(error), hint, caller.stderr);
     return COULD_NOT_RUN;
   });
 }
 
-async function run(caller: ExecCaller, ledgers: KeptLedgers): Promise<number> {
+async function run(caller: ExecCaller, kept: Kept): Promise<number> {
   const { stopping } = caller;
   const say = (...lines: readonly string[]) =>
     printLines(
@@ -110,7 +112,7 @@ async function run(caller: ExecCaller, ledgers: KeptLedgers): Promise<number> {
     },
     hooked: hooked === undefined ? undefined : { call: hooked, background, cd },
     listener,
-    ledgers,
+    ...kept,
     signal: stopping.signal,
     onAsk: (approval, suffix) =>
       say(`waiting for a person: mastbound approvals approve ${approval}${suffix}`),

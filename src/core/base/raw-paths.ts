@@ -36,3 +36,8 @@ export function statsOf(path: RawPath): Stats | undefined {
     throw error;
   }
 }
+
+/** The path of a name in a folder. */
+export function childOf(folder: RawPath, name: RawPath): RawPath {
+  return folder.endsWith("/") ? folder + name : `${folder}/${name}`;
+}

@@ -9,6 +9,7 @@ import type { Caller } from "../../host/guard.js";
 import { newGuard } from "../../host/guard.js";
 import { localAdmin } from "../../host/ledger.js";
 import { leaveOnDesktop } from "../../oversight/notifications/desktop.js";
+import type { Scan } from "../../sandbox/scan/scan.js";
 import type { Ledger } from "../../store/ledger.js";
 import { checkedArguments } from "../../tools/descriptor.js";
 import { SHELL_TOOLS } from "../../tools/shell/descriptor.js";
@@ -29,6 +30,7 @@ export interface Execution {
   readonly hooked?: Omit<Routing, "cd"> & { readonly cd?: string };
   readonly listener: CommandListener;
   readonly ledgers: KeptLedgers;
+  readonly scan: Scan;
   readonly signal: AbortSignal;
   /** Notified of an approval that it waits for, with what a command needs to find the ledger. */
   readonly onAsk: (approval: string, commandSuffix: string) => void;
@@ -60,6 +62,7 @@ export async function execute(execution: Execution): Promise<{ reply: Reply; com
       policy: current,
       builtIns: async (_, given, context) =>
         prepareShell(checkedArguments(SHELL_TOOLS.shell.schema, given), context, listener),
+      scan: execution.scan,
       caller,
       home: machine.home,
       onAsk(waiting) {

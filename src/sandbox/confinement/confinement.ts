@@ -1,6 +1,7 @@
 import type { Server } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import type { Suspend } from "../../core/ports.js";
+import type { Scan } from "../scan/scan.js";
 import type { Survey } from "../workspace/survey.js";
 import type { SetAside } from "../workspace/sweep.js";
 
@@ -58,6 +59,8 @@ export interface Confinement {
   readonly inUse: readonly string[];
   /** Whether it is one command, and no server or agent that runs on while the person works. */
   readonly brief?: boolean;
+  /** The scan that undo uses too, and when the call began, by `performance.now`. A pass since then is not repeated. */
+  readonly shared?: { readonly scan: Scan; readonly since: number };
   /** Builds extra mounts from the surveyed workspace and the sandbox's own folder, which survives a crash. */
   readonly standIns?: (survey: Survey, folder: string) => StandIns | undefined;
   /** Its environment, besides PATH, HOME and LANG. */

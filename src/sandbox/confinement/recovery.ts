@@ -2,6 +2,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { takeBackAll } from "../git/transactions.js";
+import { Scan } from "../scan/scan.js";
 import { Sweeper } from "../workspace/sweep.js";
 import { adopt, clearAway, startOf, type Unswept, unsweptIn } from "./keeper.js";
 import { fileTime } from "./usage.js";
@@ -31,7 +32,7 @@ export async function recover({ folder, protection, abandoned }: Unswept): Promi
     if (await new Members(macKernel(), folder).end()) ended = fileTime();
   } else for (; started !== undefined && startOf(pid) === started; ended = fileTime()) await sleep(1);
   const activity = () => ({ ran: ended, ended });
-  new Sweeper(protection, folder, { activity, stop() {} }).collect();
+  new Sweeper(protection, folder, { activity, stop() {} }, new Scan()).collect();
   await takeBackAll(folder);
   await clearAway(folder);
 }

@@ -3,15 +3,18 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline, type Readable, Transform } from "node:stream";
 import { MastboundError } from "../../core/base/errors.js";
-import { type RawPath, rawOf, statsOf, textOf } from "../../core/base/raw-paths.js";
+import { type RawPath, rawOf, statsOf } from "../../core/base/raw-paths.js";
 import { isWithin } from "../../core/gate/protected.js";
 import { packageFiles } from "../../core/installation.js";
 import { placesOf } from "../../core/resolve/places.js";
+import { Scan } from "../scan/scan.js";
+import { changesIn } from "../workspace/changed.js";
+import { keepCopies } from "../workspace/copies.js";
 import { SANDBOX_PREFIX } from "../workspace/placeholders.js";
 import { stampOf } from "../workspace/protection.js";
 import { hardLinksIn, unshareAll } from "../workspace/shared-files.js";
 import { type SandboxPaths, type Survey, survey } from "../workspace/survey.js";
-import { keepCopies, Sweeper } from "../workspace/sweep.js";
+import { Sweeper } from "../workspace/sweep.js";
 import { WorkspaceWatch } from "../workspace/watch.js";
 import type { Backend, Launched } from "./backend.js";
 import { bubblewrap } from "./bubblewrap.js";
@@ -62,14 +65,16 @@ async function startOn(backend: Backend, confinement: Confinement): Promise<Conf
       brief: confinement.brief,
       inUse: [...confinement.inUse, ...packageFiles(), ...secret],
     };
-    const before = await prepared(given, sandboxes && realpathSync(sandboxes));
+    const scan = confinement.shared?.scan ?? new Scan();
+    scan.begin(writable, confinement.shared?.since);
+    const before = prepared(scan, given, sandboxes && realpathSync(sandboxes));
     const loopback = await joining;
     keepCopies(before.protection, folder);
     dismissKeeper = startKeeper(folder, before.protection);
     // By the clock that stamps files, which runs a little behind the one that `Date` reads.
     const since = statSync(folder).ctimeMs;
     const standIns = confinement.standIns?.(before, folder);
-    const { sweeper, attach, close } = guarded(before, folder);
+    const { sweeper, attach, close } = guarded(scan, before, folder);
     stopGuarding = close;
     const launched = await backend.launch(
       confinement,
@@ -85,14 +90,6 @@ async function startOn(backend: Backend, confinement: Confinement): Promise<Conf
     writeFileSync(join(folder, FIRST_PROCESS), `${launched.pid} ${startOf(launched.pid)}`);
     const { finished, stopFor, activity, ...running } = supervised(launched, confinement.limits);
     attach({ stopFor, activity, paused: launched.paused });
-    const hasChanged = (path: RawPath) => {
-      const stats = statsOf(path);
-      if (!stats?.isDirectory()) return stats !== undefined && stats.ctimeMs >= since;
-      // An older folder that was moved into another's place brings files whose times do not show that.
-      return (
-        !before.folders.has(path) || (before.folders.get(path) !== stats.ino && stats.birthtimeMs <= since)
-      );
-    };
     const ended = finished.then(async (how): Promise<ProgramExit> => {
       try {
         close();
@@ -101,7 +98,7 @@ async function startOn(backend: Backend, confinement: Confinement): Promise<Conf
           ...how,
           setAside,
           triedNetwork: loopback?.triedOutside(),
-          changed: () => open.filter(hasChanged).map(textOf),
+          changed: changesIn(scan, before, open, since),
         };
       } finally {
         await leaveLoopback();
@@ -124,12 +121,9 @@ async function startOn(backend: Backend, confinement: Confinement): Promise<Conf
 }
 
 /** Surveys the workspace, and makes sure that no hard link lets a write reach outside it. */
-async function prepared(given: SandboxPaths, sandboxes: string | undefined): Promise<Survey> {
-  const [links, found] = await Promise.all([
-    hardLinksIn(given.writable),
-    (async () => surveyAmong(sandboxes, given))(),
-  ]);
-  const closed = unshareAll(links, found.protection).flatMap((path) => {
+function prepared(scan: Scan, given: SandboxPaths, sandboxes: string | undefined): Survey {
+  const found = surveyAmong(scan, sandboxes, given);
+  const closed = unshareAll(hardLinksIn(scan, found), found.protection).flatMap((path) => {
     const stats = statsOf(path);
     return stats ? [{ path, mounted: true, stamp: stampOf(stats, true) }] : [];
   });
@@ -137,11 +131,12 @@ async function prepared(given: SandboxPaths, sandboxes: string | undefined): Pro
 }
 
 /** Surveys the workspace, and repeats if another sandbox started meanwhile, since that one may have planted files. */
-function surveyAmong(sandboxes: string | undefined, given: SandboxPaths): Survey {
+function surveyAmong(scan: Scan, sandboxes: string | undefined, given: SandboxPaths): Survey {
   const running = () => (sandboxes ? unsweptIn(sandboxes) : []);
   const others = running();
   for (;;) {
     const found = survey(
+      scan,
       given,
       others.map(({ protection }) => protection),
     );
@@ -152,7 +147,7 @@ function surveyAmong(sandboxes: string | undefined, given: SandboxPaths): Survey
 }
 
 /** Watches the workspace from before the program starts. Until it is attached, the program counts as running. */
-function guarded({ protection, folders }: Survey, folder: string) {
+function guarded(scan: Scan, { protection, folders }: Survey, folder: string) {
   type Attached = Pick<ReturnType<typeof supervised>, "stopFor" | "activity"> & Pick<Launched, "paused">;
   let pending: ProgramExit["stopped"];
   let program: Attached = {
@@ -161,12 +156,17 @@ function guarded({ protection, folders }: Survey, folder: string) {
     },
     activity: () => ({ ran: fileTime() }),
   };
-  const sweeper = new Sweeper(protection, folder, {
-    activity: () => program.activity(),
-    stop: (why) => program.stopFor(why),
-    paused: (act) => (program.paused ? program.paused(act) : act()),
-    enters: (path): boolean => watch.enters(path),
-  });
+  const sweeper = new Sweeper(
+    protection,
+    folder,
+    {
+      activity: () => program.activity(),
+      stop: (why) => program.stopFor(why),
+      paused: (act) => (program.paused ? program.paused(act) : act()),
+      enters: (path): boolean => watch.enters(path),
+    },
+    scan,
+  );
   const watch = new WorkspaceWatch(protection, folders.keys(), (path) => {
     try {
       if (path === undefined) sweeper.lookAround();

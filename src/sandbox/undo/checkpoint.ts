@@ -1,15 +1,16 @@
 // The second half of a checkpoint: what has changed since the last is read, and put in the store.
-import type { Stats } from "node:fs";
 import { posix } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import type { RawPath } from "../../core/base/raw-paths.js";
+import { childOf } from "../../core/base/raw-paths.js";
+import type { Scan } from "../scan/scan.js";
 import { isReal, lstatOf } from "./disk.js";
 import type { Checkpoint, Entry } from "./entries.js";
-import { entryOf, omitted } from "./files.js";
+import { entryOf, omitted, type Stats } from "./files.js";
 import { gitDirectoriesIn, keepGitState } from "./git-state.js";
 import type { UndoLimits } from "./limits.js";
 import type { Store } from "./store.js";
-import { type ChangedFolder, childOf, type Walked, walk } from "./walk.js";
+import { type ChangedFolder, type Walked, walk } from "./walk.js";
 
 const TIME_BETWEEN_PAUSES = 20;
 
@@ -26,8 +27,9 @@ export async function keepCheckpoint(
   store: Store,
   tops: readonly RawPath[],
   limits: UndoLimits,
+  scan: Scan,
 ): Promise<Checkpoint> {
-  return keepWalked(store, tops, await walk(store, tops.filter(isReachedDirectly), limits), limits);
+  return keepWalked(store, tops, await walk(store, tops.filter(isReachedDirectly), limits, scan), limits);
 }
 
 /** As `keepCheckpoint`, but it keeps nothing if the limits would cut it short. */
@@ -35,8 +37,9 @@ export async function keepWholeCheckpoint(
   store: Store,
   tops: readonly RawPath[],
   limits: UndoLimits,
+  scan: Scan,
 ): Promise<Checkpoint | undefined> {
-  const walked = await walk(store, tops.filter(isReachedDirectly), limits);
+  const walked = await walk(store, tops.filter(isReachedDirectly), limits, scan);
   return fits(walked, limits) ? keepWalked(store, tops, walked, limits) : undefined;
 }
 
@@ -74,7 +77,7 @@ async function keepWalked(
 }
 
 function fits({ omitted: left, unchanged, changed }: Walked, limits: UndoLimits): boolean {
-  const sizes = changed.flatMap(({ entries }) => entries.map(([, stats]) => sizeKept(stats, limits)));
+  const sizes = changed.flatMap(({ entries }) => entries.map((stats) => sizeKept(stats, limits)));
   const bytes = [...unchanged.map((folder) => folder.bytes), ...sizes].reduce((sum, size) => sum + size, 0);
   return bytes <= limits.bytes && ![...left.values()].includes("over_limit");
 }
@@ -88,11 +91,11 @@ async function keepChanged(store: Store, { changed, unchanged, since }: Walked, 
   const listings = changed.map((folder) => ({ folder, into: new Map<RawPath, Entry>() }));
   const unread = listings.flatMap(({ folder, into }): Unread[] => {
     const last = store.listing(folder.known?.listing);
-    return folder.entries.map(([name, stats]) => ({
+    return folder.entries.map((stats) => ({
       folder: folder.path,
-      name,
+      name: stats.name,
       stats,
-      last: last.get(name),
+      last: last.get(stats.name),
       into,
     }));
   });

@@ -1,5 +1,5 @@
 // What differs between two checkpoints of the same paths.
-import { foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
+import { childOf, foldersAbove, type RawPath } from "../../core/base/raw-paths.js";
 import {
   type Checkpoint,
   type Difference,
@@ -10,7 +10,6 @@ import {
   type Omission,
 } from "./entries.js";
 import type { Store } from "./store.js";
-import { childOf } from "./walk.js";
 
 /**
  * Finds every path that differs, and the files that were `rewritten` with the content that they had. Nothing is said of

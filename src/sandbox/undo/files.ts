@@ -1,9 +1,23 @@
 // From what is on disk at one path to its entry, with its content in the store.
-import { readlinkSync, type Stats } from "node:fs";
+import { type Stats as AllStats, readlinkSync } from "node:fs";
 import { bytesOf, type RawPath } from "../../core/base/raw-paths.js";
 import { ifReachable, readPlain } from "./disk.js";
 import type { Entry, Omission } from "./entries.js";
 import type { Store } from "./store.js";
+
+/** What a checkpoint needs of a path's stats. */
+export type Stats = Pick<
+  AllStats,
+  | "mode"
+  | "ino"
+  | "size"
+  | "mtimeMs"
+  | "ctimeMs"
+  | "birthtimeMs"
+  | "isDirectory"
+  | "isFile"
+  | "isSymbolicLink"
+>;
 
 /** How one path is read. */
 export interface EntryReading {

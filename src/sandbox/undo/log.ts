@@ -5,6 +5,7 @@ import { foldersAbove, type RawPath, rawOf, textOf } from "../../core/base/raw-p
 import type { FileVersion, MarksOfVersion, Step, UndoLog } from "../../core/files/undo-log.js";
 import { addMarks, NO_MARKS } from "../../core/gate/marks.js";
 import { isWithin } from "../../core/gate/protected.js";
+import { Scan } from "../scan/scan.js";
 import { type Change, changesOf, followedBy, noteChange, noteRun, withoutLaterRuns } from "./changes.js";
 import { keepCheckpoint, keepWholeCheckpoint } from "./checkpoint.js";
 import { differences } from "./compare.js";
@@ -32,10 +33,11 @@ export function undoLogIn(
   limits = UNDO_LIMITS,
   clock = Date.now,
   surely = async (time: number) => time,
+  scan = new Scan(),
 ): UndoLog {
   return {
     begin: (step) =>
-      withStore(home, clock(), (store) => begin(store, step, limits)).catch((cause) => {
+      withStore(home, clock(), (store) => begin(store, step, limits, scan)).catch((cause) => {
         const message = `no checkpoint could be kept for undo, so nothing was changed: ${messageOf(cause)}`;
         const hint = "Make room in the state folder. If its undo.db is damaged, remove that file.";
         throw new MastboundError("ledger_unavailable", message, hint, { cause });
@@ -43,7 +45,7 @@ export function undoLogIn(
     async finish(run, calls, marksOf) {
       if (!hasStore(home)) return;
       await withStore(home, clock(), async (store) => {
-        for (const open of openSteps(store, run, calls)) await finishStep(store, open, limits, marksOf);
+        for (const open of openSteps(store, run, calls)) await finishStep(store, open, limits, marksOf, scan);
         store.commit();
         await pruneIfDue(store, limits, surely);
       });
@@ -68,11 +70,13 @@ export async function changesSince(
   { step, checkpoint, at }: OpenStep,
   limits: UndoLimits,
   marksOf: MarksOfVersion,
+  scan = new Scan(),
 ) {
   const now = await keepCheckpoint(
     store,
     checkpoint.tops.map(([path]) => path),
     limits,
+    scan,
   );
   const { found, rewritten } = differences(store, checkpoint, now);
   const changes: Change[] = [];
@@ -95,10 +99,15 @@ export function versionOf(
   return { place: textOf(path), size, digest, ctimeMs, identity };
 }
 
-async function begin(store: Store, step: Step, limits: UndoLimits): Promise<void> {
+async function begin(store: Store, step: Step, limits: UndoLimits, scan: Scan): Promise<void> {
   const tops = topsOf(step);
   if (tops.length === 0) return;
-  const checkpoint = await (step.scope === "unknown" ? keepIfSmall : keepCheckpoint)(store, tops, limits);
+  const checkpoint = await (step.scope === "unknown" ? keepIfSmall : keepCheckpoint)(
+    store,
+    tops,
+    limits,
+    scan,
+  );
   noteRun(store, { ...step, id: step.run, undoes: null });
   const omitted = checkpoint?.omitted ?? tops.map((top): [RawPath, Omission] => [top, "over_limit"]);
   const told = omitted.filter(([, why]) => why !== "repository" && why !== "special");
@@ -113,12 +122,12 @@ async function begin(store: Store, step: Step, limits: UndoLimits): Promise<void
  * Takes a checkpoint only if the workspace is small. A tool that names no file seldom changes one, so it
  * should not wait.
  */
-async function keepIfSmall(store: Store, tops: readonly RawPath[], limits: UndoLimits) {
+async function keepIfSmall(store: Store, tops: readonly RawPath[], limits: UndoLimits, scan: Scan) {
   const isKnownLarge = (top: RawPath) =>
     store.all("select 1 from tops where path = ? and too_large_at > ?", top, store.now - limits.safeAge)
       .length > 0;
   if (tops.every(isKnownLarge)) return undefined;
-  const checkpoint = await keepWholeCheckpoint(store, tops, limits);
+  const checkpoint = await keepWholeCheckpoint(store, tops, limits, scan);
   if (checkpoint !== undefined) return checkpoint;
   for (const top of tops)
     store.write("insert or replace into tops values (?, ?, ?)", top, store.now, store.now);
@@ -130,9 +139,10 @@ async function finishStep(
   open: OpenStep,
   limits: UndoLimits,
   marksOf: MarksOfVersion,
+  scan: Scan,
 ): Promise<void> {
   const { run, call, marked } = open.step;
-  const { found, changes: all, rewritten, now } = await changesSince(store, open, limits, marksOf);
+  const { found, changes: all, rewritten, now } = await changesSince(store, open, limits, marksOf, scan);
   for (const [path, entry] of marked ? rewritten : []) {
     const { untrusted } = await marksOf(versionOf(path, entry), true);
     if (untrusted.length === 0) noteRewrite(store, run, path, entry);

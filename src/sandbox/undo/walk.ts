@@ -1,13 +1,14 @@
 // The first half of a checkpoint: one look at each entry, to find the folders in which something has changed.
 
-import type { Stats } from "node:fs";
 import { posix } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
-import { type RawPath, rawOf } from "../../core/base/raw-paths.js";
+import { childOf, type RawPath, rawOf } from "../../core/base/raw-paths.js";
 import { placesOf } from "../../core/resolve/places.js";
+import type { EntryStats } from "../scan/entry-stats.js";
+import type { Scan } from "../scan/scan.js";
 import { lstatOf, namesIn } from "./disk.js";
 import type { Omission } from "./entries.js";
-import { isSettled, stampOf } from "./files.js";
+import { isSettled, type Stats, stampOf } from "./files.js";
 import { generatedTest } from "./generated.js";
 import type { UndoLimits } from "./limits.js";
 import type { Store } from "./store.js";
@@ -28,7 +29,7 @@ interface KnownFolder {
 
 /** A folder that is new, or in which something has changed. */
 export interface ChangedFolder extends Omit<KnownFolder, "bytes" | "listing"> {
-  readonly entries: readonly (readonly [RawPath, Stats])[];
+  readonly entries: readonly EntryStats[];
   readonly known?: KnownFolder;
 }
 
@@ -45,8 +46,14 @@ export interface Walked {
 }
 
 /** Looks through these folders. Those that the last checkpoint held come first, so new ones cannot crowd them out. */
-export async function walk(store: Store, tops: readonly RawPath[], limits: UndoLimits): Promise<Walked> {
+export async function walk(
+  store: Store,
+  tops: readonly RawPath[],
+  limits: UndoLimits,
+  scan: Scan,
+): Promise<Walked> {
   const since = Date.now();
+  scan.begin(tops);
   const known = new Map(tops.flatMap((top) => knownUnder(store, top)).map((folder) => [folder.path, folder]));
   const found: Walked = { since, unchanged: [], changed: [], gone: [], repositories: [], omitted: new Map() };
   const isGenerated = generatedTest(store);
@@ -74,25 +81,26 @@ export async function walk(store: Store, tops: readonly RawPath[], limits: UndoL
     const own = stampOf(stats, since) ?? "";
     const hasRoom = (more: number) =>
       last !== undefined || (seen + more <= limits.entries && Date.now() < since + limits.time);
-    const names = own !== "" && last?.own === own ? namesFrom(last) : hasRoom(1) ? namesIn(path) : [];
-    if (names === undefined || !hasRoom(Math.max(1, names.length))) {
+    const names = own !== "" && last?.own === own ? last.names : hasRoom(1) ? namesIn(path)?.join("/") : "";
+    if (names === undefined || (last === undefined && !hasRoom(names.split("/").length))) {
       found.omitted.set(path, names === undefined ? "unreadable" : "over_limit");
       continue;
     }
-    const { entries, stamps, settled } = lookAt(path, names, since);
-    for (const [name, inner] of entries) if (inner.isDirectory()) meet(path, name, inner);
+    const entries = scan.statsIn(path, names);
+    const { stamps, settled } = stampsOf(entries, since);
+    for (const inner of entries) if (inner.isDirectory()) meet(path, inner.name, inner);
     known.delete(path);
     if (settled && own !== "" && last?.own === own && last.stamps.equals(stamps)) found.unchanged.push(last);
     else
       found.changed.push({
         path,
         own,
-        names: names.join("/"),
+        names,
         stamps: settled ? stamps : Buffer.alloc(1),
         entries,
         known: last,
       });
-    seen += names.length;
+    seen += entries.length;
     if (seen - pausedAt < ENTRIES_BETWEEN_PAUSES) continue;
     pausedAt = seen;
     await yieldToOthers();
@@ -100,28 +108,16 @@ export async function walk(store: Store, tops: readonly RawPath[], limits: UndoL
   return { ...found, gone: [...known.keys()] };
 }
 
-/** The path of a name in a folder. */
-export function childOf(folder: RawPath, name: RawPath): RawPath {
-  return folder.endsWith("/") ? folder + name : `${folder}/${name}`;
-}
-
-function lookAt(folder: RawPath, names: readonly RawPath[], since: number) {
-  const entries: [RawPath, Stats][] = [];
-  const stamps = new Float64Array(2 * names.length);
-  let settled = true;
-  for (const name of names) {
-    const stats = lstatOf(childOf(folder, name));
-    if (stats === undefined) continue;
-    stamps[2 * entries.length] = stats.isDirectory() ? stats.mode : stats.ctimeMs;
-    stamps[2 * entries.length + 1] = stats.isDirectory() ? stats.ino : stats.mtimeMs + stats.size;
-    settled &&= stats.isDirectory() || isSettled(stats, since);
-    entries.push([name, stats]);
+function stampsOf(entries: readonly EntryStats[], since: number) {
+  const stamps = Buffer.allocUnsafe(16 * entries.length);
+  let [settled, at] = [true, 0];
+  for (const stats of entries) {
+    const isFolder = stats.isDirectory();
+    at = stamps.writeDoubleLE(isFolder ? stats.mode : stats.ctimeMs, at);
+    at = stamps.writeDoubleLE(isFolder ? stats.ino : stats.mtimeMs + stats.size, at);
+    settled &&= isFolder || isSettled(stats, since);
   }
-  return { entries, stamps: Buffer.from(stamps.buffer), settled };
-}
-
-function namesFrom({ names }: KnownFolder): RawPath[] {
-  return names === "" ? [] : names.split("/");
+  return { stamps, settled };
 }
 
 function knownUnder(store: Store, top: RawPath): KnownFolder[] {

@@ -54,12 +54,21 @@ export function surroundingsOf({
 export function judgeIn(surroundings: Surroundings): Judge {
   const isOrdinary = (path: RawPath) => classOf(textOf(path), surroundings) === "ordinary";
   return (folder, entry, mixed) => {
-    // Most names say at a glance that they are ordinary, and folding each would be most of the work.
-    const name = /^[\w.@+-]*\w$/.test(entry.name) ? entry.name.toLowerCase() : folded(textOf(entry.name));
+    const name = foldedName(entry.name);
     const path = `${folder}/${entry.name}`;
     if (!(mixed || mayBeGuarded(name)) || isOrdinary(path)) return "free";
     return entry.isDirectory() && (isMixed(name) || isOrdinary(`${path}/any name`)) ? "mixed" : "guarded";
   };
+}
+
+/** Whether an entry is a regular file that is `free` in every folder that is. */
+export function isPlainFile(entry: Dirent): boolean {
+  return entry.isFile() && !mayBeGuarded(foldedName(entry.name));
+}
+
+/** Most names say at a glance that they are ordinary, and folding each would be most of the work. */
+function foldedName(name: RawPath): string {
+  return /^[\w.@+-]*\w$/.test(name) ? name.toLowerCase() : folded(textOf(name));
 }
 
 /** Changes when a file is replaced; and, unless it is mounted, when it is changed at all. */

@@ -1,28 +1,24 @@
 // A write to a hard link changes the file under all its names, and some of those may lie outside the workspace.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { buffer } from "node:stream/consumers";
-import { codeOf, MastboundError } from "../../core/base/errors.js";
+import type { Stats } from "node:fs";
+import { codeOf } from "../../core/base/errors.js";
 import { unshare } from "../../core/base/hard-links.js";
-import { foldersAbove, type RawPath, statsOf, textOf } from "../../core/base/raw-paths.js";
-import { systemProgram } from "../confinement/system.js";
+import { foldersAbove, type RawPath, statsOf } from "../../core/base/raw-paths.js";
+import type { Scan } from "../scan/scan.js";
 import { isIn, type Protection } from "./protection.js";
+import type { Survey } from "./survey.js";
 
 /** A larger file is not copied, but made read-only. */
 const LARGEST_COPIED = 64 * 2 ** 20;
 
-/** The files in some folders that have more than one name. `find` looks at each file several times faster than Node can. */
-export async function hardLinksIn(folders: readonly RawPath[]): Promise<RawPath[]> {
-  if (folders.length === 0) return [];
-  const test = ["-name", ".git", "-prune", "-o", "-type", "f", "-links", "+1", "-print0"];
-  const find = spawn(systemProgram("find"), [...folders.map(textOf), ...test], {
-    stdio: ["ignore", "pipe", "ignore"],
-    env: {},
-    cwd: "/",
-  });
-  const [listed, [, signal]] = await Promise.all([buffer(find.stdout), once(find, "close")]);
-  if (signal === null) return listed.toString("latin1").split("\0").slice(0, -1);
-  throw new MastboundError("unfinished", "the search for hard links was cut short", "Try again.");
+/** Lists the writable files that have more than one name. */
+export function hardLinksIn(scan: Scan, { folders, protection: { writable } }: Survey): RawPath[] {
+  const isShared = (stats?: Pick<Stats, "nlink" | "isFile">) => stats && stats.nlink > 1 && stats.isFile();
+  const [isWritable, shared] = [isIn(writable), writable.filter((path) => isShared(statsOf(path)))];
+  for (const [folder, { names }] of folders) {
+    for (const entry of isWritable(folder) ? scan.statsIn(folder, names) : [])
+      if (isShared(entry)) shared.push(`${folder}/${entry.name}`);
+  }
+  return [...new Set(shared)];
 }
 
 /**

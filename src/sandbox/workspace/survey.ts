@@ -1,16 +1,8 @@
 // What a workspace holds before a program starts. The gate's `classOf` says what is guarded.
-import { type Dirent, readlinkSync } from "node:fs";
+import { readlinkSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { codeOf } from "../../core/base/errors.js";
-import {
-  bytesOf,
-  foldersAbove,
-  type RawPath,
-  rawEntries,
-  rawOf,
-  statsOf,
-  textOf,
-} from "../../core/base/raw-paths.js";
+import { bytesOf, foldersAbove, type RawPath, rawOf, statsOf, textOf } from "../../core/base/raw-paths.js";
 import {
   classOf,
   type FileClass,
@@ -23,6 +15,8 @@ import { type GitSettings, gitSettingsIn } from "../../core/resolve/git-settings
 import { type Obeyed, obeyedAbove } from "../../core/resolve/obeyed.js";
 import { linksOnTheWay, placesOf } from "../../core/resolve/places.js";
 import { agentsIn, namedAs } from "../../core/resolve/surroundings.js";
+import { type FolderListing, wholeListing } from "../scan/listings.js";
+import type { Scan } from "../scan/scan.js";
 import { isPlaceholder } from "./placeholders.js";
 import {
   isIn,
@@ -39,6 +33,8 @@ const MOST_MOUNTED_FILES = 200;
 /** The parts of a `.git` that are large, and that name nothing. */
 const GIT_DATA = /\/\.git\/(?:.*\/)?(?:objects|refs|logs|lfs|rr-cache)$|\/\.git\/.*\.lock$/s;
 
+const EMPTY: FolderListing = { names: "", notable: [], ino: undefined };
+
 /** A workspace before a run. */
 export interface Survey {
   readonly protection: Protection;
@@ -46,8 +42,8 @@ export interface Survey {
   readonly reopened: readonly RawPath[];
   /** Named pipes, which lead to whichever process holds their other end, even from a read-only folder. */
   readonly pipes: readonly RawPath[];
-  /** Every folder that was there, with its inode. */
-  readonly folders: ReadonlyMap<RawPath, number | undefined>;
+  /** Every folder that was there. */
+  readonly folders: ReadonlyMap<RawPath, FolderListing>;
   /** Git's settings in each writable folder that holds a `.git`. */
   readonly repositories: ReadonlyMap<string, GitSettings>;
 }
@@ -59,12 +55,12 @@ export interface SandboxPaths extends Record<"writable" | "readable" | "hidden",
 }
 
 /** Looks through the folders that a program will be given. `others` are the sandboxes that are running. */
-export function survey(given: SandboxPaths, others: readonly Protection[]): Survey {
+export function survey(scan: Scan, given: SandboxPaths, others: readonly Protection[]): Survey {
   const { writable, hidden } = given;
   const isWritable = isIn(writable);
   const { isOpenToOthers, isPlanted } = doubtsFrom(others);
   const known = { writable, named: namedAs("protected", given.inUse), configs: [] };
-  const { standing, links, checkouts, configs, ...found } = walk(given, known.named, isOpenToOthers);
+  const { standing, links, checkouts, configs, ...found } = walk(scan, given, known.named, isOpenToOthers);
   const around = surroundingsOf({ ...known, configs });
   const repositories = new Map(
     checkouts
@@ -112,23 +108,26 @@ export function survey(given: SandboxPaths, others: readonly Protection[]): Surv
 }
 
 function walk(
+  scan: Scan,
   { writable, readable, hidden, brief }: SandboxPaths,
   named: readonly Named[],
   isOpenToOthers: (path: RawPath) => boolean,
 ) {
-  const [folders, standing] = [new Map<RawPath, number | undefined>(), new Set<RawPath>()];
+  const [folders, standing] = [new Map<RawPath, FolderListing>(), new Set<RawPath>()];
   const [pipes, links, checkouts, reopened]: [RawPath[], RawPath[], RawPath[], RawPath[]] = [[], [], [], []];
   const configs: [RawPath, readonly string[]][] = [];
   const around = surroundingsOf({ writable, named, configs });
   const judge = judgeIn(around);
   const look = (folder: RawPath, inside: "free" | "mixed" | "guarded" | "read_only", generated: boolean) => {
     if (folders.has(folder) || hidden.includes(folder)) return;
-    folders.set(folder, statsOf(folder)?.ino);
-    const entries = entriesIfOpen(folder);
+    const listing = listIfOpen(scan, folder, inside === "mixed");
+    folders.set(folder, listing ?? EMPTY);
+    const entries = listing?.notable;
     const holds = (name: string) => entries?.some((entry) => entry.name === name);
     // What cannot be looked through may hold anything, and its owner could open it from inside.
     if (entries === undefined && !isOpenToOthers(folder)) standing.add(folder);
-    const isBare = inside === "free" && !generated && holds("HEAD") && holds("objects");
+    const isBare =
+      inside === "free" && !generated && holds("HEAD") && `/${listing?.names}/`.includes("/objects/");
     if (isBare) return void standing.add(folder);
     if (!generated && holds("mastbound.yaml")) configs.push([folder, agentsIn(textOf(folder)) ?? []]);
     if (holds(".git")) checkouts.push(folder);
@@ -192,11 +191,11 @@ function doubtsFrom(others: readonly Protection[]) {
   };
 }
 
-function entriesIfOpen(folder: RawPath): Dirent[] | undefined {
+function listIfOpen(scan: Scan, folder: RawPath, whole: boolean): FolderListing | undefined {
   try {
-    return rawEntries(folder);
+    return whole ? wholeListing(folder) : scan.list(folder);
   } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return EMPTY;
     if (codeOf(error) === "EACCES") return undefined;
     throw error;
   }

@@ -2,11 +2,14 @@
 // (renamed).
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { inFolder, pathOfOpen, withFile } from "../../core/base/held.js";
+import { inFolder } from "../../core/base/held.js";
 import { bytesOf, type RawPath, rawEntries, statsOf, textOf } from "../../core/base/raw-paths.js";
 import { isWithin } from "../../core/gate/protected.js";
-import { type Activity, fileTime } from "../confinement/usage.js";
-import { contentAt, isAnnounced, versionOf } from "./approved.js";
+import { type FolderListing, wholeListing } from "../scan/listings.js";
+import type { Scan } from "../scan/scan.js";
+import { isAnnounced } from "./approved.js";
+import { Authorship, type Program } from "./authorship.js";
+import { copyIn, hasContentOf } from "./copies.js";
 import {
   allows,
   move,
@@ -17,7 +20,7 @@ import {
   swapForPlaceholder,
   unlessGone,
 } from "./moving.js";
-import { innerRootOf, isPlaceholder, placeholderAt, targetOf } from "./placeholders.js";
+import { innerRootOf, placeholderAt, targetOf } from "./placeholders.js";
 import {
   type Guarding,
   isIn,
@@ -41,75 +44,54 @@ const [MOST_OF_ONE_NAME, MOST_NAMES] = [8, 300];
 /** The most folders in a new guarded one that stays in place while it holds no file. */
 const MOST_EMPTY = 32;
 
-/** How long a person's save is given to finish, before their sleeping program is stopped. */
-const SAVING = 50;
-
-/** How far the clock that stamps files may run behind the one that `Date` reads. */
-const CLOCK_LAG = 20;
-
-const LARGEST_COPIED = 16 * 2 ** 20;
-
 /** An entry that appeared under a guarded name, and the harmless name that it was moved to. */
 export interface SetAside {
   readonly from: string;
   readonly to: string;
 }
 
-/** The interface between a sweeper and its program. Times are by the clock that stamps files. */
-export interface Program {
-  readonly activity: () => Activity;
-  readonly stop: (why: "settings_changed" | "settings_made") => void;
-  /** Runs `act` while the program stands still. */
-  readonly paused?: <T>(act: () => T) => T;
-  /** Notified of each folder that it can write in. It says whether to look inside. */
-  readonly enters?: (folder: RawPath) => boolean;
+/** All that a program could have changed. */
+export interface Writable {
+  readonly visited: RawPath[];
+  /** The folders of which only the notable entries were visited. */
+  readonly plainFilesIn: (readonly [RawPath, FolderListing])[];
 }
 
 type Entry = Pick<fs.Dirent, "isDirectory" | "isSymbolicLink">;
-
-/** Copies each guarded file into the sandbox's own folder, so that it can be put back. */
-export function keepCopies({ kept }: Protection, folder: string): void {
-  for (const [at, { path }] of kept.entries()) {
-    const stats = statsOf(path);
-    if (!stats?.isFile() || stats.size > LARGEST_COPIED) continue;
-    unlessGone(() => withFile(path, (fd) => fs.copyFileSync(pathOfOpen(fd), join(folder, `kept-${at}`))));
-  }
-}
-
-function hasContentOf(path: RawPath, copy: string): boolean {
-  return withFile(path, (fd) => fs.readFileSync(fd)).equals(fs.readFileSync(copy));
-}
 
 /** Keeps one sandbox's guarded names as they were. It deletes only what the program itself has deleted. */
 export class Sweeper {
   readonly #protection: Protection;
   readonly #folder: string;
   readonly #program: Program;
+  readonly #authors: Authorship;
+  readonly #scan: Scan;
   readonly #judge: Judge;
   readonly #kept: Map<RawPath, ProtectedEntry>;
   readonly #links: Map<RawPath, RawPath>;
+  /** The folders that hold one of those, whatever its name. */
+  readonly #holders: ReadonlySet<RawPath>;
   /** The files behind placeholders, with the names that they had. */
   readonly #behind = new Map<RawPath, RawPath>();
-  /** The changes that were attributed to the person, each with its stamp at the time. */
-  readonly #theirs = new Map<RawPath, string>();
   /** The new guarded folders that were left in place while they were empty. Each is set aside whole. */
   readonly #empty = new Set<RawPath>();
   readonly #setAside: SetAside[] = [];
   /** Given while all is being put right, to list what the program could have changed. */
-  #open?: RawPath[];
+  #open?: Writable;
   /** The steps of this look that are still to come. Folders can be nested deeper than calls can. */
   readonly #steps: (() => void)[] = [];
-  /** The time span of the sweeper's own changes, which update timestamps just as the person's would. */
-  #busy?: { readonly from: number; readonly to: number };
 
   /** `folder` is the sandbox's own. */
-  constructor(protection: Protection, folder: string, program: Program) {
+  constructor(protection: Protection, folder: string, program: Program, scan: Scan) {
     this.#protection = protection;
     this.#folder = folder;
     this.#program = program;
+    this.#authors = new Authorship(program);
+    this.#scan = scan;
     this.#judge = judgeIn(surroundingsOf(protection));
     this.#kept = new Map(protection.kept.map((kept) => [kept.path, kept]));
     this.#links = new Map(protection.links);
+    this.#holders = new Set([...this.#kept.keys(), ...this.#links.keys()].map((path) => dirname(path)));
   }
 
   /** Whether anything has been set aside since the last `collect`. */
@@ -135,8 +117,8 @@ export class Sweeper {
    * Looks at everything, and takes the placeholders away. It returns what is set aside, and all else that can
    * be written.
    */
-  collect(): { readonly setAside: readonly SetAside[]; readonly open: readonly RawPath[] } {
-    const open: RawPath[] = [];
+  collect(): { readonly setAside: readonly SetAside[]; readonly open: Writable } {
+    const open: Writable = { visited: [], plainFilesIn: [] };
     this.#open = open;
     this.lookAround();
     this.#open = undefined;
@@ -163,15 +145,6 @@ export class Sweeper {
     if (errors.length > 0) throw errors[0];
   }
 
-  #changing<T>(change: () => T): T {
-    const from = this.#busy?.from ?? Date.now() - CLOCK_LAG;
-    try {
-      return change();
-    } finally {
-      this.#busy = { from, to: fileTime() };
-    }
-  }
-
   #visit(path: RawPath, entry: Entry | undefined, mixed: boolean): void {
     const [kept, link] = [this.#kept.get(path), this.#links.get(path)];
     if (kept !== undefined && !this.#isGivenUp(kept)) return;
@@ -191,11 +164,14 @@ export class Sweeper {
   }
 
   #enter(path: RawPath, entry: Entry, guarding: Guarding): void {
-    this.#open?.push(path);
+    this.#open?.visited.push(path);
     if (!entry.isDirectory() || !(this.#open || (this.#program.enters?.(path) ?? true))) return;
     const need = fs.constants.R_OK | fs.constants.X_OK;
-    if (!allows(path, need)) this.#changing(() => reopen(path, need));
-    for (const inner of rawEntries(path).reverse())
+    if (!allows(path, need)) this.#authors.changing(() => reopen(path, need));
+    const isWhole = guarding !== "free" || this.#holders.has(path);
+    const listing = isWhole ? wholeListing(path) : this.#scan.list(path);
+    if (!isWhole) this.#open?.plainFilesIn.push([path, listing]);
+    for (const inner of listing.notable.toReversed())
       this.#steps.push(() => this.#visit(`${path}/${inner.name}`, inner, guarding !== "free"));
   }
 
@@ -206,7 +182,7 @@ export class Sweeper {
   #isGivenUp(kept: ProtectedEntry): boolean {
     const { path, mounted, stamp } = kept;
     const stats = statsOf(path);
-    const copy = join(this.#folder, `kept-${this.#protection.kept.indexOf(kept)}`);
+    const copy = copyIn(this.#folder, this.#protection.kept.indexOf(kept));
     // A write through a memory mapping may leave a file's times as they were.
     const isRewritten = () =>
       this.#open !== undefined && !mounted && fs.existsSync(copy) && !hasContentOf(path, copy);
@@ -214,7 +190,7 @@ export class Sweeper {
     if (isAnnounced(this.#folder, path)) return this.#kept.delete(path);
     // Only someone outside can replace a mounted file. That ends the mount, so the program must not go on.
     // If it has run since then, it may have changed the new file in a way that no counter of writes shows.
-    if (this.#isThePersons(path, stats ?? statsOf(dirname(path)))) return false;
+    if (this.#authors.isThePersons(path, stats ?? statsOf(dirname(path)))) return false;
     this.#program.stop("settings_changed");
     if (!this.#open || (stats === undefined && mounted)) return false;
     if (stats) this.#moveAside(path);
@@ -227,43 +203,20 @@ export class Sweeper {
     if (targetOf(path) === target) return false;
     if (isAnnounced(this.#folder, path)) return this.#links.delete(path);
     const stats = statsOf(path);
-    if (this.#isThePersons(path, stats ?? statsOf(dirname(path)))) return false;
+    if (this.#authors.isThePersons(path, stats ?? statsOf(dirname(path)))) return false;
     if (stats) this.#moveAside(path);
     this.#putBack(path, (at) => fs.symlinkSync(bytesOf(target), at));
     return false;
   }
 
   #putBack(path: RawPath, make: (at: Buffer) => void): void {
-    this.#changing(() => putBack(path, this.#protection.writable, make));
-  }
-
-  /**
-   * Whether the person made this change, judged by its coming after the program last ran. If so, the program
-   * is stopped.
-   */
-  #isThePersons(path: RawPath, stats: fs.Stats | undefined): boolean {
-    // A file is stamped anew by whatever is done to another of its names.
-    if (stats === undefined || (!stats.isDirectory() && stats.nlink > 1)) return false;
-    const isNewFolder = stats.isDirectory() && stats.ino === statsOf(path)?.ino;
-    const time = isNewFolder ? stats.birthtimeMs : stats.ctimeMs;
-    // The content is read before the program is looked at, so it is that of a time at which the program slept.
-    const stamp = stampOf(stats, isNewFolder) + (stats.isFile() ? versionOf(contentAt(path)) : "");
-    const mayBeOurs = this.#busy !== undefined && time >= this.#busy.from && time <= this.#busy.to;
-    if (mayBeOurs && this.#theirs.get(path) !== stamp) return false;
-    const { ran, ended } = this.#program.activity();
-    // It may have woken between the last look at it and its end, so what is new since that look is in doubt.
-    if (ended !== undefined) return time > ended || (time > ran && this.#theirs.get(path) === stamp);
-    if (time <= ran) return false;
-    this.#theirs.set(path, stamp);
-    // If another sandbox made it, that one will have set it aside by then.
-    setTimeout(() => isPlaceholder(path) || this.#program.stop("settings_changed"), SAVING).unref();
-    return true;
+    this.#authors.changing(() => putBack(path, this.#protection.writable, make));
   }
 
   #takeAway(path: RawPath): void {
     const stats = statsOf(path);
     this.#empty.delete(path);
-    if (stats === undefined || this.#isThePersons(path, stats)) return;
+    if (stats === undefined || this.#authors.isThePersons(path, stats)) return;
     // `mkdir -p` fails if a folder that it has just made turns into a link. Empty folders configure nothing.
     if (
       !this.#open &&
@@ -279,7 +232,7 @@ export class Sweeper {
     // A folder's name is empty for a moment, in which the program would fail to find it, or make it anew.
     const swap = () =>
       stats.isDirectory() && this.#program.paused ? this.#program.paused(replace) : replace();
-    const to = this.#open ? undefined : this.#changing(swap);
+    const to = this.#open ? undefined : this.#authors.changing(swap);
     if (to !== undefined) this.#behind.set(to, path);
     const repeats = [...this.#behind.values()].filter((name) => name === path).length;
     if (repeats > MOST_OF_ONE_NAME || this.#behind.size > MOST_NAMES) this.#program.stop("settings_made");
@@ -309,18 +262,18 @@ export class Sweeper {
       .filter(isIn(this.#protection.writable))
       .find(statsOf);
     this.#behind.delete(file);
-    this.#changing(() => inFolder(dirname(path), (at) => fs.unlinkSync(at(basename(path)))));
+    this.#authors.changing(() => inFolder(dirname(path), (at) => fs.unlinkSync(at(basename(path)))));
     if (real === undefined) return true;
     if (guarded) this.#setAside.push({ from: textOf(path), to: textOf(real) });
     // The program has given it an ordinary name, as one does that saves by way of a hidden file.
-    else this.#changing(() => move(real, path));
+    else this.#authors.changing(() => move(real, path));
     if (!guarded) this.#lookNext(path);
     return true;
   }
 
   /** Sets an entry aside permanently, in its own folder or another. */
   #moveAside(path: RawPath, folder?: RawPath): void {
-    const to = this.#changing(() => {
+    const to = this.#authors.changing(() => {
       if (folder !== undefined) reopen(path, fs.constants.W_OK);
       return moveAside(path, folder);
     });

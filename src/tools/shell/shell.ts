@@ -75,6 +75,7 @@ export function prepareShell(
   const readable = [...policy.agent.files, ...repositoriesOutside(workspace)];
   let changed: (() => readonly string[]) | undefined = () => [];
   let installs: Installs | undefined;
+  const shared = context.scan && { scan: context.scan, since: performance.now() };
   return {
     facts: {},
     reads: [...workspace, ...readable],
@@ -108,6 +109,7 @@ export function prepareShell(
         toolchains,
         hidden: tools.hidden,
         brief: true,
+        shared,
         inUse: context.inUse(),
         standIns(survey, sandbox) {
           proposals.around = surroundingsOf(survey.protection);

@@ -1,13 +1,12 @@
 // How an unconfined server is started, so that it runs nothing of an agent's. Where a launcher can be kept from
 // looking in the workspace, it is. Whatever the start still takes from there is pinned.
 import { mkdirSync } from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import writeFile from "write-file-atomic";
-import { isExposed, outsideOptions, outsidePath } from "../../../config/exposed.js";
+import { isExposed, networkVariables, outsidePath } from "../../../config/exposed.js";
 import type { Launch } from "../../../config/integration.js";
 import type { PinnedCode } from "../../../config/lock.js";
-import { CERTIFICATE_VARIABLES, NETWORK_VARIABLES } from "../../../config/network-variables.js";
 import { codeChanges } from "../../../config/pin-changes.js";
 import { sha256 } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
@@ -156,17 +155,6 @@ function startsOf(launch: Launch, site: StartSite, cache: DigestCache): (() => S
     () => ({ ...found, args: launch.args.toSpliced(at, 1, "-c", RUN_MODULE) }),
   );
   return isFolder(join(cwd, module)) || isFile(join(cwd, `${module}.py`)) ? [asWritten, apart] : [apart];
-}
-
-/** This process's proxy, certificates and mirrors, without a file that an agent could have written. */
-function networkVariables(workspace: readonly string[]): Record<string, string> {
-  const outside: NodeJS.ProcessEnv = outsideOptions(workspace).env;
-  return Object.fromEntries(
-    NETWORK_VARIABLES.flatMap((name) => {
-      const value = outside[name];
-      return value && (isAbsolute(value) || !CERTIFICATE_VARIABLES.includes(name)) ? [[name, value]] : [];
-    }),
-  );
 }
 
 /** What an `npx` or `npm exec` is to find, if it is plain enough to be started from another folder. */
