@@ -10,6 +10,7 @@ import { permitWriter } from "../../src/host/approvals.js";
 import { lazyBuiltIns } from "../../src/host/built-ins.js";
 import { lazyUndoLog } from "../../src/host/undo-log.js";
 import { cardOf } from "../../src/oversight/cards/card.js";
+import { Scan } from "../../src/sandbox/scan/scan.js";
 import { openLedger } from "../../src/store/ledger.js";
 import { project } from "./project.js";
 
@@ -92,7 +93,8 @@ export async function guarded({
       },
     }),
   };
-  const builtIns = lazyBuiltIns(ledger);
+  const [tools, scan] = [lazyBuiltIns(ledger), new Scan()];
+  const builtIns = (name, args, context) => tools(name, args, { ...context, scan });
   const seat = (caller, parts = {}) => {
     const powers = {
       ledger,
@@ -100,7 +102,7 @@ export async function guarded({
       toolbox,
       builtIns,
       home: made.home,
-      undo: lazyUndoLog(made.home, ledger),
+      undo: lazyUndoLog(made.home, ledger, scan),
       clock: () => time.now,
       onAsk: () => {},
     };
