@@ -30,9 +30,11 @@ export interface LedgerReader {
 export interface Ledger extends LedgerReader {
   readonly fileMarks: FileMarks;
   /** A read-write lock per session: calls that read files run together, and a call that changes one runs alone. */
-  readonly fileLock: { take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T> };
-  /** Whether processes on other machines may share it. */
-  readonly hasReplicas: boolean;
+  readonly fileLock: {
+    take<T>(session: string, use: Use, work: () => Promise<T>): Promise<T>;
+    /** Given if other machines may share the ledger. Keeps a command apart from their file tools, until it ends. */
+    runBeside?(session: string, command: LastingCommand): Promise<void>;
+  };
   readonly conversations: Conversations;
   readonly spending: Spending;
   readonly protections: Protections;
@@ -126,7 +128,14 @@ export interface RunFilter {
 }
 
 /** How a call uses files, which decides whether it takes a shared or an exclusive lock. */
-export type Use = "reads" | "changes";
+export type Use = "reads" | "changes" | "command";
+
+/** A running command that still holds its session's lock. */
+export interface LastingCommand {
+  readonly giveUp: () => void;
+  readonly ended: AbortSignal;
+  readonly suspendedDuring: (work: () => Promise<void>) => Promise<void>;
+}
 
 /** The marks that files keep, by key. */
 export interface FileMarks {

@@ -211,7 +211,13 @@ export interface Tables {
   /** One row: the key with which every replica must sign. SQLite, whose file lies beside its key, has none. */
   signer: { id: 1; public_key: string };
   /** A session's file locks: one row for each call that names files, and is running or waiting at some replica. */
-  file_turns: { id: string; session: string; place: number; use: "reads" | "changes"; held_until: number };
+  file_turns: {
+    id: string;
+    session: string;
+    place: number;
+    use: "reads" | "changes" | "command" | "running" | "suspended";
+    held_until: number;
+  };
   /** The transport sessions of 2025 MCP clients. */
   transports: { id: string; owner: string; opening: string; used_at: number };
   /** The last reading of each machine's clock. */

@@ -2,12 +2,15 @@ import { appendFileSync, existsSync, symlinkSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { LockFiles } from "../../src/core/files/lock-files.js";
+import { openLedger } from "../../src/store/ledger.js";
 import { coding } from "../hooks/clients.js";
 import { connect, gatewayProject } from "../support/gateway.js";
+import { ADMIN, guarded } from "../support/guarded.js";
+import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { lacks } from "../support/programs.js";
-import { run } from "../support/project.js";
+import { run, scratch } from "../support/project.js";
 import { lacksSandbox } from "../support/sandbox.js";
 import { withShell } from "./world.js";
 
@@ -108,6 +111,41 @@ describe.skipIf(lacksSandbox())("among all sessions in a workspace", () => {
     write("stop", "");
     expect((await running).text).toContain("exit status 0");
   });
+
+  test.skipIf(lacksPostgres())(
+    "nor on PostgreSQL, though another machine reads, or runs a second command",
+    async () => {
+      const cluster = startPostgres();
+      onTestFinished(cluster.stop);
+      const url = await cluster.newDatabase();
+      const declaration = { capabilities: ["shell"], permits: [{ tools: ["shell"], args: "any" }] };
+      const here = await guarded({ declaration, url, files: { "a.txt": "a" } });
+      const { results, folder, write, read } = here;
+      // It shares the ledger, but not the state folder with its locks.
+      const [home, ledger] = [scratch(), await openLedger({ home: here.home, url })];
+      onTestFinished(() => ledger.close());
+      const there = here.seat({ starter: { ...ADMIN, via: "connection" } }, { home, ledger });
+      const running = here.call("shell", {
+        command: "until [ -e stop ]; do echo >> ticks; sleep 0.01; done",
+      });
+      await expect.poll(() => existsSync(join(folder, "ticks")), SOON).toBe(true);
+      const moved = [];
+      results["files.read"] = async () => {
+        const ticks = read("ticks").length;
+        await sleep(200);
+        moved.push(read("ticks").length - ticks);
+      };
+      for (const machine of [there, here]) await machine.call("files.read", { path: "a.txt" });
+      expect(moved).toEqual([0, 0]);
+      const watching = await there.call("shell", {
+        command: "rm ticks; until [ -e ticks ]; do sleep 0.01; done",
+      });
+      expect(watching.outcome.result.isError).toBeFalsy();
+      write("stop", "");
+      expect((await running).outcome.result.isError).toBeFalsy();
+      expect(await cluster.query(url, "select * from file_turns")).toEqual([]);
+    },
+  );
 
   test("a command in another workspace does not wait", async () => {
     const [here, there] = [await shared(), await shared()];

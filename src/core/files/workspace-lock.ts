@@ -62,22 +62,45 @@ type Steps<T> = (onSandbox?: ActOptions["onSandbox"]) => Promise<T>;
 
 /**
  * Takes a call's steps under its session's lock in the ledger, and then the workspace lock. A command that lasts
- * gives the first up, since it can be suspended, unless another machine could make the session's next call.
+ * gives the first up, since it can be suspended: by the second, or through the ledger for a call on another machine.
  */
-export function underLocks<T extends object>(ledger: Ledger, call: FileCall, steps: Steps<T>): Promise<T> {
-  const mayGiveUp = call.onOneMachine || !ledger.hasReplicas;
+export function underLocks<T extends object>(
+  { fileLock }: Ledger,
+  call: FileCall,
+  steps: Steps<T>,
+): Promise<T> {
+  const { session } = call.effectiveGrants;
   let result: Promise<T>;
+  let beside: Promise<void> | undefined;
+  const runOn = (giveUp: () => void) => {
+    if (call.onOneMachine || fileLock.runBeside === undefined) return giveUp();
+    const ending = new AbortController();
+    result.finally(() => ending.abort()).catch(() => {});
+    const suspendedDuring = (work: () => Promise<void>) => whileSuspended(call, work);
+    // If this fails, the command keeps the lock.
+    beside = fileLock.runBeside(session, { giveUp, ended: ending.signal, suspendedDuring }).catch(() => {});
+  };
+  let timer: NodeJS.Timeout | undefined;
   const holding = () =>
-    new Promise<unknown>((giveUp) => {
+    new Promise<void>((giveUp) => {
       result = underWorkspaceLock(call, (onSandbox) =>
         steps((suspend) => {
           onSandbox?.(suspend);
-          if (onSandbox && mayGiveUp) setTimeout(giveUp, IN_ORDER_FOR).unref();
+          if (onSandbox) timer = setTimeout(runOn, IN_ORDER_FOR, giveUp).unref();
         }),
       );
-      result.then(giveUp, giveUp);
+      const done = () => giveUp(clearTimeout(timer));
+      result.then(done, done);
     });
-  return ledger.fileLock.take(call.effectiveGrants.session, call.use, holding).then(() => result);
+  const use = isShell(call.request) ? "command" : call.use;
+  return fileLock.take(session, use, holding).then(() => result.finally(() => beside));
+}
+
+async function whileSuspended({ home, effectiveGrants }: FileCall, work: () => Promise<void>): Promise<void> {
+  const workspace = effectiveGrants.grants.flatMap((grant) => grant.workspace);
+  const lock = new WorkspaceLock(home, { workspace, session: "" });
+  await lock.suspendRunning();
+  await work().finally(() => lock.release());
 }
 
 async function underWorkspaceLock<T extends object>(
