@@ -1,4 +1,4 @@
-import { type ComponentProps, type MouseEvent, useSyncExternalStore } from "react";
+import { type ComponentProps, type MouseEvent, useLayoutEffect, useRef, useSyncExternalStore } from "react";
 
 const CONSENT_REQUEST = "mastbound-consent-request";
 const WANTED_PAGE = "mastbound-wanted-page";
@@ -48,12 +48,21 @@ export function goTo(path: string): void {
   scrollTo(0, 0);
 }
 
-/** A link to a page of the console. */
+/** A link to a page of the console. After Back, it returns to where it stood on the screen, though rows came above it. */
 export function Link({ to, ...rest }: ComponentProps<"a"> & { to: string }) {
+  const link = useRef<HTMLAnchorElement>(null);
+  useLayoutEffect(() => {
+    const left: { to: string; top: number } | null = history.state;
+    if (left?.to !== to || !link.current?.closest("main")) return;
+    history.replaceState(null, "");
+    scrollBy(0, link.current.getBoundingClientRect().top - left.top);
+    link.current.focus({ preventScroll: true });
+  }, [to]);
   const follow = (event: MouseEvent) => {
     if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
+    history.replaceState({ to, top: event.currentTarget.getBoundingClientRect().top }, "");
     goTo(to);
   };
-  return <a {...rest} href={to} onClick={follow} />;
+  return <a {...rest} ref={link} href={to} onClick={follow} />;
 }

@@ -55,27 +55,31 @@ export interface Resource<T> {
   readonly problem?: Problem;
 }
 
-/** Fetches a route and keeps it current. With `version`, it is fetched again only when that changes. */
+/** Fetches a route and keeps it current. With `version`, it is fetched again only when that changes, or after a failure. */
 export function useResource<T>(path: string, version?: string | number): Resource<T> {
   const { beat } = useContext(LiveContext);
   const wanted = `${version ?? beat} ${path}`;
-  const [held, setHeld] = useState<Resource<T> & { wanted?: string; path?: string }>({});
+  const [held, setHeld] = useState<Resource<T> & { wanted?: string; path?: string; failedAt?: number }>({});
   const loading = useRef(false);
   // One request at a time, so that a busy run can neither pile them up nor starve the page of answers.
   useEffect(() => {
-    if (loading.current || held.wanted === wanted) return;
+    if (loading.current || (held.wanted === wanted && (held.failedAt ?? beat) === beat)) return;
     loading.current = true;
     const kept = held.path === path ? held.data : undefined;
     get<T>(path)
       .then(
         (data): Resource<T> => ({ data }),
-        (error) => (kept && isPassing(error) ? { data: kept } : { problem: problemOf(error) }),
+        (error) => ({
+          ...(kept && isPassing(error) ? { data: kept } : { problem: problemOf(error) }),
+          // What went over a limit is costly, and would do so again.
+          failedAt: error instanceof MastboundError && error.code === "over_limit" ? undefined : beat,
+        }),
       )
       .then((resource) => {
         loading.current = false;
         setHeld({ ...resource, wanted, path });
       });
-  }, [path, wanted, held]);
+  }, [path, wanted, held, beat]);
   return held.path === path ? held : {};
 }
 

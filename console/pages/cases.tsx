@@ -7,6 +7,7 @@ import { RecentChanges } from "../parts/changes.js";
 import { Records } from "../parts/evidence.js";
 import { Form } from "../parts/form.js";
 import { Badge, Empty, Heading, Loaded, ProblemNote, Sections } from "../parts/page.js";
+import { Restraints } from "../parts/restraints.js";
 import { Text, timeText } from "../parts/text.js";
 import { post } from "../server.js";
 
@@ -35,6 +36,7 @@ export function Cases() {
                       <Text>{history(one)}</Text>
                     </p>
                   </div>
+                  <Restraints agent={one.agent} />
                   {one.closed_at === null ? <Badge tone="warn">open</Badge> : <Badge>closed</Badge>}
                 </li>
               ))}

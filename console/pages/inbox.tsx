@@ -6,8 +6,9 @@ import { LiveCard } from "../parts/card.js";
 import { Empty, Heading, Loaded } from "../parts/page.js";
 import { Unprotected } from "../parts/unprotected.js";
 import { WaitingList } from "../parts/waiting-list.js";
+import { Week } from "../parts/week.js";
 
-/** The calls that wait for this person, beside the card of one. */
+/** The calls that wait for this person, beside the card of one. As the home page, it also shows the week. */
 export function Inbox() {
   const inbox = useResource<InboxView>("/approvals");
   return (
@@ -15,6 +16,7 @@ export function Inbox() {
       <Heading title="Inbox">Calls that wait for your answer.</Heading>
       <Unprotected />
       <Loaded from={inbox}>{(view) => <Triage {...view} />}</Loaded>
+      {inbox.data && <Week />}
     </>
   );
 }

@@ -5,40 +5,64 @@ import type { RunList } from "../../src/audit/run-search.js";
 import { moneyText } from "../../src/core/gate/budget.js";
 import { estimateText } from "../../src/core/gate/spending.js";
 import type { RunRow, RunView } from "../../src/doors/http/console/runs.js";
+import type { CallOutcome } from "../../src/store/search/terms.js";
 import { Link, useAddress } from "../address.js";
 import { useResource } from "../live.js";
-import { Badge, Empty, Heading, Loaded, Meter, Sections } from "../parts/page.js";
-import { Prose, Text, timeText } from "../parts/text.js";
+import { CallLine } from "../parts/call-line.js";
+import { Flow } from "../parts/flow.js";
+import { Badge, Empty, Heading, Loaded, Meter, numbered, Sections } from "../parts/page.js";
+import { RestraintNotes, Restraints } from "../parts/restraints.js";
+import { filtersIn, queryFor, RunSearch } from "../parts/run-search.js";
+import { Names, Prose, Text, timeText } from "../parts/text.js";
 import { Timeline } from "../parts/timeline.js";
 import { Undo } from "../parts/undo.js";
 
-/** The runs that this person may see. */
+const LISTED_CALLS = 3;
+const STOPS_FIRST: readonly CallOutcome[] = ["asked", "denied", "refused", "allowed", "failed"];
+
+/** The runs that this person may see, and the search among them. */
 export function Runs() {
-  const listed = useResource<RunList<RunRow>>(`/runs${useAddress().search}`);
+  const address = useAddress();
+  const listed = useResource<RunList<RunRow>>(`/runs?${queryFor(address)}`);
+  const filters = filtersIn(address);
   return (
     <>
       <Heading title="Runs">Each task, with all that it read, did and was stopped from doing.</Heading>
+      <RunSearch address={address} />
       <Loaded from={listed}>
-        {({ runs, older }) =>
-          runs.length === 0 ? (
-            <Empty title="No runs yet">A run starts with an agent's first call.</Empty>
-          ) : (
-            <>
+        {({ runs, older, complete }) => (
+          <>
+            {!complete && (
+              <p className="note warn" role="status">
+                Older runs are still being indexed, so a search may miss some. This page fills in by itself.
+              </p>
+            )}
+            {runs.length > 0 ? (
               <ul className="rows">
                 {runs.map((run) => (
                   <Row key={run.id} run={run} />
                 ))}
               </ul>
-              {older && <Link to={`/runs?before=${older}`}>Older runs</Link>}
-            </>
-          )
-        }
+            ) : address.search ? (
+              <Empty title="No run matches">
+                A word is matched from its start. The content of calls and results is not searched.
+              </Empty>
+            ) : (
+              <Empty title="No runs yet">A run starts with an agent's first call.</Empty>
+            )}
+            {older && (
+              <Link className="button" to={`/runs?${new URLSearchParams([...filters, ["before", older]])}`}>
+                Older runs
+              </Link>
+            )}
+          </>
+        )}
       </Loaded>
     </>
   );
 }
 
-/** One run: its budget, its timeline and its receipt. */
+/** One run: its flow, its budget, its timeline and its receipt. */
 export function Run({ id }: { id: string }) {
   const found = useResource<RunView>(`/runs/${id}${useAddress().search}`);
   return (
@@ -46,7 +70,7 @@ export function Run({ id }: { id: string }) {
       {(run) => (
         <>
           <Heading title={<Text>{`Run of ${run.agent}`}</Text>}>
-            <Status run={run} /> {timeText(run.started_at)} · {run.id} ·{" "}
+            <Status run={run} /> {timeText(run.started_at)} · <Text>{starterText(run)}</Text> · {run.id} ·{" "}
             <Link to={`/agents/${run.agent}`}>Declaration</Link>
             {run.chat && (
               <>
@@ -55,11 +79,14 @@ export function Run({ id }: { id: string }) {
               </>
             )}
           </Heading>
+          <RestraintNotes agent={run.agent} owner={run.owner} />
           {run.goal && (
             <blockquote>
               <Prose>{run.goal}</Prose>
             </blockquote>
           )}
+          <h2>Flow</h2>
+          <Flow run={run.id} version={run.records} />
           <h2>Budget</h2>
           <div className="meters">
             <Meter label="Steps" spent={run.spent.steps} of={run.budget.steps} />
@@ -86,11 +113,7 @@ export function Run({ id }: { id: string }) {
           <Timeline run={run} />
           {run.later && <Link to={`/runs/${id}?after=${run.later}`}>Later records</Link>}
           <h2>Changes</h2>
-          <Undo
-            key={run.id}
-            run={run.id}
-            version={`${run.status} ${run.spent.steps} ${run.moments.length}`}
-          />
+          <Undo key={run.id} run={run.id} version={run.records} />
           <h2>Receipt</h2>
           <Receipt run={run} />
         </>
@@ -100,24 +123,51 @@ export function Run({ id }: { id: string }) {
 }
 
 function Row({ run }: { run: RunRow }) {
+  const { allowed, asked, refused } = run.calls;
+  const calls = run.did.toSorted((a, b) => STOPS_FIRST.indexOf(a.outcome) - STOPS_FIRST.indexOf(b.outcome));
+  const counts = [
+    counted(allowed + asked + refused, "call"),
+    asked > 0 && `${asked} asked`,
+    refused > 0 && `${refused} refused`,
+  ];
   return (
-    <li>
+    <li className="run-row">
       <div>
-        <Link to={`/runs/${run.id}`} className="title">
-          <Text>{run.agent}</Text>
-        </Link>
+        <p className="call">
+          <Link to={`/runs/${run.id}`} className="title">
+            <Text>{run.agent}</Text>
+          </Link>
+          <Status run={run} />
+          <Restraints agent={run.agent} owner={run.owner} />
+        </p>
         {run.goal && (
           <p className="clipped">
             <Text>{run.goal.slice(0, 200).replace(/\s+/g, " ")}</Text>
           </p>
         )}
         <p className="aside">
-          {timeText(run.started_at)} · <Text>{run.starter.name}</Text> · {counted(run.spent.steps, "step")}
+          {timeText(run.started_at)} · <Text>{starterText(run)}</Text>
         </p>
+        <p className="aside">{counts.filter(Boolean).join(" · ")}</p>
       </div>
-      <Status run={run} />
+      <div className="did">
+        {run.read.length > 0 && (
+          <p className="call">
+            <Badge>Read</Badge> <Names of={run.read} />
+          </p>
+        )}
+        {numbered(calls.slice(0, LISTED_CALLS)).map(([at, { outcome, tool, to }]) => (
+          <CallLine key={at} end={outcome} tool={tool} to={to} />
+        ))}
+        {calls.length > LISTED_CALLS && <p className="aside">and more</p>}
+      </div>
     </li>
   );
+}
+
+function starterText({ starter }: RunRow | RunView): string {
+  const { name, credential, via } = starter;
+  return credential ? `${name}, with the ${via} ${credential.name}` : name;
 }
 
 function Status({ run }: { run: RunRow | RunView }) {
@@ -126,10 +176,7 @@ function Status({ run }: { run: RunRow | RunView }) {
 }
 
 function Receipt({ run }: { run: RunView }) {
-  const signed = useResource<SignedReceipt>(
-    `/runs/${run.id}/receipt`,
-    `${run.status} ${run.spent.steps} ${run.moments.length}`,
-  );
+  const signed = useResource<SignedReceipt>(`/runs/${run.id}/receipt`, run.records);
   return (
     <Loaded from={signed}>
       {(receipt) => (

@@ -5,6 +5,7 @@ import type { TokenRow } from "../../src/doors/http/console/people.js";
 import { useAction, useResource } from "../live.js";
 import { ActionForm, Choice, Confirmed, type Fields } from "../parts/form.js";
 import { Badge, Empty, Heading, Loaded, ProblemNote } from "../parts/page.js";
+import { Restraints } from "../parts/restraints.js";
 import { Secret } from "../parts/secret.js";
 import { Names, Text, timeText } from "../parts/text.js";
 import { post } from "../server.js";
@@ -53,6 +54,9 @@ function Row({ token, onRevoke }: { token: TokenRow; onRevoke: () => void }) {
           <Names of={token.tools ?? []} />
         </p>
       </div>
+      {token.agents?.map((agent) => (
+        <Restraints key={agent} agent={agent} owner={token.person} />
+      ))}
       {token.status === "held" && <Badge tone="warn">held since a restore</Badge>}
       {token.status === "agent_replaced" && <Badge tone="warn">refused: its agent has another id now</Badge>}
       {token.status !== "revoked" && token.status !== "expired" ? (

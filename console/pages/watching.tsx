@@ -7,6 +7,7 @@ import { useAction, useResource } from "../live.js";
 import { Destinations } from "../parts/destinations.js";
 import { Confirmed } from "../parts/form.js";
 import { Badge, Empty, Heading, Loaded, ProblemNote } from "../parts/page.js";
+import { RestraintNotes, Restraints } from "../parts/restraints.js";
 import { Name, Text } from "../parts/text.js";
 import { Unprotected } from "../parts/unprotected.js";
 import { post } from "../server.js";
@@ -28,6 +29,7 @@ export function Watching() {
                 <Link to={`/watching/${encodeURIComponent(name)}`} className="title">
                   <Text>{name}</Text>
                 </Link>
+                <Restraints agent={name} />
                 {watched ? <Badge tone="danger">not protected</Badge> : <Badge>not watched now</Badge>}
               </li>
             ))}
@@ -51,6 +53,7 @@ export function Review({ id }: { id: string }) {
         Nobody approved these calls, so check where each destination came from.
       </Heading>
       <Unprotected />
+      <RestraintNotes agent={id} />
       <ProblemNote problem={problem} />
       <Loaded from={review}>
         {({ groups, withheld, skipped }) => (

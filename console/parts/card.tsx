@@ -11,6 +11,7 @@ import { Answers } from "./answers.js";
 import { Destinations } from "./destinations.js";
 import { Fate } from "./fate.js";
 import { Badge, DiffLines, Loaded, ProblemNote } from "./page.js";
+import { Restraints } from "./restraints.js";
 import { Name, Names, Text, timeText } from "./text.js";
 import { Unreviewed } from "./unreviewed.js";
 import { Why } from "./why.js";
@@ -30,7 +31,8 @@ function Card({ card }: { card: CardView }) {
     <article className="card" aria-labelledby={card.id}>
       <header>
         <h2 id={card.id}>
-          <Text>{card.agent}</Text> wants to use <Name>{card.tool}</Name>
+          <Text>{card.agent}</Text> wants to use <Name>{card.tool}</Name>{" "}
+          <Restraints agent={card.agent} owner={card.owner} />
         </h2>
         <p className="why">{whyItWaits(card.codes, card.flag)}</p>
       </header>
@@ -99,6 +101,12 @@ function Card({ card }: { card: CardView }) {
           }
         }
       />
+      {card.status === "pending" && card.paused_until && (
+        <p className="note danger">
+          The agent is paused until {timeText(card.paused_until)}. Until then this call is refused, even if
+          you allow it.
+        </p>
+      )}
       {card.status === "pending" ? (
         <Answers card={card} act={act} />
       ) : (

@@ -1,6 +1,6 @@
 import type { CardView } from "../../src/doors/http/console/approvals.js";
 import { SCOPE_MEANING } from "../../src/oversight/cards/card-wording.js";
-import { Text } from "./text.js";
+import { Text, timeText } from "./text.js";
 
 const FATES = {
   approved: "Approved. The call has not run yet. If the agent has stopped waiting, tell it to go on.",
@@ -15,9 +15,17 @@ const FATES = {
 export function Fate({ card, status }: { card: CardView; status: keyof typeof FATES }) {
   return (
     <p className="fate" role="status">
-      <strong>{FATES[status]}</strong> {card.answer && <Text>{answerText(card.answer)}</Text>}
+      <strong>{fateText(card, status)}</strong> {card.answer && <Text>{answerText(card.answer)}</Text>}
     </p>
   );
+}
+
+/** A yes does not always let its call through: a pause comes before any answer. */
+function fateText({ answer, paused_until }: CardView, status: keyof typeof FATES): string {
+  const paused = paused_until && `the agent is paused until ${timeText(paused_until)}`;
+  if (status === "approved" && paused) return `Approved, but ${paused}. Until then the call is refused.`;
+  if (status !== "void" || answer === undefined || answer.answer === "deny") return FATES[status];
+  return `Approved, but the call did not run: ${paused ?? "it was refused, its run ended, or what it showed changed"}.`;
 }
 
 function answerText({ by, answer, planted }: NonNullable<CardView["answer"]>): string {

@@ -16,14 +16,14 @@ import { Loaded, ProblemNote, Sections } from "./page.js";
 import { Text } from "./text.js";
 
 /** Shows what a run changed in the workspace, and offers to undo it. `version` changes when the run does more. */
-export function Undo({ run, version }: { run: string; version: string }) {
+export function Undo({ run, version }: { run: string; version: number }) {
   const { role } = useContext(LiveContext);
   if (role !== "admin")
     return <p className="quiet">An admin can see what this run changed in the workspace, and undo it.</p>;
   return <Offer run={run} version={version} />;
 }
 
-function Offer({ run, version }: { run: string; version: string }) {
+function Offer({ run, version }: { run: string; version: number }) {
   const [chosen, choose] = useState({ run, all: false });
   const [tries, setTries] = useState<{ count: number; undone?: Undone }>({ count: 0 });
   const found = useResource<UndoAnswer>(

@@ -3,6 +3,7 @@ import type { InboxRow } from "../../src/doors/http/console/approvals.js";
 import { useAction } from "../live.js";
 import { post, problemOf } from "../server.js";
 import { Confirmed } from "./form.js";
+import { Restraints } from "./restraints.js";
 import { Text, timeText } from "./text.js";
 
 const STEPS = new Map([
@@ -60,6 +61,7 @@ export function WaitingList(props: {
             <h2>
               {box(`Select all of ${agent}`, own)}
               <Text>{`${agent} (${own.length})`}</Text>
+              <Restraints agent={agent} />
             </h2>
             <ul>
               {own.map((row) => (

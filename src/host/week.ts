@@ -50,7 +50,8 @@ export async function weekOf(
   const { ledger } = service;
   const complete = await catchUpBriefly(ledger);
   const days = Array.from({ length: DAYS }, () => sumOf([]));
-  const patterns = new Map<string, AskCounts & { latest: PastAsk }>();
+  const patterns = new Map<string, AskCounts & { latest: PastAsk; targets: Set<string> }>();
+  const deniedTargets = new Set<string>();
   for await (const { counts, asks } of ledger.runIndex.activeSince(whose, since)) {
     for (const [quarter, calls] of Object.entries(counts)) {
       // The last day takes in the hour that a change of the clocks can add.
@@ -59,8 +60,16 @@ export async function weekOf(
       if (day) days[at] = sumOf([day, calls]);
     }
     for (const ask of asks.filter(({ at }) => at >= since)) {
-      const alike = patterns.get(ask.pattern) ?? { times: 0, approved: 0, denied: 0, latest: ask };
+      const alike = patterns.get(ask.pattern) ?? {
+        times: 0,
+        approved: 0,
+        denied: 0,
+        latest: ask,
+        targets: new Set(),
+      };
       alike.times += 1;
+      alike.targets.add(ask.target);
+      if (ask.answer === "denied") deniedTargets.add(ask.target);
       if (ask.answer) alike[ask.answer] += 1;
       if (ask.at >= alike.latest.at) alike.latest = ask;
       patterns.set(ask.pattern, alike);
@@ -68,7 +77,7 @@ export async function weekOf(
   }
   const repeated = [...patterns.values()].filter(({ times }) => times > 1).sort((a, b) => b.times - a.times);
   const frequent: FrequentAsk[] = [];
-  for (const { latest, ...counts } of repeated.slice(0, MOST_FREQUENT)) {
+  for (const { latest, targets, ...counts } of repeated.slice(0, MOST_FREQUENT)) {
     const approval = await ledger.approval(latest.approval);
     if (approval === undefined) continue;
     const heading = headingOf(approval);
@@ -78,7 +87,12 @@ export async function weekOf(
       tool: heading.tool,
       where: whereTo(heading),
       approval: approval.id,
-      ...remedyFor(service, approval, counts),
+      ...remedyFor(
+        service,
+        approval,
+        counts.approved > 0,
+        [...targets].some((one) => deniedTargets.has(one)),
+      ),
     });
   }
   return { days, frequent, complete };
@@ -88,7 +102,8 @@ export async function weekOf(
 function remedyFor(
   service: Service,
   approval: Approval,
-  { approved, denied }: AskCounts,
+  wasApproved: boolean,
+  wasDenied: boolean,
 ): Pick<FrequentAsk, "advice" | "permit"> {
   const { agent, offer, sealed } = approval.ask;
   const permits = offer.scopes.includes("always") ? permitTextsOf(approval) : [];
@@ -98,11 +113,11 @@ function remedyFor(
   }
   if (approval.answer?.answer === "always" || declaredPermits(service, agent).includes(digestOf(permits[0])))
     return { advice: ["A permit for these calls has been added since."] };
-  if (denied > 0) return { advice: ["No permit is proposed: it would have let a denied call through."] };
-  if (approved === 0) return { advice: ["No permit is proposed until someone has approved such a call."] };
+  if (wasDenied) return { advice: ["No permit is proposed: it could let a denied call through."] };
+  if (!wasApproved) return { advice: ["No permit is proposed until someone has approved such a call."] };
   return {
     advice: [
-      `To end these asks, add this to the permits of ${agent}, or answer “always” on the next card. A hijacked agent can do all that it allows.`,
+      `To end these asks, add this to the permits of ${agent}, or have an admin answer “always” on its next card. A hijacked agent can do all that it allows.`,
     ],
     permit: permits.map(permitYaml).join(""),
   };

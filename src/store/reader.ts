@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Kysely } from "kysely";
 import { parseJson } from "../core/base/json-text.js";
 import type { LedgerRecord } from "../core/chain/records.js";
@@ -92,6 +93,8 @@ export class LedgerReader {
       const rows: Tables["records"][] = await query.where("seq", ">", seq).execute();
       yield* rows;
       seq = rows[PAGE - 1]?.seq;
+      // SQLite answers without letting other work run, which a long run would hold up.
+      if (seq !== undefined) await nextTurn();
     }
   }
 
@@ -173,6 +176,18 @@ export class LedgerReader {
   async waitingAudiences(now: number): Promise<(Audience & { id: string })[]> {
     const rows = await this.#waiting(now).select(["id", "audience"]).execute();
     return rows.map(({ id, audience }) => ({ ...parseJson(audience), id }));
+  }
+
+  /** For each session that has any: how many of its calls wait for an answer, or are approved and have not run. */
+  async unusedApprovals(now: number): Promise<Map<string, number>> {
+    const rows = await this.db
+      .selectFrom("approvals")
+      .select(({ fn }) => ["session", fn.countAll<number>().as("count")])
+      .where("status", "in", ["pending", "approved"])
+      .where("expires_at", ">", now)
+      .groupBy("session")
+      .execute();
+    return new Map(rows.map(({ session, count }) => [session, count]));
   }
 
   #waiting(now: number) {

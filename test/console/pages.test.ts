@@ -106,7 +106,9 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await tab.getByRole("link", { name: "Sessions" }).click();
     await button(tab, "I started a new chat").click();
     expect(await ledger.sessions("open")).toHaveLength(1);
-    await button(tab, "Yes, clear the marks").click();
+    await sees(tab, "This also cancels 1 waiting call.");
+    await button(tab, "Yes, cancel and clear the marks").click();
+    await sees(tab, "This cancelled 1 waiting call, which will not run.");
     await sees(tab, "No open sessions");
   });
 
@@ -115,7 +117,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await server.signedIn("vic", "viewer");
     const tab = await signIn(server, "/agents/helper", { as: "vic" });
     const ask = async (op, args = "") => {
-      await tab.getByLabel("Operation").fill(op);
+      await tab.getByLabel("Operation").selectOption(op);
       await tab.getByLabel("Arguments").fill(args);
       await button(tab, "Ask the gate").click();
     };

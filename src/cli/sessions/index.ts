@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { counted } from "../../analysis/wording.js";
 import { sessionSummary } from "../../audit/runs.js";
 import { projectFile } from "../../config/project.js";
 import { MastboundError } from "../../core/base/errors.js";
@@ -51,7 +52,7 @@ export function register(program: Command): void {
       withLedger(thisMachine(), options.config, async (ledger) => {
         requireTerminal("starting a new session");
         const session = await chosenSession(ledger, id, options);
-        const closed = session !== undefined && (await confirmClosed(session));
+        const closed = session !== undefined && (await confirmClosed(ledger, session));
         if (closed) await closeSession(ledger, session.id, thisMachine().user, Date.now());
         else if (session) answerNo();
         printAs(options.json, { closed: closed ? session.id : null }, () => [
@@ -86,12 +87,14 @@ async function chosenSession(
   return candidates[0];
 }
 
-function confirmClosed({ id, agent, project, memory }: Session): Promise<boolean> {
+async function confirmClosed(ledger: Ledger, { id, agent, project, memory }: Session): Promise<boolean> {
+  const waiting = (await ledger.unusedApprovals(Date.now())).get(id);
   const lines = [
     `The session ${id} of ${agent} (${project}) has read:`,
     ...section("Untrusted", memory.marks.untrusted, "nothing"),
     ...section("Private", memory.marks.private, "nothing"),
     "A chat that is still open would keep all of that in its context, and Mastbound would forget it.",
+    ...(waiting ? [`This also cancels ${counted(waiting, "waiting call")}.`] : []),
   ];
   printLines(lines, process.stderr);
   return confirm("Have you closed the old chat?");

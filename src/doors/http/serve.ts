@@ -1,5 +1,6 @@
 import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
+import { keepIndexed } from "../../audit/run-search.js";
 import type { Sink } from "../../audit/telemetry/events.js";
 import { Telemetry } from "../../audit/telemetry/telemetry.js";
 import { identitiesOf } from "../../auth/people.js";
@@ -134,6 +135,7 @@ export async function startServer(serving: ServerOptions): Promise<RunningServer
   });
   server.on("request", listenerOf(app));
   const withdraw = await announce(machine, project.file, url);
+  const indexing = keepIndexed(ledger, stopping.signal, log);
 
   const stop = async () => {
     withdraw();
@@ -143,7 +145,7 @@ export async function startServer(serving: ServerOptions): Promise<RunningServer
     if (!drained && grace > 0) log("the work under way did not end in time, and is broken off");
     stopped.abort();
     server.close();
-    await Promise.all([background.close(), service.toolbox.close()]);
+    await Promise.all([background.close(), service.toolbox.close(), indexing]);
     await underWay.endsWithin(LAST_WORDS);
     server.closeAllConnections();
     await service.close();

@@ -38,6 +38,8 @@ export interface PastAsk {
   readonly seq: number;
   readonly at: number;
   readonly pattern: string;
+  /** A digest of its tool and destinations. */
+  readonly target: string;
   answer?: "approved" | "denied";
 }
 
@@ -132,7 +134,7 @@ export async function absorb(
 /** Counts a decision, unless it repeats a call that asked. Returns its outcome, or undefined if that is known already. */
 async function countCall(
   { asks, counts }: Activity,
-  { verdict, approval, run, seq, at }: LedgerRecord & Decided,
+  { verdict, approval, op, destinations, run, seq, at }: LedgerRecord & Decided,
   reader: LedgerReader,
 ): Promise<CallOutcome | undefined> {
   const outcome = ({ allow: "allowed", ask: "asked", refuse: "refused" } as const)[verdict];
@@ -141,7 +143,8 @@ async function countCall(
     if (earlier && (verdict === "ask" || earlier.answer === "denied")) return undefined;
     const asked = verdict === "ask" ? await reader.approval(approval) : undefined;
     if (asked?.run !== run) return outcome;
-    if (asks.push({ approval, seq, at, pattern: patternOf(asked) }) > MOST_ASKS) asks.shift();
+    const target = digestOf([op, destinations]).slice(0, 16);
+    if (asks.push({ approval, seq, at, pattern: patternOf(asked), target }) > MOST_ASKS) asks.shift();
   }
   const quarter = at - (at % QUARTER_HOUR);
   counts[quarter] ??= sumOf([]);

@@ -38,7 +38,11 @@ export interface RunView extends RunHead {
 }
 
 /** An open session. `standing` is true for an MCP client without hooks, whose session only a person can close. */
-export type SessionRow = ReturnType<typeof sessionSummary> & { readonly standing: boolean };
+export type SessionRow = ReturnType<typeof sessionSummary> & {
+  readonly standing: boolean;
+  /** How many of its calls wait for an answer, or are approved and have not run. */
+  readonly waiting: number;
+};
 
 /** Runs, their receipts, and sessions. */
 export function runRoutes({ service }: Site): Route[] {
@@ -97,18 +101,25 @@ export function runRoutes({ service }: Site): Route[] {
       path: "/api/console/sessions",
       summary: "This person's open sessions, or everyone's for an admin",
       access: { who: "person" },
-      handle: async ({ actor }): Promise<SessionRow[]> =>
-        (await ledger.openSessions(visibleTo(service, actor().starter), LISTED)).map((session) => ({
+      handle: async ({ actor }): Promise<SessionRow[]> => {
+        const unused = await ledger.unusedApprovals(Date.now());
+        return (await ledger.openSessions(visibleTo(service, actor().starter), LISTED)).map((session) => ({
           ...sessionSummary(session),
           standing: session.standing !== null,
-        })),
+          waiting: unused.get(session.id) ?? 0,
+        }));
+      },
     }),
     route({
       method: "POST",
       path: "/api/console/sessions/:id/close",
       summary: "Confirm that a session's chat is closed",
       access: { who: "person", subject: "see session" },
-      handle: ({ actor, id }) => closeSession(ledger, id, actor().starter.name, Date.now()),
+      handle: async ({ actor, id }) => {
+        const cancelled = (await ledger.unusedApprovals(Date.now())).get(id) ?? 0;
+        await closeSession(ledger, id, actor().starter.name, Date.now());
+        return { cancelled };
+      },
     }),
   ];
 }
