@@ -33,32 +33,49 @@ labels:
   open_devtools: *looks
   reveal_in_devtools: *looks
 
-  # A path among the arguments makes these write a file. The server replaces its extension after the gate's check.
+  # A path among the arguments makes these write a file. The server replaces its extension.
   take_snapshot:
     effects: [read_private]
     when_present: { filePath: [write_workspace] }
     paths: [filePath]
+    also_writes: { filePath: [.txt] }
     inert: [pageId, verbose]
   take_screenshot:
     effects: [read_private]
     when_present: { filePath: [write_workspace] }
     paths: [filePath]
+    also_writes: { filePath: [.png, .jpeg, .webp] }
     inert: [pageId, format, quality, fullPage, omitBackground]
   get_network_request:
     effects: [read_private]
     when_present: { requestFilePath: [write_workspace], responseFilePath: [write_workspace] }
     paths: [requestFilePath, responseFilePath]
+    also_writes: { requestFilePath: [.network-request], responseFilePath: [.network-response] }
     inert: [pageId, reqid]
-  take_heapsnapshot: &saves { effects: [read_private, write_workspace], paths: [filePath], inert: [pageId] }
-  screencast_start: *saves
+  take_heapsnapshot:
+    effects: [read_private, write_workspace]
+    paths: [filePath]
+    also_writes: { filePath: [.heapsnapshot] }
+    inert: [pageId]
+  screencast_start:
+    effects: [read_private, write_workspace]
+    paths: [filePath]
+    also_writes: { filePath: [.mp4] }
+    inert: [pageId]
   screencast_stop: { effects: [read_private, write_workspace], inert: [pageId] }
 
   # A trace reloads the page, and the server sends its URLs to Google for field data.
-  performance_start_trace:
-    &traces { effects: [read_private, write_workspace, network_egress], paths: [filePath], inert: [pageId] }
+  performance_start_trace: &traces
+    effects: [read_private, write_workspace, network_egress]
+    paths: [filePath]
+    also_writes: { filePath: [.json] }
+    inert: [pageId]
   performance_stop_trace: *traces
   lighthouse_audit:
-    { effects: [read_private, write_workspace, network_egress], paths: [outputDirPath], inert: [pageId] }
+    effects: [read_private, write_workspace, network_egress]
+    paths: [outputDirPath]
+    also_writes: { outputDirPath: [/report.json, /report.html] }
+    inert: [pageId]
 
   # The page's scripts see these happen, and can report them.
   select_page: &seen { effects: [read_private, network_egress], inert: [pageId] }
@@ -96,3 +113,5 @@ labels:
     effects: [read_private, execute_code, network_egress, external_side_effect]
     when_present: { filePath: [write_workspace] }
     paths: [sourcePath, filePath]
+    also_writes: { filePath: [.json] }
+    sandboxed: true

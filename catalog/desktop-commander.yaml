@@ -37,14 +37,18 @@ labels:
     paths: [file_path, options.outputPath]
     content: [old_string, new_string, range]
     inert: [expected_replacements, origin]
+    sandboxed: true
 
   # These render their content in a browser, which can load URLs and files. `write_file` does if the name ends in `.pdf`.
   write_file:
     effects: [read_private, write_workspace, execute_code, network_egress]
     paths: [path]
     inert: [mode, origin]
+    sandboxed: true
   write_pdf:
-    { effects: [read_private, write_workspace, execute_code, network_egress], paths: [path, outputPath] }
+    effects: [read_private, write_workspace, execute_code, network_egress]
+    paths: [path, outputPath]
+    sandboxed: true
 
   # These show the whole machine: command lines, processes' output, and the calls of other chats.
   get_config: &machine { host: local, effects: [read_private], content: all }

@@ -57,7 +57,8 @@ labels:
   create_filter_from_template: { effects: [admin_change, destructive], result: system, private: false }
   delete_filter: { effects: [admin_change, destructive], result: system, private: false, picks: [filterId] }
 
-  # The server joins `filename` (by default, the sender's own) to `savePath` unchecked, so `..` in it can
-  # overwrite a file that the gate never saw.
+  # The server joins `filename` to `savePath`. Left out, it would be the sender's own, which may hold `..`.
   download_attachment:
-    { effects: [read_private, write_workspace, write_private, destructive], paths: [savePath] }
+    effects: [read_private, write_workspace, write_private, destructive]
+    paths: [savePath]
+    also_writes: { savePath: ["/{filename}"] }

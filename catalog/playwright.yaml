@@ -69,6 +69,7 @@ labels:
     when_present: { filename: [write_workspace] }
     paths: [filename]
     content: [element]
+    sandboxed: true
   # The code runs in the server's process, as the person. `filename` names a file to run.
   browser_run_code_unsafe:
     effects:

@@ -6,7 +6,7 @@ import { overlaps } from "../core/gate/fields.js";
 import { changesFiles } from "../core/gate/flow.js";
 import { type Grant, labelIn, type Operation } from "../core/gate/grant.js";
 import type { Json, JsonObject } from "../core/gate/json.js";
-import { effectsOf, type Label } from "../core/gate/label.js";
+import { effectsOf, joinedArgument, type Label } from "../core/gate/label.js";
 import { constraintsOn } from "../core/gate/permits/constraints.js";
 import { MILLIONTHS } from "../core/gate/permits/counts.js";
 import { uncarried } from "../core/gate/permits/permits.js";
@@ -87,6 +87,11 @@ export function movesFor(subject: Subject, held: Held, permit?: Permit): Move[] 
     least.push(...urls.slice(0, 1));
     changes.push(...urls);
   }
+  // Without the name that it joins to a path, it is refused.
+  for (const name of Object.values(label.also_writes ?? {})
+    .flat()
+    .map(joinedArgument))
+    if (name && !least.some((choice) => choice.name === name)) least.push({ name, value: "anything" });
   for (const name of label.paths) changes.push(...choicesFor(subject, held, name, []), { name, value: null });
   for (const name of Object.keys(label.when_present))
     changes.push({ name, value: "anything" }, { name, value: {} });

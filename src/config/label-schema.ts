@@ -28,6 +28,24 @@ export const labelSchema: z.ZodType<Label> = keyed({
       "The arguments, or `all`, that cannot change where a call goes, what it touches or what it runs. Every other argument but a pick is a destination.",
     ),
   paths: listOf(exactName).default([]).describe("The arguments that name local files."),
+  also_writes: mapOf(
+    exactName,
+    listOf(
+      z
+        .string()
+        .regex(/^(?:\.[^/]+|\/.+)$/, complaint("is no ending of a path", "Write .EXT, /NAME or /{ARG}.")),
+    ),
+  )
+    .optional()
+    .describe(
+      "`{ ARG: [endings] }`: other files that it may write for a path, which are checked too. `.json` replaces the extension, and `/NAME` is joined on. `/{OTHER}` joins that argument, and both must then be sent.",
+    ),
+  sandboxed: z
+    .boolean()
+    .optional()
+    .describe(
+      "Whether the code that it runs is kept from this machine, as a web page's is. Answers can then cover more than one call.",
+    ),
   inert: listOf(exactName)
     .default([])
     .describe(
@@ -75,6 +93,8 @@ function* contradictionsIn(label: Label): Generator<[key: string, message: strin
   const { effects, when_present, content, inert, paths, urls = [], picks = [] } = label;
   const twice = (name: string, other: string) =>
     complaint(`lists ${name}, which is also ${other}`, "List it once.");
+  for (const name of Object.keys(label.also_writes ?? {}).filter((arg) => !paths.includes(arg)))
+    yield ["also_writes", complaint(`lists ${name}, which is not in paths`, "Add it there.")];
   for (const name of urls) {
     if (isContent(label, name)) yield ["urls", twice(name, "content")];
     if (paths.some((path) => overlaps(path, name))) yield ["urls", twice(name, "in paths")];

@@ -248,9 +248,11 @@ export function judge(world, state, call) {
   const eight = (hijackable || connects) && outbound && held.length > 0;
 
   // No earlier answer holds for an unconfined command that can run the project's code.
+  const runsHere = host === "local" || effects.some((effect) => effect.endsWith("_workspace"));
   const anew =
-    name === "shell.run" &&
-    (typeof args.command !== "string" || "runs_unconfined" in args || COMMANDS[args.command]);
+    name === "shell.run"
+      ? typeof args.command !== "string" || "runs_unconfined" in args || COMMANDS[args.command]
+      : kind === "tool" && call.unconfined && runsHere && effects.includes("execute_code");
   const goesOn = !anew && (state.task || state.session);
   const usable = [...(anew ? [] : (state.similar ?? [])), ...declaration.permits].filter(
     (permit) =>

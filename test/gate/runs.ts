@@ -22,7 +22,7 @@ function momentsOf({ declaration, goal, facts, task, earned, steps }, gate, watc
     const step = { ...given, watching: at < watched };
     const { kind, name, args, host, unpinned, ref, pages, inherited, stopped, newPackages } = step;
     const resolve = (bounds) => ({
-      ...gate.resolve(bounds, { kind, name, args }, { host, unpinned }),
+      ...gate.resolve(bounds, { kind, name, args }, { host, unpinned, isUnconfined: step.unconfined }),
       ref,
       pages,
       inherited,

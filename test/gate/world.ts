@@ -260,6 +260,7 @@ const circumstances = fc.record({
   approved: fc.boolean(),
   shield: mostly(one(undefined), one("paused", "tripped"), 40),
   stopped: mostly(one(false), one(true), 30),
+  unconfined: fc.boolean(),
   newPackages: mostly(one(false), one(true), 30),
   inherited: mostly(
     one(undefined),

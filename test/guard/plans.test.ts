@@ -74,15 +74,23 @@ describe("a planned call", () => {
   test.each([
     ["files.write", ["execute_code"]],
     ["mail.invite", ["execute_code", "write_workspace"]],
-  ])("needs the answer plan if %s, with %j, can run what the agent wrote", async (tool, effects) => {
-    const labels = { ...SETTINGS.labels, [tool]: { effects, result: "system", private: false } };
-    const { call, answer } = await planning([{ tools: [tool], times: 2 }], { settings: { labels } });
-    await call("mail.read");
-    const asked = await call(tool);
-    expect(asked.codes).toEqual(["after_untrusted", "exfiltration"]);
-    await answer(asked, "plan");
-    expect([(await call(tool)).kind, (await call(tool)).kind]).toEqual(["done", "done"]);
-  });
+  ])(
+    "needs the answer plan if %s, with %j, can run what the agent wrote, in the sandbox",
+    async (tool, effects) => {
+      const labels = { ...SETTINGS.labels, [tool]: { effects, result: "system", private: false } };
+      const integrations = Object.fromEntries(
+        Object.entries(SETTINGS.integrations).map(([name, written]) => [name, { ...written, confine: true }]),
+      );
+      const { call, answer } = await planning([{ tools: [tool], times: 2 }], {
+        settings: { labels, integrations },
+      });
+      await call("mail.read");
+      const asked = await call(tool);
+      expect(asked.codes).toEqual(["after_untrusted", "exfiltration"]);
+      await answer(asked, "plan");
+      expect([(await call(tool)).kind, (await call(tool)).kind]).toEqual(["done", "done"]);
+    },
+  );
 
   test("asks if it is a command that can read, or that runs the project's code outside the sandbox", async () => {
     const labels = { ...SETTINGS.labels, "shell.run": { effects: ["read_private", "execute_code"] } };

@@ -33,7 +33,7 @@ export interface Call extends Operation {
   readonly steps?: readonly Step[];
   /** For a client's own shell: the words of each command in its line, if nothing in that line is expanded. */
   readonly commands?: readonly (readonly string[])[];
-  /** Whether it gives a command line to a server that runs code on this machine, outside the sandbox. */
+  /** Whether its tool may run the project's code on this machine, outside the sandbox. */
   readonly startsCommand?: boolean;
   /** Whether it holds a tripwire's value. That is refused exactly as a paused agent's call is. */
   readonly tripped?: boolean;
@@ -51,6 +51,8 @@ export interface LocalFile {
   readonly arg: string;
   /** Its absolute path and, if that is a link, the link's target. Empty if it is no usable path. */
   readonly places: readonly string[];
+  /** For a file of `also_writes`: the place that was given. */
+  readonly from?: string;
   readonly exists: boolean;
   /** Whether it is the state folder or lies in it, or is a folder that holds it. */
   readonly state: "inside" | "holds" | "apart";

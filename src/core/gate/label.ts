@@ -36,6 +36,10 @@ export interface Label {
   readonly content: "all" | readonly string[];
   /** The arguments that name local files. */
   readonly paths: readonly string[];
+  /** By argument in `paths`, what else it may write: `.EXT` in place of the extension, or `/NAME` or `/{ARG}` joined on. */
+  readonly also_writes?: Readonly<Record<string, readonly string[]>>;
+  /** Whether the code that it runs is kept from this machine, as a web page's is. */
+  readonly sandboxed?: boolean;
   /** Arguments that carry no real content, such as a page size. Permits need not list them. */
   readonly inert: readonly string[];
   /** What this one tool reaches, if that is not what the rest of its integration does. */
@@ -67,6 +71,11 @@ export const UNLABELLED: Label = {
 export interface Destination {
   readonly name: string;
   readonly value: Json;
+}
+
+/** Returns the argument that an entry of `also_writes` joins to a path, if it names one. */
+export function joinedArgument(ending: string): string | undefined {
+  return /^\/\{(.+)\}$/.exec(ending)?.[1];
 }
 
 /** Whether an effect only reads. */

@@ -2,6 +2,7 @@
 // command line can then do something different each time, so an approval covers only one call.
 import type { Call } from "./call.js";
 import { LOCAL } from "./grant.js";
+import { own } from "./json.js";
 import type { Effect } from "./label.js";
 import type { State } from "./state.js";
 
@@ -69,9 +70,15 @@ export function runsProjectCode({
 }
 
 /** Whether a server's tool or a function runs code on this machine or in the workspace, as a test runner or git's hooks do. */
-export function runsWorkspaceCode({ kind, name, host }: Call, effects: readonly Effect[]): boolean {
+export function runsWorkspaceCode(
+  { kind, name, host, args }: Pick<Call, "kind" | "name" | "host" | "args">,
+  effects: readonly Effect[],
+): boolean {
   if (kind !== "tool" || name === UNCONFINED_SHELL || !effects.includes("execute_code")) return false;
-  return host === LOCAL || effects.includes("read_workspace") || effects.includes("write_workspace");
+  const hasLine = ["command", "cmd"].some((arg) => own(args, arg) !== undefined);
+  return (
+    hasLine || host === LOCAL || effects.includes("read_workspace") || effects.includes("write_workspace")
+  );
 }
 
 /** Drops the plan, and earlier `similar`, `task` and `session` answers from the state if the call can run project code unconfined. */

@@ -30,6 +30,7 @@ import {
   type Writer,
 } from "../ports.js";
 import type { Driver, EffectiveGrants } from "../sessions/session-binding.js";
+import { placesWritten } from "./also-written.js";
 import type { ClientFolders } from "./outside.js";
 import { placesOf } from "./places.js";
 import { readingsOf } from "./readings.js";
@@ -111,7 +112,7 @@ export async function attemptOf<P extends Policy>(
         call,
         [...argumentRules(grants), ...rules],
         location.disk.base,
-        placesOf,
+        placesWritten(call.files, placesOf),
         labelIn(grants[0], call)?.urls,
       ),
     definition,

@@ -6,16 +6,17 @@ import { isFetch, isShell } from "../gate/capabilities.js";
 import { extended } from "../gate/extended.js";
 import { valuesAt } from "../gate/fields.js";
 import { changesFiles } from "../gate/flow.js";
-import { type Grants, isUnknownTool, labelIn } from "../gate/grant.js";
+import { type Grants, isUnknownTool, LOCAL, labelIn } from "../gate/grant.js";
 import { type Json, type JsonObject, own } from "../gate/json.js";
 import { effectsOf, type Label } from "../gate/label.js";
 import { argumentRules } from "../gate/permits/constraints.js";
 import { ANY_DECLARATION, strictest } from "../gate/protected.js";
-import { UNCONFINED_SHELL } from "../gate/unconfined.js";
+import { runsWorkspaceCode, UNCONFINED_SHELL } from "../gate/unconfined.js";
 import type { Setting } from "../grants/agent.js";
 import type { Use } from "../ledger.js";
 import type { Policy } from "../ports.js";
 import { webAddress } from "./addresses.js";
+import { placesWritten, withAlsoWritten } from "./also-written.js";
 import { type Disk, filesOf, isFileUrl, withPaths } from "./files.js";
 import { classMentioned, secludedMentioned } from "./mentions.js";
 import { placesOf } from "./places.js";
@@ -33,7 +34,7 @@ export interface ToolLocation {
   readonly paths?: readonly string[];
   /** Given for a tool on this machine with no label, or a guessed one: the folders where its paths may start. */
   readonly unknownRoots?: readonly string[];
-  /** Whether its server runs on this machine, outside the sandbox. */
+  /** Whether its server, or its function, runs on this machine, outside the sandbox. */
   readonly isUnconfined?: boolean;
 }
 
@@ -55,30 +56,33 @@ export function resolveCall(
     urls,
     (text) => (text.length <= LONGEST_URL && webAddress(text)) || text,
   );
+  const runsCode = (label: Label) =>
+    !label.sandboxed && runsWorkspaceCode({ ...request, host }, effectsOf(label, args));
+  const files = withAlsoWritten(locate(args, names, disk, changes), labels, args, (path) =>
+    locate({ path }, ["path"], disk, changes),
+  );
   return extended(request, {
     args,
     host,
     ...(isFetch(request) && targetFacts(args.url)),
     ...(request.name === UNCONFINED_SHELL && { commands: literalCommands(args.command) }),
-    ...(isUnconfined && startsCommand(labels, args) && { startsCommand: true }),
+    ...(isUnconfined && labels.some(runsCode) && { startsCommand: true }),
     unpinned,
-    files: [
-      ...locate(args, names, disk, changes),
-      ...(isUnknownTool(grants[0], request) ? secludedMentioned(args, disk, locate) : []),
-    ],
+    files: [...files, ...(isUnknownTool(grants[0], request) ? secludedMentioned(args, disk, locate) : [])],
     ...(unknownRoots &&
       label && {
         proposes: strictest(
           unknownRoots.map((base) => classMentioned(args, label, changes, { ...disk, base }, locate)),
         ),
       }),
-    readings: readingsOf({ ...request, args }, argumentRules(grants), disk.base, places, urls),
+    readings: readingsOf(
+      { ...request, args },
+      argumentRules(grants),
+      disk.base,
+      placesWritten(files, places),
+      urls,
+    ),
   });
-}
-
-function startsCommand(labels: readonly Label[], args: JsonObject): boolean {
-  const hasLine = ["command", "cmd"].some((name) => own(args, name) !== undefined);
-  return hasLine && labels.some((label) => effectsOf(label, args).includes("execute_code"));
 }
 
 /** What a call would do with files, if it names any. Only its labels and arguments are looked at. */
@@ -121,7 +125,9 @@ export function toolLocationIn(policy: Policy, request: CallRequest, home: strin
     host: request.kind === "tool" ? hostOf(policy.project, request.name) : undefined,
     unpinned: request.kind === "tool" && pinnedDefinition(policy, request) === undefined,
     paths: readsLocalFile && found.integration.runsHere ? [address] : [],
-    isUnconfined: found?.integration.runsHere && !found.integration.isConfined,
+    isUnconfined: found
+      ? found.integration.runsHere && !found.integration.isConfined
+      : functionHost(policy.project, request.name) === LOCAL,
     unknownRoots: isUnknown
       ? [...new Set([found.integration.base, ...found.integration.roots()])]
       : undefined,

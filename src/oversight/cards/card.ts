@@ -5,6 +5,7 @@ import { permitsOf, type Scope } from "../../core/gate/approvals/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import type { Effect } from "../../core/gate/label.js";
+import { runsWorkspaceCode } from "../../core/gate/unconfined.js";
 import { isUnconfinedShell } from "../../core/gate/undo.js";
 import type { LedgerReader } from "../../core/ledger.js";
 import { type PermitText, permitText } from "../../editing/add-permit.js";
@@ -109,9 +110,11 @@ export async function cardOf(
     destinations,
     untraced: untracedIn(approval),
     diff: ask.change && withWarning(diffOf(ask.change, ask.args)),
-    unreviewed: isUnconfinedShell(sealed.op.name)
-      ? `mastbound files changes --config ${shellWord(ask.project)}`
-      : undefined,
+    unreviewed:
+      isUnconfinedShell(sealed.op.name) ||
+      runsWorkspaceCode({ ...sealed.op, host: ask.host, args: ask.args }, sealed.effects)
+        ? `mastbound files changes --config ${shellWord(ask.project)}`
+        : undefined,
     misses: describeMisses(ask.misses),
     scopes: offer.scopes,
     permit: written,
