@@ -1,3 +1,4 @@
+import { slipIn } from "../config/slips.js";
 import { readText } from "../config/text.js";
 import { decodeText } from "../core/base/decoding.js";
 import { MastboundError, messageOf } from "../core/base/errors.js";
@@ -19,13 +20,13 @@ export async function readJsonInput(file: string | undefined, limit: number, pip
   try {
     data = parseJson(text);
   } catch (cause) {
-    const message = `${name ?? "standard input"} is not JSON: ${messageOf(cause)}`;
-    throw new MastboundError(
-      "bad_input",
-      message,
-      "Give one JSON document, with no comments or trailing commas.",
-      { cause },
-    );
+    const slip = slipIn(text);
+    // The engine's message quotes the text, line breaks and all.
+    const fault = slip ? `at line ${slip.line}, ${slip.cause}` : messageOf(cause).replace(/\s+/g, " ");
+    const hint = slip?.fix ?? "Give one JSON document, with no comments or trailing commas.";
+    throw new MastboundError("bad_input", `${name ?? "standard input"} is not JSON: ${fault}`, hint, {
+      cause,
+    });
   }
   if (nestsDeeperThan(data, NESTING_LEVELS + OWN_LEVELS)) throw tooDeep(name ?? "standard input");
   return data;

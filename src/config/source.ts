@@ -17,6 +17,7 @@ import { isLongNumber } from "../core/base/json-text.js";
 import { CONFIG_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../core/base/limits.js";
 import { maskOf, unmasked } from "../platform/number-mask.js";
 import { explain } from "./explain.js";
+import { ODD_SPACE, slipIn } from "./slips.js";
 import { isJsonFile, readText } from "./text.js";
 
 /** The keys and indexes that lead to a value. */
@@ -63,6 +64,8 @@ export function parseSource(written: string, file: string, isText?: IsText): Sou
     prettyErrors: false,
     logLevel: "error",
     merge: true,
+    // Or `!!set`, `!!binary` and the like would give values that JSON does not have.
+    resolveKnownTags: false,
   });
   const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
   const [error] = document.errors;
@@ -70,9 +73,10 @@ export function parseSource(written: string, file: string, isText?: IsText): Sou
   if (isJsonFile(file)) refuseComments(document, at);
   if (error) {
     const { line } = lineCounter.linePos(error.pos[0]);
-    const hint = syntaxFix(text.split("\n", line).at(-1) ?? "", file);
-    throw new MastboundError("bad_config", `${at(error.pos[0])}: ${error.message}`, hint);
+    const slip = slipIn(text, line) ?? { line, cause: error.message, fix: syntaxFix(file) };
+    throw new MastboundError("bad_config", `${file}:${slip.line}: ${slip.cause}`, slip.fix);
   }
+  refuseOddSpaces(document, text, at);
   refuseRepeatedKeys(document, at);
   if (isText) keepSpelling(document, isText);
   maskLongNumbers(document);
@@ -104,8 +108,8 @@ export function mistake(source: Source, path: Path, cause: string, fix: string):
   return new MastboundError("bad_config", `${place}: ${cause}`, fix);
 }
 
-// Counted on tokens, since building the document for a megabyte of brackets or dashes takes seconds.
-function tokensNestTooDeep(text: string): boolean {
+/** Whether YAML nests too deeply. Counted on tokens, since the document for a megabyte of brackets takes seconds. */
+export function tokensNestTooDeep(text: string): boolean {
   let brackets = 0;
   let onThisLine = 0;
   for (const token of new Lexer().lex(text)) {
@@ -118,13 +122,23 @@ function tokensNestTooDeep(text: string): boolean {
   return false;
 }
 
-/** Suggests a fix for a syntax error. The parser's message does not explain mistakes in pasted text. */
-function syntaxFix(line: string, file: string): string {
-  if (/[^\S \t\r]/.test(line))
-    return "That line holds a no-break space or the like. Type a plain space there.";
-  if (line.startsWith("```")) return "Remove the lines of ``` around it.";
+function syntaxFix(file: string): string {
   if (isJsonFile(file)) return "Mend the JSON there.";
   return "Mend the YAML there. Indent with spaces, and quote a value that holds : # * @ or ${…}.";
+}
+
+/** Throws where a no-break space has made one text of a key and its value, or of an indent and a key. */
+function refuseOddSpaces(document: Document, text: string, at: (offset: number) => string): void {
+  if (!/[^\S \t\r\n]/.test(text)) return;
+  visit(document, {
+    Scalar(place, { type, source = "", range }) {
+      const [start = 0] = range ?? [];
+      const joins =
+        /^(?:[\w.$-]+:|-)?[^\S \t\n]/.test(source) || (place === "key" && source !== source.trim());
+      if (type !== "PLAIN" || !joins || text.endsWith(": ", start)) return;
+      throw new MastboundError("bad_config", `${at(start)}: ${ODD_SPACE[0]}`, ODD_SPACE[1]);
+    },
+  });
 }
 
 /** Throws on `//` and `/*` comments, which YAML would read as values. */

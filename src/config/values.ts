@@ -124,6 +124,8 @@ export const secretReference = z
 export const count = z.int().min(0, complaint("is negative", "Write 0 or more."));
 
 const NOT_A_DURATION = complaint("is not a duration", "Write it with a unit, such as 90s, 2m or 1h30m.");
+/** Ten thousand years. Much more, added to the time, is no date. */
+const LONGEST = 3_650_000 * 86_400_000;
 const UNIT = "ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?";
 const DURATION = new RegExp(String.raw`^(?:\d+(?:\.\d+)? ?(?:${UNIT}) ?)+$`, "i");
 
@@ -133,7 +135,8 @@ export const duration = z
   .trim()
   // The library skips what it does not understand, and a budget must not be guessed at.
   .refine((text) => text.length <= 64 && DURATION.test(text), NOT_A_DURATION)
-  .transform((text) => Math.round(parseDuration(text.toLowerCase()) ?? 0));
+  .transform((text) => Math.round(parseDuration(text.toLowerCase()) ?? 0))
+  .refine((length) => length <= LONGEST, complaint("is too long", "Write at most 3650000d."));
 
 /** An amount of money, in millionths. */
 export const money = z.union([z.string(), z.number()]).transform((amount, context) => {

@@ -12,7 +12,7 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import { lineEnding } from "../core/base/decoding.js";
-import { isTable, type KeyPath, type Span, type Syntax, withoutTokens } from "./syntax.js";
+import { isTable, type KeyPath, LineError, type Span, type Syntax, withoutTokens } from "./syntax.js";
 
 /** Keys, and places in lists. */
 type JsonPath = readonly (string | number)[];
@@ -25,7 +25,7 @@ export const jsonc: Syntax = {
     const [first] = errors;
     if (first === undefined) return value ?? {};
     const line = text.slice(0, first.offset).split(lineEnding(text)).length;
-    throw new SyntaxError(`line ${line} is not valid JSON (${printParseErrorCode(first.error)})`);
+    throw new LineError(line, `is not valid JSON (${printParseErrorCode(first.error)})`);
   },
 
   remove: (text, path) => withoutNode(text, nodeAt(text, path)?.parent),

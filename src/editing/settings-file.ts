@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { slipIn } from "../config/slips.js";
 import { encodedLike, readText } from "../config/text.js";
-import { decodeText } from "../core/base/decoding.js";
+import { decodeText, lineEnding } from "../core/base/decoding.js";
 import { MastboundError } from "../core/base/errors.js";
 import { NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../core/base/limits.js";
 import { jsonc } from "./jsonc.js";
-import { isTable, type KeyPath, type Syntax, valueAt } from "./syntax.js";
+import { isTable, type KeyPath, LineError, type Syntax, valueAt } from "./syntax.js";
 import { toml } from "./toml.js";
 
 /** The size limit of a client's settings file. It is high, since Claude Code keeps its history beside its servers. */
@@ -94,7 +95,11 @@ function parsed(file: string, text: string): unknown {
     data = syntaxOf(file).parse(text);
   } catch (error) {
     if (error instanceof RangeError) throw tooDeep(file);
-    if (!(error instanceof SyntaxError)) throw error;
+    if (!(error instanceof LineError)) throw error;
+    const slip = slipIn(text, error.line);
+    if (slip) throw new MastboundError("bad_input", `${file}:${slip.line}: ${slip.cause}`, slip.fix);
+    if (syntaxOf(file) === toml && lineEnding(text) === "\r")
+      throw new MastboundError("bad_input", `${file}: its lines end in CR alone`, "Save it with LF or CRLF.");
     throw new MastboundError("bad_input", `${file}: ${error.message}`, "Mend the file there, and try again.");
   }
   if (nestsDeeperThan(data, NESTING_LEVELS)) throw tooDeep(file);

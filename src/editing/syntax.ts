@@ -3,12 +3,22 @@ export type KeyPath = readonly string[];
 
 /** A file format that can be edited without disturbing what is not edited. */
 export interface Syntax {
-  /** Throws a `SyntaxError` that names the line, and quotes nothing: the text may hold secrets. */
+  /** Throws a `LineError`, which quotes nothing: the text may hold secrets. */
   parse(text: string): unknown;
   /** Removes a key, and keeps every comment. */
   remove(text: string, path: KeyPath): string;
   /** Adds a key that is not there yet. */
   add(text: string, path: KeyPath, value: unknown): string;
+}
+
+/** A syntax error, and its line. */
+export class LineError extends Error {
+  readonly line: number;
+
+  constructor(line: number, fault: string) {
+    super(`line ${line} ${fault}`);
+    this.line = line;
+  }
 }
 
 /** From one offset in a text up to another. */

@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import { lineEnding } from "../core/base/decoding.js";
-import { type KeyPath, type Syntax, withoutTokens } from "./syntax.js";
+import { type KeyPath, LineError, type Syntax, withoutTokens } from "./syntax.js";
 
 /** TOML, edited by whole tables and keys. */
 export const toml: Syntax = {
@@ -30,7 +30,7 @@ function treeOf(text: string): AST.TOMLProgram {
   try {
     return parseTOML(text, { tomlVersion: "1.1" });
   } catch (error) {
-    if (error instanceof ParseError) throw new SyntaxError(`line ${error.lineNumber} is not valid TOML`);
+    if (error instanceof ParseError) throw new LineError(error.lineNumber, "is not valid TOML");
     throw error;
   }
 }

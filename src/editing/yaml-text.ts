@@ -42,6 +42,7 @@ const OPTIONS = {
   uniqueKeys: false,
   logLevel: "error",
   customTags: (tags: Tags) => [...keepingSpelling(tags), escapedString],
+  resolveKnownTags: false,
 } as const;
 const WIDTH = 120;
 const STYLE = { lineWidth: 0, verifyAliasOrder: false };

@@ -77,8 +77,10 @@ test("a file's ending may be in capitals, and an edit of such a file is followed
 });
 
 test.each([
-  ["a.yaml", DECLARATION.replace("kind: ", "kind:\u00a0"), "no-break space"],
+  ["a.yaml", DECLARATION.replace("kind: ", "kind:\u00a0"), "plain space"],
   ["a.yaml", `\`\`\`yaml\n${DECLARATION}\`\`\`\n`, "```"],
+  ["a.yaml", `${DECLARATION}\u00a0\u00a0more: 1\n`, "plain space"],
+  ["a.yaml", DECLARATION.replace("purpose: Help", 'purpose:\u00a0"Help: all"'), "plain space"],
   ["a.json", `// Ours\n${JSON.stringify(AGENT)}`, "// comments"],
   ["a.json", JSON.stringify(AGENT).replace("[", '[\n // "write_page",\n '), "// comments"],
   ["a.yaml", DECLARATION.replace('"steps":1', '"steps":"1"'), "no quotes"],

@@ -71,7 +71,8 @@ export function configText(settings: readonly GitSetting[]): string {
     const [section, ...middle] = key.split(".");
     const name = middle.pop();
     const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
-    return `[${[section, ...middle.map(quoted)].join(" ")}]\n${name} = ${quoted(value)}\n`;
+    const subsection = middle.length > 0 ? ` ${quoted(middle.join("."))}` : "";
+    return `[${section}${subsection}]\n${name} = ${quoted(value)}\n`;
   });
   return lines.join("");
 }

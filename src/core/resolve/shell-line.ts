@@ -18,6 +18,9 @@ const LITERAL = new Set<SyntaxNode["type"]>([
   "DoubleQuoted",
 ]);
 
+/** How many substitutions inside each other are read. The parser reads the rest of the line anew for each. */
+const MOST_NESTED = 8;
+
 /** What a shell line holds. */
 export interface ShellLine {
   /** The words of each simple command, nested ones too, with quotes taken off. Assignments count, redirections do not. */
@@ -33,8 +36,9 @@ export function readShellLine(line: string): ShellLine {
   const [commands, inputs]: [string[][], string[]] = [[], []];
   // The client's shell may be fish, which reads a backslash in single quotes.
   let isLiteral = !line.includes("\\");
-  const pending: SyntaxNode[] = [parse(line)];
-  for (let node = pending.pop(); node !== undefined; node = pending.pop()) {
+  const pending: [SyntaxNode, depth: number][] = [[parse(line), 0]];
+  for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
+    const [node, depth] = next;
     // Bash leaves a `$` before an odd sign as it is, and zsh expands it.
     const isOdd =
       (node.type === "Literal" || (node.type === "Word" && !node.parts)) && /[$`]/.test(node.text);
@@ -46,9 +50,11 @@ export function readShellLine(line: string): ShellLine {
       const parts = [...node.prefix, ...(node.name ? [node.name] : []), ...node.args];
       commands.push(parts.flatMap(wordsOf));
     }
+    if (depth > MOST_NESTED) continue;
     const children: SyntaxNode[] = [];
     forEachChild(node, (child) => children.push(child));
-    for (const child of children.reverse()) pending.push(child);
+    for (const child of children.reverse())
+      pending.push([child, depth + Number(/Expansion|Substitution/.test(child.type))]);
   }
   return { commands: commands.filter((words) => words.length > 0), inputs, isLiteral };
 }

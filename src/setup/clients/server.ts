@@ -67,7 +67,7 @@ export function serverFrom(value: unknown, section: Section, shell: Shell): Clie
     throw new Immovable(`its ${parsed.error.issues[0]?.path.join(".") || "entry"} is not of the usual form`);
   }
   const entry = parsed.data;
-  if (entry.type && !TRANSPORT.test(entry.type)) throw new Immovable("it is neither stdio nor HTTP");
+  if (entry.type && !TRANSPORT.test(entry.type)) throw new Immovable("its type is neither stdio nor http");
   if (entry.sandboxEnabled === true)
     throw new Immovable("moving it would take it out of the client's sandbox");
   const read = (text: string) => templateOf(text, section, shell);

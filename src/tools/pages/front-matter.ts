@@ -71,13 +71,18 @@ export function rewritten(old: Markdown, fields: Fields, body: string): string {
   const changes = changesTo(old, fields);
   const { front = EMPTY } = old;
   if (changes.length === 0 || front.syntax.edit === undefined) return whole(old.front ? headOf(front) : "");
-  return whole(ended(headOf({ ...front, text: front.syntax.edit(front.text, changes) })));
+  try {
+    return whole(ended(headOf({ ...front, text: front.syntax.edit(front.text, changes) })));
+  } catch {
+    // The parser that edits is stricter than the one that reads. `fieldsFault` says that nothing was set.
+    return whole(headOf(front));
+  }
 }
 
 /** Why these fields are not set in the text that `rewritten` made, if they are not. */
 export function fieldsFault(old: Markdown, fields: Fields, made: Markdown): string | undefined {
-  const failed = made.broken !== undefined || old.front?.syntax.edit === undefined;
-  return old.front && failed && changesTo(old, fields).length > 0
+  const failed = changesTo(old, fields).some(([key, value]) => made.fields.get(key) !== value.trim());
+  return old.front && failed
     ? "its front matter cannot be edited. Leave out title, type and locale"
     : undefined;
 }

@@ -34,7 +34,7 @@ export const cargo: Ecosystem = {
     const { registry, base, rest } = found;
     if (rest === "config.json")
       return { type: "application/json", body: JSON.stringify({ dl: base + CRATES }) };
-    const [, name = rest.replace(/.*\//s, ""), version] = DOWNLOAD.exec(rest) ?? [];
+    const [, name = rest.slice(rest.lastIndexOf("/") + 1), version] = DOWNLOAD.exec(rest) ?? [];
     const isValid =
       version === undefined ? rest === `${prefixOf(name)}/${name}` : semver.valid(version) !== null;
     return isValid && NAME.test(name) ? { name: name.toLowerCase(), version, registry } : undefined;

@@ -1,4 +1,5 @@
 // What the proxy needs to know of one kind of registry.
+import { unescape as unescaped } from "node:querystring";
 import { z } from "zod";
 import type { Registries, Registry } from "../../../config/registries.js";
 import type { PackageRequest } from "../../../core/gate/packages.js";
@@ -89,7 +90,7 @@ export function locate(
   ]
     .filter(({ base }) => address.startsWith(base))
     .sort((one, other) => other.base.length - one.base.length);
-  return found && { ...found, rest: decodeURIComponent(address.slice(found.base.length)) };
+  return found && { ...found, rest: unescaped(address.slice(found.base.length)) };
 }
 
 const table = z.record(z.string(), z.unknown()).catch({});

@@ -1,8 +1,12 @@
 // The npm registry, for npm, pnpm and yarn.
+
 import { basename } from "node:path";
+import { unescape as unescaped } from "node:querystring";
 import { parseSyml } from "@yarnpkg/parsers";
 import semver from "semver";
 import { parseAllDocuments } from "yaml";
+import { tokensNestTooDeep } from "../../../config/source.js";
+import { tooDeep } from "../../../core/base/limits.js";
 import { ANY_VERSION } from "../../../core/gate/packages.js";
 import {
   type Ecosystem,
@@ -21,6 +25,9 @@ const TARBALL = new RegExp(`/(${NAME}/-/(?:@[^/]+/)?[^/]+\\.tgz)$`);
 const PUBLIC = ["https://registry.npmjs.org/", "https://registry.yarnpkg.com/"];
 const INSTALLED = ["dependencies", "optionalDependencies", "peerDependencies"];
 
+/** How much of a key is searched for a package's name and version. */
+const KEY_LENGTH = 512;
+
 /** The npm registry. */
 export const npm: Ecosystem = {
   kind: "npm",
@@ -35,7 +42,7 @@ export const npm: Ecosystem = {
     return scoped.length > 0 ? scoped : all.filter((registry) => registry.name === undefined);
   },
   parse: (url, { npm: all }) => wantedAt(locate(url, all, PUBLIC)?.rest),
-  parseElsewhere: ({ pathname }) => wantedAt(TARBALL.exec(decodeURIComponent(pathname))?.[1]),
+  parseElsewhere: ({ pathname }) => wantedAt(TARBALL.exec(unescaped(pathname))?.[1]),
   async list(registry, name, upstream) {
     const type = "application/json";
     const { body, url } = await upstream.read(registry, registry.url + name.replace("/", "%2f"), type);
@@ -79,8 +86,8 @@ function requirementsIn(table: unknown): Requirement[] {
 /** Reads overrides and resolutions. A key ends in the package's name, and may have a range of its own. */
 function overridesIn(table: unknown, parent = ""): Requirement[] {
   return Object.entries(tableOf(table)).flatMap(([key, value]) => {
-    const name =
-      key === "." ? parent : (/(?:@[\w.~-]+\/)?[\w.~-]+$/.exec(key.replace(/(?<=\w)@[^/]*$/, ""))?.[0] ?? "");
+    const named = key.slice(-KEY_LENGTH).replace(/(?<=\w)@[^/]*$/, "");
+    const name = key === "." ? parent : (/(?:@[\w.~-]+\/)?[\w.~-]+$/.exec(named)?.[0] ?? "");
     return typeof value === "string" ? specOf(`${name}@${value}`) : overridesIn(value, name);
   });
 }
@@ -90,7 +97,12 @@ function read(file: string, text: string): Manifest {
     requirements: specs.flatMap(specOf).filter(({ range }) => npm.isExact(range)),
     isLock: true,
   });
-  const documents = () => parseAllDocuments(text).map((document) => tableOf(document.toJS()));
+  const documents = () => {
+    if (tokensNestTooDeep(text)) throw tooDeep(file);
+    // The library's check for repeated keys takes quadratic time.
+    const parsed = parseAllDocuments(text, { uniqueKeys: false, logLevel: "error" });
+    return parsed.map((document) => tableOf(document.toJS()));
+  };
   switch (basename(file)) {
     case "package.json":
       return readManifest(tableOf(JSON.parse(text)));
@@ -103,7 +115,12 @@ function read(file: string, text: string): Manifest {
       // `/name/1.0.0_peer` in version 5, `/name@1.0.0(peer)` in 6, and `name@1.0.0` in 9.
       const keys = documents().flatMap(({ packages }) => Object.keys(tableOf(packages)));
       return pinned(
-        keys.map((key) => key.replace(/^\/|\(.*/g, "").replace(/\/(\d+\.\d+\.[^_]+)(?:_.*)?$/, "@$1")),
+        keys.map((key) =>
+          key
+            .slice(0, KEY_LENGTH)
+            .replace(/^\/|\(.*/g, "")
+            .replace(/\/(\d+\.\d+\.[^_]+)(?:_.*)?$/, "@$1"),
+        ),
       );
     }
     case "yarn.lock":
@@ -136,7 +153,7 @@ function lockedIn({ packages, dependencies }: Record<string, unknown>): string[]
   if (packages !== undefined) {
     return Object.entries(tableOf(packages)).flatMap(([path, entry]) => {
       const { name, version, inBundle } = tableOf(entry);
-      const [, folder] = /^(?:.*\/)?node_modules\/(.+)$/.exec(path) ?? [];
+      const [, folder] = /^(?:.*\/)?node_modules\/(.+)$/.exec(path.slice(-KEY_LENGTH)) ?? [];
       return folder && !inBundle ? [`${textIn(name) || folder}@${textIn(version)}`] : [];
     });
   }

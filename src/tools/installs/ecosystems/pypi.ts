@@ -1,5 +1,7 @@
 // Python's simple repository API (PEPs 503, 658 and 691), for pip and uv.
+
 import { basename } from "node:path";
+import { unescape as unescaped } from "node:querystring";
 import { gunzipSync } from "node:zlib";
 import pep440 from "@renovatebot/pep440";
 import { unzipSync } from "fflate";
@@ -82,7 +84,7 @@ export const pypi: Ecosystem = {
 const normalName = (name: string) => name.toLowerCase().replace(/[-_.]+/g, "-");
 
 function fileAt({ pathname }: URL): Wanted | undefined {
-  const file = decodeURIComponent(basename(pathname));
+  const file = unescaped(basename(pathname));
   const [, name = "", version = ""] = (file.length < 300 && (WHEEL.exec(file) ?? SOURCES.exec(file))) || [];
   return NAME.test(name) && pep440.valid(version) ? { name: normalName(name), version, file } : undefined;
 }

@@ -30,10 +30,14 @@ export function addPythonModules(inputs: Inputs, search: readonly string[], want
 
 /** The top-level modules that a text imports, with `*` if it works a name out. */
 export function pythonImports(text: string): string[] {
-  const named = Array.from(text.replaceAll(";", "\n").matchAll(IMPORT)).flatMap(([, from, list = ""]) =>
-    from === undefined ? list.split(",").map((item) => item.trim().split(/[.\s]/)[0] ?? "") : [from],
-  );
-  return COMPUTED_IMPORT.test(text) ? [...named, "*"] : named;
+  const joined = text.replace(/\\(?:\r\n?|\n)|[\f\uFEFF]/g, " ");
+  // Both, since a backslash that ends a comment joins no lines. A statement may follow `;`, or the colon of a `try`.
+  const named = [text, joined]
+    .flatMap((each) => [...each.replace(/[;:]/g, "\n").matchAll(IMPORT)])
+    .flatMap(([, from, list = ""]) =>
+      from === undefined ? list.split(",").map((item) => item.trim().split(/[.\s]/)[0] ?? "") : [from],
+    );
+  return [...new Set(COMPUTED_IMPORT.test(text) ? [...named, "*"] : named)];
 }
 
 /** Adds the environment at `prefix` if it is in the workspace, and returns the folders of its editable installs. */
