@@ -26,11 +26,11 @@ export interface CallCounts {
 }
 
 /** A call that did more than read, or was stopped. */
-export interface CallSummary {
+type CallSummary = {
   readonly tool: string;
   readonly to: string;
   outcome: CallOutcome;
-}
+};
 
 /** A call that asked. Asks with the same `pattern` would all be ended by the same permit, or were held by the same rules. */
 export interface PastAsk {

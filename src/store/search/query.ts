@@ -15,7 +15,7 @@ const WINDOW = 500;
 export const OUTCOMES = [...CALL_OUTCOMES, "open", "ended"] as const;
 
 /** A run's place in the list. */
-export type RunCursor = Pick<Run, "started_at" | "id">;
+type RunCursor = Pick<Run, "started_at" | "id">;
 
 /** What a run must match. With `destination` or `tool`, a call's `outcome` must be that of a call which has it. */
 export interface RunQuery {
