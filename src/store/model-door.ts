@@ -2,7 +2,7 @@ import type { Kysely } from "kysely";
 import { jsonText, parseJson } from "../core/base/json-text.js";
 import type { Cost } from "../core/gate/budget.js";
 import type { JsonObject } from "../core/gate/json.js";
-import type { Marks } from "../core/gate/marks.js";
+import { type Marks, UNSEEN } from "../core/gate/marks.js";
 import type { State } from "../core/gate/state.js";
 import type { Tables } from "./tables.js";
 import { inTransaction, write } from "./write.js";
@@ -12,6 +12,9 @@ const KEYS_A_QUERY = 5000;
 
 /** How many undeclared tools are remembered for one agent. */
 const MOST_TOOLS = 200;
+
+/** In place of the run of a row that has outlived it. */
+const PRUNED = "";
 
 /** A reply or a tool call that the model door gave to a caller. It holds digests, and no text. */
 export interface Given {
@@ -43,6 +46,8 @@ export interface Trace extends Pick<State, "uses" | "marks"> {
   readonly spent: Cost;
   /** Whether the reply held calls, so that its turn was not over. */
   readonly open: boolean;
+  /** Whether it is kept under the conversation's name, and not under a text. */
+  readonly named?: boolean;
 }
 
 /** A tool that a caller offered to a model, and that its agent does not declare. */
@@ -69,7 +74,7 @@ export class ModelDoorStore {
     for (let at = 0; at < keys.length; at += KEYS_A_QUERY) {
       const query = this.#db.selectFrom("door_replies").selectAll();
       for (const row of await query.where("key", "in", keys.slice(at, at + KEYS_A_QUERY)).execute())
-        found.set(row.key, { ...row, shared: row.shared === 1, detail: JSON.parse(row.detail) });
+        found.set(row.key, givenFrom(row));
     }
     return found;
   }
@@ -101,14 +106,14 @@ export class ModelDoorStore {
   leaveTraces(
     keys: readonly string[],
     place: Pick<Given, "session" | "run">,
-    merged: (held: Trace | undefined) => Trace,
+    merged: (key: string, held: Trace | undefined) => Trace,
   ): Promise<void> {
     if (keys.length === 0) return Promise.resolve();
     return inTransaction(this.#db, async (db) => {
       const held = await new ModelDoorStore(db).traces(keys);
       // Sorted, so that two replicas lock the rows in one order.
       const rows = keys.toSorted().map((key) => {
-        const detail = JSON.stringify({ trace: merged(held.get(key)) });
+        const detail = JSON.stringify({ trace: merged(key, held.get(key)) });
         return { ...place, key, detail, shared: 0, continued: 0 } as const;
       });
       await db
@@ -139,10 +144,21 @@ export class ModelDoorStore {
     );
   }
 
-  /** Forgets the conversations that have no run left. One that comes back is a new, marked session. */
+  /** Forgets the conversations that have no run left, but for what `remainsOf` keeps. */
   async dropPruned(): Promise<void> {
-    const runs = this.#db.selectFrom("runs").select("session");
-    await write(this.#db, this.#db.deleteFrom("door_replies").where("session", "not in", runs));
+    const pruned = this.#db
+      .selectFrom("door_replies")
+      .select("session")
+      .distinct()
+      .where("run", "!=", PRUNED)
+      .where("session", "not in", this.#db.selectFrom("runs").select("session"));
+    for (const { session } of await pruned.execute()) {
+      await inTransaction(this.#db, async (db) => {
+        const own = db.deleteFrom("door_replies").where("session", "=", session).where("run", "!=", PRUNED);
+        const kept = remainsOf((await own.returningAll().execute()).map(givenFrom));
+        await new ModelDoorStore(db).add(kept.map((given) => ({ ...given, run: PRUNED })));
+      });
+    }
   }
 
   async undeclared(agent: Agent): Promise<UndeclaredTool[]> {
@@ -200,4 +216,25 @@ export class ModelDoorStore {
       this.#db.deleteFrom("door_tools").where((row) => row.and(agent)),
     );
   }
+}
+
+function givenFrom(row: Tables["door_replies"]): Given {
+  return { ...row, shared: row.shared === 1, detail: JSON.parse(row.detail) };
+}
+
+/**
+ * Returns what leads back to a pruned conversation, so that it comes back as unseen and with its permits used: each
+ * run's last call, and its name. Neither is a digest of anything that was said.
+ */
+function remainsOf(rows: readonly Given[]): Given[] {
+  const calls = rows.filter(({ detail }) => detail.seq !== undefined);
+  const inOrder = calls.toSorted((a, b) => (a.detail.seq ?? 0) - (b.detail.seq ?? 0));
+  const lastCalls = new Map(inOrder.map((call) => [call.run, call]));
+  const names = rows.flatMap(({ detail: { trace }, ...row }) =>
+    trace?.named ? { ...row, detail: { trace: { ...trace, marks: UNSEEN, open: false } } } : [],
+  );
+  return [
+    ...[...lastCalls.values()].map((call) => ({ ...call, detail: { unique: true, marks: UNSEEN } })),
+    ...names,
+  ];
 }

@@ -17,7 +17,7 @@ import type { Given, ModelDoorStore, Trace } from "../../../store/model-door.js"
 import type { Item } from "./format.js";
 import { argumentsDigest, callKey, digest, type History, historyOf, spentKey } from "./history.js";
 import { type Results, reportResults } from "./results.js";
-import { carriedOver, leaveTraces } from "./traces.js";
+import { carriedOver, leaveTraces, raiseUses } from "./traces.js";
 
 /** Who makes a request. `scope` is a digest of all of it: only within one can a history be recognised. */
 export interface DoorCaller {
@@ -52,6 +52,7 @@ export async function joinConversation(
   service: Service,
   caller: DoorCaller,
   items: readonly Item[],
+  offersTools: boolean,
 ): Promise<Conversation> {
   const { ledger } = service;
   const { starter, policy, scope } = caller;
@@ -63,8 +64,12 @@ export async function joinConversation(
 
   const anchor = anchorIn(history, known);
   const traced = { ...caller, items };
-  const carried = anchor ? undefined : await carriedOver(ledger.modelDoor, traced);
+  // Another session may have gone on with the conversation since its anchor, or beside it under the same name.
+  const isAlone = !caller.isNamed && anchor !== undefined && isOfLastReply(anchor, history);
+  const traces = isAlone ? undefined : await carriedOver(ledger.modelDoor, traced);
+  const carried = anchor ? undefined : traces;
   const session = await sessionFrom(service, caller, anchor, carried);
+  if (traces) await raiseUses(ledger, session, traces);
   const typed = starter.credential?.typed === true;
   let marks = addMarks(
     addMarks(session.memory.marks, carried?.marks ?? NO_MARKS),
@@ -91,7 +96,13 @@ export async function joinConversation(
       await ledger.run(run.id),
     ];
     const spent = { steps: tally.steps, tool_calls: tally.tool_calls };
-    await leaveTraces(ledger.modelDoor, traced, reply, place, { uses: memory.uses, marks, spent });
+    await leaveTraces(ledger.modelDoor, traced, reply, place, {
+      uses: memory.uses,
+      // With those of the reply's calls, whose results a summary may hold before the door has seen them.
+      marks: addMarks(marks, memory.marks),
+      spent,
+      isAside: anchor === undefined && !offersTools,
+    });
     await ledger.modelDoor.add([
       ...keys.map((key) => ({ ...place, key, detail })),
       ...calls.map(({ id, ticket: { run, seq }, forms }) => ({
@@ -145,6 +156,11 @@ function anchorIn(
     if (call) return call;
   }
   return results.map(({ key }) => known.get(key)).findLast(Boolean);
+}
+
+function isOfLastReply({ key }: Given, { replies }: History): boolean {
+  const last = replies.at(-1);
+  return last !== undefined && [last, ...last.calls].some((each) => each.key === key);
 }
 
 /** Whether a history holds a reply, reasoning or arguments that the door did not give, or a message that is not text. */

@@ -73,7 +73,7 @@ async function answer(
     tools.filter((tool) => !functionNamed(tool).isDeclared).map(remembered),
   );
 
-  const conversation = await joinConversation(service, caller, format.itemsOf(body));
+  const conversation = await joinConversation(service, caller, format.itemsOf(body), tools.length > 0);
   const { run, fenced, remember } = conversation;
   const driver = driverOf(caller, modelRoute.name, request.signal);
   const guard = service.newGuard(which.agent, { starter, run, runsFunctions: true, driver });

@@ -1,7 +1,10 @@
 // A history that was trimmed to text, or summarised, no longer says which session it is, and so starts a new one.
 // Each reply leaves traces: its session's counts, under digests of the texts that such a history would still hold.
 // Anyone could write the same texts, so a trace only ever restricts. It passes on no approval.
+import type { Session } from "../../../core/chain/rows.js";
+import { sameJson } from "../../../core/gate/json.js";
 import { addMarks, NO_MARKS } from "../../../core/gate/marks.js";
+import type { Ledger } from "../../../core/ledger.js";
 import type { ModelDoorStore, Trace } from "../../../store/model-door.js";
 import type { Item } from "./format.js";
 import { digest, squeezed } from "./history.js";
@@ -21,6 +24,9 @@ interface Turn {
   reply?: string;
 }
 
+/** What passes from one session to the next. */
+type Counts = Pick<Trace, "uses" | "marks" | "spent">;
+
 /** A history, and who sent it. `isNamed` is whether the caller named its conversation, which `scope` then includes. */
 export interface Traced {
   readonly scope: string;
@@ -28,28 +34,31 @@ export interface Traced {
   readonly items: readonly Item[];
 }
 
-/** Stores a session's counts under the keys that a later form of this history and reply would have. */
+/**
+ * Stores a session's counts under the keys that a later form of this history and reply would have. `isAside` is whether
+ * the request may be one that a framework makes for itself, as for a summary, which ends no turn.
+ */
 export async function leaveTraces(
   store: ModelDoorStore,
   { scope, isNamed, items }: Traced,
   reply: readonly Item[],
   place: { readonly session: string; readonly run: string },
-  counts: Omit<Trace, "open">,
+  { isAside, ...counts }: Counts & { readonly isAside: boolean },
 ): Promise<void> {
   const keyOf = keysIn(scope);
   const open = reply.some(({ kind }) => kind === "call");
   const turns = turnsOf(items);
   const [before, turn] = [turns.at(-2), turns.at(-1)];
   const text = reply.map((item) => (item.kind === "assistant" ? item.text : "")).join("");
-  const keys = isNamed
-    ? [keyOf.named]
-    : [
-        ...(turn ? [...keyOf.words(turn.words), keyOf.turn(before, turn)] : []),
-        ...(turn && !open ? [keyOf.answered(before, { ...turn, reply: text })] : []),
-        ...keyOf.reply(text),
-      ];
-  await store.leaveTraces(keys, place, (held) => {
-    const own = { ...counts, open };
+  const keys = [
+    ...(isNamed ? [keyOf.named] : []),
+    ...(turn ? [...keyOf.words(turn.words), keyOf.turn(before, turn)] : []),
+    ...(turn && !open ? [keyOf.answered(before, { ...turn, reply: text })] : []),
+    ...keyOf.reply(text),
+  ];
+  await store.leaveTraces(keys, place, (key, held) => {
+    const named = key === keyOf.named;
+    const own = { ...counts, named, open: open || (named && isAside && held?.open === true) };
     return held ? { ...own, uses: mostUses([held, own]), marks: addMarks(held.marks, own.marks) } : own;
   });
 }
@@ -58,23 +67,30 @@ export async function leaveTraces(
  * Finds what a new session takes over from those that its history goes on from: the uses of permits, the marks of
  * what it quotes, and, unless the user has written since, the steps and calls that were spent.
  */
-export async function carriedOver(store: ModelDoorStore, traced: Traced): Promise<Omit<Trace, "open">> {
-  const { earlier, quoted, underWay } = await (traced.isNamed ? tracesByName : tracesByText)(store, traced);
+export async function carriedOver(store: ModelDoorStore, traced: Traced): Promise<Counts> {
+  const byText = await tracesByText(store, traced);
+  const byName = traced.isNamed ? [...(await store.traces([keysIn(traced.scope).named])).values()] : [];
+  const quoted = [...byText.quoted, ...byName];
+  const underWay = [...byText.underWay, ...byName.filter(({ open }) => open)];
   const most = (part: keyof Trace["spent"]) => Math.max(0, ...underWay.map(({ spent }) => spent[part]));
   return {
-    uses: mostUses([...earlier, ...quoted, ...underWay]),
+    uses: mostUses([...byText.earlier, ...quoted, ...underWay]),
     marks: quoted.map(({ marks }) => marks).reduce(addMarks, NO_MARKS),
     spent: { steps: most("steps"), tool_calls: most("tool_calls") },
   };
 }
 
+/** Counts a session's permits as used at least as often as its traces say. */
+export async function raiseUses(ledger: Ledger, { id, memory }: Session, counts: Counts): Promise<void> {
+  if (sameJson(mostUses([memory, counts]), memory.uses)) return;
+  await ledger.inSession(id, (transaction) => {
+    const { memory: locked } = transaction.session;
+    return transaction.changeSession({ memory: { ...locked, uses: mostUses([locked, counts]) } });
+  });
+}
+
 /** The traces of a history's last finished turn, of the texts that it quotes, and of a turn that is not over. */
 type Found = Readonly<Record<"earlier" | "quoted" | "underWay", readonly Trace[]>>;
-
-async function tracesByName(store: ModelDoorStore, { scope }: Traced): Promise<Found> {
-  const quoted = [...(await store.traces([keysIn(scope).named])).values()];
-  return { earlier: [], quoted, underWay: quoted.filter(({ open }) => open) };
-}
 
 async function tracesByText(store: ModelDoorStore, { scope, items }: Traced): Promise<Found> {
   const keyOf = keysIn(scope);
