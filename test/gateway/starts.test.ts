@@ -345,6 +345,22 @@ describe("what is pinned", () => {
   });
 });
 
+test("a server's git obeys no repository that an agent made among dependencies", async () => {
+  const status = `require("node:child_process").spawnSync("git", ["-C", "vendor/made", "status"]);`;
+  const made = serving(({ root }) => ({ command: join(root, "global/bin/served") }));
+  program(join(made.root, "global/bin/served"), `#!/usr/bin/env node\n${status}${SERVER}`);
+  await made.approve();
+  program(join(made.folder, "x.sh"), made.plantedShell);
+  for (const file of ["objects/a", "refs/a"]) made.write(`vendor/made/${file}`, "");
+  made.write("vendor/made/HEAD", "ref: refs/heads/main\n");
+  const core = ["repositoryformatversion = 0", "worktree = .", `fsmonitor = ${made.folder}/x.sh`];
+  made.write("vendor/made/config", `[core]\n${core.join("\n")}\n`);
+  expect(await made.gated()).toContain(made.folder);
+  expect(made.ranPlanted()).toBe(false);
+  await made.direct();
+  expect(made.ranPlanted()).toBe(true);
+});
+
 test("a notifier or a browser is started with nothing that leads into the workspace", () => {
   const { folder, root } = project();
   symlinkSync(folder, join(root, "linked"));

@@ -35,6 +35,9 @@ sys.path[:] = [folder for folder in sys.path if folder]
 import runpy
 runpy._run_module_as_main(sys.argv.pop(1))`;
 
+/** An agent can make a bare repository among dependencies, and git would run what its config names, even for `status`. */
+const GIT_SETTINGS = { GIT_CONFIG_PARAMETERS: "'safe.bareRepository=explicit'" };
+
 /** One way to start a server. */
 export interface Start {
   /** What it takes from the workspace. */
@@ -113,7 +116,7 @@ function startsOf(launch: Launch, site: StartSite, cache: DigestCache): (() => S
       looksInside: inputs.looksInside,
       launch() {
         const prepared = prepare();
-        return { ...prepared, env: { ...compiled, ...prepared.env } };
+        return { ...prepared, env: { ...GIT_SETTINGS, ...compiled, ...prepared.env } };
       },
     };
   };
