@@ -191,6 +191,15 @@ onBothDatabases((newDatabase) => {
     });
   });
 
+  test("a thief cannot hide the reuse of a refresh token by refreshing very often", async () => {
+    const stolen = await connected();
+    let thiefs = stolen;
+    for (let count = 0; count < 110; count += 1) thiefs = await refresh(thiefs);
+    const guessed = { refresh_token: "mastbound_refresh_a.b" };
+    expect([(await refresh(guessed)).error, await getsIn(thiefs)]).toEqual(["invalid_grant", true]);
+    expect([(await refresh(stolen)).error, await getsIn(thiefs)]).toEqual(["invalid_grant", false]);
+  });
+
   test("an app that connects again keeps its marks, and another person's gets none", async () => {
     const [cat, dan] = [await server.signedIn("cat", "editor"), await server.signedIn("dan", "editor")];
     const connect = async (send) => {

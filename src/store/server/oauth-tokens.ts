@@ -2,8 +2,11 @@ import type { Kysely } from "kysely";
 import type { Tables } from "../tables.js";
 import { inTransaction, write } from "../write.js";
 
-/** How many of a connection's tokens are kept. A refresh token that is older is refused, but not noticed as reused. */
+/** How many of a connection's tokens are kept. */
 const MOST_KEPT = 200;
+
+/** The `used_at` of a row that stands for all the refresh tokens which are no longer kept. It is never removed as old. */
+export const LONG_AGO = 0;
 
 /** An authorization code, access token or refresh token of one connection. */
 export type OAuthToken = Readonly<Tables["oauth_tokens"]>;
@@ -24,7 +27,10 @@ export class OAuthTokens {
   add(tokens: readonly [OAuthToken, ...OAuthToken[]]): Promise<void> {
     const [{ credential, created_at }] = tokens;
     return inTransaction(this.#db, async (db) => {
-      const own = db.deleteFrom("oauth_tokens").where("credential", "=", credential);
+      const own = db
+        .deleteFrom("oauth_tokens")
+        .where("credential", "=", credential)
+        .where("used_at", "is distinct from", LONG_AGO);
       const newest = db.selectFrom("oauth_tokens").select("digest").where("credential", "=", credential);
       await own.where("digest", "not in", newest.orderBy("created_at", "desc").limit(MOST_KEPT)).execute();
       await db.deleteFrom("oauth_tokens").where("expires_at", "<=", created_at).execute();

@@ -5,7 +5,7 @@ import { type Bearer, type Credentials, isGood } from "../../../auth/credentials
 import { sha256 } from "../../../core/base/digest.js";
 import type { Ledger } from "../../../store/ledger.js";
 import type { Credential } from "../../../store/people.js";
-import type { OAuthToken } from "../../../store/server/oauth-tokens.js";
+import { LONG_AGO, type OAuthToken } from "../../../store/server/oauth-tokens.js";
 
 const CODE_SECONDS = 120;
 const ACCESS_SECONDS = 3600;
@@ -118,8 +118,11 @@ export class AuthorizationServer {
   #library(consented?: Credential, redirect?: string): OAuth2Server {
     const { ledger, credentials, resource, revoke } = this.#parts;
     let found: Found | undefined;
+    // A connection's refresh tokens all begin alike, so that one is known as reused however old it is.
+    let family = newSecret("refresh");
     const present = async (kind: OAuthToken["kind"], secret: string) => {
-      found = await this.#find(kind, secret);
+      if (kind === "refresh") family = familyOf(secret);
+      found = (await this.#find(kind, secret)) ?? (await this.#find(kind, family));
       if (found === undefined || (await credentials.principalOf(found.connection)) === undefined)
         return undefined;
       return { ...found.token, client: { id: found.token.client, grants: GRANTS }, user: found.connection };
@@ -144,7 +147,7 @@ export class AuthorizationServer {
       getClient: async (id) => ({ id: sha256(id), grants: GRANTS, redirectUris: redirect ? [redirect] : [] }),
       generateAuthorizationCode: async () => newSecret("code"),
       generateAccessToken: async () => newSecret("access"),
-      generateRefreshToken: async () => newSecret("refresh"),
+      generateRefreshToken: async () => `${family}.${randomText()}`,
       async saveAuthorizationCode(code, client, user) {
         const bound = { redirect_uri: code.redirectUri, challenge: code.codeChallenge ?? null };
         await ledger.oauthTokens.add([
@@ -181,7 +184,12 @@ export class AuthorizationServer {
       },
       async saveToken({ accessToken, accessTokenExpiresAt, refreshToken }, client, user) {
         const access = row("access", accessToken, client.id, accessTokenExpiresAt);
-        await ledger.oauthTokens.add([access, row("refresh", refreshToken, client.id)]);
+        const older = { ...row("refresh", family, client.id), used_at: LONG_AGO };
+        await ledger.oauthTokens.add([
+          access,
+          row("refresh", refreshToken, client.id),
+          ...(found?.token.kind === "code" ? [older] : []),
+        ]);
         return { accessToken, accessTokenExpiresAt, refreshToken, client, user };
       },
       // `bearerOf` checks access tokens, in the server's one place for credentials.
@@ -202,5 +210,13 @@ function prefixOf(kind: OAuthToken["kind"]): string {
 }
 
 function newSecret(kind: OAuthToken["kind"]): string {
-  return prefixOf(kind) + randomBytes(32).toString("base64url");
+  return prefixOf(kind) + randomText();
+}
+
+function randomText(): string {
+  return randomBytes(32).toString("base64url");
+}
+
+function familyOf(refreshToken: string): string {
+  return refreshToken.replace(/\..*/s, "");
 }
