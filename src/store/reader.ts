@@ -25,7 +25,7 @@ export class LedgerReader {
 
   /** The sessions that are not closed, or all of them; the newest first. */
   async sessions(which: "open" | "all"): Promise<Session[]> {
-    const all = this.db.selectFrom("sessions").selectAll().orderBy("created_at", "desc");
+    const all = this.#listedSessions();
     return (await (which === "all" ? all : all.where("closed_at", "is", null)).execute()).map(sessionFrom);
   }
 
@@ -34,12 +34,20 @@ export class LedgerReader {
     { project, owner }: { project: string; owner?: string },
     others: number,
   ): Promise<Session[]> {
-    const all = this.db.selectFrom("sessions").selectAll().orderBy("created_at", "desc");
-    const open = all.where("project", "=", project).where("closed_at", "is", null);
+    const open = this.#listedSessions().where("project", "=", project).where("closed_at", "is", null);
     const query = owner === undefined ? open : open.where("owner", "=", owner);
     const standing = await query.where("standing", ">", "").execute();
     const named = await query.where("standing", "is", null).limit(others).execute();
     return [...standing, ...named].map(sessionFrom);
+  }
+
+  /** Newest first. A pruned session is left out, unless a client would come back to it and a person may want to clear it. */
+  #listedSessions() {
+    return this.db
+      .selectFrom("sessions")
+      .selectAll()
+      .where((row) => row.or([row("pruned", "is", null), row("standing", "is not", null)]))
+      .orderBy("created_at", "desc");
   }
 
   async run(id: string): Promise<Run | undefined> {

@@ -81,6 +81,10 @@ onBothDatabases((newDatabase) => {
     expect(await listed()).toEqual([session, other.id, unused.id].sort());
     expect(await prune()).toMatchObject({ runs: 1, sessions: 2 });
     expect(await prune({ before: unused.created_at })).toMatchObject({ sessions: 0 });
+    // A client without hooks always comes back, and a person must be able to find its session to clear it.
+    expect(await listed()).toEqual([session, unused.id].sort());
+    const shown = await ledger.openSessions({ project: other.project }, 10);
+    expect(shown.map(({ id }) => id)).toEqual([session, unused.id]);
 
     expect(await card(await call("mail.send", SEND))).toMatchObject({
       untrusted: ["unseen"],
