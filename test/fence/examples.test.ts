@@ -41,3 +41,11 @@ test("a pile of accents is broken up after 30, and other text is only normalized
   expect(normalized(`x${pile(61)}`, "NFC")).toBe(`x${pile(30)}\u034f${pile(30)}\u034f${pile(1)}`);
   expect(["plain", "e\u0301", "ﬁ"].map((text) => normalized(text, "NFKC"))).toEqual(["plain", "é", "fi"]);
 });
+
+test("an invisible character is found at any distance from other text beyond Latin", () => {
+  for (let gap = 0; gap < 100; gap += 1) {
+    const before = `世${"a".repeat(gap)}`;
+    for (const hidden of ["\u200b", "\u{e0041}"])
+      expect(withoutInvisible(`${before}${hidden}b`)).toBe(`${before}b`);
+  }
+});

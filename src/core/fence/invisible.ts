@@ -25,8 +25,11 @@ const NEEDED = [
   String.raw`(?<=\u{1F3F4})(?:${["gbeng", "gbsct", "gbwls"].map(tagged).join("|")})\u{E007F}`,
 ].join("|");
 
-/** A fast first pass: whatever must be removed is in one of its matches. */
-const BEYOND_LATIN = /[^\t\n\r -~\xA0-\xAC\xAE-\u02FF\u2010-\u2027]+/g;
+/**
+ * A fast first pass: whatever must be removed is in one of its matches. Each goes on a little, to the end of a
+ * character, or a long text in another script would make millions of them.
+ */
+const BEYOND_LATIN = /[^\t\n\r -~\xA0-\xAC\xAE-\u02FF\u2010-\u2027].{0,31}[\uDC00-\uDFFF]?/gs;
 const INVISIBLE_OR_HALF = new RegExp(String.raw`${INVISIBLE}|\p{Surrogate}`, "u");
 const NEEDED_OR_INVISIBLE = new RegExp(`(?=${INVISIBLE})(?:(${NEEDED})|.)`, "gsu");
 const UNSEEN = String.raw`${INVISIBLE}|[\t\n\r\u2028\u2029\u2800\p{Surrogate}]`;
