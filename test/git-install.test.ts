@@ -1,16 +1,20 @@
-// `npm install --global GIT_URL`, with the real npm and the real `prepare` script. The package is a small stand-in that
+// `npm install GIT_URL`, with the real npm and the real `prepare` script. The package is a small stand-in that
 // also needs a tool to build and a dependency to run, since installing the real one takes minutes.
 import { mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { CHECKOUT, run, scratch } from "./support/project.js";
 
-test("a global install from a git URL builds the package, and leaves a copy that runs without the clone", async () => {
+test.each([
+  ["globally", "--global", "global/bin"],
+  ["as a dependency", "--prefix app", "app/node_modules/.bin"],
+])("an install from a git URL %s builds a copy that runs without the clone", async (_, flags, bins) => {
   const root = realpathSync(scratch());
   const env = { PATH: process.env.PATH, HOME: root, npm_config_prefix: join(root, "global") };
   const { name, type, bin, scripts } = JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
   const files = {
     ".npmrc": "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n",
+    "app/package.json": "{}",
     "tool/package/package.json": '{ "name": "tool", "version": "1.0.0" }',
     "tool/package/index.js": 'require("node:fs").cpSync("src", "dist", { recursive: true });',
     "needed/package/package.json": '{ "name": "needed", "version": "1.0.0" }',
@@ -37,7 +41,7 @@ test("a global install from a git URL builds the package, and leaves a copy that
     cd source; npm install --package-lock-only --ignore-scripts
     sed 's|file:../|file:${root}/|' package-lock.json > lock; mv lock package-lock.json
     git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm first`);
-  await sh(`npm install --global git+file://${root}/source`);
+  await sh(`npm install ${flags} git+file://${root}/source`);
   for (const folder of ["source", ".npm"]) rmSync(join(root, folder), { recursive: true });
-  expect(await sh(`global/bin/${name}`)).toBe("it runs\n");
+  expect(await sh(`${bins}/${name}`)).toBe("it runs\n");
 });

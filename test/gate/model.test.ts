@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { waitsForDisk } from "../../src/core/gate/durability.js";
 import { FRESH, judge } from "./model.js";
 import { forEveryRun, tally } from "./runs.js";
 
@@ -13,6 +14,8 @@ const OUTCOMES = [
   "outside_permits",
   "after_untrusted",
   "exfiltration",
+  "waits for the disk",
+  "a plain read",
 ];
 const MISSES = ["not_met", "not_named", "not_sent", "used_up", "may_not_carry"];
 const CONSTRAINED = ["outside what", "must be sent", "no usable fact", "times:", "a total"];
@@ -88,7 +91,10 @@ function compare(runs, watched) {
           },
         });
         expect(Object.values(next.uses)).toEqual(Object.values(state.uses));
+        const waits = waitsForDisk(decision, moment.state.marks, false);
+        expect(waits).toBe(!expected.plainRead);
         count(
+          waits ? "waits for the disk" : "a plain read",
           decision.verdict,
           ...decision.codes,
           ...(decision.would_ask ?? []).map((code) => `watched ${code}`),

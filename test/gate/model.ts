@@ -311,5 +311,20 @@ export function judge(world, state, call) {
     done: [...state.done, { name, args }],
     seen: { ...state.seen, [field]: add(state.seen[field] ?? [], [result.id]) },
   };
-  return { verdict, ...(watched ? { codes: [], would_ask: asks } : { codes: asks }), state: after };
+  // A power cut may lose the record of such a call, and of no other.
+  const plainRead =
+    verdict === "allow" &&
+    name !== "plan" &&
+    within(effects, ["read_public", "read_workspace"]) &&
+    !(outbound && held.length > 0) &&
+    !used &&
+    !constraints.some(({ times, total }) => times !== undefined || total !== undefined) &&
+    within(after.untrusted, state.untrusted) &&
+    within(after.private, state.private);
+  return {
+    verdict,
+    ...(watched ? { codes: [], would_ask: asks } : { codes: asks }),
+    state: after,
+    plainRead,
+  };
 }

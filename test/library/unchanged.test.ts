@@ -12,7 +12,7 @@ import { markUntrusted } from "../../src/index.js";
 import { endedWith } from "../../src/replies/outcomes.js";
 import { model as aiModel } from "../doors/drivers/ai.js";
 import { langChain, Scripted } from "../doors/drivers/langchain.js";
-import { model as agentsModel, runner } from "../doors/drivers/openai-agents.js";
+import { model as agentsModel, openAiAgents, runner } from "../doors/drivers/openai-agents.js";
 import { ANA, LETTER, opened, READ, SEND } from "./mailer.js";
 
 const TRUSTED = {
@@ -176,6 +176,47 @@ test("a person's reason for rejecting a call in LangChain reaches the model", as
   expect((await agent.resume(run, paused, { type: "reject", message: "Write to Bo." })).text).toContain(
     "Write to Bo.",
   );
+});
+
+const SENDING = { schema: z.object({ to: z.string(), body: z.string() }), execute: () => "sent" };
+const ASKING = JSON.stringify(["act", LETTER]);
+
+/** A guard whose run has read a stranger's words, so that sending asks. */
+async function markedDoor() {
+  const door = await doorWith(SEND);
+  await door.run.hear("A letter", "inbox");
+  return door;
+}
+
+test.each([
+  [6, ai6],
+  [7, ai7],
+])("a person's reason for rejecting a call in the AI SDK %s reaches the model", async (_, sdk) => {
+  const { guard, run } = await markedDoor();
+  const act = sdk.tool({ inputSchema: SENDING.schema, execute: SENDING.execute });
+  const tools = await guardTools(guard, { act }, { act: SEND })(run);
+  const asked = { role: "user", content: ASKING };
+  const { content, response } = await sdk.generateText({ model: aiModel, messages: [asked], tools });
+  const { approvalId } = content.find(({ type }) => type === "tool-approval-request");
+  const no = { type: "tool-approval-response", approvalId, approved: false, reason: "Write to Bo." };
+  let sent;
+  const doGenerate = (request) => {
+    sent = request.prompt.at(-1);
+    return aiModel.doGenerate(request);
+  };
+  const messages = [asked, ...response.messages, { role: "tool", content: [no] }];
+  await sdk.generateText({ model: { ...aiModel, doGenerate }, messages, tools });
+  expect(sent.content).toMatchObject([{ output: { type: "execution-denied", reason: "Write to Bo." } }]);
+});
+
+test("a person's reason for rejecting a call in the OpenAI Agents SDK reaches the model", async () => {
+  const { guard, run } = await markedDoor();
+  const { agent } = openAiAgents(guard, [{ name: "act", label: SEND, ...SENDING }]);
+  const { state, interruptions } = await runner.run(agent, ASKING, {
+    context: await guardContext(run, agent),
+  });
+  state.reject(interruptions[0], { message: "Write to Bo." });
+  expect((await runner.run(agent, state)).finalOutput).toBe("Write to Bo.");
 });
 
 test.each([

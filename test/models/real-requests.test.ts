@@ -54,9 +54,10 @@ test.each([
 
 describe.each(Object.keys(CLIENTS))("%s", (api) => {
   test("an unknown field is dropped and named, unless the route passes it", async () => {
-    const { send, provider } = await gateway({ api, route: { pass: ["top_a"] } });
+    const { send, provider, server } = await gateway({ api, route: { pass: ["top_a"] } });
     const { headers } = await send(PATHS[api], { ...CLIENTS[api].hi, n_predict: -1, top_a: 1, "a\nb": 1 });
     expect(headers.get("mastbound-dropped")).toBe("n_predict, a?b");
+    expect(server.logged).toEqual([expect.stringContaining("n_predict, a?b")]);
     expect(provider.requests[0].body).toMatchObject({ top_a: 1 });
     expect(provider.requests[0].body).not.toHaveProperty("n_predict");
   });
