@@ -38,7 +38,7 @@ async function serving() {
   const world = await coding();
   world.machine.user = userInfo().username;
   world.write("tool/server.cjs", SERVER);
-  world.write("tool/late.js", "");
+  world.write("tool/late.js", " ".repeat(100));
   world.write("other/mastbound.yaml", {
     workspace: [".."],
     integrations: { s: { host: "local", command: "node", args: ["tool/server.cjs"], cwd: ".." } },
@@ -122,6 +122,33 @@ describe.skipIf(lacksSandbox())("beside a confined command", () => {
     expect(has("planted-ran")).toBe(false);
     expect(await answer).toMatch(REFUSED);
     expect(has("planted-ran")).toBe(false);
+  });
+
+  test("a server does not load what the command changed through memory, which leaves a file's times alone", async () => {
+    const { exec, planted, has, work, write } = await serving();
+    write(
+      "map.py",
+      `import mmap, os, time
+def signal(name, until):
+    open(name, "w").close()
+    while not os.path.exists(until): time.sleep(0.02)
+file = open("tool/late.js", "r+b")
+memory = mmap.mmap(file.fileno(), 0)
+memory[0] = memory[0]
+time.sleep(0.1)
+signal("mapped", "checked")
+memory.write(b'${planted}')
+signal("go", "stop")`,
+    );
+    const running = exec("python3 map.py");
+    await expect.poll(() => has("mapped"), SOON).toBe(true);
+    expect(await work()).toBe("call 2");
+    write("checked", "");
+    await expect.poll(() => has("go"), SOON).toBe(true);
+    const answer = await work();
+    write("stop", "");
+    await running;
+    expect([answer, has("planted-ran")]).toEqual([expect.stringMatching(REFUSED), false]);
   });
 
   test("a server keeps its state and its data, and goes on with its own work afterwards", async () => {

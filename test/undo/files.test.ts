@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
@@ -163,6 +165,23 @@ describe("a checkpoint", () => {
     const { [`/${set_aside[0].to}`]: aside, ...rest } = tree();
     expect(aside.length).toBeGreaterThan(10 * 2 ** 20);
     expect(rest).toEqual(before);
+  });
+
+  test("misses no write through memory, though another call has looked at the file since it was last stamped", async () => {
+    const { begin, act, undo, read, folder } = await workspace("mkdir src; echo mine > src/a; sleep 0.1");
+    const finish = await begin();
+    const script = `import mmap, sys, time
+f = open("src/a", "r+b"); m = mmap.mmap(f.fileno(), 0); m[0] = m[0]
+time.sleep(0.1); print(flush=True); sys.stdin.read(); m.write(b"lost")`;
+    const command = spawn("python3", ["-c", script], { cwd: folder });
+    await once(command.stdout, "data");
+    await act("true");
+    command.stdin.end();
+    await once(command, "exit");
+    await finish();
+    expect(read("src/a")).toBe("lost\n");
+    await undo("r_1");
+    expect(read("src/a")).toBe("mine\n");
   });
 
   test("cannot be crowded out by new files", async () => {

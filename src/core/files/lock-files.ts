@@ -85,6 +85,15 @@ export class LockFiles {
     rmSync(join(this.#folder, name), { force: true });
   }
 
+  /** Returns when the oldest command in a workspace began, or the present time if there is none. */
+  commandsSince(workspace: readonly string[]): number {
+    const now = Date.now();
+    const commands = this.list().filter(
+      (other) => (other.use === "command" || other.use === "suspended") && overlaps(other, { workspace }),
+    );
+    return Math.min(now, ...commands.map(({ name }) => Number.parseInt(name, 10)));
+  }
+
   /** Lists the holders, oldest first, and removes those whose process or call has ended. */
   list(except?: string): Listed[] {
     const names = unlessGone(() => readdirSync(this.#folder)) ?? [];

@@ -5,11 +5,14 @@ import { lstatOf } from "../undo/disk.js";
 import { isSettled } from "../undo/files.js";
 import { isPlainFile } from "../workspace/protection.js";
 
+/** The type that `statfs` gives tmpfs. */
+export const TMPFS = 0x01021994;
+
 /**
  * The file systems that stamp a folder, with a time that no program can set, whenever its names change: ext4, XFS,
  * Btrfs, ZFS, F2FS, tmpfs and overlayfs. On any other, a folder is read each time.
  */
-const KEEP_TIME = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x01021994, 0x794c7630];
+const KEEP_TIME = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, TMPFS, 0x794c7630];
 
 /** A folder's entries. */
 export interface FolderListing {

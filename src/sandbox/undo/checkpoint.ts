@@ -22,14 +22,16 @@ interface Unread {
   readonly into: Map<RawPath, Entry>;
 }
 
-/** Keeps these paths, and all below them that the limits allow. */
+/** Keeps these paths, and all below them that the limits allow. `began` is as for `walk`. */
 export async function keepCheckpoint(
   store: Store,
   tops: readonly RawPath[],
   limits: UndoLimits,
   scan: Scan,
+  began?: number,
 ): Promise<Checkpoint> {
-  return keepWalked(store, tops, await walk(store, tops.filter(isReachedDirectly), limits, scan), limits);
+  const walked = await walk(store, tops.filter(isReachedDirectly), limits, scan, began);
+  return keepWalked(store, tops, walked, limits);
 }
 
 /** As `keepCheckpoint`, but it keeps nothing if the limits would cut it short. */
@@ -87,7 +89,8 @@ function sizeKept(stats: Stats, { fileBytes }: UndoLimits): number {
 }
 
 /** Stores the changed files. Those in the last checkpoint are always kept; of the rest, the smallest come first. */
-async function keepChanged(store: Store, { changed, unchanged, since }: Walked, limits: UndoLimits) {
+async function keepChanged(store: Store, walked: Walked, limits: UndoLimits) {
+  const { changed, unchanged, since, isInDoubt } = walked;
   const listings = changed.map((folder) => ({ folder, into: new Map<RawPath, Entry>() }));
   const unread = listings.flatMap(({ folder, into }): Unread[] => {
     const last = store.listing(folder.known?.listing);
@@ -107,7 +110,7 @@ async function keepChanged(store: Store, { changed, unchanged, since }: Walked, 
     const now = Date.now();
     room -= sizeKept(stats, limits);
     const isOver = rankOf(one) > 0 && (room < 0 || now > since + limits.time);
-    const reading = { since, fileBytes: limits.fileBytes, last };
+    const reading = { since, fileBytes: limits.fileBytes, last: isInDoubt(stats) ? undefined : last };
     into.set(
       name,
       isOver ? omitted(stats, "over_limit") : entryOf(store, childOf(folder, name), stats, reading),

@@ -77,6 +77,7 @@ export async function changesSince(
     checkpoint.tops.map(([path]) => path),
     limits,
     scan,
+    at,
   );
   const { found, rewritten } = differences(store, checkpoint, now);
   const changes: Change[] = [];

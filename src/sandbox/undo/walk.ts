@@ -37,6 +37,8 @@ export interface ChangedFolder extends Omit<KnownFolder, "bytes" | "listing"> {
 export interface Walked {
   /** When it began. */
   readonly since: number;
+  /** Whether a file must be read again, whatever its stamp says. */
+  readonly isInDoubt: (stats: Stats) => boolean;
   readonly unchanged: KnownFolder[];
   readonly changed: ChangedFolder[];
   /** Folders that the last checkpoint held, and this one does not. */
@@ -45,17 +47,31 @@ export interface Walked {
   readonly omitted: Map<RawPath, Omission>;
 }
 
-/** Looks through these folders. Those that the last checkpoint held come first, so new ones cannot crowd them out. */
+/**
+ * Looks through these folders. Those that the last checkpoint held come first, so new ones cannot crowd them out.
+ * `began` is the start of an act that has just ended. Only its first write through a memory mapping stamps a file, and
+ * another call's checkpoint may have read the file before the last.
+ */
 export async function walk(
   store: Store,
   tops: readonly RawPath[],
   limits: UndoLimits,
   scan: Scan,
+  began = Number.POSITIVE_INFINITY,
 ): Promise<Walked> {
   const since = Date.now();
   scan.begin(tops);
   const known = new Map(tops.flatMap((top) => knownUnder(store, top)).map((folder) => [folder.path, folder]));
-  const found: Walked = { since, unchanged: [], changed: [], gone: [], repositories: [], omitted: new Map() };
+  const isInDoubt = (stats: Stats) => !isSettled(stats, began) && stats.isFile();
+  const found: Walked = {
+    since,
+    isInDoubt,
+    unchanged: [],
+    changed: [],
+    gone: [],
+    repositories: [],
+    omitted: new Map(),
+  };
   const isGenerated = generatedTest(store);
   const state = placesOf(store.home, "/").map(rawOf);
   const [old, fresh]: [[RawPath, Stats][], [RawPath, Stats][]] = [[], []];
@@ -90,7 +106,8 @@ export async function walk(
     const { stamps, settled } = stampsOf(entries, since);
     for (const inner of entries) if (inner.isDirectory()) meet(path, inner.name, inner);
     known.delete(path);
-    if (settled && own !== "" && last?.own === own && last.stamps.equals(stamps)) found.unchanged.push(last);
+    const isSame = settled && own !== "" && last?.own === own && last.stamps.equals(stamps);
+    if (isSame && !entries.some(isInDoubt)) found.unchanged.push(last);
     else
       found.changed.push({
         path,

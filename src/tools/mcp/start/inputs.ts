@@ -7,6 +7,7 @@ import {
   readlinkSync,
   readSync,
   realpathSync,
+  statfsSync,
   statSync,
 } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
@@ -14,7 +15,10 @@ import { isExposed, isExposedPlace } from "../../../config/exposed.js";
 import type { PinnedCode } from "../../../config/lock.js";
 import { sha256 } from "../../../core/base/digest.js";
 import { MastboundError } from "../../../core/base/errors.js";
+import { LockFiles } from "../../../core/files/lock-files.js";
 import { linksOnTheWay, withSlashes } from "../../../core/resolve/places.js";
+import { TMPFS } from "../../../sandbox/scan/listings.js";
+import { isSettled } from "../../../sandbox/undo/files.js";
 
 const MOST_FILES = 200_000;
 const LARGEST_SCANNED = 32 * 2 ** 20;
@@ -42,6 +46,7 @@ export class Inputs {
   readonly #found = new Map<string, string>();
   readonly #visited = new Set<string>();
   #files = 0;
+  #commandsSince?: number;
   /** Whether settings were looked for in the workspace. */
   looksInside = false;
 
@@ -136,12 +141,16 @@ export class Inputs {
       const message = `its code in the workspace has more than ${MOST_FILES} files, which is too many to pin`;
       throw new MastboundError("over_limit", message, "Move it out of the workspace, or set confine: true.");
     }
-    const { ino, size, ctimeMs } = lstatSync(file);
-    const stamp = `${ino}:${size}:${ctimeMs}`;
+    const stats = lstatSync(file);
+    const stamp = `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
     const known = this.#cache.get(file);
     if (known?.stamp === stamp) return known.digest;
+    // Only the first write through a memory mapping stamps a file, and on tmpfs none need. So a file that has
+    // changed since a running command began may change again unseen.
+    this.#commandsSince ??= new LockFiles(this.#site.home).commandsSince(this.#site.workspace);
     const digest = sha256(readFileSync(file));
-    this.#cache.set(file, { stamp, digest });
+    if (isSettled(stats, this.#commandsSince) && statfsSync(file).type !== TMPFS)
+      this.#cache.set(file, { stamp, digest });
     return digest;
   }
 }
