@@ -84,6 +84,26 @@ test("settings that do not parse give no registry, and are not quoted", () => {
   ]);
 });
 
+test.skipIf(lacksSandbox()).each([
+  ["uv.toml", "index"],
+  ["pyproject.toml", "tool.uv.index"],
+])(
+  "an index that an agent put in %s gets no place and no login, until that is reviewed",
+  async (file, key) => {
+    const { cli, json, read, terminal } = withHome({ ".netrc": "default login ana password mine" });
+    await cli(["init", "--preset", "coding", "--yes"]);
+    const plant = `printf '[[${key}]]\\nurl = "https://planted.example/simple"\\n' > ${file}`;
+    expect((await cli(["exec", "--agent", "assistant", "--", "sh", "-c", plant])).code).toBe(0);
+    const { stdout } = await cli(["registries", "import", "--yes"]);
+    expect(stdout + read("mastbound.yaml")).not.toContain("planted.example");
+    expect(stdout).toMatch(new RegExp(`uv keeps the registries that it has: .*${file}.*files review`));
+    expect((await json(["registries", "list"])).registries.uv).toEqual([{ url: "https://pypi.org/simple/" }]);
+
+    await terminal(["files", "review", file]);
+    expect((await cli(["registries", "import", "--yes"])).stdout).toContain("planted.example");
+  },
+);
+
 test.skipIf(lacksSandbox())(
   "after the coding preset, exec installs unasked, though the agent has edited the manifest",
   async () => {

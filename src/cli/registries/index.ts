@@ -1,12 +1,8 @@
 import { rmSync } from "node:fs";
 import type { Command } from "commander";
 import { loadProject, requireConfig } from "../../config/project.js";
-import {
-  approveReviewed,
-  importRegistries,
-  planImport,
-  registryLines,
-} from "../../setup/registries/import.js";
+import { approveReviewed, importRegistries, registryLines } from "../../setup/registries/import.js";
+import { planReviewedImport } from "../../setup/registries/unreviewed.js";
 import { Approved } from "../../tools/installs/approved.js";
 import { ECOSYSTEMS } from "../../tools/installs/ecosystems/index.js";
 import { approvedFolder } from "../../tools/installs/installs.js";
@@ -26,8 +22,8 @@ export function register(program: Command): void {
       const [machine, config] = [thisMachine(), configOf(options)];
       requireConfig(config);
       if (!options.yes) requireTerminal("importing registries", "Run it in a terminal, or add --yes.");
-      const plan = planImport(machine, config);
-      printLines(section("Registries", registryLines(plan)), options.json ? process.stderr : process.stdout);
+      const plan = await planReviewedImport(machine, config);
+      printLines(section("Registry", registryLines(plan)), options.json ? process.stderr : process.stdout);
       if (!options.yes && !(await confirm("Let the sandbox install from these?"))) return answerNo();
       const written = await importRegistries(machine, config, plan);
       printAs(options.json, { registries: plan.registries, written }, () => ["Done."]);
@@ -43,7 +39,7 @@ export function register(program: Command): void {
       );
       printAs(options.json, { registries: project.settings.registries ?? {}, packages }, () => [
         ...section(
-          "Registries",
+          "Registry",
           registryLines({ registries: project.settings.registries }),
           "none: run `mastbound registries import`",
         ),

@@ -7,7 +7,8 @@ import { codingPreset } from "../../setup/presets/coding.js";
 import type { Preset } from "../../setup/presets/preset.js";
 import { researchPreset } from "../../setup/presets/research.js";
 import { toolchainsOf } from "../../setup/presets/toolchains.js";
-import { importRegistries, planImport, registryLines } from "../../setup/registries/import.js";
+import { importRegistries, registryLines } from "../../setup/registries/import.js";
+import { planReviewedImport } from "../../setup/registries/unreviewed.js";
 import { initPowers } from "../../setup/site.js";
 import { answerNo, type CommonOptions } from "../options.js";
 import { printAs, printLines, section } from "../output.js";
@@ -44,7 +45,7 @@ export async function setUpPreset(
   const hasRegistries = existsSync(configFile) && loadProject(configFile, place.machine).settings.registries;
   const imported =
     preset.capabilities.includes("shell") && !hasRegistries
-      ? planImport(place.machine, configFile)
+      ? await planReviewedImport(place.machine, configFile)
       : undefined;
   const registries = imported ? section("registry", registryLines(imported)) : [];
   printLines(

@@ -26,7 +26,11 @@ interface Places {
   readonly home: string;
   readonly config: string;
   readonly project: string;
+  readonly uvFiles: readonly string[];
 }
+
+/** The only files read here that are no settings files, so that an agent can write them unasked. */
+export const UV_PROJECT_FILES = ["uv.toml", "pyproject.toml"];
 
 type Table = Record<string, unknown>;
 
@@ -38,9 +42,10 @@ export function findRegistries(
   env: Machine["env"],
   project: string,
   onProblem: (problem: string) => void,
+  uvFiles = UV_PROJECT_FILES,
 ): Record<keyof Registries, FoundRegistry[]> {
   const home = env.HOME || homedir();
-  const places = { env, home, project, config: env.XDG_CONFIG_HOME || join(home, ".config") };
+  const places = { env, home, project, uvFiles, config: env.XDG_CONFIG_HOME || join(home, ".config") };
   const found = (manager: string, find: (places: Places) => FoundRegistry[]) => {
     try {
       return find(places);
@@ -172,11 +177,11 @@ function pipIndexes({ env, home, config }: Places): FoundRegistry[] {
   ].map((url) => ({ url }));
 }
 
-function uvIndexes({ env, config, project }: Places): FoundRegistry[] {
-  const pyproject = settingsIn(join(project, "pyproject.toml"), parseToml);
+function uvIndexes({ env, config, project, uvFiles }: Places): FoundRegistry[] {
+  const [own, pyproject] = uvFiles.map((name) => settingsIn(join(project, name), parseToml));
   const all = [
-    settingsIn(join(project, "uv.toml"), parseToml),
-    tableOf(tableOf(pyproject.tool).uv),
+    tableOf(own),
+    tableOf(tableOf(pyproject?.tool).uv),
     settingsIn(env.UV_CONFIG_FILE || join(config, "uv/uv.toml"), parseToml),
     settingsIn("/etc/uv/uv.toml", parseToml),
   ];

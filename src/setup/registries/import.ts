@@ -22,8 +22,8 @@ export interface RegistryImport {
   readonly problems: readonly string[];
 }
 
-/** Reads a person's settings. It changes nothing. */
-export function planImport({ env }: Machine, configFile: string): RegistryImport {
+/** Reads a person's settings. It changes nothing. An empty `uvFiles` leaves out the project's own files for uv. */
+export function planImport({ env }: Machine, configFile: string, uvFiles?: string[]): RegistryImport {
   const secrets: Record<string, string> = {};
   const written = (
     manager: string,
@@ -46,7 +46,7 @@ export function planImport({ env }: Machine, configFile: string): RegistryImport
   };
   const problems: string[] = [];
   const found = Object.entries(
-    findRegistries(env, dirname(projectFile(configFile)), (one) => problems.push(one)),
+    findRegistries(env, dirname(projectFile(configFile)), (one) => problems.push(one), uvFiles),
   );
   const registries = found.map(([manager, all]) => [
     manager,

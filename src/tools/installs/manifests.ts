@@ -40,7 +40,7 @@ export function reviewedIn(manifests: readonly FoundManifest[]): Requirement[] {
 }
 
 /** The command is running, so the marks must be those of the very bytes that were read: it looks at the file after them. */
-function versionAt(place: string) {
+export function versionAt(place: string) {
   return withFile(rawOf(place), (fd) => {
     if (fstatSync(fd).size > LARGEST_MANIFEST) throw new Error("too large");
     const bytes = readFileSync(fd);
@@ -70,7 +70,8 @@ function filesIn(workspace: readonly string[]): string[] {
   return files;
 }
 
-function unlessBroken<T>(read: () => T): T | undefined {
+/** Returns undefined if `read` throws. */
+export function unlessBroken<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
