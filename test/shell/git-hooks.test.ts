@@ -171,18 +171,25 @@ describe.skipIf(lacksSandbox())("a checkout in an approved line", () => {
   const onBranch = (file) =>
     `git checkout -qb fix; echo x > ${file}; git add -f ${file}; git commit -qm fix; git checkout -q main; git config alias.co checkout`;
 
-  test.each(["git merge fix && git push", "git -C . co fix && git push origin fix"])(
-    "changes no settings file before its diff is approved: %s",
-    async (command) => {
-      const world = await repository({}, onBranch(".npmrc"));
-      const { code } = await world.sh((await world.asked(command)).line);
-      expect([code, await world.must("ls -A; git ls-remote -q")]).toEqual([
-        126,
-        expect.not.stringMatching(/npmrc|fix/),
-      ]);
-      expect((await world.card()).codes).toContain("settings_file");
-    },
-  );
+  test.each([
+    "git merge fix && git push",
+    "git -C . co fix && git push origin fix",
+    "git -P --literal-pathspecs merge fix && git --no-optional-locks push",
+  ])("changes no settings file before its diff is approved: %s", async (command) => {
+    const world = await repository({}, onBranch(".npmrc"));
+    const { code } = await world.sh((await world.asked(command)).line);
+    expect([code, await world.must("ls -A; git ls-remote -q")]).toEqual([
+      126,
+      expect.not.stringMatching(/npmrc|fix/),
+    ]);
+    expect((await world.card()).codes).toContain("settings_file");
+  });
+
+  test("is refused if it lies too deep in the line to be seen", async () => {
+    const chat = await (await repository()).marked("claude-code");
+    const command = `git push; ${"echo $(".repeat(9)}git merge fix${")".repeat(9)}`;
+    await expect(chat.begin(chat.dialect.shell(command))).rejects.toThrow("too many substitutions");
+  });
 
   test("goes ahead if it changes ordinary files", async () => {
     const world = await repository({}, onBranch("b"));
@@ -199,6 +206,8 @@ describe.skipIf(lacksSandbox())("a checkout in an approved line", () => {
       "# unconfined\ngit merge fix",
       "/usr/bin/git merge fix && git push",
       "(cd ..); git merge fix && git push",
+      "git --git-dir .git merge fix && git push",
+      "git --work-tree=.. merge fix && git push",
     ])
       expect((await asked(command)).reason, command).toContain("any settings file that git merge");
     expect((await asked("gh pr checkout 5")).reason).toContain("any settings file that git checkout");
@@ -246,6 +255,7 @@ describe("the ask for an unconfined git command", () => {
     ],
     ["git add -A && git commit -m ci && git push", ":", true],
     ["gh pr create --fill", "git add -A; git commit -qm ci", true],
+    ["git -P --namespace n push --no-verify", "git add -A; git commit -qm ci", true],
     ["git push", ":", false],
     ["git push origin main", "git checkout -qb ci; git add -A; git commit -qm ci", false],
     ["git commit -am more && git push", "git add -A; git commit -qm ci; git push -q", false],

@@ -29,6 +29,8 @@ export interface ShellLine {
   readonly inputs: readonly string[];
   /** Whether those words are all that it does: it parses, and has no expansion, pattern, escape or here-document. */
   readonly isLiteral: boolean;
+  /** Whether it nests so deep that some commands may be missing. */
+  readonly isCut: boolean;
 }
 
 /** Parses a line as bash would. Of one that is malformed, it returns what it can. */
@@ -36,6 +38,7 @@ export function readShellLine(line: string): ShellLine {
   const [commands, inputs]: [string[][], string[]] = [[], []];
   // The client's shell may be fish, which reads a backslash in single quotes.
   let isLiteral = !line.includes("\\");
+  let isCut = false;
   const pending: [SyntaxNode, depth: number][] = [[parse(line), 0]];
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     const [node, depth] = next;
@@ -50,13 +53,14 @@ export function readShellLine(line: string): ShellLine {
       const parts = [...node.prefix, ...(node.name ? [node.name] : []), ...node.args];
       commands.push(parts.flatMap(wordsOf));
     }
+    isCut ||= depth > MOST_NESTED;
     if (depth > MOST_NESTED) continue;
     const children: SyntaxNode[] = [];
     forEachChild(node, (child) => children.push(child));
     for (const child of children.reverse())
       pending.push([child, depth + Number(/Expansion|Substitution/.test(child.type))]);
   }
-  return { commands: commands.filter((words) => words.length > 0), inputs, isLiteral };
+  return { commands: commands.filter((words) => words.length > 0), inputs, isLiteral, isCut };
 }
 
 function wordsOf(node: SyntaxNode): string[] {

@@ -1,9 +1,10 @@
 // An agent's commit, stash or index can hold any settings file, and git outside the sandbox would put that in place
 // with no diff shown. So in a line such as `git merge fix && git push`, only the push leaves the sandbox.
 import { basename } from "node:path";
+import type { GitCommand } from "../../../core/gate/unconfined.js";
 import type { GitSetting } from "../../../core/resolve/git-settings.js";
 import { shellWord } from "../../../platform/shell.js";
-import { gitCommandIn, leavesSandbox } from "./needs-outside.js";
+import { GIT_OPTIONS_WITH_VALUE, gitCommandIn, leavesSandbox } from "./needs-outside.js";
 
 /** The git commands that write files which the line does not name. */
 const CHECKING_OUT =
@@ -30,11 +31,13 @@ export function checkoutsIn(
   commands: readonly (readonly string[])[],
   settings: readonly GitSetting[],
 ): Checkouts {
-  const ofGit = commands.flatMap((words) => {
+  const ofGit = commands.flatMap((words): (GitCommand & { isBare: boolean })[] => {
     if (/^(?:gh|glab) (?:[pm]r )?(?:checkout|co)\b/.test(words.join(" ")))
       return [{ folders: [], name: "checkout", args: [], isBare: false }];
     const at = words.findIndex((word) => basename(word) === "git");
-    return at === -1 ? [] : [{ ...gitCommandIn(words.slice(at + 1)), isBare: words[0] === "git" }];
+    if (at === -1) return [];
+    const command = gitCommandIn(words.slice(at + 1));
+    return [{ ...command, isBare: words[0] === "git" && !command.isElsewhere }];
   });
   const found = ofGit.filter(({ name }) => checkoutName(name, settings) !== undefined);
   // What follows one of these may work in the new checkout, which can lie outside the workspace.
@@ -50,7 +53,7 @@ export function confiningLines(names: readonly string[], confined: string): stri
   if (names.length === 0) return "";
   return `before=
 for word; do
-  case $before in -C | -c) before= && continue ;; esac
+  case $before in ${GIT_OPTIONS_WITH_VALUE.join(" | ")}) before= && continue ;; esac
   before=$word
   case $word in
     -*) ;;

@@ -1,6 +1,6 @@
 // Tells which lines are of no use in the sandbox. A wrong guess costs a try or an ask, and lets nothing through.
 import { basename } from "node:path";
-import { type GitCommand, gitCommand } from "../../../core/gate/unconfined.js";
+import type { GitCommand } from "../../../core/gate/unconfined.js";
 import { readShellLine } from "../../../core/resolve/shell-line.js";
 
 /** What may stand before a command's program: assignments, and programs that only start another, with their options. */
@@ -12,9 +12,22 @@ const ADDRESS = /^(?:[^/]*:|\.\.\/|[/~])/;
 /** The refs under which forges keep proposed changes. No remote is configured to fetch them. */
 const PROPOSED = /^\+?(?:refs\/)?(?:pull|merge-requests|changes)\/\d/;
 
-/** Reads the words that follow `git`, less its `-c` settings. */
-export function gitCommandIn(words: readonly string[]): GitCommand {
-  return gitCommand(words.filter((word, at) => word !== "-c" && words[at - 1] !== "-c"));
+/** The options of git itself that take the next word as their value. */
+export const GIT_OPTIONS_WITH_VALUE =
+  "-C -c --git-dir --work-tree --namespace --config-env --attr-source --shallow-file --super-prefix".split(
+    " ",
+  );
+
+/** Reads the words that follow `git`, past all of its own options. `isElsewhere` says that one names another repository. */
+export function gitCommandIn(words: readonly string[]): GitCommand & { readonly isElsewhere: boolean } {
+  const folders: string[] = [];
+  let [at, isElsewhere] = [0, false];
+  for (let word = words[0] ?? ""; /^-(?![hv]$|-help$|-version$)/.test(word); word = words[++at] ?? "") {
+    if (word === "-C") folders.push(words[at + 1] ?? "");
+    if (GIT_OPTIONS_WITH_VALUE.includes(word)) at += 1;
+    isElsewhere ||= /^--(?:git-dir|work-tree)\b/.test(word);
+  }
+  return { folders, name: words[at] ?? "", args: words.slice(at + 1), isElsewhere };
 }
 
 /** Whether a line has a command that needs the network and the person's credentials, or makes a checkout. */

@@ -4,6 +4,7 @@
 import { readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { holdsWorkspace, isExposed } from "../../../config/exposed.js";
+import { MastboundError } from "../../../core/base/errors.js";
 import type { CallRequest } from "../../../core/call/request.js";
 import { revealInvisible } from "../../../core/fence/invisible.js";
 import type { JsonObject } from "../../../core/gate/json.js";
@@ -69,7 +70,11 @@ export function unconfinedCall(
   const { command, dir_path, working_directory } = args;
   const unchanged: Unconfined = { request: { ...given, args }, amended: (answer) => answer };
   if (typeof command !== "string") return unchanged;
-  const parsed = readShellLine(command).commands;
+  const { commands: parsed, isCut } = readShellLine(command);
+  if (isCut) {
+    const message = "the command has too many substitutions inside each other to tell what it runs";
+    throw new MastboundError("over_limit", message, "Send it in parts.");
+  }
   // Quotes can split a word, as in `g''it`.
   const spelled = [command, ...parsed.map((words) => words.join(" "))].join("\n");
   if (!/(?<![\w.-])(?:git|gh|glab)(?![\w.-])/i.test(spelled)) return unchanged;
