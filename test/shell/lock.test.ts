@@ -164,9 +164,13 @@ describe.skipIf(lacksSandbox())("among all sessions in a workspace", () => {
   });
 });
 
-test("an MCP tool that changes files waits for a client's file tool", async () => {
-  const label = { effects: ["write_workspace"], paths: ["from", "to"] };
-  const made = await gatewayProject({ files: { tools: { move: { label } } } });
+test.each([
+  ["that it names", ["from", "to"]],
+  ["without naming them", []],
+])("an MCP tool that changes files %s waits for a client's file tool", async (_, paths) => {
+  const label = { effects: ["write_workspace"], paths };
+  const agent = { permits: [{ tools: ["files.move"], args: "any" }] };
+  const made = await gatewayProject({ files: { tools: { move: { label } } } }, { agent });
   const world = await shared({ made, agent: "agent" });
   const [gateway, chat] = [await connect(world), await world.started("claude-code")];
   const args = { from: join(world.folder, "a"), to: join(world.folder, "b") };

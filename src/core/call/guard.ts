@@ -225,7 +225,7 @@ export class Guard<P extends Policy> {
     };
     try {
       const effectiveGrants = await this.effectiveGrants();
-      const use = options.prepared ? undefined : fileUseOf(request, effectiveGrants.grants);
+      const use = options.prepared ? undefined : fileUseOf(request, effectiveGrants.grants, this.#policy);
       if (use === undefined) return await steps(effectiveGrants);
       const { ledger, home, inMemory } = this.#parts;
       if (inMemory) return await ledger.fileLock.take(effectiveGrants.session, use, () => steps());

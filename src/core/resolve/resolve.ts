@@ -85,15 +85,22 @@ export function resolveCall(
   });
 }
 
-/** What a call would do with files, if it names any. Only its labels and arguments are looked at. */
-export function fileUseOf(request: CallRequest, grants: Grants): Use | undefined {
+/** What a call would do with files, if anything. Only its labels and arguments are looked at. */
+export function fileUseOf(request: CallRequest, grants: Grants, { project }: Policy): Use | undefined {
   const labels = grants.flatMap((grant) => labelIn(grant, request) ?? []);
   const { args } = request;
   if (isShell(request) && labels.length > 0) return "changes";
   const names = labels.flatMap((label) => label.paths);
   if (names.length > 0 && nestsDeeperThan(args, NESTING_LEVELS)) throw tooDeep("the call");
   const hasFileUri = namesFile(args.uri) || namesFile(args.url);
-  if (!hasFileUri && names.every((name) => valuesAt(args, name).length === 0)) return undefined;
+  if (!hasFileUri && names.every((name) => valuesAt(args, name).length === 0)) {
+    // A local server's tool may change files that it does not name, as `git_checkout` does.
+    const isLocal =
+      request.kind === "tool" && homeOf(project, request.name) && hostOf(project, request.name) === LOCAL;
+    return isLocal && labels.some((label) => effectsOf(label, args).includes("write_workspace"))
+      ? "changes"
+      : undefined;
+  }
   return labels.some((label) => changesFiles(effectsOf(label, args))) ? "changes" : "reads";
 }
 
