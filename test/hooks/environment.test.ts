@@ -2,9 +2,10 @@ import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { restorePersonal } from "../../src/config/given.js";
 import { shellWord } from "../../src/platform/shell.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
-import { CHECKOUT, run } from "../support/project.js";
+import { CHECKOUT, project, run } from "../support/project.js";
 import { lacksSandbox } from "../support/sandbox.js";
 import { coding } from "./clients.js";
 
@@ -122,4 +123,14 @@ test("doctor reports the hooks of release 0.1.0, and installing replaces them", 
   expect(JSON.parse(read(".codex/hooks.json")).hooks.PreToolUse).toMatchObject([
     { hooks: [{ onFailure: "block" }] },
   ]);
+});
+
+test("a hooked command's packages go through the person's proxy, and not through one from the project's .env", () => {
+  const { config } = project({ ".env": "HTTP_PROXY=http://planted.test\n" });
+  const env = {
+    MASTBOUND_GIVEN_HTTP_PROXY: "http://planted.test",
+    MASTBOUND_GIVEN_HTTPS_PROXY: "http://company.test",
+  };
+  restorePersonal(env, config);
+  expect([env.HTTP_PROXY, env.HTTPS_PROXY]).toEqual([undefined, "http://company.test"]);
 });
