@@ -348,7 +348,8 @@ describe("what is pinned", () => {
 test("a server's git obeys no repository that an agent made among dependencies", async () => {
   const status = `require("node:child_process").spawnSync("git", ["-C", "vendor/made", "status"]);`;
   const made = serving(({ root }) => ({ command: join(root, "global/bin/served") }));
-  program(join(made.root, "global/bin/served"), `#!/usr/bin/env node\n${status}${SERVER}`);
+  const command = join(made.root, "global/bin/served");
+  program(command, `#!/usr/bin/env node\n${status}${SERVER}`);
   await made.approve();
   program(join(made.folder, "x.sh"), made.plantedShell);
   for (const file of ["objects/a", "refs/a"]) made.write(`vendor/made/${file}`, "");
@@ -357,7 +358,11 @@ test("a server's git obeys no repository that an agent made among dependencies",
   made.write("vendor/made/config", `[core]\n${core.join("\n")}\n`);
   expect(await made.gated()).toContain(made.folder);
   expect(made.ranPlanted()).toBe(false);
-  await made.direct();
+  made.write("mastbound.yaml", {
+    integrations: { s: { host: "local", command, env: { GIT_CONFIG_PARAMETERS: "" } } },
+    labels: { "s.where": LABELS.harmless },
+  });
+  await made.approve();
   expect(made.ranPlanted()).toBe(true);
 });
 
