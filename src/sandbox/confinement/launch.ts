@@ -44,7 +44,7 @@ export async function launch(
   const ownSockets =
     lasting === undefined
       ? undefined
-      : ownSocketsOnly([...found.survey.protection.writable, ...found.readable]);
+      : ownSocketsOnly([...found.survey.protection.writable, ...found.readable], lasting);
   const [program = "", ...words] = [
     ...rootPrefix(folder, limits.processes + OURS + (wantsSocket ? FOR_THE_SOCKET : 0)),
     ...(loopback?.enter ?? []),

@@ -1,7 +1,8 @@
 // A shell's commands may use Unix sockets of their own, as test runners do. A socket in the workspace could lead to a
 // process outside, so they get them only where Landlock can refuse every other.
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { RawPath } from "../../core/base/raw-paths.js";
 import { SYSTEM_PATH } from "../../core/installation.js";
 
@@ -24,14 +25,24 @@ exec { $ARGV[0] } @ARGV or die "$!\\n"`;
 
 /**
  * Returns the command line that keeps what follows it to its own sockets, and to its conversation's in /tmp. Returns
- * undefined if this machine cannot do that.
+ * undefined if this machine cannot do that. `lasting` is the conversation's folder.
  */
-export function ownSocketsOnly(given: readonly RawPath[]): string[] | undefined {
+export function ownSocketsOnly(given: readonly RawPath[], lasting: string): string[] | undefined {
   const perl = SYSTEM_PATH.map((folder) => `${folder}/perl`).find((path) => existsSync(path));
-  const isAble = `exit(syscall(${CREATE_RULESET}, 0, 0, 1) < ${FIRST_ABI})`;
-  if (perl === undefined || spawnSync(perl, ["-e", isAble], { env: {}, stdio: "ignore" }).status !== 0)
-    return undefined;
+  if (perl === undefined || !hasLandlock(perl, lasting)) return undefined;
   // A rule for /tmp would cover all that is mounted below it.
   const shared = given.some((path) => /^\/tmp(?:\/|$)/.test(path)) ? "" : "/tmp";
   return [perl, "-e", RESTRICT, "--", shared];
+}
+
+/** Asks the kernel once for each conversation and boot. A stale yes is safe, since `RESTRICT` then runs nothing. */
+function hasLandlock(perl: string, lasting: string): boolean {
+  const boot = readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim();
+  const [yes, no] = [join(lasting, `landlock-${boot}`), join(lasting, `no-landlock-${boot}`)];
+  if (!existsSync(yes) && !existsSync(no)) {
+    const isAble = `exit(syscall(${CREATE_RULESET}, 0, 0, 1) < ${FIRST_ABI})`;
+    const { status } = spawnSync(perl, ["-e", isAble], { env: {}, stdio: "ignore" });
+    if (status !== null) writeFileSync(status === 0 ? yes : no, "");
+  }
+  return existsSync(yes);
 }
