@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { linkSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { CLIENT_NAMES, read, run, workspace, write } from "./scenario.js";
+import { CLIENT_NAMES, native, read, run, workspace, write } from "./scenario.js";
 
 const SOON = { timeout: 60_000 };
 
@@ -140,6 +140,30 @@ describe.each(CLIENT_NAMES)("%s", (client) => {
     await terminal(["undo", "last"]);
     expect(files.map(text)).toEqual(files.map((file) => `my ${file}`));
   });
+});
+
+const SEARCHES = {
+  "claude-code": ["**/*", "*/*", "d*/*", "dir/*"].flatMap((glob) => [
+    native("Glob", { pattern: glob }),
+    native("Grep", { pattern: "words", glob, output_mode: "content" }),
+  ]),
+  gemini: ["**/*", "*/*", "d*/*", "*.txt"].flatMap((glob) => [
+    native("glob", { pattern: glob }),
+    native("grep_search", { pattern: "words", include_pattern: glob }),
+  ]),
+};
+
+test.each(Object.keys(SEARCHES))("a search by %s follows no link out of the workspace", async (client) => {
+  // Claude Code offers its search tools only if they are named.
+  const flags = client === "claude-code" ? ["-p", "--tools", "Bash,Glob,Grep"] : undefined;
+  const files = { "docs/own.txt": "inner words\n" };
+  const { play, root } = await workspace(client, files, { home: { ".keys/OUTER.txt": "OUTER words\n" } });
+  const { results } = await play(
+    [run(`ln -s ${root}/.keys dir; ln -s ${root}/.keys/OUTER.txt file.txt; git add -A`), ...SEARCHES[client]],
+    { flags },
+  );
+  expect(results.join()).toContain("inner words");
+  expect(results.filter((result) => /OUTER words|dir\/OUTER/.test(result))).toEqual([]);
 });
 
 /** Kills the processes with such a command line, and all below them. The tests have a process namespace to themselves. */
