@@ -16,5 +16,5 @@ async function scopesFor(args, more = {}) {
 test("a yes to a command that a local server runs unconfined covers that one call", async () => {
   expect(await scopesFor({ command: "npm test" })).toEqual(["once"]);
   expect(await scopesFor({ command: "npm test" }, { confine: true })).toContain("similar");
-  expect(await scopesFor({ page: "a" })).toContain("similar");
+  expect(await scopesFor({ page: "a" })).toEqual(["once"]);
 });
