@@ -13,6 +13,7 @@ import { project } from "./support/project.js";
 
 /** These go on until they are stopped, or end the process themselves. Their own tests start them. */
 const LASTING = ["demo", "exec", "hook", "mcp", "serve", "approvals watch"];
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 const VALUES = {
   agent: "a",
   client: "cursor",
@@ -67,7 +68,12 @@ async function outcomeOf(words) {
       return true;
     });
   }
+  const before = SIGNALS.flatMap((signal) => process.listeners(signal));
   await runCommand(words).finally(vi.restoreAllMocks);
+  // A command listens for these until its process ends, and this process goes on.
+  for (const signal of SIGNALS)
+    for (const listener of process.listeners(signal))
+      if (!before.includes(listener)) process.off(signal, listener);
   const code = process.exitCode ?? 0;
   process.exitCode = undefined;
   return { code, ...seen };

@@ -161,3 +161,38 @@ test("what is not there is said to be missing, with the fix that applies", async
     { code: 2, stderr: expect.stringContaining("no run yet") },
   ]);
 });
+
+test.each([
+  [["undo", "last"], 2, "no run has a checkpoint"],
+  [["files", "changes"], 0, "Nothing that a marked session changed"],
+])("%j answers before there is a state folder", async (words, code, says) => {
+  const result = await project({ "mastbound.yaml": "" }).cli(words);
+  expect([result.code, result.stdout + result.stderr]).toEqual([code, expect.stringContaining(says)]);
+});
+
+test("in a project's subfolder, the fix is to go up, and not to make a second project", async () => {
+  const { cli, folder } = project({ "mastbound.yaml": "", "src/deep/a.js": "" });
+  for (const words of [["doctor"], ["agent", "check"], ["hooks", "install", "codex"]]) {
+    const { stdout, stderr } = await cli(words, { cwd: join(folder, "src/deep") });
+    expect(stdout + stderr).toContain(`There is one in ${folder}. Run this command there`);
+  }
+});
+
+test("in a project, `last` is never another project's run", async () => {
+  const { env, root, json } = await holding();
+  const other = project({ "mastbound.yaml": "" });
+  for (const words of [
+    ["receipt"],
+    ["runs", "show"],
+    ["audit", "export", "--run"],
+    ["agent", "transcript", "--delete"],
+  ]) {
+    expect(await other.cli([...words, "last"], { env })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(`no run yet of ${other.config}`),
+    });
+  }
+  const { id } = await json(["runs", "show", "last"]);
+  expect(await json(["runs", "show", "last"], { cwd: root })).toMatchObject({ id });
+  expect(await other.json(["runs", "show", id], { env })).toMatchObject({ id });
+});

@@ -28,7 +28,7 @@ export function receiptSections(
       ],
       "nothing",
     ),
-    headed("Earlier", earlier.length > 0 ? [`the session had already read ${earlier.join(", ")}`] : []),
+    headed("Earlier", earlier.length > 0 ? [`the run began with marks from ${earlier.join(", ")}`] : []),
     headed(
       "Rests on",
       receipt.rests_on_untrusted.map((source) => `untrusted content from ${source}`),
@@ -71,9 +71,10 @@ export function receiptSections(
     headed(
       "Lost",
       lost.map(({ name, cause }) => `${name}: ${cause}`),
-      "nothing to its starter's role",
     ),
-    headed("Signed", [`${chain.records} records, with the Ed25519 key ${key}`]),
+    headed("Signed", [
+      `${chain.records} ${chain.records === 1 ? "record" : "records"}, with the Ed25519 key ${key}`,
+    ]),
   ];
 }
 

@@ -3,18 +3,20 @@ import type { Run, Session } from "../core/chain/rows.js";
 import { spentBy } from "../core/sessions/run-clock.js";
 import type { Ledger } from "../store/ledger.js";
 
-/** The run with this id; or, for `last`, the newest. */
-export async function runNamed(ledger: Ledger, id: string): Promise<Run> {
-  const run: Run | undefined = id === "last" ? (await ledger.runs().next()).value : await ledger.run(id);
+/** The run with this id; or, for `last`, the newest, of the `project` if one is given. */
+export async function runNamed(ledger: Ledger, id: string, project?: string): Promise<Run> {
+  const run = id === "last" ? (await ledger.runPage({ project }, 1))[0] : await ledger.run(id);
   if (run !== undefined) return run;
   const pruned = await ledger.pruned(id);
   if (pruned) {
     const message = `${pruned.by} pruned the run ${id} at ${new Date(pruned.at).toISOString()}`;
     throw new MastboundError("not_found", message, "Look in a backup or an export from before then.");
   }
-  throw id === "last"
-    ? new MastboundError("not_found", "there has been no run yet", "An agent's first call starts one.")
-    : new MastboundError("not_found", `there is no run ${id}`, "`mastbound runs list` shows them.");
+  if (id !== "last")
+    throw new MastboundError("not_found", `there is no run ${id}`, "`mastbound runs list` shows them.");
+  const message = `there has been no run yet${project ? ` of ${project}` : ""}`;
+  const others = project ? " `mastbound runs list` shows other projects' runs." : "";
+  throw new MastboundError("not_found", message, `An agent's first call starts one.${others}`);
 }
 
 /** The session with this id. */

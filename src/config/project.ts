@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { MastboundError } from "../core/base/errors.js";
 import { normalHost } from "../core/base/host-names.js";
+import { foldersAbove } from "../core/base/raw-paths.js";
 import type { Secrets } from "../core/chain/redaction.js";
 import { OPEN_WEB } from "../core/gate/grant.js";
 import type { Label } from "../core/gate/label.js";
@@ -62,13 +63,20 @@ export function projectFile(configFile: string): string {
 }
 
 /** Throws if there is no such config, with the fix that suits whoever needed it. */
-export function requireConfig(
-  configFile: string,
-  hint = "Run `mastbound init` there, or name the file with --config.",
-): void {
+export function requireConfig(configFile: string, hint?: string): void {
   if (existsSync(configFile)) return;
   const file = projectFile(configFile);
-  throw new MastboundError("not_found", `there is no ${basename(file)} in ${dirname(file)}`, hint);
+  const message = `there is no ${basename(file)} in ${dirname(file)}`;
+  throw new MastboundError("not_found", message, hint ?? missingConfigHint(file, "mastbound init"));
+}
+
+/** The fix for a missing config: the project in a folder above, or else the command that makes one. */
+export function missingConfigHint(configFile: string, init: string): string {
+  const file = projectFile(configFile);
+  const above = foldersAbove(dirname(file)).find((folder) => existsSync(join(folder, basename(file))));
+  return above
+    ? `There is one in ${above}. Run this command there, or name the file with --config.`
+    : `Run \`${init}\` there, or name the file with --config.`;
 }
 
 /** Reads and checks a project's config and lock file. With `edited`, the config as it would be after an edit. */

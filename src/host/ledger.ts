@@ -58,11 +58,14 @@ export function commandProject(machine: Machine, config: string | undefined): Pr
  */
 export type IfMissing = "empty" | "fail" | "create";
 
-/** Opens the ledger for a command. It needs no config, but follows the one that is named or in the working folder. */
+/**
+ * Opens the ledger for a command. It needs no config, but follows the one that is named or in the working folder,
+ * and gives the work that file's path.
+ */
 export async function withLedger<T>(
   machine: Machine,
   config: string | undefined,
-  work: (ledger: Ledger) => Promise<T>,
+  work: (ledger: Ledger, project: string | undefined) => Promise<T>,
   ifMissing: IfMissing = "empty",
 ): Promise<T> {
   const project = commandProject(machine, config);
@@ -76,7 +79,7 @@ export async function withLedger<T>(
     await ledger.clock.glance();
     await endIdleRuns(ledger, Date.now());
     await ledger.memories.deleteExpired(Date.now());
-    return await work(ledger);
+    return await work(ledger, project?.file);
   } finally {
     await ledger.close();
   }

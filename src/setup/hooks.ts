@@ -1,5 +1,12 @@
 import type { Machine } from "../config/machine.js";
-import { agentNames, loadAgent, loadProject, type Project, requireConfig } from "../config/project.js";
+import {
+  agentNames,
+  loadAgent,
+  loadProject,
+  missingConfigHint,
+  type Project,
+  requireConfig,
+} from "../config/project.js";
 import { MastboundError } from "../core/base/errors.js";
 import { PACKAGE_FOLDER } from "../core/installation.js";
 import { functionHost } from "../core/resolve/tools.js";
@@ -29,10 +36,7 @@ export async function installFor(
     const message = "hooks need a POSIX shell to block when they cannot start";
     throw new MastboundError("not_allowed", message, "Run the client and Mastbound in WSL.");
   }
-  requireConfig(
-    request.config,
-    "Run `mastbound init --preset coding` there, or name the file with --config.",
-  );
+  requireConfig(request.config, missingConfigHint(request.config, "mastbound init --preset coding"));
   const project = loadProject(request.config, machine);
   const { agent, capabilities } = loadAgent(project, request.agent ?? onlyCoder(project)).grant;
   const unconfined = capabilities.includes("shell")

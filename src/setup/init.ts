@@ -37,7 +37,8 @@ export interface Outcome extends Applied {
 /** Throws if the clients' settings list nothing at all that `init` could work from. */
 export function checkFound({ moves, stays, gateways, unreadable, request }: Plan): void {
   if (moves.length + stays.length + gateways.length > 0) return;
-  const hint = "Add a server to your client first, or name its settings with --from FILE.";
+  const hint =
+    "Add a server to your client first, or name its settings with --from FILE. To guard a coding agent's own tools, add --preset coding.";
   const place = request.from ?? "any known client's settings";
   throw unreadable[0] ?? new MastboundError("not_found", `there are no MCP servers in ${place}`, hint);
 }

@@ -163,6 +163,25 @@ test("what the door cannot guard is refused before a session is made", async () 
   expect((await token("/guard/v1/models")).body.data).toMatchObject([{ id: "main" }]);
 });
 
+test.each(["openai", "responses", "anthropic"])(
+  "an agent whose base URL lacks /guard does not run unguarded: %s",
+  async (api) => {
+    const { agent, server, provider, plan } = await door({ api });
+    plan(SEND);
+    const astray = agent({ url: () => server.url });
+    await expect(astray.say("Hi")).rejects.toThrow(/400.*does not guard tools.*\/guard\/v1/);
+    await expect(agent({ url: () => `${server.url}/guard/v1` }).say("Hi")).rejects.toThrow(/404/);
+    expect([...astray.ran, ...provider.requests]).toEqual([]);
+  },
+);
+
+test("a typed token is still metered without tools, and a wrong base URL is told the right one", async () => {
+  const { token } = await door();
+  const request = { model: "main", messages: [{ role: "user", content: "Hi" }] };
+  expect((await token(PATHS.openai, request)).status).toBe(200);
+  expect((await token("/guard/chat/completions", request)).body.error.hint).toContain("/guard/v1");
+});
+
 test("a bare name means the one function that has it, and never an integration's tool", async () => {
   const label = { effects: ["read_public"], result: "system", private: false };
   const names = ["mail.time", "mail.read", "web.read", "files.list"];

@@ -24,6 +24,12 @@ function apart(p: Project): Project {
   return p;
 }
 
+const withRoute = (p: Project, more: string) =>
+  p.write(
+    "mastbound.yaml",
+    `${p.read("mastbound.yaml")}routes: { main: { api: openai, model: m, ${more} } }\n`,
+  );
+
 describe("doctor", () => {
   it.each<[string, string, (p: Project) => unknown]>([
     ["state", "open to other users", (p) => chmodSync(p.home, 0o755)],
@@ -39,6 +45,8 @@ describe("doctor", () => {
     ],
     ["integrations", "did not start", (p) => apart(p).write("node_modules/tool/index.js", "process.exit(1)")],
     ["integrations", "have changed since", (p) => p.write("node_modules/tool/more.js", "")],
+    ["routes", "MODEL_KEY", (p) => withRoute(p, `key: "\${MODEL_KEY}"`)],
+    ["routes", "no known price", (p) => withRoute(p, "url: http://127.0.0.1:1")],
     ["clients", "is gone", (p) => edit(p, ".mcp.json", "main.js", "moved.js")],
     ["clients", "another state folder", (p) => edit(p, ".mcp.json", p.home, `${p.home}-2`)],
   ])("exits 1 with a fix for a problem of %s: %s", async (check, words, spoil) => {

@@ -9,7 +9,10 @@ describe("a later init", () => {
     const files = () =>
       [".mcp.json", "mastbound.yaml", "mastbound.lock", "agents/assistant.yaml"].map(p.read);
     const before = files();
-    expect(await p.cli(["init", "--yes"])).toMatchObject({ code: 0, stdout: "Nothing was changed.\n" });
+    expect(await p.cli(["init", "--yes"])).toMatchObject({
+      code: 0,
+      stdout: "Nothing was changed: every server is behind the gate already.\n",
+    });
     expect(files()).toEqual(before);
   });
 

@@ -89,7 +89,7 @@ async function resume(id: string, options: RunOptions): Promise<void> {
   const { standing, takeDrivenRun, withService } = await import("../../runner/runner.js");
   const { follow } = await import("./run-follower.js");
   await withService(thisMachine(), configOf(options), log, async (service) => {
-    const found = await runNamed(service.ledger, id);
+    const found = await runNamed(service.ledger, id, service.config);
     if (found.project !== service.config)
       throw new MastboundError(
         "not_found",
@@ -111,8 +111,8 @@ async function resume(id: string, options: RunOptions): Promise<void> {
 async function transcript(id: string, options: CommonOptions & { delete?: boolean }): Promise<void> {
   const { forgetChat, transcriptOf } = await import("../../runner/transcripts.js");
   const { transcriptLines } = await import("./run-text.js");
-  await withLedger(thisMachine(), options.config, async (ledger) => {
-    const found = await runNamed(ledger, id);
+  await withLedger(thisMachine(), options.config, async (ledger, project) => {
+    const found = await runNamed(ledger, id, project);
     if (!options.delete)
       return printAs(options.json, await transcriptOf(ledger, found.id, { isAdmin: true }), transcriptLines);
     const { deleted, compacted } = await forgetChat(ledger, found.session, thisMachine().user);

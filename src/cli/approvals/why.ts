@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { revealInvisible } from "../../core/fence/invisible.js";
-import { commandProject, withLedger } from "../../host/ledger.js";
+import { withLedger } from "../../host/ledger.js";
 import { findDecision } from "../../host/why/find.js";
 import { explain, whySections } from "../../host/why/why.js";
 import { type CommonOptions, subcommand, thisMachine } from "../options.js";
@@ -16,8 +16,8 @@ export function register(program: Command): void {
     "explain an ask or a refusal, and what would stop it: of an approval, a run, RUN:NUMBER, or the `last` (default)",
   ).action((id: string | undefined, options: CommonOptions) => {
     const machine = thisMachine();
-    return withLedger(machine, options.config, async (ledger) => {
-      const found = await findDecision(ledger, id ?? "last", commandProject(machine, options.config)?.file);
+    return withLedger(machine, options.config, async (ledger, project) => {
+      const found = await findDecision(ledger, id ?? "last", project);
       printAs(options.json, await explain(ledger, machine, found), (why) => [
         `${why.agent}'s call ${FATES[why.verdict]} at ${timeOf(why.at)}  (${why.approval ?? `${why.run}:${why.seq}`})`,
         ...sectionLines(whySections(why)).map((line) => keepingIndent(line, revealInvisible)),

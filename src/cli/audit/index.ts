@@ -3,6 +3,7 @@ import { checkpointOf, trustedCheckpoint } from "../../audit/checkpoints.js";
 import { pruneLedger } from "../../audit/pruning.js";
 import { runNamed } from "../../audit/runs.js";
 import { auditLedger } from "../../audit/verify.js";
+import type { Run } from "../../core/chain/rows.js";
 import { withLedger } from "../../host/ledger.js";
 import { historyRecord } from "../../store/history.js";
 import type { Ledger } from "../../store/ledger.js";
@@ -99,8 +100,9 @@ export function register(program: Command): void {
       withLedger(
         thisMachine(),
         options.config,
-        async (ledger) => {
-          for await (const record of exported(ledger, options.run)) {
+        async (ledger, project) => {
+          const only = options.run ? await runNamed(ledger, options.run, project) : undefined;
+          for await (const record of exported(ledger, only)) {
             // Waiting for each write keeps memory flat behind a slow reader.
             if (await new Promise((resolve) => process.stdout.write(`${visibleJson(record)}\n`, resolve)))
               return;
@@ -111,9 +113,9 @@ export function register(program: Command): void {
     );
 }
 
-async function* exported(ledger: Ledger, only: string | undefined): AsyncGenerator<object> {
+async function* exported(ledger: Ledger, only: Run | undefined): AsyncGenerator<object> {
   if (!only) for await (const row of ledger.history.chain()) yield historyRecord(row);
-  for await (const run of only ? [await runNamed(ledger, only)] : ledger.runs()) {
+  for await (const run of only ? [only] : ledger.runs()) {
     for await (const { record, hash } of ledger.records(run.id)) yield { ...record, hash };
   }
 }

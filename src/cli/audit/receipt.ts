@@ -23,8 +23,9 @@ export function register(program: Command): void {
     .option("--config <file>", "the config file (default: mastbound.yaml in this folder)")
     .option("--json", "print the signed form, which `receipt verify` checks")
     .action((id: string, options: CommonOptions) =>
-      withLedger(thisMachine(), options.config, async (ledger) => {
-        printAs(options.json, await receiptOf(ledger, await runNamed(ledger, id)), receiptLines);
+      withLedger(thisMachine(), options.config, async (ledger, project) => {
+        const run = await runNamed(ledger, id, project);
+        printAs(options.json, await receiptOf(ledger, run), receiptLines);
       }),
     );
 

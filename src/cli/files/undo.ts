@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { runNamed } from "../../audit/runs.js";
 import { MastboundError } from "../../core/base/errors.js";
-import { commandProject, withLedger } from "../../host/ledger.js";
+import { withLedger } from "../../host/ledger.js";
 import { applyUndo, previewUndo, type UndoView } from "../../sandbox/undo/review/undo.js";
 import {
   changeNotes,
@@ -31,18 +31,20 @@ export function register(program: Command): void {
     .option("--dry-run", "only show the diff")
     .option("--all", "also put back the paths that someone else has changed since")
     .action((run: string, options: UndoOptions) =>
-      withLedger(thisMachine(), options.config, (ledger) => undo(ledger, run, options)),
+      withLedger(thisMachine(), options.config, (ledger, project) =>
+        undo(ledger, run, run === "last" ? project : undefined, options),
+      ),
     );
 }
 
 async function undo(
   ledger: Ledger,
   run: string,
-  { config, json, all = false, dryRun }: UndoOptions,
+  project: string | undefined,
+  { json, all = false, dryRun }: UndoOptions,
 ): Promise<void> {
   const machine = thisMachine();
   const request = { ledger, home: machine.home, all };
-  const project = run === "last" ? commandProject(machine, config)?.file : undefined;
   const view = await previewUndo({ ...request, run, project });
   if (view === undefined) {
     const whose = run === "last" ? "no run has a" : `the run ${(await runNamed(ledger, run)).id} has no`;

@@ -23,8 +23,8 @@ export function register(program: Command): void {
 
   subcommand(runs, "show <run>", "show every record of a run, or of the `last`").action(
     (id: string, options: CommonOptions) =>
-      withLedger(thisMachine(), options.config, async (ledger) => {
-        const run = await runNamed(ledger, id);
+      withLedger(thisMachine(), options.config, async (ledger, project) => {
+        const run = await runNamed(ledger, id, project);
         const records: LedgerRecord[] = [];
         for await (const { record } of ledger.records(run.id)) records.push(record);
         printAs(options.json, { ...runSummary(run), records }, ({ status }) => [

@@ -71,7 +71,13 @@ export function planLines(report: PlanReport): string[] {
 /** What `init` did. */
 export function outcomeLines(report: OutcomeReport): string[] {
   const { written, repointed, tools, leftOut, agent, files } = report;
-  if (written.length + repointed.length === 0) return ["Nothing was changed.", ...leftLines(report)];
+  if (written.length + repointed.length === 0) {
+    const left = leftLines(report);
+    return [
+      `Nothing was changed${left.length > 0 ? "" : ": every server is behind the gate already"}.`,
+      ...left,
+    ];
+  }
   const folder = dirname(files.config);
   const names = Object.values(files)
     .filter((path) => written.some((file) => file.startsWith(path)))

@@ -3,6 +3,10 @@ import { inlineSource, parseWith } from "../../config/source.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { Principal, Role } from "../../core/gate/state.js";
 
+/** The fix for a model's request that missed the model door. */
+export const DOOR_URLS =
+  "The model door's base URL ends in /guard/v1 for OpenAI's clients, and in /guard for Anthropic's.";
+
 /** Who may use a route. The server checks all of it before the route's own code runs. */
 export interface Access {
   /** `person` is a signed-in browser. `bearer` is that, or a token. `app` is a token or a connection. */

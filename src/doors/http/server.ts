@@ -12,7 +12,7 @@ import { checkAccess, type ServedProject } from "./access.js";
 import { formBody, jsonBody } from "./body.js";
 import { type Draining, draining } from "./draining.js";
 import { RequestMemory, releaseWhenSent } from "./memory.js";
-import { type Actor, bearerIn, checked, type Route } from "./route.js";
+import { type Actor, bearerIn, checked, DOOR_URLS, type Route } from "./route.js";
 
 type Env = { Bindings: HttpBindings };
 
@@ -84,13 +84,12 @@ export function httpApp(parts: ServerParts): Hono<Env> {
       serve(context).catch((error) => failedForSdk(context, error, parts));
     app.on(route.method, route.path, route.signsIn ? signIn : route.takesApiKey ? toSdk : serve);
   }
-  app.notFound((context) =>
-    failure(
-      context,
-      new MastboundError("not_found", "there is no such route", "See /api/v1/openapi.json."),
-      parts,
-    ),
-  );
+  app.notFound((context) => {
+    const operation = /\/(?:chat\/completions|responses|messages)$/.exec(context.req.path);
+    const isForDoor = operation && parts.routes.some(({ path }) => path === `/guard/v1${operation[0]}`);
+    const hint = isForDoor ? DOOR_URLS : "See /api/v1/openapi.json.";
+    return failure(context, new MastboundError("not_found", "there is no such route", hint), parts);
+  });
   app.onError((error, context) => failure(context, error, parts));
   return app;
 }

@@ -6,6 +6,7 @@ import { jsonObject } from "../../config/values.js";
 import { MastboundError, messageOf } from "../../core/base/errors.js";
 import { MESSAGE_BYTES } from "../../core/base/limits.js";
 import { actingIn, may } from "../../core/gate/access.js";
+import type { JsonObject } from "../../core/gate/json.js";
 import type { Principal } from "../../core/gate/state.js";
 import type { ModelBudget } from "../../core/spending/model-budget.js";
 import { callerBudget } from "../../core/spending/spending.js";
@@ -15,7 +16,7 @@ import { CHAT } from "../../models/openai.js";
 import { RESPONSES } from "../../models/responses.js";
 import { routeNameFor } from "../../models/route.js";
 import { counting, type Wire } from "../../models/wire.js";
-import { type Access, type Route, type RouteRequest, route } from "../http/route.js";
+import { type Access, DOOR_URLS, type Route, type RouteRequest, route } from "../http/route.js";
 import type { Site } from "../http/site.js";
 import { streamed } from "./responding.js";
 import { agentAsked, routeAsked, send } from "./upstream.js";
@@ -34,17 +35,30 @@ const COUNTING: readonly [Wire, string][] = [
 /** Chooses the budget that pays for a request. */
 type Payer = (asked: RouteRequest) => Promise<{ project: Project; modelBudget: ModelBudget }>;
 
+/** Throws if a request must not be sent on. */
+type Check = (asked: RouteRequest, body: JsonObject) => void;
+
 /** The endpoints through which an outside agent calls a model without holding its key, and the model door's look-ups. */
 export function modelRoutes({ service }: Site): Route[] {
   const access = { who: "app" } as const;
   const payer: Payer = ({ actor, request }) => payerOf(service, actor().starter, request.headers);
   const atDoor = lookUps(service, access, payer).map((each) => ({ ...each, path: `/guard${each.path}` }));
-  return [...meteredRoutes(service, access, payer), ...atDoor];
+  return [...meteredRoutes(service, access, payer, refuseDoorsTools), ...atDoor];
+}
+
+/** A typed token is made for the model door. Without `/guard` in its base URL, its agent would run unguarded, unnoticed. */
+function refuseDoorsTools({ actor }: RouteRequest, { tools }: JsonObject): void {
+  if (!actor().starter.credential?.typed || !Array.isArray(tools) || tools.length === 0) return;
+  throw new MastboundError(
+    "bad_input",
+    "this token is for the model door, and this endpoint does not guard tools",
+    `${DOOR_URLS} Only to meter, use a token made without --typed.`,
+  );
 }
 
 /** The model endpoints under `/v1`. */
-export function meteredRoutes(service: Service, access: Access, payer: Payer): Route[] {
-  return [...forwarding(service, access, payer, WRITING), ...lookUps(service, access, payer)];
+export function meteredRoutes(service: Service, access: Access, payer: Payer, check?: Check): Route[] {
+  return [...forwarding(service, access, payer, WRITING, check), ...lookUps(service, access, payer)];
 }
 
 /** The endpoints under `/v1` in which no model writes. */
@@ -84,7 +98,13 @@ const DESCRIBED: Readonly<Record<Wire["api"], (id: string) => object>> = {
   anthropic: (id) => ({ id, type: "model", display_name: id, created_at: new Date(0).toISOString() }),
 };
 
-function forwarding(service: Service, access: Access, payer: Payer, operations: typeof WRITING): Route[] {
+function forwarding(
+  service: Service,
+  access: Access,
+  payer: Payer,
+  operations: typeof WRITING,
+  check?: Check,
+): Route[] {
   return operations.map(([wire, summary]) =>
     route({
       access,
@@ -96,6 +116,7 @@ function forwarding(service: Service, access: Access, payer: Payer, operations: 
       bytes: MESSAGE_BYTES,
       async handle(given) {
         const { body, request } = given;
+        check?.(given, body);
         const { project, modelBudget } = await payer(given);
         const upstream = {
           route: routeAsked(project, wire, body),

@@ -29,8 +29,8 @@ const ONLY_A_YES = "Nothing in the declaration stops this: it needs your yes eac
 /** What to do about each rule. Rules 7 and 8 are missing, since a permit lifts them. */
 const STEPS: Readonly<Partial<Record<Code, (agent: string, tool: string) => string>>> = {
   paused: (agent) => `Read \`mastbound cases list\`, and then run \`mastbound shield lift ${agent}\`.`,
-  not_declared: (_, tool) =>
-    `Declare ${tool} with the autonomy that it needs or, if its server has changed, run \`mastbound integrations approve\`.`,
+  not_declared: (agent, tool) =>
+    `Declare ${tool}, if there is such a tool, with the autonomy that it needs. If its server has changed, run \`mastbound integrations approve\`; at the model door, \`mastbound agent functions ${agent}\`.`,
   out_of_scope: () =>
     "If it names a protected file, edit that yourself. Otherwise add just that folder to `workspace` or that host to `hosts`, or loosen that constraint.",
   over_budget: () => "Start a new run with `mastbound runs new`, or raise the `budget`.",

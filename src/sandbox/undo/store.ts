@@ -2,6 +2,7 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
+import { ensureHome } from "../../config/machine.js";
 import { sha256 } from "../../core/base/digest.js";
 import { type Listing, listingFrom } from "./entries.js";
 
@@ -41,6 +42,7 @@ export class Store {
   constructor(home: string, now: number) {
     this.home = home;
     this.now = now;
+    if (!hasStore(home)) ensureHome(home);
     closeSync(openSync(join(home, FILE), "a", 0o600));
     this.#db = new Database(join(home, FILE), { timeout: LOCK_WAIT });
     try {

@@ -8,6 +8,8 @@ import { namesIn, secretsFile } from "../../config/secrets/secrets.js";
 import { MastboundError } from "../../core/base/errors.js";
 import type { Grant } from "../../core/gate/grant.js";
 import { pinOf } from "../../core/resolve/tools.js";
+import { routeOf } from "../../models/route.js";
+import { tariffOf } from "../../models/spending/prices.js";
 import type { Pinner } from "../pinning.js";
 import type { Namer } from "../rules/carry.js";
 import { type CheckTarget, checkClients } from "./clients.js";
@@ -61,6 +63,7 @@ export async function doctor(target: CheckTarget, powers: DoctorPowers): Promise
     ...(project && state.status === "ok" ? await checkHold(project, powers) : []),
     ...(grants.some(needsSandbox) ? [await checkSandbox(powers)] : []),
     ...(await Promise.all(integrations)),
+    ...(project ? await checkRoutes(project) : []),
     ...clients.findings,
     ...(project ? checkRules(target, project, clients.gated, powers.namer) : []),
     ...checkHooks(target, agents),
@@ -131,6 +134,20 @@ async function checkHold(project: Project, { onHold }: DoctorPowers): Promise<Fi
   return [
     warning("restore", `these are on hold since a restore, and cannot get in: ${held.join(", ")}`, fix),
   ];
+}
+
+/** Whether each route has its key and its price. Nothing is sent to a provider. */
+function checkRoutes(project: Project): Promise<Finding[]> {
+  return Promise.all(
+    Object.keys(project.settings.routes).map(async (name) => {
+      try {
+        await tariffOf(routeOf(project, name), Date.now());
+        return ok("routes", `${name} is complete, and has a price`);
+      } catch (error) {
+        return failed("routes", error);
+      }
+    }),
+  );
 }
 
 function checkWatching(grant: Grant): Finding[] {
