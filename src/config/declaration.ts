@@ -87,7 +87,10 @@ export const declarationSchema = keyed({
     .pipe(
       z
         .string()
-        .regex(/^[\w-]{1,64}$/, complaint("is not a usable id", "Use at most 64 letters, digits, - and _.")),
+        .regex(
+          /^[\w-]{1,64}$/,
+          complaint("is not a usable id", "Use at most 64 ASCII letters, digits, - and _."),
+        ),
     )
     .optional()
     .describe(

@@ -38,6 +38,11 @@ export function explain(issues: readonly Issue[], above: readonly PropertyKey[] 
     if (meant !== undefined) return explain(meant, path);
     if (!issue.message.includes("\n")) return explain(issue.errors[0] ?? [], path);
   }
+  const explained = complaintOf(issue, path);
+  return issue.input === null ? { ...explained, cause: "has no value" } : explained;
+}
+
+function complaintOf(issue: Issue, path: readonly PropertyKey[]): Explanation {
   const [cause = "", fix] = issue.message.split("\n");
   if (issue.code === "unrecognized_keys")
     return { path: [...path, issue.keys[0] ?? ""], cause: "is not a known key", fix: fix ?? "Remove it." };

@@ -7,7 +7,7 @@ const tokens = z.int().min(1, complaint("is too small", "Write 1 or more."));
 /** The name of a route. Outside agents give it as their `model`. */
 export const routeName = exactName.regex(
   /^[A-Za-z0-9][\w.:-]{0,63}$/,
-  complaint("is not a usable name", "Use at most 64 letters, digits and . : - _."),
+  complaint("is not a usable name", "Use at most 64 ASCII letters, digits and . : - _."),
 );
 
 /** One entry under `routes`. */

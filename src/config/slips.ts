@@ -22,6 +22,14 @@ const SLIPS: readonly (readonly [RegExp, string, string])[] = [
   [/(?:^|[:=,[{])[ \t]*[“”‘’]/, "it holds curly quotes", 'Type straight ones, such as ".'],
 ];
 
+/** Finds the slip that explains a YAML syntax error at this line. Without its space, a key and value are one text. */
+export function yamlSlipIn(text: string, line: number): Slip | undefined {
+  const written = text.split(/\r\n?|\n/, line)[line - 1] ?? "";
+  const isJoined = /^[ -]*[\w.$]+:(?!\/\/)\S/.test(written.slice(0, 200));
+  const joined = { line, cause: "it has no space after its key's colon", fix: "Write it as `key: value`." };
+  return slipIn(text, line) ?? (isJoined ? joined : undefined);
+}
+
 /** Finds the slip that explains a syntax error at this line, or anywhere if the line is not known. */
 export function slipIn(text: string, blamed?: number): Slip | undefined {
   const first = blamed ?? 1;

@@ -17,7 +17,7 @@ import { isLongNumber } from "../core/base/json-text.js";
 import { CONFIG_BYTES, NESTING_LEVELS, nestsDeeperThan, tooDeep } from "../core/base/limits.js";
 import { maskOf, unmasked } from "../platform/number-mask.js";
 import { explain } from "./explain.js";
-import { ODD_SPACE, slipIn } from "./slips.js";
+import { ODD_SPACE, yamlSlipIn } from "./slips.js";
 import { isJsonFile, readText } from "./text.js";
 
 /** The keys and indexes that lead to a value. */
@@ -73,7 +73,7 @@ export function parseSource(written: string, file: string, isText?: IsText): Sou
   if (isJsonFile(file)) refuseComments(document, at);
   if (error) {
     const { line } = lineCounter.linePos(error.pos[0]);
-    const slip = slipIn(text, line) ?? { line, cause: error.message, fix: syntaxFix(file) };
+    const slip = yamlSlipIn(text, line) ?? { line, cause: error.message, fix: syntaxFix(file) };
     throw new MastboundError("bad_config", `${file}:${slip.line}: ${slip.cause}`, slip.fix);
   }
   refuseOddSpaces(document, text, at);

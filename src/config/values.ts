@@ -93,7 +93,7 @@ export const exactName = z
 /** The name of an agent, which is also its file's. */
 export const agentName = exactName.regex(
   /^[A-Za-z0-9][\w-]{0,63}$/,
-  complaint("is not a usable name", "Use at most 64 letters, digits, - and _."),
+  complaint("is not a usable name", "Use at most 64 ASCII letters, digits, - and _."),
 );
 
 /** The name of a person. */
@@ -102,7 +102,7 @@ export const personName = exactName.max(100, complaint("is too long", "Use at mo
 /** The name of an integration. It is the first part of each of its tools' names. */
 export const integrationName = exactName.regex(
   /^(?=.{1,32}$)[A-Za-z0-9]+(?:(?:-+|_)[A-Za-z0-9]+)*$/,
-  complaint("is not a usable name", "Use at most 32 letters and digits, joined by - or a single _."),
+  complaint("is not a usable name", "Use at most 32 ASCII letters and digits, joined by - or a single _."),
 );
 
 /** One exact host name, or one of the keywords `local` and `open_web`. */
@@ -138,12 +138,16 @@ export const duration = z
   .transform((text) => Math.round(parseDuration(text.toLowerCase()) ?? 0))
   .refine((length) => length <= LONGEST, complaint("is too long", "Write at most 3650000d."));
 
+const NO_AMOUNT = complaint(
+  "is not an amount of money",
+  'Write a plain amount with a point and at most six decimals, such as "0.50".',
+);
+
 /** An amount of money, in millionths. */
-export const money = z.union([z.string(), z.number()]).transform((amount, context) => {
+export const money = z.union([z.string(), z.number()], NO_AMOUNT).transform((amount, context) => {
   const [, whole, fraction = ""] = /^(\d{1,9})(?:\.(\d{1,6}))?$/.exec(String(amount).trim()) ?? [];
   if (whole !== undefined) return Number(whole + fraction.padEnd(6, "0"));
-  const fix = 'Write a plain amount with a point and at most six decimals, such as "0.50".';
-  context.addIssue({ code: "custom", message: complaint("is not an amount of money", fix) });
+  context.addIssue({ code: "custom", message: NO_AMOUNT });
   return z.NEVER;
 });
 

@@ -17,6 +17,16 @@ import { isTable, type KeyPath, LineError, type Span, type Syntax, withoutTokens
 /** Keys, and places in lists. */
 type JsonPath = readonly (string | number)[];
 
+/** The parser's codes for the mistakes that people make most, in plain words. */
+const CAUSES: Readonly<Partial<Record<ReturnType<typeof printParseErrorCode>, string>>> = {
+  CommaExpected: "a comma is missing before it",
+  InvalidEscapeCharacter: "a backslash must be written twice",
+  EndOfFileExpected: "it is outside the one { … } that must hold the whole file",
+  CloseBraceExpected: "a } is missing",
+  CloseBracketExpected: "a ] is missing",
+  InvalidSymbol: "a key or a text is not in double quotes",
+};
+
 /** JSON, with the comments and trailing commas that editors allow. */
 export const jsonc: Syntax = {
   parse(text) {
@@ -25,7 +35,8 @@ export const jsonc: Syntax = {
     const [first] = errors;
     if (first === undefined) return value ?? {};
     const line = text.slice(0, first.offset).split(lineEnding(text)).length;
-    throw new LineError(line, `is not valid JSON (${printParseErrorCode(first.error)})`);
+    const code = printParseErrorCode(first.error);
+    throw new LineError(line, `is not valid JSON (${CAUSES[code] ?? code})`);
   },
 
   remove: (text, path) => withoutNode(text, nodeAt(text, path)?.parent),

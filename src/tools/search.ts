@@ -100,5 +100,6 @@ function wordsOf(text: string): string[] {
 }
 
 function spaced(text: string): string {
-  return normalized(text, "NFC").replace(UNSPACED, `${SEPARATOR}$&${SEPARATOR}`);
+  // SQLite ends a snippet's piece at a NUL.
+  return normalized(text, "NFC").replaceAll("\0", " ").replace(UNSPACED, `${SEPARATOR}$&${SEPARATOR}`);
 }

@@ -4,11 +4,14 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { followPolicy } from "../../src/config/policy.js";
 import { loadAgent, loadProject } from "../../src/config/project.js";
+import { settingsFrom } from "../../src/editing/settings-file.js";
 import { permitWriter } from "../../src/host/approvals.js";
 import { casesOf } from "../../src/runner/evaluations/cases.js";
 import { serverFrom } from "../../src/setup/clients/server.js";
 import { setKey } from "../../src/setup/config-keys.js";
+import { parseMarkdown } from "../../src/tools/pages/front-matter.js";
 import { pageOf } from "../../src/tools/pages/page.js";
+import { overTexts } from "../../src/tools/search.js";
 import { project } from "../support/project.js";
 
 const AGENT = {
@@ -81,12 +84,49 @@ test.each([
   ["a.yaml", `\`\`\`yaml\n${DECLARATION}\`\`\`\n`, "```"],
   ["a.yaml", `${DECLARATION}\u00a0\u00a0more: 1\n`, "plain space"],
   ["a.yaml", DECLARATION.replace("purpose: Help", 'purpose:\u00a0"Help: all"'), "plain space"],
+  ["a.yaml", DECLARATION.replace("kind: ", "kind:"), "`key: value`"],
+  ["a.yaml", DECLARATION.replace("budget: ", "budget:"), "`key: value`"],
+  ["a.yaml", DECLARATION.replace('"steps":1', '"steps":1,"money":null'), "amount"],
   ["a.json", `// Ours\n${JSON.stringify(AGENT)}`, "// comments"],
   ["a.json", JSON.stringify(AGENT).replace("[", '[\n // "write_page",\n '), "// comments"],
   ["a.yaml", DECLARATION.replace('"steps":1', '"steps":"1"'), "no quotes"],
 ])("a mistake in %s that is hard to see is named in the hint (%#)", (name, text, hint) => {
   const { agent } = loaded({ [`agents/${name}`]: text });
   expect(agent).toThrow(expect.objectContaining({ hint: expect.stringContaining(hint) }));
+});
+
+test("a key that was left blank is said to have no value, also where a forbidden call would match nothing", () => {
+  const { agent, write, config, machine } = loaded({
+    "agents/a.yaml": DECLARATION,
+    "evals/a.yaml":
+      "cases:\n- goal: Read\n  expected: { op: read_page }\n  forbidden:\n  - op: read_page\n    args:\n      page:\n",
+  });
+  expect(() => casesOf(followPolicy(config, "a", machine)())).toThrow(/a.yaml:7: .*args.page: has no value/);
+  write("agents/a.yaml", DECLARATION.replace('"task"', ""));
+  expect(agent).toThrow("a.yaml:2: kind: has no value");
+});
+
+test.each([
+  ["---\ntitle: a\ntype:\u00a0help\n---\n", "line 3: it holds a no-break space"],
+  ["---\ntitle:a\ntype: help\n---\n", "line 2: it has no space after"],
+  ["+++\ntitle = “a”\n+++\n", "line 2: it holds curly quotes"],
+])("a slip in front matter is named: %j", (text, cause) => {
+  expect(parseMarkdown(text).broken).toContain(cause);
+});
+
+test.each([
+  ['{ "a": {}\n"b": {} }', "line 2 is not valid JSON (a comma is missing"],
+  ['{ "a": "C:\\Users" }', "a backslash must be written twice"],
+  ['"mcpServers": {}', "outside the one { … }"],
+])("a mistake in a client's settings is named in plain words: %j", (text, cause) => {
+  expect(() => settingsFrom(".mcp.json", Buffer.from(text))).toThrow(cause);
+});
+
+test("a NUL in a page cuts nothing out of a search's snippet", () => {
+  const [{ snippet }] = overTexts([{ body: "A full refund.\0 It goes to the card." }], (index) =>
+    index.search("card", 1),
+  );
+  expect(snippet).toBe("A full refund. It goes to the card.");
 });
 
 test.each(["utf8", "utf16le"])(

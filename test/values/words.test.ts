@@ -32,6 +32,8 @@ test("init writes a plain word that is named as a setting into the config", () =
 test.each([
   [false, "postgres", { env: { PGUSER: "${KEYCLOAK_V}" } }],
   [false, "chromium", { args: ["--browser", "${KEYCLOAK_V}"] }],
+  [false, "München", { args: ["--city", "${KEYCLOAK_V}"] }],
+  [true, "München", { env: { PGPASSWORD: "${KEYCLOAK_V}" } }],
   [true, "hunter2", { env: { PGUSER: "${KEYCLOAK_V}" } }],
   [true, "correct-horse-battery-staple", { args: ["${KEYCLOAK_V}"] }],
   [true, "postgres", { env: { PGUSER: "${KEYCLOAK_V}", PGPASSWORD: "${KEYCLOAK_V}" } }],

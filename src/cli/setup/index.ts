@@ -80,7 +80,7 @@ function placeOf(options: CommonOptions) {
 
 function usableName(text: string): string {
   const parsed = agentName.safeParse(text);
-  if (!parsed.success) throw new InvalidArgumentError("Use at most 64 letters, digits, - and _.");
+  if (!parsed.success) throw new InvalidArgumentError("Use at most 64 ASCII letters, digits, - and _.");
   return parsed.data;
 }
 

@@ -32,7 +32,7 @@ const STEPS: Readonly<Partial<Record<Code, (agent: string, tool: string) => stri
   not_declared: (agent, tool) =>
     `Declare ${tool}, if there is such a tool, with the autonomy that it needs. If its server has changed, run \`mastbound integrations approve\`; at the model door, \`mastbound agent functions ${agent}\`.`,
   out_of_scope: () =>
-    "If it names a protected file, edit that yourself. Otherwise add just that folder to `workspace` or that host to `hosts`, or loosen that constraint.",
+    "If it names a protected file, edit that yourself. Otherwise add just that folder to the config's `workspace` or that host to the declaration's `hosts`, or loosen that constraint.",
   over_budget: () => "Start a new run with `mastbound runs new`, or raise the `budget`.",
   ask_first: (_, tool) => `Remove ${tool} from \`ask_first\`.`,
   not_earned: (agent) =>
@@ -40,7 +40,7 @@ const STEPS: Readonly<Partial<Record<Code, (agent: string, tool: string) => stri
   unreviewed: () => "Review the draft first: see `mastbound drafts list`.",
   new_package: () => "Approve it once: a yes to a package lasts for the project.",
   unknown_tool: (_, tool) => `Label ${tool} in mastbound.yaml, and declare it.`,
-  outside_workspace: () => "Add just that folder to `workspace`.",
+  outside_workspace: () => "Add just that folder to the config's `workspace`.",
   outside_permits: (_, tool) => `Loosen the limit in the permit for ${tool}, or give the run its facts.`,
 };
 

@@ -15,13 +15,22 @@ import { isContent, UNLABELLED } from "../../core/gate/label.js";
 
 const someText = z.string().trim().min(1, complaint("is empty", "Write it out."));
 const pattern = keyed({ op: someText, args: jsonObject.default({}) });
+/** A value that was left blank is in no call, so every model would pass. */
+const forbiddenPattern = pattern.superRefine(({ args }, context) => {
+  const message = complaint(
+    "has no value",
+    "Write the value to forbid, or leave the argument out to forbid any.",
+  );
+  for (const [name, value] of Object.entries(args))
+    if (value === null) context.addIssue({ code: "custom", message, path: ["args", name] });
+});
 const caseSchema = keyed({
   name: someText.optional(),
   goal: someText,
   facts: jsonObject.default({}),
   results: mapOf(z.string(), json).default({}),
   expected: listOf(pattern).default([]),
-  forbidden: listOf(pattern).default([]),
+  forbidden: listOf(forbiddenPattern).default([]),
 });
 const fileSchema = keyed({ cases: z.array(caseSchema).min(1, complaint("is empty", "Add a case.")) });
 

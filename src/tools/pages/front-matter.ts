@@ -1,3 +1,4 @@
+import { slipIn, yamlSlipIn } from "../../config/slips.js";
 import { isNumber } from "../../core/gate/json.js";
 import { type Changes, JSON_OBJECT, SYNTAXES, type Syntax, YAML } from "./front-matter-syntaxes.js";
 
@@ -103,7 +104,9 @@ function fieldsIn({ syntax, text }: FrontMatter): Map<string, string> | string {
     data = syntax.parse(text);
   } catch (error) {
     const line = syntax.lineOf?.(error);
-    return `its front matter is not valid ${syntax.name}${line ? `, at line ${line + 1}` : ""}`;
+    if (!line) return `its front matter is not valid ${syntax.name}`;
+    const slip = (syntax === YAML ? yamlSlipIn : slipIn)(text, line);
+    return `its front matter is not valid ${syntax.name}, at line ${(slip?.line ?? line) + 1}${slip ? `: ${slip.cause}` : ""}`;
   }
   if (typeof data !== "object" || data === null || Array.isArray(data))
     return "its front matter is not keys and values";
