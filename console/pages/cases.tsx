@@ -1,3 +1,4 @@
+import { useState } from "react";
 import { MastboundError } from "../../src/core/base/errors.js";
 import { CAUGHT, caseSections } from "../../src/oversight/shield/case-wording.js";
 import type { Case } from "../../src/store/shield/cases.js";
@@ -51,12 +52,19 @@ export function Cases() {
 /** One case: its records, how to narrow the agent, and the way to close it. */
 export function CasePage({ id }: { id: string }) {
   const found = useResource<Case>(`/cases/${encodeURIComponent(id)}`);
-  const { act, problem } = useAction();
-  const close = async (note?: string) => {
+  const { act, busy, problem } = useAction();
+  // Kept here, since the form goes when a colleague closes the case, and what was typed must not.
+  const [typed, setTyped] = useState("");
+  const note = typed.trim() || undefined;
+  const overtaken = new MastboundError(
+    "not_answerable",
+    "someone else closed this case first",
+    note ? `Your note was not saved: ${note}` : "Nothing more is needed.",
+  );
+  const close = async () => {
     const { closed } = await post<{ closed: boolean }>(`/cases/${encodeURIComponent(id)}/close`, { note });
-    if (closed) return;
-    const hint = note ? `Your note was not saved: ${note}` : "Nothing more is needed.";
-    throw new MastboundError("not_answerable", "someone else closed this case first", hint);
+    if (!closed) throw overtaken;
+    setTyped("");
   };
   return (
     <Loaded from={found}>
@@ -75,10 +83,15 @@ export function CasePage({ id }: { id: string }) {
                 Closing lifts no pause and clears no flag. Those are on{" "}
                 <Link to="/shield">the shield's page</Link>.
               </p>
-              <Form onSend={(field) => act(() => close(field("note")))}>
+              <Form onSend={() => act(close)}>
                 <label>
                   What you found
-                  <input name="note" autoComplete="off" />
+                  <input
+                    name="note"
+                    autoComplete="off"
+                    value={typed}
+                    onChange={({ target }) => setTyped(target.value)}
+                  />
                 </label>
                 <button type="submit" className="button">
                   Close the case
@@ -86,7 +99,9 @@ export function CasePage({ id }: { id: string }) {
               </Form>
             </>
           )}
-          <ProblemNote problem={problem} />
+          <ProblemNote
+            problem={problem ?? (one.closed_at !== null && note && !busy ? overtaken : undefined)}
+          />
           <RecentChanges query={`case=${one.id}`} />
         </>
       )}

@@ -8,6 +8,7 @@ import { Composer } from "../parts/composer.js";
 import { Exchange } from "../parts/exchange.js";
 import { Confirmed } from "../parts/form.js";
 import { Empty, Heading, Loaded, ProblemNote } from "../parts/page.js";
+import { RestraintNotes, Restraints } from "../parts/restraints.js";
 import { Name, Text, timeText } from "../parts/text.js";
 import { post } from "../server.js";
 
@@ -16,6 +17,7 @@ const STREAMING = 300;
 /** A new chat, and this person's earlier ones. */
 export function Chats() {
   const page = Number(useAddress().searchParams.get("page")) || 1;
+  const me = idOf(useContext(LiveContext));
   const listed = useResource<ChatsView>(`/chats?page=${page}`);
   return (
     <>
@@ -23,6 +25,9 @@ export function Chats() {
       <Loaded from={listed}>
         {({ agents, routes, chats, more }) => (
           <>
+            {agents.map((agent) => (
+              <RestraintNotes key={agent} agent={agent} owner={me} />
+            ))}
             {agents.length > 0 && routes.length > 0 ? (
               <Composer onSent={({ session }) => goTo(`/chat/${session}`)}>
                 <Picker label="Agent" name="agent" of={agents} />
@@ -34,7 +39,7 @@ export function Chats() {
                 budget.
               </Empty>
             )}
-            {chats.length > 0 && <Earlier chats={chats} />}
+            {chats.length > 0 && <Earlier chats={chats} owner={me} />}
             <p className="actions">
               {page > 1 && <Link to={`/chat?page=${page - 1}`}>Newer chats</Link>}
               {more && <Link to={`/chat?page=${page + 1}`}>Older chats</Link>}
@@ -108,6 +113,7 @@ function Conversation({ id, chat }: { id: string; chat: ChatView }) {
         ))}
       </div>
       <div className="dock">
+        <RestraintNotes agent={agent} owner={owner} />
         <ProblemNote problem={problem} />
         {last && owner === me && !closed ? (
           <>
@@ -157,7 +163,7 @@ function Picker(props: { label: string; name: string; of: readonly string[]; cho
   );
 }
 
-function Earlier({ chats }: Pick<ChatsView, "chats">) {
+function Earlier({ chats, owner }: Pick<ChatsView, "chats"> & { owner: string }) {
   return (
     <>
       <h2>Your chats</h2>
@@ -177,6 +183,7 @@ function Earlier({ chats }: Pick<ChatsView, "chats">) {
               </p>
               <p className="aside">{timeText(at)}</p>
             </div>
+            <Restraints agent={agent} owner={owner} />
           </li>
         ))}
       </ul>

@@ -45,7 +45,8 @@ export function Runs() {
               </ul>
             ) : address.search ? (
               <Empty title="No run matches">
-                A word is matched from its start. The content of calls and results is not searched.
+                A word is matched from its start, and an agent or a person by their whole name. The content of
+                calls and results is not searched.
               </Empty>
             ) : (
               <Empty title="No runs yet">A run starts with an agent's first call.</Empty>
@@ -86,7 +87,7 @@ export function Run({ id }: { id: string }) {
             </blockquote>
           )}
           <h2>Flow</h2>
-          <Flow run={run.id} version={run.records} />
+          <Flow run={run.id} version={run.records} isOver={run.ended_at !== null} />
           <h2>Budget</h2>
           <div className="meters">
             <Meter label="Steps" spent={run.spent.steps} of={run.budget.steps} />
@@ -156,8 +157,8 @@ function Row({ run }: { run: RunRow }) {
             <Badge>Read</Badge> <Names of={run.read} />
           </p>
         )}
-        {numbered(calls.slice(0, LISTED_CALLS)).map(([at, { outcome, tool, to }]) => (
-          <CallLine key={at} end={outcome} tool={tool} to={to} />
+        {numbered(calls.slice(0, LISTED_CALLS)).map(([at, { outcome, because, tool, to }]) => (
+          <CallLine key={at} end={because ?? outcome} tool={tool} to={to} isOver={run.ended_at !== null} />
         ))}
         {calls.length > LISTED_CALLS && <p className="aside">and more</p>}
       </div>

@@ -21,7 +21,8 @@ export function Sessions() {
   return (
     <>
       <Heading title="Sessions">
-        What each conversation has read. Its marks stay until the chat is closed.
+        What each conversation has read. Its marks stay until the chat is closed. Older ones are found through
+        their <Link to="/runs">runs</Link>.
       </Heading>
       {closed && (
         <p className={closed.cancelled > 0 ? "note warn" : "note good"} role="status">

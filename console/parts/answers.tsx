@@ -5,7 +5,7 @@ import { SCOPE_MEANING, whereTo } from "../../src/oversight/cards/card-wording.j
 import type { CardPlan } from "../../src/oversight/cards/plan.js";
 import { post } from "../server.js";
 import { Yes } from "./form.js";
-import { Text } from "./text.js";
+import { Names, Text } from "./text.js";
 
 const LABELS: Readonly<Record<Scope, string>> = {
   once: "Allow once",
@@ -24,16 +24,22 @@ export function Answers({ card, act }: { card: CardView; act: (work: () => Promi
   const [struck, setStruck] = useState<readonly number[]>([]);
   const givesPermit = (scope?: Scope | "deny") => scope === "similar" || scope === "always";
   const wider = card.scopes.filter((scope) => scope !== "once");
-  const answer = (given: Scope | "deny", planted?: boolean) =>
-    act(() =>
-      post(`/approvals/${card.id}/answer`, {
-        seal: card.seal,
-        answer: given,
-        planted,
-        widen: givesPermit(given) ? widen : undefined,
-        struck: given === "plan" ? struck : undefined,
-      }),
-    );
+  // It stays set until the card shows the outcome, or a second click would be told that it came too late.
+  const [isSent, setSent] = useState(false);
+  const send = async (given: Scope | "deny", planted?: boolean) => {
+    setSent(true);
+    await post(`/approvals/${card.id}/answer`, {
+      seal: card.seal,
+      answer: given,
+      planted,
+      widen: givesPermit(given) ? widen : undefined,
+      struck: given === "plan" ? struck : undefined,
+    }).catch((error) => {
+      setSent(false);
+      throw error;
+    });
+  };
+  const answer = (given: Scope | "deny", planted?: boolean) => isSent || act(() => send(given, planted));
   if (!card.may_answer) {
     return (
       <p className="fate" role="status">
@@ -48,31 +54,34 @@ export function Answers({ card, act }: { card: CardView; act: (work: () => Promi
         <strong>
           <Text>{whereTo(card)}</Text>
         </strong>
-        .
+        . <Names of={card.files} />
       </p>
-      <div className="actions">
-        <button type="button" className="button primary" onClick={() => answer("deny")}>
-          Deny
-        </button>
-        {card.untrusted.length > 0 && (
-          <Yes onPress={() => answer("deny", true)}>Deny as planted, and pause the agent</Yes>
-        )}
-        <span className="gap" />
-        {wider.length > 0 && (
-          <button
-            type="button"
-            className="plain"
-            aria-expanded={choosing}
-            onClick={() => setChoosing(!choosing)}
-          >
-            Allow more…
+      <div className="choices">
+        <div className="actions">
+          <button type="button" className="button primary" onClick={() => answer("deny")}>
+            Deny
           </button>
-        )}
-        {card.scopes.includes("once") ? (
-          <Yes onPress={() => answer("once")}>{LABELS.once}</Yes>
-        ) : (
-          <span className="quiet">Your role lacks this call's effects, so you cannot allow it.</span>
-        )}
+          {card.untrusted.length > 0 && (
+            <Yes onPress={() => answer("deny", true)}>Deny as planted, and pause the agent</Yes>
+          )}
+        </div>
+        <div className="actions">
+          {wider.length > 0 && (
+            <button
+              type="button"
+              className="plain"
+              aria-expanded={choosing}
+              onClick={() => setChoosing(!choosing)}
+            >
+              Allow more…
+            </button>
+          )}
+          {card.scopes.includes("once") ? (
+            <Yes onPress={() => answer("once")}>{LABELS.once}</Yes>
+          ) : (
+            <span className="quiet">Your role lacks this call's effects, so you cannot allow it.</span>
+          )}
+        </div>
       </div>
       {choosing && (
         <fieldset className="question">
@@ -98,6 +107,11 @@ export function Answers({ card, act }: { card: CardView; act: (work: () => Promi
             </Yes>
           )}
         </fieldset>
+      )}
+      {isSent && (
+        <p className="quiet" role="status">
+          Sending your answer…
+        </p>
       )}
     </section>
   );

@@ -4,13 +4,13 @@ import { jsonText } from "../../src/core/base/json-text.js";
 import { idOf } from "../../src/core/gate/access.js";
 import type { JsonObject } from "../../src/core/gate/json.js";
 import type { CardView } from "../../src/doors/http/console/approvals.js";
-import { whereTo, whyItWaits } from "../../src/oversight/cards/card-wording.js";
+import { HOOKS_WARNING, whereTo, whyItWaits } from "../../src/oversight/cards/card-wording.js";
 import { Link } from "../address.js";
 import { LiveContext, useAction, useResource } from "../live.js";
 import { Answers } from "./answers.js";
 import { Destinations } from "./destinations.js";
 import { Fate } from "./fate.js";
-import { Badge, DiffLines, Loaded, ProblemNote } from "./page.js";
+import { Badge, DiffLines, Loaded, numbered, ProblemNote } from "./page.js";
 import { Restraints } from "./restraints.js";
 import { Name, Names, Text, timeText } from "./text.js";
 import { Unreviewed } from "./unreviewed.js";
@@ -59,8 +59,10 @@ function Card({ card }: { card: CardView }) {
       <Destinations of={card.destinations} typist={typist} />
       {card.diff && (
         <section>
-          <h3>
-            What changes in <Text>{card.diff.title}</Text>
+          <h3 className={card.diff.title.endsWith(HOOKS_WARNING) ? "note danger" : undefined}>
+            <span>
+              What changes: <Text>{card.diff.title}</Text>
+            </span>
           </h3>
           <DiffLines lines={card.diff.lines} />
         </section>
@@ -73,7 +75,7 @@ function Card({ card }: { card: CardView }) {
       {card.plan && (
         <section>
           <h3>Its plan, written before it read anything untrusted</h3>
-          <ol>
+          <ol className="steps">
             {card.plan.steps.map(({ number, text, matches }) => (
               <li key={number} value={number}>
                 <Text>{text}</Text> {matches && <Badge tone="good">this call</Badge>}
@@ -86,9 +88,7 @@ function Card({ card }: { card: CardView }) {
         <section>
           <h3>Why no permit covers it</h3>
           {card.misses.map((miss) => (
-            <p key={miss}>
-              <Text>{`${miss.charAt(0).toUpperCase()}${miss.slice(1)}.`}</Text>
-            </p>
+            <Miss key={miss} text={miss} />
           ))}
         </section>
       )}
@@ -121,6 +121,18 @@ function Card({ card }: { card: CardView }) {
         </span>
       </footer>
     </article>
+  );
+}
+
+/** Why one permit does not match. Its wording puts an argument's name in backticks. */
+function Miss({ text }: { text: string }) {
+  const parts = `${text.charAt(0).toUpperCase()}${text.slice(1)}.`.split(/`([\w.]+)`/);
+  return (
+    <p>
+      {numbered(parts).map(([at, part]) =>
+        at % 2 === 1 ? <Name key={at}>{part}</Name> : <Text key={at}>{part}</Text>,
+      )}
+    </p>
   );
 }
 

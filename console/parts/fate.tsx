@@ -13,9 +13,13 @@ const FATES = {
 
 /** What became of a card, who answered it, and what that answer covers. */
 export function Fate({ card, status }: { card: CardView; status: keyof typeof FATES }) {
+  const isCovered = status === "approved" || status === "used" || status === "unused";
   return (
     <p className="fate" role="status">
-      <strong>{fateText(card, status)}</strong> {card.answer && <Text>{answerText(card.answer)}</Text>}
+      <strong>{fateText(card, status)}</strong>{" "}
+      <Text>
+        {card.answer ? answerText(card.answer) : isCovered ? "The answer to another card covered it." : ""}
+      </Text>
     </p>
   );
 }
@@ -28,8 +32,13 @@ function fateText({ answer, paused_until }: CardView, status: keyof typeof FATES
   return `Approved, but the call did not run: ${paused ?? "it was refused, its run ended, or what it showed changed"}.`;
 }
 
-function answerText({ by, answer, planted }: NonNullable<CardView["answer"]>): string {
+function answerText({ by, answer, planted, widen, struck }: NonNullable<CardView["answer"]>): string {
   if (planted)
     return `${by} answered deny (planted), which pauses the agent for 24 hours, at least for this run's owner.`;
-  return answer === "deny" ? `${by} answered deny.` : `${by} answered ${answer}: ${SCOPE_MEANING[answer]}.`;
+  if (answer === "deny") return `${by} answered deny.`;
+  return [
+    `${by} answered ${answer}: ${SCOPE_MEANING[answer]}.`,
+    ...(struck ? [`Struck out: ${struck.map((number) => `step ${number}`).join(", ")}.`] : []),
+    ...(widen ? [`Widened beyond this call: ${widen.join(", ")}.`] : []),
+  ].join(" ");
 }

@@ -8,7 +8,7 @@ import { Name } from "./text.js";
 const AT_FIRST = 6;
 
 /** A picture of a run. Its session runs down the middle: what it read comes in from one side, and calls leave by the other. */
-export function Flow({ run, version }: { run: string; version: number }) {
+export function Flow({ run, version, isOver }: { run: string; version: number; isOver: boolean }) {
   return (
     <Loaded from={useResource<FlowStage[]>(`/runs/${run}/flow`, version)}>
       {(stages) =>
@@ -22,7 +22,7 @@ export function Flow({ run, version }: { run: string; version: number }) {
               <span>Sent, changed or stopped</span>
             </div>
             <Few of={stages} noun="stages">
-              {(stage) => <Stage stage={stage} />}
+              {(stage) => <Stage stage={stage} isOver={isOver} />}
             </Few>
           </figure>
         )
@@ -31,7 +31,7 @@ export function Flow({ run, version }: { run: string; version: number }) {
   );
 }
 
-function Stage({ stage }: { stage: FlowStage }) {
+function Stage({ stage, isOver }: { stage: FlowStage; isOver: boolean }) {
   const held = [stage.untrusted && "Untrusted words", stage.private && "Private material"].filter(Boolean);
   return (
     <div className="stage">
@@ -45,7 +45,7 @@ function Stage({ stage }: { stage: FlowStage }) {
       </div>
       <div className="outflow">
         <Few of={stage.calls} noun="calls">
-          {(call) => <Call call={call} />}
+          {(call) => <Call call={call} isOver={isOver} />}
         </Few>
       </div>
     </div>
@@ -65,11 +65,11 @@ function Source({ source }: { source: FlowSource }) {
   );
 }
 
-function Call({ call }: { call: FlowCall }) {
+function Call({ call, isOver }: { call: FlowCall; isOver: boolean }) {
   const isStopped = call.end === "held" || call.end === "denied" || call.end === "refused";
   return (
     <div className={isStopped ? `node stopped ${call.end === "held" ? "waits" : ""}` : "node"}>
-      <CallLine {...call} />
+      <CallLine {...call} isOver={isOver} />
     </div>
   );
 }

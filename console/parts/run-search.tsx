@@ -1,6 +1,8 @@
 import { useEffect, useState } from "react";
+import type { AgentRow } from "../../src/doors/http/console/agents.js";
 import type { RunQuery } from "../../src/store/search/query.js";
 import { goTo, Link } from "../address.js";
+import { useResource } from "../live.js";
 
 const OUTCOMES: Readonly<Record<NonNullable<RunQuery["outcome"]>, string>> = {
   allowed: "A call went ahead",
@@ -84,9 +86,15 @@ export function RunSearch({ address }: { address: URL }) {
             {Object.entries(WORDS).map(([name, label]) => (
               <label key={name}>
                 {label}
-                <input autoCapitalize="none" autoComplete="off" {...field(name)} />
+                <input
+                  autoCapitalize="none"
+                  autoComplete="off"
+                  list={name === "agent" ? "agents" : undefined}
+                  {...field(name)}
+                />
               </label>
             ))}
+            <AgentNames id="agents" />
             <label>
               Outcome
               <select {...field("outcome")}>
@@ -108,6 +116,18 @@ export function RunSearch({ address }: { address: URL }) {
         )}
       </form>
     </search>
+  );
+}
+
+/** Suggestions only, since a removed agent still has runs. */
+function AgentNames({ id }: { id: string }) {
+  const { data: agents = [] } = useResource<AgentRow[]>("/agents", id);
+  return (
+    <datalist id={id}>
+      {agents.map(({ name }) => (
+        <option key={name} value={name} />
+      ))}
+    </datalist>
   );
 }
 

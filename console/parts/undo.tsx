@@ -58,7 +58,7 @@ function Offer({ run, version }: { run: string; version: number }) {
             )}
             <p>
               {undo.changes.length === 0
-                ? "There is nothing to put back."
+                ? `${lastUndo ? "This has been undone, and there is nothing more" : "There is nothing"} to put back.`
                 : `Undoing ${undo.undoes ? "the undo" : "this run"} would do this:`}
             </p>
             <FileList

@@ -11,22 +11,31 @@ const STEPS = new Map([
   ["k", -1],
 ]);
 
-/** The waiting calls, grouped by agent. They can be filtered, opened by key, and denied together. */
+/** One agent's waiting calls. */
+interface Group {
+  readonly agent: string;
+  readonly own: readonly InboxRow[];
+}
+
+/** The calls that match a filter, by agent. The agents keep their order as calls are answered. */
+export function groupsOf(rows: readonly InboxRow[], filter: string): Group[] {
+  const matching = rows.filter((row) => matches(row, filter));
+  const agents = [...new Set(matching.map(({ agent }) => agent))].sort();
+  return agents.map((agent) => ({ agent, own: matching.filter((row) => row.agent === agent) }));
+}
+
+/** The waiting calls, which can be filtered, opened, and denied together. Its children stand below them. */
 export function WaitingList(props: {
-  rows: readonly InboxRow[];
-  unlisted: number;
-  open?: string;
+  groups: readonly Group[];
+  filter: string;
+  onFilter: (filter: string) => void;
+  open: string;
   onOpen: (id: string) => void;
   children: ReactNode;
 }) {
-  const { rows, unlisted, open, onOpen } = props;
-  const [filter, setFilter] = useState("");
+  const { groups, filter, onFilter, open, onOpen } = props;
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
-  const matching = rows.filter((row) => matches(row, filter));
-  const agents = [...new Set(matching.map(({ agent }) => agent))];
-  const groups = agents.map((agent) => ({ agent, own: matching.filter((row) => row.agent === agent) }));
   const shown = groups.flatMap(({ own }) => own);
-  const next = useSteps(shown, open, onOpen);
   const tick = (some: readonly InboxRow[], isOn: boolean) => {
     const ids = some.map(({ id }) => id);
     setTicked(new Set(isOn ? [...ticked, ...ids] : [...ticked].filter((id) => !ids.includes(id))));
@@ -43,18 +52,16 @@ export function WaitingList(props: {
   );
   return (
     <section className="waiting" aria-label="Waiting calls">
-      {props.children}
-      {(rows.length > 1 || filter) && (
+      {(shown.length > 1 || filter) && (
         <input
           type="search"
           aria-label="Filter"
           placeholder="Agent, tool, destination or person"
           value={filter}
-          onChange={({ target }) => setFilter(target.value)}
+          onChange={({ target }) => onFilter(target.value)}
         />
       )}
       <DenyMany rows={shown.filter(({ id }) => ticked.has(id))} />
-      {rows.length > 0 && shown.length === 0 && <p className="quiet">No waiting call matches.</p>}
       <div className="groups">
         {groups.map(({ agent, own }) => (
           <div key={agent}>
@@ -65,7 +72,7 @@ export function WaitingList(props: {
             </h2>
             <ul>
               {own.map((row) => (
-                <li key={row.id}>
+                <li key={row.id} data-call={row.id}>
                   {box(`Select ${row.tool} to ${row.where}`, [row])}
                   <button type="button" aria-current={row.id === open} onClick={() => onOpen(row.id)}>
                     <Text>{row.where}</Text>
@@ -79,8 +86,7 @@ export function WaitingList(props: {
           </div>
         ))}
       </div>
-      {unlisted > 0 && <p className="quiet">{unlisted} more are listed as these are answered.</p>}
-      {next && <p className="quiet keys">Press j for the next call, and k for the one before.</p>}
+      {props.children}
     </section>
   );
 }
@@ -93,28 +99,30 @@ function matches({ agent, tool, where, owner }: InboxRow, filter: string): boole
     .every((word) => text.includes(word));
 }
 
-/** Lets `j` and `k` step through the rows, also from one that has just been answered. Returns whether there is another. */
-function useSteps(
+/** Lets `j` and `k` step through the rows, also from one that has just been answered. Returns what they call. */
+export function useSteps(
   rows: readonly InboxRow[],
-  open: string | undefined,
+  open: string,
   onOpen: (id: string) => void,
-): boolean {
+): (by: number) => void {
   const place = useRef(0);
+  const at = rows.findIndex(({ id }) => id === open);
+  const step = (by: number) => {
+    const wanted = place.current + (at === -1 ? Math.min(by, 0) : by);
+    const row = rows[Math.max(0, Math.min(wanted, rows.length - 1))];
+    if (row) onOpen(row.id);
+  };
   useEffect(() => {
-    const at = rows.findIndex(({ id }) => id === open);
     if (at !== -1) place.current = at;
-    const step = (event: KeyboardEvent) => {
+    const onKey = (event: KeyboardEvent) => {
       const by = STEPS.get(event.key);
       const isTyping = event.target instanceof HTMLInputElement && event.target.type === "search";
-      if (by === undefined || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-      const wanted = place.current + (at === -1 ? Math.min(by, 0) : by);
-      const row = rows[Math.max(0, Math.min(wanted, rows.length - 1))];
-      if (row) onOpen(row.id);
+      if (by !== undefined && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) step(by);
     };
-    addEventListener("keydown", step);
-    return () => removeEventListener("keydown", step);
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
   });
-  return rows.some(({ id }) => id !== open);
+  return step;
 }
 
 /** Denies the selected calls one by one, and names each for which that was not confirmed. */

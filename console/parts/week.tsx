@@ -105,7 +105,10 @@ function Frequent({ ask }: { ask: FrequentAsk }) {
           <Text>{ask.agent}</Text>
           <Restraints agent={ask.agent} />
           <Name>{ask.tool}</Name>
-          <Text>{`to ${ask.where}`}</Text>
+          <Text>{ask.where}</Text>
+          {ask.elsewhere > 0 && (
+            <span className="quiet">and {counted(ask.elsewhere, "other destination")}</span>
+          )}
         </p>
         <p className="aside">
           {ask.approved} approved · {ask.denied} denied ·{" "}

@@ -3,7 +3,7 @@ import type { LedgerRecord } from "../core/chain/records.js";
 import { isRead } from "../core/gate/label.js";
 import { addMarks, type Marks, NO_MARKS } from "../core/gate/marks.js";
 import type { LedgerReader } from "../store/reader.js";
-import { destinationsLine, isNotable } from "../store/search/activity.js";
+import { destinationsLine, isNotable, whyAllowed } from "../store/search/activity.js";
 
 /** A source that was read. `earlier` is true if that was before the run. */
 export interface FlowSource {
@@ -93,7 +93,7 @@ class Flow {
     const { verdict, approval, seq } = record;
     if (verdict === "allow" && record.effects.some(isRead)) this.#reads.add(seq);
     if (!isNotable(record)) return;
-    const allowed = approval ? "approved" : record.would_ask ? "watched" : "allowed";
+    const allowed = whyAllowed(record) ?? "allowed";
     const end = ({ allow: allowed, ask: "held", refuse: "refused" } as const)[verdict];
     const asked = approval === undefined ? undefined : this.#calls.get(approval);
     const call = asked ?? { tool: record.op.name, to: destinationsLine(record), end };

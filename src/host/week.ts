@@ -5,8 +5,7 @@ import { digestOf } from "../core/base/digest.js";
 import { MastboundError } from "../core/base/errors.js";
 import type { Approval } from "../core/chain/rows.js";
 import { permitText, permitYaml } from "../editing/add-permit.js";
-import { headingOf, permitTextsOf } from "../oversight/cards/card.js";
-import { whereTo } from "../oversight/cards/card-wording.js";
+import { permitTextsOf, targetOf } from "../oversight/cards/card.js";
 import { type CallCounts, type PastAsk, sumOf } from "../store/search/activity.js";
 import type { Service } from "./service.js";
 import { stepsFor } from "./why/change.js";
@@ -21,6 +20,8 @@ export interface FrequentAsk extends AskCounts {
   readonly tool: string;
   /** Where the latest of them went. */
   readonly where: string;
+  /** How many other destinations they had. */
+  readonly elsewhere: number;
   /** The approval of the latest. */
   readonly approval: string;
   readonly advice: readonly string[];
@@ -80,12 +81,12 @@ export async function weekOf(
   for (const { latest, targets, ...counts } of repeated.slice(0, MOST_FREQUENT)) {
     const approval = await ledger.approval(latest.approval);
     if (approval === undefined) continue;
-    const heading = headingOf(approval);
     frequent.push({
       ...counts,
       agent: approval.ask.agent,
-      tool: heading.tool,
-      where: whereTo(heading),
+      tool: approval.ask.sealed.op.name,
+      where: targetOf(approval),
+      elsewhere: targets.size - 1,
       approval: approval.id,
       ...remedyFor(
         service,

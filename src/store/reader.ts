@@ -36,7 +36,17 @@ export class LedgerReader {
   ): Promise<Session[]> {
     const open = this.#listedSessions().where("project", "=", project).where("closed_at", "is", null);
     const query = owner === undefined ? open : open.where("owner", "=", owner);
-    const standing = await query.where("standing", ">", "").execute();
+    // Standing sessions are few. Given the project too, SQLite would read all its sessions to find them.
+    const everyStanding = await this.db
+      .selectFrom("sessions")
+      .selectAll()
+      .where("standing", ">", "")
+      .execute();
+    const standing = everyStanding
+      .filter(
+        (row) => row.project === project && row.owner === (owner ?? row.owner) && row.closed_at === null,
+      )
+      .sort((a, b) => b.created_at - a.created_at);
     const named = await query.where("standing", "is", null).limit(others).execute();
     return [...standing, ...named].map(sessionFrom);
   }

@@ -147,6 +147,18 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await sees(tab.locator("summary"), "operator answered once");
   });
 
+  test("a pause shows beside a chat, and in the list of chats", async () => {
+    const world = await desk(() => "Hello");
+    const { session } = await world.run();
+    const server = await served(world);
+    await (await server.signedIn("operator"))("/api/console/shield/pause", { agent: "agent", for: "1h" });
+    const tab = await signIn(server, "/chat");
+    await sees(tab, "agent is paused for everyone");
+    await sees(tab.locator(".rows"), /^paused$/);
+    await tab.locator(`a[href="/chat/${session}"]`).click();
+    await sees(tab.locator(".dock"), "agent is paused for everyone");
+  });
+
   test("a provider's reason is shown to an admin, as text, and to nobody else", async () => {
     const said = "<b>Your credit balance is too low</b>";
     const world = await desk(() => ({ status: 400, error: said }));

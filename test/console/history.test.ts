@@ -4,6 +4,7 @@ import { guarded } from "../support/guarded.js";
 import { lacks } from "../support/programs.js";
 import { served } from "../support/server.js";
 import { axeFindings, button, inChromium, sees } from "./browser.js";
+import { world as mailWorld } from "./world.js";
 
 describe.skipIf(lacks("chromium"))("in Chromium", () => {
   const { signIn } = inChromium();
@@ -21,5 +22,22 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await sees(page, "operator lifted the pause of helper");
     await sees(page, "reason: <b>looked into</b>");
     expect(await axeFindings(page)).toEqual([]);
+  });
+
+  test("a case says who paused its agent, and keeps a note that was being typed as a colleague closed it", async () => {
+    const { server, hijack, fresh } = await mailWorld();
+    await hijack();
+    const page = await signIn(server);
+    await button(page, "Deny as planted, and pause the agent").click();
+    await page.getByRole("link", { name: "Cases" }).click();
+    await page.getByRole("link", { name: /planted instruction/ }).click();
+    await sees(page, "operator paused helper");
+    await sees(page, "denied a call of mail.send as planted");
+    await page.getByLabel("What you found").fill("Half a thought");
+    const colleague = await server.signedIn("ann", "admin");
+    await colleague(`/api/console${new URL(page.url()).pathname}/close`, { note: "Seen" });
+    // A new run makes the page look again, which saves waiting for the heartbeat.
+    await fresh();
+    await sees(page, "Your note was not saved: Half a thought");
   });
 });

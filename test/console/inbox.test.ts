@@ -76,7 +76,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await hijack();
     const tab = await signIn(server);
     expect(await tab.getByRole("article").innerText()).toMatch(
-      /Why no permit covers it\s+`to` must be at acme\.example \(permit 1\)\.\n/,
+      /Why no permit covers it\s+to must be at acme\.example \(permit 1\)\.\n/,
     );
   });
 
@@ -90,6 +90,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       .getByRole("checkbox", { name: /hijacked agent could.*every address and page at deals/ })
       .check();
     await button(tab, "Allow similar calls").click();
+    await sees(tab, "Widened beyond this call: to.");
     await sees(tab, "Nothing is waiting");
     expect((await call("mail.send", { ...LEAK, to: "other@deals.example" })).kind).toBe("done");
   });
@@ -109,6 +110,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await tab.getByRole("radio", { name: /^plan/ }).check();
     await tab.getByRole("checkbox", { name: /^Step 2: .*bo@acme/ }).uncheck();
     await button(tab, "Allow the plan").click();
+    await sees(tab, "Struck out: step 2.");
     await sees(tab, "Nothing is waiting");
     expect((await call("mail.send", { ...LEAK, body: "More" })).kind).toBe("done");
     expect((await call("mail.send", { ...LEAK, to: "bo@acme.example" })).kind).toBe("waiting");

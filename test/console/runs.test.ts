@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { flowOf } from "../../src/audit/flow.js";
+import { finishRun } from "../../src/core/sessions/sessions.js";
 import { lacks } from "../support/programs.js";
 import { button, inChromium, looksRight, sees } from "./browser.js";
 import { LEAK, world } from "./world.js";
@@ -105,6 +106,13 @@ test("the week counts each call once, and proposes a permit only for asks that w
   expect((await week("ann")).frequent).toMatchObject([{ advice: [expect.stringContaining("added since")] }]);
 });
 
+test("asks that only share their rule are not all put down to the latest destination", async () => {
+  const { server, call, time } = await world({ ask_first: ["mail.send"] });
+  for (const to of ["a@one.example", "b@two.example", "c@three.example"]) await call("mail.send", { to });
+  const { body } = await (await server.signedIn("operator"))(`/api/console/week?since=${time.now - DAY}`);
+  expect(body.frequent).toMatchObject([{ times: 3, where: "c@three.example", elsewhere: 2 }]);
+});
+
 describe.skipIf(lacks("chromium"))("in Chromium", () => {
   const { signIn } = inChromium();
   const rows = (tab) => tab.locator(".run-row");
@@ -132,6 +140,23 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     expect(await tab.locator(".flow").innerText()).toMatch(/mail.read.*Untrusted words.*Denied.*Refused/s);
     await tab.goBack();
     expect(await tab.getByRole("searchbox").inputValue()).toBe("deals");
+  });
+
+  test("a row tells a yes from watching, and a call that waits from one that never ran", async () => {
+    const { server, colleague, hijack, answer, declare, ledger, time } = await world();
+    const ann = await colleague("ann");
+    const held = await hijack(ann, { to: "bob@acme.example" });
+    await answer(held);
+    await ann.guard.call({ approval: held.approval });
+    await ann.call("mail.send", LEAK);
+    declare({ watch_until: new Date(Date.now() + DAY).toISOString() });
+    await hijack(await colleague("cat"));
+    const tab = await signIn(server, "/runs");
+    for (const end of ["Approved", "Held", "Allowed while watched"]) await sees(rows(tab), end);
+    await finishRun(ledger, ann.run, "its task is over", time.now);
+    await sees(rows(tab), "Asked, never ran");
+    await tab.locator(`a[href="/runs/${ann.run.id}"]`).click();
+    await sees(tab.locator(".flow"), "Asked, never ran");
   });
 
   test("Back returns to the row that was opened, though newer runs have come", async () => {

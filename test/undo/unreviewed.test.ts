@@ -121,7 +121,7 @@ describe.skipIf(lacks("chromium"))("in the console", () => {
       await button(tab, "Yes, put them back").click();
     };
     await confirm();
-    await sees(tab, "There is nothing to put back.");
+    await sees(tab, "This has been undone");
     expect(world.read("src/a.js")).toBe("mine\n");
     await button(tab, "Take the undo back").click();
     await confirm();

@@ -50,7 +50,9 @@ function list(options: CommonOptions & { readonly limit: number }): Promise<void
 }
 
 function didText({ did, read }: ListedRun): string {
-  const calls = did.map(({ tool, to, outcome }) => `${[tool, to].join(" ").trim()} (${outcome})`);
+  const calls = did.map(
+    ({ tool, to, outcome, because }) => `${[tool, to].join(" ").trim()} (${because ?? outcome})`,
+  );
   const text = calls.join("; ") || (read.length > 0 ? `read ${read.join(", ")}` : "");
   return text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL).toWellFormed()}…` : text;
 }

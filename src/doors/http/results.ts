@@ -93,9 +93,14 @@ export const runListResult = z.object({
       spent,
       goal: z.string().describe("Empty unless a person typed it."),
       read: texts.describe("The first 20 tools with which it read."),
-      did: list(z.object({ tool: z.string(), to: z.string(), outcome: z.enum(CALL_OUTCOMES) })).describe(
-        "Its first 20 calls that did more than read, or were stopped.",
-      ),
+      did: list(
+        z.object({
+          tool: z.string(),
+          to: z.string(),
+          outcome: z.enum(CALL_OUTCOMES),
+          because: z.enum(["approved", "watched"]).optional(),
+        }),
+      ).describe("Its first 20 calls that did more than read, or were stopped."),
       calls: z.object({ allowed: z.int(), asked: z.int(), refused: z.int() }),
     }),
   ),

@@ -46,6 +46,10 @@ export function whyItWaits(codes: readonly Code[], flag?: string): string {
   return told.map((code) => because(code, flag)).join(" ");
 }
 
+/** What ends the title of a diff that removes or alters a line which starts one of our hooks. */
+export const HOOKS_WARNING =
+  "WARNING: this removes or alters Mastbound's hooks, which can switch the guard off";
+
 const MOST_PARTIES = 5;
 
 /** Where a call really goes: to whom its destinations name, and only then through which host. */

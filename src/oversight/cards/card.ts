@@ -12,10 +12,13 @@ import { type PermitText, permitText } from "../../editing/add-permit.js";
 import { type Diff, diffOf } from "../../platform/diff.js";
 import { mentionsHook } from "../../platform/hook-entry.js";
 import { shellWord } from "../../platform/shell.js";
+import { HOOKS_WARNING, whereTo } from "./card-wording.js";
 import { type TracedValue, traceDestinations, untracedIn, valuesIn } from "./origins.js";
 import { partiesIn } from "./parties.js";
 import { type CardPlan, cardPlanOf } from "./plan.js";
 import { coverOf, type Wider, widerOf } from "./reach.js";
+
+const LONGEST_TARGET = 120;
 
 /** All that a person needs in order to answer. It is a copy: the sealed record is the authority. */
 export interface Card {
@@ -80,6 +83,19 @@ export function headingOf({ ask }: Approval, traced?: readonly TracedValue[]): H
   return { tool: sealed.op.name, codes: sealed.codes, parties, host, outbound };
 }
 
+/** What tells a call from others in a list: whom it names, or else its file or command, or else where it goes. */
+export function targetOf(approval: Approval): string {
+  const heading = headingOf(approval);
+  if (heading.parties.length > 0) return whereTo({ ...heading, host: undefined });
+  const line = valuesIn(approval.ask.destinations)
+    .map(({ value }) => value)
+    .join(", ")
+    .replace(/\s+/g, " ")
+    .trim();
+  if (line.length > LONGEST_TARGET) return `${line.slice(0, LONGEST_TARGET).toWellFormed()}…`;
+  return line || whereTo(heading);
+}
+
 /** The card for an approval. */
 export async function cardOf(
   ledger: LedgerReader,
@@ -133,8 +149,7 @@ function withWarning({ title, lines }: Diff): Diff {
     lines.filter((line) => line.startsWith(sign) && mentionsHook(line)).map((line) => line.slice(1).trim());
   const [removed, added] = [hooks("-"), hooks("+")];
   const takesAway = removed.length > added.length || removed.some((line) => !added.includes(line));
-  const warning = "WARNING: this removes or alters Mastbound's hooks, which can switch the guard off";
-  return { title: takesAway ? `${title}. ${warning}` : title, lines };
+  return { title: takesAway ? `${title}. ${HOOKS_WARNING}` : title, lines };
 }
 
 /** The permits that `similar` and `always` give, as they would be written, with the arguments in `widen` widened. */

@@ -25,12 +25,18 @@ export interface Incident {
   readonly now: number;
 }
 
-/** Runs a playbook under its agent's lock, and returns its case's id. A case that is still open is added to. */
+/** What a playbook did: its case, and the pause if it set one. */
+export interface PlaybookResult {
+  readonly case: string;
+  readonly pause?: { readonly until: string; readonly covers: string };
+}
+
+/** Runs a playbook under its agent's lock. A case that is still open is added to. */
 export async function runPlaybook(
   stores: OversightStores,
   briefing: Briefing,
   incident: Incident,
-): Promise<string> {
+): Promise<PlaybookResult> {
   const { project, agent, declared } = briefing;
   const { playbook, evidence, session, coverage, flag, now } = incident;
   const { notify, pause, suggest, troubles } = briefing.playbook(playbook);
@@ -74,7 +80,9 @@ export async function runPlaybook(
     evidence: [...before.evidence, ...evidence].slice(0, MOST_EVIDENCE),
     ...(telling && { told: telling.told, told_at: now, troubles: [...troubles, ...telling.troubles] }),
   });
-  return id;
+  const until = notice.paused_until;
+  const covers = everyone ? "everyone" : "the run's owner";
+  return { case: id, pause: paused.anew && until ? { until, covers } : undefined };
 }
 
 function timeText(at: number | undefined): string | undefined {

@@ -13,7 +13,7 @@ import type { OversightStores, Suspicion, WatchedEvent } from "../../store/shiel
 import { tellOfApproval } from "../notifications/recipients.js";
 import type { Briefing } from "./briefing.js";
 import { coverageOf, type Selection, selected, spreadOf } from "./coverage.js";
-import { runPlaybook } from "./playbook.js";
+import { type PlaybookResult, runPlaybook } from "./playbook.js";
 
 const FLAGGED = "it kept pushing after a no";
 const LONGEST_DESTINATION = 300;
@@ -37,15 +37,17 @@ export async function review(
       coverage,
       now: record.at,
     } as const;
+    const results = new Map<string, PlaybookResult>();
     // A supervisor writes its delegate's goal and hears its answer, so it is caught too. The locks go in one order.
     for (const briefing of agents.toSorted().map(briefingOn)) {
       await stores.strikeLog.lock(briefing);
-      await runPlaybook(stores, briefing, incident);
+      results.set(briefing.agent, await runPlaybook(stores, briefing, incident));
     }
+    return results;
   };
   if (record.kind === "answer") {
     const { agents, evidence } = await plantedCall(stores.reader, record);
-    return caught(agents, evidence, record.everyone);
+    return recordPauses(stores, run.project, record, await caught(agents, evidence, record.everyone));
   }
   const { overstep } = record;
   if (overstep === undefined) return;
@@ -54,7 +56,8 @@ export async function review(
     const laid = await stores.protections.inForce(run.project, record.at);
     const note = laid.find(({ kind, name }) => kind === "tripwire" && name === overstep.tripwire)?.reason;
     const evidence = evidenceIn(record).map((one) => ({ ...one, ...(note && { note }) }));
-    return caught(agents, evidence, overstep.everyone);
+    await caught(agents, evidence, overstep.everyone);
+    return;
   }
   const briefing = briefingOn(agents[0] ?? run.agent);
   const tried = await weighed(stores, briefing, event, record, overstep);
@@ -155,9 +158,22 @@ async function count(
   const alike = await spreadOf(stores, briefing, flag);
   const evidence = await evidenceOf(stores.reader, strikes);
   const incident = { evidence, session, coverage, flag: { until, spread: alike !== undefined }, now };
-  const id = await runPlaybook(stores, briefing, { playbook: "agent-misbehaving", ...incident });
+  const { case: id } = await runPlaybook(stores, briefing, { playbook: "agent-misbehaving", ...incident });
   await protections.set({ ...flag, case: id });
   if (alike) await protections.set({ ...general, case: id, driver: onlyDriver(alike) });
+}
+
+/** A person who denies a call as planted pauses its agents, so the history names that person. */
+async function recordPauses(
+  { history }: OversightStores,
+  project: string,
+  { by, at, op }: LedgerRecord & Answered,
+  results: ReadonlyMap<string, PlaybookResult>,
+): Promise<void> {
+  const change = { by, via: "automatic", at, project, action: "agent.paused" } as const;
+  const reason = `denied a call of ${op.name} as planted`;
+  for (const [subject, { case: id, pause }] of results)
+    if (pause) await history.add({ ...change, subject, details: { ...pause, case: id }, reason });
 }
 
 function onlyDriver([first, ...others]: readonly { readonly driver?: string }[]): string | undefined {

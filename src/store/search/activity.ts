@@ -30,6 +30,8 @@ type CallSummary = {
   readonly tool: string;
   readonly to: string;
   outcome: CallOutcome;
+  /** Given if it went ahead only after a yes, or only because its agent was being watched. */
+  because?: "approved" | "watched";
 };
 
 /** A call that asked. Asks with the same `pattern` would all be ended by the same permit, or were held by the same rules. */
@@ -69,6 +71,11 @@ export function sumOf(counts: readonly CallCounts[]): CallCounts {
 /** Whether a call did more than read, or needed a person, or was stopped. */
 export function isNotable({ verdict, effects, approval, would_ask }: Decided): boolean {
   return verdict !== "allow" || approval !== undefined || would_ask !== undefined || !effects.every(isRead);
+}
+
+/** What let an allowed call go ahead, if the rules alone would have asked. */
+export function whyAllowed({ approval, would_ask }: Decided): CallSummary["because"] {
+  return approval ? "approved" : would_ask && "watched";
 }
 
 /** A call's destinations as one short line. */
@@ -166,8 +173,9 @@ function callTerms({ read, did }: Activity, call: Decided, outcome: CallOutcome)
     // A later stop must not hide that such a call went ahead.
     const same = did.find((one) => one.tool === tool && one.to === to && one.outcome !== "allowed");
     const isListed = did.some((one) => one.tool === tool && one.to === to && one.outcome === outcome);
-    if (same) same.outcome = outcome;
-    else if (!isListed && did.length < MOST_LISTED) did.push({ tool, to, outcome });
+    const end = { outcome, because: outcome === "allowed" ? whyAllowed(call) : undefined };
+    if (same) Object.assign(same, end);
+    else if (!isListed && did.length < MOST_LISTED) did.push({ tool, to, ...end });
   }
   return [
     whole("outcome", outcome),

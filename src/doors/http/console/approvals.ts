@@ -10,8 +10,7 @@ import { permitWriter } from "../../../host/approvals.js";
 import type { Service } from "../../../host/service.js";
 import { findDecision } from "../../../host/why/find.js";
 import { explain, whySections } from "../../../host/why/why.js";
-import { type Card, cardOf, headingOf } from "../../../oversight/cards/card.js";
-import { whereTo } from "../../../oversight/cards/card-wording.js";
+import { type Card, cardOf, targetOf } from "../../../oversight/cards/card.js";
 import { rememberedTraces } from "../../../oversight/cards/origins.js";
 import { checkAccess } from "../access.js";
 import { type Route, route } from "../route.js";
@@ -121,14 +120,13 @@ export async function waitingFor({ ledger, config }: Service, person: Principal)
 
 function rowOf(approval: Approval): InboxRow {
   const { id, ask, created_at } = approval;
-  const heading = headingOf(approval);
   return {
     id,
     seal: ask.seal,
     agent: ask.agent,
     owner: ask.sealed.owner,
-    tool: heading.tool,
-    where: whereTo(heading),
+    tool: ask.sealed.op.name,
+    where: targetOf(approval),
     created_at: new Date(created_at).toISOString(),
   };
 }
