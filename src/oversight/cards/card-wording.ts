@@ -2,7 +2,6 @@
 import type { Scope } from "../../core/gate/approvals/answers.js";
 import type { Code } from "../../core/gate/decision.js";
 import { LOCAL, OPEN_WEB } from "../../core/gate/grant.js";
-import type { Heading } from "./card.js";
 import type { Origin, TracedValue } from "./origins.js";
 
 /** Why each rule asks. */
@@ -49,6 +48,16 @@ export function whyItWaits(codes: readonly Code[], flag?: string): string {
 /** What ends the title of a diff that removes or alters a line which starts one of our hooks. */
 export const HOOKS_WARNING =
   "WARNING: this removes or alters Mastbound's hooks, which can switch the guard off";
+
+/** The part of a card that says where its call goes. */
+export interface Heading {
+  readonly tool: string;
+  readonly codes: readonly Code[];
+  /** Whom its destinations name, such as a mail's recipients. `host` is only the way to them. */
+  readonly parties: readonly string[];
+  readonly host?: string;
+  readonly outbound: boolean;
+}
 
 const MOST_PARTIES = 5;
 

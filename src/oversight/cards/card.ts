@@ -2,7 +2,6 @@ import { dirname } from "node:path";
 import { describeMisses } from "../../config/permit-misses.js";
 import type { Approval } from "../../core/chain/rows.js";
 import { permitsOf, type Scope } from "../../core/gate/approvals/answers.js";
-import type { Code } from "../../core/gate/decision.js";
 import type { JsonObject } from "../../core/gate/json.js";
 import type { Effect } from "../../core/gate/label.js";
 import { runsWorkspaceCode } from "../../core/gate/unconfined.js";
@@ -12,7 +11,7 @@ import { type PermitText, permitText } from "../../editing/add-permit.js";
 import { type Diff, diffOf } from "../../platform/diff.js";
 import { mentionsHook } from "../../platform/hook-entry.js";
 import { shellWord } from "../../platform/shell.js";
-import { HOOKS_WARNING, whereTo } from "./card-wording.js";
+import { type Heading, HOOKS_WARNING, whereTo } from "./card-wording.js";
 import { type TracedValue, traceDestinations, untracedIn, valuesIn } from "./origins.js";
 import { partiesIn } from "./parties.js";
 import { type CardPlan, cardPlanOf } from "./plan.js";
@@ -21,7 +20,7 @@ import { coverOf, type Wider, widerOf } from "./reach.js";
 const LONGEST_TARGET = 120;
 
 /** All that a person needs in order to answer. It is a copy: the sealed record is the authority. */
-export interface Card {
+export interface Card extends Heading {
   readonly id: string;
   readonly seal: string;
   readonly project: string;
@@ -30,10 +29,8 @@ export interface Card {
   readonly owner: string;
   readonly session: string;
   readonly run: string;
-  readonly tool: string;
   readonly args: JsonObject;
   readonly effects: readonly Effect[];
-  readonly codes: readonly Code[];
   readonly reason: string;
   /** If a watchdog flag caused the ask: a sentence that says so, and when the flag ends. */
   readonly flag?: string;
@@ -41,10 +38,6 @@ export interface Card {
   readonly untrusted: readonly string[];
   /** The private material that it holds, and any files that would go out with this call. */
   readonly private: readonly string[];
-  /** Whom its destinations name, such as a mail's recipients. `host` is only the way to them. */
-  readonly parties: readonly string[];
-  readonly host?: string;
-  readonly outbound: boolean;
   /** The pages that it names, and where the files that it names really are. */
   readonly files: readonly string[];
   readonly destinations: readonly TracedValue[];
@@ -72,11 +65,8 @@ export interface Card {
   readonly expires_at: string;
 }
 
-/** The part of a card that says where its call goes. */
-export type Heading = Pick<Card, "tool" | "codes" | "parties" | "host" | "outbound">;
-
 /** A card's heading. Without traced destinations it needs no look at the session, and lists parties in the call's order. */
-export function headingOf({ ask }: Approval, traced?: readonly TracedValue[]): Heading {
+function headingOf({ ask }: Approval, traced?: readonly TracedValue[]): Heading {
   const { sealed, host, outbound } = ask;
   const isSent = outbound && host !== undefined;
   const parties = isSent ? partiesIn(traced ?? valuesIn(ask.destinations), sealed.effects) : [];
