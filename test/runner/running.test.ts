@@ -59,13 +59,18 @@ describe.each(["openai", "anthropic"])("on %s", (api) => {
     expect(model.requests.at(-1).messages.at(-1).text).toMatch(/a person denied/);
   });
 
-  test("a provider's error text reaches neither a model nor the ledger", async () => {
+  test("a provider's error text reaches no model and no record, and goes with its transcript", async () => {
     const world = await desk(() => ({ status: 400, error: "PROVIDER-WORDS" }), { api });
     const failed = await world.run();
     expect([failed.ending, world.logged]).toEqual(["model_failed", ["the provider said: PROVIDER-WORDS"]]);
     world.model.script = () => ({ error: "PROVIDER-WORDS" });
     expect((await world.run({ session: failed.session })).ending).toBe("model_failed");
-    expect(world.model.requests.at(-1).raw + onDisk(world)).not.toContain("PROVIDER-WORDS");
+    expect(world.model.requests.at(-1).raw).not.toContain("PROVIDER-WORDS");
+    const shown = (isAdmin) => transcriptOf(world.ledger, failed.run, { isAdmin });
+    expect((await shown(true)).provider_said).toBe("PROVIDER-WORDS");
+    expect(JSON.stringify(await shown(false))).not.toContain("PROVIDER-WORDS");
+    await forgetChat(world.ledger, failed.session, "operator");
+    expect(onDisk(world).includes("PROVIDER-WORDS")).toBe(false);
   });
 });
 

@@ -184,16 +184,20 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     const runs = async () => (await cluster.query(line.direct, "select 1 from runs")).length;
     const start = (key) => api(`/sessions/${session}/runs`, {}, key);
     const firsts = [];
-    const repeats = [];
-    for (const skip of [0, 1, 2]) {
+    // The commits: the key is claimed, the quota is counted, the run starts, and the answer is kept.
+    const commits = [0, 1, 2, 3];
+    for (const skip of commits) {
       line.loseAnswerTo("commit\0", skip);
       firsts.push(await start(`key ${skip}`));
       expect(line.sprung()).toBe(true);
     }
-    expect(firsts.map(({ code }) => code)).toEqual(["ledger_unavailable", "ledger_unavailable", undefined]);
+    expect(firsts.map(({ code }) => code)).toEqual([...Array(3).fill("ledger_unavailable"), undefined]);
     expect(await runs()).toBe(2);
-    repeats.push(...(await Promise.all([0, 1, 2].map((skip) => start(`key ${skip}`)))));
-    expect(repeats.map(({ code, replayed }) => code ?? replayed)).toEqual(["unfinished", "unfinished", true]);
+    const repeats = await Promise.all(commits.map((skip) => start(`key ${skip}`)));
+    expect(repeats.map(({ code, replayed }) => code ?? replayed)).toEqual([
+      ...Array(3).fill("unfinished"),
+      true,
+    ]);
     expect(await runs()).toBe(2);
   });
 
