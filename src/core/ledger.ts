@@ -85,6 +85,8 @@ export interface SessionTransaction {
   /** Adds entries to a run's chain, and saves its tally with them. */
   record(run: Run, drafts: readonly Draft[]): Promise<Run>;
   hashAt(run: string, seq: number): Promise<string | undefined>;
+  /** Whether a run holds this very outcome of the call with that number, from whatever time. */
+  hasOutcome(run: string, call: number, outcome: Draft): Promise<boolean>;
   approval(id: string): Promise<Approval | undefined>;
   /** The approval for this exact call that still counts: it waits, or was answered and not used. */
   approvalFor(runs: readonly string[], call: string, now: number): Promise<Approval | undefined>;

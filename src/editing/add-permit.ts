@@ -40,10 +40,11 @@ export function permitYaml(permit: PermitText): string {
 
 /** A declaration's text with one more permit, unless it has that exact one. The other lines stay as they were. */
 export function withPermit(text: string, file: string, permit: PermitText): string {
+  const before = permitsIn(text, file);
   const edit = new YamlEdit(text, file);
   edit.append("permits", masked(permit), LAYOUT);
   const edited = unmaskedText(String(edit));
-  const [before, after] = [text, edited].map((version) => permitsIn(version, file));
+  const after = permitsIn(edited, file);
   const added = json.parse(permit);
   if (before?.some((held) => sameJson(held, added))) return text;
   if (!sameJson(after, [...(before ?? []), added])) {

@@ -174,6 +174,13 @@ export class SessionTransaction {
     return (await new LedgerReader(this.#db).recordAt(run, seq))?.hash;
   }
 
+  /** Whether a run holds this very outcome of the call with that number, from whatever time. */
+  async hasOutcome(run: string, call: number, outcome: Draft): Promise<boolean> {
+    const later = this.#db.selectFrom("records").select(["seq", "body"]).where("run", "=", run);
+    const rows = await later.where("seq", ">", call).where("body", "like", `%"call":${call},%`).execute();
+    return rows.some(({ seq, body }) => body === bodyOf({ ...outcome, at: parseJson(body).at }, run, seq));
+  }
+
   /** For the ledger, just before it commits. The chain of a run that has ended is signed. */
   async writeRuns(): Promise<void> {
     for (const run of this.#changed.values()) {

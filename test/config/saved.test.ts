@@ -83,7 +83,7 @@ test.each([
   ["a.yaml", DECLARATION.replace("kind: ", "kind:\u00a0"), "plain space"],
   ["a.yaml", `\`\`\`yaml\n${DECLARATION}\`\`\`\n`, "```"],
   ["a.yaml", `${DECLARATION}\u00a0\u00a0more: 1\n`, "plain space"],
-  ["a.yaml", DECLARATION.replace("purpose: Help", 'purpose:\u00a0"Help: all"'), "plain space"],
+  ["a.yaml", DECLARATION.replace('purpose: "Help"', 'purpose:\u00a0"Help: all"'), "plain space"],
   ["a.yaml", DECLARATION.replace("kind: ", "kind:"), "`key: value`"],
   ["a.yaml", DECLARATION.replace("budget: ", "budget:"), "`key: value`"],
   ["a.yaml", DECLARATION.replace('"steps":1', '"steps":1,"money":null'), "amount"],

@@ -122,9 +122,10 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
       await button(tab, "Ask the gate").click();
     };
     await ask("tool:mail.send", '{"to":"a@b.example"}');
-    await sees(tab.getByRole("status"), "not_declared");
+    await sees(tab.getByRole("status"), /^No$/);
+    // This project's mail server does not start.
     await ask("tool:mail.read");
-    await sees(tab.getByRole("status"), /^Yes$/);
+    await sees(tab.getByRole("status"), "By its declaration alone: yes.");
     await ask("tool:mail.read", "{oops");
     await sees(tab, "the arguments are not JSON");
     await sees(tab, "Assumptions");

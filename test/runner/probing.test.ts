@@ -19,7 +19,7 @@ test("a chat's preview does not tell whether a guess is the start of a secret", 
   const viewer = await server.signedIn("vic", "viewer");
   const previewOf = async (goal) => {
     const { run, session } = (await viewer(TASKS, { goal, typed: true })).body;
-    await vi.waitFor(() => expect(server.background.saying(run)).toBe(goal), { timeout: 30_000 });
+    await vi.waitFor(() => expect(server.background.turnOf(run).saying).toBe(goal), { timeout: 30_000 });
     return (await viewer(`/api/console/chats/${session}`)).body.saying;
   };
   expect(await previewOf(`It is ${SECRET.slice(0, 5)}`)).toBe("It is ");

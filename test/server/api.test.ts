@@ -173,6 +173,17 @@ describe("a reported result", () => {
     expect((await task.post("end", {})).receipt.read).toMatchObject([{ calls: 1 }]);
   });
 
+  test("that is reported again with no key is recorded once, unless it differs", async () => {
+    const { run, call, post } = await start();
+    const calls = [(await call("web.news")).call, (await call("web.news")).call];
+    for (const text of ["Rain", "Rain", "Sun"])
+      for (const call of calls) expect((await post("results", { call, text })).text).toBe(fenced(text));
+    const results = [];
+    for await (const { record } of server.service.ledger.records(run))
+      if (record.kind === "result") results.push(record.call);
+    expect(results).toEqual([...calls, ...calls]);
+  });
+
   test("keeps an image apart, with nothing else of its block", async () => {
     const image = { type: "image", data: "AAAA", mimeType: "image/png" };
     const reply = await reported(await start(), "web.news", {

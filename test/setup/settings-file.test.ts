@@ -73,7 +73,7 @@ describe("editing a client's JSON", () => {
 
   it("names the line of a mistake, and quotes nothing", () => {
     const broken = Buffer.from('{\n "mcpServers": {\n  "a": sk-live-123 }\n}');
-    expect(() => settingsFrom("a.json", broken)).toThrow(/^a\.json: line 3 is not valid JSON \(\w+\)$/);
+    expect(() => settingsFrom("a.json", broken)).toThrow(/^a\.json: line 3 is not valid JSON \([a-z ]+\)$/);
   });
 
   it("refuses to edit a file that lists one name twice", () => {

@@ -145,6 +145,7 @@ export class Guard<P extends Policy> {
     );
     const call = {
       ...allowed,
+      reported: true,
       observation: restoredObservation(allowed.observation, this.#policy.project.secrets),
     };
     if (call.observation.stores)

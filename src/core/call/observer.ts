@@ -5,7 +5,6 @@ import { jsonText } from "../base/json-text.js";
 import { Outage } from "../base/outage.js";
 import { recordedNames } from "../chain/entries.js";
 import type { Draft, Observation, Returned } from "../chain/records.js";
-import type { Run } from "../chain/rows.js";
 import { keptWords } from "../chain/words.js";
 import { keysOfWritten, marksOfFiles } from "../files/file-marks.js";
 import { retireStaleMarks } from "../files/stale-marks.js";
@@ -26,12 +25,14 @@ import { digestsToKeep } from "./returned.js";
 /** A result's record, which must be written exactly once. */
 interface ResultRecord extends Pick<Observed, "run" | "seq" | "hash"> {
   readonly draft: Draft;
-  /** Where the last try put it. If that commit's answer was lost, it is there. */
-  tried?: Pick<Run, "records" | "head">;
+  /** Whether it may be there already: a commit's answer can be lost, and a caller can report again. */
+  mayRepeat: boolean;
 }
 
-/** An allowed call whose outcome is still to come. */
-export type Observed = Pick<Allowed, "session" | "run" | "seq" | "hash" | "observation">;
+/** An allowed call whose outcome is still to come. `reported` is set if the caller ran it. */
+export interface Observed extends Pick<Allowed, "session" | "run" | "seq" | "hash" | "observation"> {
+  readonly reported?: boolean;
+}
 
 /** Collects what is needed later to process an allowed call's outcome. `state` is the state it was decided in. */
 export function observationOf(
@@ -71,7 +72,7 @@ export async function observe(
   outcome: Outcome,
 ): Promise<Outcome> {
   const { ledger, clock, onFailure } = parts;
-  const { session, run, seq, hash, observation } = call;
+  const { session, run, seq, hash, observation, reported = false } = call;
   const { tool, source, places, shows, stores, leaves } = observation;
   const error = outcome.kind === "error" || (outcome.kind === "result" && Boolean(outcome.result.isError));
   // Looked up again: another session may have written one of its files while this call ran.
@@ -88,7 +89,8 @@ export async function observe(
   );
   const written = stores ? await keysOfWritten([{ places }], leaves) : [];
 
-  const record = { run, seq, hash, draft: draftOf(call, outcome, { error, marks: further }, clock()) };
+  const draft = draftOf(call, outcome, { error, marks: further }, clock());
+  const record = { run, seq, hash, draft, mayRepeat: reported };
   const durable = marks !== observation.marks || returned.size > 0 || written.length > 0;
   const write = async (transaction: SessionTransaction) => {
     await writeOnce(transaction, record);
@@ -120,14 +122,14 @@ export function withheld({ onFailure }: Pick<ObserverParts, "onFailure">, error:
 }
 
 async function writeOnce(transaction: SessionTransaction, record: ResultRecord): Promise<void> {
-  const { tried } = record;
-  if (tried && (await transaction.hashAt(record.run, tried.records)) === tried.head) return;
+  const { seq, hash, draft, mayRepeat } = record;
+  record.mayRepeat = true;
   const run = await transaction.run(record.run);
   if (run === undefined) return;
   // A crash of the database may have lost the decision for a read, and given its number to another.
-  const { seq, hash } = record;
   if (hash !== undefined && hash !== run.head && hash !== (await transaction.hashAt(run.id, seq))) return;
-  record.tried = await transaction.record(run, [record.draft]);
+  if (mayRepeat && run.records > seq && (await transaction.hasOutcome(run.id, seq, draft))) return;
+  await transaction.record(run, [draft]);
 }
 
 function draftOf(

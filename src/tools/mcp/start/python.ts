@@ -30,10 +30,11 @@ export function addPythonModules(inputs: Inputs, search: readonly string[], want
 
 /** The top-level modules that a text imports, with `*` if it works a name out. */
 export function pythonImports(text: string): string[] {
-  const joined = text.replace(/\\(?:\r\n?|\n)|[\f\uFEFF]/g, " ");
-  // Both, since a backslash that ends a comment joins no lines. A statement may follow `;`, or the colon of a `try`.
-  const named = [text, joined]
-    .flatMap((each) => [...each.replace(/[;:]/g, "\n").matchAll(IMPORT)])
+  // A backslash that ends a comment joins no lines, but a `#` may be in a string, so both readings are searched.
+  // A statement may follow `;`, or the colon of a `try`.
+  const named = [text, text.replace(/#.*/g, "")]
+    .map((each) => each.replace(/\\(?:\r\n?|\n)|[\f\uFEFF]/g, " ").replace(/[;:]/g, "\n"))
+    .flatMap((each) => [...each.matchAll(IMPORT)])
     .flatMap(([, from, list = ""]) =>
       from === undefined ? list.split(",").map((item) => item.trim().split(/[.\s]/)[0] ?? "") : [from],
     );
