@@ -96,7 +96,7 @@ function Card({ card }: { card: CardView }) {
       <ProblemNote
         problem={
           problem && {
-            ...problem,
+            hint: card.status === "pending" ? problem.hint : "What became of the call is below.",
             message: `Your answer ${problem instanceof MastboundError ? "was not taken" : "may not have arrived"}: ${problem.message}`,
           }
         }

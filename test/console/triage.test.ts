@@ -162,6 +162,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await button(tab, "Deny").click();
     await sees(tab, "answered once: only this call");
     await sees(tab, /Your answer was not taken: .* has been approved/);
+    await sees(tab, "What became of the call is below.");
   });
 
   test("denying many covers only those that are shown, and names one that a colleague allowed first", async () => {
