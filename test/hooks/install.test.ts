@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -112,7 +112,7 @@ test("a hook that runs out of time blocks the call before the client gives up", 
   expect(said).toContain("no answer in 0.2s");
 });
 
-test("a damaged cache changes no answer, and an edit holds at once", async () => {
+test("the hook leaves exec's cache alone, a damaged one changes no answer, and an edit holds at once", async () => {
   const world = await coding();
   const line = commandLine({
     home: world.home,
@@ -123,7 +123,12 @@ test("a damaged cache changes no answer, and an edit holds at once", async () =>
   });
   const read = () =>
     run("/bin/sh", ["-c", line], { input: payload("codex", world.folder, DIALECTS.codex.read("src/a.js")) });
+  await world.cli(["exec", "--agent", "assistant", "--", "true"]);
+  const cache = join(world.home, "config-cache");
+  const entries = () => readdirSync(cache).map((name) => readFileSync(join(cache, name), "utf8"));
+  const ofExec = entries();
   await read();
+  expect(entries()).toEqual(expect.arrayContaining(ofExec));
   for (const folder of ["hook-cache", "config-cache"].map((name) => join(world.home, name))) {
     expect(readdirSync(folder)).not.toEqual([]);
     for (const name of readdirSync(folder)) writeFileSync(join(folder, name), "damaged");

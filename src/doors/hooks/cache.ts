@@ -13,7 +13,8 @@ export function checkedIn(home: string): Checked {
   ensureHome(home);
   const { ino, ctimeMs } = statSync(new URL(import.meta.url));
   return (file, text, check) => {
-    const entry = join(home, "config-cache", `${sha256(file)}.json`);
+    // The hook and `exec` are two bundles, which would otherwise replace each other's entries at every command.
+    const entry = join(home, "config-cache", `${sha256(`${import.meta.url}\n${file}`)}.json`);
     const digest = sha256(`${ino}:${ctimeMs}:${text}`);
     try {
       const kept = JSON.parse(readFileSync(entry, "utf8"));
