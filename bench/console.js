@@ -1,4 +1,4 @@
-// The inbox and the run list over HTTP, with 100,000 runs stored beside the same with 1,000.
+// The inbox, the run list and its search over HTTP, with 100,000 runs stored beside the same with 1,000.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
@@ -7,13 +7,14 @@ import { startServer } from "../dist/doors/http/serve.js";
 import { ledgerFile } from "../dist/store/ledger.js";
 import { inScratch, median, timed } from "./measure.js";
 
-const ROUNDS = 200;
+const ROUNDS = 100;
 const OWN_RUNS = 60;
 const WAITING = 5;
+const SITE = "first.example";
 
 const SETTINGS = {
   functions: { web: { host: "open_web" } },
-  labels: { "web.news": { effects: ["read_public"] } },
+  labels: { "web.news": { effects: ["read_public"], content: [] } },
 };
 const DECLARATION = {
   name: "reader",
@@ -41,15 +42,16 @@ async function serverWith(runs, folder) {
     const session = await startSession(service.ledger, ownerOf(policy, "ann"), Date.now());
     run = await nextRun(service.ledger, session.id, policy, { starter }, Date.now());
     const guard = service.guardFor("reader", { starter, run, runsFunctions: true });
-    if (count <= WAITING) await guard.call({ kind: "tool", name: "web.news", args: {} });
+    if (count <= WAITING) await guard.call({ kind: "tool", name: "web.news", args: { site: SITE } });
   }
   copyRun(machine.home, run, runs - OWN_RUNS);
+  const indexing = await timed(() => service.ledger.runIndex.catchUp({ rest: 0 }));
   const secretOf = async (name) =>
     (await credentials.redeem(await credentials.link(name, Date.now()), Date.now())).secret;
-  return { ...server, secrets: { admin: await secretOf("admin"), ann: await secretOf("ann") } };
+  return { ...server, indexing, secrets: { admin: await secretOf("admin"), ann: await secretOf("ann") } };
 }
 
-/** Each copy has a session, records and an approval of its own, which expired unanswered. */
+/** Each copy has its own session, records, destination, and an approval that expired unanswered. */
 function copyRun(home, run, copies) {
   const db = new Database(ledgerFile(home));
   const copy = (table, where, changes) => {
@@ -60,12 +62,13 @@ function copyRun(home, run, copies) {
   const ids = { session: "'s_' || n", run: "'r_' || n", owner: "'other' || (n % 20)" };
   copy("sessions", `id = '${run.session}'`, { ...ids, id: ids.session });
   copy("runs", `id = '${run.id}'`, { ...ids, id: ids.run, started_at: "started_at + n" });
-  copy("records", `run = '${run.id}'`, ids);
+  const body = `replace(body, '${SITE}', 'site' || n || iif(n % 2, '.odd', '.even'))`;
+  copy("records", `run = '${run.id}'`, { ...ids, body });
   copy("approvals", `run = '${run.id}'`, { ...ids, id: "'a_' || n", expires_at: "created_at - n" });
   db.close();
 }
 
-async function compare(servers, name, person, path, length) {
+async function compare(servers, name, person, path, length, atMost = 2) {
   const times = servers.map(() => []);
   for (let round = 0; round < ROUNDS; round += 1) {
     for (const [at, { url, secrets }] of servers.entries()) {
@@ -80,7 +83,7 @@ async function compare(servers, name, person, path, length) {
     }
   }
   const [ours, peer] = times.map(median);
-  return { name: `${name}, 100,000 runs beside 1,000`, ours, peer, unit: "ms", atMost: 2 };
+  return { name: `${name}, 100,000 runs beside 1,000`, ours, peer, unit: "ms", atMost };
 }
 
 export function measure() {
@@ -94,6 +97,17 @@ export function measure() {
         await compare(servers, "the inbox", "admin", "approvals", WAITING),
         await compare(servers, "an admin's run list", "admin", "runs", 50),
         await compare(servers, "one person's run list", "ann", "runs", 50),
+        await compare(servers, "a search for a rare word", "admin", "runs?search=site777.odd", 1),
+        await compare(servers, "a search for a common word", "admin", "runs?search=odd&outcome=asked", 50),
+        // Its worst case: no index leads to the answer, so every run is tested.
+        await compare(servers, "two common words that never meet", "admin", "runs?search=odd+even", 0, 120),
+        {
+          name: "making the index, 100,000 runs beside 1,000",
+          ours: servers[0].indexing,
+          peer: servers[1].indexing,
+          unit: "ms",
+          atMost: 120,
+        },
       ];
     } finally {
       await Promise.all(servers.map(({ close }) => close()));
