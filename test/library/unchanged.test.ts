@@ -118,7 +118,12 @@ describe.each(FRAMEWORKS)("in %s", (_, play, image) => {
     const got = [];
     const tool = { schema: into(change), execute: ({ value }) => `${got.push(value) && value}` };
     const args = { value: "2027-01-02" };
-    expect(await play(tool, args, await doorWith(TRUSTED))).toEqual(await play(tool, args));
+    // The AI SDK 6 clones its messages after the tool has run, and from Node 22 a URL cannot be cloned.
+    const ending = (door) =>
+      play(tool, args, door).catch((error) =>
+        error.name === "DataCloneError" ? error.name : Promise.reject(error),
+      );
+    expect(await ending(await doorWith(TRUSTED))).toEqual(await ending());
     expect(got).toStrictEqual([got[1], got[1]]);
   });
 

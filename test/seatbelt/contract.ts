@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { startConfined } from "../../src/sandbox/confinement/sandbox.js";
 import { manifest, withRegistry } from "../installs/world.js";
 import { withShell } from "../shell/world.js";
@@ -63,7 +63,8 @@ export function everyBackend() {
   test("suspends, resumes and ends a process that has left its family", async () => {
     const program = await started(`${ESCAPE}; sleep 60`);
     await expect.poll(program.isBeating, { timeout: 30_000 }).toBe(true);
-    const resume = await program.suspend();
+    // A try gives up if it stops a child between `vfork` and `exec`, since its parent then cannot stop.
+    const resume = await vi.waitUntil(program.suspend, { timeout: 30_000 });
     expect(await program.isBeating()).toBe(false);
     resume();
     await expect.poll(program.isBeating, { timeout: 30_000 }).toBe(true);
