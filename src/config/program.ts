@@ -79,7 +79,7 @@ export const programShape = {
     memory: size(16 * 2 ** 20, 2 ** 40, "16MiB or more, up to 1024GiB")
       .optional()
       .describe(
-        "For each process, and for all together, which is checked every 100 ms. `/dev/shm`, and a program's `/tmp`, may each hold as much again. Default: `1GiB`, or `4GiB` for a shell.",
+        "What all its processes hold together. It is checked every 100 ms, and past it they are stopped. `/dev/shm`, and a program's `/tmp`, may each hold as much again. Default: `1GiB`, or `4GiB` for a shell.",
       ),
     processes: z
       .int()

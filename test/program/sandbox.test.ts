@@ -264,18 +264,21 @@ print(made)`,
       });
       const holding = (size) => `python3 -c 'import time; b = b"x" * (${size} << 20); time.sleep(20)'`;
       const memory = { limits: { memory: 64 * MIB } };
-      const [slow, loud, many, large, together] = await Promise.all([
+      const [slow, loud, many, large, together, written, reserved] = await Promise.all([
         sh("trap '' TERM; setsid sleep 20 & sleep 20", { limits: { time: 200 } }),
         sh("yes", { limits: { output: 1000 } }),
         sh("exec python3 forks.py", { limits: { processes: 10 } }),
-        sh(`${holding(100)}; head -c 70M /dev/zero > /tmp/big`, memory),
+        sh(holding(100), memory),
         sh(`${holding(40)} & ${holding(40)}`, memory),
+        sh("head -c 70M /dev/zero > /tmp/big", memory),
+        sh("python3 -c 'import mmap; mmap.mmap(-1, 512 << 20, mmap.MAP_PRIVATE)'", memory),
       ]);
       expect(slow).toMatchObject({ stopped: "time", status: 137 });
       expect(loud).toMatchObject({ stopped: "output", stdout: "y\n".repeat(500) });
       expect(many.stdout).toBe("9\n");
-      expect(large.stderr).toMatch(/MemoryError.*No space left/s);
-      expect(together.stopped).toBe("memory");
+      expect([large.stopped, together.stopped]).toEqual(["memory", "memory"]);
+      expect(written.stderr).toContain("No space left");
+      expect(reserved).toMatchObject({ status: 0, stderr: "" });
     });
   });
 }

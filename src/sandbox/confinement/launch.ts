@@ -51,7 +51,8 @@ export async function launch(
     ...[systemProgram("bwrap"), "--args", String(ARGS), "--"],
     ...["/bin/sh", "-c", (wantsSocket ? WITH_SOCKET : "") + THEN_RUN, process.execPath],
     ...(ownSockets ?? []),
-    ...[systemProgram("prlimit"), `--nproc=${limits.processes + 1}`, `--data=${limits.memory}`, "--core=0"],
+    // No `--data`, which counts what is only reserved: Node 24 reserves 512 MiB for each worker thread.
+    ...[systemProgram("prlimit"), `--nproc=${limits.processes + 1}`, "--core=0"],
     ...["--", ...command],
   ];
   const fifos = [join(folder, "stdout"), join(folder, "stderr")];

@@ -19,10 +19,7 @@ export interface UsageWatch {
   readonly end: () => void;
 }
 
-/**
- * Calls `onOver` when a sandbox's processes together hold more than `limit` bytes: the kernel bounds each of them, but
- * not their sum. `pid` is the sandbox's first process.
- */
+/** Calls `onOver` when a sandbox's processes together hold more than `limit` bytes. `pid` is its first process. */
 export function watchUsage(pid: number, limit: number, onOver: () => void): UsageWatch {
   let last = usageOf(pid);
   let activity: Activity = { ran: fileTime() };
