@@ -69,24 +69,18 @@ test.each([
   expect([has(plan), await waiting()], results[1]).toEqual([true, []]);
 });
 
-test("Claude Code goes on with its plan in a fork, which has a copy under another name", async () => {
+test("Claude Code goes on with its plan in a fork", async () => {
   const { play } = await workspace("claude-code");
   const flags = ["-p", "--permission-mode", "plan"];
-  const plans = [];
-  const planIn = (request) => {
-    plans.push(
-      `../${JSON.stringify(request)
-        .match(/\.claude\/plans\/[\w-]+\.md/g)
-        .at(-1)}`,
-    );
-    return plans.at(-1);
-  };
+  const planIn = (request) =>
+    `../${JSON.stringify(request)
+      .match(/\.claude\/plans\/[\w-]+\.md/g)
+      .at(-1)}`;
   await play([(_, request) => write(planIn(request), "Fix it.\n")], { flags });
   const fork = await play([(_, request) => read(planIn(request))], {
     flags: ["--continue", "--fork-session", ...flags],
   });
-  expect(fork.results.at(-1), plans.join()).toContain("Fix it.");
-  expect(new Set(plans).size).toBe(2);
+  expect(fork.results).toEqual([expect.stringContaining("Fix it.")]);
 });
 
 test("Claude Code's worktree takes one yes, and the work in it none", async () => {

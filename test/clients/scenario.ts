@@ -1,5 +1,7 @@
 // A scenario is a list of steps that any client can take, played through the real client in a project of its own.
+
 import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -118,6 +120,8 @@ async function play(
   const client = CLIENTS[name];
   const [left, results, requests] = [[...steps], [], []];
   let [latest, failure] = [];
+  // A fork holds the calls of the conversation before it, whose ids must differ.
+  const conversation = randomBytes(4).toString("hex");
   async function next(request) {
     requests.push(request);
     if (latest) results.push(client.wire.resultOf(request, latest.id));
@@ -127,7 +131,7 @@ async function play(
     }
     const step = left.shift();
     const spelled = client.steps[step?.kind]?.({ ...step, path: resolve(folder, step.path ?? "") }) ?? step;
-    latest = spelled && { ...spelled, id: `call_${results.length}_` };
+    latest = spelled && { ...spelled, id: `call_${conversation}_${results.length}_` };
     return latest;
   }
   const model = await serveModel(client.wire, (request) =>
