@@ -110,7 +110,8 @@ export async function play(scene, index, length) {
 
   for (let spent = false, round = index; !spent || player.made < length; round += 1) {
     if (player.made > 2 * length) break;
-    const replies = await player.burst(2 + (round % 4), tools.reading);
+    // A cycle of these is longer than what is left of a budget, so sessions' bursts seldom all end just where it does.
+    const replies = await player.burst(3 + (round % 5), tools.reading);
     if (!spent && replies.some(({ isMoney }) => isMoney)) raced.spending += 1;
     spent = replies.some(isOver);
     if (spent && some(replies, "done")) raced.budgets += 1;
