@@ -1,4 +1,5 @@
 import type { Miss } from "../core/gate/permits/permits.js";
+import { clipped } from "../platform/clipped.js";
 import { conditionTerms, listed } from "./condition-wording.js";
 
 const LONGEST_TERMS = 300;
@@ -28,6 +29,6 @@ function whatMissed(miss: Miss): string {
   if (why === "not_named") return `\`${arg}\` may not be sent`;
   if (fact) return `\`${arg}\` is tested against the fact ${fact}, and this run has no usable one`;
   const terms = conditionTerms(conditions);
-  const shown = terms.length > LONGEST_TERMS ? `${terms.slice(0, LONGEST_TERMS).toWellFormed()}…` : terms;
+  const shown = clipped(terms, LONGEST_TERMS);
   return `\`${arg}\` must be ${why === "not_sent" ? "sent, and be " : ""}${shown}`;
 }

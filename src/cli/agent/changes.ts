@@ -14,6 +14,7 @@ import { jsonText } from "../../core/base/json-text.js";
 import { CONFIG_BYTES, MESSAGE_BYTES } from "../../core/base/limits.js";
 import { withSlashes } from "../../core/resolve/places.js";
 import { recordedSessions } from "../../host/recorded-sessions.js";
+import { clipped } from "../../platform/clipped.js";
 import { readJsonInput } from "../input.js";
 import { answerNo, type CommonOptions, positiveInteger, subcommand, thisMachine } from "../options.js";
 import { printAs } from "../output.js";
@@ -116,8 +117,7 @@ function replayLines({ agent, calls, skipped, changes }: Replay): string[] {
 
 function changeLines({ run, call, op, args, was, now, reason, misses, answer }: Change): string[] {
   const json = jsonText(args);
-  const shown =
-    json.length > LONGEST_ARGUMENTS ? `${json.slice(0, LONGEST_ARGUMENTS).toWellFormed()}…` : json;
+  const shown = clipped(json, LONGEST_ARGUMENTS);
   const notes = [answer === "deny" ? "a person denied this call" : "", reason, ...misses].filter(Boolean);
   return [`${was} -> ${now}  ${run ?? "call"} ${call}  ${op} ${shown}`, ...notes.map((note) => `  ${note}`)];
 }

@@ -3,6 +3,7 @@ import { type ListedRun, listedRun, runFiltersSchema, searchRuns } from "../../a
 import { explain } from "../../config/explain.js";
 import { MastboundError } from "../../core/base/errors.js";
 import { withLedger } from "../../host/ledger.js";
+import { clipped } from "../../platform/clipped.js";
 import { needsIndex, OUTCOMES } from "../../store/search/query.js";
 import { type CommonOptions, positiveInteger, subcommand, thisMachine } from "../options.js";
 import { printAs, printLines, table, timeOf } from "../output.js";
@@ -54,5 +55,5 @@ function didText({ did, read }: ListedRun): string {
     ({ tool, to, outcome, because }) => `${[tool, to].join(" ").trim()} (${because ?? outcome})`,
   );
   const text = calls.join("; ") || (read.length > 0 ? `read ${read.join(", ")}` : "");
-  return text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL).toWellFormed()}…` : text;
+  return clipped(text, LONGEST_CELL);
 }

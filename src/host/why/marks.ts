@@ -1,7 +1,9 @@
 // Which read brought each of a session's marks.
+
 import { jsonText } from "../../core/base/json-text.js";
 import type { Run } from "../../core/chain/rows.js";
 import type { Marks } from "../../core/gate/marks.js";
+import { clipped } from "../../platform/clipped.js";
 import type { Ledger } from "../../store/ledger.js";
 import type { Found } from "./find.js";
 
@@ -79,5 +81,5 @@ export async function markOrigins(
 /** A call in one short line. */
 export function callText(tool: string, args: unknown): string {
   const json = args === undefined ? "" : jsonText(args);
-  return `${tool} ${json.length > LONGEST_ARGUMENTS ? `${json.slice(0, LONGEST_ARGUMENTS).toWellFormed()}…` : json}`.trim();
+  return `${tool} ${clipped(json, LONGEST_ARGUMENTS)}`.trim();
 }

@@ -8,6 +8,7 @@ import { runsWorkspaceCode } from "../../core/gate/unconfined.js";
 import { isUnconfinedShell } from "../../core/gate/undo.js";
 import type { LedgerReader } from "../../core/ledger.js";
 import { type PermitText, permitText } from "../../editing/add-permit.js";
+import { clipped } from "../../platform/clipped.js";
 import { type Diff, diffOf } from "../../platform/diff.js";
 import { mentionsHook } from "../../platform/hook-entry.js";
 import { shellWord } from "../../platform/shell.js";
@@ -82,8 +83,7 @@ export function targetOf(approval: Approval): string {
     .join(", ")
     .replace(/\s+/g, " ")
     .trim();
-  if (line.length > LONGEST_TARGET) return `${line.slice(0, LONGEST_TARGET).toWellFormed()}…`;
-  return line || whereTo(heading);
+  return clipped(line, LONGEST_TARGET) || whereTo(heading);
 }
 
 /** The card for an approval. */

@@ -1,5 +1,6 @@
 // What the index takes from a run's records. It reads only the chain and the goal, which hold no secret and which
 // erasure never changes, so no erased text can be found through it.
+
 import { digestOf } from "../../core/base/digest.js";
 import { parseJson } from "../../core/base/json-text.js";
 import type { Decided, LedgerRecord } from "../../core/chain/records.js";
@@ -7,6 +8,7 @@ import type { Approval, Run } from "../../core/chain/rows.js";
 import { isObject, type Json } from "../../core/gate/json.js";
 import { isRead } from "../../core/gate/label.js";
 import type { Marks } from "../../core/gate/marks.js";
+import { clipped } from "../../platform/clipped.js";
 import type { LedgerReader } from "../reader.js";
 import { type CallOutcome, type Field, nameTerm, type Term, termsIn } from "./terms.js";
 
@@ -81,7 +83,7 @@ export function whyAllowed({ approval, would_ask }: Decided): CallSummary["becau
 /** A call's destinations as one short line. */
 export function destinationsLine({ destinations }: Decided): string {
   const line = destinationValues(destinations).join(", ");
-  return line.length > LONGEST_SHOWN ? `${line.slice(0, LONGEST_SHOWN).toWellFormed()}…` : line;
+  return clipped(line, LONGEST_SHOWN);
 }
 
 /** Adds a run's next record to its activity, and returns the record's terms. */
